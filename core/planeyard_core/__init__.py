@@ -1,0 +1,1 @@
+"""What every Planeyard process shares: models, PKI, the store, services and settings."""

@@ -1,0 +1,62 @@
+"""Refusals that a caller can act on. Each front end maps these classes to its own status codes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+
+class FieldError(NamedTuple):
+    field: str
+    message: str
+
+
+class PlaneyardError(Exception):
+    """`reason` is stable and meant for programs; `message` is meant for people."""
+
+    def __init__(self, reason: str, message: str, errors: Sequence[FieldError] = ()) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+        self.errors = tuple(errors)
+
+
+class InvalidError(PlaneyardError):
+    MAX_LISTED = 50
+
+    @classmethod
+    def of(cls, errors: Sequence[FieldError]) -> Self:
+        message = f"{errors[0].field}: {errors[0].message}"
+        if len(errors) > 1:
+            message += f" (and {len(errors) - 1} more)"
+        return cls("InvalidInput", message, errors[: cls.MAX_LISTED])
+
+    @classmethod
+    def at(cls, field: str, message: str) -> Self:
+        return cls.of([FieldError(field, message)])
+
+
+class UnauthenticatedError(PlaneyardError):
+    pass
+
+
+class NotFoundError(PlaneyardError):
+    pass
+
+
+class AlreadyExistsError(PlaneyardError):
+    pass
+
+
+class WrongStateError(PlaneyardError):
+    """The request is well formed, but the resource cannot take it now."""
+
+
+class StaleEtagError(PlaneyardError):
+    pass
+
+
+class TooLargeError(PlaneyardError):
+    pass
+
+
+class UnavailableError(PlaneyardError):
+    """Worth trying again."""

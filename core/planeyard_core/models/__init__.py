@@ -1,0 +1,1 @@
+"""The resource models and their validation. Nothing here does I/O."""

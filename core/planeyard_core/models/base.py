@@ -1,0 +1,109 @@
+"""The base of every model: camelCase on the wire, and no unknown fields."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, Self, cast
+
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from planeyard_core.errors import FieldError, InvalidError
+
+Document = dict[str, Any]
+
+MAX_REQUEST_BYTES = 1024 * 1024
+# A request with thousands of unknown fields must not buy thousands of fuzzy searches.
+_MAX_SUGGESTIONS = 20
+
+_PLAIN_MESSAGES = {
+    "missing": "is required",
+    "model_type": "must be an object",
+    "model_attributes_type": "must be an object",
+    "dict_type": "must be an object",
+    "list_type": "must be a list",
+    "uuid_parsing": "must be an id (a UUID), not a name",
+}
+
+
+def clip(text: str, limit: int = 100) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def unknown_field(name: str, known: Iterable[str]) -> str:
+    spellings = {candidate.lower(): candidate for candidate in known}
+    if nearest := get_close_matches(clip(name).lower(), spellings, n=1):
+        return f"unknown field; did you mean '{spellings[nearest[0]]}'?"
+    return f"unknown field; known here: {', '.join(spellings.values()) or 'none'}"
+
+
+def field_errors(errors: Iterable[Mapping[str, Any]], prefix: str = "") -> list[FieldError]:
+    """Pydantic's errors as field paths and causes. The offending values are left out."""
+    faults = []
+    for error in errors:
+        path = prefix
+        for part in error["loc"]:
+            if isinstance(part, int):
+                path += f"[{part}]"
+            elif part != "[key]":
+                path += f".{clip(part)}"
+        faults.append(FieldError(path.removeprefix(".") or "body", _plain_message(error)))
+    return faults
+
+
+def _plain_message(error: Mapping[str, Any]) -> str:
+    return _PLAIN_MESSAGES.get(error["type"]) or str(error["msg"]).removeprefix("Value error, ")
+
+
+class Model(BaseModel):
+    """Something that we produce. Python code builds it by field name."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        extra="forbid",
+        frozen=True,
+    )
+
+    def document(self) -> Document:
+        """As JSON, with only the fields that were given."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class Input(Model):
+    """Something that a caller writes. Only the wire names are accepted."""
+
+    model_config = ConfigDict(validate_by_name=False, hide_input_in_errors=True)
+
+    @classmethod
+    def parse(cls, document: object, prefix: str = "") -> Self:
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            raise InvalidError.of(field_errors(error.errors(include_input=False), prefix)) from None
+
+    @classmethod
+    def wire_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return unknown_field(name, cls.wire_names())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_nearest_field(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return handler(data)
+        except ValidationError as error:
+            details = []
+            for index, fault in enumerate(error.errors(include_url=False, include_input=False)):
+                message = fault["msg"]
+                if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
+                    explain = index < _MAX_SUGGESTIONS
+                    message = cls.explain_unknown(str(fault["loc"][0])) if explain else "unknown field"
+                kind = PydanticCustomError(cast(Any, fault["type"]), "{message}", {"message": message})
+                details.append(InitErrorDetails(type=kind, loc=fault["loc"], input=None))
+            raise ValidationError.from_exception_data(cls.__name__, details) from None

@@ -1,0 +1,43 @@
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from planeyard_core.models.base import Model
+
+READY = "Ready"
+DATASTORE_READY = "DataStoreReady"
+TENANT_OBJECTS_READY = "TenantObjectsReady"
+
+
+class Condition(Model):
+    type: str
+    status: Literal["True", "False"]
+    reason: str
+    """Stable; meant for programs."""
+    message: str
+    last_transition_time: datetime
+
+
+class Verdict(NamedTuple):
+    """A condition before it has a type and a time."""
+
+    holds: bool
+    reason: str
+    message: str
+
+
+def update_conditions(previous: Iterable[Condition], verdicts: Mapping[str, Verdict], now: datetime) -> list[Condition]:
+    """A condition with no new verdict stays, and its time moves only when its status does."""
+    conditions = {condition.type: condition for condition in previous}
+    for kind, verdict in verdicts.items():
+        status: Literal["True", "False"] = "True" if verdict.holds else "False"
+        old = conditions.get(kind)
+        since = old.last_transition_time if old and old.status == status else now.replace(microsecond=0)
+        conditions[kind] = Condition(
+            type=kind,
+            status=status,
+            reason=verdict.reason,
+            message=verdict.message,
+            last_transition_time=since,
+        )
+    return sorted(conditions.values(), key=lambda condition: (condition.type != READY, condition.type))

@@ -1,0 +1,18 @@
+from typing import Any
+
+from planeyard_core.models.base import Document
+
+
+def merge(target: Document, *patches: Document) -> Document:
+    """RFC 7386: objects merge, null removes, anything else replaces. The arguments stay as they are."""
+    merged = dict(target)
+    for patch in patches:
+        for key, value in patch.items():
+            if value is None:
+                merged.pop(key, None)
+            elif isinstance(value, dict):
+                current: Any = merged.get(key)
+                merged[key] = merge(current if isinstance(current, dict) else {}, value)
+            else:
+                merged[key] = value
+    return merged

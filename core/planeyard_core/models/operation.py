@@ -1,0 +1,50 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from pydantic import Field
+
+from planeyard_core.models.base import Input, Model
+
+
+class OperationKind(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    SCALE = "scale"
+    DELETE = "delete"
+
+
+class OperationState(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    SUPERSEDED = "superseded"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (OperationState.PENDING, OperationState.RUNNING)
+
+
+class OperationError(Model):
+    reason: str
+    message: str
+
+
+class Operation(Model):
+    """One accepted change on its way to taking effect."""
+
+    id: UUID
+    tenant_id: UUID
+    kind: OperationKind
+    state: OperationState
+    stage: str
+    """`Queued`, then the reason of the tenant's Ready condition, then `Done`."""
+    error: OperationError | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class OperationQuery(Input):
+    wait: float = Field(0, ge=0, le=600, allow_inf_nan=False)
+    """Seconds to wait. The answer comes as soon as the operation ends."""

@@ -1,0 +1,94 @@
+"""The TenantControlPlane resource: its names, and its status in Kamaji's format."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from planeyard_core.models.base import Model
+from planeyard_core.models.conditions import Condition
+
+GROUP = "kamaji.clastix.io"
+VERSION = "v1alpha1"
+KIND = "TenantControlPlane"
+PLURAL = "tenantcontrolplanes"
+
+VersionState = Literal["Provisioning", "Ready", "Upgrading", "NotReady", "Sleeping"]
+
+
+class SecretStatus(Model):
+    secret_name: str
+    checksum: str
+    last_update: datetime
+
+
+class CertificatesStatus(Model):
+    ca: SecretStatus
+    api_server: SecretStatus
+    api_server_kubelet_client: SecretStatus
+    front_proxy_ca: SecretStatus = Field(alias="frontProxyCA")
+    front_proxy_client: SecretStatus
+    sa: SecretStatus
+
+
+class KubeconfigsStatus(Model):
+    admin: SecretStatus
+    controller_manager: SecretStatus
+    scheduler: SecretStatus
+
+
+class StorageConfigStatus(Model):
+    secret_name: str
+    checksum: str
+
+
+class StorageSetupStatus(Model):
+    storage_schema: str = Field(alias="schema")
+    user: str
+
+
+class StorageStatus(Model):
+    driver: str
+    data_store_name: str
+    config: StorageConfigStatus
+    setup: StorageSetupStatus
+    certificate: SecretStatus
+
+
+class VersionStatus(Model):
+    version: str | None = None
+    status: VersionState
+
+
+class DeploymentStatus(Model):
+    name: str
+    namespace: str
+    selector: str
+    observed_generation: int
+    replicas: int
+    ready_replicas: int
+    available_replicas: int
+    updated_replicas: int
+    unavailable_replicas: int
+
+
+class ServiceStatus(Model):
+    name: str
+    namespace: str
+    port: int
+
+
+class KubernetesResourcesStatus(Model):
+    version: VersionStatus
+    deployment: DeploymentStatus | None = None
+    service: ServiceStatus | None = None
+
+
+class TenantControlPlaneStatus(Model):
+    observed_generation: int | None = None
+    control_plane_endpoint: str | None = None
+    certificates: CertificatesStatus | None = None
+    kubeconfig: KubeconfigsStatus | None = None
+    storage: StorageStatus | None = None
+    kubernetes_resources: KubernetesResourcesStatus | None = None
+    conditions: list[Condition] = []

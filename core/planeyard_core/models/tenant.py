@@ -1,0 +1,127 @@
+"""A tenant as callers write it and read it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+from uuid import UUID
+
+from pydantic import ConfigDict, StrictBool
+
+from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.conditions import Condition
+from planeyard_core.models.operation import Operation
+from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.spec import Replicas, TenantControlPlaneSpec
+from planeyard_core.models.text import Labels, Name, OneLine
+
+
+class Phase(StrEnum):
+    PROVISIONING = "Provisioning"
+    READY = "Ready"
+    UPDATING = "Updating"
+    NOT_READY = "NotReady"
+    SLEEPING = "Sleeping"
+    FAILED = "Failed"
+    DELETING = "Deleting"
+
+
+class TenantSettings(Input):
+    """The part of a tenant that a caller can change."""
+
+    external_id: OneLine | None = None
+    """The provider's own reference, such as an order number."""
+    labels: Labels = {}
+    deletion_protection: StrictBool = False
+    spec: TenantControlPlaneSpec = TenantControlPlaneSpec()
+    """Merged over the plan."""
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
+
+
+class TenantCreate(TenantSettings):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "acme"}]})
+
+    name: Name
+    """Unique in the project."""
+    project: Name = "default"
+    plan: Name | None = None
+    """Unless given, the installation's default plan."""
+
+
+class TenantPatch(Input):
+    """A JSON merge patch: objects merge, lists are replaced, and null removes a value."""
+
+    external_id: OneLine | None = None
+    labels: dict[str, str | None] | None = None
+    deletion_protection: StrictBool | None = None
+    spec: Document | None = None
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
+
+
+class TenantFilters(PageQuery):
+    project: Name | None = None
+    phase: Phase | None = None
+    name: Name | None = None
+    external_id: OneLine | None = None
+
+
+class TenantQuery(TenantFilters):
+    labels: Labels = {}
+
+
+class Scale(Input):
+    replicas: Replicas
+
+
+class TenantStatus(Model):
+    phase: Phase
+    endpoint: str | None
+    version: str | None
+    """The version that last served in full."""
+    replicas: int
+    ready_replicas: int
+    cluster: str
+    namespace: str
+    resource_name: str
+    data_store: str
+    conditions: list[Condition]
+
+
+class Tenant(Model):
+    id: UUID
+    name: str
+    project: str
+    plan: str
+    external_id: str | None
+    labels: dict[str, str]
+    deletion_protection: bool
+    managed_by: Literal["api"]
+    generation: int
+    """Counts changes of the effective spec."""
+    etag: str
+    """Changes with every edit, but not with the status."""
+    created_at: datetime
+    updated_at: datetime
+    spec: TenantControlPlaneSpec
+    """As the caller gave it."""
+    effective_spec: TenantControlPlaneSpec
+    """The defaults, the plan and `spec`, merged. Read-only."""
+    status: TenantStatus
+    operation: Operation | None
+    """The newest operation; null in the answer to a dry run."""
+
+
+class TenantPage(Model):
+    items: list[Tenant]
+    next_page_token: str | None
+
+
+def _explain_read_only(name: str) -> str | None:
+    if name in TenantCreate.wire_names():
+        return "cannot be changed"
+    return "is read-only" if any(name == field.alias for field in Tenant.model_fields.values()) else None

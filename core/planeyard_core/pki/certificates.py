@@ -1,0 +1,161 @@
+"""X.509 with P-256 keys, which are made and loaded hundreds of times faster than RSA ones."""
+
+import hashlib
+import ipaddress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+_CA_LIFETIME = timedelta(days=3650)
+_LEAF_LIFETIME = timedelta(days=365)
+# The verifier's clock may be behind ours.
+_BACKDATE = timedelta(minutes=5)
+
+_SigningKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
+
+
+@dataclass(frozen=True)
+class KeyPair:
+    """PEM text."""
+
+    certificate: str
+    private_key: str = field(repr=False)
+
+    @property
+    def expires_at(self) -> datetime:
+        return _load_certificate(self.certificate).not_valid_after_utc
+
+
+@dataclass(frozen=True)
+class SigningKey:
+    """PEM text."""
+
+    public_key: str
+    private_key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Subject:
+    common_name: str
+    group: str | None = None
+    server_names: tuple[str, ...] = ()
+    client: bool = True
+
+    def fingerprint(self, issuer: KeyPair) -> str:
+        """Changes exactly when the certificate has to be issued again. Stored, so its recipe must stay."""
+        parts = [self.common_name, self.group or "", str(self.client), *self.server_names, issuer.certificate]
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def new_signing_key() -> SigningKey:
+    key = ec.generate_private_key(ec.SECP256R1())
+    public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return SigningKey(public.decode(), _key_pem(key))
+
+
+def new_ca(common_name: str, now: datetime) -> KeyPair:
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = _name(Subject(common_name))
+    builder = _builder(name, key, now, now + _CA_LIFETIME, is_ca=True).issuer_name(name)
+    return _sign(builder, key, key)
+
+
+def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta = _LEAF_LIFETIME) -> KeyPair:
+    key = ec.generate_private_key(ec.SECP256R1())
+    authority = _load_certificate(issuer.certificate)
+    usages = [ExtendedKeyUsageOID.CLIENT_AUTH] if subject.client else []
+    builder = _builder(_name(subject), key, now, now + lifetime, is_ca=False).issuer_name(authority.subject)
+    if subject.server_names:
+        usages.append(ExtendedKeyUsageOID.SERVER_AUTH)
+        names = [_general_name(name) for name in subject.server_names]
+        builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
+    builder = builder.add_extension(x509.ExtendedKeyUsage(usages), critical=False)
+    try:
+        # Someone else's CA may derive its identifier in another way than we do.
+        identifier = authority.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
+    except x509.ExtensionNotFound:
+        pass
+    else:
+        pointer = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
+        builder = builder.add_extension(pointer, critical=False)
+    return _sign(builder, key, _load_key(issuer.private_key))
+
+
+def pair_fault(pair: KeyPair) -> str | None:
+    """Why a pair from outside cannot be used, if it cannot."""
+    try:
+        certificate = _load_certificate(pair.certificate)
+    except ValueError:
+        return "the certificate is not PEM"
+    try:
+        key = _load_key(pair.private_key)
+    except (ValueError, TypeError):
+        return "the key is not an unencrypted RSA or EC key in PEM"
+    return None if key.public_key() == certificate.public_key() else "the key does not match the certificate"
+
+
+def _builder(
+    name: x509.Name, key: _SigningKey, now: datetime, until: datetime, *, is_ca: bool
+) -> x509.CertificateBuilder:
+    usage = x509.KeyUsage(
+        digital_signature=True,
+        key_cert_sign=is_ca,
+        crl_sign=is_ca,
+        content_commitment=False,
+        key_encipherment=False,
+        data_encipherment=False,
+        key_agreement=False,
+        encipher_only=False,
+        decipher_only=False,
+    )
+    return (
+        x509.CertificateBuilder()
+        .subject_name(name)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - _BACKDATE)
+        .not_valid_after(until)
+        .add_extension(x509.BasicConstraints(ca=is_ca, path_length=None), critical=True)
+        .add_extension(usage, critical=True)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    )
+
+
+def _sign(builder: x509.CertificateBuilder, key: _SigningKey, issuer_key: _SigningKey) -> KeyPair:
+    certificate = builder.sign(issuer_key, hashes.SHA256())
+    return KeyPair(certificate.public_bytes(serialization.Encoding.PEM).decode(), _key_pem(key))
+
+
+def _name(subject: Subject) -> x509.Name:
+    group = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, subject.group)] if subject.group else []
+    return x509.Name([*group, x509.NameAttribute(NameOID.COMMON_NAME, subject.common_name)])
+
+
+def _general_name(name: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(name))
+    except ValueError:
+        return x509.DNSName(name)
+
+
+def _key_pem(key: _SigningKey) -> str:
+    return key.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.TraditionalOpenSSL,
+        serialization.NoEncryption(),
+    ).decode()
+
+
+def _load_certificate(pem: str) -> x509.Certificate:
+    return x509.load_pem_x509_certificate(pem.encode())
+
+
+def _load_key(pem: str) -> _SigningKey:
+    key = serialization.load_pem_private_key(pem.encode(), password=None)
+    if not isinstance(key, _SigningKey):
+        raise TypeError("only RSA and EC keys can sign")
+    return key

@@ -1,0 +1,54 @@
+"""A tenant's identity, which is made once, and its leaf certificates, which follow its spec."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Self
+
+from planeyard_core.pki.certificates import KeyPair, SigningKey, Subject, issue, new_ca, new_signing_key
+
+RENEW_BEFORE_EXPIRY = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The first entry of each list signs; all are trusted, which leaves room for a rotation."""
+
+    cas: tuple[KeyPair, ...]
+    front_proxy_cas: tuple[KeyPair, ...]
+    service_account_keys: tuple[SigningKey, ...]
+    datastore_password: str = field(repr=False)
+
+    @classmethod
+    def generate(cls, now: datetime) -> Self:
+        return cls(
+            cas=(new_ca("kubernetes", now),),
+            front_proxy_cas=(new_ca("front-proxy-ca", now),),
+            service_account_keys=(new_signing_key(),),
+            datastore_password=secrets.token_hex(24),
+        )
+
+    @property
+    def ca_bundle(self) -> str:
+        return "".join(ca.certificate for ca in self.cas)
+
+
+@dataclass(frozen=True)
+class Leaf:
+    pair: KeyPair
+    fingerprint: str
+
+
+Leaves = dict[str, Leaf]
+
+
+def refresh_leaves(current: Leaves, wanted: Mapping[str, tuple[KeyPair, Subject]], now: datetime) -> Leaves:
+    """Keeps each leaf that still has the wanted issuer and subject and is far from expiry."""
+    leaves = {}
+    for name, (issuer, subject) in wanted.items():
+        leaf, fingerprint = current.get(name), subject.fingerprint(issuer)
+        if not leaf or leaf.fingerprint != fingerprint or leaf.pair.expires_at - now < RENEW_BEFORE_EXPIRY:
+            leaf = Leaf(issue(issuer, subject, now), fingerprint)
+        leaves[name] = leaf
+    return leaves

@@ -1,0 +1,24 @@
+"""What the front ends call. A service method owns its transaction and has committed when it returns."""
+
+from planeyard_core.services.api_keys import ApiKeyService
+from planeyard_core.services.credentials import CredentialService
+from planeyard_core.services.operations import OperationService
+from planeyard_core.services.tenants import TenantService
+from planeyard_core.store.changes import ChangeFeed
+from planeyard_core.store.database import Database
+from planeyard_core.store.schema import require_current_schema
+from planeyard_core.store.vault import Vault
+
+
+class Services:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database = database
+        self.changes = ChangeFeed(database)
+        self.api_keys = ApiKeyService(database)
+        self.tenants = TenantService(database, vault)
+        self.operations = OperationService(database, self.changes)
+        self.credentials = CredentialService(database, vault, self.changes)
+
+    def require_ready(self) -> None:
+        """PostgreSQL is all that the API needs."""
+        require_current_schema(self._database)

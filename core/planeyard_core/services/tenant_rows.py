@@ -1,0 +1,84 @@
+"""Finding a tenant's row, and showing it to a caller."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import NotFoundError
+from planeyard_core.models.conditions import Condition
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec_rules import effective_spec
+from planeyard_core.models.tenant import Tenant, TenantStatus
+from planeyard_core.services.operations import newest_operations, operation_view
+from planeyard_core.store.tables import OperationRow, TenantRow
+
+
+def visible_tenants() -> Select[TenantRow]:
+    """Every query on a caller's behalf starts here."""
+    return select(TenantRow).where(TenantRow.deleted_at.is_(None))
+
+
+def lock_tenant(session: Session, tenant_id: UUID) -> None:
+    """Take this before the tenant's work row, everywhere, so that two writers cannot deadlock."""
+    session.execute(select(TenantRow.id).where(TenantRow.id == tenant_id).with_for_update(key_share=True))
+
+
+def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> TenantRow:
+    if lock:
+        lock_tenant(session, tenant_id)
+    row = session.scalar(visible_tenants().where(TenantRow.id == tenant_id))
+    if row is None:
+        raise NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
+    return row
+
+
+def spec_of(row: TenantRow) -> TenantControlPlaneSpec:
+    return effective_spec(row.defaults, row.plan_spec, row.spec)
+
+
+def etag_of(row: TenantRow) -> str:
+    return f"{row.id.hex[:8]}-{row.revision}"
+
+
+def conditions_of(row: TenantRow) -> list[Condition]:
+    return [Condition.model_validate(condition) for condition in row.conditions]
+
+
+def tenant_views(session: Session, rows: Sequence[TenantRow]) -> list[Tenant]:
+    operations = newest_operations(session, rows)
+    return [tenant_view(row, operations[row.id]) for row in rows]
+
+
+def tenant_view(row: TenantRow, operation: OperationRow | None) -> Tenant:
+    status = TenantStatus(
+        phase=row.phase,
+        endpoint=row.endpoint,
+        version=row.running_version,
+        replicas=row.replicas,
+        ready_replicas=row.ready_replicas,
+        cluster=row.cluster.name,
+        namespace=row.namespace,
+        resource_name=row.resource_name,
+        data_store=row.datastore.name,
+        conditions=conditions_of(row),
+    )
+    return Tenant(
+        id=row.id,
+        name=row.name,
+        project=row.project.name,
+        plan=row.plan.name,
+        external_id=row.external_id,
+        labels=row.labels,
+        deletion_protection=row.deletion_protection,
+        managed_by="api",
+        generation=row.generation,
+        etag=etag_of(row),
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        spec=TenantControlPlaneSpec.parse(row.spec),
+        effective_spec=spec_of(row),
+        status=status,
+        operation=operation_view(operation) if operation else None,
+    )

@@ -1,0 +1,50 @@
+"""Settings come from `PLANEYARD_*` variables. Each process reads only the ones that it needs."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from planeyard_core.errors import FieldError, InvalidError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PLANEYARD_", env_ignore_empty=True)
+
+    database_url: SecretStr
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            # Pydantic's own text would print the values.
+            faults = [FieldError(f"PLANEYARD_{e['loc'][0]}".upper(), e["msg"]) for e in error.errors()]
+            raise InvalidError.of(faults) from None
+
+
+class VaultSettings(Settings):
+    master_keys: SecretStr
+
+
+class ClusterSettings(Settings):
+    redis_url: SecretStr
+    kubeconfig: Path | None = None
+
+
+class ApiSettings(VaultSettings):
+    host: str = "127.0.0.1"
+    http_port: int = Field(8080, ge=1, le=65535)
+    grpc_port: int = Field(9090, ge=1, le=65535)
+
+
+class DispatcherSettings(ClusterSettings):
+    max_passes: int = Field(16, ge=2)
+
+
+class WorkerSettings(VaultSettings, ClusterSettings):
+    worker_threads: int = Field(16, ge=1)
+    operation_deadline_seconds: int = Field(300, ge=1)
+    resync_seconds: int = Field(300, ge=1)

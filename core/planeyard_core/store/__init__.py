@@ -1,0 +1,1 @@
+"""PostgreSQL: the tables, the work queue and encryption at rest."""

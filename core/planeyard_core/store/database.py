@@ -1,0 +1,68 @@
+"""Connections and transactions. Every wait on PostgreSQL has a deadline."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import psycopg
+import structlog
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import create_engine, exc, func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import InvalidError, UnavailableError
+
+log = structlog.get_logger(__name__)
+
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    "keepalives_idle": 10,
+    # The second limit frees the row locks of a process that froze inside a transaction.
+    "options": "-c statement_timeout=15s -c idle_in_transaction_session_timeout=10s -c timezone=UTC",
+}
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def notify(session: Session, channel: str, payload: object = "") -> None:
+    """Delivered when the transaction commits."""
+    session.execute(select(func.pg_notify(channel, str(payload))))
+
+
+class Database:
+    def __init__(self, url: str, pool_size: int = 10) -> None:
+        try:
+            self.parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            message = "must look like postgresql://user:password@host:5432/database"
+            raise InvalidError.at("PLANEYARD_DATABASE_URL", message) from None
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            connect_args=self.parameters | {"prepare_threshold": None},
+            pool_size=pool_size,
+            max_overflow=0,
+            pool_timeout=10,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+
+    @contextmanager
+    def transaction(self, *, dry_run: bool = False) -> Iterator[Session]:
+        """Commits on a clean exit. A dry run does the same work, constraints included, and rolls it back."""
+        try:
+            with Session(self.engine, expire_on_commit=False) as session:
+                yield session
+                session.flush()
+                if not dry_run:
+                    session.commit()
+        except (exc.OperationalError, exc.TimeoutError) as error:
+            log.warning("database unavailable", cause=str(getattr(error, "orig", error)))
+            message = "The database did not answer. Try again."
+            raise UnavailableError("DatabaseUnavailable", message) from error
+
+    def close(self) -> None:
+        self.engine.dispose()

@@ -1,0 +1,219 @@
+"""The schema. A change here needs a migration, and a test compares the two."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+from uuid import UUID, uuid4
+
+from sqlalchemy import BigInteger, DateTime, Enum, ForeignKey, Identity, Index, MetaData, Text, text
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.credential import CredentialRole
+from planeyard_core.models.operation import OperationKind, OperationState
+from planeyard_core.models.tenant import Phase
+
+Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
+UniqueText = Annotated[str, mapped_column(unique=True)]
+# Pages are cut by this number, which unlike a time is never shared by two rows.
+Position = Annotated[int, mapped_column(BigInteger, Identity(), unique=True)]
+TenantKey = Annotated[UUID, mapped_column(ForeignKey("tenants.id"), primary_key=True)]
+
+TENANT_NAME_INDEX = "uq_tenants_name"
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        datetime: DateTime(timezone=True),
+        Document: JSONB,
+        list[str]: JSONB,
+        list[Document]: JSONB,
+        StrEnum: Enum(
+            StrEnum, native_enum=False, length=32, values_callable=lambda members: [m.value for m in members]
+        ),
+    }
+
+
+class ProjectRow(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[Id]
+    name: Mapped[UniqueText]
+
+
+class PlanRow(Base):
+    __tablename__ = "plans"
+    __table_args__ = (Index("uq_plans_default", "is_default", unique=True, postgresql_where=text("is_default")),)
+
+    id: Mapped[Id]
+    name: Mapped[UniqueText]
+    is_default: Mapped[bool]
+    spec: Mapped[Document]
+    egress_cidrs: Mapped[list[str]]
+
+
+class ClusterRow(Base):
+    __tablename__ = "clusters"
+
+    id: Mapped[Id]
+    name: Mapped[UniqueText]
+
+
+class DataStoreRow(Base):
+    __tablename__ = "datastores"
+
+    id: Mapped[Id]
+    name: Mapped[UniqueText]
+    driver: Mapped[str]
+    endpoints: Mapped[list[str]]
+    sealed_access: Mapped[bytes]
+
+
+class VersionRow(Base):
+    __tablename__ = "versions"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
+class ApiKeyRow(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[Id]
+    name: Mapped[UniqueText]
+    digest: Mapped[bytes] = mapped_column(unique=True)
+    created_at: Mapped[datetime]
+
+
+class TenantRow(Base):
+    """Outlives its tenant, so that names are never reused and late creations can be swept."""
+
+    __tablename__ = "tenants"
+    __table_args__ = (
+        Index(TENANT_NAME_INDEX, "name", "project_id", unique=True, postgresql_where=text("deleted_at IS NULL")),
+        Index(None, "project_id", "position"),
+        Index(None, "phase", "position"),
+        Index(None, "labels", postgresql_using="gin"),
+        Index("uq_tenants_resource", "cluster_id", "namespace", "resource_name", unique=True),
+        Index("uq_tenants_storage", "datastore_id", "storage_name", unique=True),
+    )
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    name: Mapped[str]
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
+    plan_id: Mapped[UUID] = mapped_column(ForeignKey("plans.id"))
+    cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"))
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    created_at: Mapped[datetime]
+
+    # What the caller chose.
+    external_id: Mapped[str | None] = mapped_column(index=True)
+    labels: Mapped[Document]
+    deletion_protection: Mapped[bool]
+    spec: Mapped[Document]
+    generation: Mapped[int]
+    revision: Mapped[int]
+    updated_at: Mapped[datetime]
+
+    # What was chosen for the caller, at creation.
+    plan_spec: Mapped[Document]
+    plan_egress_cidrs: Mapped[list[str]]
+    defaults: Mapped[Document]
+    render_revision: Mapped[int]
+    namespace: Mapped[str]
+    resource_name: Mapped[str]
+    storage_name: Mapped[str]
+
+    # What the workers saw.
+    phase: Mapped[Phase]
+    conditions: Mapped[list[Document]] = mapped_column(default=list)
+    endpoint: Mapped[str | None]
+    service_address: Mapped[str | None]
+    running_version: Mapped[str | None]
+    replicas: Mapped[int] = mapped_column(default=0)
+    ready_replicas: Mapped[int] = mapped_column(default=0)
+    storage_ready_at: Mapped[datetime | None]
+    first_ready_at: Mapped[datetime | None]
+    deleted_at: Mapped[datetime | None]
+
+    project: Mapped[ProjectRow] = relationship(lazy="joined", innerjoin=True)
+    plan: Mapped[PlanRow] = relationship(lazy="joined", innerjoin=True)
+    cluster: Mapped[ClusterRow] = relationship(lazy="joined", innerjoin=True)
+    datastore: Mapped[DataStoreRow] = relationship(lazy="joined", innerjoin=True)
+
+
+class TenantKeysRow(Base):
+    """Erased with the tenant."""
+
+    __tablename__ = "tenant_keys"
+
+    tenant_id: Mapped[TenantKey]
+    sealed_identity: Mapped[bytes]
+    sealed_leaves: Mapped[bytes | None]
+
+
+class WorkRow(Base):
+    """See `work.py`. Kept apart from the tenant, since every pass writes it."""
+
+    __tablename__ = "work"
+
+    tenant_id: Mapped[TenantKey]
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    hinted_until: Mapped[datetime | None] = mapped_column(index=True)
+    lease_until: Mapped[datetime | None] = mapped_column(index=True)
+    lease_epoch: Mapped[int] = mapped_column(BigInteger, default=0)
+    attempts: Mapped[int] = mapped_column(default=0)
+
+
+class OperationRow(Base):
+    __tablename__ = "operations"
+    __table_args__ = (Index("uq_operations_generation", "tenant_id", "generation", unique=True),)
+
+    id: Mapped[Id]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
+    generation: Mapped[int]
+    kind: Mapped[OperationKind]
+    state: Mapped[OperationState]
+    stage: Mapped[str]
+    error_reason: Mapped[str | None]
+    error_message: Mapped[str | None]
+    created_at: Mapped[datetime]
+    deadline_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class CredentialRow(Base):
+    """The private key is not here: only the caller has it."""
+
+    __tablename__ = "credentials"
+    __table_args__ = (Index(None, "tenant_id", "position"),)
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
+    role: Mapped[CredentialRole]
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime]
+    bound_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
+    unbound_at: Mapped[datetime | None]
+
+
+class ReplayRow(Base):
+    __tablename__ = "idempotency_keys"
+
+    api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    request_digest: Mapped[bytes]
+    sealed_answer: Mapped[bytes | None]
+    created_at: Mapped[datetime] = mapped_column(index=True)

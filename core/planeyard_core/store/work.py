@@ -1,0 +1,133 @@
+"""The work queue: one row a tenant, saying when a pass is due and who is making one.
+
+    mark_due -> take_hints (dispatcher) -> claim (worker) -> renew ... -> release
+
+A Celery message only says where to look, so losing or repeating one does no harm. `claim` clears `due_at`;
+a change that arrives during the pass sets it again and so earns another pass. A holder that dies leaves an
+expired lease, which counts as due. All times are PostgreSQL's.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Interval, and_, case, func, or_, select, true, type_coerce, update
+from sqlalchemy.orm import Session
+
+from planeyard_core.store.database import notify
+from planeyard_core.store.tables import TenantRow, WorkRow
+
+WORK_CHANNEL = "planeyard_work"
+
+LEASE_TIME = timedelta(seconds=15)
+# A hint that no worker has taken by then is presumed lost.
+HINT_TIME = timedelta(seconds=5)
+# After this many failed passes in a row a tenant is sick, and the sick get half the slots at most.
+_SICK_AFTER = 2
+
+_NOW = func.now()
+_DUE = or_(and_(WorkRow.due_at <= _NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < _NOW)
+_SICK = WorkRow.attempts >= _SICK_AFTER
+
+
+class LeaseLostError(Exception):
+    """Another worker has taken the tenant over. The pass must stop without writing."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    tenant_id: UUID
+    epoch: int
+    attempts: int
+
+
+def mark_due(session: Session, tenant_ids: Collection[UUID]) -> set[UUID]:
+    """Returns those of the ids that have a row."""
+    return _mark(session, WorkRow.tenant_id.in_(tenant_ids))
+
+
+def mark_all_due(session: Session) -> None:
+    _mark(session, WorkRow.tenant_id.in_(select(TenantRow.id).where(TenantRow.deleted_at.is_(None))))
+
+
+def _mark(session: Session, which: ColumnElement[bool]) -> set[UUID]:
+    # Locking in one order keeps two bulk marks from deadlocking.
+    locked = select(WorkRow.tenant_id).where(which).order_by(WorkRow.tenant_id).with_for_update()
+    marked = session.scalars(
+        update(WorkRow)
+        .where(WorkRow.tenant_id.in_(locked))
+        .values(due_at=func.least(WorkRow.due_at, _NOW))
+        .returning(WorkRow.tenant_id)
+    )
+    notify(session, WORK_CHANNEL)
+    return set(marked)
+
+
+def take_hints(session: Session, slots: int) -> list[UUID]:
+    """The tenants to send to the workers now, so that at most `slots` passes are queued or running."""
+    in_flight = or_(WorkRow.hinted_until > _NOW, WorkRow.lease_until >= _NOW)
+    busy, busy_sick = session.execute(select(func.count(), func.count().filter(_SICK)).where(in_flight)).one()
+    healthy = _hint(session, ~_SICK, slots - busy)
+    return healthy + _hint(session, _SICK, min(slots - busy - len(healthy), slots // 2 - busy_sick))
+
+
+def _hint(session: Session, which: ColumnElement[bool], limit: int) -> list[UUID]:
+    if limit <= 0:
+        return []
+    chosen = (
+        select(WorkRow.tenant_id)
+        .where(_DUE, which, func.coalesce(WorkRow.hinted_until <= _NOW, true()))
+        .order_by(func.least(WorkRow.due_at, WorkRow.lease_until))
+        .limit(limit)
+        .with_for_update(skip_locked=True)
+        .cte("chosen")
+    )
+    hinted = update(WorkRow).where(WorkRow.tenant_id == chosen.c.tenant_id).values(hinted_until=_NOW + HINT_TIME)
+    return list(session.scalars(hinted.returning(WorkRow.tenant_id)))
+
+
+def time_to_next(session: Session) -> timedelta | None:
+    upcoming: timedelta | None = session.scalar(
+        select(type_coerce(func.min(WorkRow.due_at) - _NOW, Interval)).where(WorkRow.due_at > _NOW)
+    )
+    return upcoming
+
+
+def claim(session: Session, tenant_id: UUID) -> Claim | None:
+    """None if no pass is due, or someone else is making one. A lease that ran out counts as a failure."""
+    claimed = session.execute(
+        update(WorkRow)
+        .where(WorkRow.tenant_id == tenant_id, _DUE)
+        .values(
+            due_at=None,
+            hinted_until=None,
+            lease_until=_NOW + LEASE_TIME,
+            lease_epoch=WorkRow.lease_epoch + 1,
+            attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
+        )
+        .returning(WorkRow.lease_epoch, WorkRow.attempts)
+    ).one_or_none()
+    return Claim(tenant_id, *claimed) if claimed else None
+
+
+def renew(session: Session, held: Claim) -> None:
+    """Also the fence: until this transaction ends, nobody can take the lease."""
+    _update_held(session, held, lease_until=_NOW + LEASE_TIME)
+
+
+def release(session: Session, held: Claim, *, again_in: timedelta | None, failed: bool) -> None:
+    _update_held(
+        session,
+        held,
+        lease_until=None,
+        due_at=WorkRow.due_at if again_in is None else func.least(WorkRow.due_at, _NOW + again_in),
+        attempts=held.attempts + 1 if failed else 0,
+    )
+    notify(session, WORK_CHANNEL)
+
+
+def _update_held(session: Session, held: Claim, **values: object) -> None:
+    ours = update(WorkRow).where(WorkRow.tenant_id == held.tenant_id, WorkRow.lease_epoch == held.epoch)
+    if session.scalar(ours.values(**values).returning(WorkRow.tenant_id)) is None:
+        raise LeaseLostError

@@ -1,0 +1,1 @@
+"""Alembic migrations. Never edit one that has been released."""
