@@ -1,0 +1,1 @@
+"""The front ends. Each authenticates, converts, and calls one service."""

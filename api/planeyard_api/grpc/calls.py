@@ -1,0 +1,107 @@
+"""What surrounds every call: the API key, unknown fields, and refusals as `google.rpc` details."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+import grpc
+import structlog
+from google.protobuf import any_pb2
+from google.protobuf.message import Message
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
+
+from planeyard_api.grpc.messages import refuse_unknown_fields, to_document
+from planeyard_api.statuses import internal_error, status_of
+from planeyard_core.errors import InvalidError, PlaneyardError
+from planeyard_core.models.base import Document, Input, clip
+from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
+from planeyard_core.services import Services
+
+log = structlog.get_logger(__name__)
+
+Request = TypeVar("Request", bound=Message)
+Reply = TypeVar("Reply", bound=Message)
+AnyServicer = TypeVar("AnyServicer", bound="Servicer")
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+# Fields that REST carries outside the body.
+_ENVELOPE = ("id", "tenantId", "etag", "dryRun", "idempotencyKey")
+# Clients drop trailing metadata over 8 KiB, and the status with it.
+_MAX_DETAIL_BYTES = 3500
+
+
+class Servicer:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+
+
+class _Options(Input):
+    idempotency_key: IdempotencyKey | None
+
+
+@dataclass(frozen=True)
+class Call(Generic[Request]):
+    request: Request
+    caller: Caller
+    fields: Document
+    metadata: dict[str, Any]
+
+    def uuid(self, name: str) -> UUID:
+        try:
+            return UUID(self.fields.get(name, ""))
+        except ValueError:
+            raise InvalidError.at(name, "must be an id (a UUID), not a name") from None
+
+    def body(self) -> Document:
+        return {name: value for name, value in self.fields.items() if name not in _ENVELOPE}
+
+    def options(self) -> WriteOptions:
+        key = self.fields.get("idempotencyKey") or self.metadata.get("idempotency-key")
+        etag = self.fields.get("etag") or self.metadata.get("if-match")
+        return WriteOptions(
+            dry_run=self.fields.get("dryRun", False),
+            idempotency_key=_Options.parse({"idempotencyKey": key}).idempotency_key,
+            etags=frozenset([etag.strip('"')]) if etag else None,
+        )
+
+
+def rpc(
+    method: Callable[[AnyServicer, Call[Request]], Awaitable[Reply]],
+) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Reply]]:
+    @functools.wraps(method)
+    async def handle(servicer: AnyServicer, request: Request, context: Context) -> Reply:
+        metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
+        try:
+            caller = await asyncio.to_thread(servicer.services.api_keys.authenticate, metadata.get("authorization"))
+            refuse_unknown_fields(request)
+            return await method(servicer, Call(request, caller, to_document(request), metadata))
+        except PlaneyardError as error:
+            refusal = error
+        except Exception:
+            log.exception("call failed", method=method.__name__)
+            refusal = internal_error()
+        status = _status(refusal)
+        return await context.abort(status.code, status.details, status.trailing_metadata)
+
+    return handle
+
+
+def _status(error: PlaneyardError) -> grpc.Status:
+    details: list[Message] = [error_details_pb2.ErrorInfo(reason=error.reason, domain="planeyard")]
+    if error.errors:
+        bad_request = error_details_pb2.BadRequest()
+        for field, message in error.errors:
+            if bad_request.ByteSize() < _MAX_DETAIL_BYTES:
+                bad_request.field_violations.add(field=field, description=message)
+        details.append(bad_request)
+    status = status_pb2.Status(code=status_of(error).grpc.value[0], message=clip(error.message, 400))
+    for detail in details:
+        packed = any_pb2.Any()
+        packed.Pack(detail)
+        status.details.append(packed)
+    return rpc_status.to_status(status)

@@ -1,0 +1,82 @@
+"""Messages become the JSON that REST takes, so that one set of models validates both."""
+
+from typing import Any, TypeVar
+
+from google.protobuf import json_format
+from google.protobuf.field_mask_pb2 import FieldMask
+from google.protobuf.message import Message
+
+from planeyard_core.errors import InvalidError
+from planeyard_core.models.base import Document, Model, clip, unknown_field
+from planeyard_core.models.documents import checked
+from planeyard_core.models.merge import merge
+
+AnyMessage = TypeVar("AnyMessage", bound=Message)
+
+
+def to_message(model: Model, message: AnyMessage) -> AnyMessage:
+    return json_format.ParseDict(model.document(), message)
+
+
+def to_document(message: Message) -> Document:
+    plain = type(message)()
+    plain.CopyFrom(message)
+    # A mask has its own reader: its JSON form cannot hold map keys.
+    if "update_mask" in plain.DESCRIPTOR.fields_by_name:
+        plain.ClearField("update_mask")
+    try:
+        document: Document = checked(json_format.MessageToDict(plain), "request")
+    except (json_format.Error, ValueError) as error:
+        raise InvalidError.at("request", clip(str(error), 200)) from None
+    return document
+
+
+def refuse_unknown_fields(message: Message) -> None:
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    if message.ByteSize() != size:
+        raise InvalidError.at("request", "has fields that this server does not know; its protos are older")
+
+
+def masked_patches(descriptor: Any, values: Document, mask: FieldMask) -> list[Document]:
+    """A mask replaces where a merge patch would merge, so the first patch clears and the second sets."""
+    if not mask.paths:
+        raise InvalidError.at("updateMask", "must name at least one field")
+    if len(mask.paths) > 200:
+        raise InvalidError.at("updateMask", "can name at most 200 fields")
+    clearing: list[Document] = []
+    setting: Document = {}
+    for path in mask.paths:
+        keys = _json_keys(descriptor, checked(path, "updateMask"))
+        value: Any = values
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        clearing.append(_nest(keys, None))
+        if value is not None:
+            setting = merge(setting, _nest(keys, value))
+    return [*clearing, setting]
+
+
+def _json_keys(descriptor: Any, path: str) -> list[str]:
+    keys: list[str] = []
+    rest = path
+    while True:
+        name, dot, rest = rest.partition(".")
+        # Loosely spelled, since a mask written in JSON turns `certSANs` into `cert_s_a_ns`.
+        fields = {field.name.replace("_", ""): field for field in descriptor.fields}
+        field = fields.get(name.replace("_", "").lower())
+        if field is None:
+            known = [field.name for field in descriptor.fields]
+            raise InvalidError.at("updateMask", f"'{clip(path)}': {unknown_field(name, known)}")
+        keys.append(field.json_name)
+        if not dot:
+            return keys
+        descriptor = field.message_type
+        if descriptor and descriptor.GetOptions().map_entry:
+            return [*keys, rest.strip("`")]
+        if descriptor is None or field.is_repeated:
+            raise InvalidError.at("updateMask", f"'{clip(path)}': {field.name} can only be replaced whole")
+
+
+def _nest(keys: list[str], value: Any) -> Document:
+    return {keys[0]: _nest(keys[1:], value) if keys[1:] else value}

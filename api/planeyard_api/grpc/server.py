@@ -1,0 +1,69 @@
+"""The gRPC server. Health and reflection answer without a key, as their REST twins do."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from planeyard.v1 import (
+    credentials_pb2,
+    credentials_pb2_grpc,
+    operations_pb2,
+    operations_pb2_grpc,
+    tenants_pb2,
+    tenants_pb2_grpc,
+)
+from planeyard_api.grpc.credentials import Credentials
+from planeyard_api.grpc.operations import Operations
+from planeyard_api.grpc.tenants import Tenants
+from planeyard_core.errors import UnavailableError
+from planeyard_core.models.base import MAX_REQUEST_BYTES
+from planeyard_core.services import Services
+
+SERVICE_NAMES = [
+    service.full_name
+    for module in (tenants_pb2, operations_pb2, credentials_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+]
+_HEALTH_PERIOD_SECONDS = 2
+
+
+@asynccontextmanager
+async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
+    # With port reuse on, a second server would silently take half the calls.
+    server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)])
+    tenants_pb2_grpc.add_TenantServiceServicer_to_server(Tenants(services), server)
+    operations_pb2_grpc.add_OperationServiceServicer_to_server(Operations(services), server)
+    credentials_pb2_grpc.add_CredentialServiceServicer_to_server(Credentials(services), server)
+    health_servicer = health.aio.HealthServicer()
+    health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
+    reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    server.add_insecure_port(address)
+
+    async def report_health() -> None:
+        status: health_pb2.HealthCheckResponse.ServingStatus.ValueType
+        try:
+            await asyncio.to_thread(services.require_ready)
+            status = health_pb2.HealthCheckResponse.SERVING
+        except UnavailableError:
+            status = health_pb2.HealthCheckResponse.NOT_SERVING
+        for name in ("", *SERVICE_NAMES):
+            await health_servicer.set(name, status)
+
+    async def keep_reporting() -> None:
+        while True:
+            await asyncio.sleep(_HEALTH_PERIOD_SECONDS)
+            await report_health()
+
+    await report_health()
+    reporting = asyncio.create_task(keep_reporting())
+    await server.start()
+    try:
+        yield
+    finally:
+        reporting.cancel()
+        await health_servicer.enter_graceful_shutdown()
+        await server.stop(grace=5)

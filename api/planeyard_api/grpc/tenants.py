@@ -1,0 +1,49 @@
+from asyncio import to_thread
+
+from planeyard.v1 import tenants_pb2 as pb
+from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
+from planeyard_api.grpc.calls import Call, Servicer, rpc
+from planeyard_api.grpc.messages import masked_patches, to_message
+from planeyard_core.models.tenant import Scale, TenantCreate, TenantPatch, TenantQuery
+
+
+class Tenants(Servicer, TenantServiceServicer):
+    @rpc
+    async def CreateTenant(self, call: Call[pb.CreateTenantRequest]) -> pb.CreateTenantResponse:
+        request = TenantCreate.parse(call.body())
+        tenant = await to_thread(self.services.tenants.create, call.caller, request, call.options())
+        return pb.CreateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def GetTenant(self, call: Call[pb.GetTenantRequest]) -> pb.GetTenantResponse:
+        tenant = await to_thread(self.services.tenants.get, call.uuid("id"))
+        return pb.GetTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def ListTenants(self, call: Call[pb.ListTenantsRequest]) -> pb.ListTenantsResponse:
+        page = await to_thread(self.services.tenants.list, TenantQuery.parse(call.body()))
+        return to_message(page, pb.ListTenantsResponse())
+
+    @rpc
+    async def UpdateTenant(self, call: Call[pb.UpdateTenantRequest]) -> pb.UpdateTenantResponse:
+        documents = masked_patches(pb.Tenant.DESCRIPTOR, call.fields.get("tenant", {}), call.request.update_mask)
+        patches = [TenantPatch.parse(document) for document in documents]
+        tenant = await to_thread(self.services.tenants.update, call.uuid("id"), patches, call.options())
+        return pb.UpdateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
+        tenant = await to_thread(self.services.tenants.delete, call.uuid("id"), call.options())
+        return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def GetTenantScale(self, call: Call[pb.GetTenantScaleRequest]) -> pb.GetTenantScaleResponse:
+        tenant = await to_thread(self.services.tenants.get, call.uuid("id"))
+        replicas = tenant.effective_spec.control_plane.deployment.replicas
+        return pb.GetTenantScaleResponse(replicas=replicas, etag=tenant.etag)
+
+    @rpc
+    async def ScaleTenant(self, call: Call[pb.ScaleTenantRequest]) -> pb.ScaleTenantResponse:
+        scale = Scale.parse(call.body())
+        tenant = await to_thread(self.services.tenants.scale, call.uuid("id"), scale, call.options())
+        return pb.ScaleTenantResponse(tenant=to_message(tenant, pb.Tenant()))

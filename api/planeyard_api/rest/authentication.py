@@ -1,0 +1,33 @@
+"""Closed by default: a route is open only if it is listed here, and no body is read before the key is checked."""
+
+import asyncio
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from planeyard_api.rest.problems import problem_response
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.services.api_keys import ApiKeyService
+
+DOCS_ASSETS = "/docs/assets"
+OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/docs"})
+
+
+class RequireApiKey:
+    def __init__(self, app: ASGIApp, api_keys: ApiKeyService) -> None:
+        self._app = app
+        self._api_keys = api_keys
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not _is_open(scope["path"]):
+            authorization = Headers(scope=scope).get("authorization")
+            try:
+                scope["caller"] = await asyncio.to_thread(self._api_keys.authenticate, authorization)
+            except PlaneyardError as error:
+                await problem_response(error)(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
+
+
+def _is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith(f"{DOCS_ASSETS}/")

@@ -1,0 +1,24 @@
+"""What FastAPI cannot read off the routes."""
+
+from planeyard_api.rest.authentication import OPEN_PATHS
+from planeyard_api.rest.problems import MEDIA_TYPE
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import TenantControlPlaneSpec
+
+
+def finish_openapi(document: Document) -> None:
+    document["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            if path not in OPEN_PATHS:
+                operation["security"] = [{"apiKey": []}]
+            for status, response in operation["responses"].items():
+                if int(status) >= 400:
+                    response["content"] = {MEDIA_TYPE: response["content"]["application/json"]}
+
+    # Generated clients send the defaults that they see, and in a spec those would override the plan.
+    schemas = document["components"]["schemas"]
+    del schemas["TenantCreate"]["properties"]["spec"]["default"]
+    for name in (TenantControlPlaneSpec.__name__, *TenantControlPlaneSpec.model_json_schema()["$defs"]):
+        for field in schemas[name]["properties"].values():
+            field.pop("default", None)

@@ -1,0 +1,68 @@
+"""A route that refuses what FastAPI would let pass: unknown query parameters, and odd or oversized JSON.
+
+A mistyped `dryRun` that was ignored would make a real change.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
+
+from planeyard_core.errors import InvalidError, TooLargeError
+from planeyard_core.models.base import MAX_REQUEST_BYTES, clip, unknown_field
+from planeyard_core.models.documents import load_json
+
+
+class StrictRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def strictly(request: Request) -> Response:
+            self._check_query(request)
+            response = await handle(_ReadRequest(request, await _read_body(request)))
+            response.headers["Cache-Control"] = "no-store"
+            return response
+
+        return strictly
+
+    def _check_query(self, request: Request) -> None:
+        if not request.query_params:
+            return
+        operation = request.app.openapi()["paths"][self.path][request.method.lower()]
+        known = {item["name"]: item for item in operation.get("parameters", []) if item["in"] == "query"}
+        for name in request.query_params:
+            if name not in known:
+                raise InvalidError.at(clip(name), unknown_field(name, known))
+            if len(request.query_params.getlist(name)) > 1 and known[name]["schema"].get("type") != "array":
+                raise InvalidError.at(name, "is given more than once")
+
+
+class _ReadRequest(Request):
+    """Bodies are JSON whatever their content type says, since `curl -d` calls them forms."""
+
+    def __init__(self, request: Request, body: bytes) -> None:
+        MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+        super().__init__(request.scope, request.receive)
+        self._bytes = body
+        self._document = load_json(body, "body") if body else None
+
+    async def body(self) -> bytes:
+        return self._bytes
+
+    async def json(self) -> Any:
+        return self._document
+
+
+async def _read_body(request: Request) -> bytes:
+    body = bytearray()
+    too_large = int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES
+    if not too_large:
+        async for chunk in request.stream():
+            body += chunk
+            if too_large := len(body) > MAX_REQUEST_BYTES:
+                break
+    if too_large:
+        raise TooLargeError("BodyTooLarge", f"The body is over the limit of {MAX_REQUEST_BYTES} bytes.")
+    return bytes(body)

@@ -1,0 +1,89 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+from pydantic import Field
+
+from planeyard_api.rest.conventions import (
+    Calling,
+    ChangeOptions,
+    CreateOptions,
+    PathId,
+    Using,
+    answer,
+    api_router,
+)
+from planeyard_api.rest.problems import documented
+from planeyard_core.errors import InvalidError
+from planeyard_core.models.tenant import (
+    Scale,
+    Tenant,
+    TenantCreate,
+    TenantFilters,
+    TenantPage,
+    TenantPatch,
+    TenantQuery,
+)
+
+router = api_router("/tenants", "Tenants")
+
+_CHANGE_PROBLEMS = documented(404, 409, 412)
+
+
+class _ListParameters(TenantFilters):
+    labels: list[str] = Field([], description="`key=value`, repeated or comma-separated. A tenant must have all.")
+
+    def query(self) -> TenantQuery:
+        labels: dict[str, str] = {}
+        for term in (term for terms in self.labels for term in terms.split(",")):
+            key, equals, value = term.partition("=")
+            if not equals or labels.setdefault(key, value) != value:
+                raise InvalidError.at("labels", "must be key=value pairs, each key once")
+        return TenantQuery.parse(self.document() | {"labels": labels})
+
+
+@router.post("", status_code=202, response_model=Tenant, responses=documented(409))
+def create_tenant(body: TenantCreate, options: CreateOptions, caller: Calling, services: Using) -> Response:
+    """Answers at once. Follow `operation.id` to learn when the control plane is ready."""
+    tenant = services.tenants.create(caller, body, options)
+    response = _answer(tenant, 202)
+    if not options.dry_run:
+        response.headers["Location"] = f"/tenants/{tenant.id}"
+    return response
+
+
+@router.get("", response_model=TenantPage)
+def list_tenants(parameters: Annotated[_ListParameters, Query()], services: Using) -> Response:
+    return answer(services.tenants.list(parameters.query()))
+
+
+@router.get("/{id}", response_model=Tenant, responses=documented(404))
+def get_tenant(tenant_id: PathId, services: Using) -> Response:
+    return _answer(services.tenants.get(tenant_id), 200)
+
+
+@router.patch("/{id}", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
+def update_tenant(tenant_id: PathId, body: TenantPatch, options: ChangeOptions, services: Using) -> Response:
+    """Starts an operation if the effective spec changes."""
+    return _answer(services.tenants.update(tenant_id, [body], options), 202)
+
+
+@router.delete("/{id}", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
+def delete_tenant(tenant_id: PathId, options: ChangeOptions, services: Using) -> Response:
+    """Stops the pods, then erases the tenant's data, its datastore login and its namespace."""
+    return _answer(services.tenants.delete(tenant_id, options), 202)
+
+
+@router.get("/{id}/scale", response_model=Scale, responses=documented(404))
+def get_tenant_scale(tenant_id: PathId, services: Using) -> Response:
+    tenant = services.tenants.get(tenant_id)
+    scale = Scale(replicas=tenant.effective_spec.control_plane.deployment.replicas)
+    return answer(scale, ETag=f'"{tenant.etag}"')
+
+
+@router.put("/{id}/scale", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
+def scale_tenant(tenant_id: PathId, body: Scale, options: ChangeOptions, services: Using) -> Response:
+    return _answer(services.tenants.scale(tenant_id, body, options), 202)
+
+
+def _answer(tenant: Tenant, status: int) -> Response:
+    return answer(tenant, status, ETag=f'"{tenant.etag}"')

@@ -1,0 +1,34 @@
+"""The one table that turns a refusal into each protocol's status."""
+
+from http import HTTPStatus
+from typing import NamedTuple
+
+from grpc import StatusCode
+
+from planeyard_core import errors
+
+
+class Status(NamedTuple):
+    http: HTTPStatus
+    grpc: StatusCode
+
+
+_STATUSES: dict[type[errors.PlaneyardError], Status] = {
+    errors.InvalidError: Status(HTTPStatus.UNPROCESSABLE_ENTITY, StatusCode.INVALID_ARGUMENT),
+    errors.UnauthenticatedError: Status(HTTPStatus.UNAUTHORIZED, StatusCode.UNAUTHENTICATED),
+    errors.NotFoundError: Status(HTTPStatus.NOT_FOUND, StatusCode.NOT_FOUND),
+    errors.AlreadyExistsError: Status(HTTPStatus.CONFLICT, StatusCode.ALREADY_EXISTS),
+    errors.WrongStateError: Status(HTTPStatus.CONFLICT, StatusCode.FAILED_PRECONDITION),
+    errors.StaleEtagError: Status(HTTPStatus.PRECONDITION_FAILED, StatusCode.ABORTED),
+    errors.TooLargeError: Status(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, StatusCode.RESOURCE_EXHAUSTED),
+    errors.UnavailableError: Status(HTTPStatus.SERVICE_UNAVAILABLE, StatusCode.UNAVAILABLE),
+    errors.PlaneyardError: Status(HTTPStatus.INTERNAL_SERVER_ERROR, StatusCode.INTERNAL),
+}
+
+
+def status_of(error: errors.PlaneyardError) -> Status:
+    return _STATUSES[type(error)]
+
+
+def internal_error() -> errors.PlaneyardError:
+    return errors.PlaneyardError("InternalError", "Planeyard failed to handle the request. Its log has the cause.")
