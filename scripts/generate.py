@@ -1,0 +1,54 @@
+"""Writes every generated file. With --check, fails if one of them is out of date instead."""
+
+import sys
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+
+from grpc_tools import protoc
+
+from planeyard_core.models.crd import crds_yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def compile_protos(source: Path, pattern: str, target: Path, *, services: bool) -> None:
+    target.mkdir(parents=True)
+    plugins = Path(sys.executable).parent
+    outputs = ["python", "mypy", *(["grpc_python", "mypy_grpc"] if services else [])]
+    arguments = [
+        "protoc",
+        f"-I{source}",
+        f"-I{files('grpc_tools') / '_proto'}",
+        *(f"--plugin=protoc-gen-{name}={plugins}/protoc-gen-{name}" for name in ("mypy", "mypy_grpc")),
+        *(f"--{name}_out={'quiet:' if name.startswith('mypy') else ''}{target}" for name in outputs),
+        *sorted(str(path) for path in source.glob(pattern)),
+    ]
+    if protoc.main(arguments):
+        sys.exit(f"protoc failed on {source / pattern}")
+
+
+def generate() -> dict[Path, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder)
+        compile_protos(ROOT / "proto", "planeyard/v1/*.proto", out / "proto/python", services=True)
+        compile_protos(ROOT / "worker", "planeyard_worker/datastores/*.proto", out / "worker", services=False)
+        generated = {path.relative_to(out): path.read_text() for path in out.rglob("*") if path.is_file()}
+    header = "# Generated from the models by `make generate`.\n"
+    return generated | {Path("deploy/crds/tenantcontrolplanes.yaml"): header + crds_yaml()}
+
+
+def main() -> None:
+    stale = {
+        path: text
+        for path, text in generate().items()
+        if not (ROOT / path).exists() or (ROOT / path).read_text() != text
+    }
+    if "--check" in sys.argv and stale:
+        sys.exit(f"Out of date; run `make generate`: {', '.join(map(str, stale))}")
+    for path, text in stale.items():
+        (ROOT / path).write_text(text)
+
+
+if __name__ == "__main__":
+    main()

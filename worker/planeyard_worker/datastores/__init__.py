@@ -1,0 +1,1 @@
+"""Gives each tenant its own corner of a shared datastore."""

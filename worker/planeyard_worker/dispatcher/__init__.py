@@ -1,0 +1,1 @@
+"""Decides when a tenant needs a pass, and tells the workers."""

@@ -1,0 +1,1 @@
+"""The one adapter over the `kubernetes` client. Objects are plain dicts."""

@@ -1,0 +1,68 @@
+"""Every write to a cluster goes through here.
+
+A write is skipped if it would change nothing. Otherwise it names the version of the object that was read
+before the lease was last checked, so a holder that froze in between cannot overwrite its successor's work.
+"""
+
+from collections.abc import Callable
+
+from planeyard_core.models.base import Document
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.kube.kinds import Kind, path_of
+from planeyard_worker.kube.ownership import FIELD_MANAGER, is_applied, stamped
+
+_TRIES = 3
+# The server ignores the version when it creates, and no object has this one: "only if absent".
+_ABSENT = "1"
+
+
+class Applier:
+    def __init__(self, client: KubeClient, hold_lease: Callable[[], None]) -> None:
+        self._client = client
+        self._hold_lease = hold_lease
+
+    def get(self, path: str) -> Document | None:
+        self._hold_lease()
+        return self._client.get(path)
+
+    def items(self, kind: Kind, namespace: str | None, selector: str) -> dict[str, Document]:
+        self._hold_lease()
+        return {item["metadata"]["name"]: item for item in self._client.items(kind, namespace, selector)}
+
+    def apply(self, manifest: Document) -> Document:
+        return self.apply_over(manifest, self.get(path_of(manifest)))
+
+    def apply_over(self, manifest: Document, live: Document | None) -> Document:
+        """For when the object, or its absence, is known from a list."""
+        manifest, path, tries = stamped(manifest), path_of(manifest), _TRIES
+        while not (live and is_applied(manifest, live)):
+            version = live["metadata"]["resourceVersion"] if live else _ABSENT
+            self._hold_lease()
+            try:
+                return self._client.call(
+                    "PATCH",
+                    path,
+                    manifest | {"metadata": manifest["metadata"] | {"resourceVersion": version}},
+                    query={"fieldManager": FIELD_MANAGER, "force": "true"},
+                    headers={"Content-Type": "application/apply-patch+yaml"},
+                )
+            except RefusedError as error:
+                tries -= 1
+                if error.status != 409 or not tries:
+                    raise
+            live = self.get(path)
+        return live
+
+    def replace(self, live: Document, part: str, value: Document) -> Document:
+        """Makes `spec` or `status` exactly `value`, dropping what other writers have added to it."""
+        if live.get(part) == value:
+            return live
+        self._hold_lease()
+        path = path_of(live) + ("/status" if part == "status" else "")
+        return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
+
+    def delete(self, live: Document) -> None:
+        if "deletionTimestamp" not in live["metadata"]:
+            self._hold_lease()
+            self._client.delete(path_of(live), {"uid": live["metadata"]["uid"]})

@@ -1,0 +1,168 @@
+"""JSON over the `kubernetes` client's configuration and connection pool.
+
+The other end may be a stranger's API server, so every call has a deadline and a size cap, and redirects
+are not followed.
+"""
+
+import json
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
+
+from planeyard_core.models.base import Document, clip
+from planeyard_worker.kube.errors import RefusedError, UnreachableError
+from planeyard_worker.kube.kinds import Kind
+
+_CONNECT_SECONDS = 2
+_CALL_SECONDS = 5
+_WATCH_SECONDS = 240
+_CHUNK_BYTES = 64 * 1024
+_METADATA_ONLY = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+
+
+class KubeClient:
+    def __init__(self, configuration: Configuration, max_answer_bytes: int) -> None:
+        self._configuration = configuration
+        self._rest = RESTClientObject(configuration)
+        self._max_answer_bytes = max_answer_bytes
+
+    def close(self) -> None:
+        self._rest.close()
+
+    def get(self, path: str) -> Document | None:
+        return self._call_unless_absent("GET", path)
+
+    def delete(self, path: str, preconditions: Document | None = None) -> None:
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
+        self._call_unless_absent("DELETE", path, options)
+
+    def items(self, kind: Kind, namespace: str | None, selector: str) -> list[Document]:
+        found = self.call("GET", kind.path(namespace), query={"labelSelector": selector})
+        return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
+
+    def current_version(self, kind: Kind) -> str:
+        """Where a watch has to start to see everything from now on."""
+        page = self.call("GET", kind.path(), query={"limit": "1"}, headers={"Accept": _METADATA_ONLY.format("List")})
+        return str(page["metadata"]["resourceVersion"])
+
+    def watch(self, kind: Kind, selector: str, since: str) -> Iterator[Document]:
+        """Events with metadata only, so that no Secret's data passes through. Ends after a few minutes."""
+        query = {
+            "watch": "true",
+            "labelSelector": selector,
+            "resourceVersion": since,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        headers = {"Accept": _METADATA_ONLY.format("")}
+        with self._open("GET", kind.path(), None, query, headers, _WATCH_SECONDS + _CALL_SECONDS) as response:
+            for line in response:
+                event = _decode(line)
+                if event["type"] == "ERROR":
+                    raise RefusedError(event["object"]["code"], event["object"]["message"])
+                yield event
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Document:
+        with self._open(method, path, body, query, headers, _CALL_SECONDS) as response:
+            return _decode(self._read(response))
+
+    def _call_unless_absent(self, method: str, path: str, body: object = None) -> Document | None:
+        try:
+            return self.call(method, path, body)
+        except RefusedError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    @contextmanager
+    def _open(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Mapping[str, str] | None,
+        headers: Mapping[str, str] | None,
+        read_seconds: float,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
+        # Asked for on each call, because the in-cluster token rotates.
+        logins: Any = self._configuration.auth_settings()
+        sent |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
+        try:
+            response = self._rest.pool_manager.urlopen(
+                method,
+                self._configuration.host + path + (f"?{urlencode(query)}" if query else ""),
+                body=None if body is None else json.dumps(body),
+                headers=sent | dict(headers or {}),
+                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds),
+                redirect=False,
+                retries=False,
+                preload_content=False,
+            )
+            try:
+                if response.status >= 300:
+                    raise RefusedError(response.status, _refusal(response.status, self._read(response)))
+                yield response
+            finally:
+                # An answer read to its end has given its connection back already; any other must not be reused.
+                response.close()
+                response.release_conn()
+        except (HTTPError, OSError) as error:
+            raise UnreachableError(_cause(error)) from error
+
+    def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        deadline = time.monotonic() + _CALL_SECONDS
+        data = bytearray()
+        while chunk := response.read1(_CHUNK_BYTES):
+            data += chunk
+            if len(data) > self._max_answer_bytes:
+                raise UnreachableError(f"its answer is over {self._max_answer_bytes} bytes")
+            if time.monotonic() > deadline:
+                raise UnreachableError("it did not answer in time")
+        return bytes(data)
+
+
+def _decode(data: bytes) -> Document:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict):
+        raise UnreachableError("its answer is not a JSON object")
+    return document
+
+
+def _refusal(status: int, data: bytes) -> str:
+    try:
+        message = str(_decode(data)["message"])
+    except (UnreachableError, KeyError):
+        return f"HTTP {status}"
+    # A tenant's webhook chooses this text, and it ends up in PostgreSQL.
+    return "".join(character if character.isprintable() else " " for character in clip(message, 500))
+
+
+def _cause(error: Exception) -> str:
+    """The library's own text holds object addresses, which would change a condition on every pass."""
+    if isinstance(error, SSLError | ssl.SSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, NewConnectionError):
+        return "the connection was refused"
+    if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
+        return "it did not answer in time"
+    return "the connection broke"

@@ -1,0 +1,46 @@
+"""Hands out clients: one kept for the management cluster, and short-lived ones for tenants."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kubernetes import config
+from kubernetes.client import Configuration
+
+from planeyard_core.errors import InvalidError
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.kube.client import KubeClient
+
+_MIB = 1024 * 1024
+
+
+def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
+    configuration = Configuration(connection_pool_maxsize=connections)
+    try:
+        if kubeconfig:
+            config.load_kube_config(str(kubeconfig), client_configuration=configuration, persist_config=False)
+        else:
+            config.load_incluster_config(client_configuration=configuration)
+    except config.ConfigException as error:
+        cause = f"cannot be used: {error}" if kubeconfig else "is required outside a cluster"
+        raise InvalidError.at("PLANEYARD_KUBECONFIG", cause) from None
+    configuration.keep_alive = True
+    return KubeClient(configuration, max_answer_bytes=64 * _MIB)
+
+
+@contextmanager
+def tenant_client(server: str, server_name: str, ca_bundle: str, login: KeyPair) -> Iterator[KubeClient]:
+    """Dials `server`, never through a proxy, and checks its certificate against `server_name`."""
+    # The ssl module reads keys only from files; this one is never on a disk.
+    with open(os.memfd_create("login"), "w") as file:  # noqa: PTH123
+        file.write(login.certificate + login.private_key)
+        file.flush()
+        configuration = Configuration(host=server, ca_cert_data=ca_bundle, proxy="", no_proxy="*")
+        configuration.cert_file = f"/proc/self/fd/{file.fileno()}"
+        configuration.tls_server_name = server_name
+        client = KubeClient(configuration, max_answer_bytes=4 * _MIB)
+        try:
+            yield client
+        finally:
+            client.close()

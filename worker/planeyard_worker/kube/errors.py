@@ -1,0 +1,15 @@
+"""Failures of a Kubernetes API, in our own terms. Their text is fit for a condition: short, and steady."""
+
+
+class KubeError(Exception):
+    pass
+
+
+class UnreachableError(KubeError):
+    """No usable answer: refused, timed out, badly signed, or too large."""
+
+
+class RefusedError(KubeError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

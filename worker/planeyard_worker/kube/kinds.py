@@ -1,0 +1,42 @@
+"""The kinds that Planeyard touches, and their paths. A fixed table spares every client a discovery."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from planeyard_core.models import resource
+from planeyard_core.models.base import Document
+
+
+@dataclass(frozen=True)
+class Kind:
+    api_version: str
+    name: str
+    plural: str
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        root = "apis" if "/" in self.api_version else "api"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        return f"/{root}/{self.api_version}{scope}/{self.plural}" + (f"/{quote(name, safe=':')}" if name else "")
+
+
+NAMESPACE = Kind("v1", "Namespace", "namespaces")
+NODE = Kind("v1", "Node", "nodes")
+POD = Kind("v1", "Pod", "pods")
+SECRET = Kind("v1", "Secret", "secrets")
+SERVICE = Kind("v1", "Service", "services")
+DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
+NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
+CLUSTER_ROLE_BINDING = Kind("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings")
+ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
+TENANT_CONTROL_PLANE = Kind(f"{resource.GROUP}/{resource.VERSION}", resource.KIND, resource.PLURAL)
+
+_BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, Kind)}
+
+
+def kind_of(manifest: Document) -> Kind:
+    return _BY_NAME[manifest["kind"]]
+
+
+def path_of(manifest: Document) -> str:
+    metadata = manifest["metadata"]
+    return kind_of(manifest).path(metadata.get("namespace"), metadata["name"])

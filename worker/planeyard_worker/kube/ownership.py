@@ -1,0 +1,50 @@
+"""Tells from a live object alone whether applying a manifest would change it.
+
+An annotation records which manifest was applied last. Whoever has changed or removed one of its fields since
+has also taken that field out of our entry in `managedFields`. Comparing values instead would trip over the
+server's defaults and normal forms.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from planeyard_core.models.base import Document
+
+FIELD_MANAGER = "planeyard"
+_STAMP = "planeyard.io/applied"
+
+
+def stamped(manifest: Document) -> Document:
+    digest = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:32]
+    metadata = manifest["metadata"]
+    return manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | {_STAMP: digest}}}
+
+
+def is_applied(manifest: Document, live: Document) -> bool:
+    """`manifest` is a result of `stamped`."""
+    if live["metadata"].get("annotations", {}).get(_STAMP) != manifest["metadata"]["annotations"][_STAMP]:
+        return False
+    tracked = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
+    tracked["metadata"] = {k: v for k, v in manifest["metadata"].items() if k not in ("name", "namespace")}
+    return any(
+        _owns(entry["fieldsV1"], tracked)
+        for entry in live["metadata"].get("managedFields", [])
+        if (entry["manager"], entry["operation"], entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
+    )
+
+
+def _owns(fields: Document, value: Any) -> bool:
+    if not fields:
+        return True
+    if isinstance(value, dict):
+        return all(f"f:{key}" in fields and _owns(fields[f"f:{key}"], item) for key, item in value.items())
+    entries = [(key[0], json.loads(key[2:]), owned) for key, owned in fields.items() if key != "."]
+    return all(any(_is_entry(item, *entry) for entry in entries) for item in value)
+
+
+def _is_entry(item: Any, form: str, key: Any, owned: Document) -> bool:
+    if form == "v":
+        return bool(item == key)
+    # A part of the key that we left out, such as a port's protocol, was defaulted by the server.
+    return all(item.get(name, part) == part for name, part in key.items()) and _owns(owned, item)

@@ -1,0 +1,35 @@
+"""The worker process."""
+
+from uuid import UUID
+
+from celery import signals
+
+from planeyard_core.logs import configure_logging
+from planeyard_core.settings import WorkerSettings
+from planeyard_worker.queue import RECONCILE_TASK, create_celery
+from planeyard_worker.reconciler.runner import Reconciler
+
+
+def serve(settings: WorkerSettings) -> None:
+    configure_logging(settings.log_level)
+    reconciler = Reconciler(settings)
+    app = create_celery(settings.redis_url.get_secret_value())
+
+    @app.task(name=RECONCILE_TASK)
+    def reconcile(tenant_id: str) -> None:
+        reconciler.reconcile(UUID(tenant_id))
+
+    # A receiver for this signal is what makes Celery leave our logging alone.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Threads, since a pass mostly waits, and every call in it has its own deadline.
+    app.worker_main(
+        [
+            "--quiet",
+            "worker",
+            "--pool=threads",
+            f"--concurrency={settings.worker_threads}",
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+        ]
+    )

@@ -1,0 +1,23 @@
+"""Celery, set up for messages that are only hints: PostgreSQL remembers the work, so Redis need not."""
+
+from celery import Celery
+
+RECONCILE_TASK = "planeyard.reconcile"
+
+
+def create_celery(redis_url: str) -> Celery:
+    app = Celery("planeyard", broker=redis_url, set_as_current=False)
+    app.conf.update(
+        task_default_queue="reconcile",
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 2, "socket_keepalive": True},
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
+    return app

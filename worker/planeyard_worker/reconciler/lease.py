@@ -1,0 +1,37 @@
+"""A claim on one tenant, kept alive by the pass's own progress: a pass that hangs or freezes loses it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.services.tenant_rows import lock_tenant
+from planeyard_core.store import work
+from planeyard_core.store.database import Database
+
+# What is left of the lease after this must outlast the longest outside call.
+_RENEW_AFTER_SECONDS = 2.0
+
+
+class Lease:
+    def __init__(self, database: Database, claim: work.Claim, claimed_at: float) -> None:
+        self.claim = claim
+        self._database = database
+        self._renewed_at = claimed_at
+
+    def hold(self) -> None:
+        """Call before each outside call. Raises LeaseLostError if another worker has taken over."""
+        if time.monotonic() - self._renewed_at > _RENEW_AFTER_SECONDS:
+            with self.transaction():
+                pass
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """For every row write of a pass: it has the tenant locked, and commits only under this lease."""
+        started = time.monotonic()
+        with self._database.transaction() as session:
+            lock_tenant(session, self.claim.tenant_id)
+            work.renew(session, self.claim)
+            yield session
+        self._renewed_at = started

@@ -1,0 +1,95 @@
+"""Writes what a pass found into the tenant's row, its operation and its credentials."""
+
+from datetime import datetime, timedelta
+
+import structlog
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.conditions import READY, Verdict, update_conditions
+from planeyard_core.models.operation import OperationKind, OperationState
+from planeyard_core.models.tenant import Phase
+from planeyard_core.services.tenant_rows import conditions_of
+from planeyard_core.store.changes import announce_change
+from planeyard_core.store.tables import CredentialRow, OperationRow, TenantKeysRow, TenantRow
+from planeyard_worker.reconciler.state import Findings, Pass
+
+log = structlog.get_logger(__name__)
+
+# A worker that froze before a deletion may still create something afterwards, so one more pass follows.
+_LAST_SWEEP_AFTER = timedelta(hours=1)
+
+
+def start_operation_clock(session: Session, tenant: TenantRow, deadline: datetime) -> None:
+    """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
+    operation = _operation(session, tenant)
+    if operation.state == OperationState.PENDING:
+        operation.state = OperationState.RUNNING
+        operation.deadline_at = None if operation.kind == OperationKind.DELETE else deadline
+
+
+def report_to_row(session: Session, current: Pass) -> datetime | None:
+    """Returns the time, if any, by which the next pass has to be made."""
+    found, now = current.found, current.now
+    tenant = session.get_one(TenantRow, current.tenant.id)
+    operation = _operation(session, tenant)
+    _record_observations(tenant, found)
+    for ids, column in ((found.bound, "bound_at"), (found.unbound, "unbound_at")):
+        if ids:
+            session.execute(update(CredentialRow).where(CredentialRow.id.in_(ids)).values({column: now}))
+
+    # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
+    if tenant.generation == current.tenant.generation:
+        ready = found.verdicts[READY]
+        _advance(operation, ready, done=ready.holds or found.asleep or found.erased, now=now)
+        conditions = update_conditions(conditions_of(tenant), found.verdicts, now)
+        tenant.conditions = [condition.document() for condition in conditions]
+        if ready.holds:
+            tenant.first_ready_at = tenant.first_ready_at or now
+        if (phase := _phase(tenant, operation, found)) != tenant.phase:
+            log.info("phase changed", phase=phase.value, reason=ready.reason)
+            tenant.phase = phase
+
+    appointment = None if operation.state.ended else operation.deadline_at
+    if found.erased and tenant.deleted_at is None:
+        tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
+        session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
+        log.info("tenant erased")
+    announce_change(session, tenant.id)
+    return appointment
+
+
+def _operation(session: Session, tenant: TenantRow) -> OperationRow:
+    return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
+
+
+def _record_observations(tenant: TenantRow, found: Findings) -> None:
+    if found.blueprint and found.address and found.deployment:
+        status = found.deployment.get("status", {})
+        tenant.endpoint = found.blueprint.url(found.address)
+        tenant.replicas, tenant.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
+        if found.verdicts[READY].holds:
+            tenant.running_version = found.blueprint.spec.kubernetes.version
+
+
+def _advance(operation: OperationRow, ready: Verdict, *, done: bool, now: datetime) -> None:
+    if operation.state.ended:
+        return
+    operation.stage = "Done" if done else ready.reason
+    if done:
+        operation.state, operation.finished_at = OperationState.SUCCEEDED, now
+    elif operation.deadline_at and now >= operation.deadline_at:
+        operation.state, operation.finished_at = OperationState.FAILED, now
+        operation.error_reason, operation.error_message = ready.reason, ready.message
+
+
+def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase:
+    if tenant.phase == Phase.DELETING:
+        return Phase.DELETING
+    if found.asleep:
+        return Phase.SLEEPING
+    if found.verdicts[READY].holds:
+        return Phase.READY
+    if tenant.first_ready_at is None:
+        return Phase.FAILED if operation.state == OperationState.FAILED else Phase.PROVISIONING
+    return Phase.NOT_READY if operation.state.ended else Phase.UPDATING

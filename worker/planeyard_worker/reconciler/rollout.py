@@ -1,0 +1,80 @@
+"""Reads a Deployment and its pods, and says whether the rollout is complete or what holds it up."""
+
+from collections.abc import Iterator, Sequence
+
+from planeyard_core.models.base import Document, clip
+from planeyard_core.models.conditions import Verdict
+
+_IMAGE_FAULTS = {
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "ImageInspectError",
+}
+_START_FAULTS = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+
+
+def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
+    wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
+    # An evicted pod stays listed, but serves nothing.
+    present = [pod for pod in pods if pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")]
+    staying = [pod for pod in present if "deletionTimestamp" not in pod["metadata"]]
+    counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "readyReplicas")]
+    ready = sum(_is_ready(pod) for pod in staying)
+    observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
+
+    if observed and all(count == wanted for count in (*counts, ready)):
+        if len(present) > wanted:
+            return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return Verdict(True, "RolledOut", "Every pod is up to date and ready.")
+    if not wanted:
+        return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+    faults = [fault for pod in staying for fault in _pod_faults(pod)] + list(_deployment_faults(status))
+    if faults and observed:
+        return faults[0]
+    return Verdict(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")
+
+
+def _is_ready(pod: Document) -> bool:
+    return any(c["type"] == "Ready" and c["status"] == "True" for c in pod.get("status", {}).get("conditions", []))
+
+
+def _deployment_faults(status: Document) -> Iterator[Verdict]:
+    for condition in status.get("conditions", []):
+        if condition["type"] == "ReplicaFailure" and condition["status"] == "True":
+            cause = clip(condition.get("message", ""), 500)
+            yield Verdict(False, "PodsRejected", f"The management cluster rejects the pods: {cause}")
+
+
+def _pod_faults(pod: Document) -> Iterator[Verdict]:
+    status = pod.get("status", {})
+    for condition in status.get("conditions", []):
+        if condition["type"] == "PodScheduled" and condition["status"] == "False":
+            cause = clip(condition.get("message", ""), 500)
+            yield Verdict(False, "Unschedulable", f"No node of the management cluster can take the pod: {cause}")
+    for container in status.get("containerStatuses", []):
+        if not container["ready"] and (fault := _container_fault(container)):
+            yield fault
+
+
+def _container_fault(container: Document) -> Verdict | None:
+    name, state = container["name"], container.get("state", {})
+    waiting = state.get("waiting", {})
+    if waiting.get("reason") in _IMAGE_FAULTS:
+        return Verdict(
+            False,
+            "ImagePullFailed",
+            f"The image {container['image']} of {name} cannot be pulled. "
+            "Check spec.kubernetes.version and spec.controlPlane.deployment.registrySettings.",
+        )
+    # A crash loop passes through every state; its last exit is there in all of them.
+    ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
+    if waiting.get("reason") in _START_FAULTS:
+        cause = waiting.get("message", waiting["reason"])
+    elif ended and ("running" not in state or container["restartCount"] > 1):
+        last_line = ended.get("message", "").strip().rpartition("\n")[2]
+        cause = f"it exited with code {ended['exitCode']} ({ended.get('reason', 'Error')}). {last_line}"
+    else:
+        return None
+    return Verdict(False, "ContainerFailing", f"{name} ({container['image']}) does not run: {clip(cause.strip(), 500)}")

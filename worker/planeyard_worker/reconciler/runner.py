@@ -1,0 +1,121 @@
+"""Runs one pass: take the lease, provision or tear down, report whatever happened, schedule the next."""
+
+import random
+import time
+from datetime import timedelta
+from uuid import UUID
+
+import structlog
+from sqlalchemy import select
+
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
+from planeyard_core.models.tenant import Phase
+from planeyard_core.settings import WorkerSettings
+from planeyard_core.store import work
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow
+from planeyard_core.store.vault import Vault
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.connect import management_client
+from planeyard_worker.kube.errors import KubeError, RefusedError
+from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.reconciler.provision import provision
+from planeyard_worker.reconciler.report import report_to_row, start_operation_clock
+from planeyard_worker.reconciler.resource_status import report_to_resource
+from planeyard_worker.reconciler.state import NotYetError, Pass
+from planeyard_worker.reconciler.teardown import tear_down
+
+log = structlog.get_logger(__name__)
+
+_FIRST_RETRY_SECONDS = 0.1
+_LONGEST_RETRY_SECONDS = 20.0
+
+
+class Reconciler:
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+        self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads)
+        self._vault = Vault(settings.master_keys.get_secret_value())
+        self._cluster = management_client(settings.kubeconfig, settings.worker_threads)
+        self._datastores = DataStorePool(self._vault)
+
+    def reconcile(self, tenant_id: UUID) -> None:
+        with structlog.contextvars.bound_contextvars(tenant=str(tenant_id)):
+            try:
+                if current := self._begin(tenant_id):
+                    _attempt(current)
+                    self._finish(current)
+            except work.LeaseLostError:
+                log.warning("pass abandoned: another worker has taken over")
+            except PlaneyardError as error:
+                log.warning("pass abandoned; it is due again when its lease runs out", cause=error.message)
+
+    def _begin(self, tenant_id: UUID) -> Pass | None:
+        started = time.monotonic()
+        with self._database.transaction() as session:
+            claim = work.claim(session, tenant_id)
+        if claim is None:
+            return None
+        lease, now = Lease(self._database, claim, started), utc_now()
+        with lease.transaction() as session:
+            tenant = session.get_one(TenantRow, tenant_id)
+            start_operation_clock(session, tenant, now + timedelta(seconds=self._settings.operation_deadline_seconds))
+            unsettled = select(CredentialRow).filter_by(tenant_id=tenant_id, unbound_at=None)
+            return Pass(
+                tenant=tenant,
+                keys=session.get(TenantKeysRow, tenant_id),
+                credentials=list(session.scalars(unsettled)),
+                now=now,
+                lease=lease,
+                cluster=Applier(self._cluster, lease.hold),
+                vault=self._vault,
+                datastores=self._datastores,
+            )
+
+    def _finish(self, current: Pass) -> None:
+        try:
+            report_to_resource(current)
+        except KubeError as error:
+            log.info("the resource's status was not written", cause=str(error))
+            current.found.retry = True
+        with current.lease.transaction() as session:
+            appointment = report_to_row(session, current)
+            delays = [appointment - utc_now()] if appointment else []
+            if current.found.retry:
+                delays.append(_back_off(current.lease.claim.attempts))
+            if not current.found.erased:
+                delays.append(timedelta(seconds=self._settings.resync_seconds * random.uniform(0.8, 1)))
+            work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)
+
+
+def _attempt(current: Pass) -> None:
+    """However the work ends, the Ready condition says how."""
+    found, retry = current.found, True
+    try:
+        ready = tear_down(current) if current.tenant.phase == Phase.DELETING else provision(current)
+        retry = False
+    except work.LeaseLostError:
+        raise
+    except NotYetError as waiting:
+        ready, retry = waiting.verdict, not waiting.watched
+    except DataStoreError as error:
+        ready = found.verdicts[DATASTORE_READY] = Verdict(False, error.reason, str(error))
+    except RefusedError as error:
+        ready = Verdict(False, "ClusterRefused", f"The management cluster refused a request: {error}")
+    except KubeError as error:
+        ready = Verdict(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
+    except PlaneyardError as error:
+        ready = Verdict(False, error.reason, error.message)
+    except Exception:
+        log.exception("pass failed")
+        ready = Verdict(False, "InternalError", "The worker failed. Its log has the cause.")
+    found.verdicts[READY] = ready
+    found.retry |= retry
+    log.debug("pass made", reason=ready.reason, seconds=round((utc_now() - current.now).total_seconds(), 3))
+
+
+def _back_off(attempts: int) -> timedelta:
+    return timedelta(seconds=min(_FIRST_RETRY_SECONDS * 2 ** min(attempts, 16), _LONGEST_RETRY_SECONDS))

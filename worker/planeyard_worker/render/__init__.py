@@ -1,0 +1,1 @@
+"""Pure and deterministic: a spec and observed facts in, plain dicts out."""

@@ -1,0 +1,45 @@
+"""The bindings inside a tenant that give its admin kubeconfig and each credential their rights."""
+
+from uuid import UUID
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.credential import CredentialRole, credential_username
+from planeyard_worker.render.certificates import ADMIN_GROUP
+
+ACCESS_LABEL = "planeyard.io/access"
+
+_RBAC = "rbac.authorization.k8s.io"
+_CLUSTER_ROLES = {CredentialRole.ADMIN: "cluster-admin", CredentialRole.VIEWER: "view"}
+
+
+def admin_binding() -> Document:
+    return _binding("Group", ADMIN_GROUP, CredentialRole.ADMIN)
+
+
+def credential_binding(credential_id: UUID, role: CredentialRole) -> Document:
+    return _binding("User", credential_username(credential_id), role)
+
+
+def credential_review(credential_id: UUID) -> Document:
+    """Asks about something that both roles may do and a certificate alone may not."""
+    return {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SubjectAccessReview",
+        "spec": {
+            "user": credential_username(credential_id),
+            "resourceAttributes": {"verb": "list", "resource": "pods"},
+        },
+    }
+
+
+def _binding(subject_kind: str, name: str, role: CredentialRole) -> Document:
+    return {
+        "apiVersion": f"{_RBAC}/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {
+            "name": name,
+            "labels": {"kamaji.clastix.io/project": "kamaji", ACCESS_LABEL: role.value},
+        },
+        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": _CLUSTER_ROLES[role]},
+        "subjects": [{"apiGroup": _RBAC, "kind": subject_kind, "name": name}],
+    }

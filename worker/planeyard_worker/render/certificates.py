@@ -1,0 +1,62 @@
+"""Which leaf certificates a control plane needs, and who signs each."""
+
+from enum import StrEnum
+from ipaddress import ip_network
+
+from planeyard_core.pki.certificates import KeyPair, Subject
+from planeyard_core.pki.identity import Identity
+from planeyard_worker.render.blueprint import Blueprint
+
+ADMIN_GROUP = "kubeadm:cluster-admins"
+
+
+class LeafName(StrEnum):
+    API_SERVER = "apiserver"
+    KUBELET_CLIENT = "apiserver-kubelet-client"
+    FRONT_PROXY_CLIENT = "front-proxy-client"
+    ADMIN = "admin"
+    SUPER_ADMIN = "super-admin"
+    CONTROLLER_MANAGER = "controller-manager"
+    SCHEDULER = "scheduler"
+    DATASTORE = "datastore"
+
+
+CLIENTS = {
+    LeafName.KUBELET_CLIENT: Subject("kube-apiserver-kubelet-client"),
+    LeafName.ADMIN: Subject("kubernetes-admin", ADMIN_GROUP),
+    LeafName.SUPER_ADMIN: Subject("kubernetes-super-admin", "system:masters"),
+    LeafName.CONTROLLER_MANAGER: Subject("system:kube-controller-manager"),
+    LeafName.SCHEDULER: Subject("system:kube-scheduler"),
+}
+
+
+def wanted_leaves(
+    blueprint: Blueprint, address: str, identity: Identity, datastore_ca: KeyPair
+) -> dict[str, tuple[KeyPair, Subject]]:
+    ca = identity.cas[0]
+    server = Subject("kube-apiserver", server_names=_server_names(blueprint, address), client=False)
+    return {
+        **{name: (ca, subject) for name, subject in CLIENTS.items()},
+        LeafName.API_SERVER: (ca, server),
+        LeafName.FRONT_PROXY_CLIENT: (identity.front_proxy_cas[0], Subject("front-proxy-client")),
+        LeafName.DATASTORE: (datastore_ca, Subject(blueprint.storage.name)),
+    }
+
+
+def _server_names(blueprint: Blueprint, address: str) -> tuple[str, ...]:
+    network = blueprint.spec.network_profile
+    names = {
+        "localhost",
+        "127.0.0.1",
+        blueprint.name,
+        blueprint.service_name,
+        f"{blueprint.service_name}.cluster.local",
+        "kubernetes",
+        "kubernetes.default",
+        "kubernetes.default.svc",
+        f"kubernetes.default.svc.{network.cluster_domain}",
+        str(ip_network(network.service_cidr)[1]),
+        address,
+        *network.cert_sans,
+    }
+    return tuple(sorted(names))

@@ -1,0 +1,109 @@
+"""A tenant's Secrets, with Kamaji's names and keys. All of their content comes from PostgreSQL."""
+
+import hashlib
+from enum import StrEnum
+
+from planeyard_core.models.base import Document
+from planeyard_core.pki.identity import Identity, Leaves
+from planeyard_core.pki.kubeconfig import encode, kubeconfig
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import CLIENTS, LeafName
+
+_CHECKSUM = "kamaji.clastix.io/checksum"
+_LIFECYCLE = "kamaji.clastix.io/certificate_lifecycle_controller"
+
+
+class Part(StrEnum):
+    """The Secret `<tenant>-<part>`."""
+
+    CA = "ca"
+    FRONT_PROXY_CA = "front-proxy-ca-certificate"
+    SERVICE_ACCOUNT = "sa-certificate"
+    API_SERVER = "api-server-certificate"
+    KUBELET_CLIENT = "api-server-kubelet-client-certificate"
+    FRONT_PROXY_CLIENT = "front-proxy-client-certificate"
+    ADMIN_KUBECONFIG = "admin-kubeconfig"
+    CONTROLLER_MANAGER_KUBECONFIG = "controller-manager-kubeconfig"
+    SCHEDULER_KUBECONFIG = "scheduler-kubeconfig"
+    DATASTORE_CONFIG = "datastore-config"
+    DATASTORE_CERTIFICATE = "datastore-certificate"
+
+
+Secrets = dict[Part, Document]
+
+
+def render_secrets(
+    blueprint: Blueprint, address: str, identity: Identity, leaves: Leaves, datastore_ca: str
+) -> Secrets:
+    def files(leaf: LeafName, stem: str | None = None) -> dict[str, str]:
+        pair = leaves[leaf].pair
+        return {f"{stem or leaf}.crt": pair.certificate, f"{stem or leaf}.key": pair.private_key}
+
+    def login(leaf: LeafName, host: str) -> str:
+        return kubeconfig(
+            cluster=blueprint.name,
+            server=blueprint.url(host),
+            ca_bundle=identity.ca_bundle,
+            user=CLIENTS[leaf].common_name,
+            pair=leaves[leaf].pair,
+        )
+
+    ca, storage = identity.cas[0], blueprint.storage
+    lasting = {
+        Part.CA: {
+            "ca.crt": identity.ca_bundle,
+            "ca.key": ca.private_key,
+            "tls.crt": ca.certificate,
+            "tls.key": ca.private_key,
+        },
+        Part.FRONT_PROXY_CA: {
+            "front-proxy-ca.crt": "".join(pair.certificate for pair in identity.front_proxy_cas),
+            "front-proxy-ca.key": identity.front_proxy_cas[0].private_key,
+        },
+        Part.SERVICE_ACCOUNT: {
+            "sa.pub": "".join(key.public_key for key in identity.service_account_keys),
+            "sa.key": identity.service_account_keys[0].private_key,
+        },
+        Part.DATASTORE_CONFIG: {
+            "DB_CONNECTION_STRING": "",
+            "DB_SCHEMA": storage.name,
+            "DB_USER": storage.name,
+            "DB_PASSWORD": identity.datastore_password,
+        },
+    }
+    certificates = {
+        Part.API_SERVER: files(LeafName.API_SERVER),
+        Part.KUBELET_CLIENT: files(LeafName.KUBELET_CLIENT),
+        Part.FRONT_PROXY_CLIENT: files(LeafName.FRONT_PROXY_CLIENT),
+        Part.DATASTORE_CERTIFICATE: {"ca.crt": datastore_ca, **files(LeafName.DATASTORE, "server")},
+    }
+    kubeconfigs = {
+        Part.ADMIN_KUBECONFIG: {
+            f"{leaf}.{suffix}": login(leaf, host)
+            for leaf in (LeafName.ADMIN, LeafName.SUPER_ADMIN)
+            for suffix, host in (("conf", address), ("svc", blueprint.service_name))
+        },
+        Part.CONTROLLER_MANAGER_KUBECONFIG: {
+            "controller-manager.conf": login(LeafName.CONTROLLER_MANAGER, "127.0.0.1")
+        },
+        Part.SCHEDULER_KUBECONFIG: {"scheduler.conf": login(LeafName.SCHEDULER, "127.0.0.1")},
+    }
+    return {
+        part: _secret(blueprint, part, data, lifecycle)
+        for lifecycle, group in ((None, lasting), ("x509", certificates), ("kubeconfig", kubeconfigs))
+        for part, data in group.items()
+    }
+
+
+def checksum_of(secret: Document) -> str:
+    return str(secret["metadata"]["annotations"][_CHECKSUM])
+
+
+def _secret(blueprint: Blueprint, part: Part, data: dict[str, str], lifecycle: str | None) -> Document:
+    metadata = blueprint.metadata(part.value, blueprint.secret_name(part))
+    if lifecycle:
+        metadata["labels"][_LIFECYCLE] = lifecycle
+    joined = "".join(data[key] for key in sorted(data))
+    metadata["annotations"] = {_CHECKSUM: hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()}
+    encoded = {key: encode(value) for key, value in data.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "Opaque", "data": encoded}
