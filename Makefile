@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: up down test unit lint format generate bench root
+
+up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
+	@$(BIN)/planeyard up
+	@$(BIN)/planeyard sandbox demo
+
+down: $(INSTALLED)  ## Stop the sandbox, keeping its state
+	@$(BIN)/planeyard down
+
+test: root lint  ## Every check and every test, in a sandbox of their own
+	$(BIN)/pytest tests/unit tests/integration tests/e2e
+
+unit: $(INSTALLED)  ## The tests that need neither root nor servers
+	$(BIN)/pytest -q tests/unit
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/generate.py --check
+
+format: $(INSTALLED)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+generate: $(INSTALLED)  ## gRPC stubs and CRDs
+	$(BIN)/python scripts/generate.py
+
+bench: root $(INSTALLED)  ## The figures of docs/performance.md
+	$(BIN)/python -m bench.first_answer
+	$(BIN)/python -m bench.burst
+
+# Needs nothing installed, so a machine that cannot run the sandbox is told at once.
+root:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Planeyard needs Python 3.11 or later: make PYTHON=python3.11")'
+	@PYTHONPATH=core:sandbox $(PYTHON) -B -m planeyard_sandbox.preflight
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@echo "Installing Planeyard and its Python libraries into .venv"
+	@$(PYTHON) -m venv .venv || { echo "Python's venv module is needed; on Debian and Ubuntu: apt-get install python3-venv"; exit 1; }
+	@$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[sandbox,dev]'
+	@touch $@

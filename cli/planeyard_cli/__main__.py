@@ -1,0 +1,3 @@
+from planeyard_cli.main import main
+
+main()

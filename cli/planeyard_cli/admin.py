@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from planeyard_core.store.database import Database
+
+app = typer.Typer(help="Set up an installation, with direct access to its database.", no_args_is_help=True)
+
+
+@app.command()
+def new_master_key() -> None:
+    """Print a new value for PLANEYARD_MASTER_KEYS."""
+    from planeyard_core.store import vault
+
+    typer.echo(vault.new_master_key())
+
+
+@app.command()
+def crds() -> None:
+    """Print the CustomResourceDefinitions, for `kubectl apply -f -`."""
+    from planeyard_core.models.crd import crds_yaml
+
+    typer.echo(crds_yaml(), nl=False)
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database up to date."""
+    from planeyard_core.store import schema
+
+    schema.migrate(_database())
+    typer.echo("The database is up to date.")
+
+
+@app.command()
+def seed(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A catalog, as YAML.")],
+) -> None:
+    """Add or update projects, versions, datastores and plans."""
+    from planeyard_core.models.catalog import Catalog
+    from planeyard_core.models.documents import load_yaml
+    from planeyard_core.services import catalog
+    from planeyard_core.settings import VaultSettings
+    from planeyard_core.store.vault import Vault
+
+    offer = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
+    vault = Vault(VaultSettings.load().master_keys.get_secret_value())
+    catalog.seed(_migrated_database(), vault, offer)
+    typer.echo(
+        f"Stored {len(offer.plans)} plan(s), {len(offer.data_stores)} datastore(s) and versions {offer.versions}."
+    )
+
+
+@app.command()
+def create_key(name: str) -> None:
+    """Print a new admin API key. It cannot be shown again."""
+    from planeyard_core.services.api_keys import ApiKeyService
+
+    typer.echo(ApiKeyService(_migrated_database()).create(name))
+
+
+@app.command()
+def revoke_key(name: str) -> None:
+    """Make an API key stop working."""
+    from planeyard_core.services.api_keys import ApiKeyService
+
+    ApiKeyService(_migrated_database()).revoke(name)
+
+
+def _database() -> "Database":
+    from planeyard_core.settings import Settings
+    from planeyard_core.store.database import Database
+
+    return Database(Settings.load().database_url.get_secret_value())
+
+
+def _migrated_database() -> "Database":
+    from planeyard_core.store.schema import require_current_schema
+
+    database = _database()
+    require_current_schema(database)
+    return database

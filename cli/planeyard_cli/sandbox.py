@@ -1,0 +1,79 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="More things to do with a running sandbox.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Option(envvar="PLANEYARD_SANDBOX", help="Which sandbox. Several can run side by side.")]
+
+
+def up(name: Name = "default") -> None:
+    """Start a whole installation on this machine, in the background. Needs root."""
+    from planeyard_cli.progress import step
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+
+    sandbox = Sandbox.named(name)
+    lifecycle.up(sandbox, step)
+    typer.echo(
+        f"\nPlaneyard is up.\n"
+        f"  REST  {sandbox.url} (docs at {sandbox.url}/docs)\n"
+        f"  gRPC  {sandbox.grpc_address}\n"
+        f"  Logs  {sandbox.log_file('api').parent}\n"
+        f'  Load its address, key and kubectl into a shell with: eval "$({_command("env", name)})"\n'
+    )
+
+
+def down(
+    name: Name = "default",
+    wipe: Annotated[bool, typer.Option("--wipe", help="Also erase its tenants and all their data.")] = False,
+) -> None:
+    """Stop the sandbox, keeping its state unless --wipe is given."""
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+
+    if not lifecycle.down(Sandbox.named(name), wipe=wipe):
+        typer.echo(f"There is no sandbox named '{name}'.")
+    elif wipe:
+        typer.echo("The sandbox is erased.")
+    else:
+        typer.echo(f"The sandbox is stopped. `{_command('up', name)}` brings it back as it was.")
+
+
+def env(name: Name = "default") -> None:
+    """Print `export` lines for the sandbox's API, key and management cluster."""
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+    from planeyard_sandbox.programs import Programs
+
+    for variable, value in lifecycle.environment(Sandbox.named(name)).items():
+        typer.echo(f"export {variable}={shlex.quote(value)}")
+    typer.echo(f'export PATH={shlex.quote(str(Programs.locate().clients))}:"$PATH"')
+
+
+@app.command()
+def demo(name: Name = "default") -> None:
+    """Create the tenant `demo` through the API, and show it answering kubectl."""
+    from planeyard_cli.demo import run_demo
+    from planeyard_sandbox.layout import Sandbox
+
+    kubeconfig = run_demo(Sandbox.named(name))
+    typer.echo(
+        f"Try next:\n"
+        f'  eval "$({_command("env", name)})"\n'
+        f"  kubectl --kubeconfig {shlex.quote(str(kubeconfig))} get all --all-namespaces  # inside the tenant\n"
+        f"  kubectl get tcp,pods --all-namespaces  # on the management cluster\n"
+        f"""  curl -H "Authorization: Bearer $PLANEYARD_TOKEN" $PLANEYARD_URL/tenants -d '{{"name": "acme"}}'\n"""
+        f"  {_command('down', name)}"
+    )
+
+
+def _command(verb: str, name: str) -> str:
+    """As the user would type it, since the program may not be on the PATH."""
+    program = Path(sys.argv[0])
+    if program.is_absolute() and program.is_relative_to(Path.cwd()):
+        program = program.relative_to(Path.cwd())
+    return f"{shlex.quote(str(program))} {verb}" + ("" if name == "default" else f" --name {name}")

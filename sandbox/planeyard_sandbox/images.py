@@ -1,0 +1,63 @@
+"""Images made from the real programs, under their upstream names, so the manifests are the production ones."""
+
+import hashlib
+import json
+import re
+import struct
+import tarfile
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from planeyard_sandbox.shell import attempt
+
+# Raise this with any change here, or cached images stay as they are.
+RECIPE_REVISION = 1
+PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
+
+# conda-forge's Kubernetes programs look static, but cannot start without it.
+_LOADER = "/lib64/ld-linux-x86-64.so.2"
+# cap_net_bind_service=+ep, as upstream sets it. Without it a pod that fails in production would pass here.
+_BIND_SERVICE = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0).decode()
+_WITH_CAPABILITY = {"kube-apiserver"}
+
+
+def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> None:
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        files = {f"/usr/local/bin/{name}": kubernetes / name}
+        _write_image(target / f"{name}.tar", f"registry.k8s.io/{name}:v{version}", [name], files)
+    _write_image(target / "pause.tar", PAUSE_IMAGE, ["/bin/sleep", "2147483647"], {"/bin/sleep": busybox})
+
+
+def _write_image(archive: Path, reference: str, entrypoint: Sequence[str], programs: Mapping[str, Path]) -> None:
+    with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+        layer = Path(scratch, "layer.tar")
+        _write_layer(layer, programs)
+        with layer.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        config = {
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Entrypoint": entrypoint, "Env": ["PATH=/usr/local/bin:/bin"]},
+            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
+        }
+        index = [{"Config": "config.json", "RepoTags": [reference], "Layers": [layer.name]}]
+        Path(scratch, "config.json").write_text(json.dumps(config))
+        Path(scratch, "manifest.json").write_text(json.dumps(index))
+        with tarfile.open(archive, "w") as image:
+            for part in Path(scratch).iterdir():
+                image.add(part, part.name)
+
+
+def _write_layer(layer: Path, programs: Mapping[str, Path]) -> None:
+    libraries = {_LOADER}
+    for program in programs.values():
+        libraries.update(re.findall(r"=> (/\S+)", attempt("ldd", program).stdout))
+    with tarfile.open(layer, "w", format=tarfile.PAX_FORMAT) as tar:
+        for path, source in {**programs, **{library: Path(library) for library in sorted(libraries)}}.items():
+            entry = tarfile.TarInfo(path.lstrip("/"))
+            entry.size, entry.mode = source.stat().st_size, 0o755
+            if source.name in _WITH_CAPABILITY:
+                entry.pax_headers = {"SCHILY.xattr.security.capability": _BIND_SERVICE}
+            with source.open("rb") as file:
+                tar.addfile(entry, file)

@@ -1,0 +1,133 @@
+"""Where a sandbox keeps things, and what it decided when it was made."""
+
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from planeyard_core.store.vault import new_master_key
+from planeyard_sandbox.errors import SandboxError
+from planeyard_sandbox.shell import write_private
+
+DEFAULT_NAME = "default"
+# Where the node's programs see `Sandbox.node_folder`. Short, for sockets, and open to PostgreSQL's user.
+NODE_ROOT = Path("/run/sandbox")
+NODE_NAME = "sandbox"
+NOBODY = 65534
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """Everything in a sandbox has an address in one /16."""
+
+    block: IPv4Network
+
+    def _at(self, third: int, fourth: int) -> str:
+        return str(self.block[third * 256 + fourth])
+
+    @property
+    def host_link(self) -> str:
+        return "planeyard" + str(self.block.network_address).split(".")[1]
+
+    @property
+    def host_end(self) -> str:
+        return self._at(0, 1)
+
+    @property
+    def node_end(self) -> str:
+        return self._at(0, 2)
+
+    @property
+    def node(self) -> str:
+        return self._at(1, 1)
+
+    @property
+    def nodes(self) -> str:
+        return f"{self._at(1, 0)}/24"
+
+    @property
+    def pods(self) -> str:
+        return f"{self._at(16, 0)}/20"
+
+    @property
+    def services(self) -> str:
+        return f"{self._at(128, 0)}/17"
+
+    @property
+    def kubernetes_service(self) -> str:
+        return self._at(128, 1)
+
+
+class State(BaseModel):
+    block: IPv4Network
+    http_port: int = 0
+    grpc_port: int = 0
+    master_key: str = Field(default_factory=new_master_key, repr=False)
+    postgres_password: str = Field(default_factory=secrets.token_hex, repr=False)
+    redis_password: str = Field(default_factory=secrets.token_hex, repr=False)
+    token: str = Field("", repr=False)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    name: str
+    folder: Path
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        if not re.fullmatch("[a-z0-9][-a-z0-9]{0,39}", name):
+            raise SandboxError("A sandbox's name is at most 40 lower-case letters, digits and '-'.")
+        home = Path(os.environ.get("PLANEYARD_SANDBOX_HOME") or "/var/lib/planeyard").absolute()
+        return cls(name, home / name)
+
+    @property
+    def state_file(self) -> Path:
+        return self.folder / "sandbox.json"
+
+    @cached_property
+    def state(self) -> State:
+        try:
+            return State.model_validate_json(self.state_file.read_text())
+        except FileNotFoundError:
+            raise SandboxError(f"There is no sandbox named '{self.name}'. Run `planeyard up`.") from None
+        except PermissionError:
+            raise SandboxError("Only root can read the sandbox's keys. Run this with sudo.") from None
+
+    def save(self, state: State) -> None:
+        write_private(self.state_file, state.model_dump_json(indent=2))
+
+    @property
+    def addresses(self) -> Addresses:
+        return Addresses(self.state.block)
+
+    @property
+    def node_folder(self) -> Path:
+        return self.folder / "node"
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.node_folder / "pki/admin.conf"
+
+    def log_file(self, program: str) -> Path:
+        return self.folder / "logs" / f"{program}.log"
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.state.http_port}"
+
+    @property
+    def grpc_address(self) -> str:
+        return f"127.0.0.1:{self.state.grpc_port}"
+
+    def database_url(self, database: str = "planeyard") -> str:
+        return f"postgresql://planeyard:{self.state.postgres_password}@{self.addresses.node}:5432/{database}"
+
+    @property
+    def redis_url(self) -> str:
+        return f"redis://:{self.state.redis_password}@{self.addresses.node}:6379/0"

@@ -1,0 +1,72 @@
+"""The certificates of the management cluster and of the tenants' etcd. Made once."""
+
+import shutil
+from datetime import timedelta
+
+from planeyard_core.models.catalog import EtcdAccess
+from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, new_signing_key
+from planeyard_core.pki.kubeconfig import kubeconfig
+from planeyard_core.store.database import utc_now
+from planeyard_sandbox.layout import NODE_NAME, Sandbox
+from planeyard_sandbox.shell import write_private
+
+PLANEYARD_USER = "planeyard"
+
+_LIFETIME = timedelta(days=3650)
+
+
+def ensure_pki(sandbox: Sandbox) -> None:
+    folder = sandbox.node_folder / "pki"
+    if folder.exists():
+        return
+    draft = folder.with_name("pki.new")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(mode=0o700)
+    for name, text in _files(sandbox).items():
+        write_private(draft / name, text)
+    draft.rename(folder)
+
+
+def etcd_access(sandbox: Sandbox) -> EtcdAccess:
+    files = {
+        "caCertificate": "etcd-ca.crt",
+        "caPrivateKey": "etcd-ca.key",
+        "clientCertificate": "etcd-root.crt",
+        "clientPrivateKey": "etcd-root.key",
+    }
+    return EtcdAccess.parse({key: (sandbox.node_folder / "pki" / name).read_text() for key, name in files.items()})
+
+
+def _files(sandbox: Sandbox) -> dict[str, str]:
+    now, addresses = utc_now(), sandbox.addresses
+    ca, etcd_ca, signing_key = new_ca("sandbox", now), new_ca("sandbox-etcd", now), new_signing_key()
+
+    def leaf(issuer: KeyPair, subject: Subject) -> KeyPair:
+        return issue(issuer, subject, now, _LIFETIME)
+
+    names = (addresses.node, addresses.kubernetes_service, "kubernetes.default.svc", "kubernetes.default")
+    pairs = {
+        "ca": ca,
+        "apiserver": leaf(ca, Subject("kube-apiserver", "system:masters", server_names=names)),
+        "kubelet": leaf(ca, Subject("kubelet", server_names=(addresses.node,), client=False)),
+        "etcd-ca": etcd_ca,
+        "etcd-server": leaf(etcd_ca, Subject("etcd", server_names=(addresses.node,))),
+        "etcd-root": leaf(etcd_ca, Subject("root")),
+    }
+    logins = {
+        "admin": Subject("admin", "system:masters"),
+        "planeyard": Subject(PLANEYARD_USER, "system:masters"),
+        "kubelet": Subject(f"system:node:{NODE_NAME}", "system:nodes"),
+    }
+    files = {"sa.pub": signing_key.public_key, "sa.key": signing_key.private_key}
+    for name, pair in pairs.items():
+        files |= {f"{name}.crt": pair.certificate, f"{name}.key": pair.private_key}
+    for name, subject in logins.items():
+        files[f"{name}.conf"] = kubeconfig(
+            cluster=f"planeyard-{sandbox.name}",
+            server=f"https://{addresses.node}:6443",
+            ca_bundle=ca.certificate,
+            user=name,
+            pair=leaf(ca, subject),
+        )
+    return files

@@ -1,0 +1,206 @@
+"""Starts a sandbox's programs and waits for each. Every step can be repeated on a running sandbox."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+from contextlib import suppress
+from datetime import datetime
+
+import httpx
+import psycopg
+import redis
+
+from planeyard_core.errors import NotFoundError
+from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.crd import crds_yaml
+from planeyard_core.services.api_keys import ApiKeyService
+from planeyard_core.services.catalog import seed
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.schema import migrate
+from planeyard_core.store.vault import Vault
+from planeyard_sandbox import routes
+from planeyard_sandbox.control import Control
+from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemons
+from planeyard_sandbox.layout import NOBODY, NODE_NAME, Sandbox
+from planeyard_sandbox.node import READY_FILE
+from planeyard_sandbox.node_config import CONFIG, write_config
+from planeyard_sandbox.node_pki import ensure_pki, etcd_access
+from planeyard_sandbox.programs import KUBERNETES_VERSION, Programs
+from planeyard_sandbox.shell import attempt, run
+from planeyard_sandbox.supervisor import NODE, Program
+
+
+def etcdctl(sandbox: Sandbox, programs: Programs) -> list[str]:
+    """The command that administers the tenants' etcd."""
+    pki = sandbox.node_folder / "pki"
+    login = [f"--cacert={pki}/etcd-ca.crt", f"--cert={pki}/etcd-root.crt", f"--key={pki}/etcd-root.key"]
+    return [programs["etcdctl"], f"--endpoints=https://{sandbox.addresses.node}:2379", *login]
+
+
+class Startup:
+    def __init__(self, sandbox: Sandbox, programs: Programs) -> None:
+        self._sandbox = sandbox
+        self._programs = programs
+        self._control = Control(sandbox)
+        self._daemons = daemons(sandbox, programs)
+        self._env = {"PATH": programs.path}
+        self._kubectl = [
+            programs["kubectl"],
+            f"--kubeconfig={sandbox.kubeconfig}",
+            f"--cache-dir={sandbox.folder}/kubectl-cache",
+        ]
+        self._began = utc_now()
+
+    def namespaces(self) -> None:
+        sandbox, ready_file = self._sandbox, self._sandbox.node_folder / READY_FILE
+        if not self._control.is_running():
+            ensure_pki(sandbox)
+            write_config(sandbox, self._programs)
+            ready_file.unlink(missing_ok=True)
+            # Its process id belongs to a namespace that is gone, and may mean another process in the new one.
+            (sandbox.node_folder / "postgres/data/postmaster.pid").unlink(missing_ok=True)
+            routes.disconnect(self._programs["ip"], sandbox.addresses)
+            self._control.launch()
+        self._start(NODE)
+        self._control.wait_until(NODE, ready_file.exists)
+        routes.connect(self._programs["ip"], sandbox.addresses)
+        # The slow starters get going while the stores are set up.
+        self._start("etcd", "kube-apiserver", "containerd", "tenant-etcd", "redis")
+
+    def stores(self) -> None:
+        sandbox = self._sandbox
+        self._create_postgres()
+        self._start("postgres")
+        self._control.wait_until("postgres", self._ensure_database)
+        self._control.wait_until("redis", self._redis_answers)
+        self._control.wait_until("tenant-etcd", self._ensure_etcd_logins)
+        database = Database(sandbox.database_url())
+        migrate(database)
+        if not sandbox.state.token:
+            self._seed(database)
+        database.close()
+
+    def cluster(self) -> None:
+        self._import_images()
+        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
+        self._start("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns")
+        apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
+        run(*self._kubectl, *apply, stdin=crds_yaml(), env=self._env)
+        run(*self._kubectl, "wait", "--for=condition=Established", "crd", "--all", env=self._env)
+
+    def planeyard(self) -> None:
+        self._start(*PLANEYARD_PROCESSES)
+        self._control.wait_until("api", self._api_answers)
+        self._control.wait_until("kubelet", self._node_is_ready)
+        self._control.wait_until("worker", self._worker_listens)
+        self._control.wait_until("dispatcher", self._dispatcher_listens)
+
+    def _start(self, *names: str) -> None:
+        for name in names:
+            self._control.start(self._daemons[name])
+
+    def _create_postgres(self) -> None:
+        home = self._sandbox.node_folder / "postgres"
+        if (home / "data").exists():
+            return
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir()
+        os.chown(home, NOBODY, NOBODY)
+        flags = [
+            "--username=planeyard",
+            f"--pwfile={CONFIG}/postgres-password",
+            "--encoding=UTF8",
+            "--no-locale",
+        ]
+        argv = ["initdb", f"--pgdata={POSTGRES_DATA}.new", "--auth=scram-sha-256", *flags]
+        self._control.run(Program("initdb", argv, self._env, user=NOBODY, once=True))
+        (home / "data.new").rename(home / "data")
+
+    def _ensure_database(self) -> bool:
+        try:
+            with psycopg.connect(self._sandbox.database_url("postgres"), autocommit=True, connect_timeout=3) as admin:
+                if not admin.execute("SELECT 1 FROM pg_database WHERE datname = 'planeyard'").fetchone():
+                    admin.execute("CREATE DATABASE planeyard")
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def _redis_answers(self) -> bool:
+        with suppress(redis.RedisError), self._redis() as client:
+            return bool(client.ping())
+        return False
+
+    def _redis(self) -> redis.Redis:
+        return redis.Redis.from_url(self._sandbox.redis_url, socket_timeout=3)
+
+    def _ensure_etcd_logins(self) -> bool:
+        # etcdctl would wait out its whole timeout on a closed port.
+        try:
+            socket.create_connection((self._sandbox.addresses.node, 2379), timeout=3).close()
+        except OSError:
+            return False
+        command = etcdctl(self._sandbox, self._programs)
+        for step in ("user add root --no-password", "role add root", "user grant-role root root"):
+            attempt(*command, *step.split(), env=self._env)
+        return attempt(*command, "auth", "enable", env=self._env).returncode == 0
+
+    def _seed(self, database: Database) -> None:
+        sandbox, version = self._sandbox, f"v{KUBERNETES_VERSION}"
+        store = {
+            "name": "etcd",
+            "driver": "etcd",
+            "endpoints": [f"{sandbox.addresses.node}:2379"],
+            "tls": etcd_access(sandbox),
+        }
+        spec = {"kubernetes": {"version": version}, "controlPlane": {"deployment": {"replicas": 1}}}
+        plan = {"name": "standard", "default": True, "spec": spec}
+        catalog = Catalog.parse({"versions": [version], "dataStores": [store], "plans": [plan]})
+        seed(database, Vault(sandbox.state.master_key), catalog)
+        keys = ApiKeyService(database)
+        # An interrupted start may have stored a key that nobody knows.
+        with suppress(NotFoundError):
+            keys.revoke("sandbox")
+        sandbox.state.token = keys.create("sandbox")
+        sandbox.save(sandbox.state)
+
+    def _import_images(self) -> None:
+        imported = self._sandbox.node_folder / f"imported-{self._programs.images.name}"
+        if imported.exists():
+            return
+        archives = sorted(self._programs.images.glob("*.tar"))
+        script = " && ".join(f"ctr --namespace k8s.io images import {shlex.quote(str(path))}" for path in archives)
+        # ctr waits for containerd's socket by itself.
+        self._control.run(Program("import-images", ["sh", "-c", script], self._env, once=True))
+        imported.touch()
+
+    def _kubectl_output(self, *arguments: str) -> str:
+        result = attempt(*self._kubectl, "--request-timeout=5s", *arguments, env=self._env)
+        return "" if result.returncode else result.stdout
+
+    def _node_is_ready(self) -> bool:
+        """The node's own status may be left from the last run; a fresh lease shows that its kubelet is back."""
+        output = self._kubectl_output(
+            "get", "--namespace=kube-node-lease", "--output=json", f"node/{NODE_NAME}", f"lease/{NODE_NAME}"
+        )
+        if not output:
+            return False
+        node, lease = json.loads(output)["items"]
+        ready = any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"]["conditions"])
+        troubled = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
+        return ready and not troubled and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
+
+    def _api_answers(self) -> bool:
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{self._sandbox.url}/readyz", trust_env=False).is_success
+        return False
+
+    def _worker_listens(self) -> bool:
+        with self._redis() as client:
+            return any(connection["cmd"] == "brpop" for connection in client.client_list())
+
+    def _dispatcher_listens(self) -> bool:
+        with psycopg.connect(self._sandbox.database_url()) as connection:
+            listening = "SELECT 1 FROM pg_stat_activity WHERE query = 'LISTEN planeyard_work'"
+            return connection.execute(listening).fetchone() is not None
