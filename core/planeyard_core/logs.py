@@ -33,5 +33,6 @@ def configure_logging(level: str) -> None:
     )
     # Libraries stay at WARNING whatever our level: their debug output holds request bodies.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     for package in ("planeyard_api", "planeyard_core", "planeyard_worker"):
         logging.getLogger(package).setLevel(level)

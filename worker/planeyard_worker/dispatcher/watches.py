@@ -8,12 +8,14 @@ from uuid import UUID
 
 import structlog
 
+from planeyard_core.models.base import Document
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_worker.dispatcher.repeat import repeat_forever
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.reconciler.rollout import pod_state
 from planeyard_worker.render.blueprint import TENANT_LABEL
 
 log = structlog.get_logger(__name__)
@@ -27,11 +29,17 @@ WATCHED = (
     kinds.DEPLOYMENT,
     kinds.POD,
 )
+# For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
+# a dozen times, and each pass would take processor time from that very pod.
+_GIST: dict[kinds.Kind, Callable[[Document], object]] = {
+    kinds.POD: pod_state,
+    kinds.TENANT_CONTROL_PLANE: lambda resource: resource["metadata"]["generation"],
+}
 _EVERY_TENANT = None
 
 
 class Watches:
-    """A thread for each kind, and one that writes what they saw in batches. Nothing is cached."""
+    """A thread for each kind, and one that writes what they saw in batches. No object is kept."""
 
     def __init__(self, cluster: KubeClient, database: Database) -> None:
         self._cluster = cluster
@@ -39,6 +47,7 @@ class Watches:
         self._changed: queue.SimpleQueue[UUID | None] = queue.SimpleQueue()
         self._unwritten: set[UUID | None] = set()
         self._versions: dict[kinds.Kind, str] = {}
+        self._gists: dict[kinds.Kind, dict[str, object]] = {}
 
     def start(self) -> None:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
@@ -48,18 +57,31 @@ class Watches:
     def _watch(self, kind: kinds.Kind) -> None:
         if kind not in self._versions:
             self._versions[kind] = self._cluster.current_version(kind)
+            self._gists[kind] = {}
             # Anything may have changed, or gone, while nobody was watching.
             self._changed.put(_EVERY_TENANT)
         try:
-            for event in self._cluster.watch(kind, TENANT_LABEL, self._versions[kind]):
+            # Metadata only, so that no Secret's data passes through.
+            events = self._cluster.watch(kind, TENANT_LABEL, self._versions[kind], metadata_only=kind != kinds.POD)
+            for event in events:
                 metadata = event["object"]["metadata"]
                 self._versions[kind] = metadata["resourceVersion"]
-                if event["type"] != "BOOKMARK":
+                if event["type"] != "BOOKMARK" and self._is_news(kind, event):
                     self._note(metadata.get("labels", {}).get(TENANT_LABEL, ""))
         except RefusedError as error:
             del self._versions[kind]
             if error.status != 410:
                 raise
+
+    def _is_news(self, kind: kinds.Kind, event: Document) -> bool:
+        if kind not in _GIST:
+            return True
+        gists, uid = self._gists[kind], event["object"]["metadata"]["uid"]
+        before = gists.pop(uid, None)
+        if event["type"] == "DELETED":
+            return True
+        gists[uid] = _GIST[kind](event["object"])
+        return gists[uid] != before
 
     def _note(self, label: str) -> None:
         try:

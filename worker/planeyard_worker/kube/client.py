@@ -53,8 +53,8 @@ class KubeClient:
         page = self.call("GET", kind.path(), query={"limit": "1"}, headers={"Accept": _METADATA_ONLY.format("List")})
         return str(page["metadata"]["resourceVersion"])
 
-    def watch(self, kind: Kind, selector: str, since: str) -> Iterator[Document]:
-        """Events with metadata only, so that no Secret's data passes through. Ends after a few minutes."""
+    def watch(self, kind: Kind, selector: str, since: str, *, metadata_only: bool) -> Iterator[Document]:
+        """Ends after a few minutes."""
         query = {
             "watch": "true",
             "labelSelector": selector,
@@ -62,7 +62,7 @@ class KubeClient:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(_WATCH_SECONDS),
         }
-        headers = {"Accept": _METADATA_ONLY.format("")}
+        headers = {"Accept": _METADATA_ONLY.format("")} if metadata_only else None
         with self._open("GET", kind.path(), None, query, headers, _WATCH_SECONDS + _CALL_SECONDS) as response:
             for line in response:
                 event = _decode(line)

@@ -1,6 +1,7 @@
 """Reads a Deployment and its pods, and says whether the rollout is complete or what holds it up."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import Verdict
@@ -15,13 +16,31 @@ _IMAGE_FAULTS = {
 _START_FAULTS = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
 
 
+class PodState(NamedTuple):
+    """All that a verdict takes from a pod."""
+
+    ready: bool = False
+    leaving: bool = False
+    ended: bool = False
+    fault: Verdict | None = None
+
+
+def pod_state(pod: Document) -> PodState:
+    return PodState(
+        ready=_is_ready(pod),
+        leaving="deletionTimestamp" in pod["metadata"],
+        # An evicted pod stays listed, but serves nothing.
+        ended=pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
+        fault=next(_pod_faults(pod), None),
+    )
+
+
 def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
-    # An evicted pod stays listed, but serves nothing.
-    present = [pod for pod in pods if pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")]
-    staying = [pod for pod in present if "deletionTimestamp" not in pod["metadata"]]
+    present = [state for state in map(pod_state, pods) if not state.ended]
+    staying = [state for state in present if not state.leaving]
     counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "readyReplicas")]
-    ready = sum(_is_ready(pod) for pod in staying)
+    ready = sum(state.ready for state in staying)
     observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
 
     if observed and all(count == wanted for count in (*counts, ready)):
@@ -30,7 +49,7 @@ def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
         return Verdict(True, "RolledOut", "Every pod is up to date and ready.")
     if not wanted:
         return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
-    faults = [fault for pod in staying for fault in _pod_faults(pod)] + list(_deployment_faults(status))
+    faults = [state.fault for state in staying if state.fault] + list(_deployment_faults(status))
     if faults and observed:
         return faults[0]
     return Verdict(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")

@@ -1,0 +1,125 @@
+"""Time from `POST /tenants` to a first authenticated answer, against the floor that Kubernetes itself sets."""
+
+import json
+import os
+import ssl
+import statistics
+import sys
+import time
+from base64 import b64decode
+from datetime import datetime
+from uuid import uuid4
+
+import httpx
+import yaml
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.pki.identity import Identity, refresh_leaves
+from planeyard_core.store.database import utc_now
+from planeyard_sandbox.node_pki import etcd_access
+from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.render.blueprint import Blueprint, Storage
+from planeyard_worker.render.certificates import wanted_leaves
+from planeyard_worker.render.deployment import render_deployment
+from planeyard_worker.render.secrets import Part, render_secrets
+from planeyard_worker.render.service import render_service
+from tests.support.installation import Installation, throwaway_installation
+from tests.support.waiting import until
+
+RUNS = 5
+MAX_RATIO = 1.25
+MAX_SECONDS_TO_DEPLOYMENT = 0.5
+
+
+def client_for(installation: Installation, kubeconfig: str) -> httpx.Client:
+    config = yaml.safe_load(kubeconfig)
+    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    login = installation.scratch / "login.pem"
+    login.write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
+    tls = ssl.create_default_context(cadata=b64decode(cluster["certificate-authority-data"]).decode())
+    tls.load_cert_chain(login)
+    # A connection that starts before kube-proxy has its rules never completes, so give up on it quickly.
+    timeout = httpx.Timeout(5, connect=0.2)
+    return httpx.Client(base_url=cluster["server"], verify=tls, timeout=timeout, trust_env=False)
+
+
+def answers(client: httpx.Client) -> bool:
+    try:
+        return client.get("/api/v1/namespaces").is_success
+    except httpx.TransportError:
+        return False
+
+
+def measure_floor(installation: Installation, number: int) -> float:
+    """The same three containers, with their Secrets and etcd login made beforehand and one probe a second."""
+    sandbox, kubectl, name = installation.sandbox, installation.kubectl, f"floor-{number}"
+    endpoints, access = (f"{sandbox.addresses.node}:2379",), etcd_access(sandbox)
+    spec = TenantControlPlaneSpec.parse({"controlPlane": {"deployment": {"replicas": 1}}})
+    blueprint = Blueprint(uuid4(), name, name, spec, {}, Storage("etcd", "etcd", endpoints, name))
+    address = str(sandbox.state.block[128 * 256 + 100 + number])
+    identity, etcd_ca = Identity.generate(utc_now()), KeyPair(access.ca_certificate, access.ca_private_key)
+    leaves = refresh_leaves({}, wanted_leaves(blueprint, address, identity, etcd_ca), utc_now())
+    secrets = render_secrets(blueprint, address, identity, leaves, etcd_ca.certificate)
+    deployment = render_deployment(blueprint, address, secrets)
+    template = deployment["spec"]["template"]
+    template["metadata"] = {"labels": blueprint.selector}
+    for container in template["spec"]["containers"]:
+        del container["startupProbe"], container["livenessProbe"]
+
+    def create(*manifests: Document) -> None:
+        bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]
+        kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": bare}))
+
+    store = EtcdStore(endpoints, access)
+    store.provision(name, lambda: None)
+    kubectl("create", "namespace", name)
+    create(*secrets.values())
+    kubeconfig = b64decode(secrets[Part.ADMIN_KUBECONFIG]["data"]["super-admin.conf"]).decode()
+    with client_for(installation, kubeconfig) as client:
+        create(render_service(blueprint, address), deployment)
+        # The clock starts once kubectl is done, which can only make the floor lower.
+        started = time.monotonic()
+        until(lambda: answers(client), "the bare control plane answers", period=0.03)
+        seconds = time.monotonic() - started
+    kubectl("delete", "namespace", name)
+    store.erase(name, lambda: None)
+    store.close()
+    return seconds
+
+
+def measure_planeyard(installation: Installation, number: int) -> tuple[float, float]:
+    """Seconds to the first answer, and to the Deployment."""
+    api, asked_at, started = installation.api, utc_now(), time.monotonic()
+    tenant = api.create(f"bench-{number}")
+    api.succeed(tenant)
+    with client_for(installation, api.credential(tenant)["kubeconfig"]) as client:
+        client.get("/api/v1/namespaces").raise_for_status()
+    seconds = time.monotonic() - started
+    written = next(
+        write
+        for write in installation.writes_to_cluster()
+        if (write["objectRef"]["resource"], write["objectRef"].get("name")) == ("deployments", tenant["name"])
+    )
+    api.succeed(api.remove(tenant))
+    return seconds, (datetime.fromisoformat(written["stageTimestamp"]) - asked_at).total_seconds()
+
+
+def main() -> None:
+    rows = []
+    with throwaway_installation("bench") as installation:
+        print(f"{os.cpu_count()} cores\nrun  floor  first answer  Deployment written")
+        for number in range(1, RUNS + 1):
+            rows.append((measure_floor(installation, number), *measure_planeyard(installation, number)))
+            print("{:>3}  {:5.2f}  {:12.2f}  {:18.3f}".format(number, *rows[-1]), flush=True)
+    floor, answer, written = (statistics.median(column) for column in zip(*rows, strict=True))
+    print(f"median  {floor:.2f}  {answer:.2f}  {written:.3f}")
+    print(f"first answer / floor: {answer / floor:.2f} (target: at most {MAX_RATIO})")
+    print(f"Deployment written: {written:.3f} s (target: at most {MAX_SECONDS_TO_DEPLOYMENT} s)")
+    if answer / floor > MAX_RATIO or written > MAX_SECONDS_TO_DEPLOYMENT:
+        sys.exit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""A throwaway sandbox, and the handles on its parts that an operator would have."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import redis
+
+from planeyard_sandbox import lifecycle
+from planeyard_sandbox.control import Control
+from planeyard_sandbox.daemons import daemons
+from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.shell import attempt, run
+from planeyard_sandbox.startup import etcdctl
+from tests.support.rest import Json, Rest
+
+
+class Kubectl:
+    def __init__(self, kubeconfig: Path, cache: Path) -> None:
+        self.kubeconfig = kubeconfig
+        self._command = [Programs.locate()["kubectl"], f"--kubeconfig={kubeconfig}", f"--cache-dir={cache}"]
+
+    def __call__(self, *arguments: str, stdin: str = "") -> str:
+        return run(*self._command, *arguments, stdin=stdin, env={}, seconds=120)
+
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return attempt(*self._command, "--request-timeout=5s", *arguments, env={})
+
+    def works(self, *arguments: str) -> bool:
+        return self.attempt(*arguments).returncode == 0
+
+    def get(self, *arguments: str) -> Json:
+        """Empty if there is no such object."""
+        found: Json = json.loads(self("get", *arguments, "--output=json", "--ignore-not-found") or "{}")
+        return found
+
+    def items(self, *arguments: str) -> list[Json]:
+        found: list[Json] = self.get(*arguments).get("items", [])
+        return found
+
+
+class Installation:
+    def __init__(self, sandbox: Sandbox, scratch: Path) -> None:
+        self.sandbox = sandbox
+        self.scratch = scratch
+        self.programs = Programs.locate()
+        self.control = Control(sandbox)
+        self.api = Rest(sandbox.url, sandbox.state.token)
+        self.kubectl = Kubectl(sandbox.kubeconfig, scratch / "cache")
+
+    def kubectl_with(self, kubeconfig: str) -> Kubectl:
+        with tempfile.NamedTemporaryFile("w", dir=self.scratch, delete=False) as file:
+            file.write(kubeconfig)
+        return Kubectl(Path(file.name), self.scratch / "cache")
+
+    def inside(self, tenant: Json, **credential: Any) -> Kubectl:
+        return self.kubectl_with(self.api.credential(tenant, **credential)["kubeconfig"])
+
+    def start(self, name: str, **settings: str) -> None:
+        program = daemons(self.sandbox, self.programs)[name]
+        self.control.start(replace(program, env=program.env | settings))
+
+    @contextmanager
+    def stopped(self, *names: str) -> Iterator[None]:
+        for name in names:
+            self.control.stop(name, grace_seconds=3)
+        try:
+            yield
+        finally:
+            for name in names:
+                self.start(name)
+
+    @contextmanager
+    def restarted_with(self, name: str, **settings: str) -> Iterator[None]:
+        with self.stopped(name):
+            self.start(name, **settings)
+            try:
+                yield
+            finally:
+                self.control.stop(name)
+
+    def sql(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with psycopg.connect(self.sandbox.database_url(), autocommit=True) as connection:
+            cursor = connection.execute(statement, parameters)
+            return cursor.fetchall() if cursor.description else []
+
+    def etcd(self, *arguments: str) -> str:
+        return run(*etcdctl(self.sandbox, self.programs), *arguments, env={})
+
+    def flush_broker(self) -> None:
+        with redis.Redis.from_url(self.sandbox.redis_url) as client:
+            client.flushall()
+
+    def writes_to_cluster(self) -> list[Json]:
+        """Every write that Planeyard has sent to the management cluster, from the audit log."""
+        lines = (self.sandbox.node_folder / "audit.log").read_text().split("\n")
+        return [json.loads(line) for line in lines[:-1]]
+
+
+@contextmanager
+def throwaway_installation(purpose: str) -> Iterator[Installation]:
+    sandbox = Sandbox.named(f"{purpose}-{os.getpid()}")
+    try:
+        lifecycle.up(sandbox, nullcontext)
+        with tempfile.TemporaryDirectory() as scratch:
+            installation = Installation(sandbox, Path(scratch))
+            yield installation
+    finally:
+        if os.environ.get("KEEP_SANDBOX"):
+            print(f"Kept. Erase it with: planeyard down --wipe --name {sandbox.name}")
+        else:
+            lifecycle.down(sandbox, wipe=True)

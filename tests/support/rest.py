@@ -1,0 +1,64 @@
+"""The REST API as a portal would call it."""
+
+from typing import Any
+
+import httpx
+
+Json = dict[str, Any]
+
+
+def expect(response: httpx.Response, status: int) -> Json:
+    assert response.status_code == status, response.text
+    body: Json = response.json()
+    return body
+
+
+def faults(response: httpx.Response) -> dict[str, str]:
+    return {error["field"]: error["message"] for error in expect(response, 422)["errors"]}
+
+
+def ready_condition(tenant: Json) -> Json:
+    return next(condition for condition in tenant["status"]["conditions"] if condition["type"] == "Ready")
+
+
+class Rest(httpx.Client):
+    def __init__(self, url: str, token: str) -> None:
+        super().__init__(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=200, trust_env=False)
+
+    def create(self, name: str, **fields: Any) -> Json:
+        return expect(self.post("/tenants", json={"name": name, **fields}), 202)
+
+    def read(self, tenant: Json) -> Json:
+        return expect(self.get(f"/tenants/{tenant['id']}"), 200)
+
+    def change(self, tenant: Json, **fields: Any) -> Json:
+        return expect(self.patch(f"/tenants/{tenant['id']}", json=fields), 202)
+
+    def scale(self, tenant: Json, replicas: int) -> Json:
+        return expect(self.put(f"/tenants/{tenant['id']}/scale", json={"replicas": replicas}), 202)
+
+    def remove(self, tenant: Json) -> Json:
+        return expect(self.delete(f"/tenants/{tenant['id']}"), 202)
+
+    def outcome(self, tenant: Json, seconds: float = 180) -> Json:
+        return expect(self.get(f"/operations/{tenant['operation']['id']}", params={"wait": seconds}), 200)
+
+    def succeed(self, tenant: Json) -> None:
+        operation = self.outcome(tenant)
+        assert operation["state"] == "succeeded", (operation, self.get(f"/tenants/{tenant['id']}").text)
+
+    def settle(self, tenant: Json) -> Json:
+        self.succeed(tenant)
+        return self.read(tenant)
+
+    def credential(self, tenant: Json, **fields: Any) -> Json:
+        return expect(self.post(f"/tenants/{tenant['id']}/credentials", json=fields), 201)
+
+    def tenants(self, **filters: Any) -> list[Json]:
+        found: list[Json] = []
+        token = ""
+        while token is not None:
+            page = expect(self.get("/tenants", params={"pageSize": 500, "pageToken": token, **filters}), 200)
+            found += page["items"]
+            token = page["nextPageToken"]
+        return found
