@@ -66,7 +66,8 @@ def measure_floor(installation: Installation, number: int) -> float:
     template = deployment["spec"]["template"]
     template["metadata"] = {"labels": blueprint.selector}
     for container in template["spec"]["containers"]:
-        del container["startupProbe"], container["livenessProbe"]
+        for probe in ("startupProbe", "livenessProbe"):
+            container.pop(probe, None)
 
     def create(*manifests: Document) -> None:
         bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]

@@ -14,7 +14,9 @@ from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Addresses
 from planeyard_sandbox.shell import attempt, run
 
+# The second group is for hosts that route all of 10.0.0.0/8 to a company network. Each second byte names a link.
 _CANDIDATES = [IPv4Network(f"10.{second}.0.0/16") for second in range(200, 240)]
+_CANDIDATES += [IPv4Network(f"172.{second}.0.0/16") for second in range(31, 23, -1)]
 _BACKSTOP_METRIC = 4096
 
 
@@ -27,7 +29,9 @@ def claim_block(ip: str, reserved: Collection[IPv4Network]) -> IPv4Network:
         # Adding a route that exists fails, so two sandboxes cannot win the same block.
         if attempt(ip, "route", "add", *_backstop(block)).returncode == 0:
             return block
-    raise SandboxError(f"Every block from {_CANDIDATES[0]} to {_CANDIDATES[-1]} clashes with a route of this host.")
+    raise SandboxError(
+        "Every /16 that the sandbox can use, in 10.200-239 and 172.24-31, clashes with a route of this host."
+    )
 
 
 def guard_block(ip: str, block: IPv4Network) -> None:

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import tempfile
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +23,13 @@ from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_sandbox.startup import etcdctl
 from tests.support.rest import Json, Rest
+from tests.support.waiting import until
 
 
 class Kubectl:
-    def __init__(self, kubeconfig: Path, cache: Path) -> None:
+    def __init__(self, kubeconfig: Path, cache: Path, *flags: str) -> None:
         self.kubeconfig = kubeconfig
-        self._command = [Programs.locate()["kubectl"], f"--kubeconfig={kubeconfig}", f"--cache-dir={cache}"]
+        self._command = [Programs.locate()["kubectl"], f"--kubeconfig={kubeconfig}", f"--cache-dir={cache}", *flags]
 
     def __call__(self, *arguments: str, stdin: str = "") -> str:
         return run(*self._command, *arguments, stdin=stdin, env={}, seconds=120)
@@ -63,6 +66,25 @@ class Installation:
 
     def inside(self, tenant: Json, **credential: Any) -> Kubectl:
         return self.kubectl_with(self.api.credential(tenant, **credential)["kubeconfig"])
+
+    def beside(self, tenant: Json) -> Kubectl:
+        """In the tenant's namespace on the management cluster."""
+        return Kubectl(self.sandbox.kubeconfig, self.scratch / "cache", f"--namespace={tenant['status']['namespace']}")
+
+    def secrets(self, tenant: Json) -> dict[str, dict[str, str]]:
+        return {
+            secret["metadata"]["name"].removeprefix(f"{tenant['name']}-"): {
+                key: b64decode(value).decode() for key, value in secret["data"].items()
+            }
+            for secret in self.beside(tenant).items("secrets")
+        }
+
+    def make_passes(self, tenant: Json, count: int) -> None:
+        """Returns when that many passes have begun and ended."""
+        for _ in range(count):
+            self.sql("UPDATE work SET due_at = now() WHERE tenant_id = %s", tenant["id"])
+            resting = "SELECT 1 FROM work WHERE tenant_id = %s AND due_at > now() AND lease_until IS NULL"
+            until(partial(self.sql, resting, tenant["id"]), "the pass ends")
 
     def start(self, name: str, **settings: str) -> None:
         program = daemons(self.sandbox, self.programs)[name]

@@ -18,7 +18,8 @@ def faults(response: httpx.Response) -> dict[str, str]:
 
 
 def ready_condition(tenant: Json) -> Json:
-    return next(condition for condition in tenant["status"]["conditions"] if condition["type"] == "Ready")
+    conditions: list[Json] = tenant["status"]["conditions"]
+    return next(condition for condition in conditions if condition["type"] == "Ready")
 
 
 class Rest(httpx.Client):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -44,12 +44,11 @@ async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     server.add_insecure_port(address)
 
     async def report_health() -> None:
-        status: health_pb2.HealthCheckResponse.ServingStatus.ValueType
-        try:
+        ready = False
+        with suppress(UnavailableError):
             await asyncio.to_thread(services.require_ready)
-            status = health_pb2.HealthCheckResponse.SERVING
-        except UnavailableError:
-            status = health_pb2.HealthCheckResponse.NOT_SERVING
+            ready = True
+        status = health_pb2.HealthCheckResponse.SERVING if ready else health_pb2.HealthCheckResponse.NOT_SERVING
         for name in ("", *SERVICE_NAMES):
             await health_servicer.set(name, status)
 

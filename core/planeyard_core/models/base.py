@@ -1,6 +1,6 @@
 """The base of every model: camelCase on the wire, and no unknown fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, Self, cast
 
@@ -91,6 +91,17 @@ class Input(Model):
     @classmethod
     def explain_unknown(cls, name: str) -> str:
         return unknown_field(name, cls.wire_names())
+
+    @classmethod
+    def unknown_removals(cls, patch: Document, prefix: str = "") -> Iterator[FieldError]:
+        """A null under a mistyped name vanishes in a merge, so validating the result would not find it."""
+        types = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
+        for name, value in patch.items():
+            inner = types.get(name)
+            if name not in types and value is None:
+                yield FieldError(prefix + clip(name), cls.explain_unknown(name))
+            elif isinstance(value, dict) and isinstance(inner, type) and issubclass(inner, Input):
+                yield from inner.unknown_removals(value, f"{prefix}{name}.")
 
     @model_validator(mode="wrap")
     @classmethod

@@ -1,25 +1,36 @@
+import json
 from base64 import b64encode
-
-import yaml
 
 from planeyard_core.pki.certificates import KeyPair
 
-# Every pass renders several kubeconfigs, and the C emitter is many times faster.
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_TEMPLATE = """\
+apiVersion: v1
+kind: Config
+clusters:
+- name: {cluster}
+  cluster:
+    server: {server}
+    certificate-authority-data: {ca}
+users:
+- name: {user}
+  user:
+    client-certificate-data: {certificate}
+    client-key-data: {key}
+contexts:
+- name: {context}
+  context:
+    cluster: {cluster}
+    user: {user}
+current-context: {context}
+"""
 
 
 def kubeconfig(*, cluster: str, server: str, ca_bundle: str, user: str, pair: KeyPair) -> str:
-    context = f"{user}@{cluster}"
-    login = {"client-certificate-data": encode(pair.certificate), "client-key-data": encode(pair.private_key)}
-    document = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": cluster, "cluster": {"server": server, "certificate-authority-data": encode(ca_bundle)}}],
-        "users": [{"name": user, "user": login}],
-        "contexts": [{"name": context, "context": {"cluster": cluster, "user": user}}],
-        "current-context": context,
-    }
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False)
+    """Not left to a YAML library: the text is in the pods' checksums, so no upgrade of one may change it."""
+    # Quoted, because kubectl would read a tenant named `y` or `no` as a boolean.
+    names = {"cluster": json.dumps(cluster), "user": json.dumps(user), "context": json.dumps(f"{user}@{cluster}")}
+    files = {"ca": encode(ca_bundle), "certificate": encode(pair.certificate), "key": encode(pair.private_key)}
+    return _TEMPLATE.format(server=server, **names, **files)
 
 
 def encode(text: str) -> str:

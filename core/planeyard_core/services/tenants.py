@@ -1,6 +1,7 @@
 """Tenants. A change commits the row, its operation and "work is due" together, and calls nothing else."""
 
 from collections.abc import Sequence
+from itertools import islice
 from uuid import UUID
 
 import psycopg
@@ -85,7 +86,11 @@ class TenantService:
 
     def update(self, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""
-        return self._edit(tenant_id, [patch.document() for patch in patches], OperationKind.UPDATE, options)
+        documents = [patch.document() for patch in patches]
+        typos = (fault for document in documents for fault in TenantSettings.unknown_removals(document))
+        if faults := list(islice(typos, InvalidError.MAX_LISTED)):
+            raise InvalidError.of(faults)
+        return self._edit(tenant_id, documents, OperationKind.UPDATE, options)
 
     def scale(self, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
         patch = {"spec": {"controlPlane": {"deployment": {"replicas": scale.replicas}}}}

@@ -63,7 +63,7 @@ class Vault:
         place = f"{purpose.name}/{owner}"
         try:
             plain = self._ciphers[header].decrypt(rest[:_NONCE_BYTES], rest[_NONCE_BYTES:], place.encode())
-        except InvalidTag:
+        except (InvalidTag, ValueError):
             message = f"The stored value {place} is damaged. Restore it from a database backup."
             raise UnavailableError("StoredDataDamaged", message) from None
         return purpose.codec.validate_json(plain)

@@ -4,7 +4,8 @@ A write is skipped if it would change nothing. Otherwise it names the version of
 before the lease was last checked, so a holder that froze in between cannot overwrite its successor's work.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
@@ -12,6 +13,7 @@ from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.kinds import Kind, path_of
 from planeyard_worker.kube.ownership import FIELD_MANAGER, is_applied, stamped
 
+PARALLEL_WRITES = 4
 _TRIES = 3
 # The server ignores the version when it creates, and no object has this one: "only if absent".
 _ABSENT = "1"
@@ -32,6 +34,13 @@ class Applier:
 
     def apply(self, manifest: Document) -> Document:
         return self.apply_over(manifest, self.get(path_of(manifest)))
+
+    def apply_all(self, manifests: Iterable[Document], listed: Mapping[str, Document]) -> None:
+        """Side by side, since each write mostly waits for the cluster's disk. `listed` is a result of `items`."""
+        pairs = [(manifest, listed.get(manifest["metadata"]["name"])) for manifest in manifests]
+        changed = [(manifest, live) for manifest, live in pairs if not (live and is_applied(stamped(manifest), live))]
+        with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
+            list(pool.map(lambda pair: self.apply_over(*pair), changed))
 
     def apply_over(self, manifest: Document, live: Document | None) -> Document:
         """For when the object, or its absence, is known from a list."""

@@ -17,7 +17,7 @@ from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
-from planeyard_worker.reconciler.access import ensure_access
+from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
 from planeyard_worker.reconciler.rollout import rollout_verdict
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.render.blueprint import Blueprint, Storage, tenant_selector
@@ -33,16 +33,19 @@ _TRIES_FOR_OLD_ADDRESS = 5
 
 def provision(current: Pass) -> Verdict:
     tenant, cluster, found = current.tenant, current.cluster, current.found
-    datastore = current.datastores.open(tenant.datastore)
+    identity, stored_leaves = _open_keys(current)
+    if tenant.endpoint and tenant.ready_replicas:
+        serve_waiting_callers(current, Door(tenant.endpoint, identity.ca_bundle, stored_leaves))
 
     blueprint = found.blueprint = _write_resource(current)
     address = found.address = _write_service(current, blueprint)
-    identity, leaves = _keys(current, blueprint, address, datastore)
 
+    datastore = current.datastores.open(tenant.datastore)
+    leaves = refresh_leaves(stored_leaves, wanted_leaves(blueprint, address, identity, datastore.ca), current.now)
+    if leaves != stored_leaves or address != tenant.service_address:
+        _store_leaves(current, leaves, address)
     secrets = render_secrets(blueprint, address, identity, leaves, datastore.ca.certificate)
-    live = cluster.items(kinds.SECRET, tenant.namespace, tenant_selector(tenant.id))
-    for secret in secrets.values():
-        cluster.apply_over(secret, live.get(secret["metadata"]["name"]))
+    cluster.apply_all(secrets.values(), cluster.items(kinds.SECRET, tenant.namespace, tenant_selector(tenant.id)))
     found.secrets = secrets
 
     storage = found.verdicts[DATASTORE_READY] = _provision_storage(current, datastore, leaves)
@@ -53,7 +56,7 @@ def provision(current: Pass) -> Verdict:
     ready = rollout_verdict(deployment, list(pods.values()))
     # Also in the middle of a rollout, so that a stuck one cannot hold up a revocation.
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
-        access = ensure_access(current, blueprint, address, identity, leaves)
+        access = ensure_access(current, Door(blueprint.url(address), identity.ca_bundle, leaves))
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
         found.asleep = True
@@ -106,21 +109,22 @@ def _write_service(current: Pass, blueprint: Blueprint) -> str:
     return address
 
 
-def _keys(current: Pass, blueprint: Blueprint, address: str, datastore: OpenDataStore) -> tuple[Identity, Leaves]:
-    """New leaves are stored before they are used, so a lost Secret comes back the same and restarts nothing."""
+def _open_keys(current: Pass) -> tuple[Identity, Leaves]:
     tenant_id, keys, vault = current.tenant.id, current.keys, current.vault
     if keys is None:
         message = "The tenant's keys are missing from the database. Restore them from a backup."
         raise NotYetError("IdentityMissing", message, watched=False)
-    identity = vault.open(IDENTITY, tenant_id, keys.sealed_identity)
-    stored = vault.open(LEAVES, tenant_id, keys.sealed_leaves) if keys.sealed_leaves else {}
-    leaves = refresh_leaves(stored, wanted_leaves(blueprint, address, identity, datastore.ca), current.now)
-    if leaves != stored:
-        with current.lease.transaction() as session:
-            sealed = vault.seal(LEAVES, tenant_id, leaves)
-            session.execute(update(TenantKeysRow).filter_by(tenant_id=tenant_id).values(sealed_leaves=sealed))
-            session.execute(update(TenantRow).filter_by(id=tenant_id).values(service_address=address))
-    return identity, leaves
+    leaves = vault.open(LEAVES, tenant_id, keys.sealed_leaves) if keys.sealed_leaves else {}
+    return vault.open(IDENTITY, tenant_id, keys.sealed_identity), leaves
+
+
+def _store_leaves(current: Pass, leaves: Leaves, address: str) -> None:
+    """Before they are used, so that a lost Secret comes back the same and restarts nothing."""
+    tenant_id = current.tenant.id
+    with current.lease.transaction() as session:
+        sealed = current.vault.seal(LEAVES, tenant_id, leaves)
+        session.execute(update(TenantKeysRow).filter_by(tenant_id=tenant_id).values(sealed_leaves=sealed))
+        session.execute(update(TenantRow).filter_by(id=tenant_id).values(service_address=address))
 
 
 def _provision_storage(current: Pass, datastore: OpenDataStore, leaves: Leaves) -> Verdict:

@@ -34,9 +34,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     tenant = session.get_one(TenantRow, current.tenant.id)
     operation = _operation(session, tenant)
     _record_observations(tenant, found)
-    for ids, column in ((found.bound, "bound_at"), (found.unbound, "unbound_at")):
-        if ids:
-            session.execute(update(CredentialRow).where(CredentialRow.id.in_(ids)).values({column: now}))
+    record_credentials(session, current)
 
     # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
     if tenant.generation == current.tenant.generation:
@@ -55,8 +53,17 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
         tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
         session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
         log.info("tenant erased")
-    announce_change(session, tenant.id)
     return appointment
+
+
+def record_credentials(session: Session, current: Pass) -> None:
+    """Also wakes whoever waits on this tenant, for a credential or for anything else in the transaction."""
+    found = current.found
+    for ids, column in ((found.bound, CredentialRow.bound_at), (found.unbound, CredentialRow.unbound_at)):
+        if ids:
+            unrecorded = update(CredentialRow).where(CredentialRow.id.in_(ids), column.is_(None))
+            session.execute(unrecorded.values({column: current.now}))
+    announce_change(session, current.tenant.id)
 
 
 def _operation(session: Session, tenant: TenantRow) -> OperationRow:

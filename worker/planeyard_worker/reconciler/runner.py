@@ -18,7 +18,7 @@ from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import DataStorePool
-from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.reconciler.lease import Lease
@@ -30,6 +30,7 @@ from planeyard_worker.reconciler.teardown import tear_down
 
 log = structlog.get_logger(__name__)
 
+_LOOK_AGAIN = timedelta(seconds=0.25)
 _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 20.0
 
@@ -39,7 +40,7 @@ class Reconciler:
         self._settings = settings
         self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads)
         self._vault = Vault(settings.master_keys.get_secret_value())
-        self._cluster = management_client(settings.kubeconfig, settings.worker_threads)
+        self._cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
         self._datastores = DataStorePool(self._vault)
 
     def reconcile(self, tenant_id: UUID) -> None:
@@ -86,6 +87,8 @@ class Reconciler:
             delays = [appointment - utc_now()] if appointment else []
             if current.found.retry:
                 delays.append(_back_off(current.lease.claim.attempts))
+            if current.found.look_again:
+                delays.append(_LOOK_AGAIN)
             if not current.found.erased:
                 delays.append(timedelta(seconds=self._settings.resync_seconds * random.uniform(0.8, 1)))
             work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)

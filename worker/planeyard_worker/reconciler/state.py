@@ -35,11 +35,14 @@ class Findings:
     address: str | None = None
     secrets: Secrets | None = None
     deployment: Document | None = None
-    bound: list[UUID] = field(default_factory=list)
-    unbound: list[UUID] = field(default_factory=list)
+    bound: set[UUID] = field(default_factory=set)
+    unbound: set[UUID] = field(default_factory=set)
     asleep: bool = False
     erased: bool = False
     retry: bool = False
+    """The pass failed, and is repeated with back-off."""
+    look_again: bool = False
+    """Nothing failed, but a caller waits for something that no watch reports."""
 
 
 @dataclass

@@ -42,8 +42,7 @@ class Blueprint:
 
     @property
     def service_name(self) -> str:
-        """Valid whatever the management cluster's DNS domain is."""
-        return f"{self.name}.{self.namespace}.svc"
+        return service_name(self.namespace, self.name)
 
     def url(self, host: str) -> str:
         return f"https://{host_port(host, self.port)}"
@@ -66,6 +65,11 @@ class Blueprint:
             "labels": self.labels(component),
             "ownerReferences": [self.owner],
         }
+
+
+def service_name(namespace: str, name: str) -> str:
+    """Valid whatever the management cluster's DNS domain is."""
+    return f"{name}.{namespace}.svc"
 
 
 def tenant_selector(tenant_id: UUID) -> str:

@@ -58,7 +58,9 @@ def api_server(blueprint: Blueprint, address: str) -> Document:
     container = _container(blueprint, "kube-apiserver", image, flags, {PKI_VOLUME: _PKI})
     # Upstream's binary carries this as a file capability, and cannot be executed without it.
     container["securityContext"]["capabilities"]["add"] = ["NET_BIND_SERVICE"]
-    return container | _probes(network.port, "/livez") | {"readinessProbe": _probe(network.port, "/readyz", 1, 5)}
+    # No startup probe: the kubelet would need one more sync of the pod between that and readiness.
+    liveness = _probe(network.port, "/livez", 10, 6) | {"initialDelaySeconds": 240}
+    return container | {"readinessProbe": _probe(network.port, "/readyz", 1, 5), "livenessProbe": liveness}
 
 
 def scheduler(blueprint: Blueprint) -> Document:
@@ -66,7 +68,7 @@ def scheduler(blueprint: Blueprint) -> Document:
     flags = _client_flags("scheduler.conf") | {"authentication-skip-lookup": "true"}
     image = blueprint.spec.control_plane.deployment.registry_settings.scheduler_image
     container = _container(blueprint, "kube-scheduler", image, flags, {SCHEDULER_VOLUME: _CONFIG})
-    return container | _probes(SCHEDULER_PORT, "/healthz")
+    return container | _health_probes(SCHEDULER_PORT)
 
 
 def controller_manager(blueprint: Blueprint) -> Document:
@@ -89,7 +91,7 @@ def controller_manager(blueprint: Blueprint) -> Document:
     image = blueprint.spec.control_plane.deployment.registry_settings.controller_manager_image
     mounts = {CONTROLLER_MANAGER_VOLUME: _CONFIG, CONTROLLER_MANAGER_PKI_VOLUME: _PKI}
     container = _container(blueprint, "kube-controller-manager", image, flags, mounts)
-    return container | _probes(CONTROLLER_MANAGER_PORT, "/healthz")
+    return container | _health_probes(CONTROLLER_MANAGER_PORT)
 
 
 def _client_flags(file: str) -> dict[str, str]:
@@ -114,9 +116,9 @@ def _container(blueprint: Blueprint, name: str, image: str, flags: dict[str, str
     }
 
 
-def _probes(port: int, path: str) -> Document:
+def _health_probes(port: int) -> Document:
     """Probed each second while starting, since the tenant waits for it; patiently afterwards."""
-    return {"startupProbe": _probe(port, path, 1, 300), "livenessProbe": _probe(port, path, 10, 6)}
+    return {"startupProbe": _probe(port, "/healthz", 1, 300), "livenessProbe": _probe(port, "/healthz", 10, 6)}
 
 
 def _probe(port: int, path: str, period: int, failures: int) -> Document:

@@ -1,0 +1,31 @@
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from planeyard_sandbox.shell import run
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = {
+    page.name: blocks
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if (blocks := re.findall(r"(?s)```bash\n(.*?)```", page.read_text()))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_examples_run(installation, api, tmp_path, page):
+    exports = run(sys.executable, "-m", "planeyard_cli", "env", "--name", installation.sandbox.name)
+    script = tmp_path / "example.sh"
+    script.write_text("\n".join([exports, f"cd {tmp_path}; export KUBECACHEDIR=$PWD", *EXAMPLES[page]]))
+    before = {tenant["id"] for tenant in api.tenants()}
+
+    try:
+        output = run("bash", "-euo", "pipefail", script, seconds=180)
+    finally:
+        for tenant in api.tenants():
+            if tenant["id"] not in before:
+                api.succeed(api.remove(tenant))
+
+    assert '"operation"' in output or "kube-system" in output

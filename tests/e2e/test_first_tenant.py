@@ -1,0 +1,84 @@
+import json
+import subprocess
+
+from tests.support.grpc_client import Rpc
+from tests.support.rest import expect
+from tests.support.waiting import until
+
+
+def assert_runs_controllers(kubectl):
+    kubectl("create", "deployment", "web", "--image=web", "--replicas=2")
+    until(lambda: len(kubectl.items("pods")) == 2, "the Deployment gets its pods")
+    assert len(kubectl.items("replicasets")) == 1
+
+    def reasons():
+        return {c["reason"] for pod in kubectl.items("pods") for c in pod["status"].get("conditions", [])}
+
+    until(lambda: reasons() == {"Unschedulable"}, "the scheduler has looked at them")
+
+
+def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(installation, api, new_name):
+    tenant = expect(api.post("/tenants", json={"name": new_name()}), 202)
+    operation = expect(api.get(f"/operations/{tenant['operation']['id']}?wait=60"), 200)
+    credential = expect(api.post(f"/tenants/{tenant['id']}/credentials"), 201)
+
+    assert (operation["state"], operation["stage"], operation["error"]) == ("succeeded", "Done", None)
+    assert_runs_controllers(installation.kubectl_with(credential["kubeconfig"]))
+    status = api.read(tenant)["status"]
+    assert [status[key] for key in ("phase", "version", "replicas", "readyReplicas")] == ["Ready", "v1.34.3", 1, 1]
+    assert f"server: {status['endpoint']}" in credential["kubeconfig"]
+    assert {condition["status"] for condition in status["conditions"]} == {"True"}
+    login = installation.secrets(tenant)["datastore-config"]["DB_USER"]
+    assert installation.etcd("get", "--prefix", "--keys-only", f"/{login}/")
+
+    deleting = api.remove(tenant)
+    until(lambda: login not in installation.etcd("user", "list"), "the login goes")
+    assert installation.beside(tenant).items("pods") == []
+    api.succeed(deleting)
+
+    expect(api.get(f"/tenants/{tenant['id']}"), 404)
+    assert installation.kubectl.get("namespace", status["namespace"]) == {}
+    assert installation.etcd("get", "--prefix", "--keys-only", f"/{login}/") == ""
+    assert login not in installation.etcd("role", "list")
+    assert installation.sql("SELECT 1 FROM tenant_keys WHERE tenant_id = %s", tenant["id"]) == []
+    assert api.create(tenant["name"])["status"]["namespace"] != status["namespace"]
+
+
+def test_the_same_over_grpc(installation, new_name):
+    rpc = Rpc(installation.sandbox.grpc_address, installation.sandbox.state.token)
+
+    tenant = rpc("CreateTenant", name=new_name())["tenant"]
+    operation = rpc("GetOperation", id=tenant["operation"]["id"], wait=60)["operation"]
+    credential = rpc("CreateCredential", tenant_id=tenant["id"])["credential"]
+
+    assert operation["state"] == "succeeded"
+    kubectl = installation.kubectl_with(credential.pop("kubeconfig"))
+    assert_runs_controllers(kubectl)
+    assert rpc("ListCredentials", tenant_id=tenant["id"])["items"] == [credential]
+    assert rpc("RevokeCredential", tenant_id=tenant["id"], id=credential["id"])["credential"]["state"] == "revoked"
+    until(lambda: not kubectl.works("get", "pods"), "the credential is refused")
+
+
+def test_the_same_with_grpcurl_and_reflection_alone(installation, new_name):
+    def grpcurl(method, request):
+        flags = ["-plaintext", "-expand-headers", "-H", "authorization: Bearer ${TOKEN}", "-d", json.dumps(request)]
+        command = [
+            installation.programs["grpcurl"],
+            *flags,
+            installation.sandbox.grpc_address,
+            f"planeyard.v1.{method}",
+        ]
+        return subprocess.run(command, env={"TOKEN": installation.sandbox.state.token}, capture_output=True, text=True)
+
+    def call(method, key, **request):
+        result = grpcurl(method, request)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)[key]
+
+    tenant = call("TenantService/CreateTenant", "tenant", name=new_name())
+    operation = call("OperationService/GetOperation", "operation", id=tenant["operation"]["id"], wait=60)
+    credential = call("CredentialService/CreateCredential", "credential", tenantId=tenant["id"])
+
+    assert operation["state"] == "succeeded"
+    assert_runs_controllers(installation.kubectl_with(credential["kubeconfig"]))
+    assert '"field": "name"' in grpcurl("TenantService/CreateTenant", {"name": "Bad"}).stderr

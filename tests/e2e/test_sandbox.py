@@ -1,0 +1,125 @@
+"""The start as a user makes it: from an installed package, outside the checkout, beside the tests' own sandbox."""
+
+import os
+import shutil
+import subprocess
+import sys
+from ipaddress import ip_network
+from pathlib import Path
+
+import pytest
+
+from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.shell import run
+from planeyard_sandbox.supervisor import Program
+from tests.support.installation import Installation
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+HOST_FOLDERS = ("/opt", "/usr/libexec", "/lib", "/etc", "/var/lib", "/var/log", "/run", "/dev/shm")
+HOST_SETTINGS = ("vm/overcommit_memory", "kernel/panic", "kernel/panic_on_oops", "net/ipv4/ip_forward")
+
+
+def host_state(ip, installation):
+    cgroups = {folder for folder, _, _ in os.walk("/sys/fs/cgroup") if "planeyard" in folder}
+    return {
+        "routes": run(ip, "-4", "route", "show", "table", "all"),
+        "links": sorted(path.name for path in Path("/sys/class/net").iterdir()),
+        "mounts": Path("/proc/self/mounts").read_text(),
+        "cgroups": {folder for folder in cgroups if installation.sandbox.addresses.host_link not in folder},
+        "files": {path for folder in HOST_FOLDERS for path in Path(folder).iterdir()},
+        "settings": [Path("/proc/sys", name).read_text() for name in HOST_SETTINGS],
+    }
+
+
+def install(requirement, folder):
+    run(sys.executable, "-m", "venv", folder / "venv", seconds=300)
+    pip = [folder / "venv/bin/pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt"]
+    run(*pip, requirement, seconds=900)
+    name = f"beside-{os.getpid()}"
+
+    def planeyard(*arguments):
+        env = {"PATH": "/usr/bin:/bin", "PLANEYARD_SANDBOX": name}
+        env |= {key: value for key, value in os.environ.items() if key.startswith("PLANEYARD_SANDBOX_")}
+        result = subprocess.run(
+            [folder / "venv/bin/planeyard", *arguments], cwd=folder, env=env, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return planeyard, Sandbox.named(name)
+
+
+def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(installation, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, seconds=600)
+    planeyard, sandbox = install(f"{next(tmp_path.glob('*.whl'))}[sandbox]", tmp_path)
+    ip = installation.programs["ip"]
+    before = host_state(ip, installation)
+
+    try:
+        planeyard("up")
+        assert "kube-system" in planeyard("sandbox", "demo")
+        exports = planeyard("env")
+        tenant = f"kubectl --cache-dir={tmp_path}/cache --kubeconfig={sandbox.folder}/demo.kubeconfig"
+        shell = ["/bin/sh", "-e"]
+        assert "demo" in run(*shell, stdin=f"{exports}\nkubectl --cache-dir={tmp_path}/cache get tcp -A")
+        run(*shell, stdin=f"{exports}\n{tenant} create configmap marker")
+        assert installation.api.tenants(name="demo") == []
+        assert not sandbox.state.block.overlaps(installation.sandbox.state.block)
+
+        planeyard("down")
+        assert f"unreachable {sandbox.state.block}" in run(ip, "route")
+        assert installation.api.get("/readyz").is_success
+        planeyard("up")
+        planeyard("up")
+        assert planeyard("env") == exports
+        beside = Installation(sandbox, tmp_path)
+        kubectl = beside.kubectl_with((sandbox.folder / "demo.kubeconfig").read_text())
+        until(lambda: kubectl.works("get", "configmap/marker"), "the tenant is back with its data", period=1)
+        assert [tenant["name"] for tenant in beside.api.tenants()] == ["demo"]
+    finally:
+        planeyard("down", "--wipe")
+
+    assert host_state(ip, installation) == before
+    assert not sandbox.folder.exists()
+
+
+def test_a_git_install_starts_a_sandbox(tmp_path):
+    planeyard, _ = install(f"planeyard[sandbox] @ git+file://{ROOT}", tmp_path)
+
+    try:
+        planeyard("up")
+        assert "kube-system" in planeyard("sandbox", "demo")
+    finally:
+        planeyard("down", "--wipe")
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "cause"),
+    [
+        (["unshare", "--user"], "needs root"),
+        (["setpriv", "--bounding-set=-sys_admin"], "denies them"),
+    ],
+)
+def test_a_machine_that_cannot_run_it_is_told_so_at_once_with_the_other_ways(tmp_path, wrapper, cause):
+    env = os.environ | {"PLANEYARD_SANDBOX_HOME": str(tmp_path), "PLANEYARD_SANDBOX_CACHE": str(tmp_path)}
+
+    for command in ([sys.executable, "-m", "planeyard_cli", "up"], [shutil.which("make"), "-C", ROOT, "up"]):
+        result = subprocess.run([*wrapper, *command], env=env, capture_output=True, text=True)
+
+        assert result.returncode != 0
+        assert cause in result.stderr
+        assert "planeyard serve api" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_node_has_cluster_dns_and_no_way_out(installation):
+    busybox, node = installation.programs["busybox"], installation.sandbox.addresses
+
+    answer = run(busybox, "nslookup", "-type=a", "kubernetes.default.svc.cluster.local", node.node)
+    installation.control.run(Program("routes", ["ip", "-4", "route"], {"PATH": installation.programs.path}, once=True))
+
+    assert node.kubernetes_service in answer
+    routes = installation.sandbox.log_file("routes").read_text().splitlines()
+    assert routes
+    assert all(ip_network(route.split()[0]).subnet_of(node.block) for route in routes)

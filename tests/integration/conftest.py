@@ -1,0 +1,146 @@
+"""These tests share the sandbox's PostgreSQL server, but have databases of their own, which no worker reads."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from uuid import uuid4
+
+import httpx
+import pytest
+from sqlalchemy import text
+
+from planeyard_core.models.catalog import Catalog
+from planeyard_core.services import Services
+from planeyard_core.services.catalog import seed
+from planeyard_core.store.database import Database
+from planeyard_core.store.schema import migrate
+from planeyard_core.store.vault import Vault, new_master_key
+from planeyard_sandbox.lifecycle import free_port
+from planeyard_sandbox.node_pki import etcd_access
+from tests.support.grpc_client import Rpc
+from tests.support.rest import Rest
+from tests.support.waiting import until
+
+
+@dataclass
+class Store:
+    name: str
+    url: str
+    master_key: str
+    database: Database
+
+    @property
+    def vault(self):
+        return Vault(self.master_key)
+
+    @property
+    def services(self):
+        return Services(self.database, self.vault)
+
+    @property
+    def environment(self):
+        return os.environ | {"PLANEYARD_DATABASE_URL": self.url, "PLANEYARD_MASTER_KEYS": self.master_key}
+
+    def sql(self, statement, **parameters):
+        with self.database.transaction() as session:
+            result = session.execute(text(statement), parameters)
+            return result.all() if result.returns_rows else None
+
+
+@dataclass
+class Server:
+    store: Store
+    url: str
+    grpc_address: str
+    token: str
+    process: subprocess.Popen
+    log: object
+
+
+@contextmanager
+def new_store(installation):
+    name = f"test_{uuid4().hex}"
+    installation.sql(f"CREATE DATABASE {name}")
+    url = installation.sandbox.database_url(name)
+    store = Store(name, url, new_master_key(), Database(url))
+    yield store
+    store.database.close()
+    installation.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def fill(store, catalog):
+    migrate(store.database)
+    seed(store.database, store.vault, Catalog.parse(catalog))
+    return store
+
+
+@pytest.fixture(scope="session")
+def catalog(installation):
+    tls = etcd_access(installation.sandbox).document()
+    endpoints = [f"{installation.sandbox.addresses.node}:2379"]
+    return {
+        "projects": ["default", "other"],
+        "versions": ["v1.33.4", "v1.34.3", "v1.35.0"],
+        "dataStores": [{"name": n, "driver": "etcd", "endpoints": endpoints, "tls": tls} for n in ("etcd", "spare")],
+        "plans": [
+            {"name": "standard", "default": True, "spec": {"controlPlane": {"deployment": {"replicas": 1}}}},
+            {"name": "large", "spec": {"controlPlane": {"deployment": {"replicas": 3}}, "dataStore": "spare"}},
+        ],
+    }
+
+
+@pytest.fixture
+def empty_store(installation):
+    with new_store(installation) as store:
+        yield store
+
+
+@pytest.fixture
+def store(empty_store, catalog):
+    return fill(empty_store, catalog)
+
+
+@pytest.fixture(scope="session")
+def server(installation, catalog, tmp_path_factory):
+    """The real API process, with no Redis, no worker and no cluster."""
+    with new_store(installation) as store:
+        fill(store, catalog)
+        http_port, grpc_port = free_port(), free_port()
+        ports = {"PLANEYARD_HTTP_PORT": str(http_port), "PLANEYARD_GRPC_PORT": str(grpc_port)}
+        log, url = tmp_path_factory.mktemp("api") / "log", f"http://127.0.0.1:{http_port}"
+        with log.open("w") as output:
+            command = [sys.executable, "-m", "planeyard_cli", "serve", "api"]
+            process = subprocess.Popen(command, env=store.environment | ports, stdout=output, stderr=output)
+
+        def answers():
+            assert process.poll() is None, log.read_text()
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{url}/readyz", trust_env=False).is_success
+
+        try:
+            until(answers, "the API answers")
+            yield Server(store, url, f"127.0.0.1:{grpc_port}", store.services.api_keys.create("test"), process, log)
+        finally:
+            process.terminate()
+            process.wait(30)
+    assert '"level": "error"' not in log.read_text()
+
+
+@pytest.fixture
+def api(server):
+    with Rest(server.url, server.token) as client:
+        yield client
+
+
+@pytest.fixture
+def rpc(server):
+    client = Rpc(server.grpc_address, server.token)
+    with client.channel:
+        yield client
+
+
+@pytest.fixture
+def name():
+    return f"t-{uuid4().hex[:12]}"

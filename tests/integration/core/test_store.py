@@ -1,0 +1,82 @@
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from planeyard_core.errors import InvalidError, UnavailableError
+from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.tenant import TenantCreate
+from planeyard_core.services.catalog import seed
+from planeyard_core.services.idempotency import forget_old_replays
+from planeyard_core.store.schema import migrate, require_current_schema
+from planeyard_core.store.tables import Base
+
+
+def create(store, name, key=None):
+    services = store.services
+    caller = services.api_keys.authenticate(f"Bearer {services.api_keys.create(name)}")
+    return services.tenants.create(caller, TenantCreate.parse({"name": name}), WriteOptions(idempotency_key=key))
+
+
+def test_the_migrations_build_exactly_the_tables_in_code(empty_store):
+    with pytest.raises(UnavailableError, match="planeyard admin migrate"):
+        require_current_schema(empty_store.database)
+
+    migrate(empty_store.database)
+    migrate(empty_store.database)
+
+    require_current_schema(empty_store.database)
+    with empty_store.database.transaction() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+
+
+def test_no_private_key_is_stored_in_the_clear(store):
+    create(store, "acme", key="once")
+
+    stored = repr([store.sql(f"SELECT * FROM {table}") for table in Base.metadata.tables])
+
+    assert "acme" in stored
+    assert "PRIVATE KEY" not in stored
+
+
+def test_editing_a_plan_changes_no_tenant_that_exists(store, catalog):
+    old = create(store, "old")
+    edited = deepcopy(catalog)
+    edited["plans"][0]["spec"] = {"networkProfile": {"port": 443}}
+
+    seed(store.database, store.vault, Catalog.parse(edited))
+
+    assert store.services.tenants.get(old.id) == old
+    assert create(store, "new").effective_spec.network_profile.port == 443
+
+
+def test_a_faulty_catalog_is_refused_whole(store, catalog):
+    tls = catalog["dataStores"][0]["tls"]
+    bad_store = catalog["dataStores"][0] | {"tls": tls | {"caPrivateKey": tls["clientPrivateKey"]}}
+    bad_plan = {"name": "new", "spec": {"dataStore": "nope", "kubernetes": {"version": "v1.2.3"}}}
+    faulty = Catalog.parse({"projects": ["new"], "dataStores": [bad_store], "plans": [bad_plan]})
+
+    with pytest.raises(InvalidError) as refusal:
+        seed(store.database, store.vault, faulty)
+
+    assert [field for field, _ in refusal.value.errors] == [
+        "dataStores[0].tls.caCertificate",
+        "plans[0].spec.kubernetes.version",
+        "plans[0].spec.dataStore",
+    ]
+    assert store.sql("SELECT name FROM projects WHERE name = 'new'") == []
+
+
+def test_idempotency_keys_are_forgotten_after_a_day(store):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda name: create(store, name, key=name), ("old", "recent")))
+    store.sql("UPDATE idempotency_keys SET created_at = now() - interval '25 hours' WHERE key = 'old'")
+    store.sql("UPDATE idempotency_keys SET created_at = now() - interval '23 hours' WHERE key = 'recent'")
+
+    with store.database.transaction() as session:
+        forget_old_replays(session)
+
+    assert store.sql("SELECT key FROM idempotency_keys") == [("recent",)]

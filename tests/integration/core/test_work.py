@@ -1,0 +1,92 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+
+from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.tenant import TenantCreate
+from planeyard_core.store import work
+
+
+@pytest.fixture
+def do(store):
+    def in_transaction(function, *arguments, **options):
+        with store.database.transaction() as session:
+            return function(session, *arguments, **options)
+
+    return in_transaction
+
+
+@pytest.fixture
+def new_tenant(store):
+    services = store.services
+    caller = services.api_keys.authenticate(f"Bearer {services.api_keys.create('test')}")
+    return lambda: services.tenants.create(caller, TenantCreate(name=f"t{uuid4().hex}"), WriteOptions()).id
+
+
+def test_of_racing_workers_one_gets_the_lease(do, new_tenant):
+    tenant = new_tenant()
+
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda _: do(work.claim, tenant), range(8)))
+
+    assert sum(claim is not None for claim in claims) == 1
+
+
+def test_a_change_during_a_pass_earns_another_pass_but_only_after_it(do, new_tenant):
+    tenant = new_tenant()
+    claim = do(work.claim, tenant)
+
+    assert do(work.mark_due, [tenant, uuid4()]) == {tenant}
+    assert (do(work.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    do(work.release, claim, again_in=timedelta(hours=1), failed=False)
+
+    assert do(work.take_hints, 4) == [tenant]
+
+
+def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
+    tenant = new_tenant()
+
+    do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
+
+    assert (do(work.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    assert timedelta(minutes=58) < do(work.time_to_next) <= timedelta(hours=1)
+
+
+def test_a_lost_hint_is_sent_again(do, store, new_tenant):
+    tenant = new_tenant()
+
+    assert (do(work.take_hints, 4), do(work.take_hints, 4)) == ([tenant], [])
+    store.sql("UPDATE work SET hinted_until = now()")
+
+    assert do(work.take_hints, 4) == [tenant]
+
+
+def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
+    tenant = new_tenant()
+    frozen = do(work.claim, tenant)
+    store.sql("UPDATE work SET lease_until = now()")
+
+    assert do(work.take_hints, 4) == [tenant]
+    successor = do(work.claim, tenant)
+
+    assert successor.attempts == 1
+    with pytest.raises(work.LeaseLostError):
+        do(work.renew, frozen)
+    with pytest.raises(work.LeaseLostError):
+        do(work.release, frozen, again_in=None, failed=False)
+    do(work.renew, successor)
+
+
+def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
+    sick = {new_tenant() for _ in range(6)}
+    store.sql("UPDATE work SET attempts = 5")
+
+    hinted = do(work.take_hints, 4)
+    healthy = [new_tenant() for _ in range(3)]
+
+    assert len(hinted) == 2
+    assert set(hinted) < sick
+    assert set(do(work.take_hints, 4)) == set(healthy[:2])
+    assert do(work.take_hints, 4) == []

@@ -1,0 +1,84 @@
+"""A tenant's API server is a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
+
+import os
+import ssl
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from planeyard_core.pki.certificates import Subject, issue, new_ca
+from planeyard_core.store.database import utc_now
+from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.kube.errors import RefusedError, UnreachableError
+
+CA = new_ca("test", utc_now())
+LOGIN = issue(CA, Subject("client"), utc_now())
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.append(self.path)
+        self.send_response({"/redirect": 302, "/refuse": 400}.get(self.path, 200))
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        with suppress(OSError):
+            while self.path == "/drip" and not self.server.ended.wait(0.2):
+                self.wfile.write(b" ")
+            bodies = {"/huge": b" " * 5 * 1024 * 1024, "/junk": b"<html>", "/refuse": b'{"message": "a\\u0000\\nb"}'}
+            self.wfile.write(bodies.get(self.path, b"{}"))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def stranger(tmp_path):
+    pair = issue(CA, Subject("server", server_names=("acme.svc",)), utc_now())
+    (tmp_path / "pem").write_text(pair.certificate + pair.private_key)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "pem")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.seen, server.ended = [], threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.ended.set()
+        server.shutdown()
+
+
+def get(stranger, path, name="acme.svc"):
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", name, CA.certificate, LOGIN) as client:
+        return client.call("GET", path)
+
+
+@pytest.mark.parametrize(("path", "cause"), [("/huge", "is over"), ("/drip", "in time"), ("/junk", "not a JSON")])
+def test_an_answer_is_bounded_in_size_and_time(stranger, path, cause):
+    with pytest.raises(UnreachableError, match=cause):
+        get(stranger, path)
+
+
+def test_a_redirect_is_not_followed(stranger):
+    with pytest.raises(RefusedError):
+        get(stranger, "/redirect")
+
+    assert stranger.seen == ["/redirect"]
+
+
+def test_a_refusal_is_made_fit_to_store(stranger):
+    with pytest.raises(RefusedError, match=r"^a  b$"):
+        get(stranger, "/refuse")
+
+
+def test_the_certificate_must_bear_the_service_name(stranger):
+    with pytest.raises(UnreachableError, match="TLS"):
+        get(stranger, "/", name="other.svc")
+
+
+def test_proxy_variables_are_ignored_and_no_descriptor_leaks(stranger, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+    before = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+
+    assert [get(stranger, "/") for _ in range(30)] == [{}] * 30
+    assert len(os.listdir("/proc/self/fd")) <= before + 3  # noqa: PTH208

@@ -1,0 +1,58 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from planeyard_core import settings
+from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.documents import load_yaml
+from planeyard_core.models.spec import TenantControlPlaneSpec
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def first_column(page):
+    rows = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs" / page).read_text())
+    return {name for row in rows for name in re.findall("`(.*?)`", row)}
+
+
+def leaves(document, prefix=""):
+    for key, value in document.items():
+        yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
+
+
+def test_every_field_of_the_spec_is_documented():
+    assert first_column("spec.md") == set(leaves(TenantControlPlaneSpec().model_dump()))
+
+
+def test_every_setting_is_documented():
+    classes = (settings.ApiSettings, settings.WorkerSettings, settings.DispatcherSettings)
+    documented = {name for name in first_column("running.md") if name.startswith("PLANEYARD_")}
+
+    assert documented == {f"PLANEYARD_{name.upper()}" for model in classes for name in model.model_fields}
+
+
+def test_every_reason_of_a_condition_is_documented():
+    source = "".join(path.read_text() for folder in ("core", "worker") for path in (ROOT / folder).rglob("*.py"))
+
+    reasons = set(re.findall(r'(?:Verdict\(\s*False,|NotYetError\(|DataStoreError\()\s*"(\w+)"', source))
+
+    assert len(reasons) > 15
+    assert reasons - {"Deleted"} <= first_column("status.md")
+
+
+def test_the_example_catalog_parses():
+    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/running.md").read_text())
+
+    assert Catalog.parse(load_yaml(example.encode(), "example")).plans[0].default
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_source_paths_exist(page):
+    text = page.read_text()
+
+    links = [page.parent / link for link in re.findall(r"\]\((?!https:)(.*?)\)", text)]
+    sources = [ROOT / path for path in re.findall(r"`(\w+/[\w/]+\.py)`", text)]
+
+    assert [path for path in links + sources if not path.exists()] == []

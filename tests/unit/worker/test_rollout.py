@@ -1,0 +1,58 @@
+import pytest
+
+from planeyard_worker.reconciler.rollout import rollout_verdict
+
+
+def deployment(wanted=1, generation=1, total=1, updated=1, ready=1, conditions=()):
+    status = {"observedGeneration": 1, "replicas": total, "updatedReplicas": updated, "readyReplicas": ready}
+    return {
+        "metadata": {"generation": generation},
+        "spec": {"replicas": wanted},
+        "status": status | {"conditions": conditions},
+    }
+
+
+def pod(ready=True, leaving=False, phase="Running", scheduled=True, **container):
+    conditions = [{"type": "Ready", "status": str(ready)}, {"type": "PodScheduled", "status": str(scheduled)}]
+    container = {"name": "kube-apiserver", "image": "image:1", "ready": ready, "restartCount": 0} | container
+    return {
+        "metadata": {"deletionTimestamp": "now"} if leaving else {},
+        "status": {"phase": phase, "conditions": conditions, "containerStatuses": [container]},
+    }
+
+
+NONE_READY = deployment(ready=0)
+CRASHED = {"terminated": {"exitCode": 1, "message": "starting\nunknown flag: --x\n"}}
+REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates PodSecurity"}]
+
+
+@pytest.mark.parametrize(
+    ("live", "pods", "reason"),
+    [
+        (deployment(), [pod()], "RolledOut"),
+        (deployment(), [pod(), pod(False, phase="Failed")], "RolledOut"),
+        (deployment(0, total=0, updated=0, ready=0), [], "RolledOut"),
+        (deployment(0, total=0, updated=0, ready=0), [pod(leaving=True)], "OldPodsStopping"),
+        (deployment(), [pod(), pod(leaving=True)], "OldPodsStopping"),
+        (deployment(), [pod(leaving=True)], "PodsStarting"),
+        (deployment(generation=2), [pod()], "PodsStarting"),
+        (deployment(total=2, ready=1), [pod(), pod(False)], "PodsStarting"),
+        (NONE_READY, [pod(False, scheduled=False)], "Unschedulable"),
+        (NONE_READY, [pod(False, state={"waiting": {"reason": "ContainerCreating"}})], "PodsStarting"),
+        (NONE_READY, [pod(False, state={"waiting": {"reason": "ImagePullBackOff"}})], "ImagePullFailed"),
+        (NONE_READY, [pod(False, state={"waiting": {"reason": "RunContainerError"}})], "ContainerFailing"),
+        (NONE_READY, [pod(False, state={"running": {}}, lastState=CRASHED, restartCount=1)], "PodsStarting"),
+        (NONE_READY, [pod(False, state={"running": {}}, lastState=CRASHED, restartCount=3)], "ContainerFailing"),
+        (deployment(total=0, updated=0, ready=0, conditions=REJECTED), [], "PodsRejected"),
+    ],
+)
+def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
+    verdict = rollout_verdict(live, pods)
+
+    assert (verdict.reason, verdict.holds) == (reason, reason == "RolledOut")
+
+
+def test_a_crash_is_reported_with_its_last_line():
+    crashing = pod(False, state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=CRASHED)
+
+    assert rollout_verdict(NONE_READY, [crashing]).message.endswith("exited with code 1 (Error). unknown flag: --x")

@@ -1,0 +1,84 @@
+"""The bindings inside a tenant: one for its admin kubeconfig, and one for each credential."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.credential import CREDENTIAL_PREFIX, credential_username
+from planeyard_core.store.tables import CredentialRow
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
+from planeyard_worker.kube.kinds import ACCESS_REVIEW, CLUSTER_ROLE_BINDING, path_of
+from planeyard_worker.reconciler.state import Pass
+from planeyard_worker.render.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
+
+
+class Bindings:
+    """Revocations always come first. Both entry points return the first fault, if there is one."""
+
+    def __init__(self, current: Pass, client: KubeClient) -> None:
+        self._found = current.found
+        self._client = client
+        self._tenant = Applier(client, current.lease.hold)
+        self._listed: dict[str, Document] = {}
+        self._active = [row for row in current.credentials if not row.revoked_at and row.expires_at > current.now]
+        self._ended = [row for row in current.credentials if row not in self._active]
+
+    def settle_requests(self) -> KubeError | None:
+        new = (row for row in self._active if row.bound_at is None)
+        return _first_fault([*self._each(self._revoke, self._ended), *self._each(self._grant, new)])
+
+    def settle_all(self) -> KubeError | None:
+        shared: list[Callable[[], None]] = [self._prune, partial(self._bind, admin_binding())]
+        return _first_fault([*self._each(self._revoke, self._ended), *shared, *self._each(self._grant, self._active)])
+
+    @staticmethod
+    def _each(step: Callable[[CredentialRow], None], rows: Iterable[CredentialRow]) -> list[Callable[[], None]]:
+        return [partial(step, row) for row in rows]
+
+    def _revoke(self, row: CredentialRow) -> None:
+        # By name, since its holder could have taken our label off.
+        path = CLUSTER_ROLE_BINDING.path(None, credential_username(row.id))
+        if binding := self._tenant.get(path):
+            self._tenant.delete(binding)
+            if self._tenant.get(path):
+                raise RefusedError(409, f"a finalizer keeps the binding {credential_username(row.id)}")
+        self._found.unbound.add(row.id)
+
+    def _prune(self) -> None:
+        self._listed = self._tenant.items(CLUSTER_ROLE_BINDING, None, ACCESS_LABEL)
+        wanted = {credential_username(row.id) for row in self._active}
+        for name, binding in self._listed.items():
+            if name.startswith(CREDENTIAL_PREFIX) and name not in wanted:
+                self._tenant.delete(binding)
+
+    def _bind(self, manifest: Document) -> None:
+        binding = self._listed.get(manifest["metadata"]["name"]) or self._tenant.get(path_of(manifest))
+        # A binding's role cannot be edited.
+        if binding and binding["roleRef"] != manifest["roleRef"]:
+            self._tenant.delete(binding)
+            binding = None
+        self._tenant.apply_over(manifest, binding)
+
+    def _grant(self, row: CredentialRow) -> None:
+        self._bind(credential_binding(row.id, row.role))
+        if row.bound_at is None and row.id not in self._found.bound:
+            # The authorizer reads from a cache, and a new cluster fills the `view` role only after a moment.
+            if self._client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id))["status"]["allowed"]:
+                self._found.bound.add(row.id)
+            else:
+                self._found.look_again = True
+
+
+def _first_fault(steps: Iterable[Callable[[], None]]) -> KubeError | None:
+    """A refused step does not hold up the others. A silent tenant does, or it would cost a timeout each."""
+    faults: list[KubeError] = []
+    for step in steps:
+        try:
+            step()
+        except KubeError as error:
+            faults.append(error)
+            if isinstance(error, UnreachableError):
+                break
+    return next(iter(faults), None)
