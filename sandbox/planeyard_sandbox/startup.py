@@ -15,6 +15,7 @@ import redis
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.crd import crds_yaml
+from planeyard_core.models.resource import GROUP, PLURAL, VERSION
 from planeyard_core.services.api_keys import ApiKeyService
 from planeyard_core.services.catalog import seed
 from planeyard_core.store.database import Database, utc_now
@@ -88,7 +89,9 @@ class Startup:
         self._start("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns")
         apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
         run(*self._kubectl, *apply, stdin=crds_yaml(), env=self._env)
-        run(*self._kubectl, "wait", "--for=condition=Established", "crd", "--all", env=self._env)
+        # Not `kubectl wait`, which fails on a CRD that has no conditions yet.
+        resources = f"--raw=/apis/{GROUP}/{VERSION}/{PLURAL}?limit=1"
+        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", resources))
 
     def planeyard(self) -> None:
         self._start(*PLANEYARD_PROCESSES)

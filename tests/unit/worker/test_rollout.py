@@ -34,6 +34,7 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
         (deployment(0, total=0, updated=0, ready=0), [], "RolledOut"),
         (deployment(0, total=0, updated=0, ready=0), [pod(leaving=True)], "OldPodsStopping"),
         (deployment(), [pod(), pod(leaving=True)], "OldPodsStopping"),
+        (deployment(), [pod(), pod(False, leaving=True, phase="Succeeded")], "OldPodsStopping"),
         (deployment(), [pod(leaving=True)], "PodsStarting"),
         (deployment(generation=2), [pod()], "PodsStarting"),
         (deployment(total=2, ready=1), [pod(), pod(False)], "PodsStarting"),

@@ -26,11 +26,12 @@ class PodState(NamedTuple):
 
 
 def pod_state(pod: Document) -> PodState:
+    leaving = "deletionTimestamp" in pod["metadata"]
     return PodState(
         ready=_is_ready(pod),
-        leaving="deletionTimestamp" in pod["metadata"],
-        # An evicted pod stays listed, but serves nothing.
-        ended=pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
+        leaving=leaving,
+        # An evicted pod serves nothing, and may stay listed for good. A deleted one is waited for.
+        ended=not leaving and pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
         fault=next(_pod_faults(pod), None),
     )
 
