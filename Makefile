@@ -22,14 +22,14 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python scripts/generate.py --check
+	$(BIN)/python -m scripts.generate --check
 
 format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-generate: $(INSTALLED)  ## gRPC stubs and CRDs
-	$(BIN)/python scripts/generate.py
+generate: $(INSTALLED)  ## gRPC stubs, CRDs and the field reference
+	$(BIN)/python -m scripts.generate
 
 bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.first_answer

@@ -9,14 +9,21 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from planeyard_worker.render.blueprint import TENANT_LABEL
+from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_worker.render.secrets import Part
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.rest import ready_condition
 from tests.support.waiting import until
 
 TENANTS = 300
-OBJECTS = {"TenantControlPlane": 1, "Service": 1, "NetworkPolicy": 1, "Deployment": 1, "Secret": len(Part)}
+OBJECTS = {
+    "TenantControlPlane": 1,
+    "Service": 1,
+    "NetworkPolicy": 1,
+    "Deployment": 1,
+    "ConfigMap": 1,
+    "Secret": len(Part),
+}
 
 
 def with_storage(installation: Installation) -> int:

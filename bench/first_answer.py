@@ -14,12 +14,13 @@ import httpx
 import yaml
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.layers import current_defaults, effective_spec
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.identity import Identity, refresh_leaves
 from planeyard_core.store.database import utc_now
 from planeyard_sandbox.node_pki import etcd_access
 from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.render.addresses import addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import wanted_leaves
 from planeyard_worker.render.deployment import render_deployment
@@ -56,13 +57,14 @@ def measure_floor(installation: Installation, number: int) -> float:
     """The same three containers, with their Secrets and etcd login made beforehand and one probe a second."""
     sandbox, kubectl, name = installation.sandbox, installation.kubectl, f"floor-{number}"
     endpoints, access = (f"{sandbox.addresses.node}:2379",), etcd_access(sandbox)
-    spec = TenantControlPlaneSpec.parse({"controlPlane": {"deployment": {"replicas": 1}}})
+    spec = effective_spec(current_defaults(), {}, {"controlPlane": {"deployment": {"replicas": 1}}}, uuid4())
     blueprint = Blueprint(uuid4(), name, name, spec, {}, Storage("etcd", "etcd", endpoints, name))
     address = str(sandbox.state.block[128 * 256 + 100 + number])
+    addresses = addresses_of(spec, [address], None)
     identity, etcd_ca = Identity.generate(utc_now()), KeyPair(access.ca_certificate, access.ca_private_key)
-    leaves = refresh_leaves({}, wanted_leaves(blueprint, address, identity, etcd_ca), utc_now())
-    secrets = render_secrets(blueprint, address, identity, leaves, etcd_ca.certificate)
-    deployment = render_deployment(blueprint, address, secrets)
+    leaves = refresh_leaves({}, wanted_leaves(blueprint, addresses, identity, etcd_ca), utc_now())
+    secrets = render_secrets(blueprint, addresses, identity, leaves, etcd_ca.certificate)
+    deployment = render_deployment(blueprint, addresses, secrets)
     template = deployment["spec"]["template"]
     template["metadata"] = {"labels": blueprint.selector}
     for container in template["spec"]["containers"]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from grpc_tools import protoc
 
 from planeyard_core.models.crd import crds_yaml
+from scripts.field_reference import field_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -35,7 +36,10 @@ def generate() -> dict[Path, str]:
         compile_protos(ROOT / "worker", "planeyard_worker/datastores/*.proto", out / "worker", services=False)
         generated = {path.relative_to(out): path.read_text() for path in out.rglob("*") if path.is_file()}
     header = "# Generated from the models by `make generate`.\n"
-    return generated | {Path("deploy/crds/tenantcontrolplanes.yaml"): header + crds_yaml()}
+    return generated | {
+        Path("deploy/crds/tenantcontrolplanes.yaml"): header + crds_yaml(),
+        Path("docs/fields.md"): field_reference(),
+    }
 
 
 def main() -> None:

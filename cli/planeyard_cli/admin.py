@@ -19,10 +19,29 @@ def new_master_key() -> None:
 
 @app.command()
 def crds() -> None:
-    """Print the CustomResourceDefinitions, for `kubectl apply -f -`."""
+    """Print the CustomResourceDefinitions."""
     from planeyard_core.models.crd import crds_yaml
 
     typer.echo(crds_yaml(), nl=False)
+
+
+@app.command()
+def install_crds(
+    kubeconfig: Annotated[
+        Path | None, typer.Option(envvar="PLANEYARD_KUBECONFIG", help="The management cluster, unless run inside it.")
+    ] = None,
+) -> None:
+    """Install or upgrade the CustomResourceDefinitions, unless the cluster has Kamaji's."""
+    from planeyard_core.errors import UnavailableError
+    from planeyard_worker.kube.connect import management_client
+    from planeyard_worker.kube.crds import Crds
+    from planeyard_worker.kube.errors import KubeError
+
+    try:
+        Crds(management_client(kubeconfig, 1)).install()
+    except KubeError as error:
+        raise UnavailableError("ClusterUnreachable", f"The CRDs were not installed: {error}.") from None
+    typer.echo("The CRDs are up to date.")
 
 
 @app.command()

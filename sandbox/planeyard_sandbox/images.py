@@ -9,11 +9,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from planeyard_sandbox.shell import attempt
+from planeyard_sandbox.shell import attempt, run
 
 # Raise this with any change here, or cached images stay as they are.
-RECIPE_REVISION = 1
+RECIPE_REVISION = 2
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
+# For trying sidecars.
+BUSYBOX_IMAGE = "docker.io/library/busybox:1.35"
 
 # conda-forge's Kubernetes programs look static, but cannot start without it.
 _LOADER = "/lib64/ld-linux-x86-64.so.2"
@@ -27,12 +29,16 @@ def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> Non
         files = {f"/usr/local/bin/{name}": kubernetes / name}
         _write_image(target / f"{name}.tar", f"registry.k8s.io/{name}:v{version}", [name], files)
     _write_image(target / "pause.tar", PAUSE_IMAGE, ["/bin/sleep", "2147483647"], {"/bin/sleep": busybox})
+    applets = [f"/bin/{name}" for name in run(busybox, "--list").split() if name != "busybox"]
+    _write_image(target / "busybox.tar", BUSYBOX_IMAGE, [], {"/bin/busybox": busybox}, applets)
 
 
-def _write_image(archive: Path, reference: str, entrypoint: Sequence[str], programs: Mapping[str, Path]) -> None:
+def _write_image(
+    archive: Path, reference: str, entrypoint: Sequence[str], programs: Mapping[str, Path], links: Sequence[str] = ()
+) -> None:
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         layer = Path(scratch, "layer.tar")
-        _write_layer(layer, programs)
+        _write_layer(layer, programs, links)
         with layer.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         config = {
@@ -49,7 +55,8 @@ def _write_image(archive: Path, reference: str, entrypoint: Sequence[str], progr
                 image.add(part, part.name)
 
 
-def _write_layer(layer: Path, programs: Mapping[str, Path]) -> None:
+def _write_layer(layer: Path, programs: Mapping[str, Path], links: Sequence[str]) -> None:
+    """Each of `links` leads to the first program."""
     libraries = {_LOADER}
     for program in programs.values():
         libraries.update(re.findall(r"=> (/\S+)", attempt("ldd", program).stdout))
@@ -61,3 +68,7 @@ def _write_layer(layer: Path, programs: Mapping[str, Path]) -> None:
                 entry.pax_headers = {"SCHILY.xattr.security.capability": _BIND_SERVICE}
             with source.open("rb") as file:
                 tar.addfile(entry, file)
+        for path in links:
+            entry = tarfile.TarInfo(path.lstrip("/"))
+            entry.type, entry.linkname = tarfile.SYMTYPE, next(iter(programs))
+            tar.addfile(entry)

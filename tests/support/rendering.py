@@ -5,32 +5,93 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.files import Files
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.layers import current_defaults, effective_spec
+from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
+from planeyard_worker.render.addresses import Addresses, addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import wanted_leaves
-from planeyard_worker.render.deployment import render_deployment
+from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
+from planeyard_worker.render.files import files_checksum, render_files
+from planeyard_worker.render.kubeadm import render_kubeadm_config
+from planeyard_worker.render.network_policy import DataStorePeer, render_network_policy
+from planeyard_worker.render.routes import render_ingress, render_tls_route
 from planeyard_worker.render.secrets import Secrets, render_secrets
+from planeyard_worker.render.service import render_service
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 ADDRESS = "10.0.0.10"
+TENANT_ID = UUID(int=1)
 IDENTITY = Identity.generate(NOW)
 DATASTORE_CA = new_ca("etcd", NOW)
+
+_DEFAULTS = current_defaults()
 
 
 @dataclass
 class Rendered:
     blueprint: Blueprint
+    addresses: Addresses
     leaves: Leaves
     secrets: Secrets
+    files: list[Document]
     deployment: Document
 
+    @property
+    def service(self) -> Document:
+        return render_service(self.blueprint, self.addresses.cluster_ip)
 
-def render(spec: Document, leaves: Leaves | None = None, address: str = ADDRESS) -> Rendered:
+    @property
+    def template(self) -> Document:
+        template: Document = self.deployment["spec"]["template"]
+        return template
+
+    def container(self, name: str) -> Document:
+        containers: list[Document] = self.template["spec"]["containers"]
+        return next(container for container in containers if container["name"] == name)
+
+    def flag(self, name: str, container: str = "kube-apiserver") -> list[str]:
+        """Each value that it is given."""
+        pairs = (argument.partition("=") for argument in self.container(container)["args"])
+        return [value for flag, _, value in pairs if flag == f"--{name}"]
+
+    def manifests(self) -> list[Document]:
+        """All but our own Secrets."""
+        peers = [DataStorePeer(2379, cidr="10.0.0.2/32"), DataStorePeer(2379, namespace="stores")]
+        optional = (render(self.blueprint) for render in (render_disruption_budget, render_ingress, render_tls_route))
+        return [
+            self.service,
+            render_network_policy(self.blueprint, peers, ["10.9.0.0/16"]),
+            self.deployment,
+            render_kubeadm_config(self.blueprint, self.addresses),
+            *self.files,
+            *filter(None, optional),
+        ]
+
+
+def effective(spec: Document, plan: Document | None = None) -> TenantControlPlaneSpec:
+    return effective_spec(_DEFAULTS, plan or {}, TenantControlPlaneSpec.parse(spec, "spec").document(), TENANT_ID)
+
+
+def render(
+    spec: Document,
+    leaves: Leaves | None = None,
+    *,
+    address: str = ADDRESS,
+    load_balancer: str | None = None,
+    files: Document | None = None,
+    level: PodSecurity = PodSecurity.RESTRICTED,
+    node_ports: dict[str, int] | None = None,
+) -> Rendered:
     owner = {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane", "name": "acme", "uid": "u"}
     storage = Storage("etcd", "etcd", ("10.0.0.2:2379", "[fd00::3]:2379"), "t1")
-    blueprint = Blueprint(UUID(int=1), "tenant-acme", "acme", TenantControlPlaneSpec.parse(spec), owner, storage)
-    leaves = refresh_leaves(leaves or {}, wanted_leaves(blueprint, address, IDENTITY, DATASTORE_CA), NOW)
-    secrets = render_secrets(blueprint, address, IDENTITY, leaves, DATASTORE_CA.certificate)
-    return Rendered(blueprint, leaves, secrets, render_deployment(blueprint, address, secrets))
+    blueprint = Blueprint(TENANT_ID, "tenant-acme", "acme", effective(spec), owner, storage, level, node_ports or {})
+    addresses, given = addresses_of(blueprint.spec, [address], load_balancer), Files.parse(files or {})
+    leaves = refresh_leaves(leaves or {}, wanted_leaves(blueprint, addresses, IDENTITY, DATASTORE_CA), NOW)
+    secrets = render_secrets(blueprint, addresses, IDENTITY, leaves, DATASTORE_CA.certificate)
+    checksum = files_checksum(blueprint, given, IDENTITY.datastore_password)
+    deployment = render_deployment(blueprint, addresses, secrets, checksum)
+    return Rendered(blueprint, addresses, leaves, secrets, render_files(blueprint, given), deployment)

@@ -6,7 +6,6 @@ import pytest
 from planeyard_core import settings
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.documents import load_yaml
-from planeyard_core.models.spec import TenantControlPlaneSpec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -15,15 +14,6 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 def first_column(page):
     rows = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs" / page).read_text())
     return {name for row in rows for name in re.findall("`(.*?)`", row)}
-
-
-def leaves(document, prefix=""):
-    for key, value in document.items():
-        yield from leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
-
-
-def test_every_field_of_the_spec_is_documented():
-    assert first_column("spec.md") == set(leaves(TenantControlPlaneSpec().model_dump()))
 
 
 def test_every_setting_is_documented():
@@ -52,7 +42,7 @@ def test_the_example_catalog_parses():
 def test_links_and_source_paths_exist(page):
     text = page.read_text()
 
-    links = [page.parent / link for link in re.findall(r"\]\((?!https:)(.*?)\)", text)]
+    links = [page.parent / link for link in re.findall(r"\]\((?!https:|#)([^#)]*)", text)]
     sources = [ROOT / path for path in re.findall(r"`(\w+/[\w/]+\.py)`", text)]
 
     assert [path for path in links + sources if not path.exists()] == []

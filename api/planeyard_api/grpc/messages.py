@@ -1,5 +1,6 @@
 """Messages become the JSON that REST takes, so that one set of models validates both."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from google.protobuf import json_format
@@ -9,13 +10,15 @@ from google.protobuf.message import Message
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document, Model, clip, unknown_field
 from planeyard_core.models.documents import checked
-from planeyard_core.models.merge import merge
+from planeyard_core.models.merge import at_path, merge
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 
 def to_message(model: Model, message: AnyMessage) -> AnyMessage:
-    return json_format.ParseDict(model.document(), message)
+    document = model.document()
+    _each_port(message.DESCRIPTOR, document, _split_target)
+    return json_format.ParseDict(document, message)
 
 
 def to_document(message: Message) -> Document:
@@ -28,7 +31,31 @@ def to_document(message: Message) -> Document:
         document: Document = checked(json_format.MessageToDict(plain), "request")
     except (json_format.Error, ValueError) as error:
         raise InvalidError.at("request", clip(str(error), 200)) from None
+    _each_port(message.DESCRIPTOR, document, _join_target)
     return document
+
+
+def _each_port(descriptor: Any, document: Document, convert: Callable[[Document], None]) -> None:
+    """`targetPort` is a number or a name in JSON, and so has to be two fields in a message."""
+    if descriptor.name == "TenantControlPlaneSpec":
+        for port in at_path(document, "controlPlane.service.additionalPorts") or ():
+            convert(port)
+        return
+    for field in descriptor.fields:
+        inner, value = field.message_type, document.get(field.json_name)
+        if value and inner and inner.file.package == "planeyard.v1" and not inner.GetOptions().map_entry:
+            for item in value if field.is_repeated else [value]:
+                _each_port(inner, item, convert)
+
+
+def _split_target(port: Document) -> None:
+    if isinstance(port.get("targetPort"), str):
+        port["targetPortName"] = port.pop("targetPort")
+
+
+def _join_target(port: Document) -> None:
+    if "targetPortName" in port:
+        port["targetPort"] = port.pop("targetPortName")
 
 
 def refuse_unknown_fields(message: Message) -> None:
@@ -74,7 +101,7 @@ def _json_keys(descriptor: Any, path: str) -> list[str]:
         descriptor = field.message_type
         if descriptor and descriptor.GetOptions().map_entry:
             return [*keys, rest.strip("`")]
-        if descriptor is None or field.is_repeated:
+        if descriptor is None or field.is_repeated or descriptor.file.package != "planeyard.v1":
             raise InvalidError.at("updateMask", f"'{clip(path)}': {field.name} can only be replaced whole")
 
 

@@ -14,8 +14,8 @@ from planeyard_core.services import Services
 _DryRun = Annotated[bool, Query(alias="dryRun", description="Run every check and store nothing.")]
 
 
-def api_router(prefix: str, tag: str) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute, responses=documented(401, 422, 503))
+def api_router(prefix: str, tag: str, route: type[StrictRoute] = StrictRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route, responses=documented(401, 422, 503))
 
 
 def answer(model: Model, status: int = 200, **headers: str) -> Response:

@@ -18,7 +18,8 @@ def finish_openapi(document: Document) -> None:
 
     # Generated clients send the defaults that they see, and in a spec those would override the plan.
     schemas = document["components"]["schemas"]
-    del schemas["TenantCreate"]["properties"]["spec"]["default"]
+    for name in ("spec", "files"):
+        del schemas["TenantCreate"]["properties"][name]["default"]
     for name in (TenantControlPlaneSpec.__name__, *TenantControlPlaneSpec.model_json_schema()["$defs"]):
         for field in schemas[name]["properties"].values():
             field.pop("default", None)

@@ -16,12 +16,16 @@ from planeyard_core.models.documents import load_json
 
 
 class StrictRoute(APIRoute):
+    takes_json = True
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def strictly(request: Request) -> Response:
             self._check_query(request)
-            response = await handle(_ReadRequest(request, await _read_body(request)))
+            body = await _read_body(request)
+            document = load_json(body, "body") if body and self.takes_json else None
+            response = await handle(_ReadRequest(request, body, document))
             response.headers["Cache-Control"] = "no-store"
             return response
 
@@ -39,14 +43,20 @@ class StrictRoute(APIRoute):
                 raise InvalidError.at(name, "is given more than once")
 
 
+class TextRoute(StrictRoute):
+    """Its service reads the body."""
+
+    takes_json = False
+
+
 class _ReadRequest(Request):
     """Bodies are JSON whatever their content type says, since `curl -d` calls them forms."""
 
-    def __init__(self, request: Request, body: bytes) -> None:
+    def __init__(self, request: Request, body: bytes, document: Any) -> None:
         MutableHeaders(scope=request.scope)["content-type"] = "application/json"
         super().__init__(request.scope, request.receive)
         self._bytes = body
-        self._document = load_json(body, "body") if body else None
+        self._document = document
 
     async def body(self) -> bytes:
         return self._bytes

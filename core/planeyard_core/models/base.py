@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, Self, cast
+from typing import Any, Self, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
@@ -22,6 +22,7 @@ _PLAIN_MESSAGES = {
     "model_attributes_type": "must be an object",
     "dict_type": "must be an object",
     "list_type": "must be a list",
+    "string_type": "must be text; in YAML, put it in quotes",
     "uuid_parsing": "must be an id (a UUID), not a name",
 }
 
@@ -97,7 +98,7 @@ class Input(Model):
         """A null under a mistyped name vanishes in a merge, so validating the result would not find it."""
         types = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
         for name, value in patch.items():
-            inner = types.get(name)
+            inner = next(iter(get_args(types.get(name))), types.get(name))
             if name not in types and value is None:
                 yield FieldError(prefix + clip(name), cls.explain_unknown(name))
             elif isinstance(value, dict) and isinstance(inner, type) and issubclass(inner, Input):

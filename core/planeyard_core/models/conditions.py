@@ -7,6 +7,9 @@ from planeyard_core.models.base import Model
 READY = "Ready"
 DATASTORE_READY = "DataStoreReady"
 TENANT_OBJECTS_READY = "TenantObjectsReady"
+ROUTE_READY = "RouteReady"
+SPEC_ACCEPTED = "SpecAccepted"
+FIELDS_IN_EFFECT = "FieldsInEffect"
 
 
 class Condition(Model):
@@ -26,10 +29,15 @@ class Verdict(NamedTuple):
     message: str
 
 
-def update_conditions(previous: Iterable[Condition], verdicts: Mapping[str, Verdict], now: datetime) -> list[Condition]:
-    """A condition with no new verdict stays, and its time moves only when its status does."""
+def update_conditions(
+    previous: Iterable[Condition], verdicts: Mapping[str, Verdict | None], now: datetime
+) -> list[Condition]:
+    """A condition that is not named stays, and None removes one. Its time moves only when its status does."""
     conditions = {condition.type: condition for condition in previous}
     for kind, verdict in verdicts.items():
+        if verdict is None:
+            conditions.pop(kind, None)
+            continue
         status: Literal["True", "False"] = "True" if verdict.holds else "False"
         old = conditions.get(kind)
         since = old.last_transition_time if old and old.status == status else now.replace(microsecond=0)

@@ -16,3 +16,16 @@ def merge(target: Document, *patches: Document) -> Document:
             else:
                 merged[key] = value
     return merged
+
+
+def at_path(document: Any, path: str) -> Any:
+    """The value under the dotted keys, or None."""
+    for key in path.split("."):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def nested(path: str, value: Any) -> Document:
+    """The patch that sets the dotted keys to `value`."""
+    key, _, rest = path.partition(".")
+    return {key: nested(rest, value) if rest else value}

@@ -5,13 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from planeyard_core.models.base import Model
+from planeyard_core.models.base import Document, Model
 from planeyard_core.models.conditions import Condition
 
 GROUP = "kamaji.clastix.io"
 VERSION = "v1alpha1"
 KIND = "TenantControlPlane"
 PLURAL = "tenantcontrolplanes"
+API_VERSION = f"{GROUP}/{VERSION}"
+TENANT_LABEL = "planeyard.io/tenant-id"
 
 VersionState = Literal["Provisioning", "Ready", "Upgrading", "NotReady", "Sleeping"]
 
@@ -45,6 +47,8 @@ class StorageConfigStatus(Model):
 class StorageSetupStatus(Model):
     storage_schema: str = Field(alias="schema")
     user: str
+    checksum: str
+    last_update: datetime
 
 
 class StorageStatus(Model):
@@ -70,18 +74,52 @@ class DeploymentStatus(Model):
     available_replicas: int
     updated_replicas: int
     unavailable_replicas: int
+    conditions: list[Document] | None = None
+    last_update: datetime | None = None
 
 
 class ServiceStatus(Model):
     name: str
     namespace: str
     port: int
+    load_balancer: Document | None = None
+    conditions: list[Document] | None = None
+
+
+class IngressStatus(Model):
+    name: str
+    namespace: str
+    load_balancer: Document | None = None
+
+
+class RouteReference(Model):
+    name: str
+
+
+class AccessPoint(Model):
+    type: str
+    value: str
+    port: int
+
+
+class GatewayStatus(Model):
+    route_ref: RouteReference
+    parents: list[Document]
+    access_points: list[AccessPoint]
+
+
+class KubeadmConfigStatus(Model):
+    configmap_name: str
+    checksum: str
+    last_update: datetime
 
 
 class KubernetesResourcesStatus(Model):
     version: VersionStatus
     deployment: DeploymentStatus | None = None
     service: ServiceStatus | None = None
+    ingress: IngressStatus | None = None
+    gateway: GatewayStatus | None = None
 
 
 class TenantControlPlaneStatus(Model):
@@ -89,6 +127,7 @@ class TenantControlPlaneStatus(Model):
     control_plane_endpoint: str | None = None
     certificates: CertificatesStatus | None = None
     kubeconfig: KubeconfigsStatus | None = None
+    kubeadmconfig: KubeadmConfigStatus | None = None
     storage: StorageStatus | None = None
     kubernetes_resources: KubernetesResourcesStatus | None = None
     conditions: list[Condition] = []

@@ -2,16 +2,18 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
 from uuid import UUID
 
 from pydantic import ConfigDict, StrictBool
 
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.conditions import Condition
+from planeyard_core.models.files import Files, FilesView
 from planeyard_core.models.operation import Operation
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.spec import Replicas, TenantControlPlaneSpec
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.deployment import Replicas
+from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.text import Labels, Name, OneLine
 
 
@@ -25,6 +27,11 @@ class Phase(StrEnum):
     DELETING = "Deleting"
 
 
+class ManagedBy(StrEnum):
+    API = "api"
+    KUBERNETES = "kubernetes"
+
+
 class TenantSettings(Input):
     """The part of a tenant that a caller can change."""
 
@@ -34,6 +41,10 @@ class TenantSettings(Input):
     deletion_protection: StrictBool = False
     spec: TenantControlPlaneSpec = TenantControlPlaneSpec()
     """Merged over the plan."""
+    files: Files = Files()
+    """Placed in the tenant's namespace, beside the plan's."""
+    pod_security: PodSecurity | None = None
+    """The level that the tenant's namespace enforces. Unless given, the plan's."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -57,6 +68,8 @@ class TenantPatch(Input):
     labels: dict[str, str | None] | None = None
     deletion_protection: StrictBool | None = None
     spec: Document | None = None
+    files: Document | None = None
+    pod_security: PodSecurity | None = None
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -89,6 +102,8 @@ class TenantStatus(Model):
     namespace: str
     resource_name: str
     data_store: str
+    node_ports: dict[str, int]
+    """By the name of the Service's port. Once a number is here it never moves."""
     conditions: list[Condition]
 
 
@@ -100,7 +115,8 @@ class Tenant(Model):
     external_id: str | None
     labels: dict[str, str]
     deletion_protection: bool
-    managed_by: Literal["api"]
+    managed_by: ManagedBy
+    """`kubernetes` for a resource applied with kubectl, which the API shows but does not change."""
     generation: int
     """Counts changes of the effective spec."""
     etag: str
@@ -111,6 +127,10 @@ class Tenant(Model):
     """As the caller gave it."""
     effective_spec: TenantControlPlaneSpec
     """The defaults, the plan and `spec`, merged. Read-only."""
+    files: FilesView
+    """As the caller gave them, without the plan's."""
+    pod_security: PodSecurity
+    """The level in force."""
     status: TenantStatus
     operation: Operation | None
     """The newest operation; null in the answer to a dry run."""

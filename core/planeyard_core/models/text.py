@@ -2,10 +2,11 @@
 
 import ipaddress
 import re
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, StrictStr
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
@@ -29,13 +30,58 @@ class Shape:
         return value
 
 
-def _ipv4_network(value: str) -> str:
+def _network(value: str) -> str:
     try:
-        if "/" in value:
-            return str(ipaddress.IPv4Network(value))
+        if "/" in value and "%" not in value:
+            return str(ipaddress.ip_network(value))
     except ValueError:
         pass
-    raise ValueError("must be an IPv4 range that starts at its first address, such as 10.96.0.0/16")
+    raise ValueError("must be a range that starts at its first address, such as 10.96.0.0/16 or fd00:96::/108")
+
+
+def _source_range(value: str) -> str:
+    try:
+        if "/" in value and "%" not in value:
+            return str(ipaddress.ip_network(value.strip(), strict=False))
+    except ValueError:
+        pass
+    raise ValueError("must be a range, such as 192.0.2.0/24")
+
+
+def _address(value: str) -> str:
+    try:
+        address = ipaddress.ip_address(value)
+    except ValueError:
+        raise ValueError("must be an IP address, with no port and no brackets") from None
+    if "%" in value or getattr(address, "ipv4_mapped", None):
+        raise ValueError("must be a plain IPv4 or IPv6 address")
+    if address.is_unspecified or address.is_loopback or address.is_link_local or address.is_multicast:
+        raise ValueError("must be an address that other machines can reach")
+    return str(address)
+
+
+def _route_host(value: str) -> str:
+    host, colon, port = value.replace("{id}", "id").partition(":")
+    if len(host) > 253 or not re.fullmatch(_DNS_NAME, host) or host.rpartition(".")[2].isdigit():
+        raise ValueError("must be a lower-case DNS name, with no scheme and no wildcard, and may end in :port")
+    if colon and not (re.fullmatch("[1-9][0-9]{0,4}", port) and int(port) <= 65535):
+        raise ValueError("must end in a port from 1 to 65535, or in no port")
+    return value
+
+
+def _base64(value: str) -> str:
+    try:
+        return b64encode(b64decode("".join(value.split()), validate=True)).decode()
+    except ValueError:
+        raise ValueError("must be base64") from None
+
+
+def is_dns_label(text: str) -> bool:
+    return bool(re.fullmatch(_DNS_LABEL, text))
+
+
+def is_port_name(text: str) -> bool:
+    return len(text) <= 15 and bool(re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", text) and re.search("[a-z]", text))
 
 
 def _subject_name(value: str) -> str:
@@ -72,7 +118,15 @@ Labels = Annotated[dict[LabelKey, LabelValue], Field(max_length=64)]
 Domain = Annotated[str, Shape(rf"{_DNS_LABEL}(\.{_DNS_LABEL})+", 200, "a lower-case DNS name with a dot")]
 HostPort = Annotated[str, Shape(rf"({_DNS_NAME}|\[[0-9a-fA-F:]+\]):[0-9]{{1,5}}", 260, "host:port, with no scheme")]
 SubjectName = Annotated[str, Field(max_length=253), AfterValidator(_subject_name)]
-Ipv4Range = Annotated[str, Field(max_length=18), AfterValidator(_ipv4_network)]
+Cidr = Annotated[str, Field(max_length=49), AfterValidator(_network)]
+SourceRange = Annotated[str, Field(max_length=49), AfterValidator(_source_range)]
+IpAddress = Annotated[str, Field(max_length=45), AfterValidator(_address)]
+RouteHost = Annotated[str, Field(max_length=259), AfterValidator(_route_host)]
+DnsLabel = Annotated[str, Shape(_DNS_LABEL, 63, "a DNS label: lower-case letters, digits and '-'")]
+ObjectName = Annotated[str, Shape(_DNS_NAME, 253, "lower-case letters, digits, '-' and '.'")]
+Annotations = Annotated[dict[LabelKey, StrictStr], Field(max_length=64)]
+Argument = Annotated[str, Shape(r"[^\x00-\x1f\x7f]+", 4096, "one line of text, not empty")]
+Base64 = Annotated[StrictStr, AfterValidator(_base64)]
 Version = Annotated[
     str,
     Shape(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}", 15, "a three-part version, such as v1.34.3"),
@@ -83,3 +137,5 @@ Registry = Annotated[
 ]
 ImageName = Annotated[str, Shape(f"{_IMAGE_PART}(/{_IMAGE_PART})*", 128, "an image name, with no tag")]
 TagSuffix = Annotated[str, Shape("[-A-Za-z0-9_.]*", 100, "letters, digits, '-', '_' and '.'")]
+Image = Annotated[str, Shape(f"{_DNS_NAME}(:[0-9]{{1,5}})?(/{_IMAGE_PART})*", 255, "an image, with no tag")]
+ImageTag = Annotated[str, Shape("[A-Za-z0-9_][-A-Za-z0-9_.]*", 128, "an image tag")]

@@ -52,7 +52,17 @@ class Subject:
 
 
 def new_signing_key() -> SigningKey:
-    key = ec.generate_private_key(ec.SECP256R1())
+    return _signing_key(ec.generate_private_key(ec.SECP256R1()))
+
+
+def signing_key_from(pem: str) -> SigningKey | None:
+    try:
+        return _signing_key(_load_key(pem))
+    except (ValueError, TypeError):
+        return None
+
+
+def _signing_key(key: _SigningKey) -> SigningKey:
     public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     return SigningKey(public.decode(), _key_pem(key))
 
@@ -96,6 +106,15 @@ def pair_fault(pair: KeyPair) -> str | None:
     except (ValueError, TypeError):
         return "the key is not an unencrypted RSA or EC key in PEM"
     return None if key.public_key() == certificate.public_key() else "the key does not match the certificate"
+
+
+def authority_fault(pair: KeyPair, now: datetime) -> str | None:
+    if fault := pair_fault(pair):
+        return fault
+    values = (extension.value for extension in _load_certificate(pair.certificate).extensions)
+    if not any(isinstance(value, x509.BasicConstraints) and value.ca for value in values):
+        return "the certificate is not a CA's"
+    return "the certificate has expired" if pair.expires_at <= now else None
 
 
 def _builder(

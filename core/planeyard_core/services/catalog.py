@@ -10,20 +10,23 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.catalog import Catalog, DataStoreEntry, PlanEntry
-from planeyard_core.models.merge import merge
-from planeyard_core.models.spec_rules import spec_faults, version_faults
+from planeyard_core.models.files import file_faults
+from planeyard_core.models.rules import spec_faults
+from planeyard_core.models.rules.changes import version_faults
+from planeyard_core.models.spec.layers import current_defaults, effective_spec
 from planeyard_core.pki.certificates import KeyPair, pair_fault
 from planeyard_core.services.placement import offered_versions
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, VersionRow
-from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
+from planeyard_core.store.vault import DATASTORE_ACCESS, PLAN_FILES, Vault
 
 
 def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
     with database.transaction() as session:
         cluster = session.scalar(select(ClusterRow)) or ClusterRow()
         cluster.name = catalog.cluster
+        cluster.first_node_port, cluster.last_node_port = catalog.node_port_range.first, catalog.node_port_range.last
         session.add(cluster)
         for project in catalog.projects:
             session.execute(insert(ProjectRow).values(name=project).on_conflict_do_nothing())
@@ -32,7 +35,7 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         for store in catalog.data_stores:
             _save_datastore(session, vault, store)
         for plan in catalog.plans:
-            _save_plan(session, plan)
+            _save_plan(session, vault, plan)
         if faults := list(_faults(session, catalog)):
             raise InvalidError.of(faults)
         # Tenants follow their datastore's endpoints and CA.
@@ -47,12 +50,14 @@ def _save_datastore(session: Session, vault: Vault, entry: DataStoreEntry) -> No
     session.add(row)
 
 
-def _save_plan(session: Session, entry: PlanEntry) -> None:
+def _save_plan(session: Session, vault: Vault, entry: PlanEntry) -> None:
     if entry.default:
         session.execute(update(PlanRow).values(is_default=False))
-    row = session.scalar(select(PlanRow).where(PlanRow.name == entry.name)) or PlanRow(name=entry.name)
+    row = session.scalar(select(PlanRow).where(PlanRow.name == entry.name)) or PlanRow(id=uuid4(), name=entry.name)
     row.is_default = entry.default
-    row.spec = merge({}, entry.spec.document())
+    row.spec = entry.spec.document()
+    row.pod_security = entry.pod_security
+    row.sealed_files = vault.seal(PLAN_FILES, row.id, entry.files) if entry.files else None
     row.egress_cidrs = [str(network) for network in entry.egress_cidrs]
     session.add(row)
 
@@ -62,6 +67,8 @@ def _faults(session: Session, catalog: Catalog) -> Iterator[FieldError]:
         for name, count in Counter(entry.name for entry in entries).items():
             if count > 1:
                 yield FieldError(field, f"'{name}' is listed {count} times")
+    if catalog.node_port_range.first > catalog.node_port_range.last:
+        yield FieldError("nodePortRange.last", "cannot be below first")
     if sum(plan.default for plan in catalog.plans) > 1:
         yield FieldError("plans", "only one plan can be the default")
     for index, store in enumerate(catalog.data_stores):
@@ -71,7 +78,14 @@ def _faults(session: Session, catalog: Catalog) -> Iterator[FieldError]:
             yield FieldError(f"dataStores[{index}].tls.clientCertificate", fault)
     versions, stores = offered_versions(session), set(session.scalars(select(DataStoreRow.name)))
     for index, plan in enumerate(catalog.plans):
-        faults = [*spec_faults(plan.spec), *version_faults(plan.spec.kubernetes.version, versions)]
+        spec = effective_spec(current_defaults(), plan.spec.document(), {}, uuid4())
+        # A plan may leave to each tenant what has to be its own.
+        faults = [
+            fault
+            for fault in spec_faults(spec, plan.pod_security)
+            if not (fault.field.endswith((".address", ".hostname")) and fault.message.startswith("is required"))
+        ]
+        faults += [*version_faults(spec.kubernetes.version, versions), *file_faults(plan.files, "")]
         if plan.spec.data_store and plan.spec.data_store not in stores:
             faults.append(FieldError("spec.dataStore", f"'{plan.spec.data_store}' does not exist"))
         yield from (FieldError(f"plans[{index}].{field}", message) for field, message in faults)

@@ -14,7 +14,7 @@ from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Model
 from planeyard_core.models.requests import Caller
 from planeyard_core.store.tables import ReplayRow
-from planeyard_core.store.vault import REPLAY, Vault
+from planeyard_core.store.vault import REPLAY, REQUEST_DIGEST, Vault
 
 Answer = TypeVar("Answer", bound=Model)
 
@@ -32,19 +32,21 @@ class Replays:
         """Calls `create` unless this key has an answer already. `request` is any JSON that identifies it."""
         if self._key is None:
             return create()
-        digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).digest()
+        digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+        owner = f"{self._caller.key_id}/{self._key}"
+        # A request can hold a short secret, which could be guessed from its digest.
+        sealed = self._vault.seal(REQUEST_DIGEST, owner, digest)
         # A racing request waits here until the first has committed or given up. The update changes
         # nothing; it makes the statement return the row that was there.
         row = self._session.scalars(
             insert(ReplayRow)
-            .values(api_key_id=self._caller.key_id, key=self._key, request_digest=digest, created_at=func.now())
+            .values(api_key_id=self._caller.key_id, key=self._key, sealed_digest=sealed, created_at=func.now())
             .on_conflict_do_update(index_elements=["api_key_id", "key"], set_={"key": self._key})
             .returning(ReplayRow)
         ).one()
-        if row.request_digest != digest:
+        if self._vault.open(REQUEST_DIGEST, owner, row.sealed_digest) != digest:
             fault = FieldError("Idempotency-Key", "was already used for another request")
             raise InvalidError("IdempotencyKeyReused", f"The idempotency key {fault.message}.", [fault])
-        owner = f"{self._caller.key_id}/{self._key}"
         if row.sealed_answer is not None:
             return answer_type.model_validate_json(self._vault.open(REPLAY, owner, row.sealed_answer))
         answer = create()

@@ -1,84 +1,102 @@
-"""Turns a request for a tenant into its row: project, plan, cluster, datastore and the names it will keep."""
+"""Makes a new tenant's row: its project, plan and cluster, and the names that it will keep."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from uuid import uuid4
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError, WrongStateError
-from planeyard_core.models.merge import merge
-from planeyard_core.models.spec_rules import (
-    RENDER_REVISION,
-    current_defaults,
-    effective_spec,
-    spec_faults,
-    version_faults,
-)
-from planeyard_core.models.tenant import Phase, TenantCreate
+from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
+from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
+from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, TenantRow, VersionRow
+from planeyard_core.store.vault import PLAN_FILES, Vault
 
 
 def offered_versions(session: Session) -> list[str]:
     return list(session.scalars(select(VersionRow.name)))
 
 
-def place_tenant(session: Session, request: TenantCreate, now: datetime) -> TenantRow:
-    cluster = session.scalar(select(ClusterRow))
-    plans = {plan.name: plan for plan in session.scalars(select(PlanRow))}
-    stores = {store.name: store for store in session.scalars(select(DataStoreRow))}
-    if not (cluster and plans and stores):
-        message = "This installation has no plan or no datastore yet. Run `planeyard admin seed`."
-        raise WrongStateError("NotSeeded", message)
+def offered_datastores(session: Session) -> dict[str, DataStoreRow]:
+    return {store.name: store for store in session.scalars(select(DataStoreRow))}
 
-    faults = []
+
+def not_on_offer(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
+    cause = f"'{name}' does not exist" if name else "is required, since there is no default"
+    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered))}")
+
+
+def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> TenantRow:
+    plans, faults = _plans(session), []
     project = session.scalar(select(ProjectRow).where(ProjectRow.name == request.project))
     if project is None:
         faults.append(FieldError("project", f"there is no project '{request.project}'"))
     plan = plans.get(request.plan) if request.plan else next((p for p in plans.values() if p.is_default), None)
     if plan is None:
-        faults.append(_not_on_offer("plan", request.plan, plans))
-
-    given = merge({}, request.spec.document())
-    defaults = current_defaults() | {"dataStore": min(stores)}
-    spec = effective_spec(defaults, plan.spec if plan else {}, given)
-    faults += spec_faults(spec)
-    faults += version_faults(spec.kubernetes.version, offered_versions(session))
-    store = stores.get(spec.data_store or "")
-    if store is None:
-        faults.append(_not_on_offer("spec.dataStore", spec.data_store, stores))
-    if faults or not (project and plan and store):
+        faults.append(not_on_offer("plan", request.plan, plans))
+    if not (project and plan):
         raise InvalidError.of(faults)
 
-    tenant_id = uuid4()
+    row = _new_row(session, request.name, project, plan, ManagedBy.API)
+    row.namespace = f"tenant-{request.name[:40].rstrip('-')}-{row.id.hex[:12]}"
+    row.plan_spec, row.plan_pod_security = plan.spec, plan.pod_security
+    if plan.sealed_files:
+        row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, vault.open(PLAN_FILES, plan.id, plan.sealed_files))
+    return row
+
+
+def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
+    """A resource is its whole spec, so it takes from its plan only the ranges that it may dial."""
+    plan = min(_plans(session).values(), key=lambda plan: (not plan.is_default, plan.name))
+    project = session.scalar(select(ProjectRow).order_by(ProjectRow.name != "default", ProjectRow.name).limit(1))
+    if project is None:
+        raise _not_seeded()
+    row = _new_row(session, name, project, plan, ManagedBy.KUBERNETES)
+    row.namespace, row.plan_spec, row.plan_pod_security = namespace, {}, PodSecurity.PRIVILEGED
+    return row
+
+
+def _plans(session: Session) -> dict[str, PlanRow]:
+    plans = {plan.name: plan for plan in session.scalars(select(PlanRow))}
+    if not plans:
+        raise _not_seeded()
+    return plans
+
+
+def _not_seeded() -> WrongStateError:
+    message = "This installation has no project, plan or datastore yet. Run `planeyard admin seed`."
+    return WrongStateError("NotSeeded", message)
+
+
+def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy) -> TenantRow:
+    cluster, stores = session.scalar(select(ClusterRow)), offered_datastores(session)
+    if not (cluster and stores):
+        raise _not_seeded()
+    tenant_id, now = uuid4(), utc_now()
     return TenantRow(
         id=tenant_id,
-        name=request.name,
+        name=name,
         project=project,
         plan=plan,
         cluster=cluster,
-        datastore=store,
+        datastore=stores[min(stores)],
+        managed_by=managed_by,
         created_at=now,
-        external_id=request.external_id,
-        labels=request.labels,
-        deletion_protection=request.deletion_protection,
-        spec=given,
+        labels={},
+        deletion_protection=False,
+        spec={},
         generation=0,
         revision=1,
         updated_at=now,
-        plan_spec=plan.spec,
         plan_egress_cidrs=plan.egress_cidrs,
-        defaults=defaults | {"dataStore": store.name},
+        defaults=current_defaults() | {"dataStore": min(stores)},
+        node_ports={},
         render_revision=RENDER_REVISION,
-        namespace=f"tenant-{request.name[:40].rstrip('-')}-{tenant_id.hex[:12]}",
-        resource_name=request.name,
+        resource_name=name,
         # 32 characters and a leading letter suit every kind of datastore as a login.
         storage_name=f"t{tenant_id.hex[:31]}",
         phase=Phase.PROVISIONING,
+        conditions=[],
     )
-
-
-def _not_on_offer(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
-    cause = f"'{name}' does not exist" if name else "is required, since there is no default"
-    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered))}")

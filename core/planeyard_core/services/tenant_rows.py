@@ -8,11 +8,14 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.conditions import Condition
+from planeyard_core.models.files import Files
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec_rules import effective_spec
+from planeyard_core.models.spec.layers import effective_spec
+from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import Tenant, TenantStatus
 from planeyard_core.services.operations import newest_operations, operation_view
 from planeyard_core.store.tables import OperationRow, TenantRow
+from planeyard_core.store.vault import FILES, PLAN_FILES, Vault
 
 
 def visible_tenants() -> Select[TenantRow]:
@@ -35,7 +38,21 @@ def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> Ten
 
 
 def spec_of(row: TenantRow) -> TenantControlPlaneSpec:
-    return effective_spec(row.defaults, row.plan_spec, row.spec)
+    return effective_spec(row.defaults, row.plan_spec, row.spec, row.id)
+
+
+def pod_security_of(row: TenantRow) -> PodSecurity:
+    return row.pod_security or row.plan_pod_security
+
+
+def own_files(row: TenantRow, vault: Vault) -> Files:
+    return vault.open(FILES, row.id, row.sealed_files) if row.sealed_files else Files()
+
+
+def files_of(row: TenantRow, vault: Vault) -> Files:
+    """The tenant's own, over its plan's."""
+    plan = vault.open(PLAN_FILES, row.id, row.sealed_plan_files) if row.sealed_plan_files else Files()
+    return own_files(row, vault).over(plan)
 
 
 def etag_of(row: TenantRow) -> str:
@@ -46,12 +63,12 @@ def conditions_of(row: TenantRow) -> list[Condition]:
     return [Condition.model_validate(condition) for condition in row.conditions]
 
 
-def tenant_views(session: Session, rows: Sequence[TenantRow]) -> list[Tenant]:
+def tenant_views(session: Session, vault: Vault, rows: Sequence[TenantRow]) -> list[Tenant]:
     operations = newest_operations(session, rows)
-    return [tenant_view(row, operations[row.id]) for row in rows]
+    return [tenant_view(row, vault, operations[row.id]) for row in rows]
 
 
-def tenant_view(row: TenantRow, operation: OperationRow | None) -> Tenant:
+def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) -> Tenant:
     status = TenantStatus(
         phase=row.phase,
         endpoint=row.endpoint,
@@ -62,6 +79,7 @@ def tenant_view(row: TenantRow, operation: OperationRow | None) -> Tenant:
         namespace=row.namespace,
         resource_name=row.resource_name,
         data_store=row.datastore.name,
+        node_ports=row.served_node_ports,
         conditions=conditions_of(row),
     )
     return Tenant(
@@ -72,13 +90,15 @@ def tenant_view(row: TenantRow, operation: OperationRow | None) -> Tenant:
         external_id=row.external_id,
         labels=row.labels,
         deletion_protection=row.deletion_protection,
-        managed_by="api",
+        managed_by=row.managed_by,
         generation=row.generation,
         etag=etag_of(row),
         created_at=row.created_at,
         updated_at=row.updated_at,
         spec=TenantControlPlaneSpec.parse(row.spec),
         effective_spec=spec_of(row),
+        files=own_files(row, vault).view(),
+        pod_security=pod_security_of(row),
         status=status,
         operation=operation_view(operation) if operation else None,
     )

@@ -4,23 +4,13 @@ from collections.abc import Sequence
 from itertools import islice
 from uuid import UUID
 
-import psycopg
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import (
-    AlreadyExistsError,
-    FieldError,
-    InvalidError,
-    StaleEtagError,
-    WrongStateError,
-)
-from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import READY, Verdict, update_conditions
+from planeyard_core.errors import InvalidError, StaleEtagError, WrongStateError
+from planeyard_core.models.files import spell_out_removals
 from planeyard_core.models.merge import merge
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
-from planeyard_core.models.spec_rules import change_faults, spec_faults, version_faults
 from planeyard_core.models.tenant import (
     Phase,
     Scale,
@@ -31,25 +21,14 @@ from planeyard_core.models.tenant import (
     TenantQuery,
     TenantSettings,
 )
-from planeyard_core.pki.identity import Identity
 from planeyard_core.services.idempotency import Replays
-from planeyard_core.services.operations import start_operation
 from planeyard_core.services.paging import fetch_page
-from planeyard_core.services.placement import offered_versions, place_tenant
-from planeyard_core.services.tenant_rows import (
-    conditions_of,
-    etag_of,
-    find_tenant,
-    spec_of,
-    tenant_view,
-    tenant_views,
-    visible_tenants,
-)
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import TENANT_NAME_INDEX, ProjectRow, TenantKeysRow, TenantRow, WorkRow
-from planeyard_core.store.vault import IDENTITY, Vault
-
-_QUEUED = Verdict(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
+from planeyard_core.services.tenant_rows import etag_of, find_tenant, tenant_views, visible_tenants
+from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
+from planeyard_core.store import work
+from planeyard_core.store.database import Database
+from planeyard_core.store.tables import ProjectRow, TenantRow
+from planeyard_core.store.vault import Vault
 
 
 class TenantService:
@@ -59,14 +38,16 @@ class TenantService:
 
     def create(self, caller: Caller, request: TenantCreate, options: WriteOptions) -> Tenant:
         with self._database.transaction(dry_run=options.dry_run) as session:
-            replays = Replays(session, self._vault, caller, options.idempotency_key)
-            return replays.once(
-                ["create tenant", request.document()], Tenant, lambda: self._create(session, request, options)
+            writer = TenantWriter(session, self._vault)
+            return Replays(session, self._vault, caller, options.idempotency_key).once(
+                ["create tenant", request.document()],
+                Tenant,
+                lambda: writer.view(writer.create(request), dry_run=options.dry_run),
             )
 
     def get(self, tenant_id: UUID) -> Tenant:
         with self._database.transaction() as session:
-            return tenant_views(session, [find_tenant(session, tenant_id)])[0]
+            return tenant_views(session, self._vault, [find_tenant(session, tenant_id)])[0]
 
     def list(self, query: TenantQuery) -> TenantPage:
         rows = visible_tenants()
@@ -82,7 +63,7 @@ class TenantService:
             rows = rows.where(TenantRow.labels.contains(query.labels))
         with self._database.transaction() as session:
             page, token = fetch_page(session, rows, TenantRow.position, query, "tenants")
-            return TenantPage(items=tenant_views(session, page), next_page_token=token)
+            return TenantPage(items=tenant_views(session, self._vault, page), next_page_token=token)
 
     def update(self, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""
@@ -90,58 +71,35 @@ class TenantService:
         typos = (fault for document in documents for fault in TenantSettings.unknown_removals(document))
         if faults := list(islice(typos, InvalidError.MAX_LISTED)):
             raise InvalidError.of(faults)
-        return self._edit(tenant_id, documents, OperationKind.UPDATE, options)
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            row, writer = _lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
+            require_editable(row)
+            settings = TenantSettings.parse(merge(writer.settings_of(row), *map(spell_out_removals, documents)))
+            writer.edit(row, settings, OperationKind.UPDATE)
+            return writer.view(row, dry_run=options.dry_run)
 
     def scale(self, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
-        patch = {"spec": {"controlPlane": {"deployment": {"replicas": scale.replicas}}}}
-        return self._edit(tenant_id, [patch], OperationKind.SCALE, options)
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            row, writer = _lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
+            require_editable(row)
+            writer.scale(row, scale.replicas)
+            return writer.view(row, dry_run=options.dry_run)
 
     def delete(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        """For a resource that was deleted with kubectl, this ends the time for which its data is kept."""
         with self._database.transaction(dry_run=options.dry_run) as session:
             row = _lock_for_change(session, tenant_id, options)
             if row.deletion_protection:
                 message = "The tenant is protected. Set deletionProtection to false, then delete it."
                 raise WrongStateError("DeletionProtected", message)
             if row.phase != Phase.DELETING:
-                _touch(row)
-                _queue(session, row, OperationKind.DELETE, Phase.DELETING)
-            return _answer(session, row, options)
-
-    def _create(self, session: Session, request: TenantCreate, options: WriteOptions) -> Tenant:
-        row = place_tenant(session, request, utc_now())
-        session.add(row)
-        try:
-            session.flush()
-        except IntegrityError as error:
-            if isinstance(error.orig, psycopg.Error) and error.orig.diag.constraint_name == TENANT_NAME_INDEX:
-                message = f"Project '{request.project}' already has a tenant named '{request.name}'."
-                raise AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")]) from None
-            raise
-        identity = self._vault.seal(IDENTITY, row.id, Identity.generate(row.created_at))
-        session.add_all([TenantKeysRow(tenant_id=row.id, sealed_identity=identity), WorkRow(tenant_id=row.id)])
-        _queue(session, row, OperationKind.CREATE, Phase.PROVISIONING)
-        return _answer(session, row, options)
-
-    def _edit(self, tenant_id: UUID, patches: Sequence[Document], kind: OperationKind, options: WriteOptions) -> Tenant:
-        with self._database.transaction(dry_run=options.dry_run) as session:
-            row = _lock_for_change(session, tenant_id, options)
-            if row.phase == Phase.DELETING:
-                raise WrongStateError("TenantDeleting", "The tenant is being deleted and cannot be changed.")
-            before, old_spec = _settings_of(row), spec_of(row)
-            settings = TenantSettings.parse(merge(before, *patches))
-            row.external_id, row.labels = settings.external_id, settings.labels
-            row.deletion_protection, row.spec = settings.deletion_protection, settings.spec.document()
-            if _settings_of(row) != before:
-                _touch(row)
-            new_spec = spec_of(row)
-            if new_spec != old_spec:
-                faults = [*spec_faults(new_spec), *change_faults(old_spec, new_spec)]
-                if (version := new_spec.kubernetes.version) != old_spec.kubernetes.version:
-                    faults += version_faults(version, offered_versions(session), row.running_version)
-                if faults:
-                    raise InvalidError.of(faults)
-                _queue(session, row, kind, Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING)
-            return _answer(session, row, options)
+                require_editable(row)
+                touch(row)
+                queue(session, row, OperationKind.DELETE)
+            elif row.retained_until:
+                row.retained_until = None
+                work.mark_due(session, [row.id])
+            return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
 
 def _lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
@@ -149,28 +107,3 @@ def _lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -
     if options.etags is not None and etag_of(row) not in options.etags:
         raise StaleEtagError("StaleEtag", "The tenant has changed since it was read. Read it again and retry.")
     return row
-
-
-def _settings_of(row: TenantRow) -> Document:
-    return {
-        "externalId": row.external_id,
-        "labels": row.labels,
-        "deletionProtection": row.deletion_protection,
-        "spec": row.spec,
-    }
-
-
-def _touch(row: TenantRow) -> None:
-    row.revision += 1
-    row.updated_at = utc_now()
-
-
-def _queue(session: Session, row: TenantRow, kind: OperationKind, phase: Phase) -> None:
-    row.phase = phase
-    conditions = update_conditions(conditions_of(row), {READY: _QUEUED}, row.updated_at)
-    row.conditions = [condition.document() for condition in conditions]
-    start_operation(session, row, kind)
-
-
-def _answer(session: Session, row: TenantRow, options: WriteOptions) -> Tenant:
-    return tenant_view(row, None) if options.dry_run else tenant_views(session, [row])[0]

@@ -33,6 +33,11 @@ def notify(session: Session, channel: str, payload: object = "") -> None:
     session.execute(select(func.pg_notify(channel, str(payload))))
 
 
+def take_turns(session: Session, topic: str) -> None:
+    """Waits for every other transaction that has named this topic to end."""
+    session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(topic, 0))))
+
+
 class Database:
     def __init__(self, url: str, pool_size: int = 10) -> None:
         try:

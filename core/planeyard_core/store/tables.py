@@ -12,7 +12,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from planeyard_core.models.base import Document
 from planeyard_core.models.credential import CredentialRole
 from planeyard_core.models.operation import OperationKind, OperationState
-from planeyard_core.models.tenant import Phase
+from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.models.tenant import ManagedBy, Phase
 
 Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
 UniqueText = Annotated[str, mapped_column(unique=True)]
@@ -21,6 +22,7 @@ Position = Annotated[int, mapped_column(BigInteger, Identity(), unique=True)]
 TenantKey = Annotated[UUID, mapped_column(ForeignKey("tenants.id"), primary_key=True)]
 
 TENANT_NAME_INDEX = "uq_tenants_name"
+_LIVING = "deleted_at IS NULL"
 
 
 class Base(DeclarativeBase):
@@ -60,6 +62,8 @@ class PlanRow(Base):
     is_default: Mapped[bool]
     spec: Mapped[Document]
     egress_cidrs: Mapped[list[str]]
+    sealed_files: Mapped[bytes | None]
+    pod_security: Mapped[PodSecurity]
 
 
 class ClusterRow(Base):
@@ -67,6 +71,8 @@ class ClusterRow(Base):
 
     id: Mapped[Id]
     name: Mapped[UniqueText]
+    first_node_port: Mapped[int]
+    last_node_port: Mapped[int]
 
 
 class DataStoreRow(Base):
@@ -99,11 +105,24 @@ class TenantRow(Base):
 
     __tablename__ = "tenants"
     __table_args__ = (
-        Index(TENANT_NAME_INDEX, "name", "project_id", unique=True, postgresql_where=text("deleted_at IS NULL")),
+        Index(
+            TENANT_NAME_INDEX,
+            "name",
+            "project_id",
+            unique=True,
+            postgresql_where=text(f"{_LIVING} AND managed_by = 'api'"),
+        ),
         Index(None, "project_id", "position"),
         Index(None, "phase", "position"),
         Index(None, "labels", postgresql_using="gin"),
-        Index("uq_tenants_resource", "cluster_id", "namespace", "resource_name", unique=True),
+        Index(
+            "uq_tenants_resource",
+            "cluster_id",
+            "namespace",
+            "resource_name",
+            unique=True,
+            postgresql_where=text(_LIVING),
+        ),
         Index("uq_tenants_storage", "datastore_id", "storage_name", unique=True),
     )
 
@@ -114,21 +133,29 @@ class TenantRow(Base):
     plan_id: Mapped[UUID] = mapped_column(ForeignKey("plans.id"))
     cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"))
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    managed_by: Mapped[ManagedBy]
     created_at: Mapped[datetime]
+    # A resource applied with kubectl has a row before it has a valid spec.
+    admitted_at: Mapped[datetime | None]
 
     # What the caller chose.
     external_id: Mapped[str | None] = mapped_column(index=True)
     labels: Mapped[Document]
     deletion_protection: Mapped[bool]
     spec: Mapped[Document]
+    sealed_files: Mapped[bytes | None]
+    pod_security: Mapped[PodSecurity | None]
     generation: Mapped[int]
     revision: Mapped[int]
     updated_at: Mapped[datetime]
 
-    # What was chosen for the caller, at creation.
+    # What was chosen for the caller.
     plan_spec: Mapped[Document]
     plan_egress_cidrs: Mapped[list[str]]
+    sealed_plan_files: Mapped[bytes | None]
+    plan_pod_security: Mapped[PodSecurity]
     defaults: Mapped[Document]
+    node_ports: Mapped[Document]
     render_revision: Mapped[int]
     namespace: Mapped[str]
     resource_name: Mapped[str]
@@ -139,11 +166,18 @@ class TenantRow(Base):
     conditions: Mapped[list[Document]] = mapped_column(default=list)
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
+    service_url: Mapped[str | None]
+    load_balancer_address: Mapped[str | None]
+    served_node_ports: Mapped[Document] = mapped_column(default=dict)
+    # The count that the resource was last seen to have, which tells `kubectl scale` from our own change.
+    resource_replicas: Mapped[int | None]
     running_version: Mapped[str | None]
     replicas: Mapped[int] = mapped_column(default=0)
     ready_replicas: Mapped[int] = mapped_column(default=0)
     storage_ready_at: Mapped[datetime | None]
     first_ready_at: Mapped[datetime | None]
+    # Set while the data of a deleted resource is kept.
+    retained_until: Mapped[datetime | None]
     deleted_at: Mapped[datetime | None]
 
     project: Mapped[ProjectRow] = relationship(lazy="joined", innerjoin=True)
@@ -160,6 +194,17 @@ class TenantKeysRow(Base):
     tenant_id: Mapped[TenantKey]
     sealed_identity: Mapped[bytes]
     sealed_leaves: Mapped[bytes | None]
+
+
+class ReservationRow(Base):
+    """Something that only one tenant can have: a node port, a hostname, or an address and port."""
+
+    __tablename__ = "reservations"
+
+    cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str] = mapped_column(primary_key=True)
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
 
 
 class WorkRow(Base):
@@ -214,6 +259,6 @@ class ReplayRow(Base):
 
     api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
-    request_digest: Mapped[bytes]
+    sealed_digest: Mapped[bytes]
     sealed_answer: Mapped[bytes | None]
     created_at: Mapped[datetime] = mapped_column(index=True)

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from planeyard_core.errors import InvalidError, UnavailableError
 from planeyard_core.models.catalog import EtcdAccess
+from planeyard_core.models.files import Files
 from planeyard_core.pki.identity import Identity, Leaves
 
 T = TypeVar("T")
@@ -34,6 +35,9 @@ class Purpose(Generic[T]):
 IDENTITY = Purpose("identity", TypeAdapter(Identity))
 LEAVES = Purpose("leaves", TypeAdapter(Leaves))
 DATASTORE_ACCESS = Purpose("datastore", TypeAdapter(EtcdAccess))
+FILES = Purpose("files", TypeAdapter(Files))
+PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
+REQUEST_DIGEST = Purpose("request-digest", TypeAdapter(str))
 REPLAY = Purpose("replay", TypeAdapter(str))
 
 

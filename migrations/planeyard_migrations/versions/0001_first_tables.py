@@ -9,6 +9,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    levels = sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32)
     op.create_table(
         "api_keys",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -23,6 +24,8 @@ def upgrade() -> None:
         "clusters",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("first_node_port", sa.Integer(), nullable=False),
+        sa.Column("last_node_port", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_clusters")),
         sa.UniqueConstraint("name", name=op.f("uq_clusters_name")),
     )
@@ -43,6 +46,8 @@ def upgrade() -> None:
         sa.Column("is_default", sa.Boolean(), nullable=False),
         sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
+        sa.Column("pod_security", levels, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plans")),
         sa.UniqueConstraint("name", name=op.f("uq_plans_name")),
     )
@@ -63,7 +68,7 @@ def upgrade() -> None:
         "idempotency_keys",
         sa.Column("api_key_id", sa.Uuid(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("request_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_digest", sa.LargeBinary(), nullable=False),
         sa.Column("sealed_answer", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -121,6 +126,20 @@ def upgrade() -> None:
         sa.Column("storage_ready_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("first_ready_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "managed_by", sa.Enum("api", "kubernetes", name="managedby", native_enum=False, length=32), nullable=False
+        ),
+        sa.Column("admitted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
+        sa.Column("pod_security", levels, nullable=True),
+        sa.Column("sealed_plan_files", sa.LargeBinary(), nullable=True),
+        sa.Column("plan_pod_security", levels, nullable=False),
+        sa.Column("node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("service_url", sa.Text(), nullable=True),
+        sa.Column("load_balancer_address", sa.Text(), nullable=True),
+        sa.Column("served_node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("resource_replicas", sa.Integer(), nullable=True),
+        sa.Column("retained_until", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name=op.f("fk_tenants_cluster_id")),
         sa.ForeignKeyConstraint(["datastore_id"], ["datastores.id"], name=op.f("fk_tenants_datastore_id")),
         sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_tenants_plan_id")),
@@ -137,9 +156,15 @@ def upgrade() -> None:
         "tenants",
         ["name", "project_id"],
         unique=True,
+        postgresql_where=sa.text("deleted_at IS NULL AND managed_by = 'api'"),
+    )
+    op.create_index(
+        "uq_tenants_resource",
+        "tenants",
+        ["cluster_id", "namespace", "resource_name"],
+        unique=True,
         postgresql_where=sa.text("deleted_at IS NULL"),
     )
-    op.create_index("uq_tenants_resource", "tenants", ["cluster_id", "namespace", "resource_name"], unique=True)
     op.create_index("uq_tenants_storage", "tenants", ["datastore_id", "storage_name"], unique=True)
     op.create_table(
         "credentials",
@@ -215,3 +240,14 @@ def upgrade() -> None:
     op.create_index(op.f("ix_work_due_at"), "work", ["due_at"], unique=False)
     op.create_index(op.f("ix_work_hinted_until"), "work", ["hinted_until"], unique=False)
     op.create_index(op.f("ix_work_lease_until"), "work", ["lease_until"], unique=False)
+    op.create_table(
+        "reservations",
+        sa.Column("cluster_id", sa.Uuid(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name=op.f("fk_reservations_cluster_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_reservations_tenant_id")),
+        sa.PrimaryKeyConstraint("cluster_id", "kind", "value", name=op.f("pk_reservations")),
+    )
+    op.create_index(op.f("ix_reservations_tenant_id"), "reservations", ["tenant_id"], unique=False)

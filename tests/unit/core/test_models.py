@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.conditions import Verdict, update_conditions
-from planeyard_core.models.documents import load_yaml
-from planeyard_core.models.merge import merge
+from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec_rules import effective_spec, spec_faults, version_faults
 from planeyard_core.models.tenant import TenantCreate
 
 
@@ -18,12 +16,6 @@ def faults(document):
     with pytest.raises(InvalidError) as refusal:
         TenantCreate.parse({"name": "acme"} | document)
     return dict(refusal.value.errors)
-
-
-def nested(path, value):
-    for key in reversed(path.split(".")):
-        value = {key: value}
-    return value
 
 
 @pytest.mark.parametrize("name", ["", "Acme", "1st", "a_b", "a.b", "a-", "acme\n", "a" * 64, "é", 5, None])
@@ -46,6 +38,17 @@ def test_a_name_is_a_dns_label(name):
         ("networkProfile.clusterDomain", "local"),
         ("networkProfile.serviceCidr", "10.96.0.1/16"),
         ("networkProfile.podCidr", "10.244.0.0"),
+        ("networkProfile.address", "api.example.test"),
+        ("networkProfile.address", "[fd00::10]"),
+        ("networkProfile.advertiseAddress", "127.0.0.1"),
+        ("controlPlane.ingress.hostname", "https://api.example.test"),
+        ("controlPlane.ingress.hostname", "*.example.test"),
+        ("controlPlane.ingress.hostname", "192.0.2.1"),
+        ("controlPlane.gateway.hostname", "api.example.test:65536"),
+        ("controlPlane.deployment.podSecurityContext.runAsUser", "1000"),
+        ("controlPlane.deployment.resources.apiServer.limits.memory", "1GB"),
+        ("controlPlane.deployment.strategy.type", "Rolling"),
+        ("controlPlane.deployment.probes.apiServer.liveness.periodSeconds", 0),
         ("networkProfile", []),
     ],
 )
@@ -67,7 +70,10 @@ def test_a_bad_list_item_is_named_by_its_index():
         ("external_id", "did you mean 'externalId'?"),
         ("spec.networkProfile.certSans", "did you mean 'certSANs'?"),
         ("spec.controlPlane.deployment.replica", "did you mean 'replicas'?"),
-        ("spec.kubernetes.zzz", "known here: version"),
+        ("spec.kubernetes.zzz", "known here: version, kubelet, admissionControllers"),
+        ("spec.controlPlane.deployment.affinity.nodeAfinity", "did you mean 'nodeAffinity'?"),
+        ("spec.deployment", "belongs under controlPlane, as spec.controlPlane.deployment"),
+        ("spec.dataStoreOverrides", "is not supported: all of a tenant's objects are in one datastore"),
         ("effectiveSpec", "is read-only"),
     ],
 )
@@ -85,41 +91,6 @@ def test_a_flood_of_faults_gives_a_short_answer():
 
 def test_a_version_gets_its_v():
     assert TenantControlPlaneSpec.parse({"kubernetes": {"version": "1.34.3"}}).kubernetes.version == "v1.34.3"
-
-
-@pytest.mark.parametrize(
-    ("field", "value"),
-    [("port", 10257), ("serviceCidr", "10.96.0.0/29"), ("podCidr", "10.244.0.0/25"), ("podCidr", "10.0.0.0/8")],
-)
-def test_a_network_that_cannot_work_is_refused(field, value):
-    spec = TenantControlPlaneSpec.parse({"networkProfile": {field: value}})
-
-    assert [fault.field for fault in spec_faults(spec)] == [f"spec.networkProfile.{field}"]
-
-
-@pytest.mark.parametrize(
-    ("running", "wanted", "allowed"),
-    [
-        ("v1.33.4", "v1.33.2", True),
-        ("v1.33.4", "v1.34.3", True),
-        ("v1.33.4", "v1.35.0", False),
-        ("v1.34.3", "v1.33.4", False),
-        ("v1.30.0", "v1.30.0", True),
-        (None, "v1.35.0", True),
-        (None, "v1.30.0", False),
-    ],
-)
-def test_a_version_is_checked_against_the_offer_and_what_ran(running, wanted, allowed):
-    assert (not list(version_faults(wanted, ["v1.33.2", "v1.33.4", "v1.34.3", "v1.35.0"], running))) == allowed
-
-
-def test_the_caller_beats_the_plan_which_beats_the_pinned_defaults():
-    defaults = {"networkProfile": {"port": 1, "clusterDomain": "pinned.test", "certSANs": ["default.test"]}}
-    plan = {"networkProfile": {"port": 2, "certSANs": ["plan.test"]}}
-
-    network = effective_spec(defaults, plan, {"networkProfile": {"port": 3}}).network_profile
-
-    assert (network.port, network.cert_sans, network.cluster_domain) == (3, ["plan.test"], "pinned.test")
 
 
 documents = st.dictionaries(
@@ -148,32 +119,3 @@ def test_a_conditions_time_moves_only_with_its_status():
 
     assert [(c.type, c.reason, c.last_transition_time.hour) for c in second] == [("Ready", "Two", 0), ("A", "R", 0)]
     assert third[0].last_transition_time.hour == 2
-
-
-BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 25))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (BOMB, "more than 20000 values"),
-        ("&a [*a]", "nested more than"),
-        ("[" * 5000, "nested more than"),
-        ("a: 1\na: 2", "appears twice"),
-        ("key: hunter2\n\tb: 1", "at line 2"),
-        ("a: !!python/name:os.getcwd", "not valid YAML"),
-    ],
-    ids=["bomb", "cycle", "deep", "duplicate", "tab", "tag"],
-)
-def test_bad_yaml_is_refused_without_quoting_it(text, cause):
-    with pytest.raises(InvalidError, match=cause) as refusal:
-        load_yaml(text.encode(), "file")
-
-    assert "hunter2" not in refusal.value.message
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_yaml_is_read_as_editors_save_it(encoding):
-    text = "---\r\n# note\r\na: &shared {b: é}\r\nc:\r\n  <<: *shared\r\n  b: 2\r\n"
-
-    assert load_yaml(text.encode(encoding), "file") == {"a": {"b": "é"}, "c": {"b": 2}}

@@ -11,34 +11,70 @@ from cryptography import x509
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planeyard_core.models.merge import merge
+from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.kubeconfig import kubeconfig
-from planeyard_worker.render.network_policy import DataStorePeer, render_network_policy
+from planeyard_worker.render.addresses import load_balancer_of
 from planeyard_worker.render.secrets import Part, checksum_of
-from planeyard_worker.render.service import render_service
-from tests.support.rendering import ADDRESS, render
+from tests.support import specs
+from tests.support.rendering import ADDRESS, effective, render
+from tests.support.specs import deployment, network, service
 
-GOLDEN = Path(__file__).with_name("golden.yaml")
+SHAPES = {
+    "plain": lambda: render(deployment(replicas=1)),
+    "node-port": lambda: render(specs.NODE_PORT, node_ports={"kube-apiserver": 30443, "dns": 31053}),
+    "load-balancer-ingress": lambda: render(specs.INGRESS, load_balancer="lb.cloud.test"),
+    "dual-stack-gateway": lambda: render(specs.DUAL_STACK_GATEWAY),
+    "extended": lambda: render(specs.EXTENDED, files=specs.FILES, level=PodSecurity.BASELINE),
+}
 
 
 def data_of(secret):
     return {key: b64decode(value).decode() for key, value in secret["data"].items()}
 
 
-def test_the_manifests_are_the_reviewed_ones():
+def names_in_certificate(rendered):
+    certificate = x509.load_pem_x509_certificate(data_of(rendered.secrets[Part.API_SERVER])["apiserver.crt"].encode())
+    return {
+        str(name.value) for name in certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    }
+
+
+def server_in(rendered, key="admin.conf"):
+    return yaml.safe_load(data_of(rendered.secrets[Part.ADMIN_KUBECONFIG])[key])["clusters"][0]["cluster"]["server"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_manifests_are_the_reviewed_ones(shape):
     """A change to the pod template restarts every tenant, so it needs a new RENDER_REVISION."""
-    rendered = render({})
-    peers = [DataStorePeer(2379, cidr="10.0.0.2/32"), DataStorePeer(2379, namespace="stores")]
-    manifests = [
-        render_service(rendered.blueprint, ADDRESS),
-        render_network_policy(rendered.blueprint, peers, ["10.9.0.0/16"]),
-        rendered.deployment,
-        *(secret | {"data": dict.fromkeys(secret["data"], "...")} for secret in rendered.secrets.values()),
-    ]
+    rendered, golden = SHAPES[shape](), Path(__file__).with_name("golden") / f"{shape}.yaml"
+    manifests = rendered.manifests()
+    if shape == "plain":
+        manifests += [secret | {"data": dict.fromkeys(secret["data"], "...")} for secret in rendered.secrets.values()]
     text = yaml.safe_dump_all(json.loads(re.sub('"[0-9a-f]{32}"', '"CHECKSUM"', json.dumps(manifests))))
 
     if os.environ.get("UPDATE_GOLDEN"):
-        GOLDEN.write_text(text)
-    assert text == GOLDEN.read_text()
+        golden.write_text(text)
+    assert text == golden.read_text()
+
+
+def test_all_that_we_render_is_reserved():
+    rendered = render({})
+    volumes = {volume["name"]: volume["projected"]["sources"] for volume in rendered.template["spec"]["volumes"]}
+
+    assert volumes.keys() == reserved.SHARED_VOLUMES
+    assert set(Part) <= reserved.SECRETS
+    for component in reserved.COMPONENTS:
+        container = rendered.container(component.container)
+        assert {argument[2:].partition("=")[0] for argument in container["args"]} >= component.fixed_flags - {
+            "etcd-servers-overrides",
+            "secure-port",
+        }
+        for mount in container["volumeMounts"]:
+            files = [item["path"] for source in volumes[mount["name"]] for item in source["secret"]["items"]]
+            needed = [f"{mount['mountPath']}/{file}" for file in files if mount["name"] != reserved.CA_VOLUME]
+            assert {mount["mountPath"], *needed} <= component.paths
 
 
 def test_a_checksum_is_the_md5_of_the_values_in_key_order():
@@ -67,14 +103,116 @@ def test_renewing_any_mounted_certificate_rolls_the_pods(leaf):
 
 
 def test_an_ipv6_address_is_bracketed_in_urls_only():
-    rendered = render({}, address="fd00::10")
+    rendered = render(network(address="fd00::10", serviceCidr="fd00:96::/108"))
 
-    certificate = x509.load_pem_x509_certificate(data_of(rendered.secrets[Part.API_SERVER])["apiserver.crt"].encode())
-    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert {"fd00::10", "fd00:96::1"} < names_in_certificate(rendered)
+    assert server_in(rendered) == "https://[fd00::10]:6443"
+    assert rendered.flag("advertise-address") == ["fd00::10"]
 
-    assert {str(ip) for ip in names.get_values_for_type(x509.IPAddress)} == {"127.0.0.1", "10.96.0.1", "fd00::10"}
-    assert "https://[fd00::10]:6443" in data_of(rendered.secrets[Part.ADMIN_KUBECONFIG])["admin.conf"]
-    assert "--advertise-address=fd00::10" in rendered.deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+
+def test_ranges_keep_their_order_in_every_flag():
+    rendered = render(specs.DUAL_STACK_GATEWAY)
+
+    assert rendered.flag("service-cluster-ip-range") == ["fd00:96::/108,10.96.0.0/16"]
+    assert rendered.flag("service-cluster-ip-range", "kube-controller-manager") == ["fd00:96::/108,10.96.0.0/16"]
+    assert rendered.flag("cluster-cidr", "kube-controller-manager") == ["fd00:244::/56,10.244.0.0/16"]
+
+
+def test_a_load_balancer_with_only_a_name_still_advertises_an_address():
+    rendered = render(service(serviceType="LoadBalancer"), load_balancer="lb.cloud.test")
+
+    assert server_in(rendered) == "https://lb.cloud.test:6443"
+    assert "lb.cloud.test" in names_in_certificate(rendered)
+    assert rendered.flag("advertise-address") == [ADDRESS]
+
+
+def test_of_a_load_balancers_addresses_one_of_the_primary_family_is_taken():
+    live = {"status": {"loadBalancer": {"ingress": [{"hostname": "a.test"}, {"ip": "fd00::1"}, {"ip": "192.0.2.1"}]}}}
+
+    assert load_balancer_of(effective({}), live) == "192.0.2.1"
+    assert load_balancer_of(effective(network(serviceCidr="fd00:96::/108")), live) == "fd00::1"
+
+
+def test_a_declared_address_is_not_forced_on_a_load_balancer():
+    provider = {"annotations": {"cloud.test/scheme": "internal"}}
+    spec = service(serviceType="LoadBalancer", additionalMetadata=provider)
+
+    rendered = render(spec | network(address="192.0.2.7", allowAddressAsExternalIP=True))
+
+    assert not {"loadBalancerIP", "externalIPs"} & rendered.service["spec"].keys()
+    assert rendered.service["metadata"]["annotations"] == provider["annotations"]
+    assert "192.0.2.7" in names_in_certificate(rendered)
+
+
+@pytest.mark.parametrize(
+    ("spec", "server"),
+    [
+        (network(address="192.0.2.1"), "192.0.2.1:6443"),
+        (network(address="192.0.2.1", advertiseAddress="192.0.2.2"), "192.0.2.2:6443"),
+        ({"controlPlane": {"ingress": {"hostname": "a.test"}}} | network(advertiseAddress="192.0.2.2"), "a.test:6443"),
+        ({"controlPlane": {"ingress": {"hostname": "a.test:443"}}}, "a.test:443"),
+    ],
+)
+def test_users_get_the_public_endpoint_and_clients_in_the_cluster_the_service(spec, server):
+    rendered = render(spec)
+
+    assert server_in(rendered) == f"https://{server}"
+    assert server_in(rendered, "admin.svc") == "https://acme.tenant-acme.svc:6443"
+    assert {server.partition(":")[0], "acme.tenant-acme.svc"} < names_in_certificate(rendered)
+
+
+def test_flags_arrive_whole_and_in_order():
+    given = ["--service-account-issuer=https://b", "--profiling", "--service-account-issuer=https://a"]
+    given.append("--feature-gates=A=true,B=false")
+
+    rendered = render(deployment(extraArgs={"apiServer": given, "scheduler": ["--bind-address=::"]}))
+
+    assert rendered.container("kube-apiserver")["args"][-4:] == given
+    assert rendered.flag("service-account-issuer") == ["https://b", "https://a"]
+    assert rendered.flag("bind-address", "kube-scheduler") == ["::"]
+
+
+def test_an_authorization_file_takes_the_place_of_the_mode():
+    assert render(deployment(extraArgs={"apiServer": ["--authorization-config=/a"]})).flag("authorization-mode") == []
+    assert render({}).flag("authorization-mode") == ["Node,RBAC"]
+
+
+def test_a_disabled_plugin_is_not_also_enabled():
+    spec = deployment(extraArgs={"apiServer": ["--disable-admission-plugins=Priority"]})
+
+    rendered = render(spec | {"kubernetes": {"admissionControllers": ["Priority", "LimitRanger"]}})
+
+    assert rendered.flag("enable-admission-plugins") == ["LimitRanger,NodeRestriction"]
+
+
+def test_probes_follow_flags_that_would_make_them_fail():
+    flags = {"apiServer": ["--anonymous-auth=false"], "scheduler": ["--bind-address=127.0.0.1"]}
+
+    rendered = render(deployment(extraArgs=flags))
+
+    assert rendered.container("kube-apiserver")["readinessProbe"]["tcpSocket"] == {"port": 6443}
+    assert not [key for key in rendered.container("kube-scheduler") if key.endswith("Probe")]
+
+
+def test_a_components_probe_beats_the_shared_one_field_by_field():
+    probes = {"liveness": {"periodSeconds": 7, "timeoutSeconds": 2}, "scheduler": {"liveness": {"timeoutSeconds": 3}}}
+
+    rendered = render(deployment(probes=probes))
+
+    found = [rendered.container(name)["livenessProbe"] for name in ("kube-scheduler", "kube-apiserver")]
+    assert [(probe["periodSeconds"], probe["timeoutSeconds"]) for probe in found] == [(7, 3), (7, 2)]
+
+
+def test_only_a_file_that_the_pods_use_rolls_them():
+    first = render(specs.EXTENDED, files=specs.FILES)
+
+    def rolls(patch):
+        return render(specs.EXTENDED, first.leaves, files=merge(specs.FILES, patch)).template != first.template
+
+    assert rolls({"configMaps": {"policy": {"data": {"policy.yaml": "other"}}}})
+    assert rolls({"secrets": {"login": {"stringData": {"password": "other"}}}})
+    assert not rolls({"secrets": {"login": {"stringData": None, "data": {"password": "aHVudGVyMg=="}}}})
+    assert not rolls({"configMaps": {"unused": {"data": {"a": "b"}}}})
 
 
 def test_a_name_that_yaml_would_misread_stays_text():

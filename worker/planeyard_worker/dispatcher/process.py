@@ -55,6 +55,6 @@ class Dispatcher:
 
 def serve(settings: DispatcherSettings) -> None:
     configure_logging(settings.log_level)
-    database = Database(settings.database_url.get_secret_value(), pool_size=2)
-    Watches(management_client(settings.kubeconfig, len(WATCHED)), database).start()
+    database = Database(settings.database_url.get_secret_value(), pool_size=3)
+    Watches(management_client(settings.kubeconfig, len(WATCHED) + 1), database).start()
     repeat_forever("dispatch", Dispatcher(settings, database).listen)

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from uuid import UUID
@@ -9,33 +10,28 @@ from uuid import UUID
 import structlog
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
+from planeyard_worker.dispatcher.intake import Intake
 from planeyard_worker.dispatcher.repeat import repeat_forever
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.reconciler.rollout import pod_state
-from planeyard_worker.render.blueprint import TENANT_LABEL
 
 log = structlog.get_logger(__name__)
 
-WATCHED = (
-    kinds.NAMESPACE,
-    kinds.TENANT_CONTROL_PLANE,
-    kinds.SERVICE,
-    kinds.SECRET,
-    kinds.NETWORK_POLICY,
-    kinds.DEPLOYMENT,
-    kinds.POD,
-)
+WATCHED = (kinds.NAMESPACE, kinds.TENANT_CONTROL_PLANE, kinds.POD, *kinds.RENDERED)
 # For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
 # a dozen times, and each pass would take processor time from that very pod.
 _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
-    kinds.TENANT_CONTROL_PLANE: lambda resource: resource["metadata"]["generation"],
+    kinds.TENANT_CONTROL_PLANE: lambda resource: [resource["metadata"].get(key) for key in ("generation", "labels")],
+    kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
 _EVERY_TENANT = None
+_LOOK_FOR_GATEWAY_API_SECONDS = 5
 
 
 class Watches:
@@ -44,6 +40,7 @@ class Watches:
     def __init__(self, cluster: KubeClient, database: Database) -> None:
         self._cluster = cluster
         self._database = database
+        self._intake = Intake(cluster, database)
         self._changed: queue.SimpleQueue[UUID | None] = queue.SimpleQueue()
         self._unwritten: set[UUID | None] = set()
         self._versions: dict[kinds.Kind, str] = {}
@@ -51,27 +48,40 @@ class Watches:
 
     def start(self) -> None:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
-        for name, job in (jobs | {"mark work": self._write}).items():
+        for name, job in (jobs | {"mark work": self._write, "take in resources": self._intake.take_next}).items():
             threading.Thread(target=repeat_forever, args=(name, job), name=name, daemon=True).start()
 
     def _watch(self, kind: kinds.Kind) -> None:
-        if kind not in self._versions:
-            self._versions[kind] = self._cluster.current_version(kind)
-            self._gists[kind] = {}
-            # Anything may have changed, or gone, while nobody was watching.
-            self._changed.put(_EVERY_TENANT)
+        is_resource = kind == kinds.TENANT_CONTROL_PLANE
         try:
+            if kind not in self._versions:
+                self._begin(kind)
             # Metadata only, so that no Secret's data passes through.
-            events = self._cluster.watch(kind, TENANT_LABEL, self._versions[kind], metadata_only=kind != kinds.POD)
-            for event in events:
+            selector = "" if is_resource else TENANT_LABEL
+            for event in self._cluster.watch(kind, selector, self._versions[kind], metadata_only=kind != kinds.POD):
                 metadata = event["object"]["metadata"]
                 self._versions[kind] = metadata["resourceVersion"]
-                if event["type"] != "BOOKMARK" and self._is_news(kind, event):
+                if event["type"] == "BOOKMARK" or not self._is_news(kind, event):
+                    continue
+                if is_resource:
+                    self._intake.note(metadata, gone=event["type"] == "DELETED")
+                else:
                     self._note(metadata.get("labels", {}).get(TENANT_LABEL, ""))
         except RefusedError as error:
-            del self._versions[kind]
-            if error.status != 410:
+            self._versions.pop(kind, None)
+            if (kind, error.status) == (kinds.TLS_ROUTE, 404):
+                time.sleep(_LOOK_FOR_GATEWAY_API_SECONDS)
+            elif error.status != 410:
                 raise
+
+    def _begin(self, kind: kinds.Kind) -> None:
+        """Anything may have come, changed or gone while nobody was watching."""
+        version = self._cluster.current_version(kind)
+        if kind == kinds.TENANT_CONTROL_PLANE:
+            for metadata in self._cluster.all_metadata(kind):
+                self._intake.note(metadata, gone=False)
+        self._versions[kind], self._gists[kind] = version, {}
+        self._changed.put(_EVERY_TENANT)
 
     def _is_news(self, kind: kinds.Kind, event: Document) -> bool:
         if kind not in _GIST:

@@ -9,24 +9,33 @@ from concurrent.futures import ThreadPoolExecutor
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.kube.errors import NotOursError, RefusedError
 from planeyard_worker.kube.kinds import Kind, path_of
 from planeyard_worker.kube.ownership import FIELD_MANAGER, is_applied, stamped
 
 PARALLEL_WRITES = 4
-_TRIES = 3
 # The server ignores the version when it creates, and no object has this one: "only if absent".
 _ABSENT = "1"
 
 
 class Applier:
-    def __init__(self, client: KubeClient, hold_lease: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        client: KubeClient,
+        hold_lease: Callable[[], None],
+        may_overwrite: Callable[[Document], bool] | None = None,
+    ) -> None:
         self._client = client
         self._hold_lease = hold_lease
+        self._may_overwrite = may_overwrite
 
     def get(self, path: str) -> Document | None:
         self._hold_lease()
         return self._client.get(path)
+
+    def exists(self, path: str) -> bool:
+        self._hold_lease()
+        return self._client.metadata(path) is not None
 
     def items(self, kind: Kind, namespace: str | None, selector: str) -> dict[str, Document]:
         self._hold_lease()
@@ -42,10 +51,12 @@ class Applier:
         with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
             list(pool.map(lambda pair: self.apply_over(*pair), changed))
 
-    def apply_over(self, manifest: Document, live: Document | None) -> Document:
+    def apply_over(self, manifest: Document, live: Document | None, tries: int = 3) -> Document:
         """For when the object, or its absence, is known from a list."""
-        manifest, path, tries = stamped(manifest), path_of(manifest), _TRIES
+        manifest, path = stamped(manifest), path_of(manifest)
         while not (live and is_applied(manifest, live)):
+            if live and self._may_overwrite and not self._may_overwrite(live):
+                raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
             version = live["metadata"]["resourceVersion"] if live else _ABSENT
             self._hold_lease()
             try:
@@ -64,7 +75,7 @@ class Applier:
         return live
 
     def replace(self, live: Document, part: str, value: Document) -> Document:
-        """Makes `spec` or `status` exactly `value`, dropping what other writers have added to it."""
+        """Makes `metadata`, `spec` or `status` exactly `value`, dropping what other writers have added to it."""
         if live.get(part) == value:
             return live
         self._hold_lease()

@@ -40,13 +40,29 @@ class KubeClient:
     def get(self, path: str) -> Document | None:
         return self._call_unless_absent("GET", path)
 
+    def metadata(self, path: str) -> Document | None:
+        found = self._call_unless_absent("GET", path, headers={"Accept": _METADATA_ONLY.format("")})
+        return found and found["metadata"]
+
     def delete(self, path: str, preconditions: Document | None = None) -> None:
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
         self._call_unless_absent("DELETE", path, options)
 
     def items(self, kind: Kind, namespace: str | None, selector: str) -> list[Document]:
-        found = self.call("GET", kind.path(namespace), query={"labelSelector": selector})
+        """Empty also if the cluster does not serve the kind."""
+        found = self._call_unless_absent("GET", kind.path(namespace), query={"labelSelector": selector}) or {
+            "items": []
+        }
         return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
+
+    def all_metadata(self, kind: Kind) -> Iterator[Document]:
+        query = {"limit": "500", "continue": ""}
+        while True:
+            page = self.call("GET", kind.path(), query=query, headers={"Accept": _METADATA_ONLY.format("List")})
+            yield from (item["metadata"] for item in page["items"] or ())
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
 
     def current_version(self, kind: Kind) -> str:
         """Where a watch has to start to see everything from now on."""
@@ -82,9 +98,11 @@ class KubeClient:
         with self._open(method, path, body, query, headers, _CALL_SECONDS) as response:
             return _decode(self._read(response))
 
-    def _call_unless_absent(self, method: str, path: str, body: object = None) -> Document | None:
+    def _call_unless_absent(
+        self, method: str, path: str, body: object = None, **options: Mapping[str, str]
+    ) -> Document | None:
         try:
-            return self.call(method, path, body)
+            return self.call(method, path, body, **options)
         except RefusedError as error:
             if error.status == 404:
                 return None

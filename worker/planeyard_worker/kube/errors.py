@@ -13,3 +13,7 @@ class RefusedError(KubeError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class NotOursError(KubeError):
+    """An object of someone else has the name that we need."""

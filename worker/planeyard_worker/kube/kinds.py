@@ -23,12 +23,22 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces")
 NODE = Kind("v1", "Node", "nodes")
 POD = Kind("v1", "Pod", "pods")
 SECRET = Kind("v1", "Secret", "secrets")
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
+EVENT = Kind("v1", "Event", "events")
 SERVICE = Kind("v1", "Service", "services")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
+DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
+INGRESS = Kind("networking.k8s.io/v1", "Ingress", "ingresses")
+TLS_ROUTE = Kind("gateway.networking.k8s.io/v1", "TLSRoute", "tlsroutes")
+GATEWAY = Kind("gateway.networking.k8s.io/v1", "Gateway", "gateways")
+CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 CLUSTER_ROLE_BINDING = Kind("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings")
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
-TENANT_CONTROL_PLANE = Kind(f"{resource.GROUP}/{resource.VERSION}", resource.KIND, resource.PLURAL)
+TENANT_CONTROL_PLANE = Kind(resource.API_VERSION, resource.KIND, resource.PLURAL)
+
+# What is rendered into a tenant's namespace. The Deployment is first, so that it is the first to be removed.
+RENDERED = (DEPLOYMENT, SERVICE, SECRET, CONFIG_MAP, NETWORK_POLICY, DISRUPTION_BUDGET, INGRESS, TLS_ROUTE)
 
 _BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, Kind)}
 

@@ -34,11 +34,22 @@ def is_applied(manifest: Document, live: Document) -> bool:
     )
 
 
+def was_written_by_us(live: Document) -> bool:
+    return any(entry["manager"] == FIELD_MANAGER for entry in live["metadata"].get("managedFields", []))
+
+
+def was_scaled(live: Document) -> bool:
+    """Whether the count of replicas was last set through the scale subresource."""
+    return any(entry.get("subresource") == "scale" for entry in live["metadata"].get("managedFields", []))
+
+
 def _owns(fields: Document, value: Any) -> bool:
     if not fields:
         return True
     if isinstance(value, dict):
-        return all(f"f:{key}" in fields and _owns(fields[f"f:{key}"], item) for key, item in value.items())
+        # An empty list has no entries to own.
+        owned = ((fields.get(f"f:{key}"), item) for key, item in value.items() if item != [])
+        return all(inner is not None and _owns(inner, item) for inner, item in owned)
     entries = [(key[0], json.loads(key[2:]), owned) for key, owned in fields.items() if key != "."]
     return all(any(_is_entry(item, *entry) for entry in entries) for item in value)
 

@@ -5,108 +5,103 @@ It serves creation, change and repair alike. Each step writes only what differs.
 
 from sqlalchemy import update
 
-from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import DATASTORE_READY, Verdict
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec_rules import RENDER_REVISION
+from planeyard_core.models.conditions import DATASTORE_READY, FIELDS_IN_EFFECT, Verdict
+from planeyard_core.models.spec.dormant import dormant_fields
+from planeyard_core.models.spec.layers import RENDER_REVISION
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
-from planeyard_core.services.tenant_rows import spec_of
+from planeyard_core.services.tenant_rows import files_of, pod_security_of, spec_of
 from planeyard_core.store.tables import TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, LEAVES
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore
 from planeyard_worker.kube import kinds
-from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
+from planeyard_worker.reconciler.objects import missing_file, write_mounted, write_or_remove
+from planeyard_worker.reconciler.own_resource import write_resource
 from planeyard_worker.reconciler.rollout import rollout_verdict
-from planeyard_worker.reconciler.state import NotYetError, Pass
+from planeyard_worker.reconciler.routes import write_route
+from planeyard_worker.reconciler.service import write_service
+from planeyard_worker.reconciler.state import NotYetError, Pass, alive
 from planeyard_worker.render.blueprint import Blueprint, Storage, tenant_selector
 from planeyard_worker.render.certificates import LeafName, wanted_leaves
-from planeyard_worker.render.deployment import render_deployment
+from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
+from planeyard_worker.render.files import files_checksum, render_files
+from planeyard_worker.render.kubeadm import render_kubeadm_config
 from planeyard_worker.render.network_policy import render_network_policy
-from planeyard_worker.render.resource import owner_reference, render_namespace, render_resource
+from planeyard_worker.render.resource import owner_reference
 from planeyard_worker.render.secrets import render_secrets
-from planeyard_worker.render.service import render_service
-
-_TRIES_FOR_OLD_ADDRESS = 5
 
 
 def provision(current: Pass) -> Verdict:
-    tenant, cluster, found = current.tenant, current.cluster, current.found
+    cluster, found = current.cluster, current.found
     identity, stored_leaves = _open_keys(current)
-    if tenant.endpoint and tenant.ready_replicas:
-        serve_waiting_callers(current, Door(tenant.endpoint, identity.ca_bundle, stored_leaves))
-
-    blueprint = found.blueprint = _write_resource(current)
-    address = found.address = _write_service(current, blueprint)
+    blueprint = found.blueprint = _blueprint(current)
+    tenant = current.tenant
+    addresses, address_fault = write_service(current, blueprint)
+    found.addresses = addresses
 
     datastore = current.datastores.open(tenant.datastore)
-    leaves = refresh_leaves(stored_leaves, wanted_leaves(blueprint, address, identity, datastore.ca), current.now)
-    if leaves != stored_leaves or address != tenant.service_address:
-        _store_leaves(current, leaves, address)
-    secrets = render_secrets(blueprint, address, identity, leaves, datastore.ca.certificate)
-    cluster.apply_all(secrets.values(), cluster.items(kinds.SECRET, tenant.namespace, tenant_selector(tenant.id)))
-    found.secrets = secrets
+    leaves = refresh_leaves(stored_leaves, wanted_leaves(blueprint, addresses, identity, datastore.ca), current.now)
+    if leaves != stored_leaves or addresses.cluster_ip != tenant.service_address:
+        _store_leaves(current, leaves, addresses.cluster_ip)
+    secrets = render_secrets(blueprint, addresses, identity, leaves, datastore.ca.certificate)
+    files, kubeadm_config = files_of(tenant, current.vault), render_kubeadm_config(blueprint, addresses)
+    old_files = write_mounted(current, [*secrets.values(), kubeadm_config, *render_files(blueprint, files)])
+    found.secrets, found.kubeadm_config = secrets, kubeadm_config
 
     storage = found.verdicts[DATASTORE_READY] = _provision_storage(current, datastore, leaves)
     cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.plan_egress_cidrs))
-    deployment = found.deployment = _alive(cluster.apply(render_deployment(blueprint, address, secrets)))
+    checksum = files_checksum(blueprint, files, identity.datastore_password)
+    deployment = found.deployment = alive(cluster.apply(render_deployment(blueprint, addresses, secrets, checksum)))
+    write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
+    route_fault = write_route(current, blueprint)
 
     pods = cluster.items(kinds.POD, tenant.namespace, tenant_selector(tenant.id))
     ready = rollout_verdict(deployment, list(pods.values()))
+    if ready.holds:
+        for file in old_files:
+            cluster.delete(file)
+    elif deployment["spec"]["replicas"]:
+        ready = missing_file(current, blueprint, files) or ready
     # Also in the middle of a rollout, so that a stuck one cannot hold up a revocation.
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
-        access = ensure_access(current, Door(blueprint.url(address), identity.ca_bundle, leaves))
+        access = ensure_access(current, Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves))
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
         found.asleep = True
         return Verdict(False, "Sleeping", "The tenant has no replicas. Scale it up to wake it.")
-    return ready if ready.holds or storage.holds else storage
+    if ready.holds:
+        return address_fault or route_fault or ready
+    return ready if storage.holds else storage
 
 
-def _write_resource(current: Pass) -> Blueprint:
-    tenant, cluster = current.tenant, current.cluster
-    if tenant.render_revision > RENDER_REVISION:
+def serve_credentials_first(current: Pass) -> None:
+    tenant = current.tenant
+    if tenant.service_url and tenant.ready_replicas:
+        identity, leaves = _open_keys(current)
+        serve_waiting_callers(current, Door(tenant.service_url, identity.ca_bundle, leaves))
+
+
+def _blueprint(current: Pass) -> Blueprint:
+    found = current.found
+    if current.tenant.render_revision > RENDER_REVISION:
         raise NotYetError("WorkerOutdated", "A newer Planeyard made this tenant. Upgrade the workers.", watched=False)
-    _alive(cluster.apply(render_namespace(tenant.id, tenant.namespace)))
-    manifest = render_resource(tenant.id, tenant.namespace, tenant.resource_name, spec_of(tenant))
-    try:
-        resource = _alive(cluster.apply(manifest))
-    except RefusedError as error:
-        if error.status != 404 or tenant.namespace in str(error):
-            raise
-        message = "The management cluster lacks the CRD. Run `planeyard admin crds | kubectl apply -f -`."
-        raise NotYetError("CrdMissing", message, watched=False) from error
-    resource = current.found.resource = cluster.replace(resource, "spec", manifest["spec"])
-    store = tenant.datastore
+    # One applied with kubectl has been read already.
+    resource = found.resource = found.resource or write_resource(current)
+    tenant, store, spec = current.tenant, current.tenant.datastore, spec_of(current.tenant)
+    dormant = ", ".join(dormant_fields(spec))
+    note = Verdict(False, "NotImplemented", f"These fields are stored, but have no effect: {dormant}.")
+    found.verdicts[FIELDS_IN_EFFECT] = note if dormant else None
     return Blueprint(
         tenant_id=tenant.id,
         namespace=tenant.namespace,
         name=tenant.resource_name,
-        spec=TenantControlPlaneSpec.parse(resource["spec"], "spec"),
+        spec=spec,
         owner=owner_reference(resource),
         storage=Storage(store.name, store.driver, tuple(store.endpoints), tenant.storage_name),
+        pod_security=pod_security_of(tenant),
+        node_ports=tenant.node_ports,
     )
-
-
-def _write_service(current: Pass, blueprint: Blueprint) -> str:
-    """A lost Service gets its old address back if it can, so that kubeconfigs keep working."""
-    cluster = current.cluster
-    live = cluster.get(kinds.SERVICE.path(blueprint.namespace, blueprint.name))
-    address = live["spec"]["clusterIP"] if live else current.tenant.service_address
-    try:
-        service = cluster.apply_over(render_service(blueprint, address), live)
-    except RefusedError as error:
-        if live or "spec.clusterIP" not in str(error):
-            raise
-        # The server frees an address a moment after its Service has gone, so insist for a few passes.
-        if current.lease.claim.attempts < _TRIES_FOR_OLD_ADDRESS:
-            raise NotYetError("AddressTaken", f"Waiting for the address {address}.", watched=False) from error
-        service = cluster.apply_over(render_service(blueprint, None), None)
-    address = str(_alive(service)["spec"]["clusterIP"])
-    # From here on the address is part of the manifest; adding it now leaves the next pass nothing to write.
-    cluster.apply_over(render_service(blueprint, address), service)
-    return address
 
 
 def _open_keys(current: Pass) -> tuple[Identity, Leaves]:
@@ -142,10 +137,3 @@ def _provision_storage(current: Pass, datastore: OpenDataStore, leaves: Leaves) 
         with current.lease.transaction() as session:
             session.execute(update(TenantRow).filter_by(id=tenant.id).values(storage_ready_at=current.now))
     return Verdict(True, "Provisioned", "The tenant has its own login and key prefix.")
-
-
-def _alive(live: Document) -> Document:
-    if "deletionTimestamp" in live["metadata"]:
-        name = f"{live['kind']} {live['metadata']['name']}"
-        raise NotYetError("Recreating", f"The {name} is being deleted, and will be made again once it has gone.")
-    return live

@@ -6,10 +6,13 @@ import structlog
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.conditions import READY, Verdict, update_conditions
+from planeyard_core.models.conditions import Verdict, update_conditions
+from planeyard_core.models.merge import at_path
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.reservations import release
 from planeyard_core.services.tenant_rows import conditions_of
+from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.store.changes import announce_change
 from planeyard_core.store.tables import CredentialRow, OperationRow, TenantKeysRow, TenantRow
 from planeyard_worker.reconciler.state import Findings, Pass
@@ -38,7 +41,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
 
     # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
     if tenant.generation == current.tenant.generation:
-        ready = found.verdicts[READY]
+        ready = found.ready
         _advance(operation, ready, done=ready.holds or found.asleep or found.erased, now=now)
         conditions = update_conditions(conditions_of(tenant), found.verdicts, now)
         tenant.conditions = [condition.document() for condition in conditions]
@@ -49,9 +52,13 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
             tenant.phase = phase
 
     appointment = None if operation.state.ended else operation.deadline_at
+    if tenant.retained_until and tenant.retained_until > now:
+        appointment = tenant.retained_until
     if found.erased and tenant.deleted_at is None:
         tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
         session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
+        tenant.sealed_files = tenant.sealed_plan_files = None
+        release(session, tenant)
         log.info("tenant erased")
     return appointment
 
@@ -71,11 +78,18 @@ def _operation(session: Session, tenant: TenantRow) -> OperationRow:
 
 
 def _record_observations(tenant: TenantRow, found: Findings) -> None:
-    if found.blueprint and found.address and found.deployment:
+    if found.resource:
+        tenant.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
+    if found.service:
+        ports = found.service["spec"]["ports"]
+        tenant.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
+    if found.blueprint and found.addresses and found.deployment:
         status = found.deployment.get("status", {})
-        tenant.endpoint = found.blueprint.url(found.address)
+        tenant.endpoint = f"https://{found.addresses.public}"
+        tenant.service_url = found.blueprint.url(found.addresses.cluster_ip)
+        tenant.load_balancer_address = found.addresses.load_balancer
         tenant.replicas, tenant.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
-        if found.verdicts[READY].holds:
+        if found.ready.holds:
             tenant.running_version = found.blueprint.spec.kubernetes.version
 
 
@@ -95,7 +109,7 @@ def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase
         return Phase.DELETING
     if found.asleep:
         return Phase.SLEEPING
-    if found.verdicts[READY].holds:
+    if found.ready.holds:
         return Phase.READY
     if tenant.first_ready_at is None:
         return Phase.FAILED if operation.state == OperationState.FAILED else Phase.PROVISIONING

@@ -1,5 +1,6 @@
 """Writes what a pass found into the TenantControlPlane's status, in the format that Kamaji's clients read."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -7,11 +8,16 @@ from pydantic import ValidationError
 
 from planeyard_core.models import resource
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import READY, update_conditions
+from planeyard_core.models.conditions import READY, SPEC_ACCEPTED, Condition, update_conditions
+from planeyard_core.models.merge import at_path
 from planeyard_core.network import host_port
+from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.state import Findings, Pass
 from planeyard_worker.render.blueprint import NAME_LABEL, Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
+
+# Reasons that are part of an ordinary change.
+_ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "RoutePending", "LoadBalancerPending"}
 
 
 def report_to_resource(current: Pass) -> None:
@@ -26,34 +32,90 @@ def report_to_resource(current: Pass) -> None:
         "conditions": update_conditions(old.conditions, found.verdicts, current.now),
         "kubernetes_resources": _kubernetes_resources(current, old),
     }
-    if found.blueprint and found.address and found.secrets and found.deployment:
-        changes["observed_generation"] = live["metadata"]["generation"]
-        changes["control_plane_endpoint"] = host_port(found.address, found.blueprint.port)
-        changes |= _secret_statuses(found.blueprint, found.secrets, old, current.now.replace(microsecond=0))
+    if found.blueprint and found.addresses and found.secrets and found.kubeadm_config and found.deployment:
+        accepted, now = found.verdicts.get(SPEC_ACCEPTED), current.now.replace(microsecond=0)
+        if accepted is None or accepted.holds:
+            changes["observed_generation"] = live["metadata"]["generation"]
+        changes["control_plane_endpoint"] = host_port(found.addresses.host, found.blueprint.port)
+        changes["kubeadmconfig"] = _kubeadm_status(found.kubeadm_config, old.kubeadmconfig, now)
+        changes |= _secret_statuses(found.blueprint, found.secrets, old, now)
     status = old.model_copy(update=changes).model_dump(mode="json", exclude_none=True)
     current.cluster.replace(live, "status", status)
+    found.events += _news(old.conditions, changes["conditions"])
+
+
+def _news(old: list[Condition], new: list[Condition]) -> Iterator[Event]:
+    """An event for each new reason. That all is well is news only of Ready, or after it was not."""
+    before = {condition.type: condition for condition in old}
+    told = set()
+    for condition in new:
+        earlier, failing = before.get(condition.type), condition.status == "False"
+        # Each invalid spec has its own faults to tell.
+        same = earlier and earlier.reason == condition.reason
+        same = same and earlier and (condition.type != SPEC_ACCEPTED or earlier.message == condition.message)
+        if not same and (failing or earlier or condition.type == READY) and condition.reason not in told:
+            told.add(condition.reason)
+            yield Event(condition.reason, condition.message, warning=failing and condition.reason not in _ORDINARY)
 
 
 def _kubernetes_resources(current: Pass, old: resource.TenantControlPlaneStatus) -> resource.KubernetesResourcesStatus:
     found, blueprint = current.found, current.found.blueprint
     running = current.tenant.running_version
-    if blueprint and found.verdicts[READY].holds:
+    if blueprint and found.ready.holds:
         running = blueprint.spec.kubernetes.version
     version = resource.VersionStatus(version=running, status=_state(found, ever_ready=running is not None))
-    if not (blueprint and found.deployment):
+    if not (blueprint and found.service and found.deployment):
         unchanged = dict(old.kubernetes_resources or ())
         return resource.KubernetesResourcesStatus(**unchanged | {"version": version})
     return resource.KubernetesResourcesStatus(
         version=version,
         deployment=_deployment_status(blueprint, found.deployment.get("status", {})),
-        service=resource.ServiceStatus(name=blueprint.name, namespace=blueprint.namespace, port=blueprint.port),
+        service=resource.ServiceStatus(
+            name=blueprint.name,
+            namespace=blueprint.namespace,
+            port=blueprint.port,
+            load_balancer=_load_balancer(found.service),
+            conditions=at_path(found.service, "status.conditions"),
+        ),
+        **_route_status(blueprint, found),
     )
+
+
+def _load_balancer(live: Document) -> Document:
+    entries = at_path(live, "status.loadBalancer.ingress") or ()
+    return {"ingress": [{k: v for k, v in entry.items() if k != "ports"} for entry in entries]} if entries else {}
+
+
+def _route_status(blueprint: Blueprint, found: Findings) -> dict[str, Any]:
+    if found.route is None:
+        return {}
+    if found.route["kind"] == "Ingress":
+        balancer = _load_balancer(found.route)
+        return {
+            "ingress": resource.IngressStatus(
+                name=blueprint.name, namespace=blueprint.namespace, load_balancer=balancer
+            )
+        }
+    host = found.route["spec"]["hostnames"][0]
+    points = [
+        resource.AccessPoint(type="Hostname", value=f"https://{host}:{port}", port=port) for port in found.gateway_ports
+    ]
+    parents, reference = at_path(found.route, "status.parents") or [], resource.RouteReference(name=blueprint.name)
+    return {"gateway": resource.GatewayStatus(route_ref=reference, parents=parents, access_points=points)}
+
+
+def _kubeadm_status(
+    config: Document, old: resource.KubeadmConfigStatus | None, now: datetime
+) -> resource.KubeadmConfigStatus:
+    checksum = checksum_of(config)
+    since = old.last_update if old and old.checksum == checksum else now
+    return resource.KubeadmConfigStatus(configmap_name=config["metadata"]["name"], checksum=checksum, last_update=since)
 
 
 def _state(found: Findings, *, ever_ready: bool) -> resource.VersionState:
     if found.asleep:
         return "Sleeping"
-    if found.verdicts[READY].holds:
+    if found.ready.holds:
         return "Ready"
     if not ever_ready:
         return "Provisioning"
@@ -69,6 +131,8 @@ def _deployment_status(blueprint: Blueprint, status: Document) -> resource.Deplo
             "name": blueprint.name,
             "namespace": blueprint.namespace,
             "selector": f"{NAME_LABEL}={blueprint.name}",
+            "conditions": status.get("conditions"),
+            "lastUpdate": max((c["lastUpdateTime"] for c in status.get("conditions", ())), default=None),
         }
         | {name: status.get(name, 0) for name in ("observedGeneration", *counts)}
     )
@@ -80,10 +144,13 @@ def _secret_statuses(
     earlier = [value for group in (old.certificates, old.kubeconfig, old.storage) for _, value in group or ()]
     written_at = {entry.checksum: entry.last_update for entry in earlier if isinstance(entry, resource.SecretStatus)}
 
+    if old.storage:
+        written_at[old.storage.setup.checksum] = old.storage.setup.last_update
+
     def of(part: Part) -> resource.SecretStatus:
         checksum = checksum_of(secrets[part])
         return resource.SecretStatus(
-            secret_name=blueprint.secret_name(part),
+            secret_name=blueprint.name_of(part),
             checksum=checksum,
             last_update=written_at.get(checksum, now),
         )
@@ -107,7 +174,9 @@ def _secret_statuses(
             driver=storage.driver,
             data_store_name=storage.datastore,
             config=resource.StorageConfigStatus(secret_name=config.secret_name, checksum=config.checksum),
-            setup=resource.StorageSetupStatus(storage_schema=storage.name, user=storage.name),
+            setup=resource.StorageSetupStatus(
+                storage_schema=storage.name, user=storage.name, checksum=config.checksum, last_update=config.last_update
+            ),
             certificate=of(Part.DATASTORE_CERTIFICATE),
         ),
     }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.spec import reserved
 
 _IMAGE_FAULTS = {
     "ErrImagePull",
@@ -73,7 +74,7 @@ def _pod_faults(pod: Document) -> Iterator[Verdict]:
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             cause = clip(condition.get("message", ""), 500)
             yield Verdict(False, "Unschedulable", f"No node of the management cluster can take the pod: {cause}")
-    for container in status.get("containerStatuses", []):
+    for container in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
         if not container["ready"] and (fault := _container_fault(container)):
             yield fault
 
@@ -82,12 +83,10 @@ def _container_fault(container: Document) -> Verdict | None:
     name, state = container["name"], container.get("state", {})
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _IMAGE_FAULTS:
-        return Verdict(
-            False,
-            "ImagePullFailed",
-            f"The image {container['image']} of {name} cannot be pulled. "
-            "Check spec.kubernetes.version and spec.controlPlane.deployment.registrySettings.",
-        )
+        ours = "spec.kubernetes.version and spec.controlPlane.deployment.registrySettings"
+        source = ours if name in reserved.CONTAINERS else "the container's image in the spec"
+        message = f"The image {container['image']} of {name} cannot be pulled. Check {source}."
+        return Verdict(False, "ImagePullFailed", message)
     # A crash loop passes through every state; its last exit is there in all of them.
     ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
     if waiting.get("reason") in _START_FAULTS:

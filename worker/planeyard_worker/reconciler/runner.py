@@ -3,6 +3,7 @@
 import random
 import time
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 import structlog
@@ -10,7 +11,7 @@ from sqlalchemy import select
 
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
-from planeyard_core.models.tenant import Phase
+from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, utc_now
@@ -20,9 +21,14 @@ from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
 from planeyard_worker.kube.connect import management_client
-from planeyard_worker.kube.errors import KubeError, RefusedError
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError
+from planeyard_worker.kube.events import record_event
+from planeyard_worker.reconciler.adoption import may_overwrite
+from planeyard_worker.reconciler.applied_resource import follow_resource
 from planeyard_worker.reconciler.lease import Lease
-from planeyard_worker.reconciler.provision import provision
+from planeyard_worker.reconciler.objects import name_taken
+from planeyard_worker.reconciler.provision import provision, serve_credentials_first
 from planeyard_worker.reconciler.report import report_to_row, start_operation_clock
 from planeyard_worker.reconciler.resource_status import report_to_resource
 from planeyard_worker.reconciler.state import NotYetError, Pass
@@ -42,6 +48,7 @@ class Reconciler:
         self._vault = Vault(settings.master_keys.get_secret_value())
         self._cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
         self._datastores = DataStorePool(self._vault)
+        self._crds = Crds(self._cluster)
 
     def reconcile(self, tenant_id: UUID) -> None:
         with structlog.contextvars.bound_contextvars(tenant=str(tenant_id)):
@@ -65,15 +72,20 @@ class Reconciler:
             tenant = session.get_one(TenantRow, tenant_id)
             start_operation_clock(session, tenant, now + timedelta(seconds=self._settings.operation_deadline_seconds))
             unsettled = select(CredentialRow).filter_by(tenant_id=tenant_id, unbound_at=None)
+            shares_namespace = tenant.managed_by == ManagedBy.KUBERNETES
             return Pass(
                 tenant=tenant,
                 keys=session.get(TenantKeysRow, tenant_id),
                 credentials=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
-                cluster=Applier(self._cluster, lease.hold),
+                cluster=Applier(
+                    self._cluster, lease.hold, partial(may_overwrite, tenant) if shares_namespace else None
+                ),
                 vault=self._vault,
                 datastores=self._datastores,
+                crds=self._crds,
+                retention=timedelta(seconds=self._settings.retention_seconds),
             )
 
     def _finish(self, current: Pass) -> None:
@@ -92,13 +104,25 @@ class Reconciler:
             if not current.found.erased:
                 delays.append(timedelta(seconds=self._settings.resync_seconds * random.uniform(0.8, 1)))
             work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)
+        # After the commit, so that no caller waits for them.
+        if resource := current.found.resource:
+            for event in current.found.events:
+                record_event(self._cluster, resource["metadata"], event)
+
+
+def _work(current: Pass) -> Verdict:
+    if current.tenant.phase != Phase.DELETING:
+        serve_credentials_first(current)
+    if current.tenant.managed_by == ManagedBy.KUBERNETES:
+        follow_resource(current)
+    return tear_down(current) if current.tenant.phase == Phase.DELETING else provision(current)
 
 
 def _attempt(current: Pass) -> None:
     """However the work ends, the Ready condition says how."""
     found, retry = current.found, True
     try:
-        ready = tear_down(current) if current.tenant.phase == Phase.DELETING else provision(current)
+        ready = _work(current)
         retry = False
     except work.LeaseLostError:
         raise
@@ -106,6 +130,8 @@ def _attempt(current: Pass) -> None:
         ready, retry = waiting.verdict, not waiting.watched
     except DataStoreError as error:
         ready = found.verdicts[DATASTORE_READY] = Verdict(False, error.reason, str(error))
+    except NotOursError as error:
+        ready = name_taken(error)
     except RefusedError as error:
         ready = Verdict(False, "ClusterRefused", f"The management cluster refused a request: {error}")
     except KubeError as error:

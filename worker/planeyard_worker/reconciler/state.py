@@ -1,16 +1,23 @@
 """What a pass works with, and what it finds out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
+from sqlalchemy.orm import Session
+
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.conditions import READY, Verdict
 from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.secrets import Secrets
 
@@ -25,14 +32,26 @@ class NotYetError(Exception):
         self.watched = watched
 
 
+def alive(live: Document) -> Document:
+    if "deletionTimestamp" in live["metadata"]:
+        name = f"{live['kind']} {live['metadata']['name']}"
+        raise NotYetError("Recreating", f"The {name} is being deleted, and will be made again once it has gone.")
+    return live
+
+
 @dataclass
 class Findings:
     """Filled in as the pass goes, so that whatever it got to is reported, however it ends."""
 
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    verdicts: dict[str, Verdict | None] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
     resource: Document | None = None
     blueprint: Blueprint | None = None
-    address: str | None = None
+    service: Document | None = None
+    addresses: Addresses | None = None
+    kubeadm_config: Document | None = None
+    route: Document | None = None
+    gateway_ports: list[int] = field(default_factory=list)
     secrets: Secrets | None = None
     deployment: Document | None = None
     bound: set[UUID] = field(default_factory=set)
@@ -44,10 +63,17 @@ class Findings:
     look_again: bool = False
     """Nothing failed, but a caller waits for something that no watch reports."""
 
+    @property
+    def ready(self) -> Verdict:
+        """Every pass has one by the time that it reports."""
+        verdict = self.verdicts[READY]
+        assert verdict is not None
+        return verdict
+
 
 @dataclass
 class Pass:
-    """The rows are as they were when the pass began. Write through `lease.transaction`."""
+    """The rows are as they were when the pass began. Write through `lease.transaction` or `changing`."""
 
     tenant: TenantRow
     keys: TenantKeysRow | None
@@ -57,4 +83,15 @@ class Pass:
     cluster: Applier
     vault: Vault
     datastores: DataStorePool
+    crds: Crds
+    retention: timedelta
     found: Findings = field(default_factory=Findings)
+
+    @contextmanager
+    def changing(self) -> Iterator[tuple[Session, TenantRow]]:
+        """For a change of the tenant that the rest of this pass has to go by."""
+        with self.lease.transaction() as session:
+            row = session.get_one(TenantRow, self.tenant.id)
+            yield session, row
+            keys = session.get(TenantKeysRow, row.id)
+        self.tenant, self.keys = row, keys

@@ -1,25 +1,51 @@
-"""A pass over a deleted tenant: stop the pods, then erase the data and the login, then the namespace."""
+"""A pass over a deleted tenant: stop the pods, then erase the data and the login, then its other objects."""
 
 from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.services import resources
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.state import NotYetError, Pass
-from planeyard_worker.render.blueprint import tenant_selector
+from planeyard_worker.render.blueprint import tenant_of, tenant_selector
 
 
 def tear_down(current: Pass) -> Verdict:
     tenant, cluster = current.tenant, current.cluster
+    current.found.resource = None
 
-    if deployment := cluster.get(kinds.DEPLOYMENT.path(tenant.namespace, tenant.resource_name)):
+    deployment = cluster.get(kinds.DEPLOYMENT.path(tenant.namespace, tenant.resource_name))
+    # By its label, which even a successor of the same name does not share.
+    if deployment and tenant.managed_by == ManagedBy.KUBERNETES and tenant_of(deployment) != str(tenant.id):
+        deployment = None
+    if deployment:
         cluster.delete(deployment)
     if cluster.items(kinds.POD, tenant.namespace, tenant_selector(tenant.id)) or deployment:
         raise NotYetError("StoppingPods", "Waiting for the control-plane pods to stop.")
 
     current.datastores.open(tenant.datastore).driver.erase(tenant.storage_name, current.lease.hold)
 
+    if tenant.managed_by == ManagedBy.KUBERNETES:
+        _leave_shared_namespace(current)
     # Its name holds part of the tenant's id, which is what proves it ours.
-    if namespace := cluster.get(kinds.NAMESPACE.path(None, tenant.namespace)):
+    elif namespace := cluster.get(kinds.NAMESPACE.path(None, tenant.namespace)):
         cluster.delete(namespace)
         raise NotYetError("RemovingNamespace", f"Waiting for the namespace {tenant.namespace} to go.")
 
     current.found.erased = True
     return Verdict(False, "Deleted", "Nothing of the tenant is left.")
+
+
+def _leave_shared_namespace(current: Pass) -> None:
+    tenant, cluster = current.tenant, current.cluster
+    # Garbage collection has taken these, unless the resource was deleted with --cascade=orphan.
+    for kind in kinds.RENDERED:
+        for live in cluster.items(kind, tenant.namespace, tenant_selector(tenant.id)).values():
+            cluster.delete(live)
+
+    # A resource applied during the erasure was taken for this tenant. It can have a row once this one has ended.
+    if tenant.deleted_at is None:
+        current.found.look_again = True
+        return
+    resource = cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name))
+    if resource and tenant_of(resource) is None and current.crds.are_installed():
+        with current.lease.transaction() as session:
+            resources.register(session, tenant.namespace, tenant.resource_name)

@@ -1,13 +1,16 @@
 """What rendering starts from, and the names and labels that all of a tenant's objects share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.part import AdditionalMetadata
+from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.network import host_port
 
-TENANT_LABEL = "planeyard.io/tenant-id"
 NAME_LABEL = "kamaji.clastix.io/name"
 COMPONENT_LABEL = "kamaji.clastix.io/component"
 
@@ -23,7 +26,7 @@ class Storage:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """Read from the TenantControlPlane, with what the row adds to it."""
+    """The effective spec, with what the row adds to it."""
 
     tenant_id: UUID
     namespace: str
@@ -31,6 +34,8 @@ class Blueprint:
     spec: TenantControlPlaneSpec
     owner: Document
     storage: Storage
+    pod_security: PodSecurity = PodSecurity.RESTRICTED
+    node_ports: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def port(self) -> int:
@@ -47,7 +52,7 @@ class Blueprint:
     def url(self, host: str) -> str:
         return f"https://{host_port(host, self.port)}"
 
-    def secret_name(self, component: str) -> str:
+    def name_of(self, component: str) -> str:
         return f"{self.name}-{component}"
 
     def labels(self, component: str) -> dict[str, str]:
@@ -58,18 +63,23 @@ class Blueprint:
             TENANT_LABEL: str(self.tenant_id),
         }
 
-    def metadata(self, component: str, name: str | None = None) -> Document:
+    def metadata(self, component: str, name: str | None = None, extra: AdditionalMetadata | None = None) -> Document:
         return {
             "name": name or self.name,
             "namespace": self.namespace,
-            "labels": self.labels(component),
+            "labels": (extra.labels if extra else {}) | self.labels(component),
             "ownerReferences": [self.owner],
-        }
+        } | ({"annotations": extra.annotations} if extra and extra.annotations else {})
 
 
 def service_name(namespace: str, name: str) -> str:
     """Valid whatever the management cluster's DNS domain is."""
     return f"{name}.{namespace}.svc"
+
+
+def tenant_of(live: Document) -> str | None:
+    tenant_id: str | None = live["metadata"].get("labels", {}).get(TENANT_LABEL)
+    return tenant_id
 
 
 def tenant_selector(tenant_id: UUID) -> str:

@@ -5,6 +5,7 @@ from ipaddress import ip_network
 
 from planeyard_core.pki.certificates import KeyPair, Subject
 from planeyard_core.pki.identity import Identity
+from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 
 ADMIN_GROUP = "kubeadm:cluster-admins"
@@ -31,10 +32,10 @@ CLIENTS = {
 
 
 def wanted_leaves(
-    blueprint: Blueprint, address: str, identity: Identity, datastore_ca: KeyPair
+    blueprint: Blueprint, addresses: Addresses, identity: Identity, datastore_ca: KeyPair
 ) -> dict[str, tuple[KeyPair, Subject]]:
     ca = identity.cas[0]
-    server = Subject("kube-apiserver", server_names=_server_names(blueprint, address), client=False)
+    server = Subject("kube-apiserver", server_names=_server_names(blueprint, addresses), client=False)
     return {
         **{name: (ca, subject) for name, subject in CLIENTS.items()},
         LeafName.API_SERVER: (ca, server),
@@ -43,7 +44,7 @@ def wanted_leaves(
     }
 
 
-def _server_names(blueprint: Blueprint, address: str) -> tuple[str, ...]:
+def _server_names(blueprint: Blueprint, addresses: Addresses) -> tuple[str, ...]:
     network = blueprint.spec.network_profile
     names = {
         "localhost",
@@ -56,7 +57,10 @@ def _server_names(blueprint: Blueprint, address: str) -> tuple[str, ...]:
         "kubernetes.default.svc",
         f"kubernetes.default.svc.{network.cluster_domain}",
         str(ip_network(network.service_cidr)[1]),
-        address,
+        addresses.cluster_ip,
+        addresses.host,
+        addresses.advertised,
+        addresses.public_host,
         *network.cert_sans,
     }
     return tuple(sorted(names))

@@ -1,15 +1,15 @@
 """The Deployment. Its pod template holds the checksum of every Secret that it mounts, so a change rolls it."""
 
-from collections.abc import Iterable
-
 from planeyard_core.models.base import Document
+from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec.security import pod_context
 from planeyard_worker.render import containers
+from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
+from planeyard_worker.render.volumes import render_volumes
 
-_NOBODY = 65534
-_GROUP_READABLE = 0o440
-
+_SPREAD_OVER = ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
 _CHECKSUM_LABELS = {
     "ca": Part.CA,
     "api-server-certificate": Part.API_SERVER,
@@ -22,83 +22,104 @@ _CHECKSUM_LABELS = {
 }
 
 
-def render_deployment(blueprint: Blueprint, address: str, secrets: Secrets) -> Document:
-    pod = {
-        "automountServiceAccountToken": False,
-        "enableServiceLinks": False,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": _NOBODY,
-            "runAsGroup": _NOBODY,
-            "fsGroup": _NOBODY,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [
-            containers.api_server(blueprint, address),
-            containers.scheduler(blueprint),
-            containers.controller_manager(blueprint),
-        ],
-        "volumes": _volumes(blueprint),
-    }
-    spec = {
-        "replicas": blueprint.spec.control_plane.deployment.replicas,
-        "revisionHistoryLimit": 2,
-        "selector": {"matchLabels": blueprint.selector},
-        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}},
-        "template": {"metadata": _pod_metadata(blueprint, secrets), "spec": pod},
-    }
+def render_deployment(
+    blueprint: Blueprint, addresses: Addresses, secrets: Secrets, files_checksum: str | None = None
+) -> Document:
+    deployment = blueprint.spec.control_plane.deployment
+    template = {"metadata": _pod_metadata(blueprint, secrets, files_checksum), "spec": _pod(blueprint, addresses)}
     return {
         "apiVersion": "apps/v1",
         "kind": "Deployment",
-        "metadata": blueprint.metadata("deployment"),
-        "spec": spec,
-    }
-
-
-def _pod_metadata(blueprint: Blueprint, secrets: Secrets) -> Document:
-    labels = {name: checksum_of(secrets[part]) for name, part in _CHECKSUM_LABELS.items()}
-    labels["datastore"] = blueprint.storage.datastore
-    return {
-        "labels": blueprint.labels("deployment")
-        | {f"component.kamaji.clastix.io/{name}": value for name, value in labels.items()},
-        "annotations": {
-            "storage.kamaji.clastix.io/config": checksum_of(secrets[Part.DATASTORE_CONFIG]),
-            "storage.kamaji.clastix.io/certificate": checksum_of(secrets[Part.DATASTORE_CERTIFICATE]),
+        "metadata": blueprint.metadata("deployment", extra=deployment.additional_metadata),
+        "spec": {
+            "replicas": deployment.replicas,
+            "revisionHistoryLimit": 2,
+            "selector": {"matchLabels": blueprint.selector},
+            "strategy": _strategy(deployment.strategy or {}),
+            "template": template,
         },
     }
 
 
-def _volumes(blueprint: Blueprint) -> list[Document]:
-    """The API server faces the world, so it gets no CA key; the controller manager gets no datastore login."""
+def render_disruption_budget(blueprint: Blueprint) -> Document | None:
+    """A lone pod gets none: it would either block every drain or mean nothing."""
+    if blueprint.spec.control_plane.deployment.replicas < 2:
+        return None
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": blueprint.metadata("disruption-budget"),
+        "spec": {
+            "selector": {"matchLabels": blueprint.selector},
+            "maxUnavailable": 1,
+            "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        },
+    }
 
-    def source(part: Part, *keys: str, folder: str = "") -> Document:
-        items = [{"key": key, "path": folder + key} for key in keys]
-        return {"secret": {"name": blueprint.secret_name(part), "items": items}}
 
-    def volume(name: str, sources: Iterable[Document]) -> Document:
-        return {"name": name, "projected": {"defaultMode": _GROUP_READABLE, "sources": list(sources)}}
+def _strategy(given: Document) -> Document:
+    if given.get("type") == "Recreate":
+        return {"type": "Recreate"}
+    # Both are always written: one that the server filled in would stay, and block a change to Recreate.
+    rolling = {"maxSurge": "100%"} | given.get("rollingUpdate", {})
+    rolling.setdefault("maxUnavailable", 1 if rolling["maxSurge"] in (0, "0%") else 0)
+    return {"type": "RollingUpdate", "rollingUpdate": rolling}
 
-    front_proxy_ca = source(Part.FRONT_PROXY_CA, "front-proxy-ca.crt")
-    api_server_files = [
-        source(Part.CA, "ca.crt"),
-        front_proxy_ca,
-        source(Part.SERVICE_ACCOUNT, "sa.pub", "sa.key"),
-        source(Part.API_SERVER, "apiserver.crt", "apiserver.key"),
-        source(Part.KUBELET_CLIENT, "apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
-        source(Part.FRONT_PROXY_CLIENT, "front-proxy-client.crt", "front-proxy-client.key"),
-        source(Part.DATASTORE_CERTIFICATE, "ca.crt", "server.crt", "server.key", folder="etcd/"),
+
+def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
+    deployment = blueprint.spec.control_plane.deployment
+    optional = {
+        "initContainers": deployment.additional_init_containers,
+        "nodeSelector": deployment.node_selector,
+        "runtimeClassName": deployment.runtime_class_name,
+        "tolerations": deployment.tolerations,
+        "affinity": deployment.affinity,
+    }
+    return {
+        "serviceAccountName": deployment.service_account_name,
+        "automountServiceAccountToken": deployment.automount_service_account_token,
+        "enableServiceLinks": False,
+        "securityContext": pod_context(deployment, blueprint.pod_security),
+        "topologySpreadConstraints": _spreading(blueprint),
+        "containers": [
+            *(sidecar for sidecar in deployment.additional_containers if sidecar["name"] != reserved.KINE),
+            containers.api_server(blueprint, addresses.advertised),
+            containers.scheduler(blueprint),
+            containers.controller_manager(blueprint),
+        ],
+        "volumes": render_volumes(blueprint),
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _spreading(blueprint: Blueprint) -> list[Document]:
+    """Also for a lone pod, so that scaling does not change the template."""
+    given = blueprint.spec.control_plane.deployment.topology_spread_constraints
+    soft = [
+        {
+            "topologyKey": key,
+            "maxSkew": 1,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "matchLabelKeys": ["pod-template-hash"],
+        }
+        for key in _SPREAD_OVER
+        if all(constraint["topologyKey"] != key for constraint in given)
     ]
-    signer_files = [
-        source(Part.CA, "ca.crt", "ca.key"),
-        front_proxy_ca,
-        source(Part.SERVICE_ACCOUNT, "sa.key"),
-    ]
-    return [
-        volume(containers.PKI_VOLUME, api_server_files),
-        volume(containers.CONTROLLER_MANAGER_PKI_VOLUME, signer_files),
-        volume(containers.SCHEDULER_VOLUME, [source(Part.SCHEDULER_KUBECONFIG, "scheduler.conf")]),
-        volume(
-            containers.CONTROLLER_MANAGER_VOLUME,
-            [source(Part.CONTROLLER_MANAGER_KUBECONFIG, "controller-manager.conf")],
-        ),
-    ]
+    return [{"labelSelector": {"matchLabels": blueprint.selector}} | constraint for constraint in (*given, *soft)]
+
+
+def _pod_metadata(blueprint: Blueprint, secrets: Secrets, files_checksum: str | None) -> Document:
+    extra = blueprint.spec.control_plane.deployment.pod_additional_metadata
+    labels = {name: checksum_of(secrets[part]) for name, part in _CHECKSUM_LABELS.items()}
+    labels["datastore"] = blueprint.storage.datastore
+    return {
+        "labels": extra.labels
+        | blueprint.labels("deployment")
+        | {f"component.kamaji.clastix.io/{name}": value for name, value in labels.items()},
+        "annotations": {
+            "kubectl.kubernetes.io/default-container": reserved.API_SERVER.container,
+            **extra.annotations,
+            "storage.kamaji.clastix.io/config": checksum_of(secrets[Part.DATASTORE_CONFIG]),
+            "storage.kamaji.clastix.io/certificate": checksum_of(secrets[Part.DATASTORE_CERTIFICATE]),
+            **({"planeyard.io/files": files_checksum} if files_checksum else {}),
+        },
+    }

@@ -41,6 +41,8 @@ def render_network_policy(
         *({"to": [_peer(peer)], "ports": [{"protocol": "TCP", "port": peer.port}]} for peer in sorted(datastore)),
         {"to": [{"ipBlock": {"cidr": cidr, "except": private}} for cidr, private in _NOT_PUBLIC.items()]},
     ]
+    additional = blueprint.spec.control_plane.service.additional_ports
+    served = dict.fromkeys([("TCP", blueprint.port), *((port.protocol, port.target_port) for port in additional)])
     if plan_cidrs:
         egress.append({"to": [{"ipBlock": {"cidr": cidr}} for cidr in plan_cidrs]})
     return {
@@ -50,7 +52,7 @@ def render_network_policy(
         "spec": {
             "podSelector": {"matchLabels": blueprint.selector},
             "policyTypes": ["Ingress", "Egress"],
-            "ingress": [{"ports": [{"protocol": "TCP", "port": blueprint.port}]}],
+            "ingress": [{"ports": [{"protocol": protocol, "port": port} for protocol, port in served]}],
             "egress": egress,
         },
     }

@@ -3,22 +3,24 @@
 from uuid import UUID
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import GROUP, KIND, VERSION
+from planeyard_core.models.resource import API_VERSION, KIND, TENANT_LABEL
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_worker.render.blueprint import TENANT_LABEL
+from planeyard_core.models.spec.security import PodSecurity
+
+POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 
-def render_namespace(tenant_id: UUID, namespace: str) -> Document:
-    labels = {TENANT_LABEL: str(tenant_id), "pod-security.kubernetes.io/enforce": "restricted"}
+def render_namespace(tenant_id: UUID, namespace: str, level: PodSecurity) -> Document:
+    labels = {TENANT_LABEL: str(tenant_id), POD_SECURITY_LABEL: level.value}
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}}
 
 
 def render_resource(tenant_id: UUID, namespace: str, name: str, spec: TenantControlPlaneSpec) -> Document:
     return {
-        "apiVersion": f"{GROUP}/{VERSION}",
+        "apiVersion": API_VERSION,
         "kind": KIND,
         "metadata": {"name": name, "namespace": namespace, "labels": {TENANT_LABEL: str(tenant_id)}},
-        "spec": spec.model_dump(mode="json", exclude_none=True),
+        "spec": spec.document(),
     }
 
 

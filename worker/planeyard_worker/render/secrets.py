@@ -6,6 +6,7 @@ from enum import StrEnum
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.pki.kubeconfig import encode, kubeconfig
+from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import CLIENTS, LeafName
 
@@ -33,22 +34,22 @@ Secrets = dict[Part, Document]
 
 
 def render_secrets(
-    blueprint: Blueprint, address: str, identity: Identity, leaves: Leaves, datastore_ca: str
+    blueprint: Blueprint, addresses: Addresses, identity: Identity, leaves: Leaves, datastore_ca: str
 ) -> Secrets:
     def files(leaf: LeafName, stem: str | None = None) -> dict[str, str]:
         pair = leaves[leaf].pair
         return {f"{stem or leaf}.crt": pair.certificate, f"{stem or leaf}.key": pair.private_key}
 
-    def login(leaf: LeafName, host: str) -> str:
+    def login(leaf: LeafName, server: str) -> str:
         return kubeconfig(
             cluster=blueprint.name,
-            server=blueprint.url(host),
+            server=server,
             ca_bundle=identity.ca_bundle,
             user=CLIENTS[leaf].common_name,
             pair=leaves[leaf].pair,
         )
 
-    ca, storage = identity.cas[0], blueprint.storage
+    ca, storage, local = identity.cas[0], blueprint.storage, blueprint.url("127.0.0.1")
     lasting = {
         Part.CA: {
             "ca.crt": identity.ca_bundle,
@@ -79,14 +80,15 @@ def render_secrets(
     }
     kubeconfigs = {
         Part.ADMIN_KUBECONFIG: {
-            f"{leaf}.{suffix}": login(leaf, host)
+            f"{leaf}.{suffix}": login(leaf, server)
             for leaf in (LeafName.ADMIN, LeafName.SUPER_ADMIN)
-            for suffix, host in (("conf", address), ("svc", blueprint.service_name))
+            for suffix, server in (
+                ("conf", f"https://{addresses.public}"),
+                ("svc", blueprint.url(blueprint.service_name)),
+            )
         },
-        Part.CONTROLLER_MANAGER_KUBECONFIG: {
-            "controller-manager.conf": login(LeafName.CONTROLLER_MANAGER, "127.0.0.1")
-        },
-        Part.SCHEDULER_KUBECONFIG: {"scheduler.conf": login(LeafName.SCHEDULER, "127.0.0.1")},
+        Part.CONTROLLER_MANAGER_KUBECONFIG: {"controller-manager.conf": login(LeafName.CONTROLLER_MANAGER, local)},
+        Part.SCHEDULER_KUBECONFIG: {"scheduler.conf": login(LeafName.SCHEDULER, local)},
     }
     return {
         part: _secret(blueprint, part, data, lifecycle)
@@ -95,15 +97,20 @@ def render_secrets(
     }
 
 
+def checksum_annotation(data: dict[str, str]) -> dict[str, str]:
+    joined = "".join(data[key] for key in sorted(data))
+    return {_CHECKSUM: hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()}
+
+
 def checksum_of(secret: Document) -> str:
     return str(secret["metadata"]["annotations"][_CHECKSUM])
 
 
 def _secret(blueprint: Blueprint, part: Part, data: dict[str, str], lifecycle: str | None) -> Document:
-    metadata = blueprint.metadata(part.value, blueprint.secret_name(part))
+    metadata = blueprint.metadata(part.value, blueprint.name_of(part))
     if lifecycle:
         metadata["labels"][_LIFECYCLE] = lifecycle
-    joined = "".join(data[key] for key in sorted(data))
-    metadata["annotations"] = {_CHECKSUM: hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()}
+    metadata["annotations"] = checksum_annotation(data)
     encoded = {key: encode(value) for key, value in data.items()}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "Opaque", "data": encoded}
+    # No type: a new Secret is Opaque anyway, and an adopted one cannot change its own.
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": encoded}

@@ -1,15 +1,34 @@
 from planeyard_core.models.base import Document
+from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME
+from planeyard_core.network import family_of
 from planeyard_worker.render.blueprint import Blueprint
 
 
 def render_service(blueprint: Blueprint, cluster_ip: str | None) -> Document:
     """`cluster_ip` asks for the address that kubeconfigs already name."""
-    port = {"name": "kube-apiserver", "protocol": "TCP", "port": blueprint.port, "targetPort": blueprint.port}
+    service, network = blueprint.spec.control_plane.service, blueprint.spec.network_profile
+    ours = {"name": API_SERVER_PORT_NAME, "protocol": "TCP", "port": blueprint.port, "targetPort": blueprint.port}
+    ports: list[Document] = [ours, *(port.document() for port in service.additional_ports)]
+    for port in ports:
+        if port["name"] in blueprint.node_ports:
+            port["nodePort"] = blueprint.node_ports[port["name"]]
+    is_external_ip = network.allow_address_as_external_ip and service.service_type != "LoadBalancer"
+    has_ipv6 = any(family_of(cidr) == 6 for cidr in network.service_cidrs)
     spec = {
-        "type": blueprint.spec.control_plane.service.service_type,
+        "type": service.service_type,
         "selector": blueprint.selector,
-        "ports": [port],
+        "ports": ports,
+        "clusterIP": cluster_ip,
+        "ipFamilyPolicy": "PreferDualStack" if has_ipv6 else None,
+        # Never loadBalancerIP, which some clouds reject; they take an address as an annotation.
+        "externalIPs": [network.address] if is_external_ip else None,
+        "allocateLoadBalancerNodePorts": service.allocate_load_balancer_node_ports,
+        "loadBalancerClass": network.load_balancer_class,
+        "loadBalancerSourceRanges": network.load_balancer_source_ranges or None,
     }
-    if cluster_ip:
-        spec["clusterIP"] = cluster_ip
-    return {"apiVersion": "v1", "kind": "Service", "metadata": blueprint.metadata("service"), "spec": spec}
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": blueprint.metadata("service", extra=service.additional_metadata),
+        "spec": {key: value for key, value in spec.items() if value is not None},
+    }

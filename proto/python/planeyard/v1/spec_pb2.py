@@ -22,27 +22,80 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17planeyard/v1/spec.proto\x12\x0cplaneyard.v1\"\xe0\x01\n\x16TenantControlPlaneSpec\x12\x17\n\ndata_store\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x30\n\nkubernetes\x18\x02 \x01(\x0b\x32\x1c.planeyard.v1.KubernetesSpec\x12\x35\n\rcontrol_plane\x18\x03 \x01(\x0b\x32\x1e.planeyard.v1.ControlPlaneSpec\x12\x35\n\x0fnetwork_profile\x18\x04 \x01(\x0b\x32\x1c.planeyard.v1.NetworkProfileB\r\n\x0b_data_store\"2\n\x0eKubernetesSpec\x12\x14\n\x07version\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"p\n\x10\x43ontrolPlaneSpec\x12\x30\n\ndeployment\x18\x01 \x01(\x0b\x32\x1c.planeyard.v1.DeploymentSpec\x12*\n\x07service\x18\x02 \x01(\x0b\x32\x19.planeyard.v1.ServiceSpec\"o\n\x0e\x44\x65ploymentSpec\x12\x15\n\x08replicas\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x39\n\x11registry_settings\x18\x02 \x01(\x0b\x32\x1e.planeyard.v1.RegistrySettingsB\x0b\n\t_replicas\"\x88\x02\n\x10RegistrySettings\x12\x15\n\x08registry\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x1d\n\x10\x61pi_server_image\x18\x02 \x01(\tH\x01\x88\x01\x01\x12%\n\x18\x63ontroller_manager_image\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x1c\n\x0fscheduler_image\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x17\n\ntag_suffix\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\x0b\n\t_registryB\x13\n\x11_api_server_imageB\x1b\n\x19_controller_manager_imageB\x12\n\x10_scheduler_imageB\r\n\x0b_tag_suffix\"9\n\x0bServiceSpec\x12\x19\n\x0cservice_type\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_service_type\"\xc9\x01\n\x0eNetworkProfile\x12\x11\n\x04port\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1b\n\tcert_sans\x18\x02 \x03(\tR\x08\x63\x65rtSANs\x12\x1b\n\x0e\x63luster_domain\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x0cservice_cidr\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08pod_cidr\x18\x05 \x01(\tH\x03\x88\x01\x01\x42\x07\n\x05_portB\x11\n\x0f_cluster_domainB\x0f\n\r_service_cidrB\x0b\n\t_pod_cidrb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17planeyard/v1/spec.proto\x12\x0cplaneyard.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xb5\x03\n\x16TenantControlPlaneSpec\x12\x17\n\ndata_store\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x30\n\nkubernetes\x18\x02 \x01(\x0b\x32\x1c.planeyard.v1.KubernetesSpec\x12\x35\n\rcontrol_plane\x18\x03 \x01(\x0b\x32\x1e.planeyard.v1.ControlPlaneSpec\x12\x35\n\x0fnetwork_profile\x18\x04 \x01(\x0b\x32\x1c.planeyard.v1.NetworkProfile\x12(\n\x06\x61\x64\x64ons\x18\x05 \x01(\x0b\x32\x18.planeyard.v1.AddonsSpec\x12\x1e\n\x11\x64\x61ta_store_schema\x18\x06 \x01(\tH\x01\x88\x01\x01\x12 \n\x13\x64\x61ta_store_username\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x39\n\x11write_permissions\x18\x08 \x01(\x0b\x32\x1e.planeyard.v1.WritePermissionsB\r\n\x0b_data_storeB\x14\n\x12_data_store_schemaB\x16\n\x14_data_store_username\"\x9e\x01\n\x10WritePermissions\x12\x1b\n\x0e\x62lock_creation\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x19\n\x0c\x62lock_update\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x1b\n\x0e\x62lock_deletion\x18\x03 \x01(\x08H\x02\x88\x01\x01\x42\x11\n\x0f_block_creationB\x0f\n\r_block_updateB\x11\n\x0f_block_deletion\"}\n\x0eKubernetesSpec\x12\x14\n\x07version\x18\x01 \x01(\tH\x00\x88\x01\x01\x12*\n\x07kubelet\x18\x02 \x01(\x0b\x32\x19.planeyard.v1.KubeletSpec\x12\x1d\n\x15\x61\x64mission_controllers\x18\x03 \x03(\tB\n\n\x08_version\"\xa9\x01\n\x0bKubeletSpec\x12\x1f\n\x17preferred_address_types\x18\x01 \x03(\t\x12\x15\n\x08\x63groupfs\x18\x02 \x01(\tH\x00\x88\x01\x01\x12U\n\x1a\x63onfiguration_json_patches\x18\x03 \x03(\x0b\x32\x17.planeyard.v1.JsonPatchR\x18\x63onfigurationJSONPatchesB\x0b\n\t_cgroupfs\"\x8c\x01\n\tJsonPatch\x12\x0f\n\x02op\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04path\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x06source\x18\x03 \x01(\tH\x02R\x04\x66rom\x88\x01\x01\x12%\n\x05value\x18\x04 \x01(\x0b\x32\x16.google.protobuf.ValueB\x05\n\x03_opB\x07\n\x05_pathB\t\n\x07_source\"\xc8\x01\n\x10\x43ontrolPlaneSpec\x12\x30\n\ndeployment\x18\x01 \x01(\x0b\x32\x1c.planeyard.v1.DeploymentSpec\x12*\n\x07service\x18\x02 \x01(\x0b\x32\x19.planeyard.v1.ServiceSpec\x12*\n\x07ingress\x18\x03 \x01(\x0b\x32\x19.planeyard.v1.IngressSpec\x12*\n\x07gateway\x18\x04 \x01(\x0b\x32\x19.planeyard.v1.GatewaySpec\"\xfd\x01\n\x12\x41\x64\x64itionalMetadata\x12<\n\x06labels\x18\x01 \x03(\x0b\x32,.planeyard.v1.AdditionalMetadata.LabelsEntry\x12\x46\n\x0b\x61nnotations\x18\x02 \x03(\x0b\x32\x31.planeyard.v1.AdditionalMetadata.AnnotationsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10\x41nnotationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xf4\t\n\x0e\x44\x65ploymentSpec\x12\x15\n\x08replicas\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x39\n\x11registry_settings\x18\x02 \x01(\x0b\x32\x1e.planeyard.v1.RegistrySettings\x12)\n\x08strategy\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x45\n\rnode_selector\x18\x04 \x03(\x0b\x32..planeyard.v1.DeploymentSpec.NodeSelectorEntry\x12\x1f\n\x12runtime_class_name\x18\x05 \x01(\tH\x01\x88\x01\x01\x12,\n\x0btolerations\x18\x06 \x03(\x0b\x32\x17.google.protobuf.Struct\x12)\n\x08\x61\x66\x66inity\x18\x07 \x01(\x0b\x32\x17.google.protobuf.Struct\x12<\n\x1btopology_spread_constraints\x18\x08 \x03(\x0b\x32\x17.google.protobuf.Struct\x12,\n\x1f\x61utomount_service_account_token\x18\t \x01(\x08H\x02\x88\x01\x01\x12!\n\x14service_account_name\x18\n \x01(\tH\x03\x88\x01\x01\x12\x35\n\x14pod_security_context\x18\x0b \x01(\x0b\x32\x17.google.protobuf.Struct\x12L\n\x1b\x63ontainer_security_contexts\x18\x0c \x01(\x0b\x32\'.planeyard.v1.ContainerSecurityContexts\x12=\n\x13\x61\x64\x64itional_metadata\x18\r \x01(\x0b\x32 .planeyard.v1.AdditionalMetadata\x12\x41\n\x17pod_additional_metadata\x18\x0e \x01(\x0b\x32 .planeyard.v1.AdditionalMetadata\x12;\n\x1a\x61\x64\x64itional_init_containers\x18\x0f \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x36\n\x15\x61\x64\x64itional_containers\x18\x10 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x12\x61\x64\x64itional_volumes\x18\x11 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x46\n\x18\x61\x64\x64itional_volume_mounts\x18\x12 \x01(\x0b\x32$.planeyard.v1.AdditionalVolumeMounts\x12\x33\n\tresources\x18\x13 \x01(\x0b\x32 .planeyard.v1.ComponentResources\x12+\n\nextra_args\x18\x14 \x01(\x0b\x32\x17.planeyard.v1.ExtraArgs\x12$\n\x06probes\x18\x15 \x01(\x0b\x32\x14.planeyard.v1.Probes\x1a\x33\n\x11NodeSelectorEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0b\n\t_replicasB\x15\n\x13_runtime_class_nameB\"\n _automount_service_account_tokenB\x17\n\x15_service_account_name\"\x88\x02\n\x10RegistrySettings\x12\x15\n\x08registry\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x1d\n\x10\x61pi_server_image\x18\x02 \x01(\tH\x01\x88\x01\x01\x12%\n\x18\x63ontroller_manager_image\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x1c\n\x0fscheduler_image\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x17\n\ntag_suffix\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\x0b\n\t_registryB\x13\n\x11_api_server_imageB\x1b\n\x19_controller_manager_imageB\x12\n\x10_scheduler_imageB\r\n\x0b_tag_suffix\"\xa9\x01\n\x19\x43ontainerSecurityContexts\x12+\n\napi_server\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x12\x63ontroller_manager\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12*\n\tscheduler\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xa6\x01\n\x16\x41\x64\x64itionalVolumeMounts\x12+\n\napi_server\x18\x01 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x12\x63ontroller_manager\x18\x02 \x03(\x0b\x32\x17.google.protobuf.Struct\x12*\n\tscheduler\x18\x03 \x03(\x0b\x32\x17.google.protobuf.Struct\"\xc9\x01\n\x12\x43omponentResources\x12+\n\napi_server\x18\x01 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x33\n\x12\x63ontroller_manager\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12*\n\tscheduler\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\x04kine\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\"\\\n\tExtraArgs\x12\x12\n\napi_server\x18\x01 \x03(\t\x12\x1a\n\x12\x63ontroller_manager\x18\x02 \x03(\t\x12\x11\n\tscheduler\x18\x03 \x03(\t\x12\x0c\n\x04kine\x18\x04 \x03(\t\"\xa0\x02\n\x06Probes\x12-\n\x08liveness\x18\x01 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\x12.\n\treadiness\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\x12,\n\x07startup\x18\x03 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\x12*\n\napi_server\x18\x04 \x01(\x0b\x32\x16.planeyard.v1.ProbeSet\x12\x32\n\x12\x63ontroller_manager\x18\x05 \x01(\x0b\x32\x16.planeyard.v1.ProbeSet\x12)\n\tscheduler\x18\x06 \x01(\x0b\x32\x16.planeyard.v1.ProbeSet\"\x97\x01\n\x08ProbeSet\x12-\n\x08liveness\x18\x01 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\x12.\n\treadiness\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\x12,\n\x07startup\x18\x03 \x01(\x0b\x32\x1b.planeyard.v1.ProbeSettings\"\x9b\x02\n\rProbeSettings\x12\"\n\x15initial_delay_seconds\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0ftimeout_seconds\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1b\n\x0eperiod_seconds\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x1e\n\x11success_threshold\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x1e\n\x11\x66\x61ilure_threshold\x18\x05 \x01(\x05H\x04\x88\x01\x01\x42\x18\n\x16_initial_delay_secondsB\x12\n\x10_timeout_secondsB\x11\n\x0f_period_secondsB\x14\n\x12_success_thresholdB\x14\n\x12_failure_threshold\"\x86\x02\n\x0bServiceSpec\x12\x19\n\x0cservice_type\x18\x01 \x01(\tH\x00\x88\x01\x01\x12=\n\x13\x61\x64\x64itional_metadata\x18\x02 \x01(\x0b\x32 .planeyard.v1.AdditionalMetadata\x12.\n!allocate_load_balancer_node_ports\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x36\n\x10\x61\x64\x64itional_ports\x18\x04 \x03(\x0b\x32\x1c.planeyard.v1.AdditionalPortB\x0f\n\r_service_typeB$\n\"_allocate_load_balancer_node_ports\"\xd5\x01\n\x0e\x41\x64\x64itionalPort\x12\x11\n\x04name\x18\x01 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08protocol\x18\x02 \x01(\tH\x02\x88\x01\x01\x12\x19\n\x0c\x61pp_protocol\x18\x03 \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04port\x18\x04 \x01(\x05H\x04\x88\x01\x01\x12\x15\n\x0btarget_port\x18\x05 \x01(\x05H\x00\x12\x1a\n\x10target_port_name\x18\x06 \x01(\tH\x00\x42\x08\n\x06targetB\x07\n\x05_nameB\x0b\n\t_protocolB\x0f\n\r_app_protocolB\x07\n\x05_port\"\xa8\x01\n\x0bIngressSpec\x12\x15\n\x08hostname\x18\x01 \x01(\tH\x00\x88\x01\x01\x12=\n\x13\x61\x64\x64itional_metadata\x18\x02 \x01(\x0b\x32 .planeyard.v1.AdditionalMetadata\x12\x1f\n\x12ingress_class_name\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x0b\n\t_hostnameB\x15\n\x13_ingress_class_name\"\xa4\x01\n\x0bGatewaySpec\x12\x15\n\x08hostname\x18\x01 \x01(\tH\x00\x88\x01\x01\x12=\n\x13\x61\x64\x64itional_metadata\x18\x02 \x01(\x0b\x32 .planeyard.v1.AdditionalMetadata\x12\x32\n\x0bparent_refs\x18\x03 \x03(\x0b\x32\x1d.planeyard.v1.ParentReferenceB\x0b\n\t_hostname\"\xd5\x01\n\x0fParentReference\x12\x12\n\x05group\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04kind\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tnamespace\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04name\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x0csection_name\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x11\n\x04port\x18\x06 \x01(\x05H\x05\x88\x01\x01\x42\x08\n\x06_groupB\x07\n\x05_kindB\x0c\n\n_namespaceB\x07\n\x05_nameB\x0f\n\r_section_nameB\x07\n\x05_port\"\xb8\x04\n\x0eNetworkProfile\x12\x11\n\x04port\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1b\n\tcert_sans\x18\x02 \x03(\tR\x08\x63\x65rtSANs\x12\x1b\n\x0e\x63luster_domain\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x0cservice_cidr\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08pod_cidr\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x15\n\rservice_cidrs\x18\x06 \x03(\t\x12\x11\n\tpod_cidrs\x18\x07 \x03(\t\x12&\n\x0f\x64ns_service_ips\x18\x08 \x03(\tR\rdnsServiceIPs\x12\x14\n\x07\x61\x64\x64ress\x18\t \x01(\tH\x04\x88\x01\x01\x12\x1e\n\x11\x61\x64vertise_address\x18\n \x01(\tH\x05\x88\x01\x01\x12\x43\n\x1c\x61llow_address_as_external_ip\x18\x0b \x01(\x08H\x06R\x18\x61llowAddressAsExternalIP\x88\x01\x01\x12#\n\x1bload_balancer_source_ranges\x18\x0c \x03(\t\x12 \n\x13load_balancer_class\x18\r \x01(\tH\x07\x88\x01\x01\x42\x07\n\x05_portB\x11\n\x0f_cluster_domainB\x0f\n\r_service_cidrB\x0b\n\t_pod_cidrB\n\n\x08_addressB\x14\n\x12_advertise_addressB\x1f\n\x1d_allow_address_as_external_ipB\x16\n\x14_load_balancer_class\"\x97\x01\n\nAddonsSpec\x12.\n\x08\x63ore_dns\x18\x01 \x01(\x0b\x32\x13.planeyard.v1.AddonR\x07\x63oreDNS\x12\'\n\nkube_proxy\x18\x02 \x01(\x0b\x32\x13.planeyard.v1.Addon\x12\x30\n\x0ckonnectivity\x18\x03 \x01(\x0b\x32\x1a.planeyard.v1.Konnectivity\"a\n\x05\x41\x64\x64on\x12\x1d\n\x10image_repository\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x16\n\timage_tag\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\x13\n\x11_image_repositoryB\x0c\n\n_image_tag\"p\n\x0cKonnectivity\x12\x30\n\x06server\x18\x01 \x01(\x0b\x32 .planeyard.v1.KonnectivityServer\x12.\n\x05\x61gent\x18\x02 \x01(\x0b\x32\x1f.planeyard.v1.KonnectivityAgent\"\xe3\x01\n\x12KonnectivityServer\x12\x11\n\x04port\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05image\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07version\x18\x03 \x01(\tH\x02\x88\x01\x01\x12*\n\tresources\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x31\n\x10security_context\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\nextra_args\x18\x06 \x03(\tB\x07\n\x05_portB\x08\n\x06_imageB\n\n\x08_version\"\x81\x02\n\x11KonnectivityAgent\x12\x12\n\x05image\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07version\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04mode\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08replicas\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x19\n\x0chost_network\x18\x05 \x01(\x08H\x04\x88\x01\x01\x12,\n\x0btolerations\x18\x06 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\nextra_args\x18\x07 \x03(\tB\x08\n\x06_imageB\n\n\x08_versionB\x07\n\x05_modeB\x0b\n\t_replicasB\x0f\n\r_host_networkb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.spec_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TENANTCONTROLPLANESPEC']._serialized_start=42
-  _globals['_TENANTCONTROLPLANESPEC']._serialized_end=266
-  _globals['_KUBERNETESSPEC']._serialized_start=268
-  _globals['_KUBERNETESSPEC']._serialized_end=318
-  _globals['_CONTROLPLANESPEC']._serialized_start=320
-  _globals['_CONTROLPLANESPEC']._serialized_end=432
-  _globals['_DEPLOYMENTSPEC']._serialized_start=434
-  _globals['_DEPLOYMENTSPEC']._serialized_end=545
-  _globals['_REGISTRYSETTINGS']._serialized_start=548
-  _globals['_REGISTRYSETTINGS']._serialized_end=812
-  _globals['_SERVICESPEC']._serialized_start=814
-  _globals['_SERVICESPEC']._serialized_end=871
-  _globals['_NETWORKPROFILE']._serialized_start=874
-  _globals['_NETWORKPROFILE']._serialized_end=1075
+  _globals['_ADDITIONALMETADATA_LABELSENTRY']._loaded_options = None
+  _globals['_ADDITIONALMETADATA_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_ADDITIONALMETADATA_ANNOTATIONSENTRY']._loaded_options = None
+  _globals['_ADDITIONALMETADATA_ANNOTATIONSENTRY']._serialized_options = b'8\001'
+  _globals['_DEPLOYMENTSPEC_NODESELECTORENTRY']._loaded_options = None
+  _globals['_DEPLOYMENTSPEC_NODESELECTORENTRY']._serialized_options = b'8\001'
+  _globals['_TENANTCONTROLPLANESPEC']._serialized_start=72
+  _globals['_TENANTCONTROLPLANESPEC']._serialized_end=509
+  _globals['_WRITEPERMISSIONS']._serialized_start=512
+  _globals['_WRITEPERMISSIONS']._serialized_end=670
+  _globals['_KUBERNETESSPEC']._serialized_start=672
+  _globals['_KUBERNETESSPEC']._serialized_end=797
+  _globals['_KUBELETSPEC']._serialized_start=800
+  _globals['_KUBELETSPEC']._serialized_end=969
+  _globals['_JSONPATCH']._serialized_start=972
+  _globals['_JSONPATCH']._serialized_end=1112
+  _globals['_CONTROLPLANESPEC']._serialized_start=1115
+  _globals['_CONTROLPLANESPEC']._serialized_end=1315
+  _globals['_ADDITIONALMETADATA']._serialized_start=1318
+  _globals['_ADDITIONALMETADATA']._serialized_end=1571
+  _globals['_ADDITIONALMETADATA_LABELSENTRY']._serialized_start=1474
+  _globals['_ADDITIONALMETADATA_LABELSENTRY']._serialized_end=1519
+  _globals['_ADDITIONALMETADATA_ANNOTATIONSENTRY']._serialized_start=1521
+  _globals['_ADDITIONALMETADATA_ANNOTATIONSENTRY']._serialized_end=1571
+  _globals['_DEPLOYMENTSPEC']._serialized_start=1574
+  _globals['_DEPLOYMENTSPEC']._serialized_end=2842
+  _globals['_DEPLOYMENTSPEC_NODESELECTORENTRY']._serialized_start=2694
+  _globals['_DEPLOYMENTSPEC_NODESELECTORENTRY']._serialized_end=2745
+  _globals['_REGISTRYSETTINGS']._serialized_start=2845
+  _globals['_REGISTRYSETTINGS']._serialized_end=3109
+  _globals['_CONTAINERSECURITYCONTEXTS']._serialized_start=3112
+  _globals['_CONTAINERSECURITYCONTEXTS']._serialized_end=3281
+  _globals['_ADDITIONALVOLUMEMOUNTS']._serialized_start=3284
+  _globals['_ADDITIONALVOLUMEMOUNTS']._serialized_end=3450
+  _globals['_COMPONENTRESOURCES']._serialized_start=3453
+  _globals['_COMPONENTRESOURCES']._serialized_end=3654
+  _globals['_EXTRAARGS']._serialized_start=3656
+  _globals['_EXTRAARGS']._serialized_end=3748
+  _globals['_PROBES']._serialized_start=3751
+  _globals['_PROBES']._serialized_end=4039
+  _globals['_PROBESET']._serialized_start=4042
+  _globals['_PROBESET']._serialized_end=4193
+  _globals['_PROBESETTINGS']._serialized_start=4196
+  _globals['_PROBESETTINGS']._serialized_end=4479
+  _globals['_SERVICESPEC']._serialized_start=4482
+  _globals['_SERVICESPEC']._serialized_end=4744
+  _globals['_ADDITIONALPORT']._serialized_start=4747
+  _globals['_ADDITIONALPORT']._serialized_end=4960
+  _globals['_INGRESSSPEC']._serialized_start=4963
+  _globals['_INGRESSSPEC']._serialized_end=5131
+  _globals['_GATEWAYSPEC']._serialized_start=5134
+  _globals['_GATEWAYSPEC']._serialized_end=5298
+  _globals['_PARENTREFERENCE']._serialized_start=5301
+  _globals['_PARENTREFERENCE']._serialized_end=5514
+  _globals['_NETWORKPROFILE']._serialized_start=5517
+  _globals['_NETWORKPROFILE']._serialized_end=6085
+  _globals['_ADDONSSPEC']._serialized_start=6088
+  _globals['_ADDONSSPEC']._serialized_end=6239
+  _globals['_ADDON']._serialized_start=6241
+  _globals['_ADDON']._serialized_end=6338
+  _globals['_KONNECTIVITY']._serialized_start=6340
+  _globals['_KONNECTIVITY']._serialized_end=6452
+  _globals['_KONNECTIVITYSERVER']._serialized_start=6455
+  _globals['_KONNECTIVITYSERVER']._serialized_end=6682
+  _globals['_KONNECTIVITYAGENT']._serialized_start=6685
+  _globals['_KONNECTIVITYAGENT']._serialized_end=6942
 # @@protoc_insertion_point(module_scope)

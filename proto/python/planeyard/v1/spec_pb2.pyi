@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -20,8 +21,8 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class TenantControlPlaneSpec(_message.Message):
-    """The spec of a TenantControlPlane. JSON names and values are those of the REST API.
-    What is left unset comes from the plan.
+    """The spec of a TenantControlPlane. JSON names and values are those of the REST API, and docs/fields.md
+    describes them. What is left unset comes from the plan. A Struct is a Kubernetes type, in its JSON form.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -30,13 +31,23 @@ class TenantControlPlaneSpec(_message.Message):
     KUBERNETES_FIELD_NUMBER: _builtins.int
     CONTROL_PLANE_FIELD_NUMBER: _builtins.int
     NETWORK_PROFILE_FIELD_NUMBER: _builtins.int
+    ADDONS_FIELD_NUMBER: _builtins.int
+    DATA_STORE_SCHEMA_FIELD_NUMBER: _builtins.int
+    DATA_STORE_USERNAME_FIELD_NUMBER: _builtins.int
+    WRITE_PERMISSIONS_FIELD_NUMBER: _builtins.int
     data_store: _builtins.str
+    data_store_schema: _builtins.str
+    data_store_username: _builtins.str
     @_builtins.property
     def kubernetes(self) -> Global___KubernetesSpec: ...
     @_builtins.property
     def control_plane(self) -> Global___ControlPlaneSpec: ...
     @_builtins.property
     def network_profile(self) -> Global___NetworkProfile: ...
+    @_builtins.property
+    def addons(self) -> Global___AddonsSpec: ...
+    @_builtins.property
+    def write_permissions(self) -> Global___WritePermissions: ...
     def __init__(
         self,
         *,
@@ -44,31 +55,88 @@ class TenantControlPlaneSpec(_message.Message):
         kubernetes: Global___KubernetesSpec | None = ...,
         control_plane: Global___ControlPlaneSpec | None = ...,
         network_profile: Global___NetworkProfile | None = ...,
+        addons: Global___AddonsSpec | None = ...,
+        data_store_schema: _builtins.str | None = ...,
+        data_store_username: _builtins.str | None = ...,
+        write_permissions: Global___WritePermissions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "control_plane", b"control_plane", "data_store", b"data_store", "kubernetes", b"kubernetes", "network_profile", b"network_profile"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "control_plane", b"control_plane", "data_store", b"data_store", "kubernetes", b"kubernetes", "network_profile", b"network_profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__data_store: _TypeAlias = _typing.Literal["data_store"]  # noqa: Y015
     _WhichOneofArgType__data_store: _TypeAlias = _typing.Literal["_data_store", b"_data_store"]  # noqa: Y015
+    _WhichOneofReturnType__data_store_schema: _TypeAlias = _typing.Literal["data_store_schema"]  # noqa: Y015
+    _WhichOneofArgType__data_store_schema: _TypeAlias = _typing.Literal["_data_store_schema", b"_data_store_schema"]  # noqa: Y015
+    _WhichOneofReturnType__data_store_username: _TypeAlias = _typing.Literal["data_store_username"]  # noqa: Y015
+    _WhichOneofArgType__data_store_username: _TypeAlias = _typing.Literal["_data_store_username", b"_data_store_username"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store) -> _WhichOneofReturnType__data_store | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store_schema) -> _WhichOneofReturnType__data_store_schema | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store_username) -> _WhichOneofReturnType__data_store_username | None: ...
 
 Global___TenantControlPlaneSpec: _TypeAlias = TenantControlPlaneSpec  # noqa: Y015
+
+@_typing.final
+class WritePermissions(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCK_CREATION_FIELD_NUMBER: _builtins.int
+    BLOCK_UPDATE_FIELD_NUMBER: _builtins.int
+    BLOCK_DELETION_FIELD_NUMBER: _builtins.int
+    block_creation: _builtins.bool
+    block_update: _builtins.bool
+    block_deletion: _builtins.bool
+    def __init__(
+        self,
+        *,
+        block_creation: _builtins.bool | None = ...,
+        block_update: _builtins.bool | None = ...,
+        block_deletion: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_block_creation", b"_block_creation", "_block_deletion", b"_block_deletion", "_block_update", b"_block_update", "block_creation", b"block_creation", "block_deletion", b"block_deletion", "block_update", b"block_update"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_block_creation", b"_block_creation", "_block_deletion", b"_block_deletion", "_block_update", b"_block_update", "block_creation", b"block_creation", "block_deletion", b"block_deletion", "block_update", b"block_update"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__block_creation: _TypeAlias = _typing.Literal["block_creation"]  # noqa: Y015
+    _WhichOneofArgType__block_creation: _TypeAlias = _typing.Literal["_block_creation", b"_block_creation"]  # noqa: Y015
+    _WhichOneofReturnType__block_deletion: _TypeAlias = _typing.Literal["block_deletion"]  # noqa: Y015
+    _WhichOneofArgType__block_deletion: _TypeAlias = _typing.Literal["_block_deletion", b"_block_deletion"]  # noqa: Y015
+    _WhichOneofReturnType__block_update: _TypeAlias = _typing.Literal["block_update"]  # noqa: Y015
+    _WhichOneofArgType__block_update: _TypeAlias = _typing.Literal["_block_update", b"_block_update"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__block_creation) -> _WhichOneofReturnType__block_creation | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__block_deletion) -> _WhichOneofReturnType__block_deletion | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__block_update) -> _WhichOneofReturnType__block_update | None: ...
+
+Global___WritePermissions: _TypeAlias = WritePermissions  # noqa: Y015
 
 @_typing.final
 class KubernetesSpec(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VERSION_FIELD_NUMBER: _builtins.int
+    KUBELET_FIELD_NUMBER: _builtins.int
+    ADMISSION_CONTROLLERS_FIELD_NUMBER: _builtins.int
     version: _builtins.str
+    @_builtins.property
+    def kubelet(self) -> Global___KubeletSpec: ...
+    @_builtins.property
+    def admission_controllers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         version: _builtins.str | None = ...,
+        kubelet: Global___KubeletSpec | None = ...,
+        admission_controllers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "version", b"version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "kubelet", b"kubelet", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "admission_controllers", b"admission_controllers", "kubelet", b"kubelet", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
@@ -77,51 +145,298 @@ class KubernetesSpec(_message.Message):
 Global___KubernetesSpec: _TypeAlias = KubernetesSpec  # noqa: Y015
 
 @_typing.final
+class KubeletSpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PREFERRED_ADDRESS_TYPES_FIELD_NUMBER: _builtins.int
+    CGROUPFS_FIELD_NUMBER: _builtins.int
+    CONFIGURATION_JSON_PATCHES_FIELD_NUMBER: _builtins.int
+    cgroupfs: _builtins.str
+    @_builtins.property
+    def preferred_address_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def configuration_json_patches(self) -> _containers.RepeatedCompositeFieldContainer[Global___JsonPatch]: ...
+    def __init__(
+        self,
+        *,
+        preferred_address_types: _abc.Iterable[_builtins.str] | None = ...,
+        cgroupfs: _builtins.str | None = ...,
+        configuration_json_patches: _abc.Iterable[Global___JsonPatch] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cgroupfs", b"_cgroupfs", "cgroupfs", b"cgroupfs"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cgroupfs", b"_cgroupfs", "cgroupfs", b"cgroupfs", "configuration_json_patches", b"configuration_json_patches", "preferred_address_types", b"preferred_address_types"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cgroupfs: _TypeAlias = _typing.Literal["cgroupfs"]  # noqa: Y015
+    _WhichOneofArgType__cgroupfs: _TypeAlias = _typing.Literal["_cgroupfs", b"_cgroupfs"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cgroupfs) -> _WhichOneofReturnType__cgroupfs | None: ...
+
+Global___KubeletSpec: _TypeAlias = KubeletSpec  # noqa: Y015
+
+@_typing.final
+class JsonPatch(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OP_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    op: _builtins.str
+    path: _builtins.str
+    source: _builtins.str
+    @_builtins.property
+    def value(self) -> _struct_pb2.Value: ...
+    def __init__(
+        self,
+        *,
+        op: _builtins.str | None = ...,
+        path: _builtins.str | None = ...,
+        source: _builtins.str | None = ...,
+        value: _struct_pb2.Value | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_op", b"_op", "_path", b"_path", "_source", b"_source", "op", b"op", "path", b"path", "source", b"source", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_op", b"_op", "_path", b"_path", "_source", b"_source", "op", b"op", "path", b"path", "source", b"source", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__op: _TypeAlias = _typing.Literal["op"]  # noqa: Y015
+    _WhichOneofArgType__op: _TypeAlias = _typing.Literal["_op", b"_op"]  # noqa: Y015
+    _WhichOneofReturnType__path: _TypeAlias = _typing.Literal["path"]  # noqa: Y015
+    _WhichOneofArgType__path: _TypeAlias = _typing.Literal["_path", b"_path"]  # noqa: Y015
+    _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
+    _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__op) -> _WhichOneofReturnType__op | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__path) -> _WhichOneofReturnType__path | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source) -> _WhichOneofReturnType__source | None: ...
+
+Global___JsonPatch: _TypeAlias = JsonPatch  # noqa: Y015
+
+@_typing.final
 class ControlPlaneSpec(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DEPLOYMENT_FIELD_NUMBER: _builtins.int
     SERVICE_FIELD_NUMBER: _builtins.int
+    INGRESS_FIELD_NUMBER: _builtins.int
+    GATEWAY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deployment(self) -> Global___DeploymentSpec: ...
     @_builtins.property
     def service(self) -> Global___ServiceSpec: ...
+    @_builtins.property
+    def ingress(self) -> Global___IngressSpec: ...
+    @_builtins.property
+    def gateway(self) -> Global___GatewaySpec: ...
     def __init__(
         self,
         *,
         deployment: Global___DeploymentSpec | None = ...,
         service: Global___ServiceSpec | None = ...,
+        ingress: Global___IngressSpec | None = ...,
+        gateway: Global___GatewaySpec | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment", "service", b"service"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment", "gateway", b"gateway", "ingress", b"ingress", "service", b"service"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment", "service", b"service"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment", "gateway", b"gateway", "ingress", b"ingress", "service", b"service"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ControlPlaneSpec: _TypeAlias = ControlPlaneSpec  # noqa: Y015
 
 @_typing.final
+class AdditionalMetadata(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class AnnotationsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    ANNOTATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def annotations(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        annotations: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotations", b"annotations", "labels", b"labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdditionalMetadata: _TypeAlias = AdditionalMetadata  # noqa: Y015
+
+@_typing.final
 class DeploymentSpec(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class NodeSelectorEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     REPLICAS_FIELD_NUMBER: _builtins.int
     REGISTRY_SETTINGS_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    NODE_SELECTOR_FIELD_NUMBER: _builtins.int
+    RUNTIME_CLASS_NAME_FIELD_NUMBER: _builtins.int
+    TOLERATIONS_FIELD_NUMBER: _builtins.int
+    AFFINITY_FIELD_NUMBER: _builtins.int
+    TOPOLOGY_SPREAD_CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    AUTOMOUNT_SERVICE_ACCOUNT_TOKEN_FIELD_NUMBER: _builtins.int
+    SERVICE_ACCOUNT_NAME_FIELD_NUMBER: _builtins.int
+    POD_SECURITY_CONTEXT_FIELD_NUMBER: _builtins.int
+    CONTAINER_SECURITY_CONTEXTS_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_METADATA_FIELD_NUMBER: _builtins.int
+    POD_ADDITIONAL_METADATA_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_INIT_CONTAINERS_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_CONTAINERS_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_VOLUMES_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_VOLUME_MOUNTS_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
+    EXTRA_ARGS_FIELD_NUMBER: _builtins.int
+    PROBES_FIELD_NUMBER: _builtins.int
     replicas: _builtins.int
+    runtime_class_name: _builtins.str
+    automount_service_account_token: _builtins.bool
+    service_account_name: _builtins.str
     @_builtins.property
     def registry_settings(self) -> Global___RegistrySettings: ...
+    @_builtins.property
+    def strategy(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def node_selector(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def tolerations(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def affinity(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def topology_spread_constraints(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def pod_security_context(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def container_security_contexts(self) -> Global___ContainerSecurityContexts: ...
+    @_builtins.property
+    def additional_metadata(self) -> Global___AdditionalMetadata: ...
+    @_builtins.property
+    def pod_additional_metadata(self) -> Global___AdditionalMetadata: ...
+    @_builtins.property
+    def additional_init_containers(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def additional_containers(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def additional_volumes(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def additional_volume_mounts(self) -> Global___AdditionalVolumeMounts: ...
+    @_builtins.property
+    def resources(self) -> Global___ComponentResources: ...
+    @_builtins.property
+    def extra_args(self) -> Global___ExtraArgs: ...
+    @_builtins.property
+    def probes(self) -> Global___Probes: ...
     def __init__(
         self,
         *,
         replicas: _builtins.int | None = ...,
         registry_settings: Global___RegistrySettings | None = ...,
+        strategy: _struct_pb2.Struct | None = ...,
+        node_selector: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        runtime_class_name: _builtins.str | None = ...,
+        tolerations: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        affinity: _struct_pb2.Struct | None = ...,
+        topology_spread_constraints: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        automount_service_account_token: _builtins.bool | None = ...,
+        service_account_name: _builtins.str | None = ...,
+        pod_security_context: _struct_pb2.Struct | None = ...,
+        container_security_contexts: Global___ContainerSecurityContexts | None = ...,
+        additional_metadata: Global___AdditionalMetadata | None = ...,
+        pod_additional_metadata: Global___AdditionalMetadata | None = ...,
+        additional_init_containers: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        additional_containers: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        additional_volumes: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        additional_volume_mounts: Global___AdditionalVolumeMounts | None = ...,
+        resources: Global___ComponentResources | None = ...,
+        extra_args: Global___ExtraArgs | None = ...,
+        probes: Global___Probes | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_replicas", b"_replicas", "registry_settings", b"registry_settings", "replicas", b"replicas"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_automount_service_account_token", b"_automount_service_account_token", "_replicas", b"_replicas", "_runtime_class_name", b"_runtime_class_name", "_service_account_name", b"_service_account_name", "additional_metadata", b"additional_metadata", "additional_volume_mounts", b"additional_volume_mounts", "affinity", b"affinity", "automount_service_account_token", b"automount_service_account_token", "container_security_contexts", b"container_security_contexts", "extra_args", b"extra_args", "pod_additional_metadata", b"pod_additional_metadata", "pod_security_context", b"pod_security_context", "probes", b"probes", "registry_settings", b"registry_settings", "replicas", b"replicas", "resources", b"resources", "runtime_class_name", b"runtime_class_name", "service_account_name", b"service_account_name", "strategy", b"strategy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replicas", b"_replicas", "registry_settings", b"registry_settings", "replicas", b"replicas"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_automount_service_account_token", b"_automount_service_account_token", "_replicas", b"_replicas", "_runtime_class_name", b"_runtime_class_name", "_service_account_name", b"_service_account_name", "additional_containers", b"additional_containers", "additional_init_containers", b"additional_init_containers", "additional_metadata", b"additional_metadata", "additional_volume_mounts", b"additional_volume_mounts", "additional_volumes", b"additional_volumes", "affinity", b"affinity", "automount_service_account_token", b"automount_service_account_token", "container_security_contexts", b"container_security_contexts", "extra_args", b"extra_args", "node_selector", b"node_selector", "pod_additional_metadata", b"pod_additional_metadata", "pod_security_context", b"pod_security_context", "probes", b"probes", "registry_settings", b"registry_settings", "replicas", b"replicas", "resources", b"resources", "runtime_class_name", b"runtime_class_name", "service_account_name", b"service_account_name", "strategy", b"strategy", "tolerations", b"tolerations", "topology_spread_constraints", b"topology_spread_constraints"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__automount_service_account_token: _TypeAlias = _typing.Literal["automount_service_account_token"]  # noqa: Y015
+    _WhichOneofArgType__automount_service_account_token: _TypeAlias = _typing.Literal["_automount_service_account_token", b"_automount_service_account_token"]  # noqa: Y015
     _WhichOneofReturnType__replicas: _TypeAlias = _typing.Literal["replicas"]  # noqa: Y015
     _WhichOneofArgType__replicas: _TypeAlias = _typing.Literal["_replicas", b"_replicas"]  # noqa: Y015
+    _WhichOneofReturnType__runtime_class_name: _TypeAlias = _typing.Literal["runtime_class_name"]  # noqa: Y015
+    _WhichOneofArgType__runtime_class_name: _TypeAlias = _typing.Literal["_runtime_class_name", b"_runtime_class_name"]  # noqa: Y015
+    _WhichOneofReturnType__service_account_name: _TypeAlias = _typing.Literal["service_account_name"]  # noqa: Y015
+    _WhichOneofArgType__service_account_name: _TypeAlias = _typing.Literal["_service_account_name", b"_service_account_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__automount_service_account_token) -> _WhichOneofReturnType__automount_service_account_token | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__replicas) -> _WhichOneofReturnType__replicas | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__runtime_class_name) -> _WhichOneofReturnType__runtime_class_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__service_account_name) -> _WhichOneofReturnType__service_account_name | None: ...
 
 Global___DeploymentSpec: _TypeAlias = DeploymentSpec  # noqa: Y015
 
@@ -176,25 +491,451 @@ class RegistrySettings(_message.Message):
 Global___RegistrySettings: _TypeAlias = RegistrySettings  # noqa: Y015
 
 @_typing.final
+class ContainerSecurityContexts(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    API_SERVER_FIELD_NUMBER: _builtins.int
+    CONTROLLER_MANAGER_FIELD_NUMBER: _builtins.int
+    SCHEDULER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def api_server(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def controller_manager(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def scheduler(self) -> _struct_pb2.Struct: ...
+    def __init__(
+        self,
+        *,
+        api_server: _struct_pb2.Struct | None = ...,
+        controller_manager: _struct_pb2.Struct | None = ...,
+        scheduler: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "scheduler", b"scheduler"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "scheduler", b"scheduler"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ContainerSecurityContexts: _TypeAlias = ContainerSecurityContexts  # noqa: Y015
+
+@_typing.final
+class AdditionalVolumeMounts(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    API_SERVER_FIELD_NUMBER: _builtins.int
+    CONTROLLER_MANAGER_FIELD_NUMBER: _builtins.int
+    SCHEDULER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def api_server(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def controller_manager(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def scheduler(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    def __init__(
+        self,
+        *,
+        api_server: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        controller_manager: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        scheduler: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "scheduler", b"scheduler"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdditionalVolumeMounts: _TypeAlias = AdditionalVolumeMounts  # noqa: Y015
+
+@_typing.final
+class ComponentResources(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    API_SERVER_FIELD_NUMBER: _builtins.int
+    CONTROLLER_MANAGER_FIELD_NUMBER: _builtins.int
+    SCHEDULER_FIELD_NUMBER: _builtins.int
+    KINE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def api_server(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def controller_manager(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def scheduler(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def kine(self) -> _struct_pb2.Struct: ...
+    def __init__(
+        self,
+        *,
+        api_server: _struct_pb2.Struct | None = ...,
+        controller_manager: _struct_pb2.Struct | None = ...,
+        scheduler: _struct_pb2.Struct | None = ...,
+        kine: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "kine", b"kine", "scheduler", b"scheduler"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "kine", b"kine", "scheduler", b"scheduler"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComponentResources: _TypeAlias = ComponentResources  # noqa: Y015
+
+@_typing.final
+class ExtraArgs(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    API_SERVER_FIELD_NUMBER: _builtins.int
+    CONTROLLER_MANAGER_FIELD_NUMBER: _builtins.int
+    SCHEDULER_FIELD_NUMBER: _builtins.int
+    KINE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def api_server(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def controller_manager(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def scheduler(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def kine(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        api_server: _abc.Iterable[_builtins.str] | None = ...,
+        controller_manager: _abc.Iterable[_builtins.str] | None = ...,
+        scheduler: _abc.Iterable[_builtins.str] | None = ...,
+        kine: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "kine", b"kine", "scheduler", b"scheduler"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExtraArgs: _TypeAlias = ExtraArgs  # noqa: Y015
+
+@_typing.final
+class Probes(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIVENESS_FIELD_NUMBER: _builtins.int
+    READINESS_FIELD_NUMBER: _builtins.int
+    STARTUP_FIELD_NUMBER: _builtins.int
+    API_SERVER_FIELD_NUMBER: _builtins.int
+    CONTROLLER_MANAGER_FIELD_NUMBER: _builtins.int
+    SCHEDULER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def liveness(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def readiness(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def startup(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def api_server(self) -> Global___ProbeSet: ...
+    @_builtins.property
+    def controller_manager(self) -> Global___ProbeSet: ...
+    @_builtins.property
+    def scheduler(self) -> Global___ProbeSet: ...
+    def __init__(
+        self,
+        *,
+        liveness: Global___ProbeSettings | None = ...,
+        readiness: Global___ProbeSettings | None = ...,
+        startup: Global___ProbeSettings | None = ...,
+        api_server: Global___ProbeSet | None = ...,
+        controller_manager: Global___ProbeSet | None = ...,
+        scheduler: Global___ProbeSet | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "liveness", b"liveness", "readiness", b"readiness", "scheduler", b"scheduler", "startup", b"startup"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server", b"api_server", "controller_manager", b"controller_manager", "liveness", b"liveness", "readiness", b"readiness", "scheduler", b"scheduler", "startup", b"startup"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Probes: _TypeAlias = Probes  # noqa: Y015
+
+@_typing.final
+class ProbeSet(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIVENESS_FIELD_NUMBER: _builtins.int
+    READINESS_FIELD_NUMBER: _builtins.int
+    STARTUP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def liveness(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def readiness(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def startup(self) -> Global___ProbeSettings: ...
+    def __init__(
+        self,
+        *,
+        liveness: Global___ProbeSettings | None = ...,
+        readiness: Global___ProbeSettings | None = ...,
+        startup: Global___ProbeSettings | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["liveness", b"liveness", "readiness", b"readiness", "startup", b"startup"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["liveness", b"liveness", "readiness", b"readiness", "startup", b"startup"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProbeSet: _TypeAlias = ProbeSet  # noqa: Y015
+
+@_typing.final
+class ProbeSettings(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INITIAL_DELAY_SECONDS_FIELD_NUMBER: _builtins.int
+    TIMEOUT_SECONDS_FIELD_NUMBER: _builtins.int
+    PERIOD_SECONDS_FIELD_NUMBER: _builtins.int
+    SUCCESS_THRESHOLD_FIELD_NUMBER: _builtins.int
+    FAILURE_THRESHOLD_FIELD_NUMBER: _builtins.int
+    initial_delay_seconds: _builtins.int
+    timeout_seconds: _builtins.int
+    period_seconds: _builtins.int
+    success_threshold: _builtins.int
+    failure_threshold: _builtins.int
+    def __init__(
+        self,
+        *,
+        initial_delay_seconds: _builtins.int | None = ...,
+        timeout_seconds: _builtins.int | None = ...,
+        period_seconds: _builtins.int | None = ...,
+        success_threshold: _builtins.int | None = ...,
+        failure_threshold: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure_threshold", b"_failure_threshold", "_initial_delay_seconds", b"_initial_delay_seconds", "_period_seconds", b"_period_seconds", "_success_threshold", b"_success_threshold", "_timeout_seconds", b"_timeout_seconds", "failure_threshold", b"failure_threshold", "initial_delay_seconds", b"initial_delay_seconds", "period_seconds", b"period_seconds", "success_threshold", b"success_threshold", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure_threshold", b"_failure_threshold", "_initial_delay_seconds", b"_initial_delay_seconds", "_period_seconds", b"_period_seconds", "_success_threshold", b"_success_threshold", "_timeout_seconds", b"_timeout_seconds", "failure_threshold", b"failure_threshold", "initial_delay_seconds", b"initial_delay_seconds", "period_seconds", b"period_seconds", "success_threshold", b"success_threshold", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__failure_threshold: _TypeAlias = _typing.Literal["failure_threshold"]  # noqa: Y015
+    _WhichOneofArgType__failure_threshold: _TypeAlias = _typing.Literal["_failure_threshold", b"_failure_threshold"]  # noqa: Y015
+    _WhichOneofReturnType__initial_delay_seconds: _TypeAlias = _typing.Literal["initial_delay_seconds"]  # noqa: Y015
+    _WhichOneofArgType__initial_delay_seconds: _TypeAlias = _typing.Literal["_initial_delay_seconds", b"_initial_delay_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__period_seconds: _TypeAlias = _typing.Literal["period_seconds"]  # noqa: Y015
+    _WhichOneofArgType__period_seconds: _TypeAlias = _typing.Literal["_period_seconds", b"_period_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__success_threshold: _TypeAlias = _typing.Literal["success_threshold"]  # noqa: Y015
+    _WhichOneofArgType__success_threshold: _TypeAlias = _typing.Literal["_success_threshold", b"_success_threshold"]  # noqa: Y015
+    _WhichOneofReturnType__timeout_seconds: _TypeAlias = _typing.Literal["timeout_seconds"]  # noqa: Y015
+    _WhichOneofArgType__timeout_seconds: _TypeAlias = _typing.Literal["_timeout_seconds", b"_timeout_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failure_threshold) -> _WhichOneofReturnType__failure_threshold | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__initial_delay_seconds) -> _WhichOneofReturnType__initial_delay_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__period_seconds) -> _WhichOneofReturnType__period_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__success_threshold) -> _WhichOneofReturnType__success_threshold | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timeout_seconds) -> _WhichOneofReturnType__timeout_seconds | None: ...
+
+Global___ProbeSettings: _TypeAlias = ProbeSettings  # noqa: Y015
+
+@_typing.final
 class ServiceSpec(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SERVICE_TYPE_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_METADATA_FIELD_NUMBER: _builtins.int
+    ALLOCATE_LOAD_BALANCER_NODE_PORTS_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_PORTS_FIELD_NUMBER: _builtins.int
     service_type: _builtins.str
+    allocate_load_balancer_node_ports: _builtins.bool
+    @_builtins.property
+    def additional_metadata(self) -> Global___AdditionalMetadata: ...
+    @_builtins.property
+    def additional_ports(self) -> _containers.RepeatedCompositeFieldContainer[Global___AdditionalPort]: ...
     def __init__(
         self,
         *,
         service_type: _builtins.str | None = ...,
+        additional_metadata: Global___AdditionalMetadata | None = ...,
+        allocate_load_balancer_node_ports: _builtins.bool | None = ...,
+        additional_ports: _abc.Iterable[Global___AdditionalPort] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_service_type", b"_service_type", "service_type", b"service_type"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allocate_load_balancer_node_ports", b"_allocate_load_balancer_node_ports", "_service_type", b"_service_type", "additional_metadata", b"additional_metadata", "allocate_load_balancer_node_ports", b"allocate_load_balancer_node_ports", "service_type", b"service_type"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_service_type", b"_service_type", "service_type", b"service_type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allocate_load_balancer_node_ports", b"_allocate_load_balancer_node_ports", "_service_type", b"_service_type", "additional_metadata", b"additional_metadata", "additional_ports", b"additional_ports", "allocate_load_balancer_node_ports", b"allocate_load_balancer_node_ports", "service_type", b"service_type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__allocate_load_balancer_node_ports: _TypeAlias = _typing.Literal["allocate_load_balancer_node_ports"]  # noqa: Y015
+    _WhichOneofArgType__allocate_load_balancer_node_ports: _TypeAlias = _typing.Literal["_allocate_load_balancer_node_ports", b"_allocate_load_balancer_node_ports"]  # noqa: Y015
     _WhichOneofReturnType__service_type: _TypeAlias = _typing.Literal["service_type"]  # noqa: Y015
     _WhichOneofArgType__service_type: _TypeAlias = _typing.Literal["_service_type", b"_service_type"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__allocate_load_balancer_node_ports) -> _WhichOneofReturnType__allocate_load_balancer_node_ports | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__service_type) -> _WhichOneofReturnType__service_type | None: ...
 
 Global___ServiceSpec: _TypeAlias = ServiceSpec  # noqa: Y015
+
+@_typing.final
+class AdditionalPort(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROTOCOL_FIELD_NUMBER: _builtins.int
+    APP_PROTOCOL_FIELD_NUMBER: _builtins.int
+    PORT_FIELD_NUMBER: _builtins.int
+    TARGET_PORT_FIELD_NUMBER: _builtins.int
+    TARGET_PORT_NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    protocol: _builtins.str
+    app_protocol: _builtins.str
+    port: _builtins.int
+    target_port: _builtins.int
+    target_port_name: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        protocol: _builtins.str | None = ...,
+        app_protocol: _builtins.str | None = ...,
+        port: _builtins.int | None = ...,
+        target_port: _builtins.int = ...,
+        target_port_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_app_protocol", b"_app_protocol", "_name", b"_name", "_port", b"_port", "_protocol", b"_protocol", "app_protocol", b"app_protocol", "name", b"name", "port", b"port", "protocol", b"protocol", "target", b"target", "target_port", b"target_port", "target_port_name", b"target_port_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_app_protocol", b"_app_protocol", "_name", b"_name", "_port", b"_port", "_protocol", b"_protocol", "app_protocol", b"app_protocol", "name", b"name", "port", b"port", "protocol", b"protocol", "target", b"target", "target_port", b"target_port", "target_port_name", b"target_port_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__app_protocol: _TypeAlias = _typing.Literal["app_protocol"]  # noqa: Y015
+    _WhichOneofArgType__app_protocol: _TypeAlias = _typing.Literal["_app_protocol", b"_app_protocol"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType__port: _TypeAlias = _typing.Literal["port"]  # noqa: Y015
+    _WhichOneofArgType__port: _TypeAlias = _typing.Literal["_port", b"_port"]  # noqa: Y015
+    _WhichOneofReturnType__protocol: _TypeAlias = _typing.Literal["protocol"]  # noqa: Y015
+    _WhichOneofArgType__protocol: _TypeAlias = _typing.Literal["_protocol", b"_protocol"]  # noqa: Y015
+    _WhichOneofReturnType_target: _TypeAlias = _typing.Literal["target_port", "target_port_name"]  # noqa: Y015
+    _WhichOneofArgType_target: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__app_protocol) -> _WhichOneofReturnType__app_protocol | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__port) -> _WhichOneofReturnType__port | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__protocol) -> _WhichOneofReturnType__protocol | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_target) -> _WhichOneofReturnType_target | None: ...
+
+Global___AdditionalPort: _TypeAlias = AdditionalPort  # noqa: Y015
+
+@_typing.final
+class IngressSpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOSTNAME_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_METADATA_FIELD_NUMBER: _builtins.int
+    INGRESS_CLASS_NAME_FIELD_NUMBER: _builtins.int
+    hostname: _builtins.str
+    ingress_class_name: _builtins.str
+    @_builtins.property
+    def additional_metadata(self) -> Global___AdditionalMetadata: ...
+    def __init__(
+        self,
+        *,
+        hostname: _builtins.str | None = ...,
+        additional_metadata: Global___AdditionalMetadata | None = ...,
+        ingress_class_name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hostname", b"_hostname", "_ingress_class_name", b"_ingress_class_name", "additional_metadata", b"additional_metadata", "hostname", b"hostname", "ingress_class_name", b"ingress_class_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hostname", b"_hostname", "_ingress_class_name", b"_ingress_class_name", "additional_metadata", b"additional_metadata", "hostname", b"hostname", "ingress_class_name", b"ingress_class_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__hostname: _TypeAlias = _typing.Literal["hostname"]  # noqa: Y015
+    _WhichOneofArgType__hostname: _TypeAlias = _typing.Literal["_hostname", b"_hostname"]  # noqa: Y015
+    _WhichOneofReturnType__ingress_class_name: _TypeAlias = _typing.Literal["ingress_class_name"]  # noqa: Y015
+    _WhichOneofArgType__ingress_class_name: _TypeAlias = _typing.Literal["_ingress_class_name", b"_ingress_class_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hostname) -> _WhichOneofReturnType__hostname | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ingress_class_name) -> _WhichOneofReturnType__ingress_class_name | None: ...
+
+Global___IngressSpec: _TypeAlias = IngressSpec  # noqa: Y015
+
+@_typing.final
+class GatewaySpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOSTNAME_FIELD_NUMBER: _builtins.int
+    ADDITIONAL_METADATA_FIELD_NUMBER: _builtins.int
+    PARENT_REFS_FIELD_NUMBER: _builtins.int
+    hostname: _builtins.str
+    @_builtins.property
+    def additional_metadata(self) -> Global___AdditionalMetadata: ...
+    @_builtins.property
+    def parent_refs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ParentReference]: ...
+    def __init__(
+        self,
+        *,
+        hostname: _builtins.str | None = ...,
+        additional_metadata: Global___AdditionalMetadata | None = ...,
+        parent_refs: _abc.Iterable[Global___ParentReference] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hostname", b"_hostname", "additional_metadata", b"additional_metadata", "hostname", b"hostname"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hostname", b"_hostname", "additional_metadata", b"additional_metadata", "hostname", b"hostname", "parent_refs", b"parent_refs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__hostname: _TypeAlias = _typing.Literal["hostname"]  # noqa: Y015
+    _WhichOneofArgType__hostname: _TypeAlias = _typing.Literal["_hostname", b"_hostname"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hostname) -> _WhichOneofReturnType__hostname | None: ...
+
+Global___GatewaySpec: _TypeAlias = GatewaySpec  # noqa: Y015
+
+@_typing.final
+class ParentReference(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUP_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    NAMESPACE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    SECTION_NAME_FIELD_NUMBER: _builtins.int
+    PORT_FIELD_NUMBER: _builtins.int
+    group: _builtins.str
+    kind: _builtins.str
+    namespace: _builtins.str
+    name: _builtins.str
+    section_name: _builtins.str
+    port: _builtins.int
+    def __init__(
+        self,
+        *,
+        group: _builtins.str | None = ...,
+        kind: _builtins.str | None = ...,
+        namespace: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        section_name: _builtins.str | None = ...,
+        port: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_group", b"_group", "_kind", b"_kind", "_name", b"_name", "_namespace", b"_namespace", "_port", b"_port", "_section_name", b"_section_name", "group", b"group", "kind", b"kind", "name", b"name", "namespace", b"namespace", "port", b"port", "section_name", b"section_name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_group", b"_group", "_kind", b"_kind", "_name", b"_name", "_namespace", b"_namespace", "_port", b"_port", "_section_name", b"_section_name", "group", b"group", "kind", b"kind", "name", b"name", "namespace", b"namespace", "port", b"port", "section_name", b"section_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__group: _TypeAlias = _typing.Literal["group"]  # noqa: Y015
+    _WhichOneofArgType__group: _TypeAlias = _typing.Literal["_group", b"_group"]  # noqa: Y015
+    _WhichOneofReturnType__kind: _TypeAlias = _typing.Literal["kind"]  # noqa: Y015
+    _WhichOneofArgType__kind: _TypeAlias = _typing.Literal["_kind", b"_kind"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType__namespace: _TypeAlias = _typing.Literal["namespace"]  # noqa: Y015
+    _WhichOneofArgType__namespace: _TypeAlias = _typing.Literal["_namespace", b"_namespace"]  # noqa: Y015
+    _WhichOneofReturnType__port: _TypeAlias = _typing.Literal["port"]  # noqa: Y015
+    _WhichOneofArgType__port: _TypeAlias = _typing.Literal["_port", b"_port"]  # noqa: Y015
+    _WhichOneofReturnType__section_name: _TypeAlias = _typing.Literal["section_name"]  # noqa: Y015
+    _WhichOneofArgType__section_name: _TypeAlias = _typing.Literal["_section_name", b"_section_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__group) -> _WhichOneofReturnType__group | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kind) -> _WhichOneofReturnType__kind | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__namespace) -> _WhichOneofReturnType__namespace | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__port) -> _WhichOneofReturnType__port | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__section_name) -> _WhichOneofReturnType__section_name | None: ...
+
+Global___ParentReference: _TypeAlias = ParentReference  # noqa: Y015
 
 @_typing.final
 class NetworkProfile(_message.Message):
@@ -205,12 +946,32 @@ class NetworkProfile(_message.Message):
     CLUSTER_DOMAIN_FIELD_NUMBER: _builtins.int
     SERVICE_CIDR_FIELD_NUMBER: _builtins.int
     POD_CIDR_FIELD_NUMBER: _builtins.int
+    SERVICE_CIDRS_FIELD_NUMBER: _builtins.int
+    POD_CIDRS_FIELD_NUMBER: _builtins.int
+    DNS_SERVICE_IPS_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    ADVERTISE_ADDRESS_FIELD_NUMBER: _builtins.int
+    ALLOW_ADDRESS_AS_EXTERNAL_IP_FIELD_NUMBER: _builtins.int
+    LOAD_BALANCER_SOURCE_RANGES_FIELD_NUMBER: _builtins.int
+    LOAD_BALANCER_CLASS_FIELD_NUMBER: _builtins.int
     port: _builtins.int
     cluster_domain: _builtins.str
     service_cidr: _builtins.str
     pod_cidr: _builtins.str
+    address: _builtins.str
+    advertise_address: _builtins.str
+    allow_address_as_external_ip: _builtins.bool
+    load_balancer_class: _builtins.str
     @_builtins.property
     def cert_sans(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def service_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def pod_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def dns_service_ips(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def load_balancer_source_ranges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -219,13 +980,29 @@ class NetworkProfile(_message.Message):
         cluster_domain: _builtins.str | None = ...,
         service_cidr: _builtins.str | None = ...,
         pod_cidr: _builtins.str | None = ...,
+        service_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        pod_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        dns_service_ips: _abc.Iterable[_builtins.str] | None = ...,
+        address: _builtins.str | None = ...,
+        advertise_address: _builtins.str | None = ...,
+        allow_address_as_external_ip: _builtins.bool | None = ...,
+        load_balancer_source_ranges: _abc.Iterable[_builtins.str] | None = ...,
+        load_balancer_class: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cluster_domain", b"_cluster_domain", "_pod_cidr", b"_pod_cidr", "_port", b"_port", "_service_cidr", b"_service_cidr", "cluster_domain", b"cluster_domain", "pod_cidr", b"pod_cidr", "port", b"port", "service_cidr", b"service_cidr"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_advertise_address", b"_advertise_address", "_allow_address_as_external_ip", b"_allow_address_as_external_ip", "_cluster_domain", b"_cluster_domain", "_load_balancer_class", b"_load_balancer_class", "_pod_cidr", b"_pod_cidr", "_port", b"_port", "_service_cidr", b"_service_cidr", "address", b"address", "advertise_address", b"advertise_address", "allow_address_as_external_ip", b"allow_address_as_external_ip", "cluster_domain", b"cluster_domain", "load_balancer_class", b"load_balancer_class", "pod_cidr", b"pod_cidr", "port", b"port", "service_cidr", b"service_cidr"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cluster_domain", b"_cluster_domain", "_pod_cidr", b"_pod_cidr", "_port", b"_port", "_service_cidr", b"_service_cidr", "cert_sans", b"cert_sans", "cluster_domain", b"cluster_domain", "pod_cidr", b"pod_cidr", "port", b"port", "service_cidr", b"service_cidr"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_advertise_address", b"_advertise_address", "_allow_address_as_external_ip", b"_allow_address_as_external_ip", "_cluster_domain", b"_cluster_domain", "_load_balancer_class", b"_load_balancer_class", "_pod_cidr", b"_pod_cidr", "_port", b"_port", "_service_cidr", b"_service_cidr", "address", b"address", "advertise_address", b"advertise_address", "allow_address_as_external_ip", b"allow_address_as_external_ip", "cert_sans", b"cert_sans", "cluster_domain", b"cluster_domain", "dns_service_ips", b"dns_service_ips", "load_balancer_class", b"load_balancer_class", "load_balancer_source_ranges", b"load_balancer_source_ranges", "pod_cidr", b"pod_cidr", "pod_cidrs", b"pod_cidrs", "port", b"port", "service_cidr", b"service_cidr", "service_cidrs", b"service_cidrs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__address: _TypeAlias = _typing.Literal["address"]  # noqa: Y015
+    _WhichOneofArgType__address: _TypeAlias = _typing.Literal["_address", b"_address"]  # noqa: Y015
+    _WhichOneofReturnType__advertise_address: _TypeAlias = _typing.Literal["advertise_address"]  # noqa: Y015
+    _WhichOneofArgType__advertise_address: _TypeAlias = _typing.Literal["_advertise_address", b"_advertise_address"]  # noqa: Y015
+    _WhichOneofReturnType__allow_address_as_external_ip: _TypeAlias = _typing.Literal["allow_address_as_external_ip"]  # noqa: Y015
+    _WhichOneofArgType__allow_address_as_external_ip: _TypeAlias = _typing.Literal["_allow_address_as_external_ip", b"_allow_address_as_external_ip"]  # noqa: Y015
     _WhichOneofReturnType__cluster_domain: _TypeAlias = _typing.Literal["cluster_domain"]  # noqa: Y015
     _WhichOneofArgType__cluster_domain: _TypeAlias = _typing.Literal["_cluster_domain", b"_cluster_domain"]  # noqa: Y015
+    _WhichOneofReturnType__load_balancer_class: _TypeAlias = _typing.Literal["load_balancer_class"]  # noqa: Y015
+    _WhichOneofArgType__load_balancer_class: _TypeAlias = _typing.Literal["_load_balancer_class", b"_load_balancer_class"]  # noqa: Y015
     _WhichOneofReturnType__pod_cidr: _TypeAlias = _typing.Literal["pod_cidr"]  # noqa: Y015
     _WhichOneofArgType__pod_cidr: _TypeAlias = _typing.Literal["_pod_cidr", b"_pod_cidr"]  # noqa: Y015
     _WhichOneofReturnType__port: _TypeAlias = _typing.Literal["port"]  # noqa: Y015
@@ -233,7 +1010,15 @@ class NetworkProfile(_message.Message):
     _WhichOneofReturnType__service_cidr: _TypeAlias = _typing.Literal["service_cidr"]  # noqa: Y015
     _WhichOneofArgType__service_cidr: _TypeAlias = _typing.Literal["_service_cidr", b"_service_cidr"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__address) -> _WhichOneofReturnType__address | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__advertise_address) -> _WhichOneofReturnType__advertise_address | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__allow_address_as_external_ip) -> _WhichOneofReturnType__allow_address_as_external_ip | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cluster_domain) -> _WhichOneofReturnType__cluster_domain | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__load_balancer_class) -> _WhichOneofReturnType__load_balancer_class | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pod_cidr) -> _WhichOneofReturnType__pod_cidr | None: ...
     @_typing.overload
@@ -242,3 +1027,190 @@ class NetworkProfile(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__service_cidr) -> _WhichOneofReturnType__service_cidr | None: ...
 
 Global___NetworkProfile: _TypeAlias = NetworkProfile  # noqa: Y015
+
+@_typing.final
+class AddonsSpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORE_DNS_FIELD_NUMBER: _builtins.int
+    KUBE_PROXY_FIELD_NUMBER: _builtins.int
+    KONNECTIVITY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def core_dns(self) -> Global___Addon: ...
+    @_builtins.property
+    def kube_proxy(self) -> Global___Addon: ...
+    @_builtins.property
+    def konnectivity(self) -> Global___Konnectivity: ...
+    def __init__(
+        self,
+        *,
+        core_dns: Global___Addon | None = ...,
+        kube_proxy: Global___Addon | None = ...,
+        konnectivity: Global___Konnectivity | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["core_dns", b"core_dns", "konnectivity", b"konnectivity", "kube_proxy", b"kube_proxy"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["core_dns", b"core_dns", "konnectivity", b"konnectivity", "kube_proxy", b"kube_proxy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddonsSpec: _TypeAlias = AddonsSpec  # noqa: Y015
+
+@_typing.final
+class Addon(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_REPOSITORY_FIELD_NUMBER: _builtins.int
+    IMAGE_TAG_FIELD_NUMBER: _builtins.int
+    image_repository: _builtins.str
+    image_tag: _builtins.str
+    def __init__(
+        self,
+        *,
+        image_repository: _builtins.str | None = ...,
+        image_tag: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__image_repository: _TypeAlias = _typing.Literal["image_repository"]  # noqa: Y015
+    _WhichOneofArgType__image_repository: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository"]  # noqa: Y015
+    _WhichOneofReturnType__image_tag: _TypeAlias = _typing.Literal["image_tag"]  # noqa: Y015
+    _WhichOneofArgType__image_tag: _TypeAlias = _typing.Literal["_image_tag", b"_image_tag"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image_repository) -> _WhichOneofReturnType__image_repository | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image_tag) -> _WhichOneofReturnType__image_tag | None: ...
+
+Global___Addon: _TypeAlias = Addon  # noqa: Y015
+
+@_typing.final
+class Konnectivity(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SERVER_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def server(self) -> Global___KonnectivityServer: ...
+    @_builtins.property
+    def agent(self) -> Global___KonnectivityAgent: ...
+    def __init__(
+        self,
+        *,
+        server: Global___KonnectivityServer | None = ...,
+        agent: Global___KonnectivityAgent | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "server", b"server"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "server", b"server"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Konnectivity: _TypeAlias = Konnectivity  # noqa: Y015
+
+@_typing.final
+class KonnectivityServer(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PORT_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
+    SECURITY_CONTEXT_FIELD_NUMBER: _builtins.int
+    EXTRA_ARGS_FIELD_NUMBER: _builtins.int
+    port: _builtins.int
+    image: _builtins.str
+    version: _builtins.str
+    @_builtins.property
+    def resources(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def security_context(self) -> _struct_pb2.Struct: ...
+    @_builtins.property
+    def extra_args(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        port: _builtins.int | None = ...,
+        image: _builtins.str | None = ...,
+        version: _builtins.str | None = ...,
+        resources: _struct_pb2.Struct | None = ...,
+        security_context: _struct_pb2.Struct | None = ...,
+        extra_args: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_image", b"_image", "_port", b"_port", "_version", b"_version", "image", b"image", "port", b"port", "resources", b"resources", "security_context", b"security_context", "version", b"version"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_image", b"_image", "_port", b"_port", "_version", b"_version", "extra_args", b"extra_args", "image", b"image", "port", b"port", "resources", b"resources", "security_context", b"security_context", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__image: _TypeAlias = _typing.Literal["image"]  # noqa: Y015
+    _WhichOneofArgType__image: _TypeAlias = _typing.Literal["_image", b"_image"]  # noqa: Y015
+    _WhichOneofReturnType__port: _TypeAlias = _typing.Literal["port"]  # noqa: Y015
+    _WhichOneofArgType__port: _TypeAlias = _typing.Literal["_port", b"_port"]  # noqa: Y015
+    _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
+    _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image) -> _WhichOneofReturnType__image | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__port) -> _WhichOneofReturnType__port | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
+
+Global___KonnectivityServer: _TypeAlias = KonnectivityServer  # noqa: Y015
+
+@_typing.final
+class KonnectivityAgent(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
+    HOST_NETWORK_FIELD_NUMBER: _builtins.int
+    TOLERATIONS_FIELD_NUMBER: _builtins.int
+    EXTRA_ARGS_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    version: _builtins.str
+    mode: _builtins.str
+    replicas: _builtins.int
+    host_network: _builtins.bool
+    @_builtins.property
+    def tolerations(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
+    @_builtins.property
+    def extra_args(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        image: _builtins.str | None = ...,
+        version: _builtins.str | None = ...,
+        mode: _builtins.str | None = ...,
+        replicas: _builtins.int | None = ...,
+        host_network: _builtins.bool | None = ...,
+        tolerations: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        extra_args: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "version", b"version"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "extra_args", b"extra_args", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "tolerations", b"tolerations", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__host_network: _TypeAlias = _typing.Literal["host_network"]  # noqa: Y015
+    _WhichOneofArgType__host_network: _TypeAlias = _typing.Literal["_host_network", b"_host_network"]  # noqa: Y015
+    _WhichOneofReturnType__image: _TypeAlias = _typing.Literal["image"]  # noqa: Y015
+    _WhichOneofArgType__image: _TypeAlias = _typing.Literal["_image", b"_image"]  # noqa: Y015
+    _WhichOneofReturnType__mode: _TypeAlias = _typing.Literal["mode"]  # noqa: Y015
+    _WhichOneofArgType__mode: _TypeAlias = _typing.Literal["_mode", b"_mode"]  # noqa: Y015
+    _WhichOneofReturnType__replicas: _TypeAlias = _typing.Literal["replicas"]  # noqa: Y015
+    _WhichOneofArgType__replicas: _TypeAlias = _typing.Literal["_replicas", b"_replicas"]  # noqa: Y015
+    _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
+    _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__host_network) -> _WhichOneofReturnType__host_network | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image) -> _WhichOneofReturnType__image | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mode) -> _WhichOneofReturnType__mode | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__replicas) -> _WhichOneofReturnType__replicas | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
+
+Global___KonnectivityAgent: _TypeAlias = KonnectivityAgent  # noqa: Y015

@@ -9,6 +9,7 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import files_pb2 as _files_pb2
 from planeyard.v1 import operations_pb2 as _operations_pb2
 from planeyard.v1 import spec_pb2 as _spec_pb2
 import builtins as _builtins
@@ -62,6 +63,8 @@ class Tenant(_message.Message):
     EFFECTIVE_SPEC_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    POD_SECURITY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     project: _builtins.str
@@ -71,6 +74,8 @@ class Tenant(_message.Message):
     managed_by: _builtins.str
     generation: _builtins.int
     etag: _builtins.str
+    pod_security: _builtins.str
+    """restricted, baseline or privileged."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -91,6 +96,10 @@ class Tenant(_message.Message):
     def operation(self) -> _operations_pb2.Operation:
         """The newest operation; unset in the answer to a dry run."""
 
+    @_builtins.property
+    def files(self) -> _files_pb2.Files:
+        """As the caller gave them, without the plan's."""
+
     def __init__(
         self,
         *,
@@ -110,10 +119,12 @@ class Tenant(_message.Message):
         effective_spec: _spec_pb2.TenantControlPlaneSpec | None = ...,
         status: Global___TenantStatus | None = ...,
         operation: _operations_pb2.Operation | None = ...,
+        files: _files_pb2.Files | None = ...,
+        pod_security: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "operation", b"operation", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "project", b"project", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
@@ -125,6 +136,26 @@ Global___Tenant: _TypeAlias = Tenant  # noqa: Y015
 class TenantStatus(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class NodePortsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PHASE_FIELD_NUMBER: _builtins.int
     ENDPOINT_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
@@ -135,6 +166,7 @@ class TenantStatus(_message.Message):
     RESOURCE_NAME_FIELD_NUMBER: _builtins.int
     DATA_STORE_FIELD_NUMBER: _builtins.int
     CONDITIONS_FIELD_NUMBER: _builtins.int
+    NODE_PORTS_FIELD_NUMBER: _builtins.int
     phase: _builtins.str
     """Provisioning, Ready, Updating, NotReady, Sleeping, Failed or Deleting."""
     endpoint: _builtins.str
@@ -147,6 +179,10 @@ class TenantStatus(_message.Message):
     data_store: _builtins.str
     @_builtins.property
     def conditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Condition]: ...
+    @_builtins.property
+    def node_ports(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """By the name of the Service's port."""
+
     def __init__(
         self,
         *,
@@ -160,10 +196,11 @@ class TenantStatus(_message.Message):
         resource_name: _builtins.str = ...,
         data_store: _builtins.str = ...,
         conditions: _abc.Iterable[Global___Condition] | None = ...,
+        node_ports: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_version", b"_version", "endpoint", b"endpoint", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "phase", b"phase", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "phase", b"phase", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
     _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
@@ -241,6 +278,8 @@ class CreateTenantRequest(_message.Message):
     SPEC_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    POD_SECURITY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     project: _builtins.str
     plan: _builtins.str
@@ -248,10 +287,13 @@ class CreateTenantRequest(_message.Message):
     deletion_protection: _builtins.bool
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
+    pod_security: _builtins.str
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
     def spec(self) -> _spec_pb2.TenantControlPlaneSpec: ...
+    @_builtins.property
+    def files(self) -> _files_pb2.Files: ...
     def __init__(
         self,
         *,
@@ -264,10 +306,12 @@ class CreateTenantRequest(_message.Message):
         spec: _spec_pb2.TenantControlPlaneSpec | None = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        files: _files_pb2.Files | None = ...,
+        pod_security: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "external_id", b"external_id", "spec", b"spec"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "external_id", b"external_id", "files", b"files", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "idempotency_key", b"idempotency_key", "labels", b"labels", "name", b"name", "plan", b"plan", "project", b"project", "spec", b"spec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "files", b"files", "idempotency_key", b"idempotency_key", "labels", b"labels", "name", b"name", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015

@@ -15,6 +15,7 @@ metadata:
     uid: u
 spec:
   clusterIP: 10.0.0.10
+  ipFamilyPolicy: PreferDualStack
   ports:
   - name: kube-apiserver
     port: 6443
@@ -121,6 +122,7 @@ spec:
   template:
     metadata:
       annotations:
+        kubectl.kubernetes.io/default-container: kube-apiserver
         storage.kamaji.clastix.io/certificate: CHECKSUM
         storage.kamaji.clastix.io/config: CHECKSUM
       labels:
@@ -141,11 +143,11 @@ spec:
       automountServiceAccountToken: false
       containers:
       - args:
-        - --advertise-address=10.0.0.10
+        - --advertise-address=fd00::10
         - --allow-privileged=true
         - --authorization-mode=Node,RBAC
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
-        - --enable-admission-plugins=NodeRestriction
+        - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
         - --enable-bootstrap-token-auth=true
         - --etcd-cafile=/etc/kubernetes/pki/etcd/ca.crt
         - --etcd-certfile=/etc/kubernetes/pki/etcd/server.crt
@@ -167,7 +169,7 @@ spec:
         - --service-account-issuer=https://kubernetes.default.svc.cluster.local
         - --service-account-key-file=/etc/kubernetes/pki/sa.pub
         - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key
-        - --service-cluster-ip-range=10.96.0.0/16
+        - --service-cluster-ip-range=fd00:96::/108,10.96.0.0/16
         - --shutdown-delay-duration=2s
         - --shutdown-send-retry-after=true
         - --shutdown-watch-termination-grace-period=1s
@@ -202,10 +204,24 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
         terminationMessagePolicy: FallbackToLogsOnError
         volumeMounts:
         - mountPath: /etc/kubernetes/pki
           name: etc-kubernetes-pki
+          readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
           readOnly: true
       - args:
         - --authentication-kubeconfig=/etc/kubernetes/scheduler.conf
@@ -232,6 +248,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
         startupProbe:
           failureThreshold: 300
           httpGet:
@@ -251,7 +272,7 @@ spec:
         - --authorization-kubeconfig=/etc/kubernetes/controller-manager.conf
         - --bind-address=0.0.0.0
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
-        - --cluster-cidr=10.244.0.0/16
+        - --cluster-cidr=fd00:244::/56,10.244.0.0/16
         - --cluster-name=acme
         - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
         - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
@@ -265,7 +286,7 @@ spec:
         - --requestheader-username-headers=X-Remote-User
         - --root-ca-file=/etc/kubernetes/pki/ca.crt
         - --service-account-private-key-file=/etc/kubernetes/pki/sa.key
-        - --service-cluster-ip-range=10.96.0.0/16
+        - --service-cluster-ip-range=fd00:96::/108,10.96.0.0/16
         - --use-service-account-credentials=true
         command:
         - kube-controller-manager
@@ -285,6 +306,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
         startupProbe:
           failureThreshold: 300
           httpGet:
@@ -301,6 +327,15 @@ spec:
         - mountPath: /etc/kubernetes/pki
           name: controller-manager-pki
           readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
       enableServiceLinks: false
       securityContext:
         fsGroup: 65534
@@ -309,6 +344,24 @@ spec:
         runAsUser: 65534
         seccompProfile:
           type: RuntimeDefault
+      serviceAccountName: default
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
       volumes:
       - name: etc-kubernetes-pki
         projected:
@@ -361,6 +414,15 @@ spec:
               - key: server.key
                 path: etcd/server.key
               name: acme-datastore-certificate
+      - name: etc-ca-certificates
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              name: acme-ca
       - name: controller-manager-pki
         projected:
           defaultMode: 288
@@ -403,254 +465,78 @@ spec:
 ---
 apiVersion: v1
 data:
-  ca.crt: '...'
-  ca.key: '...'
-  tls.crt: '...'
-  tls.key: '...'
-kind: Secret
+  ClusterConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
+    "clusterName": "acme", "kubernetesVersion": "v1.34.3", "controlPlaneEndpoint":
+    "00000000-0000-0000-0000-000000000001.example.test:6443", "networking": {"dnsDomain":
+    "cluster.local", "serviceSubnet": "fd00:96::/108,10.96.0.0/16", "podSubnet": "fd00:244::/56,10.244.0.0/16"},
+    "apiServer": {"certSANs": []}}'
+  InitConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration",
+    "localAPIEndpoint": {"advertiseAddress": "fd00::10", "bindPort": 6443}}'
+kind: ConfigMap
 metadata:
   annotations:
     kamaji.clastix.io/checksum: CHECKSUM
   labels:
-    kamaji.clastix.io/component: ca
+    kamaji.clastix.io/component: kubeadmconfig
     kamaji.clastix.io/name: acme
     kamaji.clastix.io/project: kamaji
     planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-ca
+  name: acme-kubeadmconfig
   namespace: tenant-acme
   ownerReferences:
   - apiVersion: kamaji.clastix.io/v1alpha1
     kind: TenantControlPlane
     name: acme
     uid: u
-type: Opaque
 ---
-apiVersion: v1
-data:
-  front-proxy-ca.crt: '...'
-  front-proxy-ca.key: '...'
-kind: Secret
+apiVersion: policy/v1
+kind: PodDisruptionBudget
 metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
   labels:
-    kamaji.clastix.io/component: front-proxy-ca-certificate
+    kamaji.clastix.io/component: disruption-budget
     kamaji.clastix.io/name: acme
     kamaji.clastix.io/project: kamaji
     planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-front-proxy-ca-certificate
+  name: acme
   namespace: tenant-acme
   ownerReferences:
   - apiVersion: kamaji.clastix.io/v1alpha1
     kind: TenantControlPlane
     name: acme
     uid: u
-type: Opaque
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  unhealthyPodEvictionPolicy: AlwaysAllow
 ---
-apiVersion: v1
-data:
-  sa.key: '...'
-  sa.pub: '...'
-kind: Secret
+apiVersion: gateway.networking.k8s.io/v1
+kind: TLSRoute
 metadata:
   annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
+    example.com/note: for the route
   labels:
-    kamaji.clastix.io/component: sa-certificate
+    kamaji.clastix.io/component: gateway_routes
     kamaji.clastix.io/name: acme
     kamaji.clastix.io/project: kamaji
+    place: route
     planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-sa-certificate
+  name: acme
   namespace: tenant-acme
   ownerReferences:
   - apiVersion: kamaji.clastix.io/v1alpha1
     kind: TenantControlPlane
     name: acme
     uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  DB_CONNECTION_STRING: '...'
-  DB_PASSWORD: '...'
-  DB_SCHEMA: '...'
-  DB_USER: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/component: datastore-config
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-datastore-config
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  apiserver.crt: '...'
-  apiserver.key: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: x509
-    kamaji.clastix.io/component: api-server-certificate
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-api-server-certificate
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  apiserver-kubelet-client.crt: '...'
-  apiserver-kubelet-client.key: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: x509
-    kamaji.clastix.io/component: api-server-kubelet-client-certificate
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-api-server-kubelet-client-certificate
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  front-proxy-client.crt: '...'
-  front-proxy-client.key: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: x509
-    kamaji.clastix.io/component: front-proxy-client-certificate
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-front-proxy-client-certificate
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  ca.crt: '...'
-  server.crt: '...'
-  server.key: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: x509
-    kamaji.clastix.io/component: datastore-certificate
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-datastore-certificate
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  admin.conf: '...'
-  admin.svc: '...'
-  super-admin.conf: '...'
-  super-admin.svc: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: kubeconfig
-    kamaji.clastix.io/component: admin-kubeconfig
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-admin-kubeconfig
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  controller-manager.conf: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: kubeconfig
-    kamaji.clastix.io/component: controller-manager-kubeconfig
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-controller-manager-kubeconfig
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
----
-apiVersion: v1
-data:
-  scheduler.conf: '...'
-kind: Secret
-metadata:
-  annotations:
-    kamaji.clastix.io/checksum: CHECKSUM
-  labels:
-    kamaji.clastix.io/certificate_lifecycle_controller: kubeconfig
-    kamaji.clastix.io/component: scheduler-kubeconfig
-    kamaji.clastix.io/name: acme
-    kamaji.clastix.io/project: kamaji
-    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
-  name: acme-scheduler-kubeconfig
-  namespace: tenant-acme
-  ownerReferences:
-  - apiVersion: kamaji.clastix.io/v1alpha1
-    kind: TenantControlPlane
-    name: acme
-    uid: u
-type: Opaque
+spec:
+  hostnames:
+  - 00000000-0000-0000-0000-000000000001.example.test
+  parentRefs:
+  - name: edge
+    namespace: gateways
+    sectionName: tls
+  rules:
+  - backendRefs:
+    - name: acme
+      port: 6443

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from fastapi import Depends, Header, Query, Request, Response
+
+from planeyard_api.rest.conventions import Calling, CreateOptions, PathId, Using, answer, api_router
+from planeyard_api.rest.problems import documented
+from planeyard_api.rest.strict_route import TextRoute
+from planeyard_core.models.manifests import AppliedManifests, Format, ManifestOptions
+from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.models.text import Name
+
+router = api_router("", "Manifests", TextRoute)
+
+_CONTENT = {"application/yaml": {"schema": {"type": "string"}}, "application/json": {"schema": {"type": "object"}}}
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+async def _choices(
+    project: Annotated[Name, Query(description="Tenants are matched by this and their name.")] = "default",
+    plan: Annotated[Name | None, Query(description="For new tenants.")] = None,
+    level: Annotated[PodSecurity | None, Query(alias="podSecurity", description="For every tenant given.")] = None,
+) -> ManifestOptions:
+    return ManifestOptions.parse({"project": project, "plan": plan, "podSecurity": level})
+
+
+@router.post(
+    "/manifests",
+    status_code=202,
+    response_model=AppliedManifests,
+    responses=documented(409, 413),
+    openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+)
+def apply_manifests(
+    body: Annotated[bytes, Depends(_body)],
+    choices: Annotated[ManifestOptions, Depends(_choices)],
+    options: CreateOptions,
+    caller: Calling,
+    services: Using,
+) -> Response:
+    """Creates or updates a tenant for each TenantControlPlane, with the ConfigMaps and Secrets beside it."""
+    return answer(services.manifests.apply(caller, body, choices, options), 202)
+
+
+@router.get("/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _CONTENT}} | documented(404))
+def get_tenant_manifest(
+    tenant_id: PathId,
+    services: Using,
+    form: Annotated[Format | None, Query(alias="format", description="It wins over `Accept`.")] = None,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """The effective spec as a TenantControlPlane, and the tenant's ConfigMaps. YAML, unless JSON is asked for."""
+    form = form or ("json" if "application/json" in accept and "yaml" not in accept else "yaml")
+    return Response(services.manifests.export(tenant_id, form), media_type=f"application/{form}")

@@ -1,0 +1,72 @@
+"""Kamaji-format manifests: what callers ask and are told, and a tenant written as one."""
+
+import json
+from typing import Literal
+
+from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.files import Files
+from planeyard_core.models.resource import API_VERSION, KIND
+from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.models.strict_yaml import write_yaml
+from planeyard_core.models.tenant import Tenant
+from planeyard_core.models.text import Name
+
+# The parts of a tenant that the resource has no field for.
+ANNOTATIONS = {
+    "plan": "planeyard.io/plan",
+    "podSecurity": "planeyard.io/pod-security",
+    "externalId": "planeyard.io/external-id",
+    "deletionProtection": "planeyard.io/deletion-protection",
+}
+
+Action = Literal["created", "updated", "unchanged"]
+Format = Literal["yaml", "json"]
+
+
+class ManifestOptions(Input):
+    project: Name = "default"
+    """Tenants are matched by this and their name."""
+    plan: Name | None = None
+    """For new tenants. It wins over the annotation `planeyard.io/plan`."""
+    pod_security: PodSecurity | None = None
+    """It wins over the annotation `planeyard.io/pod-security`."""
+
+
+class ExportOptions(Input):
+    format: Format = "yaml"
+
+
+class AppliedManifest(Model):
+    kind: str
+    name: str
+    action: Action
+    tenant: Tenant
+
+
+class AppliedManifests(Model):
+    items: list[AppliedManifest]
+    warnings: list[str]
+
+
+def export_manifest(tenant: Tenant, files: Files, form: Format) -> str:
+    """The effective spec, so that the manifest means the same under another plan. Secrets are left out."""
+    settings = {
+        "plan": tenant.plan,
+        "podSecurity": tenant.pod_security.value,
+        "externalId": tenant.external_id,
+        "deletionProtection": "true" if tenant.deletion_protection else None,
+    }
+    metadata: Document = {"name": tenant.name} | ({"labels": tenant.labels} if tenant.labels else {})
+    metadata["annotations"] = {ANNOTATIONS[name]: value for name, value in settings.items() if value}
+    documents = [
+        {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": tenant.effective_spec.document()},
+        *(
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}} | content
+            for name, content in sorted(files.contents()["configMaps"].items())
+        ),
+    ]
+    if form == "json":
+        whole = {"apiVersion": "v1", "kind": "List", "items": documents} if len(documents) > 1 else documents[0]
+        return json.dumps(whole, indent=2) + "\n"
+    note = f"# Secrets are not exported: {', '.join(sorted(files.secrets))}\n" if files.secrets else ""
+    return note + write_yaml(documents)

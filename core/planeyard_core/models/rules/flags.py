@@ -1,0 +1,66 @@
+"""`extraArgs`, and the fields that become flags."""
+
+import re
+from collections.abc import Iterator
+
+from planeyard_core.errors import FieldError
+from planeyard_core.models.rules.common import DEPLOYMENT, repeats, version_numbers
+from planeyard_core.models.spec import TenantControlPlaneSpec, reserved
+from planeyard_core.models.spec.arguments import EVERY_ADDRESS, audit_log_folder, flag_values, parse_flags
+
+_SET_BY = {
+    "advertise-address": "spec.networkProfile.advertiseAddress",
+    "secure-port": "spec.networkProfile.port",
+    "service-cluster-ip-range": "spec.networkProfile.serviceCidrs",
+    "enable-admission-plugins": "spec.kubernetes.admissionControllers",
+    "kubelet-preferred-address-types": "spec.kubernetes.kubelet.preferredAddressTypes",
+}
+_REMOVED_IN = {
+    "DenyEscalatingExec": 21,
+    "DenyExecOnPrivileged": 21,
+    "PodSecurityPolicy": 25,
+    "SecurityContextDeny": 30,
+    "PersistentVolumeLabel": 31,
+}
+_NEED_CONFIGURATION = ("EventRateLimit", "ImagePolicyWebhook")
+
+
+def flag_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
+    extra = spec.control_plane.deployment.extra_args
+    for component in reserved.COMPONENTS:
+        for flag in parse_flags(getattr(extra, component.attribute)):
+            field = f"{DEPLOYMENT}.extraArgs.{component.field}[{flag.position}]"
+            if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):
+                yield FieldError(field, "must be one flag, as --name or --name=value")
+            elif flag.name in component.fixed_flags:
+                source = _SET_BY.get(flag.name) if component == reserved.API_SERVER else None
+                yield FieldError(field, f"--{flag.name} is set by Planeyard" + (f"; use {source}" if source else ""))
+    yield from _api_server_faults(spec)
+    yield from _admission_faults(spec)
+    for index in repeats(spec.kubernetes.kubelet.preferred_address_types):
+        yield FieldError(f"spec.kubernetes.kubelet.preferredAddressTypes[{index}]", "is listed twice")
+
+
+def _api_server_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
+    deployment = spec.control_plane.deployment
+    flags = {flag.name: flag for flag in parse_flags(deployment.extra_args.api_server)}
+
+    def fault(name: str, cause: str) -> FieldError:
+        return FieldError(f"{DEPLOYMENT}.extraArgs.apiServer[{flags[name].position}]", f"--{name} {cause}")
+
+    if "authorization-config" in flags and "authorization-mode" in flags:
+        yield fault("authorization-mode", "cannot be combined with --authorization-config")
+    if "bind-address" in flags and flags["bind-address"].value not in EVERY_ADDRESS:
+        yield fault("bind-address", "must be 0.0.0.0 or ::, or the Service cannot reach the API server")
+    if audit_log_folder(deployment) in reserved.API_SERVER.paths:
+        yield fault("audit-log-path", "needs a folder of its own, as in /var/log/audit/audit.log")
+
+
+def _admission_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
+    flags = flag_values(spec.control_plane.deployment.extra_args.api_server)
+    for index, name in enumerate(spec.kubernetes.admission_controllers):
+        field = f"spec.kubernetes.admissionControllers[{index}]"
+        if name in _REMOVED_IN and version_numbers(spec.kubernetes.version) >= (1, _REMOVED_IN[name]):
+            yield FieldError(field, f"{name} was removed in Kubernetes 1.{_REMOVED_IN[name]}")
+        if name in _NEED_CONFIGURATION and "admission-control-config-file" not in flags:
+            yield FieldError(field, f"{name} needs --admission-control-config-file in extraArgs.apiServer")

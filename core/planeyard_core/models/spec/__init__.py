@@ -1,0 +1,64 @@
+"""The spec of a TenantControlPlane. Field names are Kamaji's, and the docstrings become its reference."""
+
+from pydantic import StrictBool
+
+from planeyard_core.models.spec.addons import AddonsSpec
+from planeyard_core.models.spec.deployment import DeploymentSpec
+from planeyard_core.models.spec.kubernetes import KubernetesSpec
+from planeyard_core.models.spec.network import NetworkProfile
+from planeyard_core.models.spec.part import Part
+from planeyard_core.models.spec.service import GatewaySpec, IngressSpec, ServiceSpec
+from planeyard_core.models.text import Name, OneLine
+
+OVERRIDES_REFUSED = "dataStoreOverrides is not supported: all of a tenant's objects are in one datastore"
+
+
+class ControlPlaneSpec(Part):
+    deployment: DeploymentSpec = DeploymentSpec()
+    """The pods."""
+    service: ServiceSpec = ServiceSpec()
+    """The Service in front of them."""
+    ingress: IngressSpec | None = None
+    """An Ingress to the Service. Excludes `gateway`."""
+    gateway: GatewaySpec | None = None
+    """A TLSRoute to the Service."""
+
+    @property
+    def route(self) -> IngressSpec | GatewaySpec | None:
+        return self.ingress or self.gateway
+
+
+class WritePermissions(Part):
+    block_creation: StrictBool | None = None
+    """Refuse new objects in the tenant."""
+    block_update: StrictBool | None = None
+    """Refuse changes."""
+    block_deletion: StrictBool | None = None
+    """Refuse deletions."""
+
+
+class TenantControlPlaneSpec(Part):
+    data_store: Name | None = None
+    """The datastore that holds the tenant's objects; unless given, the first by name. Cannot be changed."""
+    data_store_schema: OneLine | None = None
+    """The tenant's database or key prefix. Cannot be changed."""
+    data_store_username: OneLine | None = None
+    """The tenant's login to its datastore. Cannot be changed."""
+    write_permissions: WritePermissions | None = None
+    """Limits on what the tenant's users may write."""
+    kubernetes: KubernetesSpec = KubernetesSpec()
+    """The version, and how it behaves."""
+    control_plane: ControlPlaneSpec = ControlPlaneSpec()
+    """What runs on the management cluster."""
+    network_profile: NetworkProfile = NetworkProfile()
+    """Addresses, outside and inside the tenant."""
+    addons: AddonsSpec | None = None
+    """What runs inside the tenant."""
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        if name == "dataStoreOverrides":
+            return OVERRIDES_REFUSED
+        if name in ControlPlaneSpec.wire_names():
+            return f"belongs under controlPlane, as spec.controlPlane.{name}"
+        return super().explain_unknown(name)

@@ -1,0 +1,84 @@
+"""How the effective spec is put together from the pinned defaults, the plan and what the caller gave."""
+
+from ipaddress import ip_network
+from typing import Any
+from uuid import UUID
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.network import NetworkProfile
+from planeyard_core.models.spec.part import Part
+
+# Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
+# that is what lets Planeyard be upgraded without restarting anyone.
+RENDER_REVISION = 1
+
+LOAD_BALANCER_OPTIONS = (
+    "controlPlane.service.allocateLoadBalancerNodePorts",
+    "networkProfile.loadBalancerClass",
+    "networkProfile.loadBalancerSourceRanges",
+)
+# A layer that has the key takes these out of the layers below, since they would contradict it.
+_SUPERSEDES = {
+    "controlPlane.ingress": ("controlPlane.gateway",),
+    "controlPlane.gateway": ("controlPlane.ingress",),
+    "controlPlane.deployment.strategy": ("controlPlane.deployment.strategy",),
+    "networkProfile.serviceCidr": ("networkProfile.serviceCidrs", "networkProfile.dnsServiceIPs"),
+    "networkProfile.serviceCidrs": ("networkProfile.dnsServiceIPs",),
+    "networkProfile.podCidr": ("networkProfile.podCidrs",),
+}
+
+
+def current_defaults() -> Document:
+    everything = TenantControlPlaneSpec().model_dump(mode="json")
+    return _compact(TenantControlPlaneSpec.parse(everything))
+
+
+def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id: UUID) -> TenantControlPlaneSpec:
+    """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal."""
+    merged = _over(_over(defaults, plan), spec)
+    for route in ("ingress", "gateway"):
+        if hostname := at_path(merged, path := f"controlPlane.{route}.hostname"):
+            merged = merge(merged, nested(path, hostname.replace("{id}", str(tenant_id))))
+    parsed = TenantControlPlaneSpec.parse(merged, "spec")
+    document = merge(_compact(parsed), {"networkProfile": _ranges(parsed.network_profile)})
+    for port in at_path(document, "controlPlane.service.additionalPorts") or ():
+        port.setdefault("protocol", "TCP")
+        port.setdefault("targetPort", port["port"])
+    return TenantControlPlaneSpec.parse(document, "spec")
+
+
+def default_dns_addresses(service_cidrs: list[str]) -> list[str]:
+    networks = [ip_network(cidr) for cidr in service_cidrs]
+    return [str(network[min(10 if network.version == 4 else 16, network.num_addresses - 1)]) for network in networks]
+
+
+def _over(lower: Document, upper: Document) -> Document:
+    dropped = [path for key, paths in _SUPERSEDES.items() if at_path(upper, key) is not None for path in paths]
+    if at_path(upper, "controlPlane.service.serviceType") not in (None, "LoadBalancer"):
+        dropped += LOAD_BALANCER_OPTIONS
+    return merge(lower, *(nested(path, None) for path in dropped if at_path(lower, path) is not None), upper)
+
+
+def _ranges(network: NetworkProfile) -> Document:
+    services, pods = network.service_cidrs or [network.service_cidr], network.pod_cidrs or [network.pod_cidr]
+    return {
+        "serviceCidr": services[0],
+        "serviceCidrs": services,
+        "podCidr": pods[0],
+        "podCidrs": pods,
+        "dnsServiceIPs": network.dns_service_ips or default_dns_addresses(services),
+    }
+
+
+def _compact(part: Part) -> Document:
+    """An object that may be absent stays even if it is empty, since its presence can be all that it says."""
+    document, given = {}, part.document()
+    for name, field in type(part).model_fields.items():
+        if field.alias in given:
+            inner = getattr(part, name)
+            value: Any = _compact(inner) if isinstance(inner, Part) else given[field.alias]
+            if value not in ("", [], {}) or (isinstance(inner, Part) and field.default is None):
+                document[str(field.alias)] = value
+    return document

@@ -1,0 +1,147 @@
+"""The names, paths, ports and flags that are ours. A test holds what is rendered to these lists.
+
+They include those of kine and konnectivity, so that turning one on never makes a stored spec invalid.
+"""
+
+from dataclasses import dataclass
+
+CONTROLLER_MANAGER_PORT = 10257
+SCHEDULER_PORT = 10259
+
+CONFIG_FOLDER = "/etc/kubernetes"
+PKI_FOLDER = f"{CONFIG_FOLDER}/pki"
+CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
+
+PKI_VOLUME = "etc-kubernetes-pki"
+CA_VOLUME = "etc-ca-certificates"
+CONTROLLER_MANAGER_PKI_VOLUME = "controller-manager-pki"
+CONTROLLER_MANAGER_VOLUME = "controller-manager-kubeconfig"
+SCHEDULER_VOLUME = "scheduler-kubeconfig"
+AUDIT_LOG_VOLUME = "planeyard-audit-log"
+
+# Every pod has these, so a sidecar may mount them.
+SHARED_VOLUMES = frozenset(
+    {PKI_VOLUME, CA_VOLUME, CONTROLLER_MANAGER_PKI_VOLUME, CONTROLLER_MANAGER_VOLUME, SCHEDULER_VOLUME}
+)
+VOLUMES = SHARED_VOLUMES | {
+    AUDIT_LOG_VOLUME,
+    "usr-share-ca-certificates",
+    "usr-local-share-ca-certificates",
+    "kine-uds",
+    "kine-config",
+    "kine-certs",
+    "konnectivity-uds",
+    "egress-selector-configuration",
+    "konnectivity-server-kubeconfig",
+}
+
+KINE = "kine"
+CONTAINERS = frozenset({"kube-apiserver", "kube-controller-manager", "kube-scheduler", "konnectivity-server", KINE})
+API_SERVER_PORT_NAME = "kube-apiserver"
+PORT_NAMES = frozenset({API_SERVER_PORT_NAME, "konnectivity-server"})
+METADATA_DOMAINS = ("kamaji.clastix.io", "planeyard.io")
+
+# Each follows the tenant's name and a dash.
+CONFIG_MAPS = frozenset({"kubeadmconfig", "konnectivity-egress-selector-configuration"})
+SECRETS = frozenset(
+    {
+        "ca",
+        "front-proxy-ca-certificate",
+        "sa-certificate",
+        "api-server-certificate",
+        "api-server-kubelet-client-certificate",
+        "front-proxy-client-certificate",
+        "admin-kubeconfig",
+        "controller-manager-kubeconfig",
+        "scheduler-kubeconfig",
+        "datastore-config",
+        "datastore-certificate",
+        "konnectivity-certificate",
+        "konnectivity-kubeconfig",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Component:
+    container: str
+    field: str
+    """Its key under `extraArgs`, `resources` and the like."""
+    attribute: str
+    paths: frozenset[str]
+    """A mount at one of these would replace or hide something of ours."""
+    fixed_flags: frozenset[str]
+
+
+def _paths(program: str, *paths: str) -> frozenset[str]:
+    return frozenset({"/", "/usr", "/usr/local", "/usr/local/bin", f"/usr/local/bin/{program}", *paths})
+
+
+def _pki(*files: str) -> list[str]:
+    return [PKI_FOLDER, *(f"{PKI_FOLDER}/{file}" for file in files)]
+
+
+API_SERVER = Component(
+    "kube-apiserver",
+    "apiServer",
+    "api_server",
+    _paths(
+        "kube-apiserver",
+        *CA_FOLDERS,
+        *_pki("ca.crt", "front-proxy-ca.crt", "sa.pub", "sa.key", "apiserver.crt", "apiserver.key"),
+        *_pki("apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
+        *_pki("front-proxy-client.crt", "front-proxy-client.key"),
+        *_pki("etcd", "etcd/ca.crt", "etcd/server.crt", "etcd/server.key"),
+        "/uds",
+        "/run/konnectivity",
+        f"{CONFIG_FOLDER}/konnectivity/configurations",
+    ),
+    frozenset(
+        {
+            "advertise-address",
+            "secure-port",
+            "service-cluster-ip-range",
+            "enable-admission-plugins",
+            "kubelet-preferred-address-types",
+            "client-ca-file",
+            "tls-cert-file",
+            "tls-private-key-file",
+            "kubelet-client-certificate",
+            "kubelet-client-key",
+            "proxy-client-cert-file",
+            "proxy-client-key-file",
+            "requestheader-allowed-names",
+            "requestheader-client-ca-file",
+            "service-account-key-file",
+            "service-account-signing-key-file",
+            "etcd-servers",
+            "etcd-servers-overrides",
+            "etcd-prefix",
+            "etcd-compaction-interval",
+            "etcd-cafile",
+            "etcd-certfile",
+            "etcd-keyfile",
+        }
+    ),
+)
+SCHEDULER = Component(
+    "kube-scheduler",
+    "scheduler",
+    "scheduler",
+    _paths("kube-scheduler", CONFIG_FOLDER, f"{CONFIG_FOLDER}/scheduler.conf"),
+    frozenset({"kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig", "leader-elect", "secure-port"}),
+)
+CONTROLLER_MANAGER = Component(
+    "kube-controller-manager",
+    "controllerManager",
+    "controller_manager",
+    _paths(
+        "kube-controller-manager",
+        CONFIG_FOLDER,
+        f"{CONFIG_FOLDER}/controller-manager.conf",
+        *CA_FOLDERS,
+        *_pki("ca.crt", "ca.key", "front-proxy-ca.crt", "sa.key"),
+    ),
+    frozenset({"secure-port"}),
+)
+COMPONENTS = (API_SERVER, SCHEDULER, CONTROLLER_MANAGER)

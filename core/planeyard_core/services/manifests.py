@@ -1,0 +1,133 @@
+"""Manifests in and out. An upload is one transaction: every tenant in it is stored, or none."""
+
+import hashlib
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError
+from planeyard_core.models.base import Document
+from planeyard_core.models.files import Files, files_used, is_provided
+from planeyard_core.models.manifest_reader import TenantManifest, Upload
+from planeyard_core.models.manifests import (
+    Action,
+    AppliedManifest,
+    AppliedManifests,
+    Format,
+    ManifestOptions,
+    export_manifest,
+)
+from planeyard_core.models.operation import OperationKind
+from planeyard_core.models.requests import Caller, WriteOptions
+from planeyard_core.models.resource import KIND
+from planeyard_core.models.spec.dormant import dormant_fields
+from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
+from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.tenant_rows import (
+    files_of,
+    find_tenant,
+    pod_security_of,
+    spec_of,
+    tenant_view,
+    visible_tenants,
+)
+from planeyard_core.services.tenant_writer import TenantWriter, require_editable
+from planeyard_core.store.database import Database, take_turns
+from planeyard_core.store.tables import ProjectRow, TenantRow
+from planeyard_core.store.vault import Vault
+
+
+class ManifestService:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database = database
+        self._vault = vault
+
+    def export(self, tenant_id: UUID, form: Format) -> str:
+        with self._database.transaction() as session:
+            row = find_tenant(session, tenant_id)
+        return export_manifest(tenant_view(row, self._vault, None), files_of(row, self._vault), form)
+
+    def apply(self, caller: Caller, data: bytes, choices: ManifestOptions, options: WriteOptions) -> AppliedManifests:
+        upload = Upload(data)
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            return Replays(session, self._vault, caller, options.idempotency_key).once(
+                ["apply manifests", choices.document(), hashlib.sha256(data).hexdigest()],
+                AppliedManifests,
+                lambda: _Application(session, self._vault, choices).run(upload, dry_run=options.dry_run),
+            )
+
+
+class _Application:
+    def __init__(self, session: Session, vault: Vault, choices: ManifestOptions) -> None:
+        self._session = session
+        self._vault = vault
+        self._choices = choices
+        self._writer = TenantWriter(session, vault)
+
+    def run(self, upload: Upload, *, dry_run: bool) -> AppliedManifests:
+        existing = self._lock([manifest.request.name for manifest in upload.tenants])
+        items, warnings = [], list(upload.warnings)
+        faults: list[FieldError] = []
+        for manifest in upload.tenants:
+            try:
+                row, action = self._apply(manifest, existing.get(manifest.request.name))
+            except InvalidError as error:
+                faults += [self._locate(manifest, fault) for fault in error.errors]
+            except AlreadyExistsError as error:
+                clashes = [manifest.locate(fault) for fault in error.errors]
+                raise AlreadyExistsError(error.reason, f"{manifest.path}: {error.message}", clashes) from None
+            else:
+                tenant = self._writer.view(row, dry_run=dry_run)
+                items.append(AppliedManifest(kind=KIND, name=row.name, action=action, tenant=tenant))
+                warnings += self._warnings(manifest, row)
+        if faults:
+            raise InvalidError.of(list(dict.fromkeys(faults)))
+        return AppliedManifests(items=items, warnings=warnings)
+
+    def _lock(self, names: list[str]) -> dict[str, TenantRow]:
+        # Of two uploads that both bring a new tenant, the second must find it, and not clash with it.
+        take_turns(self._session, f"manifests/{self._choices.project}")
+        rows = visible_tenants().where(
+            TenantRow.managed_by == ManagedBy.API,
+            TenantRow.name.in_(names),
+            TenantRow.project.has(ProjectRow.name == self._choices.project),
+        )
+        return {row.name: row for row in self._session.scalars(rows.with_for_update(of=TenantRow, key_share=True))}
+
+    def _apply(self, manifest: TenantManifest, row: TenantRow | None) -> tuple[TenantRow, Action]:
+        given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
+        files = Files.parse(manifest.files, "files").contents()
+        if row is None:
+            return self._writer.create(TenantCreate.parse(given | {"files": files})), "created"
+        require_editable(row)
+        if given.get("plan", row.plan.name) != row.plan.name:
+            raise InvalidError.at("plan", f"cannot be changed; it is '{row.plan.name}'")
+        changed = self._writer.edit(row, self._over(row, given, files), OperationKind.UPDATE)
+        return row, "updated" if changed else "unchanged"
+
+    def _over(self, row: TenantRow, given: Document, files: Document) -> TenantSettings:
+        """The spec is replaced, and all else is added. What holds already stays whoever's choice it was."""
+        settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
+        settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
+        settings["labels"] = row.labels | given["labels"]
+        if given["spec"] != spec_of(row).document():
+            settings["spec"] = given["spec"]
+        if given.get("podSecurity") not in (None, pod_security_of(row)):
+            settings["podSecurity"] = given["podSecurity"]
+        for group, members in files.items():
+            settings["files"][group] |= {
+                name: file for name, file in members.items() if file != in_force[group].get(name)
+            }
+        return TenantSettings.parse(settings)
+
+    def _locate(self, manifest: TenantManifest, fault: FieldError) -> FieldError:
+        is_option = fault.field == "project" or (fault.field == "plan" and self._choices.plan)
+        return fault if is_option else manifest.locate(fault)
+
+    def _warnings(self, manifest: TenantManifest, row: TenantRow) -> list[str]:
+        spec, files = spec_of(row), files_of(row, self._vault)
+        return [f"{manifest.path}.{field} is stored, but has no effect" for field in dormant_fields(spec)] + [
+            f"{manifest.path}: the {kind} '{name}' is not among the tenant's files, and its pods will wait for it"
+            for kind, name, optional in files_used(spec)
+            if not (optional or files.has(kind, name) or is_provided(kind, name, row.resource_name))
+        ]

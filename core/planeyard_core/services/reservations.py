@@ -1,0 +1,121 @@
+"""Node ports, hostnames and addresses. Each belongs to one tenant, from the transaction that accepts its spec."""
+
+import random
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.models.rules.pod import added_containers
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME
+from planeyard_core.network import host_port
+from planeyard_core.services.tenant_rows import spec_of
+from planeyard_core.store.database import take_turns
+from planeyard_core.store.tables import ReservationRow, TenantRow
+
+_PORT = "networkProfile.port"
+_NODE_PORT, _HOSTNAME, _ADDRESS = "nodePort", "hostname", "address"
+_REFUSALS = {
+    _NODE_PORT: ("NodePortTaken", "the node port"),
+    _HOSTNAME: ("HostnameTaken", "the hostname"),
+    _ADDRESS: ("AddressTaken", "the address"),
+}
+
+
+class _Claim(NamedTuple):
+    kind: str
+    value: str
+    field: str
+
+
+def chosen_node_ports(row: TenantRow, spec: TenantControlPlaneSpec) -> dict[str, int]:
+    """Those that the caller or the plan named. The rest are ours to pick."""
+    named = any(at_path(layer, _PORT) for layer in (row.spec, row.plan_spec))
+    is_node_port = spec.control_plane.service.service_type == "NodePort"
+    return {API_SERVER_PORT_NAME: spec.network_profile.port} if named and is_node_port else {}
+
+
+def node_port_faults(row: TenantRow, spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
+    first, last = row.cluster.first_node_port, row.cluster.last_node_port
+    for name, port in chosen_node_ports(row, spec).items():
+        if port in (held for holder, held in row.node_ports.items() if holder != name):
+            yield FieldError(f"spec.{_PORT}", f"{port} is the node port of one of the tenant's additionalPorts")
+        elif not first <= port <= last and port != row.node_ports.get(name):
+            cause = f"must be from {first} to {last} with NodePort; or leave it out, and one is chosen"
+            yield FieldError(f"spec.{_PORT}", cause)
+
+
+def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ()) -> None:
+    """Makes the tenant's reservations those of its spec, and gives it the node ports that it lacks."""
+    spec = spec_of(row)
+    release(session, row)
+    if not (_node_port_names(spec) or any(_claims(spec))):
+        row.node_ports = {}
+        return
+    take_turns(session, "reservations")
+    everyone = select(ReservationRow.kind, ReservationRow.value).filter_by(cluster_id=row.cluster_id)
+    taken = {(kind, value) for kind, value in session.execute(everyone)}
+
+    _assign_node_ports(row, spec, {int(value) for kind, value in taken if kind == _NODE_PORT} | set(avoiding))
+    claims = [_Claim(_NODE_PORT, str(port), f"spec.{_PORT}") for port in row.node_ports.values()]
+    claims += _claims(spec_of(row))
+    for kind, value, field in claims:
+        if (kind, value) in taken:
+            reason, noun = _REFUSALS[kind]
+            cause = f"another tenant has {noun} {value}"
+            raise AlreadyExistsError(reason, f"{field}: {cause}", [FieldError(field, cause)])
+    mine = {"cluster_id": row.cluster_id, "tenant_id": row.id}
+    session.execute(insert(ReservationRow), [mine | {"kind": k, "value": v} for k, v in {c[:2] for c in claims}])
+
+
+def release(session: Session, row: TenantRow) -> None:
+    session.execute(delete(ReservationRow).filter_by(tenant_id=row.id))
+
+
+def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
+    service = spec.control_plane.service
+    if service.service_type == "ClusterIP" or service.allocate_load_balancer_node_ports is False:
+        return []
+    return [API_SERVER_PORT_NAME, *(port.name for port in service.additional_ports)]
+
+
+def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[int]) -> None:
+    names, service = _node_port_names(spec), spec.control_plane.service
+    ports = {name: port for name, port in row.node_ports.items() if name in names and port not in taken}
+    ports |= chosen_node_ports(row, spec)
+    # With NodePort the API server listens on its node port, so that must be free in the Service and the pod too.
+    containers = added_containers(spec.control_plane.deployment).values()
+    used = {port["containerPort"] for container in containers for port in container.get("ports", ())}
+    used |= {*taken, *ports.values(), *(port.port for port in service.additional_ports)}
+    first, last = row.cluster.first_node_port, row.cluster.last_node_port
+    free = [port for port in range(first, last + 1) if port not in used]
+    missing = [name for name in names if name not in ports]
+    if len(free) < len(missing):
+        raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")
+    # At random, so that a port which a Service of someone else holds is not tried for ever.
+    row.node_ports = ports | dict(zip(missing, random.sample(free, len(missing)), strict=True))
+    if service.service_type == "NodePort" and not chosen_node_ports(row, spec):
+        row.defaults = merge(row.defaults, nested(_PORT, row.node_ports[API_SERVER_PORT_NAME]))
+
+
+def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
+    network, plane = spec.network_profile, spec.control_plane
+    if plane.route:
+        yield _Claim(
+            _HOSTNAME, plane.route.host, f"spec.controlPlane.{'ingress' if plane.ingress else 'gateway'}.hostname"
+        )
+    elif network.advertise_address:
+        # Behind a route many tenants share one, and are told apart by name.
+        yield _Claim(
+            _ADDRESS, host_port(network.advertise_address, network.port), "spec.networkProfile.advertiseAddress"
+        )
+    if network.address:
+        yield _Claim(_ADDRESS, host_port(network.address, network.port), "spec.networkProfile.address")
+        if network.allow_address_as_external_ip or plane.service.service_type == "LoadBalancer":
+            for index, port in enumerate(plane.service.additional_ports):
+                value = host_port(network.address, port.port) + ("" if port.protocol == "TCP" else f"/{port.protocol}")
+                yield _Claim(_ADDRESS, value, f"spec.controlPlane.service.additionalPorts[{index}].port")

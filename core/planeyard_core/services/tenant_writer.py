@@ -1,0 +1,158 @@
+"""The one way into a tenant's row, whether a change comes from a call, a manifest or a resource.
+
+Nothing here commits. A refusal leaves the row half changed, so its transaction must be rolled back.
+"""
+
+import psycopg
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError, WrongStateError
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import READY, Verdict, update_conditions
+from planeyard_core.models.files import Files, file_faults
+from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.operation import OperationKind
+from planeyard_core.models.rules import spec_faults
+from planeyard_core.models.rules.changes import change_faults, version_faults
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
+from planeyard_core.pki.identity import Identity
+from planeyard_core.services.operations import start_operation
+from planeyard_core.services.placement import not_on_offer, offered_datastores, offered_versions, place_tenant
+from planeyard_core.services.reservations import node_port_faults, reserve
+from planeyard_core.services.tenant_rows import (
+    conditions_of,
+    files_of,
+    own_files,
+    pod_security_of,
+    spec_of,
+    tenant_view,
+    tenant_views,
+)
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import TENANT_NAME_INDEX, TenantKeysRow, TenantRow, WorkRow
+from planeyard_core.store.vault import FILES, IDENTITY, Vault
+
+REPLICAS = "controlPlane.deployment.replicas"
+
+_QUEUED = Verdict(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
+
+
+class TenantWriter:
+    def __init__(self, session: Session, vault: Vault) -> None:
+        self._session = session
+        self._vault = vault
+
+    def create(self, request: TenantCreate) -> TenantRow:
+        row = place_tenant(self._session, self._vault, request)
+        self._assign(row, request)
+        self._check(row, None)
+        self._session.add(row)
+        try:
+            self._session.flush()
+        except IntegrityError as error:
+            if isinstance(error.orig, psycopg.Error) and error.orig.diag.constraint_name == TENANT_NAME_INDEX:
+                message = f"Project '{request.project}' already has a tenant named '{request.name}'."
+                raise AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")]) from None
+            raise
+        self._admit(row, Identity.generate(row.created_at))
+        self._session.add(WorkRow(tenant_id=row.id))
+        queue(self._session, row, OperationKind.CREATE)
+        return row
+
+    def admit(self, row: TenantRow, settings: TenantSettings, identity: Identity) -> None:
+        """Gives the row of a resource its first valid spec."""
+        self._assign(row, settings)
+        self._check(row, None)
+        self._admit(row, identity)
+        touch(row)
+
+    def settings_of(self, row: TenantRow) -> Document:
+        return {
+            "externalId": row.external_id,
+            "labels": row.labels,
+            "deletionProtection": row.deletion_protection,
+            "spec": row.spec,
+            "files": own_files(row, self._vault).contents(),
+            "podSecurity": row.pod_security,
+        }
+
+    def edit(self, row: TenantRow, settings: TenantSettings, kind: OperationKind) -> bool:
+        """Whether anything changed. An operation starts only if the cluster has something to do."""
+        before, old_spec, old_effect = self.settings_of(row), spec_of(row), self._effect(row)
+        self._assign(row, settings)
+        if self.settings_of(row) == before:
+            return False
+        touch(row)
+        if self._effect(row) != old_effect:
+            self._check(row, old_spec)
+            reserve(self._session, row)
+            # A node port that is no longer named stays the tenant's.
+            if self._effect(row) != old_effect:
+                queue(self._session, row, kind)
+        return True
+
+    def scale(self, row: TenantRow, replicas: int) -> None:
+        settings = merge(self.settings_of(row), nested(f"spec.{REPLICAS}", replicas))
+        self.edit(row, TenantSettings.parse(settings), OperationKind.SCALE)
+
+    def view(self, row: TenantRow, *, dry_run: bool) -> Tenant:
+        self._session.flush()
+        return tenant_view(row, self._vault, None) if dry_run else tenant_views(self._session, self._vault, [row])[0]
+
+    def _effect(self, row: TenantRow) -> object:
+        return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row)
+
+    def _assign(self, row: TenantRow, settings: TenantSettings) -> None:
+        row.external_id, row.labels = settings.external_id, settings.labels
+        row.deletion_protection, row.pod_security = settings.deletion_protection, settings.pod_security
+        row.spec = settings.spec.document()
+        if (contents := settings.files.contents()) != own_files(row, self._vault).contents():
+            row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
+
+    def _check(self, row: TenantRow, old: TenantControlPlaneSpec | None) -> None:
+        spec = spec_of(row)
+        faults: list[FieldError] = []
+        if old is None or spec.kubernetes.version != old.kubernetes.version:
+            faults += version_faults(spec.kubernetes.version, offered_versions(self._session), row.running_version)
+        if old is not None:
+            faults += change_faults(old, spec)
+        elif spec.data_store not in (stores := offered_datastores(self._session)):
+            faults.append(not_on_offer("spec.dataStore", spec.data_store, stores))
+        faults += spec_faults(spec, pod_security_of(row))
+        faults += node_port_faults(row, spec)
+        faults += file_faults(files_of(row, self._vault), row.resource_name)
+        if faults:
+            raise InvalidError.of(faults)
+
+    def _admit(self, row: TenantRow, identity: Identity) -> None:
+        row.datastore = offered_datastores(self._session)[str(spec_of(row).data_store)]
+        row.defaults = row.defaults | {"dataStore": row.datastore.name}
+        row.admitted_at = utc_now()
+        reserve(self._session, row)
+        self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
+
+
+def require_editable(row: TenantRow) -> None:
+    if row.managed_by == ManagedBy.KUBERNETES:
+        place = f"{row.resource_name} in the namespace {row.namespace}"
+        message = f"This tenant is the TenantControlPlane {place}. Change or delete it with kubectl."
+        raise WrongStateError("ManagedByKubernetes", message)
+    if row.phase == Phase.DELETING:
+        raise WrongStateError("TenantDeleting", f"The tenant '{row.name}' is being deleted and cannot be changed.")
+
+
+def touch(row: TenantRow) -> None:
+    row.revision += 1
+    row.updated_at = utc_now()
+
+
+def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
+    if kind == OperationKind.DELETE:
+        row.phase = Phase.DELETING
+    else:
+        row.phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
+    conditions = update_conditions(conditions_of(row), {READY: _QUEUED}, row.updated_at)
+    row.conditions = [condition.document() for condition in conditions]
+    start_operation(session, row, kind)

@@ -1,0 +1,76 @@
+"""docs/fields.md, from the models."""
+
+import json
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import TenantControlPlaneSpec
+
+_HEAD = """\
+# Fields
+
+<!-- Generated from the models by `make generate`. -->
+
+Every field of a tenant's [spec](spec.md). A type that starts with `k8s` is Kubernetes' own, as of 1.34. Null and empty
+text count as not given.
+"""
+
+
+def field_reference() -> str:
+    schema = TenantControlPlaneSpec.model_json_schema()
+    pending, sections = [(TenantControlPlaneSpec.__name__, schema)], {}
+    while pending:
+        name, model = pending.pop(0)
+        if name not in sections:
+            sections[name] = _section(name, model)
+            inner = [target for field in model["properties"].values() if (target := _target(field))]
+            pending[:0] = [(target, schema["$defs"][target]) for target in inner]
+    return "\n".join([_HEAD, *sections.values()])
+
+
+def _section(name: str, model: Document) -> str:
+    lines = [f"## {name}", "", *([model["description"], ""] if "description" in model else [])]
+    lines += ["| Field | Type | Default | Meaning |", "|---|---|---|---|"]
+    for field, schema in model["properties"].items():
+        default = "required" if field in model.get("required", ()) else _default(schema)
+        lines.append(f"| `{field}` | {_type(schema)} | {default} | {schema['description']} |")
+    return "\n".join(lines) + "\n"
+
+
+def _plain(schema: Document) -> Document:
+    options: list[Document] = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
+    return options[0] if len(options) == 1 else schema
+
+
+def _target(schema: Document) -> str:
+    schema = _plain(schema)
+    return str(schema.get("items", schema).get("$ref", "")).rpartition("/")[2]
+
+
+def _type(schema: Document) -> str:
+    schema = _plain(schema)
+    if "items" in schema:
+        return f"up to {schema['maxItems']} of: {_type(schema['items'])}"
+    if target := _target(schema):
+        return f"[{target}](#{target.lower()})"
+    if "x-kubernetes-type" in schema:
+        return f"k8s {schema['x-kubernetes-type']}"
+    if "enum" in schema:
+        return ", ".join(schema["enum"])
+    if "maximum" in schema:
+        return f"{schema['minimum']} to {schema['maximum']}"
+    if "minimum" in schema:
+        return f"{schema['minimum']} or more"
+    if "anyOf" in schema:
+        return "number or text"
+    return {"string": "text", "boolean": "true or false", "object": "map of text", "": "any JSON"}[
+        schema.get("type", "")
+    ]
+
+
+def _default(schema: Document) -> str:
+    value = schema.get("default")
+    if _target(schema) or value in (None, "", [], {}):
+        return ""
+    return (
+        ", ".join(value) if isinstance(value, list) else f"`{value if isinstance(value, str) else json.dumps(value)}`"
+    )

@@ -1,0 +1,85 @@
+"""The protos, the CRD and the field reference each have every field of the models."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import yaml
+from pydantic import BaseModel
+
+from planeyard.v1 import credentials_pb2, manifests_pb2, tenants_pb2
+from planeyard_core.models.credential import CredentialCreate, IssuedCredential
+from planeyard_core.models.manifests import AppliedManifests, ExportOptions, ManifestOptions
+from planeyard_core.models.resource import TenantControlPlaneStatus
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.tenant import TenantCreate, TenantPage, TenantQuery
+
+ROOT = Path(__file__).parents[3]
+
+
+def model_fields(annotation, prefix=""):
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for field in annotation.model_fields.values():
+            yield prefix + field.alias, annotation
+            yield from model_fields(field.annotation, f"{prefix}{field.alias}.")
+    for argument in get_args(annotation):
+        yield from model_fields(argument, prefix)
+
+
+def model_paths(model):
+    return {path for path, _ in model_fields(model)}
+
+
+def message_paths(descriptor, prefix=""):
+    for field in descriptor.fields:
+        yield prefix + field.json_name.replace("targetPortName", "targetPort")
+        inner = field.message_type
+        if inner and inner.GetOptions().map_entry:
+            inner = inner.fields_by_name["value"].message_type
+        if inner and inner.full_name.startswith("planeyard."):
+            yield from message_paths(inner, f"{prefix}{field.json_name}.")
+
+
+def schema_paths(schema, prefix=""):
+    for name, inner in schema.get("items", schema).get("properties", {}).items():
+        yield prefix + name
+        yield from schema_paths(inner, f"{prefix}{name}.")
+
+
+def never_returned(tenant):
+    return {f"{tenant}.files.secrets.data", f"{tenant}.files.secrets.stringData"}
+
+
+@pytest.mark.parametrize(
+    ("model", "message", "beside"),
+    [
+        (TenantPage, tenants_pb2.ListTenantsResponse, never_returned("items")),
+        (TenantQuery, tenants_pb2.ListTenantsRequest, set()),
+        (TenantCreate, tenants_pb2.CreateTenantRequest, {"dryRun", "idempotencyKey", "files.secrets.keys"}),
+        (IssuedCredential, credentials_pb2.Credential, set()),
+        (CredentialCreate, credentials_pb2.CreateCredentialRequest, {"tenantId", "dryRun", "idempotencyKey"}),
+        (ManifestOptions, manifests_pb2.ApplyManifestsRequest, {"manifests", "dryRun", "idempotencyKey"}),
+        (AppliedManifests, manifests_pb2.ApplyManifestsResponse, never_returned("items.tenant")),
+        (ExportOptions, manifests_pb2.GetTenantManifestRequest, {"id"}),
+    ],
+)
+def test_the_protos_have_exactly_the_fields_of_the_models(model, message, beside):
+    assert set(message_paths(message.DESCRIPTOR)) == model_paths(model) | beside
+
+
+def test_the_crd_has_exactly_the_fields_of_the_models():
+    crd = yaml.load((ROOT / "deploy/crds/tenantcontrolplanes.yaml").read_text(), yaml.CSafeLoader)
+    parts = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+
+    assert set(schema_paths(parts["spec"])) == model_paths(TenantControlPlaneSpec) | {"dataStoreOverrides"}
+    assert set(schema_paths(parts["status"])) == model_paths(TenantControlPlaneStatus)
+
+
+def test_the_field_reference_describes_exactly_the_fields_of_the_models():
+    sections = re.findall(r"(?ms)^## (\w+)$(.*?)(?=^## |\Z)", (ROOT / "docs/fields.md").read_text())
+
+    described = {(name, field) for name, text in sections for field in re.findall(r"(?m)^\| `(\w+)` .*\. \|$", text)}
+
+    fields = model_fields(TenantControlPlaneSpec)
+    assert described == {(model.__name__, path.rpartition(".")[2]) for path, model in fields}

@@ -1,0 +1,637 @@
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    example.com/note: for the service
+  labels:
+    kamaji.clastix.io/component: service
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    place: service
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  clusterIP: 10.0.0.10
+  ports:
+  - name: kube-apiserver
+    port: 6443
+    protocol: TCP
+    targetPort: 6443
+  - appProtocol: http
+    name: by-name
+    port: 80
+    protocol: TCP
+    targetPort: web
+  - name: by-number
+    port: 81
+    protocol: TCP
+    targetPort: 8080
+  selector:
+    kamaji.clastix.io/name: acme
+  type: ClusterIP
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    kamaji.clastix.io/component: network-policy
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  egress:
+  - ports:
+    - port: 53
+      protocol: UDP
+    - port: 53
+      protocol: TCP
+  - ports:
+    - port: 2379
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: stores
+  - ports:
+    - port: 2379
+      protocol: TCP
+    to:
+    - ipBlock:
+        cidr: 10.0.0.2/32
+  - to:
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 0.0.0.0/8
+        - 10.0.0.0/8
+        - 100.64.0.0/10
+        - 127.0.0.0/8
+        - 169.254.0.0/16
+        - 172.16.0.0/12
+        - 192.0.0.0/24
+        - 192.168.0.0/16
+        - 198.18.0.0/15
+        - 224.0.0.0/3
+    - ipBlock:
+        cidr: 2000::/3
+        except:
+        - 2001::/32
+        - 2002::/16
+  - to:
+    - ipBlock:
+        cidr: 10.9.0.0/16
+  ingress:
+  - ports:
+    - port: 6443
+      protocol: TCP
+    - port: web
+      protocol: TCP
+    - port: 8080
+      protocol: TCP
+  podSelector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  policyTypes:
+  - Ingress
+  - Egress
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations:
+    example.com/note: for the deployment
+  labels:
+    kamaji.clastix.io/component: deployment
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    place: deployment
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  replicas: 3
+  revisionHistoryLimit: 2
+  selector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  strategy:
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+    type: RollingUpdate
+  template:
+    metadata:
+      annotations:
+        example.com/note: for the pod
+        kubectl.kubernetes.io/default-container: kube-apiserver
+        planeyard.io/files: CHECKSUM
+        storage.kamaji.clastix.io/certificate: CHECKSUM
+        storage.kamaji.clastix.io/config: CHECKSUM
+      labels:
+        component.kamaji.clastix.io/api-server-certificate: CHECKSUM
+        component.kamaji.clastix.io/api-server-kubelet-client-certificate: CHECKSUM
+        component.kamaji.clastix.io/ca: CHECKSUM
+        component.kamaji.clastix.io/controller-manager-kubeconfig: CHECKSUM
+        component.kamaji.clastix.io/datastore: etcd
+        component.kamaji.clastix.io/front-proxy-ca-certificate: CHECKSUM
+        component.kamaji.clastix.io/front-proxy-client-certificate: CHECKSUM
+        component.kamaji.clastix.io/scheduler-kubeconfig: CHECKSUM
+        component.kamaji.clastix.io/service-account: CHECKSUM
+        kamaji.clastix.io/component: deployment
+        kamaji.clastix.io/name: acme
+        kamaji.clastix.io/project: kamaji
+        place: pod
+        planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+    spec:
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: fast
+                operator: Exists
+            weight: 1
+      automountServiceAccountToken: true
+      containers:
+      - envFrom:
+        - secretRef:
+            name: login
+        image: docker.io/library/busybox:1.35
+        name: side
+        ports:
+        - containerPort: 8080
+          name: web
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - mountPath: /scratch
+          name: scratch
+          readOnly: false
+      - args:
+        - --advertise-address=10.0.0.10
+        - --allow-privileged=true
+        - --audit-log-maxbackup=2
+        - --audit-log-maxsize=100
+        - --authorization-mode=Node,RBAC
+        - --client-ca-file=/etc/kubernetes/pki/ca.crt
+        - --enable-admission-plugins=AlwaysPullImages,NodeRestriction
+        - --enable-bootstrap-token-auth=true
+        - --etcd-cafile=/etc/kubernetes/pki/etcd/ca.crt
+        - --etcd-certfile=/etc/kubernetes/pki/etcd/server.crt
+        - --etcd-compaction-interval=0
+        - --etcd-keyfile=/etc/kubernetes/pki/etcd/server.key
+        - --etcd-prefix=/t1
+        - --etcd-servers=https://10.0.0.2:2379,https://[fd00::3]:2379
+        - --kubelet-client-certificate=/etc/kubernetes/pki/apiserver-kubelet-client.crt
+        - --kubelet-client-key=/etc/kubernetes/pki/apiserver-kubelet-client.key
+        - --kubelet-preferred-address-types=Hostname
+        - --proxy-client-cert-file=/etc/kubernetes/pki/front-proxy-client.crt
+        - --proxy-client-key-file=/etc/kubernetes/pki/front-proxy-client.key
+        - --requestheader-allowed-names=front-proxy-client
+        - --requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt
+        - --requestheader-extra-headers-prefix=X-Remote-Extra-
+        - --requestheader-group-headers=X-Remote-Group
+        - --requestheader-username-headers=X-Remote-User
+        - --secure-port=6443
+        - --service-account-issuer=https://kubernetes.default.svc.cluster.local
+        - --service-account-key-file=/etc/kubernetes/pki/sa.pub
+        - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key
+        - --service-cluster-ip-range=10.96.0.0/16
+        - --shutdown-delay-duration=2s
+        - --shutdown-send-retry-after=true
+        - --shutdown-watch-termination-grace-period=1s
+        - --tls-cert-file=/etc/kubernetes/pki/apiserver.crt
+        - --tls-private-key-file=/etc/kubernetes/pki/apiserver.key
+        - --audit-policy-file=/etc/audit/policy.yaml
+        - --audit-log-path=/var/log/audit/log
+        command:
+        - kube-apiserver
+        image: mirror.example.test/k8s/kube-apiserver:v1.34.3-fips
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /livez
+            port: 6443
+            scheme: HTTPS
+          periodSeconds: 10
+          timeoutSeconds: 9
+        name: kube-apiserver
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: 6443
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        resources:
+          limits:
+            cpu: 2
+            memory: 1024Mi
+          requests:
+            cpu: '0.5'
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            add:
+            - NET_BIND_SERVICE
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          seccompProfile:
+            type: RuntimeDefault
+        startupProbe:
+          failureThreshold: 99
+          httpGet:
+            path: /livez
+            port: 6443
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/audit
+          name: policy
+        - mountPath: /etc/kubernetes/pki
+          name: etc-kubernetes-pki
+          readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /var/log/audit
+          name: planeyard-audit-log
+      - args:
+        - --authentication-kubeconfig=/etc/kubernetes/scheduler.conf
+        - --authentication-skip-lookup=true
+        - --authorization-kubeconfig=/etc/kubernetes/scheduler.conf
+        - --bind-address=0.0.0.0
+        - --kubeconfig=/etc/kubernetes/scheduler.conf
+        - --leader-elect=true
+        - -v=2
+        command:
+        - kube-scheduler
+        image: mirror.example.test/k8s/kube-scheduler:v1.34.3-fips
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: 10259
+            scheme: HTTPS
+          periodSeconds: 10
+          timeoutSeconds: 9
+        name: kube-scheduler
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: false
+          runAsGroup: 65534
+          runAsNonRoot: true
+          seccompProfile:
+            type: RuntimeDefault
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: 10259
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /tmp
+          name: scratch
+        - mountPath: /etc/kubernetes
+          name: scheduler-kubeconfig
+          readOnly: true
+      - args:
+        - --allocate-node-cidrs=true
+        - --authentication-kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --authorization-kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --bind-address=0.0.0.0
+        - --client-ca-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-cidr=10.244.0.0/16
+        - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
+        - --controllers=*,bootstrapsigner,tokencleaner
+        - --kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --leader-elect=true
+        - --requestheader-allowed-names=front-proxy-client
+        - --requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt
+        - --requestheader-extra-headers-prefix=X-Remote-Extra-
+        - --requestheader-group-headers=X-Remote-Group
+        - --requestheader-username-headers=X-Remote-User
+        - --root-ca-file=/etc/kubernetes/pki/ca.crt
+        - --service-account-private-key-file=/etc/kubernetes/pki/sa.key
+        - --service-cluster-ip-range=10.96.0.0/16
+        - --use-service-account-credentials=true
+        - --cluster-name=other
+        command:
+        - kube-controller-manager
+        image: mirror.example.test/k8s/kube-controller-manager:v1.34.3-fips
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: 10257
+            scheme: HTTPS
+          periodSeconds: 10
+          timeoutSeconds: 9
+        name: kube-controller-manager
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          seccompProfile:
+            type: RuntimeDefault
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: 10257
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /scratch
+          name: scratch
+        - mountPath: /etc/kubernetes
+          name: controller-manager-kubeconfig
+          readOnly: true
+        - mountPath: /etc/kubernetes/pki
+          name: controller-manager-pki
+          readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+      enableServiceLinks: false
+      initContainers:
+      - command:
+        - 'true'
+        env: []
+        image: docker.io/library/busybox:1.35
+        name: prepare
+        resources: {}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+      nodeSelector:
+        pool: planes
+      runtimeClassName: sandboxed
+      securityContext:
+        fsGroup: 65534
+        runAsUser: 1000
+      serviceAccountName: planes
+      tolerations:
+      - key: planes
+        operator: Exists
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: DoNotSchedule
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      volumes:
+      - configMap:
+          name: policy
+        name: policy
+      - emptyDir: {}
+        name: scratch
+      - emptyDir: {}
+        name: planeyard-audit-log
+      - name: etc-kubernetes-pki
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              name: acme-ca
+          - secret:
+              items:
+              - key: front-proxy-ca.crt
+                path: front-proxy-ca.crt
+              name: acme-front-proxy-ca-certificate
+          - secret:
+              items:
+              - key: sa.pub
+                path: sa.pub
+              - key: sa.key
+                path: sa.key
+              name: acme-sa-certificate
+          - secret:
+              items:
+              - key: apiserver.crt
+                path: apiserver.crt
+              - key: apiserver.key
+                path: apiserver.key
+              name: acme-api-server-certificate
+          - secret:
+              items:
+              - key: apiserver-kubelet-client.crt
+                path: apiserver-kubelet-client.crt
+              - key: apiserver-kubelet-client.key
+                path: apiserver-kubelet-client.key
+              name: acme-api-server-kubelet-client-certificate
+          - secret:
+              items:
+              - key: front-proxy-client.crt
+                path: front-proxy-client.crt
+              - key: front-proxy-client.key
+                path: front-proxy-client.key
+              name: acme-front-proxy-client-certificate
+          - secret:
+              items:
+              - key: ca.crt
+                path: etcd/ca.crt
+              - key: server.crt
+                path: etcd/server.crt
+              - key: server.key
+                path: etcd/server.key
+              name: acme-datastore-certificate
+      - name: etc-ca-certificates
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              name: acme-ca
+      - name: controller-manager-pki
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              - key: ca.key
+                path: ca.key
+              name: acme-ca
+          - secret:
+              items:
+              - key: front-proxy-ca.crt
+                path: front-proxy-ca.crt
+              name: acme-front-proxy-ca-certificate
+          - secret:
+              items:
+              - key: sa.key
+                path: sa.key
+              name: acme-sa-certificate
+      - name: scheduler-kubeconfig
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: scheduler.conf
+                path: scheduler.conf
+              name: acme-scheduler-kubeconfig
+      - name: controller-manager-kubeconfig
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: controller-manager.conf
+                path: controller-manager.conf
+              name: acme-controller-manager-kubeconfig
+---
+apiVersion: v1
+data:
+  ClusterConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
+    "clusterName": "acme", "kubernetesVersion": "v1.34.3", "controlPlaneEndpoint":
+    "10.0.0.10:6443", "networking": {"dnsDomain": "cluster.local", "serviceSubnet":
+    "10.96.0.0/16", "podSubnet": "10.244.0.0/16"}, "apiServer": {"certSANs": []}}'
+  InitConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration",
+    "localAPIEndpoint": {"advertiseAddress": "10.0.0.10", "bindPort": 6443}}'
+kind: ConfigMap
+metadata:
+  annotations:
+    kamaji.clastix.io/checksum: CHECKSUM
+  labels:
+    kamaji.clastix.io/component: kubeadmconfig
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme-kubeadmconfig
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+---
+apiVersion: v1
+binaryData:
+  blob: AAE=
+data:
+  policy.yaml: 'rules: []'
+kind: ConfigMap
+metadata:
+  labels:
+    kamaji.clastix.io/component: file
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: policy
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+---
+apiVersion: v1
+data:
+  password: aHVudGVyMg==
+kind: Secret
+metadata:
+  labels:
+    kamaji.clastix.io/component: file
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: login
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    kamaji.clastix.io/component: disruption-budget
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  unhealthyPodEvictionPolicy: AlwaysAllow

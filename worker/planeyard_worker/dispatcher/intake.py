@@ -1,0 +1,73 @@
+"""Gives each TenantControlPlane that was applied with kubectl a row, and so a place in the work queue."""
+
+import threading
+from contextlib import suppress
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.services import resources
+from planeyard_core.store import work
+from planeyard_core.store.database import Database
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.events import Event, record_event
+
+_STRANGER = Event(
+    "UnknownTenant",
+    f"The label {TENANT_LABEL} names no tenant that has this resource, so it is left alone. "
+    "Remove the label to make it a new tenant.",
+    warning=True,
+)
+
+
+class Intake:
+    """Has a thread of its own, so that resources which cannot be taken in hold up no other tenant."""
+
+    def __init__(self, cluster: KubeClient, database: Database) -> None:
+        self._cluster = cluster
+        self._database = database
+        self._crds = Crds(cluster)
+        self._waiting: dict[tuple[str, str], tuple[Document, bool]] = {}
+        self._changed = threading.Condition()
+
+    def note(self, metadata: Document, *, gone: bool) -> None:
+        kept: Document = {key: metadata[key] for key in ("namespace", "name", "uid", "labels") if key in metadata}
+        with self._changed:
+            self._waiting[metadata["namespace"], metadata["name"]] = kept, gone or "deletionTimestamp" in metadata
+            self._changed.notify()
+
+    def take_next(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting)
+            place = next(iter(self._waiting))
+            entry = self._waiting.pop(place)
+        try:
+            self._take(*entry)
+        except Exception:
+            with self._changed:
+                self._waiting.setdefault(place, entry)
+            raise
+
+    def _take(self, metadata: Document, gone: bool) -> None:
+        namespace, name = metadata["namespace"], metadata["name"]
+        label = metadata.get("labels", {}).get(TENANT_LABEL)
+        with self._database.transaction() as session:
+            if known := resources.living_tenant(session, namespace, name) or _erased_tenant(session, label, metadata):
+                work.mark_due(session, [known])
+        if known or gone or not self._crds.are_installed():
+            return
+        if label is not None:
+            record_event(self._cluster, metadata, _STRANGER)
+            return
+        with self._database.transaction() as session:
+            resources.register(session, namespace, name)
+
+
+def _erased_tenant(session: Session, label: str | None, metadata: Document) -> UUID | None:
+    with suppress(ValueError):
+        if resources.had_resource(session, tenant_id := UUID(label or ""), metadata["namespace"], metadata["name"]):
+            return tenant_id
+    return None

@@ -1,0 +1,68 @@
+"""A resource applied with kubectl shares its namespace with other people's objects. This says which may be ours."""
+
+from base64 import b64decode
+from dataclasses import replace
+from typing import NoReturn
+
+from planeyard_core.models.base import Document
+from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
+from planeyard_core.pki.identity import Identity
+from planeyard_core.store.tables import TenantRow
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.ownership import was_written_by_us
+from planeyard_worker.reconciler.state import NotYetError, Pass
+from planeyard_worker.render.blueprint import tenant_of
+from planeyard_worker.render.secrets import Part
+
+_ADOPTED = (Part.CA, Part.FRONT_PROXY_CA, Part.SERVICE_ACCOUNT)
+
+
+def may_overwrite(tenant: TenantRow, live: Document) -> bool:
+    if owner := tenant_of(live):
+        return owner == str(tenant.id)
+    adoptable = live["kind"] == "Secret" and any(live["metadata"]["name"] == _name(tenant, part) for part in _ADOPTED)
+    return adoptable or was_written_by_us(live)
+
+
+def first_identity(current: Pass) -> Identity:
+    """CAs and a signing key that were put there beforehand are used. One that is unfit is never replaced."""
+    identity = Identity.generate(current.now)
+    if ca := _authority(current, Part.CA, "ca"):
+        identity = replace(identity, cas=(ca,))
+    if ca := _authority(current, Part.FRONT_PROXY_CA, "front-proxy-ca"):
+        identity = replace(identity, front_proxy_cas=(ca,))
+    if (data := _read(current, Part.SERVICE_ACCOUNT)) is not None:
+        key = signing_key_from(data.get("sa.key", ""))
+        if key is None:
+            _refuse(current, Part.SERVICE_ACCOUNT, "sa.key is not an unencrypted RSA or EC key in PEM")
+        identity = replace(identity, service_account_keys=(key,))
+    return identity
+
+
+def _authority(current: Pass, part: Part, stem: str) -> KeyPair | None:
+    data = _read(current, part)
+    if data is None:
+        return None
+    stem = stem if f"{stem}.key" in data else "tls"
+    pair = KeyPair(data.get(f"{stem}.crt", "").strip() + "\n", data.get(f"{stem}.key", ""))
+    if fault := authority_fault(pair, current.now):
+        _refuse(current, part, fault)
+    return pair
+
+
+def _read(current: Pass, part: Part) -> dict[str, str] | None:
+    secret = current.cluster.get(kinds.SECRET.path(current.tenant.namespace, _name(current.tenant, part)))
+    if secret is None:
+        return None
+    if not may_overwrite(current.tenant, secret):
+        _refuse(current, part, "it is another tenant's")
+    return {key: b64decode(value).decode("ascii", "ignore") for key, value in secret.get("data", {}).items()}
+
+
+def _name(tenant: TenantRow, part: Part) -> str:
+    return f"{tenant.resource_name}-{part}"
+
+
+def _refuse(current: Pass, part: Part, cause: str) -> NoReturn:
+    message = f"The Secret {_name(current.tenant, part)} cannot be adopted: {cause}. Mend it or delete it."
+    raise NotYetError("SecretUnfit", message, watched=False)

@@ -1,0 +1,82 @@
+"""Writes the Service, and learns from it the addresses that everything else embeds."""
+
+import re
+from typing import NoReturn
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import Verdict
+from planeyard_core.network import family_of
+from planeyard_core.services.reservations import chosen_node_ports, reserve
+from planeyard_core.store.tables import TenantRow
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.reconciler.state import NotYetError, Pass, alive
+from planeyard_worker.render.addresses import Addresses, addresses_of, load_balancer_of
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.service import render_service
+
+_TRIES_FOR_OLD_ADDRESS = 5
+_NODE_PORT_TAKEN = re.compile(r"nodePort: Invalid value: (\d+): provided port is already allocated")
+_PENDING = Verdict(
+    False,
+    "LoadBalancerPending",
+    "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
+    "or choose another serviceType.",
+)
+
+
+def write_service(current: Pass, blueprint: Blueprint) -> tuple[Addresses, Verdict | None]:
+    """With the addresses comes the reason, if any, why the public one cannot be relied on yet."""
+    tenant, spec = current.tenant, blueprint.spec
+    try:
+        service = current.found.service = _write(current, blueprint)
+    except RefusedError as error:
+        if taken := _NODE_PORT_TAKEN.search(str(error)):
+            _give_way(current, blueprint, int(taken[1]))
+        raise
+
+    balancer, pending = None, None
+    if spec.control_plane.service.service_type == "LoadBalancer" and not spec.network_profile.address:
+        balancer = load_balancer_of(spec, service)
+        if balancer is None and tenant.endpoint is None:
+            raise NotYetError(_PENDING.reason, _PENDING.message)
+        if balancer is None:
+            # A tenant that runs is still repaired, and not restarted for an address that may come back.
+            balancer, pending = tenant.load_balancer_address, _PENDING
+
+    addresses = addresses_of(spec, service["spec"]["clusterIPs"], balancer)
+    if (family := family_of(spec.network_profile.service_cidr)) != family_of(addresses.advertised):
+        raise NotYetError(
+            "AddressFamilyMismatch",
+            f"The first of serviceCidrs is IPv{family}, and the Service got no such address. "
+            "Set spec.networkProfile.advertiseAddress to one.",
+        )
+    return addresses, pending
+
+
+def _write(current: Pass, blueprint: Blueprint) -> Document:
+    """A lost Service gets its old address back if it can, so that kubeconfigs keep working."""
+    cluster = current.cluster
+    live = cluster.get(kinds.SERVICE.path(blueprint.namespace, blueprint.name))
+    address = live["spec"].get("clusterIP") if live else current.tenant.service_address
+    try:
+        service = cluster.apply_over(render_service(blueprint, address), live)
+    except RefusedError as error:
+        if live or "spec.clusterIP" not in str(error):
+            raise
+        # The server frees an address a moment after its Service has gone, so insist for a few passes.
+        if current.lease.claim.attempts < _TRIES_FOR_OLD_ADDRESS:
+            raise NotYetError("AddressTaken", f"Waiting for the address {address}.", watched=False) from error
+        service = cluster.apply_over(render_service(blueprint, None), None)
+    # From here on the address is part of the manifest; adding it now leaves the next pass nothing to write.
+    return cluster.apply_over(render_service(blueprint, alive(service)["spec"]["clusterIP"]), service)
+
+
+def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
+    """A port that we picked, and that nobody has used yet, is swapped. Any other is waited for."""
+    tenant = current.tenant
+    if port not in (*tenant.served_node_ports.values(), *chosen_node_ports(tenant, blueprint.spec).values()):
+        with current.lease.transaction() as session:
+            reserve(session, session.get_one(TenantRow, tenant.id), avoiding=[port])
+    message = f"Another Service of the management cluster has the node port {port}. Free it, or choose another."
+    raise NotYetError("NodePortTaken", message, watched=False)

@@ -1,0 +1,53 @@
+"""Which address a control plane goes by, for whom."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.network import family_of, host_port
+
+
+@dataclass(frozen=True)
+class Addresses:
+    cluster_ip: str
+    """What the workers dial."""
+    load_balancer: str | None
+    host: str
+    """Of the resource's `controlPlaneEndpoint`."""
+    advertised: str
+    """What the tenant's own `kubernetes` Service leads to. Always an IP."""
+    public_host: str
+    public_port: int
+
+    @property
+    def public(self) -> str:
+        """What the tenant's users and nodes dial."""
+        return host_port(self.public_host, self.public_port)
+
+
+def addresses_of(spec: TenantControlPlaneSpec, cluster_ips: Sequence[str], load_balancer: str | None) -> Addresses:
+    network, route = spec.network_profile, spec.control_plane.route
+    inside = _of_primary_family(spec, cluster_ips) or cluster_ips[0]
+    host = network.address or load_balancer or inside
+    return Addresses(
+        cluster_ip=cluster_ips[0],
+        load_balancer=load_balancer,
+        host=host,
+        advertised=network.advertise_address or _of_primary_family(spec, [host]) or inside,
+        public_host=route.host if route else network.advertise_address or host,
+        public_port=(route and route.port) or network.port,
+    )
+
+
+def load_balancer_of(spec: TenantControlPlaneSpec, service: Document) -> str | None:
+    """An IP if there is one. Some clouds give only a name."""
+    entries = at_path(service, "status.loadBalancer.ingress") or ()
+    offered = [entry[key] for key in ("ip", "hostname") for entry in entries if entry.get(key)]
+    return _of_primary_family(spec, offered) or next(iter(offered), None)
+
+
+def _of_primary_family(spec: TenantControlPlaneSpec, hosts: Iterable[str]) -> str | None:
+    primary = family_of(spec.network_profile.service_cidr)
+    return next((host for host in hosts if family_of(host) == primary), None)

@@ -1,0 +1,32 @@
+"""The tenant's own ConfigMaps and Secrets."""
+
+import hmac
+import json
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.files import Files, files_used
+from planeyard_worker.render.blueprint import Blueprint
+
+FILE_COMPONENT = "file"
+
+
+def render_files(blueprint: Blueprint, files: Files) -> list[Document]:
+    contents = files.contents()
+    return [
+        {"apiVersion": "v1", "kind": kind, "metadata": blueprint.metadata(FILE_COMPONENT, name)} | content
+        for kind, group in (("ConfigMap", "configMaps"), ("Secret", "secrets"))
+        for name, content in sorted(contents[group].items())
+    ]
+
+
+def files_checksum(blueprint: Blueprint, files: Files, key: str) -> str | None:
+    """Of those that the pods use. It has a key, since whoever can see a pod could otherwise guess a short secret."""
+    contents = files.contents()
+    used = {
+        f"{kind}/{name}": contents["secrets" if kind == "Secret" else "configMaps"][name]
+        for kind, name, _ in files_used(blueprint.spec)
+        if files.has(kind, name)
+    }
+    if not used:
+        return None
+    return hmac.new(key.encode(), json.dumps(used, sort_keys=True).encode(), "sha256").hexdigest()[:32]

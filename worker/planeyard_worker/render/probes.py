@@ -1,0 +1,46 @@
+"""The probes of the three components, with the spec's timing over ours."""
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec.arguments import EVERY_ADDRESS, flag_values
+from planeyard_core.models.spec.deployment import ProbeKind
+from planeyard_worker.render.blueprint import Blueprint
+
+_PORTS = {reserved.SCHEDULER: reserved.SCHEDULER_PORT, reserved.CONTROLLER_MANAGER: reserved.CONTROLLER_MANAGER_PORT}
+# Each second while the tenant waits for the answer; patiently afterwards.
+_TIMING: dict[ProbeKind, Document] = {
+    "startup": {"periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 300},
+    "readiness": {"periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 5},
+    "liveness": {"periodSeconds": 10, "timeoutSeconds": 5, "failureThreshold": 6},
+}
+_API_SERVER_START_SECONDS = 240
+
+
+def render_probes(blueprint: Blueprint, component: reserved.Component) -> Document:
+    deployment, is_api_server = blueprint.spec.control_plane.deployment, component == reserved.API_SERVER
+    flags = flag_values(getattr(deployment.extra_args, component.attribute))
+    if flags.get("bind-address", EVERY_ADDRESS[0]) not in EVERY_ADDRESS:
+        # The kubelet could not reach it, and would restart it for ever.
+        return {}
+    # The API server has no startup probe: the kubelet would need one more sync of the pod between that and readiness.
+    standing = ("readiness", "liveness") if is_api_server else ("startup", "liveness")
+    port = _PORTS.get(component, blueprint.port)
+    probes = {}
+    for kind, timing in _TIMING.items():
+        layers = [
+            getattr(layer, kind) for layer in (deployment.probes, getattr(deployment.probes, component.attribute))
+        ]
+        given = {name: value for layer in layers if layer for name, value in layer.document().items()}
+        if kind in standing or given:
+            path = ("/readyz" if kind == "readiness" else "/livez") if is_api_server else "/healthz"
+            probes[f"{kind}Probe"] = _action(port, path, flags) | timing | given
+    if "startupProbe" not in probes:
+        probes["livenessProbe"].setdefault("initialDelaySeconds", _API_SERVER_START_SECONDS)
+    return probes
+
+
+def _action(port: int, path: str, flags: dict[str, str]) -> Document:
+    # The kubelet has no login.
+    if flags.get("anonymous-auth", "").lower() in ("false", "f", "0"):
+        return {"tcpSocket": {"port": port}}
+    return {"httpGet": {"scheme": "HTTPS", "port": port, "path": path}}

@@ -1,0 +1,50 @@
+from collections.abc import Iterable
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec.arguments import audit_log_folder
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.secrets import Part
+
+_GROUP_READABLE = 0o440
+
+
+def render_volumes(blueprint: Blueprint) -> list[Document]:
+    """The API server faces the world, so it gets no CA key; the controller manager gets no datastore login."""
+
+    def source(part: Part, *keys: str, folder: str = "") -> Document:
+        items = [{"key": key, "path": folder + key} for key in keys]
+        return {"secret": {"name": blueprint.name_of(part), "items": items}}
+
+    def volume(name: str, sources: Iterable[Document]) -> Document:
+        return {"name": name, "projected": {"defaultMode": _GROUP_READABLE, "sources": list(sources)}}
+
+    front_proxy_ca = source(Part.FRONT_PROXY_CA, "front-proxy-ca.crt")
+    api_server_files = [
+        source(Part.CA, "ca.crt"),
+        front_proxy_ca,
+        source(Part.SERVICE_ACCOUNT, "sa.pub", "sa.key"),
+        source(Part.API_SERVER, "apiserver.crt", "apiserver.key"),
+        source(Part.KUBELET_CLIENT, "apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
+        source(Part.FRONT_PROXY_CLIENT, "front-proxy-client.crt", "front-proxy-client.key"),
+        source(Part.DATASTORE_CERTIFICATE, "ca.crt", "server.crt", "server.key", folder="etcd/"),
+    ]
+    signer_files = [
+        source(Part.CA, "ca.crt", "ca.key"),
+        front_proxy_ca,
+        source(Part.SERVICE_ACCOUNT, "sa.key"),
+    ]
+    deployment = blueprint.spec.control_plane.deployment
+    audit_log: list[Document] = [{"name": reserved.AUDIT_LOG_VOLUME, "emptyDir": {}}]
+    return [
+        *deployment.additional_volumes,
+        *(audit_log if audit_log_folder(deployment) else ()),
+        volume(reserved.PKI_VOLUME, api_server_files),
+        volume(reserved.CA_VOLUME, [source(Part.CA, "ca.crt")]),
+        volume(reserved.CONTROLLER_MANAGER_PKI_VOLUME, signer_files),
+        volume(reserved.SCHEDULER_VOLUME, [source(Part.SCHEDULER_KUBECONFIG, "scheduler.conf")]),
+        volume(
+            reserved.CONTROLLER_MANAGER_VOLUME,
+            [source(Part.CONTROLLER_MANAGER_KUBECONFIG, "controller-manager.conf")],
+        ),
+    ]
