@@ -85,7 +85,8 @@ def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(ins
 
 
 def test_a_git_install_starts_a_sandbox(tmp_path):
-    planeyard, _ = install(f"planeyard[sandbox] @ git+file://{ROOT}", tmp_path)
+    # Before 24.1, pip refuses a URL that has no host.
+    planeyard, _ = install(f"planeyard[sandbox] @ git+file://localhost{ROOT}", tmp_path)
 
     try:
         planeyard("up")
@@ -97,7 +98,7 @@ def test_a_git_install_starts_a_sandbox(tmp_path):
 @pytest.mark.parametrize(
     ("wrapper", "cause"),
     [
-        (["unshare", "--user"], "needs root"),
+        (["unshare", "--map-user=65534", "--map-group=65534"], "needs root"),
         (["setpriv", "--bounding-set=-sys_admin"], "denies them"),
     ],
 )

@@ -37,6 +37,15 @@ class Kubectl:
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return attempt(*self._command, "--request-timeout=5s", *arguments, env={})
 
+    def apply(self, *manifests: Json) -> None:
+        self("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests}))
+
+    def patch(self, name: str, patch: Json, *flags: str) -> None:
+        self("patch", name, "--type=merge", f"--patch={json.dumps(patch)}", *flags)
+
+    def names(self, *arguments: str) -> set[str]:
+        return {item["metadata"]["name"] for item in self.items(*arguments)}
+
     def works(self, *arguments: str) -> bool:
         return self.attempt(*arguments).returncode == 0
 
@@ -69,7 +78,10 @@ class Installation:
 
     def beside(self, tenant: Json) -> Kubectl:
         """In the tenant's namespace on the management cluster."""
-        return Kubectl(self.sandbox.kubeconfig, self.scratch / "cache", f"--namespace={tenant['status']['namespace']}")
+        return self.within(tenant["status"]["namespace"])
+
+    def within(self, namespace: str) -> Kubectl:
+        return Kubectl(self.sandbox.kubeconfig, self.scratch / "cache", f"--namespace={namespace}")
 
     def secrets(self, tenant: Json) -> dict[str, dict[str, str]]:
         return {
@@ -85,6 +97,14 @@ class Installation:
             self.sql("UPDATE work SET due_at = now() WHERE tenant_id = %s", tenant["id"])
             resting = "SELECT 1 FROM work WHERE tenant_id = %s AND due_at > now() AND lease_until IS NULL"
             until(partial(self.sql, resting, tenant["id"]), "the pass ends")
+
+    def writes_of_idle_passes(self, tenant: Json) -> list[Json]:
+        """What two passes write, once the tenant has come to rest."""
+        self.make_passes(tenant, 1)
+        seen = len(self.writes_to_cluster())
+        self.make_passes(tenant, 2)
+        subjects = (write["objectRef"] for write in self.writes_to_cluster()[seen:])
+        return [subject for subject in subjects if subject.get("namespace") == tenant["status"]["namespace"]]
 
     def start(self, name: str, **settings: str) -> None:
         program = daemons(self.sandbox, self.programs)[name]

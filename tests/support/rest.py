@@ -17,9 +17,14 @@ def faults(response: httpx.Response) -> dict[str, str]:
     return {error["field"]: error["message"] for error in expect(response, 422)["errors"]}
 
 
-def ready_condition(tenant: Json) -> Json:
-    conditions: list[Json] = tenant["status"]["conditions"]
-    return next(condition for condition in conditions if condition["type"] == "Ready")
+def condition(subject: Json, kind: str) -> Json:
+    """Of a tenant or a resource. Empty if it has none of that type."""
+    conditions: list[Json] = subject.get("status", {}).get("conditions", [])
+    return next((found for found in conditions if found["type"] == kind), {})
+
+
+def ready_condition(subject: Json) -> Json:
+    return condition(subject, "Ready")
 
 
 class Rest(httpx.Client):
@@ -28,6 +33,15 @@ class Rest(httpx.Client):
 
     def create(self, name: str, **fields: Any) -> Json:
         return expect(self.post("/tenants", json={"name": name, **fields}), 202)
+
+    def apply(self, text: str | bytes, **options: Any) -> httpx.Response:
+        return self.post("/manifests", content=text, params=options)
+
+    def applied(self, text: str | bytes, **options: Any) -> Json:
+        """The one tenant of a manifest."""
+        items: list[Json] = expect(self.apply(text, **options), 202)["items"]
+        (item,) = items
+        return dict(item["tenant"])
 
     def read(self, tenant: Json) -> Json:
         return expect(self.get(f"/tenants/{tenant['id']}"), 200)

@@ -24,6 +24,11 @@ def sidecar(name: str = "side", **fields: Any) -> Document:
     return {"name": name, "image": BUSYBOX, "securityContext": RESTRICTED} | fields
 
 
+def resource(name: str, spec: Document | None = None, **metadata: Any) -> Document:
+    head = {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane"}
+    return head | {"metadata": {"name": name, **metadata}, "spec": spec or {}}
+
+
 def _metadata(place: str) -> Document:
     return {"labels": {"place": place}, "annotations": {"example.com/note": f"for the {place}"}}
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import FieldError, InvalidError, WrongStateError
+from planeyard_core.errors import FieldError, WrongStateError
 from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
@@ -28,7 +28,8 @@ def not_on_offer(field: str, name: str | None, offered: Iterable[str]) -> FieldE
     return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered))}")
 
 
-def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> TenantRow:
+def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
+    """With faults the row has stand-ins, and serves only to find the faults of its spec too."""
     plans, faults = _plans(session), []
     project = session.scalar(select(ProjectRow).where(ProjectRow.name == request.project))
     if project is None:
@@ -36,15 +37,14 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> Tenan
     plan = plans.get(request.plan) if request.plan else next((p for p in plans.values() if p.is_default), None)
     if plan is None:
         faults.append(not_on_offer("plan", request.plan, plans))
-    if not (project and plan):
-        raise InvalidError.of(faults)
+        plan = PlanRow(spec={}, egress_cidrs=[], pod_security=PodSecurity.RESTRICTED)
 
-    row = _new_row(session, request.name, project, plan, ManagedBy.API)
+    row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
     row.namespace = f"tenant-{request.name[:40].rstrip('-')}-{row.id.hex[:12]}"
     row.plan_spec, row.plan_pod_security = plan.spec, plan.pod_security
     if plan.sealed_files:
         row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, vault.open(PLAN_FILES, plan.id, plan.sealed_files))
-    return row
+    return row, faults
 
 
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:

@@ -45,9 +45,9 @@ class TenantWriter:
         self._vault = vault
 
     def create(self, request: TenantCreate) -> TenantRow:
-        row = place_tenant(self._session, self._vault, request)
+        row, faults = place_tenant(self._session, self._vault, request)
         self._assign(row, request)
-        self._check(row, None)
+        self._check(row, None, *faults)
         self._session.add(row)
         try:
             self._session.flush()
@@ -111,9 +111,8 @@ class TenantWriter:
         if (contents := settings.files.contents()) != own_files(row, self._vault).contents():
             row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
 
-    def _check(self, row: TenantRow, old: TenantControlPlaneSpec | None) -> None:
-        spec = spec_of(row)
-        faults: list[FieldError] = []
+    def _check(self, row: TenantRow, old: TenantControlPlaneSpec | None, *known: FieldError) -> None:
+        spec, faults = spec_of(row), list(known)
         if old is None or spec.kubernetes.version != old.kubernetes.version:
             faults += version_faults(spec.kubernetes.version, offered_versions(self._session), row.running_version)
         if old is not None:

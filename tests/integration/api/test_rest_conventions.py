@@ -62,7 +62,7 @@ def test_the_schema_offers_no_spec_defaults_for_clients_to_send(anonymous):
     schemas = expect(anonymous.get("/openapi.json"), 200)["components"]["schemas"]
 
     assert schemas["DeploymentSpec"]["properties"]["replicas"].keys() >= {"minimum", "maximum"}
-    assert "default" not in json.dumps([schemas["DeploymentSpec"], schemas["TenantCreate"]["properties"]["spec"]])
+    assert '"default":' not in json.dumps([schemas["DeploymentSpec"], schemas["TenantCreate"]["properties"]["spec"]])
 
 
 def test_errors_are_problems(api):

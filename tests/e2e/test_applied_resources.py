@@ -1,0 +1,195 @@
+"""TenantControlPlanes applied with kubectl."""
+
+import json
+import os
+import sys
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+
+from planeyard_core.models.crd import CRD_NAME
+from planeyard_core.models.merge import merge
+from planeyard_core.pki.certificates import new_ca
+from planeyard_sandbox.shell import attempt
+from tests.support.rest import condition, expect, ready_condition
+from tests.support.specs import deployment, network, resource, sidecar
+from tests.support.waiting import until
+
+ONE, ASLEEP = deployment(replicas=1), deployment(replicas=0)
+
+
+class Namespace:
+    def __init__(self, installation):
+        self.api, self.name = installation.api, f"team-{uuid4().hex[:6]}"
+        self.kubectl = installation.within(self.name)
+
+    def tenants(self, **filters):
+        return [tenant for tenant in self.api.tenants(**filters) if tenant["status"]["namespace"] == self.name]
+
+    def reaches(self, name, reason, kind="Ready"):
+        def found():
+            return [t for t in self.tenants(name=name) if condition(t, kind).get("reason") == reason]
+
+        return until(found, f"{kind} of {name} has the reason {reason}")[0]
+
+    def events(self):
+        events = self.kubectl.items("events", "--field-selector=involvedObject.kind=TenantControlPlane")
+        return {event["reason"]: event["type"] for event in events}
+
+
+@pytest.fixture
+def team(installation, api):
+    namespace = Namespace(installation)
+    installation.kubectl("create", "namespace", namespace.name)
+    yield namespace
+    installation.kubectl("delete", "namespace", namespace.name)
+
+    def erased():
+        for tenant in (left := namespace.tenants()):
+            api.delete(f"/tenants/{tenant['id']}")
+        return not left
+
+    until(erased, "its tenants are erased")
+
+
+def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, api, team):
+    kubectl, manifest = team.kubectl, resource("shop", ONE | {"kubernetes": {"version": "1.34.3"}}, labels={"a": "b"})
+
+    kubectl.apply(manifest)
+    kubectl("wait", "tcp/shop", "--for=condition=Ready", "--timeout=100s")
+
+    tenant = team.reaches("shop", "Ready")
+    assert (tenant["managedBy"], tenant["labels"], tenant["operation"]["state"]) == (
+        "kubernetes",
+        {"a": "b"},
+        "succeeded",
+    )
+    endpoint = tenant["status"]["endpoint"].removeprefix("https://")
+    row = kubectl("get", "kamaji", "--no-headers").split()
+    assert row[:7] == ["shop", "1.34.3", "v1.34.3", "Ready", endpoint, "shop-admin-kubeconfig", "etcd"]
+    until(lambda: team.events().get("Ready") == "Normal", "an event says so")
+    assert installation.writes_of_idle_passes(tenant) == []
+    admin = installation.kubectl_with(installation.secrets(tenant)["admin-kubeconfig"]["admin.conf"])
+    admin("create", "configmap", "marker")
+    assert installation.inside(tenant).works("get", "configmap/marker")
+    path = f"/tenants/{tenant['id']}"
+    for refused in (api.patch(path, json={}), api.put(f"{path}/scale", json={"replicas": 2}), api.delete(path)):
+        assert expect(refused, 409)["reason"] == "ManagedByKubernetes"
+
+    pods = kubectl.names("pods")
+    kubectl.patch("tcp/shop", {"spec": deployment(additionalContainers=[sidecar(imag="typo")])})
+    faulty = team.reaches("shop", "InvalidSpec", "SpecAccepted")
+    assert (
+        "additionalContainers[0].imag: unknown field" in condition(kubectl.get("tcp/shop"), "SpecAccepted")["message"]
+    )
+    assert (faulty["status"]["phase"], kubectl.names("pods")) == ("Ready", pods)
+    until(lambda: team.events().get("InvalidSpec") == "Warning", "an event says so")
+    kubectl.patch("tcp/shop", {"spec": deployment(additionalContainers=None)})
+
+    kubectl("scale", "tcp/shop", "--replicas=2")
+    until(lambda: api.read(tenant)["status"]["readyReplicas"] == 2, "two pods serve")
+    assert pods < kubectl.names("pods")
+
+    kubectl("delete", "tcp/shop")
+    assert team.reaches("shop", "Retained")["status"]["phase"] == "Deleting"
+    ((kept_for,),) = installation.sql("SELECT retained_until - now() FROM tenants WHERE id = %s", tenant["id"])
+    assert timedelta(days=7, minutes=-5) < kept_for <= timedelta(days=7)
+    until(lambda: not kubectl.names("pods,secrets,services"), "its objects are collected")
+    kubectl.apply(merge(manifest, {"spec": network(clusterDomain="other.test")}))
+    assert "cannot be changed" in ready_condition(team.reaches("shop", "InvalidSpec"))["message"]
+    kubectl.apply(manifest)
+    assert team.reaches("shop", "Ready")["id"] == tenant["id"]
+    assert admin.works("get", "configmap/marker")
+
+
+def test_the_data_is_erased_when_its_time_is_up_and_the_namespace_stays(installation, api, team):
+    team.kubectl("create", "configmap", "theirs")
+    team.kubectl.apply(resource("brief", ASLEEP))
+    tenant = team.reaches("brief", "Sleeping")
+    login = team.kubectl.get("tcp/brief")["status"]["storage"]["setup"]["user"]
+    assert login in installation.etcd("user", "list")
+
+    with installation.restarted_with("worker", PLANEYARD_RETENTION_SECONDS="2"):
+        team.kubectl("delete", "tcp/brief", "--cascade=orphan")
+        until(lambda: not team.tenants(), "the tenant is erased")
+
+    assert login not in installation.etcd("user", "list")
+    assert team.kubectl.names("configmaps,secrets,services,deployments") == {"theirs", "kube-root-ca.crt"}
+    with installation.stopped("dispatcher"):
+        team.kubectl.apply(resource("brief", ASLEEP))
+    assert team.reaches("brief", "Sleeping")["id"] != tenant["id"]
+
+
+def test_a_resource_that_cannot_be_served_harms_nothing(installation, team):
+    kubectl = team.kubectl
+    kubectl("create", "service", "clusterip", "taken", "--tcp=80")
+    kubectl("create", "secret", "generic", "unfit-ca", "--from-literal=ca.key=no")
+    kubectl("label", "namespace", team.name, "pod-security.kubernetes.io/enforce=restricted")
+    theirs = kubectl.items("services,secrets")
+
+    kubectl.apply(
+        resource("old", {"kubernetes": {"version": "v1.26.0"}}),
+        resource("root", deployment(additionalContainers=[{"name": "web", "image": "web"}])),
+        resource("not.a.label"),
+        resource("taken"),
+        resource("unfit"),
+        resource("copy", labels={"planeyard.io/tenant-id": str(uuid4())}),
+    )
+
+    assert "on offer: v1.34.3" in ready_condition(team.reaches("old", "InvalidSpec"))["message"]
+    assert "allowPrivilegeEscalation" in ready_condition(team.reaches("root", "InvalidSpec"))["message"]
+    assert "the Service taken" in ready_condition(team.reaches("taken", "NameTaken"))["message"]
+    assert "unfit-ca" in ready_condition(team.reaches("unfit", "SecretUnfit"))["message"]
+    until(lambda: ready_condition(kubectl.get("tcp/not.a.label")).get("reason") == "InvalidSpec", "its name is refused")
+    until(lambda: team.events().get("UnknownTenant") == "Warning", "the copy is reported")
+    assert team.tenants(name="copy") == []
+    kubectl("delete", "tcp", "--all")
+    until(lambda: [tenant["name"] for tenant in team.tenants()] == ["taken"], "only what was valid is kept")
+    assert kubectl.items("services,secrets,deployments") == theirs
+
+
+def test_datastore_overrides_are_refused_by_name(team, tmp_path):
+    file = tmp_path / "tcp.json"
+    file.write_text(json.dumps(resource("split", {"dataStoreOverrides": [{"resource": "/events", "dataStore": "b"}]})))
+
+    assert "dataStoreOverrides is not supported" in team.kubectl.attempt("create", f"--filename={file}").stderr
+
+
+def test_a_ca_that_was_there_first_is_adopted(installation, team):
+    ca = new_ca("theirs", datetime.now(UTC))
+    head = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "own-ca"}, "type": "kubernetes.io/tls"}
+
+    team.kubectl.apply(head | {"stringData": {"tls.crt": ca.certificate, "tls.key": ca.private_key}})
+    team.kubectl.apply(resource("own", ONE))
+
+    tenant = team.reaches("own", "Ready")
+    assert installation.secrets(tenant)["ca"]["ca.crt"] == ca.certificate
+    assert installation.inside(tenant).works("get", "nodes")
+
+
+def test_the_crd_of_another_installation_is_not_taken_over(installation, api, team, new_name):
+    def describe(text):
+        edit = [{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/description", "value": text}]
+        installation.kubectl("patch", "crd", CRD_NAME, "--type=json", f"--patch={json.dumps(edit)}")
+
+    def install():
+        env = os.environ | {"PLANEYARD_KUBECONFIG": str(installation.sandbox.kubeconfig)}
+        return attempt(sys.executable, "-m", "planeyard_cli", "admin", "install-crds", env=env)
+
+    ours = installation.kubectl.get("crd", CRD_NAME)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"]
+    describe("Someone else's schema.")
+    try:
+        team.kubectl.apply(resource("theirs", ASLEEP))
+        made = api.create(new_name(), spec=ASLEEP)
+        until(lambda: ready_condition(api.read(made))["reason"] == "CrdForeign", "the tenant says why it waits")
+        refusal = install()
+        assert (refusal.returncode, "Kamaji" in refusal.stderr) == (1, True)
+        assert (team.tenants(), team.kubectl.get("tcp/theirs").get("status")) == ([], None)
+        assert installation.kubectl.get("namespace", made["status"]["namespace"]) == {}
+    finally:
+        describe(ours)
+
+    assert install().returncode == 0
+    api.succeed(made)
+    team.reaches("theirs", "Sleeping")
