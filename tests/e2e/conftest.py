@@ -1,8 +1,15 @@
 """These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
 
+import json
+import os
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
+
+from planeyard_sandbox.shell import run
+
+GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"
 
 
 def delete_all(api, tenants):
@@ -35,3 +42,15 @@ def new_name(api):
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
     delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)])
+
+
+@pytest.fixture
+def gateway_crds(installation):
+    """The files of the real ones, which are published inside a Go module."""
+    go = installation.programs.tool("go-nocgo", "1.26.8") / "go"
+    env = os.environ | {"GOPATH": str(installation.programs.cache / "go"), "GOFLAGS": "-modcacherw"}
+    module = json.loads(
+        run(go, "-C", installation.scratch, "mod", "download", "-json", GATEWAY_API, env=env, seconds=600)
+    )
+    folder = Path(module["Dir"], "config/crd/standard")
+    return [folder / f"gateway.networking.k8s.io_{plural}.yaml" for plural in ("gateways", "tlsroutes")]

@@ -6,7 +6,6 @@ from pathlib import Path
 import httpx
 import yaml
 
-from planeyard_core.models.merge import merge
 from tests.support import specs
 from tests.support.rest import condition, ready_condition
 from tests.support.specs import deployment, sidecar
@@ -39,6 +38,10 @@ def page(tenant, port):
         return httpx.get(url, trust_env=False, timeout=2).text
     except httpx.TransportError:
         return ""
+
+
+def on_both(metadata):
+    return {"controlPlane": {part: {"additionalMetadata": metadata} for part in ("service", "deployment")}}
 
 
 def strip(installation, api, tenant, original):
@@ -150,15 +153,13 @@ def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(in
 
 def test_what_others_label_stays_and_a_dropped_key_goes_alone(installation, api, tenant):
     kubectl, ours = installation.beside(tenant), {"labels": {"a": "1", "b": "2"}, "annotations": {"c": "3"}}
-    both = merge(specs.service(additionalMetadata=ours), deployment(additionalMetadata=ours))
-    api.settle(api.change(tenant, spec=both))
+    api.settle(api.change(tenant, spec=on_both(ours)))
     pods, names = kubectl.names("pods"), ("service/acme", "deployment/acme", "secret/acme-ca")
 
     kubectl("label", *names, "theirs=1")
     kubectl("annotate", *names, "theirs=1")
     assert installation.writes_of_idle_passes(tenant) == []
-    without = {"labels": {"a": None}}
-    api.settle(api.change(tenant, spec=merge_patch(without)))
+    api.settle(api.change(tenant, spec=on_both({"labels": {"a": None}})))
 
     for name in names:
         metadata = kubectl.get(name)["metadata"]
@@ -166,10 +167,6 @@ def test_what_others_label_stays_and_a_dropped_key_goes_alone(installation, api,
         assert {"a", "b"} & metadata["labels"].keys() == (set() if name.startswith("secret") else {"b"})
     assert kubectl.names("pods") == pods
     api.settle(api.change(tenant, spec=None))
-
-
-def merge_patch(metadata):
-    return {"controlPlane": {part: {"additionalMetadata": metadata} for part in ("service", "deployment")}}
 
 
 def test_a_missing_file_a_failing_init_container_and_a_dormant_field_are_each_reported(api, new_name):

@@ -87,6 +87,15 @@ def catalog(installation):
         "plans": [
             {"name": "standard", "default": True, "spec": {"controlPlane": {"deployment": {"replicas": 1}}}},
             {"name": "large", "spec": {"controlPlane": {"deployment": {"replicas": 3}}, "dataStore": "spare"}},
+            {
+                "name": "tooled",
+                "podSecurity": "baseline",
+                "files": {
+                    "configMaps": {"shared": {"data": {"a": "1"}}},
+                    "secrets": {"key": {"stringData": {"k": "v"}}},
+                },
+                "spec": {"controlPlane": {"ingress": {"hostname": "{id}.example.test"}}},
+            },
         ],
     }
 

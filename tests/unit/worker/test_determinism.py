@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.rendering import render
+from tests.support.strategies import valid_specs
+
+PRINT_MANIFESTS = """
+import json, re
+from tests.support import rendering, specs
+shapes = (specs.EXTENDED, specs.INGRESS, specs.DUAL_STACK_GATEWAY)
+text = json.dumps([rendering.render(shape, files=specs.FILES).manifests() for shape in shapes])
+print(re.sub("[0-9a-f]{32}", "", text))
+"""
+
+
+def shuffled(value, random):
+    if isinstance(value, dict):
+        return {key: shuffled(value[key], random) for key in random.sample(sorted(value), len(value))}
+    return [shuffled(item, random) for item in value] if isinstance(value, list) else value
+
+
+@given(valid_specs, st.randoms(use_true_random=True))
+def test_the_manifests_depend_on_the_spec_and_not_on_the_order_of_its_keys(spec, random):
+    first = render(spec)
+    before = json.dumps([first.manifests(), first.secrets], sort_keys=True)
+
+    again = render(shuffled(spec, random), first.leaves)
+
+    assert json.dumps([again.manifests(), again.secrets], sort_keys=True) == before
+
+
+def test_every_process_renders_the_same():
+    def printed(seed):
+        env = os.environ | {"PYTHONHASHSEED": seed}
+        return subprocess.check_output([sys.executable, "-c", PRINT_MANIFESTS], env=env, cwd=Path(__file__).parents[3])
+
+    assert printed("1") == printed("2") == printed("3")
