@@ -47,7 +47,7 @@ def new_name(api):
 @pytest.fixture
 def gateway_crds(installation):
     """The files of the real ones, which are published inside a Go module."""
-    go = installation.programs.tool("go-nocgo", "1.26.8") / "go"
+    go = installation.programs.tool("go-nocgo", "1.26.3") / "go"
     env = os.environ | {"GOPATH": str(installation.programs.cache / "go"), "GOFLAGS": "-modcacherw"}
     module = json.loads(
         run(go, "-C", installation.scratch, "mod", "download", "-json", GATEWAY_API, env=env, seconds=600)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from planeyard_sandbox.shell import run
+from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
@@ -19,6 +20,7 @@ def test_the_examples_run(installation, api, tmp_path, page):
     exports = run(sys.executable, "-m", "planeyard_cli", "env", "--name", installation.sandbox.name)
     script = tmp_path / "example.sh"
     script.write_text("\n".join([exports, f"cd {tmp_path}; export KUBECACHEDIR=$PWD", *EXAMPLES[page]]))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     before = {tenant["id"] for tenant in api.tenants()}
 
     try:
@@ -26,6 +28,7 @@ def test_the_examples_run(installation, api, tmp_path, page):
     finally:
         for tenant in api.tenants():
             if tenant["id"] not in before:
-                api.succeed(api.remove(tenant))
+                # One made with kubectl is refused until a worker has seen its resource go.
+                until(lambda id=tenant["id"]: api.delete(f"/tenants/{id}").status_code == 404, "it is erased")
 
     assert '"operation"' in output or "kube-system" in output
