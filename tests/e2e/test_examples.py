@@ -29,6 +29,6 @@ def test_the_examples_run(installation, api, tmp_path, page):
         for tenant in api.tenants():
             if tenant["id"] not in before:
                 # One made with kubectl is refused until a worker has seen its resource go.
-                until(lambda id=tenant["id"]: api.delete(f"/tenants/{id}").status_code == 404, "it is erased")
+                until(lambda it=tenant: api.delete(f"/tenants/{it['id']}").status_code == 404, "it is erased")
 
     assert '"operation"' in output or "kube-system" in output

@@ -103,7 +103,7 @@ def test_one_request_gives_an_audit_log(installation, api, new_name):
 
 def test_a_root_sidecar_runs_under_a_looser_level_and_flags_stay_text(installation, api, tenant, admin):
     original, kubectl = objects(installation, tenant), installation.beside(tenant)
-    policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, verbs: [create]}]}"
+    policy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [create]}]"
     issuers = ["https://$(KUBERNETES_SERVICE_HOST).test/$$", "https://kubernetes.default.svc.cluster.local"]
     spec = deployment(
         additionalInitContainers=[{"name": "who", "image": specs.BUSYBOX, "command": ["id", "-u"]}],
