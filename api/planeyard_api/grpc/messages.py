@@ -28,11 +28,20 @@ def to_document(message: Message) -> Document:
     if "update_mask" in plain.DESCRIPTOR.fields_by_name:
         plain.ClearField("update_mask")
     try:
-        document: Document = checked(json_format.MessageToDict(plain), "request")
+        document: Document = _whole_numbers(checked(json_format.MessageToDict(plain), "request"))
     except (json_format.Error, ValueError) as error:
         raise InvalidError.at("request", clip(str(error), 200)) from None
     _each_port(message.DESCRIPTOR, document, _join_target)
     return document
+
+
+def _whole_numbers(value: Any) -> Any:
+    """Every number in a Struct is a double."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value
 
 
 def _each_port(descriptor: Any, document: Document, convert: Callable[[Document], None]) -> None:

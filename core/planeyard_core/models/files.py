@@ -91,7 +91,7 @@ class Files(Input):
 
     def view(self) -> FilesView:
         keys = {name: SecretKeys(keys=sorted(file.data | file.string_data)) for name, file in self.secrets.items()}
-        return FilesView(config_maps=self.config_maps, secrets=keys)
+        return FilesView(config_maps=self.contents()["configMaps"], secrets=keys)
 
     def has(self, kind: FileKind, name: str) -> bool:
         return name in (self.secrets if kind == "Secret" else self.config_maps)
