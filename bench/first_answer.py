@@ -15,10 +15,9 @@ import yaml
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.spec.layers import current_defaults, effective_spec
-from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.identity import Identity, refresh_leaves
 from planeyard_core.store.database import utc_now
-from planeyard_sandbox.node_pki import etcd_access
+from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.etcd import EtcdStore
 from planeyard_worker.render.addresses import addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
@@ -27,6 +26,7 @@ from planeyard_worker.render.deployment import render_deployment
 from planeyard_worker.render.secrets import Part, render_secrets
 from planeyard_worker.render.service import render_service
 from tests.support.installation import Installation, throwaway_installation
+from tests.support.stores import access_to
 from tests.support.waiting import until
 
 RUNS = 5
@@ -56,14 +56,14 @@ def answers(client: httpx.Client) -> bool:
 def measure_floor(installation: Installation, number: int) -> float:
     """The same three containers, with their Secrets and etcd login made beforehand and one probe a second."""
     sandbox, kubectl, name = installation.sandbox, installation.kubectl, f"floor-{number}"
-    endpoints, access = (f"{sandbox.addresses.node}:2379",), etcd_access(sandbox)
+    access = access_to(installation.store("etcd").spec())
     spec = effective_spec(current_defaults(), {}, {"controlPlane": {"deployment": {"replicas": 1}}}, uuid4())
-    blueprint = Blueprint(uuid4(), name, name, spec, {}, Storage("etcd", "etcd", endpoints, name))
+    blueprint = Blueprint(uuid4(), name, name, spec, {}, Storage("etcd", access, name, name))
     address = str(sandbox.state.block[128 * 256 + 100 + number])
     addresses = addresses_of(spec, [address], None)
-    identity, etcd_ca = Identity.generate(utc_now()), KeyPair(access.ca_certificate, access.ca_private_key)
-    leaves = refresh_leaves({}, wanted_leaves(blueprint, addresses, identity, etcd_ca), utc_now())
-    secrets = render_secrets(blueprint, addresses, identity, leaves, etcd_ca.certificate)
+    identity = Identity.generate(utc_now())
+    leaves = refresh_leaves({}, wanted_leaves(blueprint, addresses, identity), utc_now())
+    secrets = render_secrets(blueprint, addresses, identity, leaves)
     deployment = render_deployment(blueprint, addresses, secrets)
     template = deployment["spec"]["template"]
     template["metadata"] = {"labels": blueprint.selector}
@@ -75,8 +75,8 @@ def measure_floor(installation: Installation, number: int) -> float:
         bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]
         kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": bare}))
 
-    store = EtcdStore(endpoints, access)
-    store.provision(name, lambda: None)
+    store = EtcdStore(access)
+    store.provision(TenantStorage(name, name), lambda: None)
     kubectl("create", "namespace", name)
     create(*secrets.values())
     kubeconfig = b64decode(secrets[Part.ADMIN_KUBECONFIG]["data"]["super-admin.conf"]).decode()
@@ -87,8 +87,7 @@ def measure_floor(installation: Installation, number: int) -> float:
         until(lambda: answers(client), "the bare control plane answers", period=0.03)
         seconds = time.monotonic() - started
     kubectl("delete", "namespace", name)
-    store.erase(name, lambda: None)
-    store.close()
+    store.erase(TenantStorage(name, name), lambda: None)
     return seconds
 
 

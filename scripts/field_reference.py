@@ -2,7 +2,10 @@
 
 import json
 
+from pydantic import BaseModel
+
 from planeyard_core.models.base import Document
+from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.spec import TenantControlPlaneSpec
 
 _HEAD = """\
@@ -10,21 +13,27 @@ _HEAD = """\
 
 <!-- Generated from the models by `make generate`. -->
 
-Every field of a tenant's [spec](spec.md). A type that starts with `k8s` is Kubernetes' own, as of 1.34. Null and empty
-text count as not given.
+Every field of a tenant's [spec](spec.md), and then of a [datastore's](#datastorespec). A type that starts with `k8s` is
+Kubernetes' own, as of 1.34. Null and empty text count as not given.
 """
 
 
 def field_reference() -> str:
-    schema = TenantControlPlaneSpec.model_json_schema()
-    pending, sections = [(TenantControlPlaneSpec.__name__, schema)], {}
+    return "\n".join([_HEAD, *_sections(TenantControlPlaneSpec), *_sections(DataStoreSpec)])
+
+
+def _sections(root: type[BaseModel]) -> list[str]:
+    schema = root.model_json_schema()
+    pending, sections = [(root.__name__, schema)], {}
     while pending:
         name, model = pending.pop(0)
-        if name not in sections:
+        if "enum" in model:
+            sections[name] = f"## {name}\n\nOne of {', '.join(model['enum'])}.\n"
+        elif name not in sections:
             sections[name] = _section(name, model)
             inner = [target for field in model["properties"].values() if (target := _target(field))]
             pending[:0] = [(target, schema["$defs"][target]) for target in inner]
-    return "\n".join([_HEAD, *sections.values()])
+    return list(sections.values())
 
 
 def _section(name: str, model: Document) -> str:

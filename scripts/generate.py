@@ -37,7 +37,7 @@ def generate() -> dict[Path, str]:
         generated = {path.relative_to(out): path.read_text() for path in out.rglob("*") if path.is_file()}
     header = "# Generated from the models by `make generate`.\n"
     return generated | {
-        Path("deploy/crds/tenantcontrolplanes.yaml"): header + crds_yaml(),
+        Path("deploy/crds.yaml"): header + crds_yaml(),
         Path("docs/fields.md"): field_reference(),
     }
 

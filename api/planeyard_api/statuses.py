@@ -27,7 +27,9 @@ _STATUSES: dict[type[errors.PlaneyardError], Status] = {
 
 
 def status_of(error: errors.PlaneyardError) -> Status:
-    return _STATUSES[type(error)]
+    return next(
+        _STATUSES[kind] for kind in type(error).__mro__ if issubclass(kind, errors.PlaneyardError) and kind in _STATUSES
+    )
 
 
 def internal_error() -> errors.PlaneyardError:

@@ -1,7 +1,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -69,6 +69,17 @@ def demo(name: Name = "default") -> None:
         f"""  curl -H "Authorization: Bearer $PLANEYARD_TOKEN" $PLANEYARD_URL/tenants -d '{{"name": "acme"}}'\n"""
         f"  {_command('down', name)}"
     )
+
+
+@app.command()
+def add_datastore(store: Literal["postgresql", "mysql", "nats", "sqlite", "etcd36"], name: Name = "default") -> None:
+    """Start a real server, and register it as a datastore of that name. The first use compiles for some minutes."""
+    from planeyard_cli.progress import step
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+
+    lifecycle.add_datastore(Sandbox.named(name), store, step)
+    typer.echo(f'''The datastore is ready. Put a tenant on it with: "spec": {{"dataStore": "{store}"}}''')
 
 
 def _command(verb: str, name: str) -> str:

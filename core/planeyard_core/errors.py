@@ -60,3 +60,7 @@ class TooLargeError(PlaneyardError):
 
 class UnavailableError(PlaneyardError):
     """Worth trying again."""
+
+
+class NoDataStoreError(UnavailableError):
+    pass

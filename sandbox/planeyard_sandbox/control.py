@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -82,6 +83,18 @@ class Control:
     def run(self, program: Program) -> None:
         self.start(program)
         self.wait_until(program.name, lambda: self._status(program.name)["exitCode"] == 0)
+
+    def runs(self, name: str) -> bool:
+        return bool(self._status(name)["running"])
+
+    def import_images(self, folder: Path, env: dict[str, str]) -> None:
+        imported = self._sandbox.node_folder / f"imported-{folder.name}"
+        if not imported.exists():
+            archives = sorted(folder.glob("*.tar"))
+            script = " && ".join(f"ctr --namespace k8s.io images import {shlex.quote(str(path))}" for path in archives)
+            # ctr waits for containerd's socket by itself.
+            self.run(Program("import-images", ["sh", "-c", script], env, once=True))
+            imported.touch()
 
     def send(self, name: str, number: signal.Signals) -> None:
         self._order({"do": "signal", "name": name, "signal": number, "stop": False})

@@ -19,6 +19,7 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_KUBECONFIG": str(sandbox.node_folder / "pki/planeyard.conf"),
         "PLANEYARD_HTTP_PORT": str(state.http_port),
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
+        "PLANEYARD_MEASURE_SECONDS": "10",
     }
 
 
@@ -28,7 +29,7 @@ def daemons(sandbox: Sandbox, programs: Programs) -> dict[str, Program]:
     listed = [
         Program(NODE, node, env, on_node=False),
         *(Program(name, argv, env) for name, argv in (_cluster(sandbox) | _node_agents(sandbox)).items()),
-        Program("tenant-etcd", _tenant_etcd(sandbox), env),
+        Program("tenant-etcd", tenant_etcd(sandbox, "tenant-etcd", 2379, 2380), env),
         Program("postgres", _postgres(sandbox), env, user=NOBODY),
         Program("redis", ["redis-server", f"{CONFIG}/redis.conf"], env, user=NOBODY),
         *(
@@ -62,16 +63,14 @@ def _etcd(name: str, clients: str, peer_port: int, flags: dict[str, object]) -> 
     return _command("etcd", common | flags)
 
 
-def _tenant_etcd(sandbox: Sandbox) -> list[str]:
+def tenant_etcd(sandbox: Sandbox, name: str, port: int, peer_port: int) -> list[str]:
     flags: dict[str, object] = {
         "client-cert-auth": "true",
         "trusted-ca-file": PKI / "etcd-ca.crt",
         "cert-file": PKI / "etcd-server.crt",
         "key-file": PKI / "etcd-server.key",
-        # Tenants may not compact, so the store has to do it.
-        "auto-compaction-retention": "10m",
     }
-    return _etcd("tenant-etcd", f"https://{sandbox.addresses.node}:2379", 2380, flags)
+    return _etcd(name, f"https://{sandbox.addresses.node}:{port}", peer_port, flags)
 
 
 def _cluster(sandbox: Sandbox) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ import platform
 import shlex
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from planeyard_sandbox.errors import SandboxError
@@ -21,7 +22,7 @@ def unpack(target: Path) -> None:
     root, launchers = target / "root", target / "bin"
     launchers.mkdir()
     if shutil.which("apt-get", path=SYSTEM_PATH):
-        _unpack_with_apt(root)
+        unpack_with_apt(root, PINS)
     search = ":".join([*(f"{root}{folder}" for folder in SYSTEM_PATH.split(":")), SYSTEM_PATH])
     found = {name: shutil.which(name, path=search) for name in (*_PROGRAMS, "xtables-nft-multi", "busybox")}
     if missing := [name for name, path in found.items() if path is None]:
@@ -40,9 +41,9 @@ def unpack(target: Path) -> None:
     (launchers / "busybox").symlink_to(str(found["busybox"]))
 
 
-def _unpack_with_apt(root: Path) -> None:
+def unpack_with_apt(root: Path, pins: Mapping[str, str]) -> None:
     pinned = platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm"
-    packages = [f"{name}={version}" if pinned else name for name, version in PINS.items()]
+    packages = [f"{name}={version}" if pinned else name for name, version in pins.items()]
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         for folder in ("lists/partial", "archives/partial"):
             Path(scratch, folder).mkdir(parents=True)

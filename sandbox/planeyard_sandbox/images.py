@@ -33,6 +33,13 @@ def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> Non
     _write_image(target / "busybox.tar", BUSYBOX_IMAGE, [], {"/bin/busybox": busybox}, applets)
 
 
+def assemble_kine(archive: Path, reference: str, kine: Path, busybox: Path) -> None:
+    """Upstream's has a shell and its tools too."""
+    _write_image(
+        archive, reference, ["/bin/kine"], {"/bin/busybox": busybox, "/bin/kine": kine}, ["/bin/rm", "/bin/sh"]
+    )
+
+
 def _write_image(
     archive: Path, reference: str, entrypoint: Sequence[str], programs: Mapping[str, Path], links: Sequence[str] = ()
 ) -> None:

@@ -71,6 +71,9 @@ class State(BaseModel):
     master_key: str = Field(default_factory=new_master_key, repr=False)
     postgres_password: str = Field(default_factory=secrets.token_hex, repr=False)
     redis_password: str = Field(default_factory=secrets.token_hex, repr=False)
+    store_password: str = Field(default_factory=secrets.token_hex, repr=False)
+    datastores: list[str] = []
+    """Those added with `add-datastore`."""
     token: str = Field("", repr=False)
 
 

@@ -15,6 +15,8 @@ from planeyard_sandbox.preflight import require_capable_machine, require_root
 from planeyard_sandbox.programs import Programs, Progress
 from planeyard_sandbox.shell import locked
 from planeyard_sandbox.startup import Startup
+from planeyard_sandbox.stores import ADDABLE
+from planeyard_sandbox.stores.adding import register, start_store
 
 _USUAL_PORTS = (8080, 9090)
 
@@ -33,10 +35,27 @@ def up(sandbox: Sandbox, progress: Progress) -> None:
             (f"Creating the sandbox's network, {sandbox.state.block}", startup.namespaces),
             ("Starting PostgreSQL, Redis and the tenants' etcd", startup.stores),
             ("Starting the management cluster", startup.cluster),
-            ("Starting Planeyard", startup.planeyard),
         ):
             with progress(title):
                 step()
+        for name in sandbox.state.datastores:
+            start_store(ADDABLE[name](sandbox, programs), progress)
+        with progress("Starting Planeyard"):
+            startup.planeyard()
+
+
+def add_datastore(sandbox: Sandbox, name: str, progress: Progress) -> None:
+    environment(sandbox)
+    os.umask(0o022)
+    store = ADDABLE[name](sandbox, Programs.locate())
+    with locked(sandbox.folder / "lock"):
+        start_store(store, progress)
+        with progress(f"Registering the datastore {name}"):
+            register(store)
+        # Read again, since another command may have added a store meanwhile.
+        state = Sandbox(sandbox.name, sandbox.folder).state
+        sandbox.state.datastores = state.datastores = sorted({*state.datastores, name})
+        sandbox.save(state)
 
 
 def down(sandbox: Sandbox, *, wipe: bool) -> bool:

@@ -3,7 +3,6 @@
 import shutil
 from datetime import timedelta
 
-from planeyard_core.models.catalog import EtcdAccess
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, new_signing_key
 from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.store.database import utc_now
@@ -27,19 +26,15 @@ def ensure_pki(sandbox: Sandbox) -> None:
     draft.rename(folder)
 
 
-def etcd_access(sandbox: Sandbox) -> EtcdAccess:
-    files = {
-        "caCertificate": "etcd-ca.crt",
-        "caPrivateKey": "etcd-ca.key",
-        "clientCertificate": "etcd-root.crt",
-        "clientPrivateKey": "etcd-root.key",
-    }
-    return EtcdAccess.parse({key: (sandbox.node_folder / "pki" / name).read_text() for key, name in files.items()})
+def pair_of(sandbox: Sandbox, name: str) -> KeyPair:
+    return KeyPair(*((sandbox.node_folder / f"pki/{name}.{suffix}").read_text() for suffix in ("crt", "key")))
 
 
 def _files(sandbox: Sandbox) -> dict[str, str]:
     now, addresses = utc_now(), sandbox.addresses
     ca, etcd_ca, signing_key = new_ca("sandbox", now), new_ca("sandbox-etcd", now), new_signing_key()
+
+    stores_ca = new_ca("sandbox-stores", now)
 
     def leaf(issuer: KeyPair, subject: Subject) -> KeyPair:
         return issue(issuer, subject, now, _LIFETIME)
@@ -51,6 +46,9 @@ def _files(sandbox: Sandbox) -> dict[str, str]:
         "kubelet": leaf(ca, Subject("kubelet", server_names=(addresses.node,), client=False)),
         "etcd-ca": etcd_ca,
         "etcd-server": leaf(etcd_ca, Subject("etcd", server_names=(addresses.node,))),
+        # Another CA, so that no tenant's login to these servers is one to etcd.
+        "stores-ca": stores_ca,
+        "stores-server": leaf(stores_ca, Subject("stores", server_names=(addresses.node,), client=False)),
         "etcd-root": leaf(etcd_ca, Subject("root")),
     }
     logins = {

@@ -87,14 +87,20 @@ class Programs:
                     images.assemble(self.images, KUBERNETES_VERSION, self.conda / "bin", self.system / "bin/busybox")
 
     def tool(self, package: str, version: str) -> Path:
-        """A program that only the project's checks need, in a prefix of its own."""
+        """The programs of a package that `up` does not need, in a prefix of their own."""
+        return (
+            self.cached(package, version, lambda folder: _install_conda({package: version}, folder, self.cache)) / "bin"
+        )
+
+    def cached(self, name: str, recipe: object, build: Callable[[Path], None]) -> Path:
+        """A folder that `build` has filled, once for each recipe."""
         self._prepare_cache()
-        folder = self._folder(package, version)
-        with locked(self.cache / "lock"):
+        folder = self._folder(name, recipe)
+        with locked(self.cache / f"{name}.lock"):
             if not _is_complete(folder):
                 with _building(folder):
-                    _install_conda({package: version}, folder, self.cache)
-        return folder / "bin"
+                    build(folder)
+        return folder
 
     def _folder(self, kind: str, recipe: object) -> Path:
         return self.cache / f"{kind}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"

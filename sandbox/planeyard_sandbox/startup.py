@@ -2,10 +2,8 @@
 
 import json
 import os
-import shlex
 import shutil
-import socket
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 
 import httpx
@@ -27,17 +25,12 @@ from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemon
 from planeyard_sandbox.layout import NOBODY, NODE_NAME, Sandbox
 from planeyard_sandbox.node import READY_FILE
 from planeyard_sandbox.node_config import CONFIG, write_config
-from planeyard_sandbox.node_pki import ensure_pki, etcd_access
+from planeyard_sandbox.node_pki import ensure_pki
 from planeyard_sandbox.programs import KUBERNETES_VERSION, Programs
 from planeyard_sandbox.shell import attempt, run
+from planeyard_sandbox.stores.adding import wait_until_ready
+from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.supervisor import NODE, Program
-
-
-def etcdctl(sandbox: Sandbox, programs: Programs) -> list[str]:
-    """The command that administers the tenants' etcd."""
-    pki = sandbox.node_folder / "pki"
-    login = [f"--cacert={pki}/etcd-ca.crt", f"--cert={pki}/etcd-root.crt", f"--key={pki}/etcd-root.key"]
-    return [programs["etcdctl"], f"--endpoints=https://{sandbox.addresses.node}:2379", *login]
 
 
 class Startup:
@@ -52,6 +45,8 @@ class Startup:
             f"--kubeconfig={sandbox.kubeconfig}",
             f"--cache-dir={sandbox.folder}/kubectl-cache",
         ]
+        self._is_new = not sandbox.state.token
+        self._etcd = Etcd(sandbox, programs)
         self._began = utc_now()
 
     def namespaces(self) -> None:
@@ -76,7 +71,7 @@ class Startup:
         self._start("postgres")
         self._control.wait_until("postgres", self._ensure_database)
         self._control.wait_until("redis", self._redis_answers)
-        self._control.wait_until("tenant-etcd", self._ensure_etcd_logins)
+        self._etcd.start(nullcontext)
         database = Database(sandbox.database_url())
         migrate(database)
         if not sandbox.state.token:
@@ -84,7 +79,7 @@ class Startup:
         database.close()
 
     def cluster(self) -> None:
-        self._import_images()
+        self._control.import_images(self._programs.images, self._env)
         self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
         self._start("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns")
         apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
@@ -99,6 +94,8 @@ class Startup:
         self._control.wait_until("kubelet", self._node_is_ready)
         self._control.wait_until("worker", self._worker_listens)
         self._control.wait_until("dispatcher", self._dispatcher_listens)
+        if self._is_new:
+            wait_until_ready(self._etcd)
 
     def _start(self, *names: str) -> None:
         for name in names:
@@ -138,25 +135,9 @@ class Startup:
     def _redis(self) -> redis.Redis:
         return redis.Redis.from_url(self._sandbox.redis_url, socket_timeout=3)
 
-    def _ensure_etcd_logins(self) -> bool:
-        # etcdctl would wait out its whole timeout on a closed port.
-        try:
-            socket.create_connection((self._sandbox.addresses.node, 2379), timeout=3).close()
-        except OSError:
-            return False
-        command = etcdctl(self._sandbox, self._programs)
-        for step in ("user add root --no-password", "role add root", "user grant-role root root"):
-            attempt(*command, *step.split(), env=self._env)
-        return attempt(*command, "auth", "enable", env=self._env).returncode == 0
-
     def _seed(self, database: Database) -> None:
         sandbox, version = self._sandbox, f"v{KUBERNETES_VERSION}"
-        store = {
-            "name": "etcd",
-            "driver": "etcd",
-            "endpoints": [f"{sandbox.addresses.node}:2379"],
-            "tls": etcd_access(sandbox),
-        }
+        store = {"name": self._etcd.name, "spec": self._etcd.spec()}
         spec = {"kubernetes": {"version": version}, "controlPlane": {"deployment": {"replicas": 1}}}
         plan = {"name": "standard", "default": True, "spec": spec}
         catalog = Catalog.parse({"versions": [version], "dataStores": [store], "plans": [plan]})
@@ -167,16 +148,6 @@ class Startup:
             keys.revoke("sandbox")
         sandbox.state.token = keys.create("sandbox")
         sandbox.save(sandbox.state)
-
-    def _import_images(self) -> None:
-        imported = self._sandbox.node_folder / f"imported-{self._programs.images.name}"
-        if imported.exists():
-            return
-        archives = sorted(self._programs.images.glob("*.tar"))
-        script = " && ".join(f"ctr --namespace k8s.io images import {shlex.quote(str(path))}" for path in archives)
-        # ctr waits for containerd's socket by itself.
-        self._control.run(Program("import-images", ["sh", "-c", script], self._env, once=True))
-        imported.touch()
 
     def _kubectl_output(self, *arguments: str) -> str:
         result = attempt(*self._kubectl, "--request-timeout=5s", *arguments, env=self._env)

@@ -21,7 +21,9 @@ from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import attempt, run
-from planeyard_sandbox.startup import etcdctl
+from planeyard_sandbox.stores import ADDABLE
+from planeyard_sandbox.stores.base import Store
+from planeyard_sandbox.stores.etcd import Etcd
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
 
@@ -94,8 +96,8 @@ class Installation:
     def make_passes(self, tenant: Json, count: int) -> None:
         """Returns when that many passes have begun and ended."""
         for _ in range(count):
-            self.sql("UPDATE work SET due_at = now() WHERE tenant_id = %s", tenant["id"])
-            resting = "SELECT 1 FROM work WHERE tenant_id = %s AND due_at > now() AND lease_until IS NULL"
+            self.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", tenant["id"])
+            resting = "SELECT 1 FROM work WHERE subject_id = %s AND due_at > now() AND lease_until IS NULL"
             until(partial(self.sql, resting, tenant["id"]), "the pass ends")
 
     def writes_of_idle_passes(self, tenant: Json) -> list[Json]:
@@ -134,8 +136,15 @@ class Installation:
             cursor = connection.execute(statement, parameters)
             return cursor.fetchall() if cursor.description else []
 
+    def store(self, name: str) -> Store:
+        """Started and registered on first use. Only a tenant that names it goes there."""
+        if name != Etcd.name and name not in self.sandbox.state.datastores:
+            self.sql("UPDATE plans SET data_stores = '[\"etcd\"]'")
+            lifecycle.add_datastore(self.sandbox, name, nullcontext)
+        return ADDABLE.get(name, Etcd)(self.sandbox, self.programs)
+
     def etcd(self, *arguments: str) -> str:
-        return run(*etcdctl(self.sandbox, self.programs), *arguments, env={})
+        return run(*Etcd(self.sandbox, self.programs).etcdctl(), *arguments, env={})
 
     def flush_broker(self) -> None:
         with redis.Redis.from_url(self.sandbox.redis_url) as client:

@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.files import Files
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import current_defaults, effective_spec
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
+from planeyard_core.store_access import StoreAccess
 from planeyard_worker.render.addresses import Addresses, addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import wanted_leaves
@@ -27,6 +29,9 @@ ADDRESS = "10.0.0.10"
 TENANT_ID = UUID(int=1)
 IDENTITY = Identity.generate(NOW)
 DATASTORE_CA = new_ca("etcd", NOW)
+ETCD = StoreAccess(
+    Driver.ETCD, ("10.0.0.2:2379", "[fd00::3]:2379"), ca_bundle=DATASTORE_CA.certificate, issuer=DATASTORE_CA
+)
 
 _DEFAULTS = current_defaults()
 
@@ -50,7 +55,9 @@ class Rendered:
         return template
 
     def container(self, name: str) -> Document:
-        containers: list[Document] = self.template["spec"]["containers"]
+        containers: list[Document] = self.template["spec"]["containers"] + self.template["spec"].get(
+            "initContainers", []
+        )
         return next(container for container in containers if container["name"] == name)
 
     def flag(self, name: str, container: str = "kube-apiserver") -> list[str]:
@@ -85,13 +92,14 @@ def render(
     files: Document | None = None,
     level: PodSecurity = PodSecurity.RESTRICTED,
     node_ports: dict[str, int] | None = None,
+    access: StoreAccess = ETCD,
 ) -> Rendered:
     owner = {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane", "name": "acme", "uid": "u"}
-    storage = Storage("etcd", "etcd", ("10.0.0.2:2379", "[fd00::3]:2379"), "t1")
+    storage = Storage(access.driver.lower(), access, "t1", "u1")
     blueprint = Blueprint(TENANT_ID, "tenant-acme", "acme", effective(spec), owner, storage, level, node_ports or {})
     addresses, given = addresses_of(blueprint.spec, [address], load_balancer), Files.parse(files or {})
-    leaves = refresh_leaves(leaves or {}, wanted_leaves(blueprint, addresses, IDENTITY, DATASTORE_CA), NOW)
-    secrets = render_secrets(blueprint, addresses, IDENTITY, leaves, DATASTORE_CA.certificate)
+    leaves = refresh_leaves(leaves or {}, wanted_leaves(blueprint, addresses, IDENTITY), NOW)
+    secrets = render_secrets(blueprint, addresses, IDENTITY, leaves)
     checksum = files_checksum(blueprint, given, IDENTITY.datastore_password)
     deployment = render_deployment(blueprint, addresses, secrets, checksum)
     return Rendered(blueprint, addresses, leaves, secrets, render_files(blueprint, given), deployment)

@@ -16,8 +16,8 @@ def serve(settings: WorkerSettings) -> None:
     app = create_celery(settings.redis_url.get_secret_value())
 
     @app.task(name=RECONCILE_TASK)
-    def reconcile(tenant_id: str) -> None:
-        reconciler.reconcile(UUID(tenant_id))
+    def reconcile(subject_id: str) -> None:
+        reconciler.reconcile(UUID(subject_id))
 
     # A receiver for this signal is what makes Celery leave our logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -2,11 +2,11 @@ from planeyard.v1 import operations_pb2 as pb
 from planeyard.v1.operations_pb2_grpc import OperationServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import to_message
-from planeyard_core.models.operation import OperationQuery
+from planeyard_core.models.operation import WaitQuery
 
 
 class Operations(Servicer, OperationServiceServicer):
     @rpc
     async def GetOperation(self, call: Call[pb.GetOperationRequest]) -> pb.GetOperationResponse:
-        operation = await self.services.operations.get(call.uuid("id"), OperationQuery.parse(call.body()))
+        operation = await self.services.operations.get(call.uuid("id"), WaitQuery.parse(call.body()))
         return pb.GetOperationResponse(operation=to_message(operation, pb.Operation()))

@@ -11,6 +11,8 @@ from grpc_reflection.v1alpha import reflection
 from planeyard.v1 import (
     credentials_pb2,
     credentials_pb2_grpc,
+    datastores_pb2,
+    datastores_pb2_grpc,
     manifests_pb2,
     manifests_pb2_grpc,
     operations_pb2,
@@ -19,6 +21,7 @@ from planeyard.v1 import (
     tenants_pb2_grpc,
 )
 from planeyard_api.grpc.credentials import Credentials
+from planeyard_api.grpc.datastores import DataStores
 from planeyard_api.grpc.manifests import Manifests
 from planeyard_api.grpc.operations import Operations
 from planeyard_api.grpc.tenants import Tenants
@@ -28,7 +31,7 @@ from planeyard_core.services import Services
 
 SERVICE_NAMES = [
     service.full_name
-    for module in (tenants_pb2, manifests_pb2, operations_pb2, credentials_pb2)
+    for module in (tenants_pb2, datastores_pb2, manifests_pb2, operations_pb2, credentials_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
 ]
 _HEALTH_PERIOD_SECONDS = 2
@@ -40,6 +43,7 @@ async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)])
     tenants_pb2_grpc.add_TenantServiceServicer_to_server(Tenants(services), server)
     manifests_pb2_grpc.add_ManifestServiceServicer_to_server(Manifests(services), server)
+    datastores_pb2_grpc.add_DataStoreServiceServicer_to_server(DataStores(services), server)
     operations_pb2_grpc.add_OperationServiceServicer_to_server(Operations(services), server)
     credentials_pb2_grpc.add_CredentialServiceServicer_to_server(Credentials(services), server)
     health_servicer = health.aio.HealthServicer()

@@ -4,7 +4,7 @@ from planeyard.v1 import tenants_pb2 as pb
 from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches, to_message
-from planeyard_core.models.tenant import Scale, TenantCreate, TenantPatch, TenantQuery
+from planeyard_core.models.tenant import DeleteOptions, Scale, TenantCreate, TenantPatch, TenantQuery
 
 
 class Tenants(Servicer, TenantServiceServicer):
@@ -33,7 +33,8 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
-        tenant = await to_thread(self.services.tenants.delete, call.uuid("id"), call.options())
+        how = DeleteOptions.parse(call.body())
+        tenant = await to_thread(self.services.tenants.delete, call.uuid("id"), how, call.options())
         return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc

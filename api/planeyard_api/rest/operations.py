@@ -4,11 +4,11 @@ from fastapi import Query, Response
 
 from planeyard_api.rest.conventions import PathId, Using, answer, api_router
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.operation import Operation, OperationQuery
+from planeyard_core.models.operation import Operation, WaitQuery
 
 router = api_router("/operations", "Operations")
 
 
 @router.get("/{id}", response_model=Operation, responses=documented(404))
-async def get_operation(operation_id: PathId, query: Annotated[OperationQuery, Query()], services: Using) -> Response:
+async def get_operation(operation_id: PathId, query: Annotated[WaitQuery, Query()], services: Using) -> Response:
     return answer(await services.operations.get(operation_id, query))

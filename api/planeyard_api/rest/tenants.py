@@ -15,6 +15,7 @@ from planeyard_api.rest.conventions import (
 from planeyard_api.rest.problems import documented
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.tenant import (
+    DeleteOptions,
     Scale,
     Tenant,
     TenantCreate,
@@ -27,6 +28,7 @@ from planeyard_core.models.tenant import (
 router = api_router("/tenants", "Tenants")
 
 _CHANGE_PROBLEMS = documented(404, 409, 412)
+_Force = Annotated[bool, Query(description=DeleteOptions.model_fields["force"].description)]
 
 
 class _ListParameters(TenantFilters):
@@ -68,9 +70,9 @@ def update_tenant(tenant_id: PathId, body: TenantPatch, options: ChangeOptions, 
 
 
 @router.delete("/{id}", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
-def delete_tenant(tenant_id: PathId, options: ChangeOptions, services: Using) -> Response:
+def delete_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, force: _Force = False) -> Response:
     """Stops the pods, then erases the tenant's data, its datastore login and its namespace."""
-    return _answer(services.tenants.delete(tenant_id, options), 202)
+    return _answer(services.tenants.delete(tenant_id, DeleteOptions(force=force), options), 202)
 
 
 @router.get("/{id}/scale", response_model=Scale, responses=documented(404))

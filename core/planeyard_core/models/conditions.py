@@ -9,6 +9,7 @@ DATASTORE_READY = "DataStoreReady"
 TENANT_OBJECTS_READY = "TenantObjectsReady"
 ROUTE_READY = "RouteReady"
 SPEC_ACCEPTED = "SpecAccepted"
+WITHIN_QUOTA = "WithinQuota"
 FIELDS_IN_EFFECT = "FieldsInEffect"
 
 

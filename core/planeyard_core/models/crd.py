@@ -1,4 +1,4 @@
-"""The CustomResourceDefinition, generated from the same models that the API validates with."""
+"""The CustomResourceDefinitions, generated from the same models that the API validates with."""
 
 from typing import Any
 
@@ -6,15 +6,23 @@ import yaml
 from pydantic import BaseModel
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.datastore import DataStoreResourceStatus
+from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.resource import GROUP, KIND, PLURAL, VERSION, TenantControlPlaneStatus
+from planeyard_core.models.resource import (
+    DATASTORE_KIND,
+    DATASTORE_PLURAL,
+    GROUP,
+    KIND,
+    PLURAL,
+    VERSION,
+    TenantControlPlaneStatus,
+)
 from planeyard_core.models.spec import OVERRIDES_REFUSED, TenantControlPlaneSpec
 from planeyard_core.models.spec.deployment import DeploymentSpec
 
-CRD_NAME = f"{PLURAL}.{GROUP}"
-
 # In the schema, since a label would survive someone else's schema being applied over ours.
-_MARK = "A Kubernetes control plane, served by Planeyard."
+_MARK = "Served by Planeyard."
 _SCALE = {
     "specReplicasPath": ".spec.controlPlane.deployment.replicas",
     "statusReplicasPath": ".status.kubernetesResources.deployment.replicas",
@@ -31,22 +39,39 @@ _COLUMNS = {
 }
 
 
-FOREIGN_CRD = (
-    f"The CRD {CRD_NAME} on this cluster is not Planeyard's; most likely Kamaji installed it. Two controllers would "
-    "fight over each resource, so Planeyard does not take over. Use another cluster, or remove Kamaji first."
-)
-
-
 def is_ours(crd: Document) -> bool:
     return any(at_path(version, "schema.openAPIV3Schema.description") == _MARK for version in crd["spec"]["versions"])
 
 
+def foreign_crd(name: str) -> str:
+    return (
+        f"The CRD {name} on this cluster is not Planeyard's; most likely Kamaji installed it. Two controllers would "
+        "fight over each resource, so Planeyard does not take over. Use another cluster, or remove Kamaji first."
+    )
+
+
+def crd_name(plural: str) -> str:
+    return f"{plural}.{GROUP}"
+
+
 def crds_yaml() -> str:
-    return yaml.safe_dump(tenant_crd(), sort_keys=False, width=110)
+    return yaml.safe_dump_all(crds(), sort_keys=False, width=110)
 
 
-def tenant_crd() -> Document:
-    columns = [{"name": name, "type": "string", "jsonPath": path} for name, path in _COLUMNS.items()]
+def crds() -> list[Document]:
+    tenant = _crd(KIND, PLURAL, _spec_schema(), TenantControlPlaneStatus, _COLUMNS)
+    tenant["spec"]["names"] |= {"shortNames": ["tcp"], "categories": ["kamaji"]}
+    tenant["spec"]["versions"][0]["subresources"]["scale"] = _SCALE
+    columns = {"Driver": ".spec.driver", "Ready": ".status.ready"}
+    store = _crd(DATASTORE_KIND, DATASTORE_PLURAL, _structural_schema(DataStoreSpec), DataStoreResourceStatus, columns)
+    store["spec"]["scope"] = "Cluster"
+    return [tenant, store]
+
+
+def _crd(kind: str, plural: str, spec: Document, status: type[BaseModel], paths: dict[str, str]) -> Document:
+    types = {"Ready": "boolean", "Age": "date"}
+    paths = paths | {"Age": ".metadata.creationTimestamp"}
+    columns = [{"name": name, "type": types.get(name, "string"), "jsonPath": path} for name, path in paths.items()]
     schema = {
         "type": "object",
         "description": _MARK,
@@ -55,36 +80,26 @@ def tenant_crd() -> Document:
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
-            "spec": _spec_schema(),
-            "status": _structural_schema(TenantControlPlaneStatus),
+            "spec": spec,
+            "status": _structural_schema(status),
         },
     }
     version = {
         "name": VERSION,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}, "scale": _SCALE},
-        "additionalPrinterColumns": [
-            *columns,
-            {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-        ],
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": columns,
         "schema": {"openAPIV3Schema": schema},
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": CRD_NAME, "labels": {"app.kubernetes.io/managed-by": "planeyard"}},
+        "metadata": {"name": crd_name(plural), "labels": {"app.kubernetes.io/managed-by": "planeyard"}},
         "spec": {
             "group": GROUP,
             "scope": "Namespaced",
-            "names": {
-                "kind": KIND,
-                "listKind": f"{KIND}List",
-                "plural": PLURAL,
-                "singular": KIND.lower(),
-                "shortNames": ["tcp"],
-                "categories": ["kamaji"],
-            },
+            "names": {"kind": kind, "listKind": f"{kind}List", "plural": plural, "singular": kind.lower()},
             "versions": [version],
         },
     }

@@ -47,6 +47,9 @@ class SecretFile(Input):
     string_data: _Texts = {}
     """As text. It wins over `data`."""
 
+    def encoded(self) -> dict[str, str]:
+        return self.data | {key: b64encode(text.encode()).decode() for key, text in self.string_data.items()}
+
     @classmethod
     def explain_unknown(cls, name: str) -> str:
         if name == "keys":
@@ -75,10 +78,7 @@ class Files(Input):
 
     def contents(self) -> Document:
         """One form for equal content: every Secret as `data` alone, and no empty map."""
-        secrets = {
-            name: file.data | {key: b64encode(text.encode()).decode() for key, text in file.string_data.items()}
-            for name, file in self.secrets.items()
-        }
+        secrets = {name: file.encoded() for name, file in self.secrets.items()}
         return {
             "configMaps": {name: file.model_dump(exclude_defaults=True) for name, file in self.config_maps.items()},
             "secrets": {name: {"data": data} if data else {} for name, data in secrets.items()},

@@ -8,18 +8,21 @@ from pydantic import StrictStr
 
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document, Input, clip, unknown_field
+from planeyard_core.models.datastore import DataStoreCreate
+from planeyard_core.models.datastore_spec import SecretReference
 from planeyard_core.models.documents import load_documents
 from planeyard_core.models.files import ConfigMapFile, FileKind, SecretFile, files_used
 from planeyard_core.models.manifests import ANNOTATIONS
-from planeyard_core.models.merge import merge
-from planeyard_core.models.resource import API_VERSION, KIND, TENANT_LABEL
+from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.resource import API_VERSION, DATASTORE_KIND, KIND, TENANT_LABEL
 from planeyard_core.models.spec.old_spellings import Modernized
 from planeyard_core.models.tenant import TenantCreate
 from planeyard_core.models.text import ObjectName
 
 MAX_TENANTS = 100
+MAX_DATASTORES = 32
 
-_VERSIONS = {KIND: API_VERSION, "ConfigMap": "v1", "Secret": "v1", "Namespace": "v1"}
+_VERSIONS = {KIND: API_VERSION, DATASTORE_KIND: API_VERSION, "ConfigMap": "v1", "Secret": "v1", "Namespace": "v1"}
 _LISTS = ("List", *(f"{kind}List" for kind in _VERSIONS))
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _WRITTEN_BY_SERVERS = (
@@ -50,6 +53,15 @@ class TenantManifest:
         return _locate(self.path, fault)
 
 
+@dataclass
+class DataStoreManifest:
+    path: str
+    request: DataStoreCreate
+
+    def locate(self, fault: FieldError) -> FieldError:
+        return _locate(self.path, fault)
+
+
 @dataclass(frozen=True)
 class _File:
     path: str
@@ -61,6 +73,7 @@ class _File:
 class Upload:
     def __init__(self, data: bytes) -> None:
         self.tenants: list[TenantManifest] = []
+        self.datastores: list[DataStoreManifest] = []
         self.warnings: list[str] = []
         self._files: list[_File] = []
         self._faults: list[FieldError] = []
@@ -73,6 +86,7 @@ class Upload:
                 if len(self._faults) >= InvalidError.MAX_LISTED:
                     raise InvalidError.of(self._faults)
         if not self._faults:
+            self._inline_credentials()
             self._pair_files()
         if self._faults:
             raise InvalidError.of(self._faults)
@@ -87,16 +101,14 @@ class Upload:
         if kind == "Namespace":
             self.warnings.append(f"{path}: the Namespace was skipped, since each tenant gets its own")
         elif kind == KIND:
-            self._read_tenant(path, metadata, body)
+            self._read_tenant(path, metadata, _spec_in(body))
+        elif kind == DATASTORE_KIND:
+            self._read_datastore(path, DataStoreCreate.parse({"name": metadata.name, "spec": _spec_in(body)}))
         else:
             self._read_file(path, "Secret" if kind == "Secret" else "ConfigMap", metadata, body)
 
-    def _read_tenant(self, path: str, metadata: _Metadata, body: Document) -> None:
-        if strays := [FieldError(clip(key), unknown_field(key, ["spec", "metadata"])) for key in body if key != "spec"]:
-            raise InvalidError.of(strays)
-        if not isinstance(body.get("spec"), dict):
-            raise InvalidError.at("spec", "is required, and must be an object")
-        modern = Modernized(body["spec"], metadata.name, metadata.namespace or "default")
+    def _read_tenant(self, path: str, metadata: _Metadata, spec: Document) -> None:
+        modern = Modernized(spec, metadata.name, metadata.namespace or "default")
         settings = {name: metadata.annotations[key] for name, key in ANNOTATIONS.items() if key in metadata.annotations}
         if (protection := settings.get("deletionProtection")) in ("true", "false"):
             settings["deletionProtection"] = protection == "true"
@@ -112,6 +124,13 @@ class Upload:
         if lost := [clip(key) for key in metadata.annotations if key not in kept]:
             self.warnings.append(f"{path}.metadata.annotations: a tenant does not keep {', '.join(lost[:10])}")
 
+    def _read_datastore(self, path: str, request: DataStoreCreate) -> None:
+        if twin := next((other for other in self.datastores if other.request.name == request.name), None):
+            raise InvalidError.at("name", f"is also the name of {twin.path}")
+        if len(self.datastores) == MAX_DATASTORES:
+            raise InvalidError.at("kind", f"one request can hold {MAX_DATASTORES} datastores")
+        self.datastores.append(DataStoreManifest(path, request))
+
     def _read_file(self, path: str, kind: FileKind, metadata: _Metadata, body: Document) -> None:
         # Neither changes what a pod sees.
         ignored = ("immutable", "type") if kind == "Secret" else ("immutable",)
@@ -119,10 +138,32 @@ class Upload:
         content = model.parse({key: value for key, value in body.items() if key not in ignored})
         self._files.append(_File(path, kind, metadata, content.document()))
 
+    def _inline_credentials(self) -> None:
+        """A Secret that a datastore refers to becomes its content, and never a tenant's file."""
+        used = []
+        for store in self.datastores:
+            document = store.request.document()
+            for path, value in store.request.spec.values().items():
+                reference = value.secret_reference
+                if reference is None or not (secret := self._secret_at(reference)):
+                    continue
+                used.append(secret)
+                content = value.content or SecretFile.parse(secret.content).encoded().get(reference.key_path)
+                document = merge(document, nested(f"spec.{path}", {"content": content, "secretReference": None}))
+                if not content:
+                    place = f"{store.path}.spec.{path}.secretReference.keyPath"
+                    self._faults.append(FieldError(place, f"{secret.path} has no such key"))
+            store.request = DataStoreCreate.parse(document, store.path)
+        self._files = [file for file in self._files if file not in used]
+
+    def _secret_at(self, reference: SecretReference) -> _File | None:
+        named = (file for file in self._files if (file.kind, file.metadata.name) == ("Secret", reference.name))
+        return next((file for file in named if file.metadata.namespace in ("", reference.namespace)), None)
+
     def _pair_files(self) -> None:
         """A file goes to each tenant of its namespace that names it, or else to the only tenant there."""
-        if not self.tenants:
-            raise InvalidError.at("body", f"holds no {KIND}")
+        if not (self.tenants or self.datastores):
+            raise InvalidError.at("body", f"holds no {KIND} and no {DATASTORE_KIND}")
         uses = {tenant.path: {use[:2] for use in files_used(tenant.request.spec)} for tenant in self.tenants}
         for file in self._files:
             name, namespace = file.metadata.name, file.metadata.namespace
@@ -152,6 +193,14 @@ def _items(path: str, document: Any) -> Iterator[tuple[str, Any]]:
         yield from _items(f"{path}[{index}]", implied | item if isinstance(item, dict) else item)
 
 
+def _spec_in(body: Document) -> Document:
+    if strays := [FieldError(clip(key), unknown_field(key, ["spec", "metadata"])) for key in body if key != "spec"]:
+        raise InvalidError.of(strays)
+    if not isinstance(spec := body.get("spec"), dict):
+        raise InvalidError.at("spec", "is required, and must be an object")
+    return spec
+
+
 def _kind_of(document: Any) -> str:
     if not isinstance(document, dict):
         raise InvalidError.at("", "must be an object with apiVersion and kind")
@@ -161,7 +210,9 @@ def _kind_of(document: Any) -> str:
     if kind == "KubeconfigGenerator":
         raise InvalidError.at("kind", "KubeconfigGenerator is not supported; use POST /tenants/{id}/credentials")
     if kind not in _VERSIONS:
-        raise InvalidError.at("kind", f"{clip(kind)} cannot be applied here; only {KIND}, ConfigMap and Secret can")
+        raise InvalidError.at(
+            "kind", f"{clip(kind)} cannot be applied here; only {KIND}, DataStore, ConfigMap and Secret"
+        )
     if document.get("apiVersion") != _VERSIONS[kind]:
         raise InvalidError.at("apiVersion", f"must be {_VERSIONS[kind]} for a {kind}")
     return kind

@@ -4,6 +4,7 @@ import json
 from typing import Literal
 
 from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.datastore import DataStore
 from planeyard_core.models.files import Files
 from planeyard_core.models.resource import API_VERSION, KIND
 from planeyard_core.models.spec.security import PodSecurity
@@ -15,6 +16,7 @@ from planeyard_core.models.text import Name
 ANNOTATIONS = {
     "plan": "planeyard.io/plan",
     "podSecurity": "planeyard.io/pod-security",
+    "storageQuota": "planeyard.io/storage-quota",
     "externalId": "planeyard.io/external-id",
     "deletionProtection": "planeyard.io/deletion-protection",
 }
@@ -40,7 +42,8 @@ class AppliedManifest(Model):
     kind: str
     name: str
     action: Action
-    tenant: Tenant
+    tenant: Tenant | None = None
+    data_store: DataStore | None = None
 
 
 class AppliedManifests(Model):
@@ -53,6 +56,7 @@ def export_manifest(tenant: Tenant, files: Files, form: Format) -> str:
     settings = {
         "plan": tenant.plan,
         "podSecurity": tenant.pod_security.value,
+        "storageQuota": tenant.storage_quota,
         "externalId": tenant.external_id,
         "deletionProtection": "true" if tenant.deletion_protection else None,
     }

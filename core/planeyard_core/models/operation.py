@@ -41,10 +41,11 @@ class Operation(Model):
     stage: str
     """`Queued`, then the reason of the tenant's Ready condition, then `Done`."""
     error: OperationError | None
+    warnings: list[str]
     created_at: datetime
     finished_at: datetime | None
 
 
-class OperationQuery(Input):
+class WaitQuery(Input):
     wait: float = Field(0, ge=0, le=600, allow_inf_nan=False)
-    """Seconds to wait. The answer comes as soon as the operation ends."""
+    """Seconds to wait. The answer comes as soon as there is nothing left to wait for."""

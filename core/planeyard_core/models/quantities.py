@@ -2,6 +2,9 @@
 
 import re
 from decimal import Decimal
+from typing import Annotated
+
+from pydantic import PlainValidator
 
 _SUFFIXES = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", *"kMGTPE"), -3)},
@@ -18,3 +21,12 @@ def parse_quantity(value: object) -> Decimal:
         if suffix[-1].isdigit():
             return Decimal(number + suffix)
     raise ValueError("must be a quantity of zero or more, such as 250m, 2 or 512Mi")
+
+
+def _size(value: object) -> str:
+    if not 2**20 <= parse_quantity(value) <= 2**50:
+        raise ValueError("must be from 1Mi to 1Pi, such as 512Mi or 2Gi")
+    return str(value)
+
+
+Size = Annotated[str, PlainValidator(_size, json_schema_input_type=str)]

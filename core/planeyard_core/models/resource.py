@@ -12,6 +12,8 @@ GROUP = "kamaji.clastix.io"
 VERSION = "v1alpha1"
 KIND = "TenantControlPlane"
 PLURAL = "tenantcontrolplanes"
+DATASTORE_KIND = "DataStore"
+DATASTORE_PLURAL = "datastores"
 API_VERSION = f"{GROUP}/{VERSION}"
 TENANT_LABEL = "planeyard.io/tenant-id"
 

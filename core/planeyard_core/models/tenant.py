@@ -10,6 +10,7 @@ from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.files import Files, FilesView
 from planeyard_core.models.operation import Operation
+from planeyard_core.models.quantities import Size
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.deployment import Replicas
@@ -23,6 +24,7 @@ class Phase(StrEnum):
     UPDATING = "Updating"
     NOT_READY = "NotReady"
     SLEEPING = "Sleeping"
+    SUSPENDED = "Suspended"
     FAILED = "Failed"
     DELETING = "Deleting"
 
@@ -45,6 +47,8 @@ class TenantSettings(Input):
     """Placed in the tenant's namespace, beside the plan's."""
     pod_security: PodSecurity | None = None
     """The level that the tenant's namespace enforces. Unless given, the plan's."""
+    storage_quota: Size | None = None
+    """What the tenant's objects may take in its datastore. Unless given, the plan's."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -69,6 +73,7 @@ class TenantPatch(Input):
     deletion_protection: StrictBool | None = None
     spec: Document | None = None
     files: Document | None = None
+    storage_quota: Size | None = None
     pod_security: PodSecurity | None = None
 
     @classmethod
@@ -87,6 +92,11 @@ class TenantQuery(TenantFilters):
     labels: Labels = {}
 
 
+class DeleteOptions(Input):
+    force: bool = False
+    """Finish even if the datastore cannot be reached. The operation says what was left in it."""
+
+
 class Scale(Input):
     replicas: Replicas
 
@@ -102,6 +112,8 @@ class TenantStatus(Model):
     namespace: str
     resource_name: str
     data_store: str
+    storage_bytes: int | None
+    storage_measured_at: datetime | None
     node_ports: dict[str, int]
     """By the name of the Service's port. Once a number is here it never moves."""
     conditions: list[Condition]
@@ -131,6 +143,8 @@ class Tenant(Model):
     """As the caller gave them, without the plan's."""
     pod_security: PodSecurity
     """The level in force."""
+    storage_quota: str | None
+    """The quota in force."""
     status: TenantStatus
     operation: Operation | None
     """The newest operation; null in the answer to a dry run."""

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaH
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
+from planeyard_core.network import family_of
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -69,6 +71,15 @@ def _route_host(value: str) -> str:
     return value
 
 
+def _endpoint(value: str) -> str:
+    host, _, port = value.rpartition(":")
+    if not 1 <= int(port) <= 65535:
+        raise ValueError("must end in a port from 1 to 65535")
+    if host.startswith("[") and family_of(host[1:-1]) != 6:
+        raise ValueError("must have an IPv6 address between its brackets")
+    return value
+
+
 def _base64(value: str) -> str:
     try:
         return b64encode(b64decode("".join(value.split()), validate=True)).decode()
@@ -116,7 +127,11 @@ LabelKey = Annotated[str, Shape(f"({_DNS_NAME}/)?{_LABEL_PART}", 317, f"an optio
 LabelValue = Annotated[str, Shape(f"({_LABEL_PART})?", 63, _LABEL_RULE)]
 Labels = Annotated[dict[LabelKey, LabelValue], Field(max_length=64)]
 Domain = Annotated[str, Shape(rf"{_DNS_LABEL}(\.{_DNS_LABEL})+", 200, "a lower-case DNS name with a dot")]
-HostPort = Annotated[str, Shape(rf"({_DNS_NAME}|\[[0-9a-fA-F:]+\]):[0-9]{{1,5}}", 260, "host:port, with no scheme")]
+HostPort = Annotated[
+    str,
+    Shape(rf"({_DNS_NAME}\.?|\[[0-9a-fA-F:]+\]):[0-9]{{1,5}}", 261, "host:port, with no scheme"),
+    AfterValidator(_endpoint),
+]
 SubjectName = Annotated[str, Field(max_length=253), AfterValidator(_subject_name)]
 Cidr = Annotated[str, Field(max_length=49), AfterValidator(_network)]
 SourceRange = Annotated[str, Field(max_length=49), AfterValidator(_source_range)]
@@ -124,6 +139,9 @@ IpAddress = Annotated[str, Field(max_length=45), AfterValidator(_address)]
 RouteHost = Annotated[str, Field(max_length=259), AfterValidator(_route_host)]
 DnsLabel = Annotated[str, Shape(_DNS_LABEL, 63, "a DNS label: lower-case letters, digits and '-'")]
 ObjectName = Annotated[str, Shape(_DNS_NAME, 253, "lower-case letters, digits, '-' and '.'")]
+StoreName = Annotated[str, Shape(_DNS_NAME, 63, "lower-case letters, digits, '-' and '.'")]
+SchemaName = Annotated[str, Shape("[-_A-Za-z0-9]+", 63, "letters, digits, '_' and '-'")]
+LoginName = Annotated[str, Shape("[-_A-Za-z0-9]+", 32, "letters, digits, '_' and '-'")]
 Annotations = Annotated[dict[LabelKey, StrictStr], Field(max_length=64)]
 Argument = Annotated[str, Shape(r"[^\x00-\x1f\x7f]+", 4096, "one line of text, not empty")]
 Base64 = Annotated[StrictStr, AfterValidator(_base64)]

@@ -95,6 +95,20 @@ def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta 
     return _sign(builder, key, _load_key(issuer.private_key))
 
 
+def certificates_in(bundle: str) -> list[str]:
+    """Empty if it is not PEM."""
+    try:
+        found = x509.load_pem_x509_certificates(bundle.encode())
+    except ValueError:
+        return []
+    return [certificate.public_bytes(serialization.Encoding.PEM).decode() for certificate in found]
+
+
+def common_name_of(bundle: str) -> str:
+    subjects = (_load_certificate(first).subject for first in certificates_in(bundle)[:1])
+    return next((str(name.value) for s in subjects for name in s.get_attributes_for_oid(NameOID.COMMON_NAME)), "")
+
+
 def pair_fault(pair: KeyPair) -> str | None:
     """Why a pair from outside cannot be used, if it cannot."""
     try:

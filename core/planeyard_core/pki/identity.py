@@ -1,6 +1,7 @@
 """A tenant's identity, which is made once, and its leaf certificates, which follow its spec."""
 
 import secrets
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -19,6 +20,8 @@ class Identity:
     front_proxy_cas: tuple[KeyPair, ...]
     service_account_keys: tuple[SigningKey, ...]
     datastore_password: str = field(repr=False)
+    encryption_keys: tuple[str, ...] = field(repr=False)
+    """For the tenant's Secrets at rest, in base64."""
 
     @classmethod
     def generate(cls, now: datetime) -> Self:
@@ -27,6 +30,7 @@ class Identity:
             front_proxy_cas=(new_ca("front-proxy-ca", now),),
             service_account_keys=(new_signing_key(),),
             datastore_password=secrets.token_hex(24),
+            encryption_keys=(b64encode(secrets.token_bytes(32)).decode(),),
         )
 
     @property

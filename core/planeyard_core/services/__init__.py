@@ -2,6 +2,7 @@
 
 from planeyard_core.services.api_keys import ApiKeyService
 from planeyard_core.services.credentials import CredentialService
+from planeyard_core.services.datastores import DataStoreService
 from planeyard_core.services.manifests import ManifestService
 from planeyard_core.services.operations import OperationService
 from planeyard_core.services.tenants import TenantService
@@ -18,6 +19,7 @@ class Services:
         self.api_keys = ApiKeyService(database)
         self.tenants = TenantService(database, vault)
         self.manifests = ManifestService(database, vault)
+        self.datastores = DataStoreService(database, vault, self.changes)
         self.operations = OperationService(database, self.changes)
         self.credentials = CredentialService(database, vault, self.changes)
 

@@ -20,13 +20,14 @@ from planeyard_core.models.credential import (
     IssuedCredential,
     credential_username,
 )
+from planeyard_core.models.quota import Fullness
 from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
 from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
-from planeyard_core.services.tenant_rows import find_tenant, lock_tenant, spec_of
+from planeyard_core.services.tenant_rows import find_tenant, fullness_of, lock_tenant, spec_of
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed
 from planeyard_core.store.database import Database, utc_now
@@ -135,12 +136,14 @@ class CredentialService:
             row = _find(session, tenant_id, credential_id)
             row.revoked_at = row.revoked_at or utc_now()
             work.mark_due(session, [tenant_id])
-            return row, tenant.phase == Phase.SLEEPING
+            return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
 
 
 def _require_room_and_endpoint(session: Session, tenant: TenantRow) -> str:
     if tenant.phase == Phase.DELETING:
         raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
+    if fullness_of(tenant) == Fullness.STOPPED:
+        raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
     if spec_of(tenant).control_plane.deployment.replicas == 0:
         raise WrongStateError("TenantAsleep", "The tenant has no replicas. Scale it up first.")
     if tenant.endpoint is None:

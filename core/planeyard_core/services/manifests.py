@@ -19,14 +19,16 @@ from planeyard_core.models.manifests import (
 )
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
-from planeyard_core.models.resource import KIND
+from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec.dormant import dormant_fields
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
+from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.tenant_rows import (
     files_of,
     find_tenant,
     pod_security_of,
+    quota_of,
     spec_of,
     tenant_view,
     visible_tenants,
@@ -68,6 +70,14 @@ class _Application:
         existing = self._lock([manifest.request.name for manifest in upload.tenants])
         items, warnings = [], list(upload.warnings)
         faults: list[FieldError] = []
+        for store in upload.datastores:
+            try:
+                stored, action = apply_datastore(self._session, self._vault, store.request)
+            except InvalidError as error:
+                faults += map(store.locate, error.errors)
+            else:
+                view = datastore_view(self._session, stored)
+                items.append(AppliedManifest(kind=DATASTORE_KIND, name=stored.name, action=action, data_store=view))
         for manifest in upload.tenants:
             try:
                 row, action = self._apply(manifest, existing.get(manifest.request.name))
@@ -112,8 +122,9 @@ class _Application:
         settings["labels"] = row.labels | given["labels"]
         if given["spec"] != spec_of(row).document():
             settings["spec"] = given["spec"]
-        if given.get("podSecurity") not in (None, pod_security_of(row)):
-            settings["podSecurity"] = given["podSecurity"]
+        for name, holding in (("podSecurity", pod_security_of(row)), ("storageQuota", quota_of(row))):
+            if given.get(name) not in (None, holding):
+                settings[name] = given[name]
         for group, members in files.items():
             settings["files"][group] |= {
                 name: file for name, file in members.items() if file != in_force[group].get(name)

@@ -12,8 +12,8 @@ from planeyard_core.models.operation import (
     Operation,
     OperationError,
     OperationKind,
-    OperationQuery,
     OperationState,
+    WaitQuery,
 )
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed, announce_change
@@ -26,7 +26,7 @@ class OperationService:
         self._database = database
         self._changes = changes
 
-    async def get(self, operation_id: UUID, query: OperationQuery) -> Operation:
+    async def get(self, operation_id: UUID, query: WaitQuery) -> Operation:
         operation = await asyncio.to_thread(self._read, operation_id)
         if operation.state.ended or not query.wait:
             return operation
@@ -82,6 +82,7 @@ def operation_view(row: OperationRow) -> Operation:
         state=row.state,
         stage=row.stage,
         error=error,
+        warnings=row.warnings,
         created_at=row.created_at,
         finished_at=row.finished_at,
     )

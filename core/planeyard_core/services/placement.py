@@ -1,15 +1,16 @@
 """Makes a new tenant's row: its project, plan and cluster, and the names that it will keep."""
 
 from collections.abc import Iterable
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, WrongStateError
-from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
+from planeyard_core.models.spec.layers import IMAGES, RENDER_REVISION, current_defaults
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
+from planeyard_core.services.datastore_rows import living_datastores
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, TenantRow, VersionRow
 from planeyard_core.store.vault import PLAN_FILES, Vault
@@ -20,12 +21,12 @@ def offered_versions(session: Session) -> list[str]:
 
 
 def offered_datastores(session: Session) -> dict[str, DataStoreRow]:
-    return {store.name: store for store in session.scalars(select(DataStoreRow))}
+    return {store.name: store for store in session.scalars(living_datastores()) if store.spec}
 
 
 def not_on_offer(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
     cause = f"'{name}' does not exist" if name else "is required, since there is no default"
-    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered))}")
+    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered)) or 'none'}")
 
 
 def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
@@ -37,7 +38,7 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
     plan = plans.get(request.plan) if request.plan else next((p for p in plans.values() if p.is_default), None)
     if plan is None:
         faults.append(not_on_offer("plan", request.plan, plans))
-        plan = PlanRow(spec={}, egress_cidrs=[], pod_security=PodSecurity.RESTRICTED)
+        plan = PlanRow(spec={}, egress_cidrs=[], data_stores=[], pod_security=PodSecurity.RESTRICTED)
 
     row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
     row.namespace = f"tenant-{request.name[:40].rstrip('-')}-{row.id.hex[:12]}"
@@ -48,7 +49,7 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
 
 
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
-    """A resource is its whole spec, so it takes from its plan only the ranges that it may dial."""
+    """A resource is its whole spec, so it takes from its plan only its limits."""
     plan = min(_plans(session).values(), key=lambda plan: (not plan.is_default, plan.name))
     project = session.scalar(select(ProjectRow).order_by(ProjectRow.name != "default", ProjectRow.name).limit(1))
     if project is None:
@@ -56,6 +57,11 @@ def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
     row = _new_row(session, name, project, plan, ManagedBy.KUBERNETES)
     row.namespace, row.plan_spec, row.plan_pod_security = namespace, {}, PodSecurity.PRIVILEGED
     return row
+
+
+def own_storage_name(tenant_id: UUID) -> str:
+    """32 characters and a leading letter suit every kind of datastore as a login."""
+    return f"t{tenant_id.hex[:31]}"
 
 
 def _plans(session: Session) -> dict[str, PlanRow]:
@@ -71,8 +77,8 @@ def _not_seeded() -> WrongStateError:
 
 
 def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy) -> TenantRow:
-    cluster, stores = session.scalar(select(ClusterRow)), offered_datastores(session)
-    if not (cluster and stores):
+    cluster, any_store = session.scalar(select(ClusterRow)), session.scalar(select(DataStoreRow).limit(1))
+    if not (cluster and any_store):
         raise _not_seeded()
     tenant_id, now = uuid4(), utc_now()
     return TenantRow(
@@ -81,7 +87,8 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         project=project,
         plan=plan,
         cluster=cluster,
-        datastore=stores[min(stores)],
+        # A stand-in, until the tenant is admitted.
+        datastore=any_store,
         managed_by=managed_by,
         created_at=now,
         labels={},
@@ -91,12 +98,14 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         revision=1,
         updated_at=now,
         plan_egress_cidrs=plan.egress_cidrs,
-        defaults=current_defaults() | {"dataStore": min(stores)},
+        defaults=current_defaults(),
+        images=IMAGES,
+        plan_storage_quota=plan.storage_quota,
         node_ports={},
         render_revision=RENDER_REVISION,
         resource_name=name,
-        # 32 characters and a leading letter suit every kind of datastore as a login.
-        storage_name=f"t{tenant_id.hex[:31]}",
+        storage_name=own_storage_name(tenant_id),
+        storage_user=own_storage_name(tenant_id),
         phase=Phase.PROVISIONING,
         conditions=[],
     )

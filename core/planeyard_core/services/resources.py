@@ -11,7 +11,7 @@ from planeyard_core.services.placement import place_resource
 from planeyard_core.services.reservations import release, reserve
 from planeyard_core.services.tenant_writer import queue, touch
 from planeyard_core.store.database import take_turns
-from planeyard_core.store.tables import TenantRow, WorkRow
+from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
 
 
 def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
@@ -30,7 +30,7 @@ def register(session: Session, namespace: str, name: str) -> None:
         row = place_resource(session, namespace, name)
         session.add(row)
         session.flush()
-        session.add(WorkRow(tenant_id=row.id))
+        session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
         queue(session, row, OperationKind.CREATE)
 
 

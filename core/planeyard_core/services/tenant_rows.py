@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.files import Files
+from planeyard_core.models.quota import Fullness, fullness
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.security import PodSecurity
@@ -45,6 +46,14 @@ def pod_security_of(row: TenantRow) -> PodSecurity:
     return row.pod_security or row.plan_pod_security
 
 
+def quota_of(row: TenantRow) -> str | None:
+    return row.storage_quota or row.plan_storage_quota
+
+
+def fullness_of(row: TenantRow) -> Fullness:
+    return fullness(row.storage_bytes, quota_of(row))
+
+
 def own_files(row: TenantRow, vault: Vault) -> Files:
     return vault.open(FILES, row.id, row.sealed_files) if row.sealed_files else Files()
 
@@ -78,7 +87,9 @@ def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) ->
         cluster=row.cluster.name,
         namespace=row.namespace,
         resource_name=row.resource_name,
-        data_store=row.datastore.name,
+        data_store=row.datastore.name if row.admitted_at else "",
+        storage_bytes=row.storage_bytes,
+        storage_measured_at=row.storage_measured_at,
         node_ports=row.served_node_ports,
         conditions=conditions_of(row),
     )
@@ -99,6 +110,7 @@ def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) ->
         effective_spec=spec_of(row),
         files=own_files(row, vault).view(),
         pod_security=pod_security_of(row),
+        storage_quota=quota_of(row),
         status=status,
         operation=operation_view(operation) if operation else None,
     )

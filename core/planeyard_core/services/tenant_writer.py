@@ -15,23 +15,35 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
+from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
 from planeyard_core.pki.identity import Identity
+from planeyard_core.services.datastore_rows import public_spec
 from planeyard_core.services.operations import start_operation
 from planeyard_core.services.placement import not_on_offer, offered_datastores, offered_versions, place_tenant
 from planeyard_core.services.reservations import node_port_faults, reserve
+from planeyard_core.services.storage_placement import place_storage
 from planeyard_core.services.tenant_rows import (
     conditions_of,
     files_of,
     own_files,
     pod_security_of,
+    quota_of,
     spec_of,
     tenant_view,
     tenant_views,
 )
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import TENANT_NAME_INDEX, TenantKeysRow, TenantRow, WorkRow
+from planeyard_core.store.tables import (
+    STORAGE_NAME_INDEX,
+    STORAGE_USER_INDEX,
+    TENANT_NAME_INDEX,
+    TenantKeysRow,
+    TenantRow,
+    WorkKind,
+    WorkRow,
+)
 from planeyard_core.store.vault import FILES, IDENTITY, Vault
 
 REPLICAS = "controlPlane.deployment.replicas"
@@ -48,16 +60,8 @@ class TenantWriter:
         row, faults = place_tenant(self._session, self._vault, request)
         self._assign(row, request)
         self._check(row, None, *faults)
-        self._session.add(row)
-        try:
-            self._session.flush()
-        except IntegrityError as error:
-            if isinstance(error.orig, psycopg.Error) and error.orig.diag.constraint_name == TENANT_NAME_INDEX:
-                message = f"Project '{request.project}' already has a tenant named '{request.name}'."
-                raise AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")]) from None
-            raise
         self._admit(row, Identity.generate(row.created_at))
-        self._session.add(WorkRow(tenant_id=row.id))
+        self._session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
         queue(self._session, row, OperationKind.CREATE)
         return row
 
@@ -76,6 +80,7 @@ class TenantWriter:
             "spec": row.spec,
             "files": own_files(row, self._vault).contents(),
             "podSecurity": row.pod_security,
+            "storageQuota": row.storage_quota,
         }
 
     def edit(self, row: TenantRow, settings: TenantSettings, kind: OperationKind) -> bool:
@@ -102,12 +107,12 @@ class TenantWriter:
         return tenant_view(row, self._vault, None) if dry_run else tenant_views(self._session, self._vault, [row])[0]
 
     def _effect(self, row: TenantRow) -> object:
-        return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row)
+        return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row), quota_of(row)
 
     def _assign(self, row: TenantRow, settings: TenantSettings) -> None:
         row.external_id, row.labels = settings.external_id, settings.labels
         row.deletion_protection, row.pod_security = settings.deletion_protection, settings.pod_security
-        row.spec = settings.spec.document()
+        row.spec, row.storage_quota = settings.spec.document(), settings.storage_quota
         if (contents := settings.files.contents()) != own_files(row, self._vault).contents():
             row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
 
@@ -117,7 +122,8 @@ class TenantWriter:
             faults += version_faults(spec.kubernetes.version, offered_versions(self._session), row.running_version)
         if old is not None:
             faults += change_faults(old, spec)
-        elif spec.data_store not in (stores := offered_datastores(self._session)):
+            faults += storage_faults(spec, public_spec(row.datastore).driver)
+        elif spec.data_store and spec.data_store not in (stores := offered_datastores(self._session)):
             faults.append(not_on_offer("spec.dataStore", spec.data_store, stores))
         faults += spec_faults(spec, pod_security_of(row))
         faults += node_port_faults(row, spec)
@@ -126,11 +132,34 @@ class TenantWriter:
             raise InvalidError.of(faults)
 
     def _admit(self, row: TenantRow, identity: Identity) -> None:
-        row.datastore = offered_datastores(self._session)[str(spec_of(row).data_store)]
-        row.defaults = row.defaults | {"dataStore": row.datastore.name}
+        place_storage(self._session, row, spec_of(row))
         row.admitted_at = utc_now()
+        self._session.add(row)
+        clashes = _clashes(row)
+        try:
+            self._session.flush()
+        except IntegrityError as error:
+            index = error.orig.diag.constraint_name if isinstance(error.orig, psycopg.Error) else None
+            if index in clashes:
+                raise clashes[index] from None
+            raise
         reserve(self._session, row)
         self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
+
+
+def _clashes(row: TenantRow) -> dict[str | None, AlreadyExistsError]:
+    """By the index that finds each."""
+
+    def held(field: str, name: str) -> AlreadyExistsError:
+        fault = FieldError(f"spec.{field}", f"another tenant has or had '{name}'; these names are never reused")
+        return AlreadyExistsError("StorageNameTaken", f"{fault.field}: {fault.message}", [fault])
+
+    message = f"Project '{row.project.name}' already has a tenant named '{row.name}'."
+    return {
+        TENANT_NAME_INDEX: AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")]),
+        STORAGE_NAME_INDEX: held("dataStoreSchema", row.storage_name),
+        STORAGE_USER_INDEX: held("dataStoreUsername", row.storage_user),
+    }
 
 
 def require_editable(row: TenantRow) -> None:

@@ -12,6 +12,7 @@ from planeyard_core.models.merge import merge
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
 from planeyard_core.models.tenant import (
+    DeleteOptions,
     Phase,
     Scale,
     Tenant,
@@ -85,7 +86,7 @@ class TenantService:
             writer.scale(row, scale.replicas)
             return writer.view(row, dry_run=options.dry_run)
 
-    def delete(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
+    def delete(self, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
         """For a resource that was deleted with kubectl, this ends the time for which its data is kept."""
         with self._database.transaction(dry_run=options.dry_run) as session:
             row = _lock_for_change(session, tenant_id, options)
@@ -96,9 +97,8 @@ class TenantService:
                 require_editable(row)
                 touch(row)
                 queue(session, row, OperationKind.DELETE)
-            elif row.retained_until:
-                row.retained_until = None
-                work.mark_due(session, [row.id])
+            row.retained_until, row.force_deletion = None, row.force_deletion or how.force
+            work.mark_due(session, [row.id])
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
 

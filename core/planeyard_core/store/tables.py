@@ -22,6 +22,9 @@ Position = Annotated[int, mapped_column(BigInteger, Identity(), unique=True)]
 TenantKey = Annotated[UUID, mapped_column(ForeignKey("tenants.id"), primary_key=True)]
 
 TENANT_NAME_INDEX = "uq_tenants_name"
+DATASTORE_NAME_INDEX = "uq_datastores_name"
+STORAGE_NAME_INDEX = "uq_tenants_storage_name"
+STORAGE_USER_INDEX = "uq_tenants_storage_user"
 _LIVING = "deleted_at IS NULL"
 
 
@@ -64,6 +67,8 @@ class PlanRow(Base):
     egress_cidrs: Mapped[list[str]]
     sealed_files: Mapped[bytes | None]
     pod_security: Mapped[PodSecurity]
+    data_stores: Mapped[list[str]]
+    storage_quota: Mapped[str | None]
 
 
 class ClusterRow(Base):
@@ -76,13 +81,39 @@ class ClusterRow(Base):
 
 
 class DataStoreRow(Base):
+    """Outlives its datastore, without the credentials, since erased tenants point at it."""
+
     __tablename__ = "datastores"
+    __table_args__ = (Index(DATASTORE_NAME_INDEX, "name", unique=True, postgresql_where=text(_LIVING)),)
 
     id: Mapped[Id]
-    name: Mapped[UniqueText]
-    driver: Mapped[str]
-    endpoints: Mapped[list[str]]
-    sealed_access: Mapped[bytes]
+    position: Mapped[Position]
+    name: Mapped[str]
+    managed_by: Mapped[ManagedBy]
+    created_at: Mapped[datetime]
+    updated_at: Mapped[datetime]
+    generation: Mapped[int]
+    # Without inline credentials. Empty for a resource that has never been valid.
+    spec: Mapped[Document]
+    sealed_spec: Mapped[bytes | None]
+    # Its resource is being deleted.
+    leaving: Mapped[bool] = mapped_column(default=False)
+    tenants: Mapped[int] = mapped_column(default=0)
+
+    # The last settings that a worker could connect with. Tenants are given no others.
+    sealed_access: Mapped[bytes | None]
+    # Why even those do not work now.
+    fault_reason: Mapped[str | None]
+    fault_message: Mapped[str | None]
+    ready: Mapped[bool] = mapped_column(default=False)
+    conditions: Mapped[list[Document]] = mapped_column(default=list)
+    observed_generation: Mapped[int] = mapped_column(default=0)
+    checked_at: Mapped[datetime | None]
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # etcd's revision at a moment, which is what it is compacted to one interval later.
+    marked_revision: Mapped[int | None] = mapped_column(BigInteger)
+    marked_at: Mapped[datetime | None]
+    deleted_at: Mapped[datetime | None]
 
 
 class VersionRow(Base):
@@ -123,7 +154,11 @@ class TenantRow(Base):
             unique=True,
             postgresql_where=text(_LIVING),
         ),
-        Index("uq_tenants_storage", "datastore_id", "storage_name", unique=True),
+        # Across all stores and without case: two stores may be one server, and a server may ignore case.
+        Index(STORAGE_NAME_INDEX, text("lower(storage_name)"), unique=True),
+        Index(STORAGE_USER_INDEX, text("lower(storage_user)"), unique=True),
+        Index(None, "datastore_id", "measure_at"),
+        Index("ix_tenants_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
     )
 
     id: Mapped[Id]
@@ -145,6 +180,8 @@ class TenantRow(Base):
     spec: Mapped[Document]
     sealed_files: Mapped[bytes | None]
     pod_security: Mapped[PodSecurity | None]
+    storage_quota: Mapped[str | None]
+    force_deletion: Mapped[bool] = mapped_column(default=False)
     generation: Mapped[int]
     revision: Mapped[int]
     updated_at: Mapped[datetime]
@@ -155,11 +192,14 @@ class TenantRow(Base):
     sealed_plan_files: Mapped[bytes | None]
     plan_pod_security: Mapped[PodSecurity]
     defaults: Mapped[Document]
+    images: Mapped[Document]
+    plan_storage_quota: Mapped[str | None]
     node_ports: Mapped[Document]
     render_revision: Mapped[int]
     namespace: Mapped[str]
     resource_name: Mapped[str]
     storage_name: Mapped[str]
+    storage_user: Mapped[str]
 
     # What the workers saw.
     phase: Mapped[Phase]
@@ -174,6 +214,13 @@ class TenantRow(Base):
     running_version: Mapped[str | None]
     replicas: Mapped[int] = mapped_column(default=0)
     ready_replicas: Mapped[int] = mapped_column(default=0)
+    # Whether what has these names in the datastore is ours. Names that a caller chose are looked up first.
+    owns_storage: Mapped[bool] = mapped_column(default=False)
+    storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    storage_measured_at: Mapped[datetime | None]
+    measure_at: Mapped[datetime | None]
+    storage_left_behind: Mapped[bool] = mapped_column(default=False)
+    writes_blocked: Mapped[bool] = mapped_column(default=False)
     storage_ready_at: Mapped[datetime | None]
     first_ready_at: Mapped[datetime | None]
     # Set while the data of a deleted resource is kept.
@@ -207,12 +254,18 @@ class ReservationRow(Base):
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
 
 
+class WorkKind(StrEnum):
+    TENANT = "tenant"
+    DATASTORE = "datastore"
+
+
 class WorkRow(Base):
-    """See `work.py`. Kept apart from the tenant, since every pass writes it."""
+    """See `work.py`. Kept apart from its subject, since every pass writes it."""
 
     __tablename__ = "work"
 
-    tenant_id: Mapped[TenantKey]
+    subject_id: Mapped[UUID] = mapped_column(primary_key=True)
+    kind: Mapped[WorkKind]
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
@@ -232,6 +285,7 @@ class OperationRow(Base):
     stage: Mapped[str]
     error_reason: Mapped[str | None]
     error_message: Mapped[str | None]
+    warnings: Mapped[list[str]] = mapped_column(default=list)
     created_at: Mapped[datetime]
     deadline_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

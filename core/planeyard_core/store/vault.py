@@ -15,9 +15,10 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import TypeAdapter
 
 from planeyard_core.errors import InvalidError, UnavailableError
-from planeyard_core.models.catalog import EtcdAccess
+from planeyard_core.models.base import Document
 from planeyard_core.models.files import Files
 from planeyard_core.pki.identity import Identity, Leaves
+from planeyard_core.store_access import StoreAccess
 
 T = TypeVar("T")
 
@@ -34,7 +35,8 @@ class Purpose(Generic[T]):
 
 IDENTITY = Purpose("identity", TypeAdapter(Identity))
 LEAVES = Purpose("leaves", TypeAdapter(Leaves))
-DATASTORE_ACCESS = Purpose("datastore", TypeAdapter(EtcdAccess))
+DATASTORE_ACCESS = Purpose("datastore-access", TypeAdapter(StoreAccess))
+DATASTORE_SPEC = Purpose("datastore-spec", TypeAdapter(Document))
 FILES = Purpose("files", TypeAdapter(Files))
 PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
 REQUEST_DIGEST = Purpose("request-digest", TypeAdapter(str))

@@ -1,4 +1,4 @@
-"""The work queue: one row a tenant, saying when a pass is due and who is making one.
+"""The work queue: one row for each tenant and datastore, saying when a pass is due and who is making one.
 
     mark_due -> take_hints (dispatcher) -> claim (worker) -> renew ... -> release
 
@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Interval, and_, case, func, or_, select, t
 from sqlalchemy.orm import Session
 
 from planeyard_core.store.database import notify
-from planeyard_core.store.tables import TenantRow, WorkRow
+from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
 
 WORK_CHANNEL = "planeyard_work"
 
@@ -37,28 +37,33 @@ class LeaseLostError(Exception):
 
 @dataclass(frozen=True)
 class Claim:
-    tenant_id: UUID
+    subject_id: UUID
     epoch: int
     attempts: int
+    kind: WorkKind
 
 
-def mark_due(session: Session, tenant_ids: Collection[UUID]) -> set[UUID]:
+def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
     """Returns those of the ids that have a row."""
-    return _mark(session, WorkRow.tenant_id.in_(tenant_ids))
+    return _mark(session, WorkRow.subject_id.in_(subject_ids))
+
+
+def mark_tenants_due(session: Session, *which: ColumnElement[bool]) -> None:
+    _mark(session, WorkRow.subject_id.in_(select(TenantRow.id).where(*which)))
 
 
 def mark_all_due(session: Session) -> None:
-    _mark(session, WorkRow.tenant_id.in_(select(TenantRow.id).where(TenantRow.deleted_at.is_(None))))
+    mark_tenants_due(session, TenantRow.deleted_at.is_(None))
 
 
 def _mark(session: Session, which: ColumnElement[bool]) -> set[UUID]:
     # Locking in one order keeps two bulk marks from deadlocking.
-    locked = select(WorkRow.tenant_id).where(which).order_by(WorkRow.tenant_id).with_for_update()
+    locked = select(WorkRow.subject_id).where(which).order_by(WorkRow.subject_id).with_for_update()
     marked = session.scalars(
         update(WorkRow)
-        .where(WorkRow.tenant_id.in_(locked))
+        .where(WorkRow.subject_id.in_(locked))
         .values(due_at=func.least(WorkRow.due_at, _NOW))
-        .returning(WorkRow.tenant_id)
+        .returning(WorkRow.subject_id)
     )
     notify(session, WORK_CHANNEL)
     return set(marked)
@@ -76,15 +81,15 @@ def _hint(session: Session, which: ColumnElement[bool], limit: int) -> list[UUID
     if limit <= 0:
         return []
     chosen = (
-        select(WorkRow.tenant_id)
+        select(WorkRow.subject_id)
         .where(_DUE, which, func.coalesce(WorkRow.hinted_until <= _NOW, true()))
         .order_by(func.least(WorkRow.due_at, WorkRow.lease_until))
         .limit(limit)
         .with_for_update(skip_locked=True)
         .cte("chosen")
     )
-    hinted = update(WorkRow).where(WorkRow.tenant_id == chosen.c.tenant_id).values(hinted_until=_NOW + HINT_TIME)
-    return list(session.scalars(hinted.returning(WorkRow.tenant_id)))
+    hinted = update(WorkRow).where(WorkRow.subject_id == chosen.c.subject_id).values(hinted_until=_NOW + HINT_TIME)
+    return list(session.scalars(hinted.returning(WorkRow.subject_id)))
 
 
 def time_to_next(session: Session) -> timedelta | None:
@@ -94,11 +99,11 @@ def time_to_next(session: Session) -> timedelta | None:
     return upcoming
 
 
-def claim(session: Session, tenant_id: UUID) -> Claim | None:
+def claim(session: Session, subject_id: UUID) -> Claim | None:
     """None if no pass is due, or someone else is making one. A lease that ran out counts as a failure."""
     claimed = session.execute(
         update(WorkRow)
-        .where(WorkRow.tenant_id == tenant_id, _DUE)
+        .where(WorkRow.subject_id == subject_id, _DUE)
         .values(
             due_at=None,
             hinted_until=None,
@@ -106,9 +111,9 @@ def claim(session: Session, tenant_id: UUID) -> Claim | None:
             lease_epoch=WorkRow.lease_epoch + 1,
             attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
         )
-        .returning(WorkRow.lease_epoch, WorkRow.attempts)
+        .returning(WorkRow.lease_epoch, WorkRow.attempts, WorkRow.kind)
     ).one_or_none()
-    return Claim(tenant_id, *claimed) if claimed else None
+    return Claim(subject_id, *claimed) if claimed else None
 
 
 def renew(session: Session, held: Claim) -> None:
@@ -128,6 +133,6 @@ def release(session: Session, held: Claim, *, again_in: timedelta | None, failed
 
 
 def _update_held(session: Session, held: Claim, **values: object) -> None:
-    ours = update(WorkRow).where(WorkRow.tenant_id == held.tenant_id, WorkRow.lease_epoch == held.epoch)
-    if session.scalar(ours.values(**values).returning(WorkRow.tenant_id)) is None:
+    ours = update(WorkRow).where(WorkRow.subject_id == held.subject_id, WorkRow.lease_epoch == held.epoch)
+    if session.scalar(ours.values(**values).returning(WorkRow.subject_id)) is None:
         raise LeaseLostError

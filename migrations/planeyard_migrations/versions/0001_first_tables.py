@@ -9,7 +9,6 @@ down_revision = None
 
 
 def upgrade() -> None:
-    levels = sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32)
     op.create_table(
         "api_keys",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -32,12 +31,34 @@ def upgrade() -> None:
     op.create_table(
         "datastores",
         sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("driver", sa.Text(), nullable=False),
-        sa.Column("endpoints", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
-        sa.Column("sealed_access", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "managed_by", sa.Enum("api", "kubernetes", name="managedby", native_enum=False, length=32), nullable=False
+        ),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("sealed_spec", sa.LargeBinary(), nullable=True),
+        sa.Column("leaving", sa.Boolean(), nullable=False),
+        sa.Column("tenants", sa.Integer(), nullable=False),
+        sa.Column("sealed_access", sa.LargeBinary(), nullable=True),
+        sa.Column("fault_reason", sa.Text(), nullable=True),
+        sa.Column("fault_message", sa.Text(), nullable=True),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.Column("conditions", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("observed_generation", sa.Integer(), nullable=False),
+        sa.Column("checked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("marked_revision", sa.BigInteger(), nullable=True),
+        sa.Column("marked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datastores")),
-        sa.UniqueConstraint("name", name=op.f("uq_datastores_name")),
+        sa.UniqueConstraint("position", name=op.f("uq_datastores_position")),
+    )
+    op.create_index(
+        "uq_datastores_name", "datastores", ["name"], unique=True, postgresql_where=sa.text("deleted_at IS NULL")
     )
     op.create_table(
         "plans",
@@ -47,7 +68,13 @@ def upgrade() -> None:
         sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
-        sa.Column("pod_security", levels, nullable=False),
+        sa.Column(
+            "pod_security",
+            sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("data_stores", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("storage_quota", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plans")),
         sa.UniqueConstraint("name", name=op.f("uq_plans_name")),
     )
@@ -64,6 +91,22 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_versions")),
     )
+    op.create_table(
+        "work",
+        sa.Column("subject_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "kind", sa.Enum("tenant", "datastore", name="workkind", native_enum=False, length=32), nullable=False
+        ),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("hinted_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("lease_epoch", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_work")),
+    )
+    op.create_index(op.f("ix_work_due_at"), "work", ["due_at"], unique=False)
+    op.create_index(op.f("ix_work_hinted_until"), "work", ["hinted_until"], unique=False)
+    op.create_index(op.f("ix_work_lease_until"), "work", ["lease_until"], unique=False)
     op.create_table(
         "idempotency_keys",
         sa.Column("api_key_id", sa.Uuid(), nullable=False),
@@ -86,21 +129,43 @@ def upgrade() -> None:
         sa.Column("plan_id", sa.Uuid(), nullable=False),
         sa.Column("cluster_id", sa.Uuid(), nullable=False),
         sa.Column("datastore_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "managed_by", sa.Enum("api", "kubernetes", name="managedby", native_enum=False, length=32), nullable=False
+        ),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("admitted_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("external_id", sa.Text(), nullable=True),
         sa.Column("labels", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("deletion_protection", sa.Boolean(), nullable=False),
         sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
+        sa.Column(
+            "pod_security",
+            sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32),
+            nullable=True,
+        ),
+        sa.Column("storage_quota", sa.Text(), nullable=True),
+        sa.Column("force_deletion", sa.Boolean(), nullable=False),
         sa.Column("generation", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("plan_spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("plan_egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("sealed_plan_files", sa.LargeBinary(), nullable=True),
+        sa.Column(
+            "plan_pod_security",
+            sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32),
+            nullable=False,
+        ),
         sa.Column("defaults", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("images", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("plan_storage_quota", sa.Text(), nullable=True),
+        sa.Column("node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("render_revision", sa.Integer(), nullable=False),
         sa.Column("namespace", sa.Text(), nullable=False),
         sa.Column("resource_name", sa.Text(), nullable=False),
         sa.Column("storage_name", sa.Text(), nullable=False),
+        sa.Column("storage_user", sa.Text(), nullable=False),
         sa.Column(
             "phase",
             sa.Enum(
@@ -109,6 +174,7 @@ def upgrade() -> None:
                 "Updating",
                 "NotReady",
                 "Sleeping",
+                "Suspended",
                 "Failed",
                 "Deleting",
                 name="phase",
@@ -120,26 +186,23 @@ def upgrade() -> None:
         sa.Column("conditions", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("endpoint", sa.Text(), nullable=True),
         sa.Column("service_address", sa.Text(), nullable=True),
-        sa.Column("running_version", sa.Text(), nullable=True),
-        sa.Column("replicas", sa.Integer(), nullable=False),
-        sa.Column("ready_replicas", sa.Integer(), nullable=False),
-        sa.Column("storage_ready_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("first_ready_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column(
-            "managed_by", sa.Enum("api", "kubernetes", name="managedby", native_enum=False, length=32), nullable=False
-        ),
-        sa.Column("admitted_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
-        sa.Column("pod_security", levels, nullable=True),
-        sa.Column("sealed_plan_files", sa.LargeBinary(), nullable=True),
-        sa.Column("plan_pod_security", levels, nullable=False),
-        sa.Column("node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("service_url", sa.Text(), nullable=True),
         sa.Column("load_balancer_address", sa.Text(), nullable=True),
         sa.Column("served_node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("resource_replicas", sa.Integer(), nullable=True),
+        sa.Column("running_version", sa.Text(), nullable=True),
+        sa.Column("replicas", sa.Integer(), nullable=False),
+        sa.Column("ready_replicas", sa.Integer(), nullable=False),
+        sa.Column("owns_storage", sa.Boolean(), nullable=False),
+        sa.Column("storage_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("storage_measured_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("measure_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("storage_left_behind", sa.Boolean(), nullable=False),
+        sa.Column("writes_blocked", sa.Boolean(), nullable=False),
+        sa.Column("storage_ready_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("first_ready_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("retained_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["cluster_id"], ["clusters.id"], name=op.f("fk_tenants_cluster_id")),
         sa.ForeignKeyConstraint(["datastore_id"], ["datastores.id"], name=op.f("fk_tenants_datastore_id")),
         sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_tenants_plan_id")),
@@ -147,8 +210,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tenants")),
         sa.UniqueConstraint("position", name=op.f("uq_tenants_position")),
     )
+    op.create_index(op.f("ix_tenants_datastore_id_measure_at"), "tenants", ["datastore_id", "measure_at"], unique=False)
     op.create_index(op.f("ix_tenants_external_id"), "tenants", ["external_id"], unique=False)
     op.create_index(op.f("ix_tenants_labels"), "tenants", ["labels"], unique=False, postgresql_using="gin")
+    op.create_index(
+        "ix_tenants_left_behind",
+        "tenants",
+        ["datastore_id"],
+        unique=False,
+        postgresql_where=sa.text("storage_left_behind"),
+    )
     op.create_index(op.f("ix_tenants_phase_position"), "tenants", ["phase", "position"], unique=False)
     op.create_index(op.f("ix_tenants_project_id_position"), "tenants", ["project_id", "position"], unique=False)
     op.create_index(
@@ -165,7 +236,8 @@ def upgrade() -> None:
         unique=True,
         postgresql_where=sa.text("deleted_at IS NULL"),
     )
-    op.create_index("uq_tenants_storage", "tenants", ["datastore_id", "storage_name"], unique=True)
+    op.create_index("uq_tenants_storage_name", "tenants", [sa.literal_column("lower(storage_name)")], unique=True)
+    op.create_index("uq_tenants_storage_user", "tenants", [sa.literal_column("lower(storage_user)")], unique=True)
     op.create_table(
         "credentials",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -211,6 +283,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("error_reason", sa.Text(), nullable=True),
         sa.Column("error_message", sa.Text(), nullable=True),
+        sa.Column("warnings", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("deadline_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
@@ -218,28 +291,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_operations")),
     )
     op.create_index("uq_operations_generation", "operations", ["tenant_id", "generation"], unique=True)
-    op.create_table(
-        "tenant_keys",
-        sa.Column("tenant_id", sa.Uuid(), nullable=False),
-        sa.Column("sealed_identity", sa.LargeBinary(), nullable=False),
-        sa.Column("sealed_leaves", sa.LargeBinary(), nullable=True),
-        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_tenant_keys_tenant_id")),
-        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_tenant_keys")),
-    )
-    op.create_table(
-        "work",
-        sa.Column("tenant_id", sa.Uuid(), nullable=False),
-        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("hinted_until", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("lease_epoch", sa.BigInteger(), nullable=False),
-        sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_work_tenant_id")),
-        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_work")),
-    )
-    op.create_index(op.f("ix_work_due_at"), "work", ["due_at"], unique=False)
-    op.create_index(op.f("ix_work_hinted_until"), "work", ["hinted_until"], unique=False)
-    op.create_index(op.f("ix_work_lease_until"), "work", ["lease_until"], unique=False)
     op.create_table(
         "reservations",
         sa.Column("cluster_id", sa.Uuid(), nullable=False),
@@ -251,3 +302,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("cluster_id", "kind", "value", name=op.f("pk_reservations")),
     )
     op.create_index(op.f("ix_reservations_tenant_id"), "reservations", ["tenant_id"], unique=False)
+    op.create_table(
+        "tenant_keys",
+        sa.Column("tenant_id", sa.Uuid(), nullable=False),
+        sa.Column("sealed_identity", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_leaves", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_tenant_keys_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_tenant_keys")),
+    )

@@ -1,4 +1,4 @@
-"""Keeps one connection to each datastore, and its opened credentials, for as long as they stay the same."""
+"""Keeps one driver for each datastore, and its opened credentials, for as long as they stay the same."""
 
 import socket
 import threading
@@ -6,43 +6,65 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 from uuid import UUID
 
+from planeyard_core.models.datastore_spec import Driver, SqliteSettings
 from planeyard_core.network import split_host_port
-from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.store.tables import DataStoreRow
 from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
+from planeyard_core.store_access import StoreAccess
+from planeyard_worker.datastores.driver import StoreDriver
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.datastores.mysql import MysqlStore
+from planeyard_worker.datastores.nats import NatsStore
+from planeyard_worker.datastores.postgresql import PostgresStore
+from planeyard_worker.datastores.sqlite import SqliteStore
+from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.render.network_policy import DataStorePeer
 
 
 @dataclass(frozen=True)
 class OpenDataStore:
-    driver: EtcdStore
-    ca: KeyPair
-    endpoints: list[str]
+    driver: StoreDriver
+    access: StoreAccess
     sealed_access: bytes
 
     def peers(self) -> set[DataStorePeer]:
         """Where a tenant's pods must be allowed to dial."""
-        return {peer for endpoint in self.endpoints for peer in _peers(*split_host_port(endpoint))}
+        return {peer for endpoint in self.access.endpoints for peer in _peers(*split_host_port(endpoint))}
 
 
 class DataStorePool:
-    def __init__(self, vault: Vault) -> None:
+    def __init__(self, vault: Vault, cluster: KubeClient) -> None:
         self._vault = vault
+        self._cluster = cluster
         self._open: dict[UUID, OpenDataStore] = {}
         self._lock = threading.Lock()
 
-    def open(self, row: DataStoreRow) -> OpenDataStore:
+    def open(self, row: DataStoreRow) -> OpenDataStore | None:
+        """None if no worker has ever connected to the store, or it has been deleted."""
         with self._lock:
-            store = self._open.get(row.id)
-            if store is None or (store.endpoints, store.sealed_access) != (row.endpoints, row.sealed_access):
-                # The old connection closes when the last pass that uses it lets go.
+            # The old connections close when the last pass that uses them lets go.
+            store = self._open.pop(row.id, None)
+            if row.sealed_access is None:
+                return None
+            if store is None or store.sealed_access != row.sealed_access:
                 access = self._vault.open(DATASTORE_ACCESS, row.id, row.sealed_access)
-                ca = KeyPair(access.ca_certificate, access.ca_private_key)
-                store = OpenDataStore(EtcdStore(row.endpoints, access), ca, row.endpoints, row.sealed_access)
-                self._open[row.id] = store
+                store = OpenDataStore(self.new_driver(access), access, row.sealed_access)
+            self._open[row.id] = store
             return store
+
+    def new_driver(self, access: StoreAccess) -> StoreDriver:
+        match access.driver:
+            case Driver.ETCD:
+                return EtcdStore(access)
+            case Driver.MYSQL:
+                return MysqlStore(access)
+            case Driver.POSTGRESQL:
+                return PostgresStore(access)
+            case Driver.NATS:
+                return NatsStore(access)
+            case Driver.SQLITE:
+                return SqliteStore(access.sqlite or SqliteSettings(), self._cluster)
 
 
 def _peers(host: str, port: int) -> list[DataStorePeer]:

@@ -1,4 +1,4 @@
-"""Gives each TenantControlPlane that was applied with kubectl a row, and so a place in the work queue."""
+"""Gives each TenantControlPlane and DataStore that was applied with kubectl a row, and so a place in the work queue."""
 
 import threading
 from contextlib import suppress
@@ -9,8 +9,10 @@ from sqlalchemy.orm import Session
 from planeyard_core.models.base import Document
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.services import resources
+from planeyard_core.services.datastore_rows import named_datastore, register_datastore
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
+from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.events import Event, record_event
@@ -36,7 +38,10 @@ class Intake:
     def note(self, metadata: Document, *, gone: bool) -> None:
         kept: Document = {key: metadata[key] for key in ("namespace", "name", "uid", "labels") if key in metadata}
         with self._changed:
-            self._waiting[metadata["namespace"], metadata["name"]] = kept, gone or "deletionTimestamp" in metadata
+            self._waiting[metadata.get("namespace", ""), metadata["name"]] = (
+                kept,
+                gone or "deletionTimestamp" in metadata,
+            )
             self._changed.notify()
 
     def take_next(self) -> None:
@@ -45,19 +50,28 @@ class Intake:
             place = next(iter(self._waiting))
             entry = self._waiting.pop(place)
         try:
-            self._take(*entry)
+            # Of the two kinds, only a DataStore has no namespace.
+            (self._take_tenant if place[0] else self._take_datastore)(*entry)
         except Exception:
             with self._changed:
                 self._waiting.setdefault(place, entry)
             raise
 
-    def _take(self, metadata: Document, gone: bool) -> None:
+    def _take_datastore(self, metadata: Document, gone: bool) -> None:
+        with self._database.transaction() as session:
+            if known := named_datastore(session, metadata["name"]):
+                work.mark_due(session, [known.id])
+        if not (known or gone) and self._crds.serve(kinds.DATASTORE):
+            with self._database.transaction() as session:
+                register_datastore(session, metadata["name"])
+
+    def _take_tenant(self, metadata: Document, gone: bool) -> None:
         namespace, name = metadata["namespace"], metadata["name"]
         label = metadata.get("labels", {}).get(TENANT_LABEL)
         with self._database.transaction() as session:
             if known := resources.living_tenant(session, namespace, name) or _erased_tenant(session, label, metadata):
                 work.mark_due(session, [known])
-        if known or gone or not self._crds.are_installed():
+        if known or gone or not self._crds.serve(kinds.TENANT_CONTROL_PLANE):
             return
         if label is not None:
             record_event(self._cluster, metadata, _STRANGER)

@@ -1,4 +1,4 @@
-"""The dispatcher process: sends due tenants to the workers, when PostgreSQL notifies it and on a sweep.
+"""The dispatcher process: sends due tenants and datastores to the workers, when PostgreSQL notifies it and on a sweep.
 
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
@@ -42,8 +42,8 @@ class Dispatcher:
         with self._database.transaction() as session:
             due = work.take_hints(session, self._slots)
             upcoming = work.time_to_next(session)
-        for tenant_id in due:
-            self._celery.send_task(RECONCILE_TASK, [str(tenant_id)])
+        for subject_id in due:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
         return min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
 
     def _tidy(self) -> None:

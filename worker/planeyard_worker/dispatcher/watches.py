@@ -10,6 +10,7 @@ from uuid import UUID
 import structlog
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
@@ -22,12 +23,17 @@ from planeyard_worker.reconciler.rollout import pod_state
 
 log = structlog.get_logger(__name__)
 
-WATCHED = (kinds.NAMESPACE, kinds.TENANT_CONTROL_PLANE, kinds.POD, *kinds.RENDERED)
+_RESOURCES = (kinds.TENANT_CONTROL_PLANE, kinds.DATASTORE)
+WATCHED = (*_RESOURCES, kinds.NAMESPACE, kinds.POD, kinds.VOLUME_CLAIM, *kinds.RENDERED)
 # For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
 # a dozen times, and each pass would take processor time from that very pod.
 _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
-    kinds.TENANT_CONTROL_PLANE: lambda resource: [resource["metadata"].get(key) for key in ("generation", "labels")],
+    kinds.TENANT_CONTROL_PLANE: lambda resource: [
+        *(resource["metadata"].get(key) for key in ("generation", "labels")),
+        resource["metadata"].get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
+    ],
+    kinds.DATASTORE: lambda resource: resource["metadata"]["generation"],
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
 _EVERY_TENANT = None
@@ -52,7 +58,7 @@ class Watches:
             threading.Thread(target=repeat_forever, args=(name, job), name=name, daemon=True).start()
 
     def _watch(self, kind: kinds.Kind) -> None:
-        is_resource = kind == kinds.TENANT_CONTROL_PLANE
+        is_resource = kind in _RESOURCES
         try:
             if kind not in self._versions:
                 self._begin(kind)
@@ -77,7 +83,7 @@ class Watches:
     def _begin(self, kind: kinds.Kind) -> None:
         """Anything may have come, changed or gone while nobody was watching."""
         version = self._cluster.current_version(kind)
-        if kind == kinds.TENANT_CONTROL_PLANE:
+        if kind in _RESOURCES:
             for metadata in self._cluster.all_metadata(kind):
                 self._intake.note(metadata, gone=False)
         self._versions[kind], self._gists[kind] = version, {}

@@ -82,6 +82,14 @@ class Applier:
         path = path_of(live) + ("/status" if part == "status" else "")
         return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
 
+    def patch(self, live: Document, patch: Document) -> None:
+        """For an object that is someone else's, of which we must own no field."""
+        self._hold_lease()
+        patch = patch | {
+            "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
+        }
+        self._client.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})
+
     def delete(self, live: Document) -> None:
         if "deletionTimestamp" not in live["metadata"]:
             self._hold_lease()

@@ -5,6 +5,7 @@ are not followed.
 """
 
 import json
+import re
 import ssl
 import time
 from collections.abc import Iterator, Mapping
@@ -85,6 +86,17 @@ class KubeClient:
                 if event["type"] == "ERROR":
                     raise RefusedError(event["object"]["code"], event["object"]["message"])
                 yield event
+
+    def metric(self, name: str) -> float | None:
+        """Reads only as far as that line, since a busy server has megabytes of them."""
+        pattern = re.compile(rb"\n%b(?:\{[^\n]*\})? ([0-9]{1,20}(?:\.[0-9]{1,20})?(?:e\+[01][0-9])?)\n" % name.encode())
+        deadline, window = time.monotonic() + _CALL_SECONDS, b""
+        with self._open("GET", "/metrics", None, None, {"Accept": "text/plain"}, _CALL_SECONDS) as response:
+            while time.monotonic() < deadline and (chunk := response.read1(_CHUNK_BYTES)):
+                window = window[-1024:] + chunk
+                if found := pattern.search(window):
+                    return float(found[1])
+        return None
 
     def call(
         self,

@@ -1,6 +1,5 @@
 """Hands out clients: one kept for the management cluster, and short-lived ones for tenants."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from kubernetes.client import Configuration
 from planeyard_core.errors import InvalidError
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.memory_file import MemoryFile
 
 _MIB = 1024 * 1024
 
@@ -32,15 +32,11 @@ def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
 @contextmanager
 def tenant_client(server: str, server_name: str, ca_bundle: str, login: KeyPair) -> Iterator[KubeClient]:
     """Dials `server`, never through a proxy, and checks its certificate against `server_name`."""
-    # The ssl module reads keys only from files; this one is never on a disk.
-    with open(os.memfd_create("login"), "w") as file:  # noqa: PTH123
-        file.write(login.certificate + login.private_key)
-        file.flush()
-        configuration = Configuration(host=server, ca_cert_data=ca_bundle, proxy="", no_proxy="*")
-        configuration.cert_file = f"/proc/self/fd/{file.fileno()}"
-        configuration.tls_server_name = server_name
-        client = KubeClient(configuration, max_answer_bytes=4 * _MIB)
-        try:
-            yield client
-        finally:
-            client.close()
+    file = MemoryFile(login.certificate + login.private_key)
+    configuration = Configuration(host=server, ca_cert_data=ca_bundle, proxy="", no_proxy="*")
+    configuration.cert_file, configuration.tls_server_name = file.path, server_name
+    client = KubeClient(configuration, max_answer_bytes=4 * _MIB)
+    try:
+        yield client
+    finally:
+        client.close()

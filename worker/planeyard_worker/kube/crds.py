@@ -1,32 +1,33 @@
-"""Our CRD shares its name with Kamaji's, so whose it is gets checked before any resource is touched."""
+"""Our CRDs share their names with Kamaji's, so whose they are gets checked before any resource is touched."""
 
 from planeyard_core.errors import WrongStateError
-from planeyard_core.models.crd import CRD_NAME, FOREIGN_CRD, is_ours, tenant_crd
+from planeyard_core.models.crd import crd_name, crds, foreign_crd, is_ours
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.kinds import CRD
-
-_PATH = CRD.path(None, CRD_NAME)
+from planeyard_worker.kube.kinds import CRD, DATASTORE, TENANT_CONTROL_PLANE, Kind
 
 
 class Crds:
     def __init__(self, client: KubeClient) -> None:
         self._client = client
-        self._approved: tuple[str, int] | None = None
+        self._approved: dict[Kind, tuple[str, int]] = {}
 
-    def are_installed(self) -> bool:
-        """Raises if they are someone else's. The schema is large, so it is read only when it has changed."""
-        metadata = self._client.metadata(_PATH)
-        if metadata and (metadata["uid"], metadata["generation"]) == self._approved:
+    def serve(self, kind: Kind) -> bool:
+        """Raises if the CRD is someone else's. Its schema is large, so it is read only when it has changed."""
+        path = CRD.path(None, crd_name(kind.plural))
+        metadata = self._client.metadata(path)
+        if metadata and (metadata["uid"], metadata["generation"]) == self._approved.get(kind):
             return True
-        crd = metadata and self._client.get(_PATH)
+        crd = metadata and self._client.get(path)
         if not crd:
             return False
         if not is_ours(crd):
-            raise WrongStateError("CrdForeign", FOREIGN_CRD)
-        self._approved = crd["metadata"]["uid"], crd["metadata"]["generation"]
+            raise WrongStateError("CrdForeign", foreign_crd(crd["metadata"]["name"]))
+        self._approved[kind] = crd["metadata"]["uid"], crd["metadata"]["generation"]
         return True
 
     def install(self) -> None:
-        self.are_installed()
-        Applier(self._client, lambda: None, is_ours).apply(tenant_crd())
+        for kind in (TENANT_CONTROL_PLANE, DATASTORE):
+            self.serve(kind)
+        for crd in crds():
+            Applier(self._client, lambda: None, is_ours).apply(crd)

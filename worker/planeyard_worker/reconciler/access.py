@@ -12,6 +12,7 @@ from planeyard_worker.kube.kinds import NAMESPACE, NODE
 from planeyard_worker.reconciler.bindings import Bindings
 from planeyard_worker.reconciler.report import record_credentials
 from planeyard_worker.reconciler.state import Pass
+from planeyard_worker.reconciler.write_block import settle_write_block
 from planeyard_worker.render.blueprint import service_name
 from planeyard_worker.render.certificates import LeafName
 
@@ -46,7 +47,8 @@ def ensure_access(current: Pass, door: Door) -> Verdict:
         except KubeError as error:
             found.retry = True
             return Verdict(False, "ApiServerUnreachable", f"The API server cannot be used at {door.url}: {error}.")
-        fault = Bindings(current, client).settle_all() or _try_admin(current, door)
+        faults = (Bindings(current, client).settle_all(), settle_write_block(current, client))
+        fault = faults[0] or faults[1] or _try_admin(current, door)
 
     if fault is None:
         found.verdicts[TENANT_OBJECTS_READY] = Verdict(True, "Applied", "The tenant's bindings are in place.")

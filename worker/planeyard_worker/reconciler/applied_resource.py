@@ -1,8 +1,9 @@
 """A resource applied with kubectl. Its spec goes into the row if it is valid; the rest of the pass reads the row."""
 
-from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateError
+from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import SPEC_ACCEPTED, Verdict
+from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.spec.old_spellings import Modernized
@@ -26,7 +27,7 @@ def follow_resource(current: Pass) -> None:
     if _is_being_erased(tenant):
         return
     path = kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name)
-    live = current.cluster.get(path) if current.crds.are_installed() else None
+    live = current.cluster.get(path) if current.crds.serve(kinds.TENANT_CONTROL_PLANE) else None
     if live and "deletionTimestamp" not in live["metadata"]:
         _accept(current, live)
         return
@@ -60,7 +61,7 @@ def _accept(current: Pass, live: Document) -> None:
     found.resource = live
     try:
         _store(current, live)
-    except (InvalidError, AlreadyExistsError, WrongStateError) as error:
+    except (InvalidError, AlreadyExistsError, WrongStateError, NoDataStoreError) as error:
         causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10]) or error.message
         tenant, advice = current.tenant, ""
         if tenant.retained_until:
@@ -69,7 +70,7 @@ def _accept(current: Pass, live: Document) -> None:
             advice = " The last valid spec stays in force."
         refusal = NotYetError("InvalidSpec", f"{clip(causes, 2000).removesuffix('.')}.{advice}")
         found.verdicts[SPEC_ACCEPTED] = refusal.verdict
-        # Nothing announces that another tenant has let go of a port or a name.
+        # Nothing announces that another tenant has let go of a port, a name or a place.
         found.retry |= not isinstance(error, InvalidError)
         if tenant.retained_until or not tenant.admitted_at:
             raise refusal from None
@@ -80,8 +81,9 @@ def _accept(current: Pass, live: Document) -> None:
 def _store(current: Pass, live: Document) -> None:
     tenant = current.tenant
     settings = _settings(current, live)
-    wanted = (settings.spec.document(), settings.labels, settings.pod_security)
-    if tenant.admitted_at and not tenant.retained_until and wanted == (tenant.spec, tenant.labels, tenant.pod_security):
+    wanted = (settings.spec.document(), settings.labels, settings.pod_security, settings.storage_quota)
+    stored = (tenant.spec, tenant.labels, tenant.pod_security, tenant.storage_quota)
+    if tenant.admitted_at and not tenant.retained_until and wanted == stored:
         return
     identity = None if tenant.admitted_at else first_identity(current)
     with current.changing() as (session, row):
@@ -105,5 +107,6 @@ def _settings(current: Pass, live: Document) -> TenantCreate:
             "labels": dict(sorted(metadata.get("labels", {}).items())[:_MAX_LABELS]),
             "spec": Modernized(live["spec"], metadata["name"], metadata["namespace"]).spec,
             "podSecurity": namespace["metadata"].get("labels", {}).get(POD_SECURITY_LABEL, PodSecurity.PRIVILEGED),
+            "storageQuota": metadata.get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
         }
     )

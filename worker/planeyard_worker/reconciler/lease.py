@@ -1,17 +1,24 @@
-"""A claim on one tenant, kept alive by the pass's own progress: a pass that hangs or freezes loses it."""
+"""A claim on one tenant or datastore, kept alive by the pass's own progress: a pass that hangs or freezes loses it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.services.datastore_rows import lock_datastore
 from planeyard_core.services.tenant_rows import lock_tenant
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
+from planeyard_core.store.tables import WorkKind
 
 # What is left of the lease after this must outlast the longest outside call.
 _RENEW_AFTER_SECONDS = 2.0
+_LOCKS: dict[WorkKind, Callable[[Session, UUID], None]] = {
+    WorkKind.TENANT: lock_tenant,
+    WorkKind.DATASTORE: lock_datastore,
+}
 
 
 class Lease:
@@ -28,10 +35,10 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:
-        """For every row write of a pass: it has the tenant locked, and commits only under this lease."""
+        """For every row write of a pass: it has the subject locked, and commits only under this lease."""
         started = time.monotonic()
         with self._database.transaction() as session:
-            lock_tenant(session, self.claim.tenant_id)
+            _LOCKS[self.claim.kind](session, self.claim.subject_id)
             work.renew(session, self.claim)
             yield session
         self._renewed_at = started

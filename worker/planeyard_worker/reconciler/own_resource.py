@@ -17,7 +17,7 @@ _TRIES = 3
 
 def write_resource(current: Pass) -> Document:
     tenant, tries = current.tenant, _TRIES
-    if not current.crds.are_installed():
+    if not current.crds.serve(kinds.TENANT_CONTROL_PLANE):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotYetError("CrdMissing", message, watched=False)
     alive(current.cluster.apply(render_namespace(tenant.id, tenant.namespace, pod_security_of(tenant))))

@@ -5,25 +5,26 @@ It serves creation, change and repair alike. Each step writes only what differs.
 
 from sqlalchemy import update
 
-from planeyard_core.models.conditions import DATASTORE_READY, FIELDS_IN_EFFECT, Verdict
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import FIELDS_IN_EFFECT, WITHIN_QUOTA, Verdict
 from planeyard_core.models.spec.dormant import dormant_fields
 from planeyard_core.models.spec.layers import RENDER_REVISION
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
-from planeyard_core.services.tenant_rows import files_of, pod_security_of, spec_of
+from planeyard_core.services.tenant_rows import files_of
 from planeyard_core.store.tables import TenantKeysRow, TenantRow
-from planeyard_core.store.vault import IDENTITY, LEAVES
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_core.store.vault import LEAVES
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
+from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
 from planeyard_worker.reconciler.objects import missing_file, write_mounted, write_or_remove
 from planeyard_worker.reconciler.own_resource import write_resource
 from planeyard_worker.reconciler.rollout import rollout_verdict
 from planeyard_worker.reconciler.routes import write_route
 from planeyard_worker.reconciler.service import write_service
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
-from planeyard_worker.render.blueprint import Blueprint, Storage, tenant_selector
-from planeyard_worker.render.certificates import LeafName, wanted_leaves
+from planeyard_worker.reconciler.storage import claim_names, open_datastore, provision_storage
+from planeyard_worker.render.blueprint import Blueprint, tenant_selector
+from planeyard_worker.render.certificates import wanted_leaves
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
 from planeyard_worker.render.kubeadm import render_kubeadm_config
@@ -35,21 +36,23 @@ from planeyard_worker.render.secrets import render_secrets
 def provision(current: Pass) -> Verdict:
     cluster, found = current.cluster, current.found
     identity, stored_leaves = _open_keys(current)
-    blueprint = found.blueprint = _blueprint(current)
-    tenant = current.tenant
+    owner = _owner(current)
+    tenant, datastore = current.tenant, open_datastore(current)
+    blueprint = found.blueprint = blueprint_of(tenant, datastore.access, owner)
+    found.verdicts[FIELDS_IN_EFFECT] = _dormant_fields(blueprint)
+    claim_names(current, datastore, storage_of(tenant, blueprint))
     addresses, address_fault = write_service(current, blueprint)
     found.addresses = addresses
 
-    datastore = current.datastores.open(tenant.datastore)
-    leaves = refresh_leaves(stored_leaves, wanted_leaves(blueprint, addresses, identity, datastore.ca), current.now)
+    leaves = refresh_leaves(stored_leaves, wanted_leaves(blueprint, addresses, identity), current.now)
     if leaves != stored_leaves or addresses.cluster_ip != tenant.service_address:
         _store_leaves(current, leaves, addresses.cluster_ip)
-    secrets = render_secrets(blueprint, addresses, identity, leaves, datastore.ca.certificate)
+    secrets = render_secrets(blueprint, addresses, identity, leaves)
     files, kubeadm_config = files_of(tenant, current.vault), render_kubeadm_config(blueprint, addresses)
     old_files = write_mounted(current, [*secrets.values(), kubeadm_config, *render_files(blueprint, files)])
     found.secrets, found.kubeadm_config = secrets, kubeadm_config
 
-    storage = found.verdicts[DATASTORE_READY] = _provision_storage(current, datastore, leaves)
+    storage = provision_storage(current, datastore, storage_of(tenant, blueprint, (identity, leaves)))
     cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.plan_egress_cidrs))
     checksum = files_checksum(blueprint, files, identity.datastore_password)
     deployment = found.deployment = alive(cluster.apply(render_deployment(blueprint, addresses, secrets, checksum)))
@@ -68,6 +71,9 @@ def provision(current: Pass) -> Verdict:
         access = ensure_access(current, Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves))
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
+        if blueprint.stopped and (cause := found.verdicts[WITHIN_QUOTA]):
+            found.stopped = True
+            return cause
         found.asleep = True
         return Verdict(False, "Sleeping", "The tenant has no replicas. Scale it up to wake it.")
     if ready.holds:
@@ -82,35 +88,26 @@ def serve_credentials_first(current: Pass) -> None:
         serve_waiting_callers(current, Door(tenant.service_url, identity.ca_bundle, leaves))
 
 
-def _blueprint(current: Pass) -> Blueprint:
-    found = current.found
+def _owner(current: Pass) -> Document:
     if current.tenant.render_revision > RENDER_REVISION:
         raise NotYetError("WorkerOutdated", "A newer Planeyard made this tenant. Upgrade the workers.", watched=False)
     # One applied with kubectl has been read already.
-    resource = found.resource = found.resource or write_resource(current)
-    tenant, store, spec = current.tenant, current.tenant.datastore, spec_of(current.tenant)
-    dormant = ", ".join(dormant_fields(spec))
-    note = Verdict(False, "NotImplemented", f"These fields are stored, but have no effect: {dormant}.")
-    found.verdicts[FIELDS_IN_EFFECT] = note if dormant else None
-    return Blueprint(
-        tenant_id=tenant.id,
-        namespace=tenant.namespace,
-        name=tenant.resource_name,
-        spec=spec,
-        owner=owner_reference(resource),
-        storage=Storage(store.name, store.driver, tuple(store.endpoints), tenant.storage_name),
-        pod_security=pod_security_of(tenant),
-        node_ports=tenant.node_ports,
+    resource = current.found.resource = current.found.resource or write_resource(current)
+    return owner_reference(resource)
+
+
+def _dormant_fields(blueprint: Blueprint) -> Verdict | None:
+    fields = ", ".join(dormant_fields(blueprint.spec))
+    return (
+        Verdict(False, "NotImplemented", f"These fields are stored, but have no effect: {fields}.") if fields else None
     )
 
 
 def _open_keys(current: Pass) -> tuple[Identity, Leaves]:
-    tenant_id, keys, vault = current.tenant.id, current.keys, current.vault
-    if keys is None:
+    if current.keys is None:
         message = "The tenant's keys are missing from the database. Restore them from a backup."
         raise NotYetError("IdentityMissing", message, watched=False)
-    leaves = vault.open(LEAVES, tenant_id, keys.sealed_leaves) if keys.sealed_leaves else {}
-    return vault.open(IDENTITY, tenant_id, keys.sealed_identity), leaves
+    return open_keys(current.keys, current.vault)
 
 
 def _store_leaves(current: Pass, leaves: Leaves, address: str) -> None:
@@ -120,20 +117,3 @@ def _store_leaves(current: Pass, leaves: Leaves, address: str) -> None:
         sealed = current.vault.seal(LEAVES, tenant_id, leaves)
         session.execute(update(TenantKeysRow).filter_by(tenant_id=tenant_id).values(sealed_leaves=sealed))
         session.execute(update(TenantRow).filter_by(id=tenant_id).values(service_address=address))
-
-
-def _provision_storage(current: Pass, datastore: OpenDataStore, leaves: Leaves) -> Verdict:
-    """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
-    tenant = current.tenant
-    try:
-        datastore.driver.provision(tenant.storage_name, current.lease.hold)
-    except DataStoreError as error:
-        if tenant.storage_ready_at is None:
-            raise
-        current.found.retry = True
-        return Verdict(False, error.reason, str(error))
-    if tenant.storage_ready_at is None:
-        datastore.driver.require_confined(tenant.storage_name, leaves[LeafName.DATASTORE].pair)
-        with current.lease.transaction() as session:
-            session.execute(update(TenantRow).filter_by(id=tenant.id).values(storage_ready_at=current.now))
-    return Verdict(True, "Provisioned", "The tenant has its own login and key prefix.")

@@ -10,7 +10,9 @@ from planeyard_core.models.conditions import Verdict, update_conditions
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.placement import own_storage_name
 from planeyard_core.services.reservations import release
+from planeyard_core.services.storage_placement import vacate
 from planeyard_core.services.tenant_rows import conditions_of
 from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.store.changes import announce_change
@@ -42,7 +44,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
     if tenant.generation == current.tenant.generation:
         ready = found.ready
-        _advance(operation, ready, done=ready.holds or found.asleep or found.erased, now=now)
+        _advance(operation, ready, found, now)
         conditions = update_conditions(conditions_of(tenant), found.verdicts, now)
         tenant.conditions = [condition.document() for condition in conditions]
         if ready.holds:
@@ -56,11 +58,21 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
         appointment = tenant.retained_until
     if found.erased and tenant.deleted_at is None:
         tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
-        session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
-        tenant.sealed_files = tenant.sealed_plan_files = None
-        release(session, tenant)
-        log.info("tenant erased")
+        _let_go(session, tenant)
+        if found.left_behind:
+            tenant.storage_left_behind, operation.warnings = True, [found.left_behind]
+        log.info("tenant erased", left_behind=found.left_behind)
     return appointment
+
+
+def _let_go(session: Session, tenant: TenantRow) -> None:
+    session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
+    tenant.sealed_files = tenant.sealed_plan_files = None
+    vacate(session, tenant)
+    release(session, tenant)
+    if not tenant.owns_storage:
+        # They were never the tenant's, so another may ask for them.
+        tenant.storage_name = tenant.storage_user = own_storage_name(tenant.id)
 
 
 def record_credentials(session: Session, current: Pass) -> None:
@@ -93,13 +105,14 @@ def _record_observations(tenant: TenantRow, found: Findings) -> None:
             tenant.running_version = found.blueprint.spec.kubernetes.version
 
 
-def _advance(operation: OperationRow, ready: Verdict, *, done: bool, now: datetime) -> None:
+def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: datetime) -> None:
     if operation.state.ended:
         return
+    done = ready.holds or found.asleep or found.stopped or found.erased
     operation.stage = "Done" if done else ready.reason
     if done:
         operation.state, operation.finished_at = OperationState.SUCCEEDED, now
-    elif operation.deadline_at and now >= operation.deadline_at:
+    elif found.refused or (operation.deadline_at and now >= operation.deadline_at):
         operation.state, operation.finished_at = OperationState.FAILED, now
         operation.error_reason, operation.error_message = ready.reason, ready.message
 
@@ -107,6 +120,8 @@ def _advance(operation: OperationRow, ready: Verdict, *, done: bool, now: dateti
 def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase:
     if tenant.phase == Phase.DELETING:
         return Phase.DELETING
+    if found.stopped:
+        return Phase.SUSPENDED
     if found.asleep:
         return Phase.SLEEPING
     if found.ready.holds:

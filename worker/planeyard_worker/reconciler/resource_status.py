@@ -171,11 +171,11 @@ def _secret_statuses(
             scheduler=of(Part.SCHEDULER_KUBECONFIG),
         ),
         "storage": resource.StorageStatus(
-            driver=storage.driver,
+            driver=storage.access.driver,
             data_store_name=storage.datastore,
             config=resource.StorageConfigStatus(secret_name=config.secret_name, checksum=config.checksum),
             setup=resource.StorageSetupStatus(
-                storage_schema=storage.name, user=storage.name, checksum=config.checksum, last_update=config.last_update
+                storage_schema=storage.name, user=storage.user, checksum=config.checksum, last_update=config.last_update
             ),
             certificate=of(Part.DATASTORE_CERTIFICATE),
         ),

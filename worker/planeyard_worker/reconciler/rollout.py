@@ -52,6 +52,9 @@ def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
     if not wanted:
         return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
     faults = [state.fault for state in staying if state.fault] + list(_deployment_faults(status))
+    # A pod that must be alone cannot be scheduled until the one before it has gone.
+    if faults and faults[0].reason == "Unschedulable" and len(staying) < len(present):
+        return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
     if faults and observed:
         return faults[0]
     return Verdict(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")
@@ -84,7 +87,11 @@ def _container_fault(container: Document) -> Verdict | None:
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _IMAGE_FAULTS:
         ours = "spec.kubernetes.version and spec.controlPlane.deployment.registrySettings"
-        source = ours if name in reserved.CONTAINERS else "the container's image in the spec"
+        source = (
+            ours
+            if name in (component.container for component in reserved.COMPONENTS)
+            else "the container's image in the spec"
+        )
         message = f"The image {container['image']} of {name} cannot be pulled. Check {source}."
         return Verdict(False, "ImagePullFailed", message)
     # A crash loop passes through every state; its last exit is there in all of them.

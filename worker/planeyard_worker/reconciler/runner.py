@@ -15,7 +15,7 @@ from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow, WorkKind
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import DataStorePool
@@ -33,6 +33,7 @@ from planeyard_worker.reconciler.report import report_to_row, start_operation_cl
 from planeyard_worker.reconciler.resource_status import report_to_resource
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.reconciler.teardown import tear_down
+from planeyard_worker.storekeeper.keeper import StoreKeeper
 
 log = structlog.get_logger(__name__)
 
@@ -47,27 +48,35 @@ class Reconciler:
         self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads)
         self._vault = Vault(settings.master_keys.get_secret_value())
         self._cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
-        self._datastores = DataStorePool(self._vault)
+        self._datastores = DataStorePool(self._vault, self._cluster)
         self._crds = Crds(self._cluster)
+        self._keeper = StoreKeeper(settings, self._database, self._vault, self._cluster, self._crds, self._datastores)
 
-    def reconcile(self, tenant_id: UUID) -> None:
-        with structlog.contextvars.bound_contextvars(tenant=str(tenant_id)):
+    def reconcile(self, subject_id: UUID) -> None:
+        with structlog.contextvars.bound_contextvars(subject=str(subject_id)):
             try:
-                if current := self._begin(tenant_id):
-                    _attempt(current)
-                    self._finish(current)
+                self._run(subject_id)
             except work.LeaseLostError:
                 log.warning("pass abandoned: another worker has taken over")
             except PlaneyardError as error:
                 log.warning("pass abandoned; it is due again when its lease runs out", cause=error.message)
 
-    def _begin(self, tenant_id: UUID) -> Pass | None:
+    def _run(self, subject_id: UUID) -> None:
         started = time.monotonic()
         with self._database.transaction() as session:
-            claim = work.claim(session, tenant_id)
+            claim = work.claim(session, subject_id)
         if claim is None:
-            return None
-        lease, now = Lease(self._database, claim, started), utc_now()
+            return
+        lease = Lease(self._database, claim, started)
+        if claim.kind == WorkKind.DATASTORE:
+            self._keeper.look_after(lease)
+            return
+        current = self._begin(lease)
+        _attempt(current)
+        self._finish(current)
+
+    def _begin(self, lease: Lease) -> Pass:
+        tenant_id, now = lease.claim.subject_id, utc_now()
         with lease.transaction() as session:
             tenant = session.get_one(TenantRow, tenant_id)
             start_operation_clock(session, tenant, now + timedelta(seconds=self._settings.operation_deadline_seconds))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
@@ -57,6 +58,11 @@ class Findings:
     bound: set[UUID] = field(default_factory=set)
     unbound: set[UUID] = field(default_factory=set)
     asleep: bool = False
+    stopped: bool = False
+    left_behind: str | None = None
+    """What a forced deletion could not erase."""
+    refused: bool = False
+    """Waiting will not help, so the operation fails at once."""
     erased: bool = False
     retry: bool = False
     """The pass failed, and is repeated with back-off."""
@@ -73,7 +79,7 @@ class Findings:
 
 @dataclass
 class Pass:
-    """The rows are as they were when the pass began. Write through `lease.transaction` or `changing`."""
+    """The rows are as they were when the pass began. Write through `note`, `changing` or `lease.transaction`."""
 
     tenant: TenantRow
     keys: TenantKeysRow | None
@@ -95,3 +101,10 @@ class Pass:
             yield session, row
             keys = session.get(TenantKeysRow, row.id)
         self.tenant, self.keys = row, keys
+
+    def note(self, **observed: object) -> None:
+        """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""
+        with self.lease.transaction() as session:
+            session.execute(update(TenantRow).filter_by(id=self.tenant.id).values(**observed))
+        for name, value in observed.items():
+            setattr(self.tenant, name, value)

@@ -5,7 +5,9 @@ from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.services import resources
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.state import NotYetError, Pass
-from planeyard_worker.render.blueprint import tenant_of, tenant_selector
+from planeyard_worker.reconciler.storage import erase_storage
+from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant_selector
+from planeyard_worker.render.sqlite import ERASER
 
 
 def tear_down(current: Pass) -> Verdict:
@@ -18,10 +20,13 @@ def tear_down(current: Pass) -> Verdict:
         deployment = None
     if deployment:
         cluster.delete(deployment)
-    if cluster.items(kinds.POD, tenant.namespace, tenant_selector(tenant.id)) or deployment:
+    if (
+        cluster.items(kinds.POD, tenant.namespace, f"{tenant_selector(tenant.id)},{COMPONENT_LABEL}!={ERASER}")
+        or deployment
+    ):
         raise NotYetError("StoppingPods", "Waiting for the control-plane pods to stop.")
 
-    current.datastores.open(tenant.datastore).driver.erase(tenant.storage_name, current.lease.hold)
+    erase_storage(current)
 
     if tenant.managed_by == ManagedBy.KUBERNETES:
         _leave_shared_namespace(current)
@@ -46,6 +51,6 @@ def _leave_shared_namespace(current: Pass) -> None:
         current.found.look_again = True
         return
     resource = cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name))
-    if resource and tenant_of(resource) is None and current.crds.are_installed():
+    if resource and tenant_of(resource) is None and current.crds.serve(kinds.TENANT_CONTROL_PLANE):
         with current.lease.transaction() as session:
             resources.register(session, tenant.namespace, tenant.resource_name)

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.layers import IMAGES
 from planeyard_core.models.spec.part import AdditionalMetadata
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.network import host_port
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.pki.identity import Leaf
+from planeyard_core.store_access import StoreAccess
 
 NAME_LABEL = "kamaji.clastix.io/name"
 COMPONENT_LABEL = "kamaji.clastix.io/component"
@@ -18,10 +23,21 @@ COMPONENT_LABEL = "kamaji.clastix.io/component"
 @dataclass(frozen=True)
 class Storage:
     datastore: str
-    driver: str
-    endpoints: tuple[str, ...]
+    access: StoreAccess
     name: str
-    """The tenant's key prefix, role and user."""
+    """The tenant's database, bucket, folder or key prefix."""
+    user: str
+    kine_image: str = IMAGES["kine"]
+
+    @property
+    def uses_kine(self) -> bool:
+        return self.access.driver != Driver.ETCD
+
+    def client_certificate(self, own: Leaf | None) -> KeyPair | None:
+        return own.pair if own else self.access.shared
+
+    def has_client_certificate(self) -> bool:
+        return bool(self.access.issuer or self.access.shared)
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,12 @@ class Blueprint:
     storage: Storage
     pod_security: PodSecurity = PodSecurity.RESTRICTED
     node_ports: Mapping[str, int] = field(default_factory=dict)
+    stopped: bool = False
+    """No pods, whatever the spec says."""
+
+    @property
+    def replicas(self) -> int:
+        return 0 if self.stopped else self.spec.control_plane.deployment.replicas
 
     @property
     def port(self) -> int:

@@ -31,16 +31,14 @@ CLIENTS = {
 }
 
 
-def wanted_leaves(
-    blueprint: Blueprint, addresses: Addresses, identity: Identity, datastore_ca: KeyPair
-) -> dict[str, tuple[KeyPair, Subject]]:
-    ca = identity.cas[0]
+def wanted_leaves(blueprint: Blueprint, addresses: Addresses, identity: Identity) -> dict[str, tuple[KeyPair, Subject]]:
+    ca, issuer = identity.cas[0], blueprint.storage.access.issuer
     server = Subject("kube-apiserver", server_names=_server_names(blueprint, addresses), client=False)
     return {
         **{name: (ca, subject) for name, subject in CLIENTS.items()},
         LeafName.API_SERVER: (ca, server),
         LeafName.FRONT_PROXY_CLIENT: (identity.front_proxy_cas[0], Subject("front-proxy-client")),
-        LeafName.DATASTORE: (datastore_ca, Subject(blueprint.storage.name)),
+        **({LeafName.DATASTORE: (issuer, Subject(blueprint.storage.user))} if issuer else {}),
     }
 
 

@@ -1,11 +1,13 @@
 """The Deployment. Its pod template holds the checksum of every Secret that it mounts, so a change rolls it."""
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.security import pod_context
 from planeyard_worker.render import containers
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.kine import kine
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
 from planeyard_worker.render.volumes import render_volumes
 
@@ -16,6 +18,7 @@ _CHECKSUM_LABELS = {
     "api-server-kubelet-client-certificate": Part.KUBELET_CLIENT,
     "front-proxy-ca-certificate": Part.FRONT_PROXY_CA,
     "front-proxy-client-certificate": Part.FRONT_PROXY_CLIENT,
+    "encryption-config": Part.ENCRYPTION_CONFIG,
     "service-account": Part.SERVICE_ACCOUNT,
     "controller-manager-kubeconfig": Part.CONTROLLER_MANAGER_KUBECONFIG,
     "scheduler-kubeconfig": Part.SCHEDULER_KUBECONFIG,
@@ -32,10 +35,12 @@ def render_deployment(
         "kind": "Deployment",
         "metadata": blueprint.metadata("deployment", extra=deployment.additional_metadata),
         "spec": {
-            "replicas": deployment.replicas,
+            "replicas": blueprint.replicas,
             "revisionHistoryLimit": 2,
             "selector": {"matchLabels": blueprint.selector},
-            "strategy": _strategy(deployment.strategy or {}),
+            "strategy": _strategy(
+                {"type": "Recreate"} if blueprint.storage.access.sqlite else deployment.strategy or {}
+            ),
             "template": template,
         },
     }
@@ -43,7 +48,7 @@ def render_deployment(
 
 def render_disruption_budget(blueprint: Blueprint) -> Document | None:
     """A lone pod gets none: it would either block every drain or mean nothing."""
-    if blueprint.spec.control_plane.deployment.replicas < 2:
+    if blueprint.replicas < 2:
         return None
     return {
         "apiVersion": "policy/v1",
@@ -69,11 +74,14 @@ def _strategy(given: Document) -> Document:
 def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
     deployment = blueprint.spec.control_plane.deployment
     optional = {
-        "initContainers": deployment.additional_init_containers,
+        "initContainers": [
+            *deployment.additional_init_containers,
+            *([kine(blueprint)] if blueprint.storage.uses_kine else []),
+        ],
         "nodeSelector": deployment.node_selector,
         "runtimeClassName": deployment.runtime_class_name,
         "tolerations": deployment.tolerations,
-        "affinity": deployment.affinity,
+        "affinity": _affinity(blueprint),
     }
     return {
         "serviceAccountName": deployment.service_account_name,
@@ -89,6 +97,17 @@ def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
         ],
         "volumes": render_volumes(blueprint),
     } | {key: value for key, value in optional.items() if value}
+
+
+def _affinity(blueprint: Blueprint) -> Document:
+    given = blueprint.spec.control_plane.deployment.affinity or {}
+    if not blueprint.storage.access.sqlite:
+        return given
+    # Recreate holds only for updates: a deleted pod is replaced while it still runs. Every node has this label,
+    # with one value, so the new pod waits wherever the old one is.
+    alone = {"labelSelector": {"matchLabels": blueprint.selector}, "topologyKey": "kubernetes.io/os"}
+    path = "podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+    return merge(given, nested(path, [*(at_path(given, path) or ()), alone]))
 
 
 def _spreading(blueprint: Blueprint) -> list[Document]:

@@ -1,11 +1,13 @@
-"""The command lines of the three components: our flags in order of name, then the spec's as they were given."""
+"""The command lines of the components: our flags in order of name, then the spec's as they were given."""
 
 import re
 from collections.abc import Sequence
 
 from planeyard_core.models.spec.arguments import audit_log_folder, flag_values, parse_flags
-from planeyard_core.models.spec.reserved import CONFIG_FOLDER, PKI_FOLDER
-from planeyard_worker.render.blueprint import Blueprint
+from planeyard_core.models.spec.reserved import CONFIG_FOLDER, KINE_SOCKET_FOLDER, PKI_FOLDER
+from planeyard_worker.render.blueprint import Blueprint, Storage
+
+KINE_SOCKET = f"unix://{KINE_SOCKET_FOLDER}/kine"
 
 _REQUEST_HEADERS = {
     "requestheader-client-ca-file": f"{PKI_FOLDER}/front-proxy-ca.crt",
@@ -39,13 +41,8 @@ def api_server_arguments(blueprint: Blueprint, advertised: str) -> list[str]:
         "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
         "service-account-key-file": f"{PKI_FOLDER}/sa.pub",
         "service-account-signing-key-file": f"{PKI_FOLDER}/sa.key",
-        "etcd-servers": ",".join(f"https://{endpoint}" for endpoint in storage.endpoints),
-        "etcd-prefix": f"/{storage.name}",
-        # Compaction covers the whole store, so it is not one tenant's to do.
-        "etcd-compaction-interval": "0",
-        "etcd-cafile": f"{PKI_FOLDER}/etcd/ca.crt",
-        "etcd-certfile": f"{PKI_FOLDER}/etcd/server.crt",
-        "etcd-keyfile": f"{PKI_FOLDER}/etcd/server.key",
+        "encryption-provider-config": f"{PKI_FOLDER}/encryption.yaml",
+        **_storage_flags(storage),
         # Serve until the Service has forgotten this pod, then end watches instead of waiting for them.
         "shutdown-delay-duration": "2s",
         "shutdown-send-retry-after": "true",
@@ -56,13 +53,13 @@ def api_server_arguments(blueprint: Blueprint, advertised: str) -> list[str]:
     if audit_log_folder(deployment):
         # The log is on the node's disk, and by default every old file of it is kept.
         flags |= {"audit-log-maxsize": "100", "audit-log-maxbackup": "2"}
-    return _arguments(flags, deployment.extra_args.api_server)
+    return join_flags(flags, deployment.extra_args.api_server)
 
 
 def scheduler_arguments(blueprint: Blueprint) -> list[str]:
     # Without this the scheduler holds its health port back until the API server has answered.
     flags = _client_flags("scheduler.conf") | {"authentication-skip-lookup": "true"}
-    return _arguments(flags, blueprint.spec.control_plane.deployment.extra_args.scheduler)
+    return join_flags(flags, blueprint.spec.control_plane.deployment.extra_args.scheduler)
 
 
 def controller_manager_arguments(blueprint: Blueprint) -> list[str]:
@@ -82,7 +79,21 @@ def controller_manager_arguments(blueprint: Blueprint) -> list[str]:
         "cluster-signing-key-file": f"{PKI_FOLDER}/ca.key",
         "service-account-private-key-file": f"{PKI_FOLDER}/sa.key",
     }
-    return _arguments(flags, blueprint.spec.control_plane.deployment.extra_args.controller_manager)
+    return join_flags(flags, blueprint.spec.control_plane.deployment.extra_args.controller_manager)
+
+
+def _storage_flags(storage: Storage) -> dict[str, str]:
+    if storage.uses_kine:
+        return {"etcd-servers": KINE_SOCKET, "etcd-compaction-interval": f"{storage.access.compaction_seconds}s"}
+    return {
+        "etcd-servers": ",".join(f"https://{endpoint}" for endpoint in storage.access.endpoints),
+        "etcd-prefix": f"/{storage.name}",
+        # Compaction covers the whole store, so it is not one tenant's to do.
+        "etcd-compaction-interval": "0",
+        "etcd-cafile": f"{PKI_FOLDER}/etcd/ca.crt",
+        "etcd-certfile": f"{PKI_FOLDER}/etcd/server.crt",
+        "etcd-keyfile": f"{PKI_FOLDER}/etcd/server.key",
+    }
 
 
 def _admission_plugins(blueprint: Blueprint) -> list[str]:
@@ -101,7 +112,7 @@ def _client_flags(file: str) -> dict[str, str]:
     return logins | {"bind-address": "0.0.0.0", "leader-elect": "true"}
 
 
-def _arguments(ours: dict[str, str], given: Sequence[str]) -> list[str]:
+def join_flags(ours: dict[str, str], given: Sequence[str]) -> list[str]:
     replaced = flag_values(given)
     kept = [f"--{name}={value}" for name, value in sorted(ours.items()) if name not in replaced]
     # The kubelet would expand $(NAME), and turn $$ into $.

@@ -14,6 +14,8 @@ _TIMING: dict[ProbeKind, Document] = {
     "liveness": {"periodSeconds": 10, "timeoutSeconds": 5, "failureThreshold": 6},
 }
 _API_SERVER_START_SECONDS = 240
+# A restart does not bring a datastore back, and the back-off after it would delay the recovery.
+_API_SERVER_PATHS = {"startup": "/livez", "readiness": "/readyz", "liveness": "/livez?exclude=etcd"}
 
 
 def render_probes(blueprint: Blueprint, component: reserved.Component) -> Document:
@@ -32,7 +34,7 @@ def render_probes(blueprint: Blueprint, component: reserved.Component) -> Docume
         ]
         given = {name: value for layer in layers if layer for name, value in layer.document().items()}
         if kind in standing or given:
-            path = ("/readyz" if kind == "readiness" else "/livez") if is_api_server else "/healthz"
+            path = _API_SERVER_PATHS[kind] if is_api_server else "/healthz"
             probes[f"{kind}Probe"] = _action(port, path, flags) | timing | given
     if "startupProbe" not in probes:
         probes["livenessProbe"].setdefault("initialDelaySeconds", _API_SERVER_START_SECONDS)

@@ -1,6 +1,7 @@
 """A tenant's Secrets, with Kamaji's names and keys. All of their content comes from PostgreSQL."""
 
 import hashlib
+import json
 from enum import StrEnum
 
 from planeyard_core.models.base import Document
@@ -9,6 +10,7 @@ from planeyard_core.pki.kubeconfig import encode, kubeconfig
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import CLIENTS, LeafName
+from planeyard_worker.render.kine import datastore_config
 
 _CHECKSUM = "kamaji.clastix.io/checksum"
 _LIFECYCLE = "kamaji.clastix.io/certificate_lifecycle_controller"
@@ -28,17 +30,16 @@ class Part(StrEnum):
     SCHEDULER_KUBECONFIG = "scheduler-kubeconfig"
     DATASTORE_CONFIG = "datastore-config"
     DATASTORE_CERTIFICATE = "datastore-certificate"
+    ENCRYPTION_CONFIG = "encryption-config"
 
 
 Secrets = dict[Part, Document]
 
 
-def render_secrets(
-    blueprint: Blueprint, addresses: Addresses, identity: Identity, leaves: Leaves, datastore_ca: str
-) -> Secrets:
-    def files(leaf: LeafName, stem: str | None = None) -> dict[str, str]:
+def render_secrets(blueprint: Blueprint, addresses: Addresses, identity: Identity, leaves: Leaves) -> Secrets:
+    def files(leaf: LeafName) -> dict[str, str]:
         pair = leaves[leaf].pair
-        return {f"{stem or leaf}.crt": pair.certificate, f"{stem or leaf}.key": pair.private_key}
+        return {f"{leaf}.crt": pair.certificate, f"{leaf}.key": pair.private_key}
 
     def login(leaf: LeafName, server: str) -> str:
         return kubeconfig(
@@ -65,18 +66,17 @@ def render_secrets(
             "sa.pub": "".join(key.public_key for key in identity.service_account_keys),
             "sa.key": identity.service_account_keys[0].private_key,
         },
-        Part.DATASTORE_CONFIG: {
-            "DB_CONNECTION_STRING": "",
-            "DB_SCHEMA": storage.name,
-            "DB_USER": storage.name,
-            "DB_PASSWORD": identity.datastore_password,
-        },
+        Part.DATASTORE_CONFIG: datastore_config(blueprint, identity.datastore_password),
+        Part.ENCRYPTION_CONFIG: {"encryption.yaml": _encryption_config(identity)},
     }
+    login_files = {"ca.crt": storage.access.ca_bundle} if storage.access.ca_bundle else {}
+    if pair := storage.client_certificate(leaves.get(LeafName.DATASTORE)):
+        login_files |= {"server.crt": pair.certificate, "server.key": pair.private_key}
     certificates = {
         Part.API_SERVER: files(LeafName.API_SERVER),
         Part.KUBELET_CLIENT: files(LeafName.KUBELET_CLIENT),
         Part.FRONT_PROXY_CLIENT: files(LeafName.FRONT_PROXY_CLIENT),
-        Part.DATASTORE_CERTIFICATE: {"ca.crt": datastore_ca, **files(LeafName.DATASTORE, "server")},
+        Part.DATASTORE_CERTIFICATE: login_files,
     }
     kubeconfigs = {
         Part.ADMIN_KUBECONFIG: {
@@ -95,6 +95,15 @@ def render_secrets(
         for lifecycle, group in ((None, lasting), ("x509", certificates), ("kubeconfig", kubeconfigs))
         for part, data in group.items()
     }
+
+
+def _encryption_config(identity: Identity) -> str:
+    # Not aesgcm, which binds a value to its key path, and a move to another store changes that.
+    keys = [{"name": hashlib.sha256(key.encode()).hexdigest()[:8], "secret": key} for key in identity.encryption_keys]
+    resources = [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": keys}}]}]
+    return json.dumps(
+        {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources}
+    )
 
 
 def checksum_annotation(data: dict[str, str]) -> dict[str, str]:

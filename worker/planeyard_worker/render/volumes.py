@@ -5,6 +5,7 @@ from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.arguments import audit_log_folder
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.secrets import Part
+from planeyard_worker.render.sqlite import data_volume
 
 _GROUP_READABLE = 0o440
 
@@ -27,8 +28,18 @@ def render_volumes(blueprint: Blueprint) -> list[Document]:
         source(Part.API_SERVER, "apiserver.crt", "apiserver.key"),
         source(Part.KUBELET_CLIENT, "apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
         source(Part.FRONT_PROXY_CLIENT, "front-proxy-client.crt", "front-proxy-client.key"),
-        source(Part.DATASTORE_CERTIFICATE, "ca.crt", "server.crt", "server.key", folder="etcd/"),
+        source(Part.ENCRYPTION_CONFIG, "encryption.yaml"),
     ]
+    storage, for_kine = blueprint.storage, list[Document]()
+    login = ["ca.crt", *(["server.crt", "server.key"] if storage.has_client_certificate() else [])]
+    if storage.uses_kine:
+        for_kine.append({"name": reserved.KINE_SOCKET_VOLUME, "emptyDir": {"medium": "Memory"}})
+        if storage.access.ca_bundle:
+            for_kine.append(volume(reserved.KINE_CERTIFICATES_VOLUME, [source(Part.DATASTORE_CERTIFICATE, *login)]))
+        if storage.access.sqlite:
+            for_kine.append(data_volume(blueprint))
+    else:
+        api_server_files.append(source(Part.DATASTORE_CERTIFICATE, *login, folder="etcd/"))
     signer_files = [
         source(Part.CA, "ca.crt", "ca.key"),
         front_proxy_ca,
@@ -38,6 +49,7 @@ def render_volumes(blueprint: Blueprint) -> list[Document]:
     audit_log: list[Document] = [{"name": reserved.AUDIT_LOG_VOLUME, "emptyDir": {}}]
     return [
         *deployment.additional_volumes,
+        *for_kine,
         *(audit_log if audit_log_folder(deployment) else ()),
         volume(reserved.PKI_VOLUME, api_server_files),
         volume(reserved.CA_VOLUME, [source(Part.CA, "ca.crt")]),

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 
 from planeyard_core.errors import FieldError
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.rules.common import version_numbers
+from planeyard_core.models.rules.common import DEPLOYMENT, version_numbers
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.arguments import flag_values
 
 _IMMUTABLE = (
     "dataStore",
@@ -41,3 +42,10 @@ def change_faults(old: TenantControlPlaneSpec, new: TenantControlPlaneSpec) -> I
             shown = ", ".join(was) if isinstance(was, list) else was
             field = path.removesuffix("s") if isinstance(was, list) and len(was + at_path(after, path)) == 2 else path
             yield FieldError(f"spec.{field}", "cannot be changed; it is " + (f"'{shown}'" if was else "not set"))
+    if _has_own_encryption(old) != _has_own_encryption(new):
+        cause = "--encryption-provider-config can be neither added nor removed: stored Secrets would be unreadable"
+        yield FieldError(f"{DEPLOYMENT}.extraArgs.apiServer", cause)
+
+
+def _has_own_encryption(spec: TenantControlPlaneSpec) -> bool:
+    return "encryption-provider-config" in flag_values(spec.control_plane.deployment.extra_args.api_server)

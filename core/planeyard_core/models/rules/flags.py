@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from planeyard_core.errors import FieldError
 from planeyard_core.models.rules.common import DEPLOYMENT, repeats, version_numbers
+from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import TenantControlPlaneSpec, reserved
 from planeyard_core.models.spec.arguments import EVERY_ADDRESS, audit_log_folder, flag_values, parse_flags
 
@@ -22,14 +23,22 @@ _REMOVED_IN = {
     "SecurityContextDeny": 30,
     "PersistentVolumeLabel": 31,
 }
+_WITH_FLAGS = (*reserved.COMPONENTS, reserved.KINE_SIDECAR)
 _NEED_CONFIGURATION = ("EventRateLimit", "ImagePolicyWebhook")
 
 
 def flag_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     extra = spec.control_plane.deployment.extra_args
-    for component in reserved.COMPONENTS:
-        for flag in parse_flags(getattr(extra, component.attribute)):
-            field = f"{DEPLOYMENT}.extraArgs.{component.field}[{flag.position}]"
+    lists = [(c, f"{DEPLOYMENT}.extraArgs.{c.field}", getattr(extra, c.attribute)) for c in _WITH_FLAGS]
+    for path, container in added_containers(spec.control_plane.deployment).items():
+        if container["name"] == reserved.KINE:
+            lists.append((reserved.KINE_SIDECAR, f"{path}.args", container.get("args", [])))
+            for index, variable in enumerate(container.get("env", ())):
+                if variable["name"] in ("KINE_ENDPOINT", "KINE_LISTEN_ADDRESS"):
+                    yield FieldError(f"{path}.env[{index}].name", "is set by Planeyard")
+    for component, path, arguments in lists:
+        for flag in parse_flags(arguments):
+            field = f"{path}[{flag.position}]"
             if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):
                 yield FieldError(field, "must be one flag, as --name or --name=value")
             elif flag.name in component.fixed_flags:

@@ -44,7 +44,8 @@ def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         yield from _name_faults(path, container, is_init=is_init)
         yield from _container_faults(path, container, ends=ends)
         yield from _port_faults(path, container, {} if ends else holders)
-        yield from _mount_faults(f"{path}.volumeMounts", container.get("volumeMounts", ()), volumes, ())
+        ours = reserved.KINE_SIDECAR.paths if container["name"] == reserved.KINE else ()
+        yield from _mount_faults(f"{path}.volumeMounts", container.get("volumeMounts", ()), volumes, ours)
 
     for component in reserved.COMPONENTS:
         mounts = getattr(deployment.additional_volume_mounts, component.attribute)
@@ -52,6 +53,7 @@ def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         yield from _mount_faults(path, mounts, volumes, component.paths)
         resources = getattr(deployment.resources, component.attribute)
         yield from _resource_faults(f"{DEPLOYMENT}.resources.{component.field}", resources or {})
+    yield from _resource_faults(f"{DEPLOYMENT}.resources.kine", deployment.resources.kine or {})
     yield from _probe_setting_faults(deployment)
 
 

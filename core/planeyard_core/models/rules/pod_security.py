@@ -10,7 +10,7 @@ from planeyard_core.models.rules.common import DEPLOYMENT
 from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.deployment import DeploymentSpec
-from planeyard_core.models.spec.security import PodSecurity, container_context, pod_context
+from planeyard_core.models.spec.security import PodSecurity, container_context, kine_context, pod_context
 
 _BASELINE_CAPABILITIES = {
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"),
@@ -64,7 +64,7 @@ def _breaches(deployment: DeploymentSpec, pod: Document) -> Iterator[_Breach]:
     for path, container in added_containers(deployment).items():
         context = container.get("securityContext", {})
         if container["name"] == reserved.KINE:
-            context = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}} | context
+            context = kine_context(deployment)
         yield from _context_breaches(f"{path}.securityContext", context)
         yield from _host_breaches(path, container)
 

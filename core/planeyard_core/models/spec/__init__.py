@@ -8,7 +8,7 @@ from planeyard_core.models.spec.kubernetes import KubernetesSpec
 from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.models.spec.part import Part
 from planeyard_core.models.spec.service import GatewaySpec, IngressSpec, ServiceSpec
-from planeyard_core.models.text import Name, OneLine
+from planeyard_core.models.text import LoginName, SchemaName, StoreName
 
 OVERRIDES_REFUSED = "dataStoreOverrides is not supported: all of a tenant's objects are in one datastore"
 
@@ -38,12 +38,12 @@ class WritePermissions(Part):
 
 
 class TenantControlPlaneSpec(Part):
-    data_store: Name | None = None
-    """The datastore that holds the tenant's objects; unless given, the first by name. Cannot be changed."""
-    data_store_schema: OneLine | None = None
-    """The tenant's database or key prefix. Cannot be changed."""
-    data_store_username: OneLine | None = None
-    """The tenant's login to its datastore. Cannot be changed."""
+    data_store: StoreName | None = None
+    """The datastore that holds the tenant's objects; unless given, the least loaded. Cannot be changed."""
+    data_store_schema: SchemaName | None = None
+    """The tenant's database, bucket, folder or key prefix; unless given, a new name. Cannot be changed."""
+    data_store_username: LoginName | None = None
+    """The tenant's login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be changed."""
     write_permissions: WritePermissions | None = None
     """Limits on what the tenant's users may write."""
     kubernetes: KubernetesSpec = KubernetesSpec()

@@ -3,7 +3,9 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from planeyard_core.models import embedded
+from planeyard_core.models.base import Document
 from planeyard_core.models.spec.part import AdditionalMetadata, Arguments, Part
+from planeyard_core.models.spec.reserved import KINE
 from planeyard_core.models.text import ImageName, Labels, ObjectName, Registry, TagSuffix
 
 Replicas = Annotated[int, Field(strict=True, ge=0, le=15)]
@@ -133,7 +135,7 @@ class DeploymentSpec(Part):
     additional_init_containers: list[embedded.Container] = Field([], max_length=16)
     """Run before the control plane starts."""
     additional_containers: list[embedded.Container] = Field([], max_length=16)
-    """Sidecars. One named `kine` stands for changes to our own."""
+    """Sidecars. One named `kine` is merged into our own."""
     additional_volumes: list[embedded.Volume] = Field([], max_length=64)
     """For the sidecars, the init containers and `additionalVolumeMounts`."""
     additional_volume_mounts: AdditionalVolumeMounts = AdditionalVolumeMounts()
@@ -144,3 +146,7 @@ class DeploymentSpec(Part):
     """Flags, such as `--v=2`. They follow ours in the given order, and replace our defaults of the same name."""
     probes: Probes = Probes()
     """The timing of the probes."""
+
+    @property
+    def kine(self) -> Document:
+        return next((container for container in self.additional_containers if container["name"] == KINE), {})

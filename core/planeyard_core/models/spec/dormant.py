@@ -11,8 +11,6 @@ _PATHS = (
     "kubernetes.kubelet.cgroupfs",
     "kubernetes.kubelet.configurationJSONPatches",
     "writePermissions",
-    "dataStoreSchema",
-    "dataStoreUsername",
 )
 
 

@@ -14,6 +14,9 @@ from planeyard_core.models.spec.part import Part
 # that is what lets Planeyard be upgraded without restarting anyone.
 RENDER_REVISION = 1
 
+# Pinned in each new tenant, like the defaults. Earlier versions of kine do not work with Kubernetes 1.34.
+IMAGES = {"kine": "docker.io/rancher/kine:v0.17.6"}
+
 LOAD_BALANCER_OPTIONS = (
     "controlPlane.service.allocateLoadBalancerNodePorts",
     "networkProfile.loadBalancerClass",

@@ -1,6 +1,6 @@
 """The names, paths, ports and flags that are ours. A test holds what is rendered to these lists.
 
-They include those of kine and konnectivity, so that turning one on never makes a stored spec invalid.
+They include those of optional sidecars, so that turning one on never makes a stored spec invalid.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ SCHEDULER_PORT = 10259
 
 CONFIG_FOLDER = "/etc/kubernetes"
 PKI_FOLDER = f"{CONFIG_FOLDER}/pki"
+KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER = "/uds", "/certs", "/data"
 CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
 
 PKI_VOLUME = "etc-kubernetes-pki"
@@ -17,6 +18,9 @@ CA_VOLUME = "etc-ca-certificates"
 CONTROLLER_MANAGER_PKI_VOLUME = "controller-manager-pki"
 CONTROLLER_MANAGER_VOLUME = "controller-manager-kubeconfig"
 SCHEDULER_VOLUME = "scheduler-kubeconfig"
+KINE_SOCKET_VOLUME = "kine-uds"
+KINE_CERTIFICATES_VOLUME = "kine-certs"
+KINE_DATA_VOLUME = "kine-data"
 AUDIT_LOG_VOLUME = "planeyard-audit-log"
 
 # Every pod has these, so a sidecar may mount them.
@@ -27,9 +31,10 @@ VOLUMES = SHARED_VOLUMES | {
     AUDIT_LOG_VOLUME,
     "usr-share-ca-certificates",
     "usr-local-share-ca-certificates",
-    "kine-uds",
+    KINE_SOCKET_VOLUME,
+    KINE_CERTIFICATES_VOLUME,
+    KINE_DATA_VOLUME,
     "kine-config",
-    "kine-certs",
     "konnectivity-uds",
     "egress-selector-configuration",
     "konnectivity-server-kubeconfig",
@@ -56,6 +61,7 @@ SECRETS = frozenset(
         "scheduler-kubeconfig",
         "datastore-config",
         "datastore-certificate",
+        "encryption-config",
         "konnectivity-certificate",
         "konnectivity-kubeconfig",
     }
@@ -92,7 +98,8 @@ API_SERVER = Component(
         *_pki("apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
         *_pki("front-proxy-client.crt", "front-proxy-client.key"),
         *_pki("etcd", "etcd/ca.crt", "etcd/server.crt", "etcd/server.key"),
-        "/uds",
+        *_pki("encryption.yaml"),
+        KINE_SOCKET_FOLDER,
         "/run/konnectivity",
         f"{CONFIG_FOLDER}/konnectivity/configurations",
     ),
@@ -145,3 +152,10 @@ CONTROLLER_MANAGER = Component(
     frozenset({"secure-port"}),
 )
 COMPONENTS = (API_SERVER, SCHEDULER, CONTROLLER_MANAGER)
+KINE_SIDECAR = Component(
+    KINE,
+    "kine",
+    "kine",
+    frozenset({"/bin", "/bin/kine", KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER}),
+    frozenset({"endpoint", "listen-address"}),
+)

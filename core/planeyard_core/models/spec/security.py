@@ -31,6 +31,12 @@ def pod_context(deployment: DeploymentSpec, level: PodSecurity) -> Document:
     return ours | given
 
 
+def kine_context(deployment: DeploymentSpec) -> Document:
+    """The API server's user, since only its owner can open kine's socket."""
+    ours = merge(container_context(deployment, API_SERVER), {"capabilities": {"add": None}})
+    return merge(ours, deployment.kine.get("securityContext", {}))
+
+
 def container_context(deployment: DeploymentSpec, component: Component) -> Document:
     pod = deployment.pod_security_context or {}
     given = getattr(deployment.container_security_contexts, component.attribute) or {}

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import datastores_pb2 as _datastores_pb2
 from planeyard.v1 import tenants_pb2 as _tenants_pb2
 import builtins as _builtins
 import sys
@@ -30,7 +31,7 @@ class ApplyManifestsRequest(_message.Message):
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     manifests: _builtins.str
-    """YAML or JSON: TenantControlPlanes, with their ConfigMaps and Secrets."""
+    """YAML or JSON: TenantControlPlanes and DataStores, with their ConfigMaps and Secrets."""
     project: _builtins.str
     plan: _builtins.str
     pod_security: _builtins.str
@@ -86,12 +87,15 @@ class AppliedManifest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
+    DATA_STORE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     name: _builtins.str
     action: _builtins.str
     """created, updated or unchanged."""
     @_builtins.property
     def tenant(self) -> _tenants_pb2.Tenant: ...
+    @_builtins.property
+    def data_store(self) -> _datastores_pb2.DataStore: ...
     def __init__(
         self,
         *,
@@ -99,10 +103,11 @@ class AppliedManifest(_message.Message):
         name: _builtins.str = ...,
         action: _builtins.str = ...,
         tenant: _tenants_pb2.Tenant | None = ...,
+        data_store: _datastores_pb2.DataStore | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data_store", b"data_store", "tenant", b"tenant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "kind", b"kind", "name", b"name", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "data_store", b"data_store", "kind", b"kind", "name", b"name", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -65,6 +65,7 @@ class Tenant(_message.Message):
     OPERATION_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     POD_SECURITY_FIELD_NUMBER: _builtins.int
+    STORAGE_QUOTA_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     project: _builtins.str
@@ -76,6 +77,7 @@ class Tenant(_message.Message):
     etag: _builtins.str
     pod_security: _builtins.str
     """restricted, baseline or privileged."""
+    storage_quota: _builtins.str
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -121,14 +123,20 @@ class Tenant(_message.Message):
         operation: _operations_pb2.Operation | None = ...,
         files: _files_pb2.Files | None = ...,
         pod_security: _builtins.str = ...,
+        storage_quota: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "created_at", b"created_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "created_at", b"created_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "created_at", b"created_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
+    _WhichOneofReturnType__storage_quota: _TypeAlias = _typing.Literal["storage_quota"]  # noqa: Y015
+    _WhichOneofArgType__storage_quota: _TypeAlias = _typing.Literal["_storage_quota", b"_storage_quota"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__external_id) -> _WhichOneofReturnType__external_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__storage_quota) -> _WhichOneofReturnType__storage_quota | None: ...
 
 Global___Tenant: _TypeAlias = Tenant  # noqa: Y015
 
@@ -167,8 +175,10 @@ class TenantStatus(_message.Message):
     DATA_STORE_FIELD_NUMBER: _builtins.int
     CONDITIONS_FIELD_NUMBER: _builtins.int
     NODE_PORTS_FIELD_NUMBER: _builtins.int
+    STORAGE_BYTES_FIELD_NUMBER: _builtins.int
+    STORAGE_MEASURED_AT_FIELD_NUMBER: _builtins.int
     phase: _builtins.str
-    """Provisioning, Ready, Updating, NotReady, Sleeping, Failed or Deleting."""
+    """Provisioning, Ready, Updating, NotReady, Sleeping, Suspended, Failed or Deleting."""
     endpoint: _builtins.str
     version: _builtins.str
     replicas: _builtins.int
@@ -177,12 +187,15 @@ class TenantStatus(_message.Message):
     namespace: _builtins.str
     resource_name: _builtins.str
     data_store: _builtins.str
+    storage_bytes: _builtins.int
     @_builtins.property
     def conditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Condition]: ...
     @_builtins.property
     def node_ports(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By the name of the Service's port."""
 
+    @_builtins.property
+    def storage_measured_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -197,17 +210,23 @@ class TenantStatus(_message.Message):
         data_store: _builtins.str = ...,
         conditions: _abc.Iterable[Global___Condition] | None = ...,
         node_ports: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        storage_bytes: _builtins.int | None = ...,
+        storage_measured_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_version", b"_version", "endpoint", b"endpoint", "version", b"version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "endpoint", b"endpoint", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "phase", b"phase", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "phase", b"phase", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
     _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
+    _WhichOneofReturnType__storage_bytes: _TypeAlias = _typing.Literal["storage_bytes"]  # noqa: Y015
+    _WhichOneofArgType__storage_bytes: _TypeAlias = _typing.Literal["_storage_bytes", b"_storage_bytes"]  # noqa: Y015
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__endpoint) -> _WhichOneofReturnType__endpoint | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__storage_bytes) -> _WhichOneofReturnType__storage_bytes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
 
@@ -280,6 +299,7 @@ class CreateTenantRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     POD_SECURITY_FIELD_NUMBER: _builtins.int
+    STORAGE_QUOTA_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     project: _builtins.str
     plan: _builtins.str
@@ -288,6 +308,7 @@ class CreateTenantRequest(_message.Message):
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
     pod_security: _builtins.str
+    storage_quota: _builtins.str
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -308,10 +329,11 @@ class CreateTenantRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         files: _files_pb2.Files | None = ...,
         pod_security: _builtins.str = ...,
+        storage_quota: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "external_id", b"external_id", "files", b"files", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "files", b"files", "idempotency_key", b"idempotency_key", "labels", b"labels", "name", b"name", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "files", b"files", "idempotency_key", b"idempotency_key", "labels", b"labels", "name", b"name", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
@@ -524,19 +546,23 @@ class DeleteTenantRequest(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     etag: _builtins.str
     dry_run: _builtins.bool
+    force: _builtins.bool
+    """Finish even if the datastore cannot be reached."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         etag: _builtins.str = ...,
         dry_run: _builtins.bool = ...,
+        force: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "force", b"force", "id", b"id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

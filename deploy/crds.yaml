@@ -52,7 +52,7 @@ spec:
     schema:
       openAPIV3Schema:
         type: object
-        description: A Kubernetes control plane, served by Planeyard.
+        description: Served by Planeyard.
         required:
         - spec
         properties:
@@ -66,20 +66,22 @@ spec:
             properties:
               dataStore:
                 maxLength: 63
-                pattern: ^([a-z]([-a-z0-9]*[a-z0-9])?)?$
+                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
                 type: string
-                description: The datastore that holds the tenant's objects; unless given, the first by name. Cannot
+                description: The datastore that holds the tenant's objects; unless given, the least loaded. Cannot
                   be changed.
               dataStoreSchema:
-                maxLength: 255
-                pattern: ^([^\x00-\x1f\x7f]+)?$
+                maxLength: 63
+                pattern: ^([-_A-Za-z0-9]+)?$
                 type: string
-                description: The tenant's database or key prefix. Cannot be changed.
+                description: The tenant's database, bucket, folder or key prefix; unless given, a new name. Cannot
+                  be changed.
               dataStoreUsername:
-                maxLength: 255
-                pattern: ^([^\x00-\x1f\x7f]+)?$
+                maxLength: 32
+                pattern: ^([-_A-Za-z0-9]+)?$
                 type: string
-                description: The tenant's login to its datastore. Cannot be changed.
+                description: The tenant's login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be
+                  changed.
               writePermissions:
                 properties:
                   blockCreation:
@@ -351,7 +353,7 @@ spec:
                         maxItems: 16
                         type: array
                       additionalContainers:
-                        description: Sidecars. One named `kine` stands for changes to our own.
+                        description: Sidecars. One named `kine` is merged into our own.
                         items:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -1562,4 +1564,429 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+            type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: datastores.kamaji.clastix.io
+  labels:
+    app.kubernetes.io/managed-by: planeyard
+spec:
+  group: kamaji.clastix.io
+  scope: Cluster
+  names:
+    kind: DataStore
+    listKind: DataStoreList
+    plural: datastores
+    singular: datastore
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Driver
+      type: string
+      jsonPath: .spec.driver
+    - name: Ready
+      type: boolean
+      jsonPath: .status.ready
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Served by Planeyard.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              driver:
+                enum:
+                - etcd
+                - MySQL
+                - PostgreSQL
+                - NATS
+                - SQLite
+                type: string
+                description: MySQL also stands for MariaDB. Cannot be changed.
+              endpoints:
+                description: '`host:port`. Every driver but etcd uses only the first, and SQLite has none.'
+                items:
+                  maxLength: 261
+                  pattern: ^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*\.?|\[[0-9a-fA-F:]+\]):[0-9]{1,5})?$
+                  type: string
+                maxItems: 16
+                type: array
+              basicAuth:
+                properties:
+                  username:
+                    properties:
+                      content:
+                        maxLength: 131072
+                        type: string
+                        description: In base64. It wins over a reference, and is never returned.
+                      secretReference:
+                        properties:
+                          name:
+                            description: Of a Secret on the management cluster.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                            type: string
+                          namespace:
+                            description: Of that Secret.
+                            maxLength: 63
+                            pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                            type: string
+                          keyPath:
+                            description: Its key.
+                            maxLength: 255
+                            pattern: ^([^\x00-\x1f\x7f]+)?$
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        - keyPath
+                        type: object
+                        description: Read again at each check of the store.
+                    type: object
+                    description: Of an account that can make databases and logins.
+                  password:
+                    properties:
+                      content:
+                        maxLength: 131072
+                        type: string
+                        description: In base64. It wins over a reference, and is never returned.
+                      secretReference:
+                        properties:
+                          name:
+                            description: Of a Secret on the management cluster.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                            type: string
+                          namespace:
+                            description: Of that Secret.
+                            maxLength: 63
+                            pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                            type: string
+                          keyPath:
+                            description: Its key.
+                            maxLength: 255
+                            pattern: ^([^\x00-\x1f\x7f]+)?$
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        - keyPath
+                        type: object
+                        description: Read again at each check of the store.
+                    type: object
+                    description: Of that account.
+                required:
+                - username
+                - password
+                type: object
+                description: Planeyard's login. On NATS it is the tenant's too.
+              tlsConfig:
+                properties:
+                  certificateAuthority:
+                    properties:
+                      certificate:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: PEM; several may follow each other.
+                      privateKey:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: With it each tenant gets a client certificate of its own. etcd needs it.
+                    required:
+                    - certificate
+                    type: object
+                    description: What the server's certificate is checked against.
+                  clientCertificate:
+                    properties:
+                      certificate:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: PEM.
+                      privateKey:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: 'PEM, not encrypted: PKCS#1, EC or PKCS#8.'
+                    required:
+                    - certificate
+                    - privateKey
+                    type: object
+                    description: Planeyard's own. No tenant gets it.
+                  tenantCertificate:
+                    properties:
+                      certificate:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: PEM.
+                      privateKey:
+                        properties:
+                          content:
+                            maxLength: 131072
+                            type: string
+                            description: In base64. It wins over a reference, and is never returned.
+                          secretReference:
+                            properties:
+                              name:
+                                description: Of a Secret on the management cluster.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                                type: string
+                              namespace:
+                                description: Of that Secret.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                                type: string
+                              keyPath:
+                                description: Its key.
+                                maxLength: 255
+                                pattern: ^([^\x00-\x1f\x7f]+)?$
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            - keyPath
+                            type: object
+                            description: Read again at each check of the store.
+                        type: object
+                        description: 'PEM, not encrypted: PKCS#1, EC or PKCS#8.'
+                    required:
+                    - certificate
+                    - privateKey
+                    type: object
+                    description: One with no admin rights, for all tenants of a server that asks for client certificates.
+                required:
+                - certificateAuthority
+                type: object
+                description: With it, TLS is required and the server's name is checked.
+              sqlite:
+                description: Where SQLite's files are.
+                properties:
+                  ephemeral:
+                    description: Keep the data on the pod's own disk, so that it is lost with the pod.
+                    type: boolean
+                  existingClaim:
+                    maxLength: 120
+                    pattern: ^(([a-z0-9]|\{name\})(([-.a-z0-9]|\{name\})*([a-z0-9]|\{name\}))?)?$
+                    type: string
+                    description: A claim in each tenant's namespace. `{name}` stands for the tenant's name.
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                    type: string
+                    description: Of new claims. Unless given, the cluster's default.
+                  size:
+                    description: Of new claims, or the limit of the ephemeral volume.
+                    type: string
+                type: object
+              adminDatabase:
+                maxLength: 63
+                pattern: ^([-_A-Za-z0-9]+)?$
+                type: string
+                description: On PostgreSQL, the database that Planeyard's login connects to. Unless given, `postgres`.
+              capacity:
+                maximum: 1000000
+                minimum: 0
+                type: integer
+                description: The most tenants that it takes. Unless given there is no limit, but NATS takes one.
+              cordoned:
+                description: Take no new tenants.
+                type: boolean
+              compactionIntervalSeconds:
+                description: Old versions of objects are kept for one to two of these. A change restarts the tenants
+                  that run kine.
+                maximum: 86400
+                minimum: 1
+                type: integer
+            required:
+            - driver
+            type: object
+          status:
+            properties:
+              ready:
+                type: boolean
+              observedGeneration:
+                type: integer
+              usedBy:
+                items:
+                  type: string
+                type: array
+              conditions:
+                items:
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: Stable; meant for programs.
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+            required:
+            - ready
             type: object

@@ -1,0 +1,72 @@
+"""A datastore as callers write it and read it, and the status of its resource."""
+
+from datetime import datetime
+from uuid import UUID
+
+from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.conditions import Condition
+from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.models.text import StoreName
+
+
+class DataStoreCreate(Input):
+    name: StoreName
+    spec: DataStoreSpec
+
+
+class DataStorePatch(Input):
+    """A JSON merge patch. Credentials that it does not name stay."""
+
+    spec: Document = {}
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        known = any(name == field.alias for field in DataStore.model_fields.values())
+        return "cannot be changed" if known else super().explain_unknown(name)
+
+
+class LeftBehind(Model):
+    """Storage of a tenant whose deletion was forced."""
+
+    tenant_id: UUID
+    data_store_schema: str
+    data_store_username: str
+
+
+class DataStoreStatus(Model):
+    ready: bool
+    """Whether a worker could use it, at its last check."""
+    observed_generation: int
+    checked_at: datetime | None
+    tenants: int
+    size_bytes: int | None
+    """etcd's database, or on other drivers the sum of the tenants' storage."""
+    left_behind: list[LeftBehind]
+    """The first 100. They are erased when the store is ready again."""
+    conditions: list[Condition]
+
+
+class DataStore(Model):
+    id: UUID
+    name: str
+    managed_by: ManagedBy
+    generation: int
+    etag: str
+    created_at: datetime
+    updated_at: datetime
+    spec: DataStoreSpec | None
+    """Without any `content`. Null for a resource that has never been valid."""
+    status: DataStoreStatus
+
+
+class DataStorePage(Model):
+    items: list[DataStore]
+    next_page_token: str | None
+
+
+class DataStoreResourceStatus(Model):
+    ready: bool
+    observed_generation: int | None = None
+    used_by: list[str] = []
+    conditions: list[Condition] = []

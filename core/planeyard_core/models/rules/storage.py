@@ -1,0 +1,25 @@
+"""What a tenant's spec may say, given the driver of its datastore."""
+
+from collections.abc import Iterator
+
+from planeyard_core.errors import FieldError
+from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.rules.common import DEPLOYMENT
+from planeyard_core.models.spec import TenantControlPlaneSpec
+
+# A tenant's certificate names its login, and one CA may be trusted by servers where these do exist.
+_ADMIN_NAMES = ("root", "postgres", "admin", "public", "none", "guest")
+
+
+def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
+    login = (spec.data_store_username or "").lower()
+    if login and driver in (Driver.NATS, Driver.SQLITE):
+        yield FieldError("spec.dataStoreUsername", f"has no use on {driver}, where a tenant has no login of its own")
+    elif login in _ADMIN_NAMES or login.startswith("pg_"):
+        yield FieldError("spec.dataStoreUsername", "is a name that datastores keep for themselves")
+    if driver == Driver.SQLITE:
+        deployment = spec.control_plane.deployment
+        if deployment.replicas > 1:
+            yield FieldError(f"{DEPLOYMENT}.replicas", "must be 0 or 1 on SQLite")
+        if deployment.strategy and deployment.strategy.get("type") != "Recreate":
+            yield FieldError(f"{DEPLOYMENT}.strategy", "must be Recreate on SQLite, which two pods cannot share")

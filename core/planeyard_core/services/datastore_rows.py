@@ -1,0 +1,154 @@
+"""Finding a datastore's row, changing it, and showing it to a caller. Nothing here commits."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from uuid import UUID, uuid4
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
+from planeyard_core.models.base import clip
+from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.models.datastore import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
+from planeyard_core.models.datastore_spec import DataStoreSpec, SqliteSettings, datastore_faults
+from planeyard_core.models.manifests import Action
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.store import work
+from planeyard_core.store.database import take_turns, utc_now
+from planeyard_core.store.tables import DataStoreRow, TenantRow, WorkKind, WorkRow
+from planeyard_core.store.vault import DATASTORE_SPEC, Vault
+from planeyard_core.store_access import inline_values, value_faults
+
+_UNCHECKED = Verdict(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
+
+
+def living_datastores() -> Select[DataStoreRow]:
+    return select(DataStoreRow).where(DataStoreRow.deleted_at.is_(None))
+
+
+def lock_datastore(session: Session, store_id: UUID) -> None:
+    """Take this before the store's work row."""
+    session.execute(select(DataStoreRow.id).filter_by(id=store_id).with_for_update(key_share=True))
+
+
+def find_datastore(session: Session, id_or_name: str, *, lock: bool = False) -> DataStoreRow:
+    rows = living_datastores().with_for_update(key_share=True) if lock else living_datastores()
+    row = None
+    with suppress(ValueError):
+        row = session.scalar(rows.filter_by(id=UUID(id_or_name)))
+    row = row or (session.scalar(rows.filter_by(name=id_or_name)) if id_or_name.isprintable() else None)
+    if row is None:
+        raise NotFoundError("DataStoreNotFound", f"There is no datastore with the id or name {clip(id_or_name)!a}.")
+    return row
+
+
+def named_datastore(session: Session, name: str) -> DataStoreRow | None:
+    """Locks the row, or the absence of one."""
+    take_turns(session, f"datastore/{name}")
+    return session.scalar(living_datastores().filter_by(name=name).with_for_update(key_share=True))
+
+
+def add_datastore(session: Session, name: str, managed_by: ManagedBy) -> DataStoreRow:
+    now = utc_now()
+    conditions = [condition.document() for condition in update_conditions([], {READY: _UNCHECKED}, now)]
+    row = DataStoreRow(
+        id=uuid4(),
+        name=name,
+        managed_by=managed_by,
+        created_at=now,
+        updated_at=now,
+        generation=0,
+        spec={},
+        conditions=conditions,
+    )
+    session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.DATASTORE)])
+    work.mark_due(session, [row.id])
+    return row
+
+
+def register_datastore(session: Session, name: str) -> None:
+    """Gives a resource a row, unless its name has one. A worker then reads its spec."""
+    row = named_datastore(session, name) or add_datastore(session, name, ManagedBy.KUBERNETES)
+    work.mark_due(session, [row.id])
+
+
+def apply_datastore(session: Session, vault: Vault, request: DataStoreCreate) -> tuple[DataStoreRow, Action]:
+    existing = named_datastore(session, request.name)
+    row = existing or add_datastore(session, request.name, ManagedBy.API)
+    require_ours(row)
+    changed = set_spec(session, vault, row, request.spec)
+    return row, "created" if existing is None else "updated" if changed else "unchanged"
+
+
+def require_ours(row: DataStoreRow) -> None:
+    if row.managed_by == ManagedBy.KUBERNETES:
+        message = f"The datastore '{row.name}' is a DataStore resource. Change or delete it with kubectl."
+        raise WrongStateError("ManagedByKubernetes", message)
+
+
+def public_spec(row: DataStoreRow) -> DataStoreSpec:
+    return DataStoreSpec.parse(row.spec)
+
+
+def full_spec(row: DataStoreRow, vault: Vault) -> DataStoreSpec | None:
+    return DataStoreSpec.parse(vault.open(DATASTORE_SPEC, row.id, row.sealed_spec)) if row.sealed_spec else None
+
+
+def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreSpec) -> bool:
+    """Whether it was another before."""
+    old = full_spec(row, vault)
+    if old and old.document() == spec.document():
+        return False
+    faults = [*datastore_faults(spec), *value_faults(spec.driver, inline_values(spec))]
+    if faults := faults + list(_change_faults(row, old, spec) if old else ()):
+        raise InvalidError.of(faults)
+    row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
+    row.generation, row.updated_at = row.generation + 1, utc_now()
+    work.mark_due(session, [row.id])
+    return True
+
+
+def _change_faults(row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
+    if old.driver != new.driver:
+        yield FieldError("spec.driver", f"cannot be changed; it is '{old.driver}'")
+    before, after = old.sqlite or SqliteSettings(), new.sqlite or SqliteSettings()
+    if row.tenants and (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim):
+        yield FieldError("spec.sqlite", "cannot move to another kind of volume while the store has tenants")
+
+
+def forget_datastore(row: DataStoreRow) -> None:
+    row.deleted_at, row.sealed_spec, row.sealed_access, row.ready = utc_now(), None, None, False
+
+
+def datastore_etag(row: DataStoreRow) -> str:
+    return f"{row.id.hex[:8]}-{row.generation}"
+
+
+def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
+    left = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user).where(
+        TenantRow.datastore_id == row.id, TenantRow.storage_left_behind
+    )
+    status = DataStoreStatus(
+        ready=row.ready,
+        observed_generation=row.observed_generation,
+        checked_at=row.checked_at,
+        tenants=row.tenants,
+        size_bytes=row.size_bytes,
+        left_behind=[
+            LeftBehind(tenant_id=tenant_id, data_store_schema=schema, data_store_username=user)
+            for tenant_id, schema, user in session.execute(left.order_by(TenantRow.position).limit(100))
+        ],
+        conditions=[Condition.model_validate(condition) for condition in row.conditions],
+    )
+    return DataStore(
+        id=row.id,
+        name=row.name,
+        managed_by=row.managed_by,
+        generation=row.generation,
+        etag=datastore_etag(row),
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        spec=public_spec(row) if row.spec else None,
+        status=status,
+    )

@@ -1,0 +1,90 @@
+"""Gives a tenant a place in a datastore, and takes it back."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
+from planeyard_core.models.base import Document
+from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.rules.storage import storage_faults
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.layers import effective_spec
+from planeyard_core.services.datastore_rows import public_spec
+from planeyard_core.services.placement import offered_datastores
+from planeyard_core.store.tables import DataStoreRow, TenantRow
+
+
+def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec) -> None:
+    stores = offered_datastores(session)
+    candidates = [stores[spec.data_store]] if spec.data_store else _allowed(row, stores)
+    causes = []
+    for store in sorted(candidates, key=lambda store: (store.tenants, store.name)):
+        # One that is named may be down: the tenant waits for it.
+        cause = None if spec.data_store or store.ready else "is not ready"
+        if not (cause := cause or _no_room(store)):
+            # Asked again under the lock, since requests race.
+            session.refresh(store, with_for_update={"key_share": True})
+            if not (cause := _no_room(store)):
+                _settle(row, store, spec)
+                return
+        causes.append(f"'{store.name}' {cause}")
+    message = f"No datastore can take the tenant: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
+    if any(not (store.ready or _no_room(store)) for store in candidates):
+        raise NoDataStoreError("NoDataStoreReady", message)
+    raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])
+
+
+def vacate(session: Session, row: TenantRow) -> None:
+    if row.admitted_at:
+        session.execute(update(DataStoreRow).filter_by(id=row.datastore_id).values(tenants=DataStoreRow.tenants - 1))
+
+
+def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
+    listed = row.plan.data_stores
+    if listed:
+        allowed = [store for store in stores.values() if store.name in listed]
+    else:
+        allowed = [
+            store for store in stores.values() if not ((sqlite := public_spec(store).sqlite) and sqlite.ephemeral)
+        ]
+    suited = [store for store in allowed if not any(_faults(row, store))]
+    if allowed and not suited:
+        raise InvalidError.of(list(_faults(row, allowed[0])))
+    return suited
+
+
+def _faults(row: TenantRow, store: DataStoreRow) -> Iterator[FieldError]:
+    spec = effective_spec(_defaults(row, store), row.plan_spec, row.spec, row.id)
+    return storage_faults(spec, public_spec(store).driver)
+
+
+def _defaults(row: TenantRow, store: DataStoreRow) -> Document:
+    alone = public_spec(store).driver == Driver.SQLITE
+    return merge(
+        row.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
+    )
+
+
+def _no_room(store: DataStoreRow) -> str | None:
+    spec = public_spec(store)
+    if store.leaving or store.deleted_at:
+        return "is being deleted"
+    if spec.cordoned:
+        return "is cordoned"
+    if spec.room is not None and store.tenants >= spec.room:
+        return "is full" + (", since a NATS store takes one tenant" if spec.driver == Driver.NATS else "")
+    return None
+
+
+def _settle(row: TenantRow, store: DataStoreRow, spec: TenantControlPlaneSpec) -> None:
+    if faults := list(_faults(row, store)):
+        raise InvalidError.of(faults)
+    store.tenants += 1
+    row.datastore, row.defaults = store, _defaults(row, store)
+    row.storage_name = spec.data_store_schema or row.storage_name
+    row.storage_user = spec.data_store_username or row.storage_user
+    # A name that holds the tenant's id can be nobody else's.
+    row.owns_storage = not (spec.data_store_schema or spec.data_store_username)

@@ -1,0 +1,58 @@
+"""Programs that no package has in the version that we need. Each is compiled on first use, into the cache."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.shell import SYSTEM_PATH, run
+
+# conda-forge's Go fetches the newer toolchain that kine asks for.
+_BOOTSTRAP, _TOOLCHAIN = "1.26.3", "go1.26.8"
+
+
+@dataclass(frozen=True)
+class GoProgram:
+    name: str
+    module: str
+    version: str
+    tags: str = ""
+    cgo: bool = False
+
+
+# With NATS's server embedded, as in released images; a plain build would hide what that does.
+KINE = GoProgram("kine", "github.com/k3s-io/kine", "v0.17.6", tags="nats", cgo=True)
+NATS_SERVER = GoProgram("nats-server", "github.com/nats-io/nats-server/v2", "v2.15.2")
+ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
+
+
+def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> str:
+    path = SYSTEM_PATH
+    if cgo and not shutil.which("gcc", path=path):
+        path = f"{programs.tool('gcc', '14.3.0')}:{path}"
+    env = os.environ | {
+        "PATH": path,
+        "GOPATH": str(programs.cache / "go"),
+        "GOCACHE": str(programs.cache / "go/build"),
+        "GOTOOLCHAIN": _TOOLCHAIN,
+        "GOFLAGS": "-modcacherw -buildvcs=false -mod=mod",
+        "GOWORK": "off",
+        "CC": "gcc",
+        "CGO_ENABLED": str(int(cgo)),
+    }
+    env.pop("GOROOT", None)
+    return run(programs.tool("go-nocgo", _BOOTSTRAP) / "go", "-C", folder, *arguments, env=env, seconds=1800)
+
+
+def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:
+    def build(folder: Path) -> None:
+        with progress(f"Compiling {program.name} {program.version}, once"), tempfile.TemporaryDirectory() as scratch:
+            # From a module of our own, since `go install` refuses one that has a `replace`.
+            go(programs, Path(scratch), "mod", "init", "sandbox")
+            go(programs, Path(scratch), "get", f"{program.module}@{program.version}")
+            flags = (f"-tags={program.tags}", "-ldflags=-s -w", f"-o={folder / program.name}")
+            go(programs, Path(scratch), "build", *flags, program.module, cgo=program.cgo)
+
+    return programs.cached(program.name, program, build) / program.name

@@ -1,0 +1,132 @@
+"""A tenant on MySQL or MariaDB: a database, and a user with rights on that one alone."""
+
+from contextlib import closing, suppress
+from typing import Any
+
+import pymysql
+
+from planeyard_core.network import split_host_port
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.store_access import StoreAccess
+from planeyard_worker.datastores import errors, sql
+from planeyard_worker.datastores.driver import Hold, TenantStorage
+from planeyard_worker.datastores.tls import tls_context
+
+_SERVER = "MySQL"
+_ANY_HOST = "%"
+_RIGHTS = "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX"
+_USER = "SELECT 1 FROM mysql.user WHERE User = %s"
+_DATABASE = "SELECT 1 FROM information_schema.schemata WHERE lower(schema_name) = lower(%s)"
+_SHUTTING_DOWN = 1053
+_FIRST_CLIENT_ERROR, _LAST_CLIENT_ERROR = 2000, 2999
+
+
+class MysqlStore:
+    def __init__(self, access: StoreAccess) -> None:
+        self._access = access
+        self._admin = sql.Connections(lambda: _as_admin(access))
+
+    def check(self, hold: Hold) -> None:
+        hold()
+        # A new connection, since a kept one would outlast a change of password.
+        with closing(_as_admin(self._access, sql.CONNECT_SECONDS)) as connection:
+            connection.run(_USER, "")
+            ((read_only,),) = connection.run("SELECT @@read_only")
+        if read_only not in (0, "OFF"):
+            raise errors.refused(_SERVER, "it is read-only")
+
+    def occupied(self, storage: TenantStorage, hold: Hold) -> list[str]:
+        with self._admin.borrow(hold) as query:
+            found = {
+                f"a database {storage.name}": query(_DATABASE, storage.name),
+                f"a user {storage.user}": query(_USER, storage.user),
+            }
+        return [what for what, rows in found.items() if rows]
+
+    def provision(self, storage: TenantStorage, hold: Hold) -> None:
+        with self._admin.borrow(hold) as query:
+            if not query(_DATABASE, storage.name):
+                if storage.provisioned:
+                    raise errors.missing(storage.name)
+                query(f"CREATE DATABASE {_quoted(storage.name)}")
+            if not query(_USER, storage.user):
+                tls = " REQUIRE SSL" if self._access.ca_bundle else ""
+                query(f"CREATE USER %s@%s IDENTIFIED BY %s{tls}", storage.user, _ANY_HOST, storage.password)
+            if not query("SELECT 1 FROM mysql.db WHERE User = %s", storage.user):
+                # In a grant `_` matches any character, unless the server has partial revokes on.
+                is_literal = query("SHOW VARIABLES LIKE 'partial_revokes'") == [("partial_revokes", "ON")]
+                pattern = storage.name if is_literal else storage.name.replace("_", "\\_")
+                query(f"GRANT {_RIGHTS} ON {_quoted(pattern)}.* TO %s@%s", storage.user, _ANY_HOST)
+
+    def verify(self, storage: TenantStorage, hold: Hold) -> None:
+        hold()
+        self._as_tenant(storage, sql.CONNECT_SECONDS).close()
+
+    def measure(self, storage: TenantStorage) -> int | None:
+        with closing(self._as_tenant(storage, sql.MEASURE_SECONDS)) as connection:
+            has_table = connection.run("SHOW TABLES LIKE 'kine'")
+            return int(connection.run(sql.live_bytes_query("kine"))[0][0]) if has_table else 0
+
+    def erase(self, storage: TenantStorage, hold: Hold) -> None:
+        with self._admin.borrow(hold) as query:
+            query("DROP USER IF EXISTS %s@%s", storage.user, _ANY_HOST)
+            # An open transaction would hold the database for as long as it liked.
+            for (session,) in query("SELECT id FROM information_schema.processlist WHERE user = %s", storage.user):
+                with suppress(errors.DataStoreError):
+                    query("KILL %s", session)
+            query(f"DROP DATABASE IF EXISTS {_quoted(storage.name)}")
+
+    def _as_tenant(self, storage: TenantStorage, seconds: int) -> "_Connection":
+        return _Connection(self._access, storage.user, storage.password, storage.certificate, storage.name, seconds)
+
+
+def _as_admin(access: StoreAccess, seconds: int = sql.STATEMENT_SECONDS) -> "_Connection":
+    return _Connection(access, access.username, access.password, access.admin, None, seconds)
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+class _Connection:
+    def __init__(
+        self, access: StoreAccess, user: str, password: str, login: KeyPair | None, database: str | None, seconds: int
+    ) -> None:
+        host, port = split_host_port(access.endpoints[0])
+        try:
+            self._connection = pymysql.connect(
+                host=host,
+                port=port,
+                user=user,
+                # As bytes, or the library would take it for Latin-1.
+                password=password.encode(),
+                database=database,
+                ssl=tls_context(access.ca_bundle, login),
+                connect_timeout=sql.CONNECT_SECONDS,
+                read_timeout=seconds,
+                write_timeout=seconds,
+                autocommit=True,
+            )
+        except (pymysql.MySQLError, OSError) as error:
+            raise _translated(error) from None
+
+    def run(self, statement: Any, *parameters: object, seconds: int = sql.STATEMENT_SECONDS) -> sql.Rows:
+        """The library fixes the time limit when it connects."""
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.execute(statement, parameters or None)
+                return list(cursor.fetchall())
+        except (pymysql.MySQLError, OSError) as error:
+            raise _translated(error) from None
+
+    def close(self) -> None:
+        with suppress(pymysql.MySQLError):
+            self._connection.close()
+
+
+def _translated(error: Exception) -> errors.DataStoreError:
+    code = error.args[0] if isinstance(error, pymysql.MySQLError) and len(error.args) == 2 else 0
+    if code and code != _SHUTTING_DOWN and not _FIRST_CLIENT_ERROR <= code <= _LAST_CLIENT_ERROR:
+        # A syntax error would quote the statement, and one of ours has a password.
+        return errors.refused(_SERVER, str(error.args[1]).partition(" near ")[0])
+    return errors.bad_handshake(_SERVER) if "SSL" in str(error) else errors.unreachable(_SERVER)

@@ -1,0 +1,165 @@
+"""A tenant on PostgreSQL: a role, and a database that it owns and that is closed to everyone else."""
+
+import hashlib
+import hmac
+import os
+import re
+import socket
+import threading
+from base64 import b64encode
+from contextlib import closing, suppress
+from typing import Any
+
+import psycopg
+from psycopg.sql import SQL, Identifier, Literal
+
+from planeyard_core.network import split_host_port
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.store_access import StoreAccess
+from planeyard_worker.datastores import errors, sql
+from planeyard_worker.datastores.driver import Hold, TenantStorage
+from planeyard_worker.memory_file import MemoryFile
+
+_SERVER = "PostgreSQL"
+_ROLE = "SELECT 1 FROM pg_roles WHERE rolname = %s"
+_DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
+_FITNESS = """
+    SELECT rolsuper OR (rolcreatedb AND rolcreaterole), pg_is_in_recovery(), current_setting('server_version_num')::int
+    FROM pg_roles WHERE rolname = current_user
+"""
+
+
+class PostgresStore:
+    def __init__(self, access: StoreAccess) -> None:
+        self._access = access
+        self._admin = sql.Connections(lambda: _as_admin(access))
+
+    def check(self, hold: Hold) -> None:
+        hold()
+        # A new connection, since a kept one would outlast a change of password.
+        with closing(_as_admin(self._access)) as connection:
+            ((is_able, is_standby, version),) = connection.run(_FITNESS, seconds=sql.CONNECT_SECONDS)
+        if version < 130000:
+            raise errors.refused(_SERVER, "version 13 or later is needed")
+        if is_standby:
+            raise errors.refused(_SERVER, "it is a standby, and takes no writes")
+        if not is_able:
+            raise errors.refused(_SERVER, f"the role {self._access.username} needs CREATEDB and CREATEROLE")
+
+    def occupied(self, storage: TenantStorage, hold: Hold) -> list[str]:
+        with self._admin.borrow(hold) as query:
+            found = {
+                f"a database {storage.name}": query(_DATABASE, storage.name),
+                f"a role {storage.user}": query(_ROLE, storage.user),
+            }
+        return [what for what, rows in found.items() if rows]
+
+    def provision(self, storage: TenantStorage, hold: Hold) -> None:
+        role, database = Identifier(storage.user), Identifier(storage.name)
+        with self._admin.borrow(hold) as query:
+            state = query(_DATABASE, storage.name)
+            if storage.provisioned and not state:
+                raise errors.missing(storage.name)
+            if not query(_ROLE, storage.user):
+                # Membership lets an admin who is no superuser give the role a database, and drop it again.
+                statements = SQL("CREATE ROLE {0} LOGIN PASSWORD {1}; GRANT {0} TO CURRENT_USER")
+                query(statements.format(role, Literal(_verifier(storage.password))))
+            if not state:
+                # Closed until it is private, or another tenant could connect in between.
+                query(
+                    SQL("CREATE DATABASE {} OWNER {} TEMPLATE template0 ALLOW_CONNECTIONS false").format(database, role)
+                )
+            if not storage.provisioned and state != [(True,)]:
+                statements = SQL("REVOKE ALL ON DATABASE {0} FROM PUBLIC; ALTER DATABASE {0} ALLOW_CONNECTIONS true")
+                query(statements.format(database))
+
+    def verify(self, storage: TenantStorage, hold: Hold) -> None:
+        hold()
+        self._as_tenant(storage).close()
+
+    def measure(self, storage: TenantStorage) -> int | None:
+        with closing(self._as_tenant(storage)) as connection:
+            if connection.run("SELECT to_regclass('public.kine')") == [(None,)]:
+                return 0
+            return int(connection.run(sql.live_bytes_query("public.kine"), seconds=sql.MEASURE_SECONDS)[0][0])
+
+    def erase(self, storage: TenantStorage, hold: Hold) -> None:
+        role = Identifier(storage.user)
+        with self._admin.borrow(hold) as query:
+            if query(_ROLE, storage.user):
+                query(SQL("ALTER ROLE {} NOLOGIN").format(role))
+            query(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(storage.name)))
+            query(SQL("DROP ROLE IF EXISTS {}").format(role))
+
+    def _as_tenant(self, storage: TenantStorage) -> "_Connection":
+        """The admin never enters a tenant's database, where any table could be a view that runs code."""
+        return _Connection(self._access, storage.name, storage.user, storage.password, storage.certificate)
+
+
+def _as_admin(access: StoreAccess) -> "_Connection":
+    return _Connection(access, access.admin_database, access.username, access.password, access.admin)
+
+
+def _verifier(password: str) -> str:
+    """What the server stores, so that its statement log never has the password."""
+    salt, rounds = os.urandom(16), 4096
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, rounds)
+    stored = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    parts = [b64encode(part).decode() for part in (salt, stored, hmac.digest(salted, b"Server Key", "sha256"))]
+    return "SCRAM-SHA-256${}:{}${}:{}".format(rounds, *parts)
+
+
+class _Connection:
+    def __init__(self, access: StoreAccess, database: str, user: str, password: str, login: KeyPair | None) -> None:
+        host, port = split_host_port(access.endpoints[0])
+        texts = {"sslrootcert": access.ca_bundle} if access.ca_bundle else {}
+        texts |= {"sslcert": login.certificate, "sslkey": login.private_key} if login else {}
+        files = {name: MemoryFile(text) for name, text in texts.items()}
+        options: dict[str, Any] = {name: file.path for name, file in files.items()}
+        try:
+            self._connection = psycopg.connect(
+                host=host,
+                port=port,
+                dbname=database,
+                user=user,
+                password=password,
+                sslmode="verify-full" if access.ca_bundle else "prefer",
+                connect_timeout=sql.CONNECT_SECONDS,
+                application_name="planeyard",
+                autocommit=True,
+                prepare_threshold=None,
+                **options,
+            )
+        except psycopg.Error as error:
+            raise _connect_error(str(error)) from None
+
+    def run(self, statement: Any, *parameters: object, seconds: int = sql.STATEMENT_SECONDS) -> sql.Rows:
+        try:
+            # libpq has no read timeout, and a frozen server enforces none of its own.
+            with socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+                watchdog = threading.Timer(seconds, _cut, [line])
+                watchdog.start()
+                try:
+                    cursor = self._connection.execute(statement, parameters or None)
+                    return cursor.fetchall() if cursor.description else []
+                finally:
+                    watchdog.cancel()
+                    watchdog.join()
+        except psycopg.Error as error:
+            if error.sqlstate is None or error.sqlstate.startswith(("08", "57")):
+                raise errors.unreachable(_SERVER) from None
+            raise errors.refused(_SERVER, error.diag.message_primary or error.sqlstate) from None
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _cut(line: socket.socket) -> None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def _connect_error(text: str) -> errors.DataStoreError:
+    if (fatal := re.search("FATAL: +(.*)", text)) and "the database system is" not in fatal[1]:
+        return errors.refused(_SERVER, fatal[1])
+    return errors.bad_handshake(_SERVER) if re.search("SSL|certificate", text) else errors.unreachable(_SERVER)

@@ -1,0 +1,49 @@
+"""From a tenant's rows to what rendering and the datastore drivers take."""
+
+from dataclasses import replace
+from functools import partial
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.quota import Fullness
+from planeyard_core.pki.identity import Identity, Leaves
+from planeyard_core.services.tenant_rows import fullness_of, pod_security_of, spec_of
+from planeyard_core.store.tables import TenantKeysRow, TenantRow
+from planeyard_core.store.vault import IDENTITY, LEAVES, Vault
+from planeyard_core.store_access import StoreAccess
+from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.render.blueprint import Blueprint, Storage
+from planeyard_worker.render.certificates import LeafName
+
+
+def open_keys(keys: TenantKeysRow, vault: Vault) -> tuple[Identity, Leaves]:
+    leaves = vault.open(LEAVES, keys.tenant_id, keys.sealed_leaves) if keys.sealed_leaves else {}
+    return vault.open(IDENTITY, keys.tenant_id, keys.sealed_identity), leaves
+
+
+def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None = None) -> Blueprint:
+    return Blueprint(
+        tenant_id=tenant.id,
+        namespace=tenant.namespace,
+        name=tenant.resource_name,
+        spec=spec_of(tenant),
+        owner=owner or {},
+        storage=Storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user, tenant.images["kine"]),
+        pod_security=pod_security_of(tenant),
+        node_ports=tenant.node_ports,
+        stopped=fullness_of(tenant) == Fullness.STOPPED,
+    )
+
+
+def storage_of(tenant: TenantRow, blueprint: Blueprint, keys: tuple[Identity, Leaves] | None = None) -> TenantStorage:
+    """Without `keys` it has no login of the tenant's."""
+    names = TenantStorage(
+        tenant.storage_name, tenant.storage_user, provisioned=tenant.storage_ready_at is not None, blueprint=blueprint
+    )
+    if keys is None:
+        return names
+    (identity, leaves), api = keys, None
+    if tenant.service_url and (admin := leaves.get(LeafName.SUPER_ADMIN)):
+        api = partial(tenant_client, tenant.service_url, blueprint.service_name, identity.ca_bundle, admin.pair)
+    certificate = blueprint.storage.client_certificate(leaves.get(LeafName.DATASTORE))
+    return replace(names, password=identity.datastore_password, certificate=certificate, api=api)

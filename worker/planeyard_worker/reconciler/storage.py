@@ -1,0 +1,80 @@
+"""The parts of a pass that go to the tenant's datastore."""
+
+from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, Verdict
+from planeyard_core.models.quota import quota_verdict
+from planeyard_core.services.tenant_rows import fullness_of, quota_of
+from planeyard_core.store.tables import DataStoreRow
+from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
+from planeyard_worker.reconciler.state import Pass
+
+
+def open_datastore(current: Pass) -> OpenDataStore:
+    row = current.tenant.datastore
+    if store := current.datastores.open(row):
+        return store
+    cause = next(condition["message"] for condition in row.conditions if condition["type"] == READY)
+    raise DataStoreError("DataStoreNotReady", f"The datastore '{row.name}' has never been ready. {cause}")
+
+
+def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> None:
+    """Comes before any certificate is made for a login that the caller named."""
+    if current.tenant.owns_storage:
+        return
+    _require_up(current.tenant.datastore)
+    if found := store.driver.occupied(storage, current.lease.hold):
+        current.found.refused = True
+        raise DataStoreError(
+            "StorageNameTaken",
+            f"The datastore has {' and '.join(found)} that Planeyard did not make, and that it leaves alone. "
+            "Delete the tenant, and make it again with another dataStoreSchema or dataStoreUsername.",
+        )
+    current.note(owns_storage=True)
+
+
+def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorage) -> Verdict:
+    """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
+    tenant, found = current.tenant, current.found
+    quota = quota_of(tenant)
+    found.verdicts[WITHIN_QUOTA] = quota_verdict(fullness_of(tenant), quota) if quota else None
+    verdict = Verdict(True, "Provisioned", "The tenant's storage is in place.")
+    try:
+        _require_up(tenant.datastore)
+        store.driver.provision(storage, current.lease.hold)
+    except DataStoreError as error:
+        if not storage.provisioned:
+            raise
+        found.retry, verdict = True, Verdict(False, error.reason, str(error))
+    if not storage.provisioned:
+        store.driver.verify(storage, current.lease.hold)
+        current.note(storage_ready_at=current.now)
+    found.verdicts[DATASTORE_READY] = verdict
+    return verdict
+
+
+def erase_storage(current: Pass) -> None:
+    tenant = current.tenant
+    store = current.datastores.open(tenant.datastore) if tenant.owns_storage else None
+    if store is None:
+        return
+    try:
+        _require_up(tenant.datastore)
+        store.driver.erase(storage_of(tenant, blueprint_of(tenant, store.access)), current.lease.hold)
+    except DataStoreError as error:
+        if not tenant.force_deletion:
+            raise
+        current.found.left_behind = (
+            f"The storage {tenant.storage_name} and the login {tenant.storage_user} were left in the datastore "
+            f"'{tenant.datastore.name}': {error}"
+        )
+        return
+    if tenant.storage_ready_at or tenant.storage_left_behind:
+        current.note(storage_ready_at=None, storage_left_behind=False)
+
+
+def _require_up(store: DataStoreRow) -> None:
+    """One check finds an outage for all of a store's tenants, so that they do not each wait for a timeout."""
+    if store.fault_reason:
+        raise DataStoreError(store.fault_reason, store.fault_message or "")

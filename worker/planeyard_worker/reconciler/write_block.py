@@ -1,0 +1,34 @@
+from planeyard_core.models.quota import Fullness
+from planeyard_core.services.tenant_rows import fullness_of
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.kinds import ADMISSION_BINDING, ADMISSION_POLICY
+from planeyard_worker.reconciler.state import Pass
+from planeyard_worker.render.write_block import WRITE_BLOCK, render_write_block
+
+_OVER_QUOTA = "This cluster is over its storage quota. Delete some objects, or ask your provider for more."
+
+
+def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
+    """The row remembers that there may be a block, which spares every other tenant the look."""
+    inside = Applier(client, current.lease.hold)
+    refusals = {"CREATE": _OVER_QUOTA} if fullness_of(current.tenant) >= Fullness.OVER else {}
+    try:
+        if refusals:
+            _remember(current, blocked=True)
+            for manifest in render_write_block(refusals):
+                inside.apply(manifest)
+        elif current.tenant.writes_blocked:
+            for kind in (ADMISSION_BINDING, ADMISSION_POLICY):
+                if live := inside.get(kind.path(None, WRITE_BLOCK)):
+                    inside.delete(live)
+            _remember(current, blocked=False)
+    except KubeError as error:
+        return error
+    return None
+
+
+def _remember(current: Pass, *, blocked: bool) -> None:
+    if current.tenant.writes_blocked != blocked:
+        current.note(writes_blocked=blocked)

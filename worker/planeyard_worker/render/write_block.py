@@ -1,0 +1,40 @@
+"""An admission policy inside a tenant that refuses some kinds of write. The tenant's own admin can remove it."""
+
+from collections.abc import Mapping
+
+from planeyard_core.models.base import Document
+from planeyard_worker.render.certificates import CLIENTS, LeafName
+
+WRITE_BLOCK = "planeyard-write-block"
+
+_API = "admissionregistration.k8s.io/v1"
+# The control plane has to keep running, credentials have to work, and nodes have to stay Ready.
+_EXEMPT = ["system:apiserver"] + [
+    CLIENTS[leaf].common_name for leaf in (LeafName.SUPER_ADMIN, LeafName.CONTROLLER_MANAGER, LeafName.SCHEDULER)
+]
+_NODE_UPKEEP = (
+    "request.kind.kind in ['Lease', 'CertificateSigningRequest'] && 'system:nodes' in request.userInfo.groups"
+)
+
+
+def render_write_block(refusals: Mapping[str, str]) -> list[Document]:
+    """`refusals` has the message for each of CREATE, UPDATE and DELETE that is blocked."""
+    metadata = {"name": WRITE_BLOCK, "labels": {"kamaji.clastix.io/project": "kamaji"}}
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": sorted(refusals)}
+    policy = {
+        "failurePolicy": "Fail",
+        "matchConstraints": {"resourceRules": [rule]},
+        "matchConditions": [
+            {"name": "not-the-control-plane", "expression": f"!(request.userInfo.username in {_EXEMPT})"},
+            {"name": "not-node-upkeep", "expression": f"!({_NODE_UPKEEP})"},
+        ],
+        "validations": [
+            {"expression": f"request.operation != '{operation}'", "message": message, "reason": "Forbidden"}
+            for operation, message in sorted(refusals.items())
+        ],
+    }
+    binding = {"policyName": WRITE_BLOCK, "validationActions": ["Deny"]}
+    return [
+        {"apiVersion": _API, "kind": "ValidatingAdmissionPolicy", "metadata": metadata, "spec": policy},
+        {"apiVersion": _API, "kind": "ValidatingAdmissionPolicyBinding", "metadata": metadata, "spec": binding},
+    ]

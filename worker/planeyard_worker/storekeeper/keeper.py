@@ -1,0 +1,181 @@
+"""Runs one pass over a datastore, and schedules the next."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import structlog
+from sqlalchemy import or_
+
+from planeyard_core.errors import InvalidError, PlaneyardError
+from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.services.datastore_rows import full_spec
+from planeyard_core.settings import WorkerSettings
+from planeyard_core.store import work
+from planeyard_core.store.changes import announce_change
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.tables import DataStoreRow, TenantRow
+from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
+from planeyard_core.store_access import StoreAccess, access_of
+from planeyard_worker.datastores.driver import StoreDriver
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.datastores.pool import DataStorePool, OpenDataStore
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.storekeeper.resource import VALIDATION, StoreResource
+from planeyard_worker.storekeeper.usage import Meter
+from planeyard_worker.storekeeper.values import read_values
+
+log = structlog.get_logger(__name__)
+
+_RETRY = timedelta(seconds=2)
+_VALID = Verdict(True, "DataStoreIsValid", "Every value of the spec could be read.")
+_CONNECTED = Verdict(True, "Connected", "A worker has connected, and has the rights that it needs.")
+
+
+@dataclass
+class _Checked:
+    validation: Verdict | None
+    """None if the values could not be read this time."""
+    ready: Verdict
+    proven: StoreAccess | None = None
+    """New settings that work."""
+    fault: Verdict | None = None
+    """Why the settings that tenants have do not."""
+
+
+class StoreKeeper:
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        database: Database,
+        vault: Vault,
+        cluster: KubeClient,
+        crds: Crds,
+        pool: DataStorePool,
+    ) -> None:
+        self._period = timedelta(seconds=settings.datastore_check_seconds)
+        self._database = database
+        self._vault = vault
+        self._cluster = cluster
+        self._crds = crds
+        self._pool = pool
+        self._meter = Meter(database, vault, timedelta(seconds=settings.measure_seconds), self._period)
+
+    def look_after(self, lease: Lease) -> None:
+        cluster = Applier(self._cluster, lease.hold)
+        resource = StoreResource(lease, cluster, self._crds, self._vault)
+        row = resource.follow()
+        if row.deleted_at:
+            self._pool.open(row)
+            self._release(lease, None if resource.let_go(row) else self._period, failed=False)
+            return
+        row = self._record(lease, row, self._check(lease, cluster, row, resource.fault))
+        resource.report(row)
+        again_in = self._period if row.ready else min(self._period, _RETRY)
+        if row.fault_reason is None and (store := self._pool.open(row)):
+            again_in = min(again_in, self._compact(lease, row, store))
+            if self._meter.measure_due(lease, row, store):
+                again_in = timedelta(0)
+        self._release(lease, again_in, failed=not row.ready)
+
+    def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: Verdict | None) -> _Checked:
+        def attempt(driver: StoreDriver) -> Verdict:
+            try:
+                driver.check(lease.hold)
+            except DataStoreError as error:
+                return Verdict(False, error.reason, str(error))
+            except KubeError as error:
+                return _cluster_fault(error)
+            return _CONNECTED
+
+        try:
+            known = self._pool.open(row)
+            wanted, validation = self._wanted(cluster, row)
+        except PlaneyardError as error:
+            return _Checked(None, Verdict(False, error.reason, error.message))
+        validation = spec_fault or validation
+        ready = None if validation is None or validation.holds else validation
+        if wanted and not (known and known.access == wanted):
+            outcome = attempt(self._pool.new_driver(wanted))
+            if outcome.holds:
+                return _Checked(validation, ready or outcome, proven=wanted)
+            ready = ready or outcome
+        serving = attempt(known.driver) if known else None
+        unread = Verdict(False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster.")
+        return _Checked(
+            validation, ready or serving or unread, fault=serving if serving and not serving.holds else None
+        )
+
+    def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, Verdict | None]:
+        spec = full_spec(row, self._vault)
+        if spec is None:
+            return None, None
+        try:
+            return access_of(spec, read_values(cluster, spec)), _VALID
+        except InvalidError as error:
+            if error.errors[0].field.startswith("spec.basicAuth"):
+                return None, Verdict(False, "BasicAuthValidationFailed", error.message)
+            return None, Verdict(False, "TLSConfigurationValidationFailed", error.message)
+        except KubeError:
+            # An outage of the management cluster says nothing about the store.
+            return None, None
+
+    def _record(self, lease: Lease, checked_row: DataStoreRow, checked: _Checked) -> DataStoreRow:
+        now = utc_now()
+        with lease.transaction() as session:
+            row = session.get_one(DataStoreRow, checked_row.id)
+            if row.deleted_at:
+                return row
+            before = (row.ready, row.fault_reason, row.sealed_access, row.observed_generation)
+            if checked.proven:
+                row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
+            row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
+            row.ready, row.checked_at, row.observed_generation = checked.ready.holds, now, checked_row.generation
+            verdicts = {READY: checked.ready} | ({VALIDATION: checked.validation} if checked.validation else {})
+            conditions = update_conditions(map(Condition.model_validate, row.conditions), verdicts, now)
+            row.conditions = [condition.document() for condition in conditions]
+            announce_change(session, row.id)
+        # Apart from the store's lock, which a tenant's pass takes after its own.
+        with self._database.transaction() as session:
+            if before != (row.ready, row.fault_reason, row.sealed_access, row.observed_generation):
+                log.info("datastore changed", name=row.name, ready=row.ready, reason=checked.ready.reason)
+                waiting = or_(TenantRow.datastore_id == row.id, TenantRow.admitted_at.is_(None))
+                work.mark_tenants_due(session, waiting, TenantRow.deleted_at.is_(None))
+            if row.fault_reason is None:
+                work.mark_tenants_due(
+                    session, TenantRow.datastore_id == row.id, TenantRow.storage_left_behind.expression
+                )
+        return row
+
+    def _compact(self, lease: Lease, row: DataStoreRow, store: OpenDataStore) -> timedelta:
+        """To the revision of one interval ago, so that a watcher has that long to catch up. Returns the interval."""
+        interval, now = timedelta(seconds=store.access.compaction_seconds), utc_now()
+        if not isinstance(store.driver, EtcdStore):
+            return self._period
+        is_due = row.marked_at is None or now - row.marked_at >= interval
+        try:
+            lease.hold()
+            status = store.driver.status()
+            if is_due and row.marked_revision:
+                store.driver.compact(row.marked_revision)
+        except DataStoreError as error:
+            log.warning("etcd was not compacted", name=row.name, cause=str(error))
+            return interval
+        with lease.transaction() as session:
+            fresh = session.get_one(DataStoreRow, row.id)
+            fresh.size_bytes = status.size
+            if is_due:
+                fresh.marked_revision, fresh.marked_at = status.header.revision, now
+        return interval
+
+    def _release(self, lease: Lease, again_in: timedelta | None, *, failed: bool) -> None:
+        with lease.transaction() as session:
+            work.release(session, lease.claim, again_in=again_in, failed=failed)
+
+
+def _cluster_fault(error: KubeError) -> Verdict:
+    return Verdict(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")

@@ -1,0 +1,123 @@
+"""The DataStore resource of a store's name. For a store applied with kubectl it owns the spec."""
+
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.base import Document, clip
+from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.models.datastore import DataStoreResourceStatus
+from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.merge import at_path
+from planeyard_core.models.resource import GROUP
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.services.datastore_rows import forget_datastore, register_datastore, set_spec
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import DataStoreRow, TenantRow
+from planeyard_core.store.vault import Vault
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.kinds import DATASTORE
+from planeyard_worker.reconciler.lease import Lease
+
+VALIDATION = f"{GROUP}/DataStoreValidation"
+
+_DELETION = f"{GROUP}/DataStoreAllowedDeletion"
+_FINALIZER = f"{GROUP}/TenantControlPlane"
+_MAX_LISTED = 5000
+_CLASH = Verdict(False, "NameTaken", "A datastore made through the API has this name. Give the resource another.")
+
+
+class StoreResource:
+    def __init__(self, lease: Lease, cluster: Applier, crds: Crds, vault: Vault) -> None:
+        self._lease = lease
+        self._cluster = cluster
+        self._crds = crds
+        self._vault = vault
+        self._live: Document | None = None
+        self._is_known = False
+        self.fault: Verdict | None = None
+        """Why the resource's spec was not taken."""
+
+    def follow(self) -> DataStoreRow:
+        """The row, brought up to date. While the resource cannot be read, the store goes on as it was."""
+        store_id = self._lease.claim.subject_id
+        with self._lease.transaction() as session:
+            row = session.get_one(DataStoreRow, store_id)
+        with suppress(KubeError, WrongStateError):
+            self._live = self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.serve(DATASTORE) else None
+            self._is_known = True
+        if row.managed_by == ManagedBy.API or row.deleted_at or not self._is_known:
+            return row
+        with self._lease.transaction() as session:
+            row = session.get_one(DataStoreRow, store_id)
+            row.leaving = self._live is None or "deletionTimestamp" in self._live["metadata"]
+            if row.leaving and not row.tenants:
+                forget_datastore(row)
+            elif self._live:
+                try:
+                    set_spec(session, self._vault, row, DataStoreSpec.parse(self._live["spec"], "spec"))
+                except InvalidError as error:
+                    causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
+                    self.fault = Verdict(False, "InvalidSpec", clip(causes, 2000))
+        return row
+
+    def report(self, row: DataStoreRow) -> None:
+        if self._live is None:
+            return
+        live, verdicts, used_by = self._live, {READY: _CLASH}, []
+        # The next check tries again.
+        with suppress(KubeError):
+            if row.managed_by == ManagedBy.KUBERNETES:
+                if not row.leaving and _FINALIZER not in _finalizers(live):
+                    live = self._with_finalizers(live, [*_finalizers(live), _FINALIZER])
+                verdicts = {
+                    c["type"]: Verdict(c["status"] == "True", c["reason"], c["message"]) for c in row.conditions
+                }
+                verdicts[_DELETION] = _deletion_verdict(row)
+                used_by = self._used_by(row)
+            earlier = [Condition.model_validate(found) for found in at_path(live, "status.conditions") or ()]
+            status = DataStoreResourceStatus(
+                ready=verdicts[READY].holds,
+                observed_generation=live["metadata"]["generation"],
+                used_by=used_by,
+                conditions=update_conditions(earlier, verdicts, utc_now()),
+            )
+            self._cluster.replace(live, "status", status.document())
+
+    def let_go(self, row: DataStoreRow) -> bool:
+        """For a store that has been deleted. Whether nothing is left to do."""
+        live = self._live
+        if live and "deletionTimestamp" not in live["metadata"]:
+            # It was waiting for the name.
+            with self._lease.transaction() as session:
+                register_datastore(session, row.name)
+        elif live and _FINALIZER in _finalizers(live) and row.managed_by == ManagedBy.KUBERNETES:
+            try:
+                self._with_finalizers(live, [name for name in _finalizers(live) if name != _FINALIZER])
+            except KubeError:
+                return False
+        return self._is_known
+
+    def _with_finalizers(self, live: Document, finalizers: list[str]) -> Document:
+        return self._cluster.replace(live, "metadata", live["metadata"] | {"finalizers": finalizers})
+
+    def _used_by(self, row: DataStoreRow) -> list[str]:
+        place = TenantRow.namespace + "/" + TenantRow.resource_name
+        living = select(place).where(TenantRow.datastore_id == row.id, TenantRow.deleted_at.is_(None))
+        with self._lease.transaction() as session:
+            return sorted(
+                session.scalars(living.where(TenantRow.admitted_at.is_not(None)).order_by(place).limit(_MAX_LISTED))
+            )
+
+
+def _finalizers(live: Document) -> list[str]:
+    return list(live["metadata"].get("finalizers", ()))
+
+
+def _deletion_verdict(row: DataStoreRow) -> Verdict:
+    if row.tenants:
+        return Verdict(False, "DataStoreStillUsed", "It has tenants, or the data of deleted ones that is still kept.")
+    return Verdict(True, "DataStoreUnused", "It has no tenants.")

@@ -1,0 +1,82 @@
+"""Measures the tenants of a store, and calls for a pass over each that has crossed a line of its quota."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from datetime import timedelta
+
+import structlog
+from sqlalchemy import func, or_, select, update
+
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.quota import Fullness
+from planeyard_core.models.tenant import Phase
+from planeyard_core.services.tenant_rows import fullness_of, lock_tenant
+from planeyard_core.store import work
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.tables import DataStoreRow, TenantKeysRow, TenantRow
+from planeyard_core.store.vault import Vault
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
+from planeyard_worker.reconciler.lease import Lease
+
+log = structlog.get_logger(__name__)
+
+_AT_ONCE = 4
+_BATCH = 64
+
+
+class Meter:
+    def __init__(self, database: Database, vault: Vault, period: timedelta, short_period: timedelta) -> None:
+        self._database = database
+        self._vault = vault
+        self._period = period
+        self._short_period = min(period, short_period)
+
+    def measure_due(self, lease: Lease, row: DataStoreRow, store: OpenDataStore) -> bool:
+        """Whether more are due. One batch at a time, so that the store is still checked in between."""
+        due = (
+            select(TenantRow, TenantKeysRow)
+            .join(TenantKeysRow)
+            .where(TenantRow.datastore_id == row.id, TenantRow.phase != Phase.DELETING)
+            # Without pods nothing changes.
+            .where(
+                or_(TenantRow.replicas > 0, TenantRow.storage_bytes.is_(None)), TenantRow.first_ready_at.is_not(None)
+            )
+            .where(or_(TenantRow.measure_at.is_(None), TenantRow.measure_at <= func.now()))
+            .order_by(TenantRow.measure_at.nulls_first())
+        )
+        with self._database.transaction() as session:
+            batch = session.execute(due.limit(_BATCH)).all()
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            jobs = [pool.submit(self._measure, store, tenant, keys) for tenant, keys in batch]
+            while wait(jobs, timeout=1).not_done:
+                lease.hold()
+        for job in jobs:
+            job.result()
+        if store.access.driver != Driver.ETCD and (batch or row.size_bytes != 0):
+            living = select(func.coalesce(func.sum(TenantRow.storage_bytes), 0)).filter_by(
+                datastore_id=row.id, deleted_at=None
+            )
+            with lease.transaction() as session:
+                session.execute(update(DataStoreRow).filter_by(id=row.id).values(size_bytes=living.scalar_subquery()))
+        return len(batch) == _BATCH
+
+    def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: TenantKeysRow) -> None:
+        size = None
+        try:
+            storage = storage_of(tenant, blueprint_of(tenant, store.access), open_keys(keys, self._vault))
+            size = store.driver.measure(storage)
+        except (DataStoreError, PlaneyardError) as error:
+            log.warning("a tenant was not measured", tenant=str(tenant.id), cause=str(error))
+        with self._database.transaction() as session:
+            lock_tenant(session, tenant.id)
+            row, now = session.get_one(TenantRow, tenant.id), utc_now()
+            before = fullness_of(row)
+            if size is not None:
+                row.storage_bytes, row.storage_measured_at = size, now
+            after = fullness_of(row)
+            row.measure_at = now + (self._period if after == Fullness.FINE else self._short_period)
+            # The pass also puts back a block that the tenant's admin has removed.
+            if after != before or after == Fullness.OVER:
+                work.mark_due(session, [row.id])

@@ -1,0 +1,29 @@
+from base64 import b64decode
+
+from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.models.base import Document
+from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.store_access import inline_values
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.kinds import SECRET
+
+
+def read_values(cluster: Applier, spec: DataStoreSpec) -> dict[str, bytes]:
+    """Each Secret is read once, so that a certificate and its key are of one moment."""
+    values, faults = inline_values(spec), []
+    secrets: dict[str, Document | None] = {}
+    for path, value in spec.values().items():
+        if path in values or not (reference := value.secret_reference):
+            continue
+        place = f"{reference.namespace}/{reference.name}"
+        if place not in secrets:
+            secrets[place] = cluster.get(SECRET.path(reference.namespace, reference.name))
+        if (secret := secrets[place]) is None:
+            faults.append(FieldError(f"spec.{path}", f"there is no Secret {place}"))
+        elif reference.key_path not in secret.get("data", {}):
+            faults.append(FieldError(f"spec.{path}", f"the Secret {place} has no key '{reference.key_path}'"))
+        else:
+            values[path] = b64decode(secret["data"][reference.key_path])
+    if faults:
+        raise InvalidError.of(faults)
+    return values
