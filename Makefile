@@ -34,6 +34,7 @@ generate: $(INSTALLED)  ## gRPC stubs, CRDs and the field reference
 bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.first_answer
 	$(BIN)/python -m bench.burst
+	$(BIN)/python -m bench.drivers
 
 # Needs nothing installed, so a machine that cannot run the sandbox is told at once.
 root:

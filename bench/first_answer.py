@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import statistics
 import sys
 import time
@@ -11,7 +10,6 @@ from datetime import datetime
 from uuid import uuid4
 
 import httpx
-import yaml
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.spec.layers import current_defaults, effective_spec
@@ -32,18 +30,6 @@ from tests.support.waiting import until
 RUNS = 5
 MAX_RATIO = 1.25
 MAX_SECONDS_TO_DEPLOYMENT = 0.5
-
-
-def client_for(installation: Installation, kubeconfig: str) -> httpx.Client:
-    config = yaml.safe_load(kubeconfig)
-    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
-    login = installation.scratch / "login.pem"
-    login.write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
-    tls = ssl.create_default_context(cadata=b64decode(cluster["certificate-authority-data"]).decode())
-    tls.load_cert_chain(login)
-    # A connection that starts before kube-proxy has its rules never completes, so give up on it quickly.
-    timeout = httpx.Timeout(5, connect=0.2)
-    return httpx.Client(base_url=cluster["server"], verify=tls, timeout=timeout, trust_env=False)
 
 
 def answers(client: httpx.Client) -> bool:
@@ -80,7 +66,7 @@ def measure_floor(installation: Installation, number: int) -> float:
     kubectl("create", "namespace", name)
     create(*secrets.values())
     kubeconfig = b64decode(secrets[Part.ADMIN_KUBECONFIG]["data"]["super-admin.conf"]).decode()
-    with client_for(installation, kubeconfig) as client:
+    with installation.client_with(kubeconfig) as client:
         create(render_service(blueprint, address), deployment)
         # The clock starts once kubectl is done, which can only make the floor lower.
         started = time.monotonic()
@@ -96,7 +82,7 @@ def measure_planeyard(installation: Installation, number: int) -> tuple[float, f
     api, asked_at, started = installation.api, utc_now(), time.monotonic()
     tenant = api.create(f"bench-{number}")
     api.succeed(tenant)
-    with client_for(installation, api.credential(tenant)["kubeconfig"]) as client:
+    with installation.client_with(api.credential(tenant)["kubeconfig"]) as client:
         client.get("/api/v1/namespaces").raise_for_status()
     seconds = time.monotonic() - started
     written = next(

@@ -312,7 +312,8 @@ spec:
                       additionalMetadata:
                         properties:
                           labels:
-                            description: Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused.
+                            description: Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io`
+                              are refused.
                             maxProperties: 64
                             type: object
                             additionalProperties:
@@ -330,7 +331,8 @@ spec:
                       podAdditionalMetadata:
                         properties:
                           labels:
-                            description: Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused.
+                            description: Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io`
+                              are refused.
                             maxProperties: 64
                             type: object
                             additionalProperties:
@@ -835,7 +837,8 @@ spec:
                       additionalMetadata:
                         properties:
                           labels:
-                            description: Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused.
+                            description: Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io`
+                              are refused.
                             maxProperties: 64
                             type: object
                             additionalProperties:
@@ -902,7 +905,8 @@ spec:
                       additionalMetadata:
                         properties:
                           labels:
-                            description: Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused.
+                            description: Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io`
+                              are refused.
                             maxProperties: 64
                             type: object
                             additionalProperties:
@@ -933,7 +937,8 @@ spec:
                       additionalMetadata:
                         properties:
                           labels:
-                            description: Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused.
+                            description: Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io`
+                              are refused.
                             maxProperties: 64
                             type: object
                             additionalProperties:

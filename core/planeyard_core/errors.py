@@ -25,7 +25,9 @@ class InvalidError(PlaneyardError):
     @classmethod
     def of(cls, errors: Sequence[FieldError]) -> Self:
         message = f"{errors[0].field}: {errors[0].message}"
-        if len(errors) > 1:
+        if len(errors) > cls.MAX_LISTED:
+            message += f" (and at least {cls.MAX_LISTED} more)"
+        elif len(errors) > 1:
             message += f" (and {len(errors) - 1} more)"
         return cls("InvalidInput", message, errors[: cls.MAX_LISTED])
 

@@ -1,13 +1,13 @@
 """These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
 
 import json
-import os
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
-from planeyard_sandbox.shell import run
+from planeyard_core.models.merge import merge
+from planeyard_sandbox.go_programs import go
 
 GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"
 
@@ -45,12 +45,25 @@ def new_name(api):
 
 
 @pytest.fixture
+def own_store(installation, api, new_name):
+    """Registers a server once more, with other settings. The store is deleted after the test's tenants."""
+    names = []
+
+    def register(server, **changes):
+        names.append(new_name(f"store-{len(names)}"))
+        api.add_datastore(names[-1], merge(installation.store(server).spec(), changes))
+        assert api.datastore(names[-1])["status"]["ready"], api.datastore(names[-1])["status"]
+        return names[-1]
+
+    yield register
+    delete_all(api, [tenant for tenant in api.tenants() if tenant["status"]["dataStore"] in names])
+    for name in names:
+        assert api.delete(f"/datastores/{name}").status_code == 202
+
+
+@pytest.fixture
 def gateway_crds(installation):
     """The files of the real ones, which are published inside a Go module."""
-    go = installation.programs.tool("go-nocgo", "1.26.3") / "go"
-    env = os.environ | {"GOPATH": str(installation.programs.cache / "go"), "GOFLAGS": "-modcacherw"}
-    module = json.loads(
-        run(go, "-C", installation.scratch, "mod", "download", "-json", GATEWAY_API, env=env, seconds=600)
-    )
+    module = json.loads(go(installation.programs, installation.scratch, "mod", "download", "-json", GATEWAY_API))
     folder = Path(module["Dir"], "config/crd/standard")
     return [folder / f"gateway.networking.k8s.io_{plural}.yaml" for plural in ("gateways", "tlsroutes")]

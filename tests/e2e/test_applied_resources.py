@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from planeyard_core.models.crd import CRD_NAME
+from planeyard_core.models.crd import crd_name
 from planeyard_core.models.merge import merge
 from planeyard_core.pki.certificates import new_ca
 from planeyard_sandbox.shell import attempt
@@ -16,6 +16,7 @@ from tests.support.rest import condition, expect, ready_condition
 from tests.support.specs import deployment, network, resource, sidecar
 from tests.support.waiting import until
 
+CRD_NAME = crd_name("tenantcontrolplanes")
 ONE, ASLEEP = deployment(replicas=1), deployment(replicas=0)
 
 
@@ -131,6 +132,7 @@ def test_a_resource_that_cannot_be_served_harms_nothing(installation, team):
     kubectl.apply(
         resource("old", {"kubernetes": {"version": "v1.26.0"}}),
         resource("root", deployment(additionalContainers=[{"name": "web", "image": "web"}])),
+        resource("nul", deployment(podAdditionalMetadata={"annotations": {"a": "\0"}})),
         resource("not.a.label"),
         resource("taken"),
         resource("unfit"),
@@ -139,6 +141,7 @@ def test_a_resource_that_cannot_be_served_harms_nothing(installation, team):
 
     assert "on offer: v1.34.3" in ready_condition(team.reaches("old", "InvalidSpec"))["message"]
     assert "allowPrivilegeEscalation" in ready_condition(team.reaches("root", "InvalidSpec"))["message"]
+    assert "NUL" in ready_condition(team.reaches("nul", "InvalidSpec"))["message"]
     assert "the Service taken" in ready_condition(team.reaches("taken", "NameTaken"))["message"]
     assert "unfit-ca" in ready_condition(team.reaches("unfit", "SecretUnfit"))["message"]
     until(lambda: ready_condition(kubectl.get("tcp/not.a.label")).get("reason") == "InvalidSpec", "its name is refused")
@@ -166,6 +169,39 @@ def test_a_ca_that_was_there_first_is_adopted(installation, team):
     tenant = team.reaches("own", "Ready")
     assert installation.secrets(tenant)["ca"]["ca.crt"] == ca.certificate
     assert installation.inside(tenant).works("get", "nodes")
+
+
+def test_a_ca_that_came_too_late_is_not_overwritten(team):
+    kubectl, ca = team.kubectl, new_ca("late", datetime.now(UTC))
+    kubectl.apply(resource("late", ASLEEP))
+    team.reaches("late", "Sleeping")
+    kubectl("delete", "tcp/late")
+    team.reaches("late", "Retained")
+    until(lambda: not kubectl.names("secrets"), "its Secrets are collected")
+    head = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "late-ca"}}
+    kubectl.apply(head | {"stringData": {"ca.crt": ca.certificate, "ca.key": ca.private_key}})
+    theirs = kubectl.get("secret/late-ca")
+
+    kubectl.apply(resource("late", ASLEEP))
+
+    assert "the Secret late-ca" in ready_condition(team.reaches("late", "NameTaken"))["message"]
+    assert kubectl.get("secret/late-ca") == theirs
+
+
+def test_a_hostname_stays_reserved_while_its_orphaned_route_does(api, team):
+    routed = merge(ASLEEP, {"controlPlane": {"ingress": {"hostname": "orphan.test"}}})
+    team.kubectl.apply(resource("orphan", routed))
+    team.reaches("orphan", "Sleeping")
+
+    def is_free():
+        return api.post("/tenants?dryRun=true", json={"name": "next", "spec": routed}).is_success
+
+    team.kubectl("delete", "tcp/orphan", "--cascade=orphan")
+
+    team.reaches("orphan", "Retained")
+    assert not is_free()
+    team.kubectl("delete", "ingress,service", "orphan")
+    until(is_free, "the hostname is let go")
 
 
 def test_the_crd_of_another_installation_is_not_taken_over(installation, api, team, new_name):

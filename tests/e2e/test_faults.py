@@ -8,7 +8,7 @@ from tests.support.waiting import until
 def halt_worker_midway(installation, tenant):
     """Stops the worker in the middle of a pass that has already written something for the tenant."""
     halfway = (
-        "SELECT 1 FROM work JOIN tenant_keys USING (tenant_id) "
+        "SELECT 1 FROM work JOIN tenant_keys ON tenant_id = subject_id "
         "WHERE tenant_id = %s AND lease_until IS NOT NULL AND sealed_leaves IS NOT NULL"
     )
 
@@ -16,7 +16,7 @@ def halt_worker_midway(installation, tenant):
         installation.control.send("worker", signal.SIGSTOP)
         if installation.sql(halfway, tenant["id"]):
             return True
-        installation.sql("UPDATE work SET due_at = now() WHERE tenant_id = %s AND lease_until IS NULL", tenant["id"])
+        installation.sql("UPDATE work SET due_at = now() WHERE subject_id = %s AND lease_until IS NULL", tenant["id"])
         installation.control.send("worker", signal.SIGCONT)
         return False
 
@@ -78,7 +78,7 @@ def test_outages_show_in_conditions_and_end_unaided(installation, api, new_name)
     doomed = api.settle(api.create(new_name("doomed"), spec={"controlPlane": {"deployment": {"replicas": 0}}}))
     with installation.stopped("tenant-etcd"):
         with installation.stopped("kube-apiserver"):
-            tenant = api.create(new_name())
+            tenant = api.create(new_name(), spec={"dataStore": "etcd"})
             until(lambda: reason(tenant) == "ClusterUnreachable", "the cluster's outage shows")
         deleting = api.remove(doomed)
         until(lambda: reason(tenant) == reason(doomed) == "DataStoreUnreachable", "the datastore's outage shows")

@@ -18,7 +18,6 @@ from planeyard_core.store.database import Database
 from planeyard_core.store.schema import migrate
 from planeyard_core.store.vault import Vault, new_master_key
 from planeyard_sandbox.lifecycle import free_port
-from planeyard_sandbox.node_pki import etcd_access
 from tests.support.grpc_client import Rpc
 from tests.support.rest import Rest
 from tests.support.waiting import until
@@ -42,6 +41,11 @@ class Store:
     @property
     def environment(self):
         return os.environ | {"PLANEYARD_DATABASE_URL": self.url, "PLANEYARD_MASTER_KEYS": self.master_key}
+
+    def pass_checks(self):
+        """Leaves the datastores as a worker's check would, since no worker reads this database."""
+        self.sql("UPDATE datastores SET ready = true")
+        self.sql("UPDATE work SET due_at = NULL WHERE kind = 'datastore'")
 
     def sql(self, statement, **parameters):
         with self.database.transaction() as session:
@@ -73,19 +77,24 @@ def new_store(installation):
 def fill(store, catalog):
     migrate(store.database)
     seed(store.database, store.vault, Catalog.parse(catalog))
+    store.pass_checks()
     return store
 
 
 @pytest.fixture(scope="session")
 def catalog(installation):
-    tls = etcd_access(installation.sandbox).document()
-    endpoints = [f"{installation.sandbox.addresses.node}:2379"]
+    etcd = installation.store("etcd").spec()
     return {
         "projects": ["default", "other"],
         "versions": ["v1.33.4", "v1.34.3", "v1.35.0"],
-        "dataStores": [{"name": n, "driver": "etcd", "endpoints": endpoints, "tls": tls} for n in ("etcd", "spare")],
+        "dataStores": [{"name": n, "spec": etcd} for n in ("etcd", "spare")],
         "plans": [
-            {"name": "standard", "default": True, "spec": {"controlPlane": {"deployment": {"replicas": 1}}}},
+            {
+                "name": "standard",
+                "default": True,
+                "dataStores": ["etcd"],
+                "spec": {"controlPlane": {"deployment": {"replicas": 1}}},
+            },
             {"name": "large", "spec": {"controlPlane": {"deployment": {"replicas": 3}}, "dataStore": "spare"}},
             {
                 "name": "tooled",

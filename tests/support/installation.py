@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from base64 import b64decode
@@ -12,18 +13,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import httpx
 import psycopg
 import redis
+import yaml
 
-from planeyard_sandbox import lifecycle
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_sandbox.stores import ADDABLE
+from planeyard_sandbox.stores.adding import register
 from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_worker.datastores.tls import tls_context
+from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
 
@@ -75,6 +82,18 @@ class Installation:
             file.write(kubeconfig)
         return Kubectl(Path(file.name), self.scratch / "cache")
 
+    def client_with(self, kubeconfig: str, *, impatient: bool = True) -> httpx.Client:
+        config = yaml.safe_load(kubeconfig)
+        cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+        login = KeyPair(*(b64decode(user[f"client-{part}-data"]).decode() for part in ("certificate", "key")))
+        tls = tls_context(b64decode(cluster["certificate-authority-data"]).decode(), login)
+        # A connection that starts before kube-proxy has its rules never completes, so give up on it quickly.
+        timeout = httpx.Timeout(30, connect=0.2 if impatient else 10)
+        return httpx.Client(base_url=cluster["server"], verify=tls or True, timeout=timeout, trust_env=False)
+
+    def client(self, tenant: Json) -> httpx.Client:
+        return self.client_with(self.api.credential(tenant)["kubeconfig"], impatient=False)
+
     def inside(self, tenant: Json, **credential: Any) -> Kubectl:
         return self.kubectl_with(self.api.credential(tenant, **credential)["kubeconfig"])
 
@@ -92,6 +111,9 @@ class Installation:
             }
             for secret in self.beside(tenant).items("secrets")
         }
+
+    def storage_name(self, tenant: Json) -> str:
+        return str(self.sql("SELECT storage_name FROM tenants WHERE id = %s", tenant["id"])[0][0])
 
     def make_passes(self, tenant: Json, count: int) -> None:
         """Returns when that many passes have begun and ended."""
@@ -138,10 +160,32 @@ class Installation:
 
     def store(self, name: str) -> Store:
         """Started and registered on first use. Only a tenant that names it goes there."""
+        if name == Mariadb.name:
+            self.store("mysql")
+            mariadb = Mariadb(self.sandbox, self.programs)
+            mariadb.start(nullcontext)
+            register(mariadb)
+            return mariadb
         if name != Etcd.name and name not in self.sandbox.state.datastores:
             self.sql("UPDATE plans SET data_stores = '[\"etcd\"]'")
             lifecycle.add_datastore(self.sandbox, name, nullcontext)
         return ADDABLE.get(name, Etcd)(self.sandbox, self.programs)
+
+    @contextmanager
+    def outage_of(self, store: Store) -> Iterator[None]:
+        self.control.stop(store.daemon, signal.SIGINT, grace_seconds=5)
+        try:
+            yield
+        finally:
+            store.start(nullcontext)
+
+    def offer_version(self, version: str) -> None:
+        """With images of that release's real programs."""
+        programs, busybox = self.programs, self.programs.system / "bin/busybox"
+        kubernetes, recipe = programs.tool("kubernetes-server", version), (version, images.RECIPE_REVISION)
+        folder = programs.cached("images", recipe, lambda target: images.assemble(target, version, kubernetes, busybox))
+        self.control.import_images(folder, {"PATH": programs.path})
+        self.sql("INSERT INTO versions VALUES (%s) ON CONFLICT DO NOTHING", f"v{version}")
 
     def etcd(self, *arguments: str) -> str:
         return run(*Etcd(self.sandbox, self.programs).etcdctl(), *arguments, env={})

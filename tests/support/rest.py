@@ -69,6 +69,13 @@ class Rest(httpx.Client):
     def credential(self, tenant: Json, **fields: Any) -> Json:
         return expect(self.post(f"/tenants/{tenant['id']}/credentials", json=fields), 201)
 
+    def datastore(self, name: str) -> Json:
+        """Once a worker has checked its newest spec."""
+        return expect(self.get(f"/datastores/{name}", params={"wait": 60}), 200)
+
+    def add_datastore(self, name: str, spec: Json) -> Json:
+        return expect(self.post("/datastores", json={"name": name, "spec": spec}), 202)
+
     def tenants(self, **filters: Any) -> list[Json]:
         found: list[Json] = []
         token = ""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import partial
+from itertools import islice
 from typing import Any, Self, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
@@ -13,8 +15,6 @@ from planeyard_core.errors import FieldError, InvalidError
 Document = dict[str, Any]
 
 MAX_REQUEST_BYTES = 1024 * 1024
-# A request with thousands of unknown fields must not buy thousands of fuzzy searches.
-_MAX_SUGGESTIONS = 20
 
 _PLAIN_MESSAGES = {
     "missing": "is required",
@@ -41,7 +41,7 @@ def unknown_field(name: str, known: Iterable[str]) -> str:
 def field_errors(errors: Iterable[Mapping[str, Any]], prefix: str = "") -> list[FieldError]:
     """Pydantic's errors as field paths and causes. The offending values are left out."""
     faults = []
-    for error in errors:
+    for error in islice(errors, InvalidError.MAX_LISTED + 1):
         path = prefix
         for part in error["loc"]:
             if isinstance(part, int):
@@ -53,6 +53,9 @@ def field_errors(errors: Iterable[Mapping[str, Any]], prefix: str = "") -> list[
 
 
 def _plain_message(error: Mapping[str, Any]) -> str:
+    # Left until now, so that thousands of unknown fields do not buy thousands of fuzzy searches.
+    if explain := error.get("ctx", {}).get("explain"):
+        return str(explain())
     return _PLAIN_MESSAGES.get(error["type"]) or str(error["msg"]).removeprefix("Value error, ")
 
 
@@ -111,11 +114,12 @@ class Input(Model):
             return handler(data)
         except ValidationError as error:
             details = []
-            for index, fault in enumerate(error.errors(include_url=False, include_input=False)):
-                message = fault["msg"]
+            # Each model around this one copies them again, so a flood is cut off here.
+            for fault in error.errors(include_url=False, include_input=False)[: InvalidError.MAX_LISTED + 1]:
+                context = fault.get("ctx", {})
                 if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
-                    explain = index < _MAX_SUGGESTIONS
-                    message = cls.explain_unknown(str(fault["loc"][0])) if explain else "unknown field"
-                kind = PydanticCustomError(cast(Any, fault["type"]), "{message}", {"message": message})
+                    context = {"explain": partial(cls.explain_unknown, str(fault["loc"][0]))}
+                context = {"explain": context.get("explain"), "message": fault["msg"]}
+                kind = PydanticCustomError(cast(Any, fault["type"]), "{message}", context)
                 details.append(InitErrorDetails(type=kind, loc=fault["loc"], input=None))
             raise ValidationError.from_exception_data(cls.__name__, details) from None

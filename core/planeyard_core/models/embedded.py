@@ -8,9 +8,10 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
@@ -18,11 +19,13 @@ from pydantic import (
     StrictBool,
     StrictStr,
     create_model,
+    model_validator,
 )
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
 from planeyard_core.models.base import Document, Input
+from planeyard_core.models.embedded_rules import FIELD_RULES, TYPE_RULES, enforcing
 from planeyard_core.models.quantities import parse_quantity
 
 TYPES_FILE = Path(__file__).with_name("kubernetes_types.json")
@@ -90,10 +93,29 @@ def _model(name: str) -> type[Input]:
     for index, (field, kind) in enumerate(_types()[name].items()):
         annotation, alias = _annotation(kind), field.removesuffix("!")
         required = field != alias
+        if rule := FIELD_RULES.get(f"{name}.{alias}") or FIELD_RULES.get(alias):
+            annotation = Annotated[annotation, AfterValidator(enforcing(rule))]
         fields[f"field{index}"] = (
             (annotation, Field(alias=alias)) if required else (annotation | None, Field(None, alias=alias))
         )
-    return create_model(name, __base__=Input, **fields)
+    return create_model(name, __base__=_Type, **fields)
+
+
+class _Type(Input):
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_choices(cls, data: Any) -> Any:
+        """Kubernetes takes empty text for a choice that is not made."""
+        if not isinstance(data, dict):
+            return data
+        kinds = _types()[cls.__name__]
+        return {key: value for key, value in data.items() if value != "" or not kinds.get(key, "").startswith("enum:")}
+
+    @model_validator(mode="after")
+    def _keep_the_types_rule(self) -> Self:
+        if rule := TYPE_RULES.get(type(self).__name__):
+            enforcing(rule)(self.model_dump(exclude_none=True))
+        return self
 
 
 def _annotation(kind: str) -> Any:

@@ -13,7 +13,7 @@ from planeyard_core.models.datastore_spec import SecretReference
 from planeyard_core.models.documents import load_documents
 from planeyard_core.models.files import ConfigMapFile, FileKind, SecretFile, files_used
 from planeyard_core.models.manifests import ANNOTATIONS
-from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.resource import API_VERSION, DATASTORE_KIND, KIND, TENANT_LABEL
 from planeyard_core.models.spec.old_spellings import Modernized
 from planeyard_core.models.tenant import TenantCreate
@@ -48,8 +48,11 @@ class TenantManifest:
     request: TenantCreate
     """Only what the document gave is set."""
     files: Document = field(default_factory=lambda: {"configMaps": {}, "secrets": {}})
+    file_paths: dict[str, str] = field(default_factory=dict)
 
     def locate(self, fault: FieldError) -> FieldError:
+        if fault.field in self.file_paths:
+            return FieldError(f"{self.file_paths[fault.field]}.metadata.name", fault.message)
         return _locate(self.path, fault)
 
 
@@ -98,8 +101,8 @@ class Upload:
         if isinstance(given, dict):
             given = {key: value for key, value in given.items() if key not in _WRITTEN_BY_SERVERS}
         metadata = _Metadata.parse(given, "metadata")
-        if kind == "Namespace":
-            self.warnings.append(f"{path}: the Namespace was skipped, since each tenant gets its own")
+        if kind == "Namespace" or (kind, metadata.name) == ("ConfigMap", "kube-root-ca.crt"):
+            self.warnings.append(f"{path}: the {kind} was skipped, since each tenant gets its own")
         elif kind == KIND:
             self._read_tenant(path, metadata, _spec_in(body))
         elif kind == DATASTORE_KIND:
@@ -120,6 +123,10 @@ class Upload:
             raise InvalidError.at("kind", f"one request can hold {MAX_TENANTS} tenants")
         self.tenants.append(TenantManifest(path, metadata.namespace, request))
         self.warnings += [f"{path}.{warning}" for warning in modern.warnings]
+        for name in ("serviceCidr", "podCidr"):
+            one, several = (at_path(request.spec.document(), f"networkProfile.{key}") for key in (name, f"{name}s"))
+            if one and several and one != several[0]:
+                self.warnings.append(f"{path}.spec.networkProfile.{name} has no effect, since {name}s is given")
         kept = (_LAST_APPLIED, "planeyard.io/applied", *ANNOTATIONS.values())
         if lost := [clip(key) for key in metadata.annotations if key not in kept]:
             self.warnings.append(f"{path}.metadata.annotations: a tenant does not keep {', '.join(lost[:10])}")
@@ -173,8 +180,9 @@ class Upload:
                 self._faults.append(FieldError(file.path, f"no {KIND} in its namespace uses the {file.kind} '{name}'"))
                 continue
             for tenant in users or near:
-                group = tenant.files["secrets" if file.kind == "Secret" else "configMaps"]
-                if group.setdefault(name, file.content) != file.content:
+                group = "secrets" if file.kind == "Secret" else "configMaps"
+                tenant.file_paths[f"files.{group}.{name}"] = file.path
+                if tenant.files[group].setdefault(name, file.content) != file.content:
                     self._faults.append(FieldError(f"{file.path}.metadata.name", "is given twice, with other content"))
 
 

@@ -14,6 +14,12 @@ from planeyard_core.models.base import Document, clip
 
 _TAG = "tag:yaml.org,2002:"
 _KEPT_AS_TEXT = ("str", "timestamp", "value")
+# Causes that cannot be seen in an editor, or that come with pasting.
+_HINTS = {
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    "(?m)^```": "remove the Markdown fence",
+    "\xa0": "there is a no-break space here",
+}
 
 
 class TooMuchError(Exception):
@@ -28,8 +34,12 @@ def read_yaml(text: str, *, depth: int, values: int, characters: int) -> list[An
         _measure(text, _Size(depth, values, characters))
         return list(yaml.load_all(text, _Loader))
     except yaml.MarkedYAMLError as error:
-        line = f"at line {error.problem_mark.line + 1}, " if error.problem_mark else ""
-        raise ValueError(f"{line}{error.problem}") from None
+        if error.problem_mark is None:
+            raise ValueError(error.problem) from None
+        number = error.problem_mark.line
+        near = "\n".join(text.split("\n")[max(number - 1, 0) : number + 1])
+        hint = next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, near)), "")
+        raise ValueError(f"at line {number + 1}, {error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         raise ValueError(f"{error.reason}, near byte {error.position}") from None
 

@@ -17,13 +17,16 @@ from planeyard_core.models.manifests import (
     ManifestOptions,
     export_manifest,
 )
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
+from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.dormant import dormant_fields
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.reservations import release_names, reserve
 from planeyard_core.services.tenant_rows import (
     files_of,
     find_tenant,
@@ -33,7 +36,7 @@ from planeyard_core.services.tenant_rows import (
     tenant_view,
     visible_tenants,
 )
-from planeyard_core.services.tenant_writer import TenantWriter, require_editable
+from planeyard_core.services.tenant_writer import CREATIONS, REPLICAS, TenantWriter, require_editable
 from planeyard_core.store.database import Database, take_turns
 from planeyard_core.store.tables import ProjectRow, TenantRow
 from planeyard_core.store.vault import Vault
@@ -68,6 +71,7 @@ class _Application:
 
     def run(self, upload: Upload, *, dry_run: bool) -> AppliedManifests:
         existing = self._lock([manifest.request.name for manifest in upload.tenants])
+        release_names(self._session, existing.values())
         items, warnings = [], list(upload.warnings)
         faults: list[FieldError] = []
         for store in upload.datastores:
@@ -95,8 +99,7 @@ class _Application:
         return AppliedManifests(items=items, warnings=warnings)
 
     def _lock(self, names: list[str]) -> dict[str, TenantRow]:
-        # Of two uploads that both bring a new tenant, the second must find it, and not clash with it.
-        take_turns(self._session, f"manifests/{self._choices.project}")
+        take_turns(self._session, CREATIONS)
         rows = visible_tenants().where(
             TenantRow.managed_by == ManagedBy.API,
             TenantRow.name.in_(names),
@@ -113,15 +116,24 @@ class _Application:
         if given.get("plan", row.plan.name) != row.plan.name:
             raise InvalidError.at("plan", f"cannot be changed; it is '{row.plan.name}'")
         changed = self._writer.edit(row, self._over(row, given, files), OperationKind.UPDATE)
+        reserve(self._session, row)
         return row, "updated" if changed else "unchanged"
 
     def _over(self, row: TenantRow, given: Document, files: Document) -> TenantSettings:
-        """The spec is replaced, and all else is added. What holds already stays whoever's choice it was."""
+        """The spec is replaced, with the files that only the old one used. What holds already stays whoever's choice it was."""
         settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
         settings["labels"] = row.labels | given["labels"]
         if given["spec"] != spec_of(row).document():
-            settings["spec"] = given["spec"]
+            # Those who scale by other means leave the count out.
+            count = at_path(row.spec, REPLICAS)
+            settings["spec"] = merge({} if count is None else nested(REPLICAS, count), given["spec"])
+        used = [
+            {use[:2] for use in files_used(TenantControlPlaneSpec.parse(spec))} for spec in (row.spec, given["spec"])
+        ]
+        for kind, name in used[0] - used[1]:
+            if name not in files[group := "secrets" if kind == "Secret" else "configMaps"]:
+                settings["files"][group].pop(name, None)
         for name, holding in (("podSecurity", pod_security_of(row)), ("storageQuota", quota_of(row))):
             if given.get(name) not in (None, holding):
                 settings[name] = given[name]

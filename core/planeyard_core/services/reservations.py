@@ -1,7 +1,7 @@
 """Node ports, hostnames and addresses. Each belongs to one tenant, from the transaction that accepts its spec."""
 
 import random
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select
@@ -76,6 +76,13 @@ def release(session: Session, row: TenantRow) -> None:
     session.execute(delete(ReservationRow).filter_by(tenant_id=row.id))
 
 
+def release_names(session: Session, rows: Iterable[TenantRow]) -> None:
+    """So that tenants can swap hostnames and addresses in one transaction. Each must then be reserved again."""
+    take_turns(session, "reservations")
+    theirs = ReservationRow.tenant_id.in_([row.id for row in rows])
+    session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != _NODE_PORT))
+
+
 def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
     service = spec.control_plane.service
     if service.service_type == "ClusterIP" or service.allocate_load_balancer_node_ports is False:
@@ -93,6 +100,9 @@ def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[
     used |= {*taken, *ports.values(), *(port.port for port in service.additional_ports)}
     first, last = row.cluster.first_node_port, row.cluster.last_node_port
     free = [port for port in range(first, last + 1) if port not in used]
+    # After a time as ClusterIP the tenant still listens on its old node port.
+    if API_SERVER_PORT_NAME in names and spec.network_profile.port in free and API_SERVER_PORT_NAME not in ports:
+        ports[API_SERVER_PORT_NAME] = free.pop(free.index(spec.network_profile.port))
     missing = [name for name in names if name not in ports]
     if len(free) < len(missing):
         raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")

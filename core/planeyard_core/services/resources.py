@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.services.placement import place_resource
-from planeyard_core.services.reservations import release, reserve
+from planeyard_core.services.reservations import reserve
 from planeyard_core.services.tenant_writer import queue, touch
 from planeyard_core.store.database import take_turns
 from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
@@ -39,7 +39,6 @@ def retain(session: Session, row: TenantRow, until: datetime) -> None:
     row.retained_until = until if row.admitted_at else None
     row.replicas = row.ready_replicas = 0
     row.served_node_ports = {}
-    release(session, row)
     touch(row)
     queue(session, row, OperationKind.DELETE)
 

@@ -34,7 +34,7 @@ from planeyard_core.services.tenant_rows import (
     tenant_view,
     tenant_views,
 )
-from planeyard_core.store.database import utc_now
+from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import (
     STORAGE_NAME_INDEX,
     STORAGE_USER_INDEX,
@@ -46,6 +46,8 @@ from planeyard_core.store.tables import (
 )
 from planeyard_core.store.vault import FILES, IDENTITY, Vault
 
+# An upload takes the locks of many creations, in an order of its own, so none may run beside it.
+CREATIONS = "creations"
 REPLICAS = "controlPlane.deployment.replicas"
 
 _QUEUED = Verdict(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
@@ -57,6 +59,7 @@ class TenantWriter:
         self._vault = vault
 
     def create(self, request: TenantCreate) -> TenantRow:
+        take_turns(self._session, CREATIONS, shared=True)
         row, faults = place_tenant(self._session, self._vault, request)
         self._assign(row, request)
         self._check(row, None, *faults)

@@ -33,9 +33,10 @@ def notify(session: Session, channel: str, payload: object = "") -> None:
     session.execute(select(func.pg_notify(channel, str(payload))))
 
 
-def take_turns(session: Session, topic: str) -> None:
-    """Waits for every other transaction that has named this topic to end."""
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(topic, 0))))
+def take_turns(session: Session, topic: str, *, shared: bool = False) -> None:
+    """Waits for every other transaction that has named this topic to end. Two that share do not wait for each other."""
+    lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+    session.execute(select(lock(func.hashtextextended(topic, 0))))
 
 
 class Database:

@@ -237,3 +237,44 @@ def test_an_export_imports_to_the_same_spec(api, rpc, name, form):
         made[key] for key in ("effectiveSpec", "plan", "labels", "externalId")
     ]
     assert (copy["spec"], copy["files"]["configMaps"]) == (made["effectiveSpec"], specs.FILES["configMaps"])
+
+
+def test_a_manifest_with_no_count_keeps_a_scale(api, name):
+    scaled = api.scale(api.applied(stream(resource(name))), 3)
+
+    assert api.applied(stream(resource(name))) == scaled
+
+
+def test_a_file_goes_with_the_spec_that_used_it(api, name):
+    made = api.applied(stream(resource(name, mounting("one")), config_map("one"), config_map("kube-root-ca.crt")))
+    api.change(made, files={"configMaps": {"by-hand": {}}})
+
+    replaced = api.applied(stream(resource(name, mounting("two")), config_map("two")))
+
+    assert replaced["files"]["configMaps"].keys() == {"two", "by-hand"}
+    clash = faults(api.apply(stream(resource(name), config_map(f"{name}-kubeadmconfig"))))
+    assert list(clash) == ["documents[1].metadata.name"]
+
+
+def test_two_tenants_can_swap_hostnames_and_keep_them(api, name):
+    def routed(*hosts):
+        specs = ({"controlPlane": {"ingress": {"hostname": f"{host}.{name}.test"}}} for host in hosts)
+        return stream(*(resource(f"{name}-{number}", spec) for number, spec in enumerate(specs)))
+
+    assert [actions(api.apply(routed(*hosts))) for hosts in ("ab", "ba", "ba")][1:] == [
+        ["updated"] * 2,
+        ["unchanged"] * 2,
+    ]
+    assert expect(api.apply(routed("a"), project="other"), 409)["reason"] == "HostnameTaken"
+
+
+def test_a_creation_beside_an_upload_gets_an_answer_and_no_deadlock(api, name):
+    spec = specs.service(serviceType="NodePort") | specs.network(address="192.0.2.1")
+    names = [f"{name}-{number}" for number in range(8)]
+
+    with ThreadPoolExecutor(9) as pool:
+        upload = pool.submit(api.apply, stream(*(resource(each, spec) for each in names)))
+        created = pool.map(lambda each: api.post("/tenants", json={"name": each, "spec": spec}), reversed(names))
+
+    assert {answer.status_code for answer in created} <= {202, 409}
+    assert len(actions(upload.result())) == 8

@@ -54,6 +54,14 @@ def test_a_node_port_that_was_given_stays_when_it_is_no_longer_named(api, name, 
     assert port_of(api.change(made, spec=network(certSANs=["a.test"]))) == free_port
 
 
+def test_a_node_port_comes_back_after_a_time_as_cluster_ip(api, name):
+    made = api.create(name, spec=NODE_PORT)
+
+    api.change(made, spec=service(serviceType="ClusterIP"))
+
+    assert port_of(api.change(made, spec=service(serviceType="NodePort"))) == port_of(made)
+
+
 def test_a_dry_run_reserves_nothing_and_a_change_of_type_lets_go(api, name, free_port):
     spec = merge(NODE_PORT, network(port=free_port))
     expect(post(api, name, spec, dryRun=True), 202)

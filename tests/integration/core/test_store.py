@@ -54,8 +54,9 @@ def test_editing_a_plan_changes_no_tenant_that_exists(store, catalog):
 
 
 def test_a_faulty_catalog_is_refused_whole(store, catalog):
-    tls = catalog["dataStores"][0]["tls"]
-    bad_store = catalog["dataStores"][0] | {"tls": tls | {"caPrivateKey": tls["clientPrivateKey"]}}
+    bad_store = deepcopy(catalog["dataStores"][0])
+    tls = bad_store["spec"]["tlsConfig"]
+    tls["certificateAuthority"]["privateKey"] = tls["clientCertificate"]["privateKey"]
     bad_plan = {"name": "new", "spec": {"dataStore": "nope", "kubernetes": {"version": "v1.2.3"}}}
     faulty = Catalog.parse({"projects": ["new"], "dataStores": [bad_store], "plans": [bad_plan]})
 
@@ -63,7 +64,7 @@ def test_a_faulty_catalog_is_refused_whole(store, catalog):
         seed(store.database, store.vault, faulty)
 
     assert [field for field, _ in refusal.value.errors] == [
-        "dataStores[0].tls.caCertificate",
+        "dataStores[0].spec.tlsConfig.certificateAuthority.privateKey",
         "plans[0].spec.kubernetes.version",
         "plans[0].spec.dataStore",
     ]

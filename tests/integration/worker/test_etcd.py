@@ -1,16 +1,17 @@
 import json
-import socket
 import subprocess
 from base64 import b64decode
+from dataclasses import replace
 
 import pytest
 
-from planeyard_core.pki.certificates import KeyPair, Subject, issue
+from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.store.database import utc_now
 from planeyard_sandbox.lifecycle import free_port
-from planeyard_sandbox.node_pki import etcd_access
+from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
+from tests.support.stores import access_to
 from tests.support.waiting import until
 
 
@@ -20,16 +21,11 @@ def hold():
 
 @pytest.fixture
 def access(installation):
-    return etcd_access(installation.sandbox)
+    return access_to(installation.store("etcd").spec())
 
 
-@pytest.fixture
-def endpoint(installation):
-    return f"{installation.sandbox.addresses.node}:2379"
-
-
-def login_for(access, name):
-    return issue(KeyPair(access.ca_certificate, access.ca_private_key), Subject(name), utc_now())
+def storage(access, name):
+    return TenantStorage(name, name, certificate=issue(access.issuer, Subject(name), utc_now()))
 
 
 def stored(installation, prefix):
@@ -37,10 +33,10 @@ def stored(installation, prefix):
     return {b64decode(entry["key"]).decode(): entry for entry in found}
 
 
-def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(installation, access, endpoint):
-    store, names = EtcdStore([endpoint], access), ("t1", "t10", "t2", "t1-a")
+def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(installation, access):
+    store, names = EtcdStore(access), ("t1", "t10", "t2", "t1-a")
     for name in names:
-        store.provision(name, hold)
+        store.provision(storage(access, name), hold)
         for key in ("a", "pods/x", "~"):
             installation.etcd("put", f"/{name}/{key}", f"{name} {key}")
 
@@ -51,50 +47,50 @@ def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(insta
         ]
 
     before = neighbours()
-    store.erase("t1", hold)
-    store.erase("t1", hold)
+    store.erase(storage(access, "t1"), hold)
+    store.erase(storage(access, "t1"), hold)
 
     assert stored(installation, "/t1/") == {}
     assert "t1" not in installation.etcd("user", "list").split() + installation.etcd("role", "list").split()
     assert neighbours() == before
     assert [len(keys) for keys, _, _ in before] == [3, 3, 3]
     for name in names[1:]:
-        store.erase(name, hold)
+        store.erase(storage(access, name), hold)
 
 
-def test_a_half_made_login_is_finished(installation, access, endpoint, name):
-    store = EtcdStore([endpoint], access)
+def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(installation, access, name):
+    store, keys = EtcdStore(access), [f"/{name}/{number:02}" for number in range(40)]
+    for key in (*keys, f"/{name}0/other"):
+        installation.etcd("put", key, "x" * 1000)
+
+    assert store.measure(storage(access, name)) == sum(len(key) + 1000 for key in keys)
+    installation.etcd("del", "--prefix", f"/{name}")
+
+
+def test_a_half_made_login_is_finished(installation, access, name):
+    store, tenant = EtcdStore(access), storage(access, name)
     installation.etcd("role", "add", name)
     installation.etcd("user", "add", name, "--no-password")
     with pytest.raises(DataStoreError, match="permission denied"):
-        store.require_confined(name, login_for(access, name))
+        store.verify(tenant, hold)
 
-    store.provision(name, hold)
+    store.provision(tenant, hold)
 
-    store.require_confined(name, login_for(access, name))
-    store.erase(name, hold)
+    store.verify(tenant, hold)
+    store.erase(tenant, hold)
 
 
-def test_a_member_that_is_down_is_passed_over(installation, access, endpoint, name):
-    store = EtcdStore([f"127.0.0.1:{free_port()}", endpoint], access)
+def test_a_member_that_is_down_is_passed_over(installation, access, name):
+    store = EtcdStore(replace(access, endpoints=(f"127.0.0.1:{free_port()}", *access.endpoints)))
 
-    store.provision(name, hold)
+    store.provision(storage(access, name), hold)
 
     assert name in installation.etcd("user", "list").split()
-    store.erase(name, hold)
+    store.erase(storage(access, name), hold)
 
 
-def test_a_store_that_accepts_and_never_answers_times_out_with_a_reason(access, name):
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(DataStoreError) as failure:
-        EtcdStore([f"127.0.0.1:{silent.getsockname()[1]}"], access).provision(name, hold)
-
-    assert failure.value.reason == "DataStoreUnreachable"
-
-
-def test_an_etcd_with_authentication_off_is_refused(installation, access, tmp_path, name):
-    server = issue(
-        KeyPair(access.ca_certificate, access.ca_private_key), Subject("etcd", None, ("127.0.0.1",)), utc_now()
-    )
+def test_an_etcd_with_authentication_off_is_refused(installation, access, tmp_path):
+    server = issue(access.issuer, Subject("etcd", None, ("127.0.0.1",)), utc_now())
     (tmp_path / "crt").write_text(server.certificate)
     (tmp_path / "key").write_text(server.private_key)
     address = f"127.0.0.1:{free_port()}"
@@ -104,10 +100,8 @@ def test_an_etcd_with_authentication_off_is_refused(installation, access, tmp_pa
         etcd = subprocess.Popen([installation.programs["etcd"], *flags], cwd=tmp_path, stderr=log, env={})
     try:
         until(lambda: "serving client requests" in (tmp_path / "log").read_text(), "etcd serves")
-        store = EtcdStore([address], access)
-        store.provision(name, hold)
         with pytest.raises(DataStoreError, match="auth enable"):
-            store.require_confined(name, login_for(access, name))
+            EtcdStore(replace(access, endpoints=(address,))).check(hold)
     finally:
         etcd.kill()
         etcd.wait()

@@ -8,8 +8,10 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from planeyard.v1 import credentials_pb2, manifests_pb2, tenants_pb2
+from planeyard.v1 import credentials_pb2, datastores_pb2, manifests_pb2, tenants_pb2
 from planeyard_core.models.credential import CredentialCreate, IssuedCredential
+from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
+from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.manifests import AppliedManifests, ExportOptions, ManifestOptions
 from planeyard_core.models.resource import TenantControlPlaneStatus
 from planeyard_core.models.spec import TenantControlPlaneSpec
@@ -61,6 +63,8 @@ def never_returned(tenant):
         (CredentialCreate, credentials_pb2.CreateCredentialRequest, {"tenantId", "dryRun", "idempotencyKey"}),
         (ManifestOptions, manifests_pb2.ApplyManifestsRequest, {"manifests", "dryRun", "idempotencyKey"}),
         (AppliedManifests, manifests_pb2.ApplyManifestsResponse, never_returned("items.tenant")),
+        (DataStoreCreate, datastores_pb2.CreateDataStoreRequest, {"dryRun", "idempotencyKey"}),
+        (DataStorePage, datastores_pb2.ListDataStoresResponse, set()),
         (ExportOptions, manifests_pb2.GetTenantManifestRequest, {"id"}),
     ],
 )
@@ -69,11 +73,13 @@ def test_the_protos_have_exactly_the_fields_of_the_models(model, message, beside
 
 
 def test_the_crd_has_exactly_the_fields_of_the_models():
-    crd = yaml.load((ROOT / "deploy/crds/tenantcontrolplanes.yaml").read_text(), yaml.CSafeLoader)
-    parts = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+    crds = yaml.load_all((ROOT / "deploy/crds.yaml").read_text(), yaml.CSafeLoader)
+    tenant, store = (crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] for crd in crds)
 
-    assert set(schema_paths(parts["spec"])) == model_paths(TenantControlPlaneSpec) | {"dataStoreOverrides"}
-    assert set(schema_paths(parts["status"])) == model_paths(TenantControlPlaneStatus)
+    assert set(schema_paths(tenant["spec"])) == model_paths(TenantControlPlaneSpec) | {"dataStoreOverrides"}
+    assert set(schema_paths(tenant["status"])) == model_paths(TenantControlPlaneStatus)
+    assert set(schema_paths(store["spec"])) == model_paths(DataStoreSpec)
+    assert set(schema_paths(store["status"])) == model_paths(DataStoreResourceStatus)
 
 
 def test_the_field_reference_describes_exactly_the_fields_of_the_models():
@@ -81,5 +87,5 @@ def test_the_field_reference_describes_exactly_the_fields_of_the_models():
 
     described = {(name, field) for name, text in sections for field in re.findall(r"(?m)^\| `(\w+)` .*\. \|$", text)}
 
-    fields = model_fields(TenantControlPlaneSpec)
+    fields = model_fields(TenantControlPlaneSpec | DataStoreSpec)
     assert described == {(model.__name__, path.rpartition(".")[2]) for path, model in fields}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.conditions import Verdict, update_conditions
 from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.quota import fullness
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import TenantCreate
 
@@ -82,7 +83,7 @@ def test_an_unknown_field_gets_the_nearest_known_name(path, hint):
 
 
 def test_a_flood_of_faults_gives_a_short_answer():
-    with pytest.raises(InvalidError, match="4999 more") as refusal:
+    with pytest.raises(InvalidError, match="at least 50 more") as refusal:
         TenantCreate.parse({"name": "acme"} | {f"{'x' * 150}{number}": 1 for number in range(5000)})
 
     assert len(refusal.value.errors) == 50
@@ -119,3 +120,11 @@ def test_a_conditions_time_moves_only_with_its_status():
 
     assert [(c.type, c.reason, c.last_transition_time.hour) for c in second] == [("Ready", "Two", 0), ("A", "R", 0)]
     assert third[0].last_transition_time.hour == 2
+
+
+@pytest.mark.parametrize(
+    ("used", "level"), [(None, "FINE"), (799, "FINE"), (800, "NEAR"), (1000, "OVER"), (1499, "OVER"), (1500, "STOPPED")]
+)
+def test_each_level_of_fullness_starts_at_its_share_of_the_quota(used, level):
+    assert fullness(used, "1k").name == level
+    assert fullness(used, None).name == "FINE"

@@ -32,6 +32,10 @@ def mounts(component, *paths):
     return deployment(additionalVolumes=SCRATCH, additionalVolumeMounts={component: given})
 
 
+def volume(**source):
+    return deployment(additionalVolumes=[{"name": "scratch", **source}])
+
+
 def flags(*given, component="apiServer"):
     return deployment(extraArgs={component: list(given)})
 
@@ -47,7 +51,11 @@ def flags(*given, component="apiServer"):
         mounts("apiServer", "/etc/kubernetes/audit", "/etc/kubernetes/pki/oidc"),
         flags("--bind-address=127.0.0.1", component="scheduler"),
         flags("--kubeconfig=/other", component="controllerManager"),
-        flags("--v", "4", "--profiling"),
+        flags("--v", "4", "-v=2", "--profiling"),
+        containers(
+            sidecar(imagePullPolicy="", volumeMounts=[{"name": "usr-share-ca-certificates", "mountPath": "/a"}])
+        ),
+        deployment(tolerations=[{"operator": "Exists", "effect": ""}]),
     ],
 )
 def test_a_spec_that_can_work_has_no_fault(spec):
@@ -108,6 +116,40 @@ REFUSED = [
     (flags("--v=2", "--etcd_prefix", "/other"), "apiServer[1]", "--etcd-prefix is set by Planeyard"),
     (flags("--secure-port=1"), "apiServer[0]", "use spec.networkProfile.port"),
     (flags("--leader-elect=false", component="scheduler"), "scheduler[0]", "set by Planeyard"),
+    (flags("--profiling", "false"), "apiServer[0]", "--profiling=false"),
+    (flags("-profiling=false"), "apiServer[0]", "two dashes"),
+    (flags("--listen-address=0.0.0.0:2379", component="kine"), "kine[0]", "set by Planeyard"),
+    (containers({"name": "kine", "env": [{"name": "KINE_ENDPOINT"}]}), "env[0].name", "set by Planeyard"),
+    (
+        merge(mounts("apiServer", "/audit"), volume(configMap={"name": "a"}), flags("--audit-log-path=/audit/log")),
+        "apiServer[0]",
+        "read-only mount /audit",
+    ),
+    (
+        merge(
+            volume(),
+            deployment(
+                additionalVolumeMounts={
+                    "scheduler": [{"name": "scratch", "mountPath": "/etc/kubernetes/a", "subPath": "a"}]
+                }
+            ),
+        ),
+        "[0].mountPath",
+        "single file",
+    ),
+    (
+        deployment(additionalMetadata={"annotations": {"deployment.kubernetes.io/revision": "7"}}),
+        "revision",
+        "reserved",
+    ),
+    (volume(configMap={"name": "a", "defaultMode": 644}), "defaultMode", "0644"),
+    (volume(secret={"secretName": "a", "items": [{"key": "a", "path": "/a"}]}), "items[0].path", "relative"),
+    (containers(sidecar(livenessProbe={"httpGet": {"port": "8080"}})), "httpGet.port", "not in quotes"),
+    (containers(sidecar(startupProbe={"exec": {}, "successThreshold": 2})), "successThreshold", "readiness"),
+    (containers(sidecar(envFrom=[{}])), "envFrom[0]", "configMapRef"),
+    (containers(sidecar(env=[{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "name"}}}])), "fieldPath", "expose"),
+    (containers(sidecar(resources={"requests": {"a.test/gpu": 1}})), "limits.a.test/gpu", "is required"),
+    (deployment(podSecurityContext={"seccompProfile": {"type": "Localhost"}}), "seccompProfile", "localhostProfile"),
     (flags("v=2"), "apiServer[0]", "one flag"),
     (flags("--v 2"), "apiServer[0]", "one flag"),
     (flags("--"), "apiServer[0]", "one flag"),

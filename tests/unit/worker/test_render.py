@@ -3,6 +3,7 @@ import json
 import os
 import re
 from base64 import b64decode
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,14 +12,16 @@ from cryptography import x509
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planeyard_core.models.datastore_spec import Driver, SqliteSettings
 from planeyard_core.models.merge import merge
 from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.kubeconfig import kubeconfig
+from planeyard_core.store_access import StoreAccess
 from planeyard_worker.render.addresses import load_balancer_of
 from planeyard_worker.render.secrets import Part, checksum_of
 from tests.support import specs
-from tests.support.rendering import ADDRESS, effective, render
+from tests.support.rendering import ADDRESS, ETCD, effective, render
 from tests.support.specs import deployment, network, service
 
 SHAPES = {
@@ -26,6 +29,8 @@ SHAPES = {
     "node-port": lambda: render(specs.NODE_PORT, node_ports={"kube-apiserver": 30443, "dns": 31053}),
     "load-balancer-ingress": lambda: render(specs.INGRESS, load_balancer="lb.cloud.test"),
     "dual-stack-gateway": lambda: render(specs.DUAL_STACK_GATEWAY),
+    "postgresql": lambda: render({}, access=replace(ETCD, driver=Driver.POSTGRESQL, endpoints=("db.test:5432",))),
+    "sqlite": lambda: render(deployment(replicas=1), access=StoreAccess(Driver.SQLITE, sqlite=SqliteSettings())),
     "extended": lambda: render(specs.EXTENDED, files=specs.FILES, level=PodSecurity.BASELINE),
 }
 

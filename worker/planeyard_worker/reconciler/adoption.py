@@ -10,18 +10,24 @@ from planeyard_core.pki.identity import Identity
 from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.ownership import was_written_by_us
+from planeyard_worker.reconciler.blueprints import open_keys
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.render.secrets import Part
 
-_ADOPTED = (Part.CA, Part.FRONT_PROXY_CA, Part.SERVICE_ACCOUNT)
 
-
-def may_overwrite(tenant: TenantRow, live: Document) -> bool:
+def may_overwrite(current: Pass, live: Document) -> bool:
     if owner := tenant_of(live):
-        return owner == str(tenant.id)
-    adoptable = live["kind"] == "Secret" and any(live["metadata"]["name"] == _name(tenant, part) for part in _ADOPTED)
-    return adoptable or was_written_by_us(live)
+        return owner == str(current.tenant.id)
+    if live["kind"] != "Secret" or current.keys is None:
+        return was_written_by_us(live)
+    # One that was adopted holds a key that is the tenant's now. Any other key would be lost.
+    identity, _ = open_keys(current.keys, current.vault)
+    ours = {pair.private_key for pair in (*identity.cas, *identity.front_proxy_cas)}
+    ours |= {key.private_key for key in identity.service_account_keys}
+    texts = _texts(live).values()
+    keys = {*texts, *(key.private_key for text in texts if (key := signing_key_from(text)))}
+    return bool(ours & keys) or was_written_by_us(live)
 
 
 def first_identity(current: Pass) -> Identity:
@@ -54,8 +60,12 @@ def _read(current: Pass, part: Part) -> dict[str, str] | None:
     secret = current.cluster.get(kinds.SECRET.path(current.tenant.namespace, _name(current.tenant, part)))
     if secret is None:
         return None
-    if not may_overwrite(current.tenant, secret):
+    if tenant_of(secret) not in (None, str(current.tenant.id)):
         _refuse(current, part, "it is another tenant's")
+    return _texts(secret)
+
+
+def _texts(secret: Document) -> dict[str, str]:
     return {key: b64decode(value).decode("ascii", "ignore") for key, value in secret.get("data", {}).items()}
 
 

@@ -3,6 +3,7 @@
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import SPEC_ACCEPTED, Verdict
+from planeyard_core.models.documents import checked
 from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
@@ -10,11 +11,13 @@ from planeyard_core.models.spec.old_spellings import Modernized
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import Phase, TenantCreate
 from planeyard_core.services import resources
+from planeyard_core.services.reservations import release
 from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter
 from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.adoption import first_identity
 from planeyard_worker.reconciler.state import NotYetError, Pass
+from planeyard_worker.render.blueprint import tenant_selector
 from planeyard_worker.render.resource import POD_SECURITY_LABEL
 
 _MAX_LABELS = 64
@@ -43,9 +46,14 @@ def _is_being_erased(tenant: TenantRow) -> bool:
 
 
 def _keep_data(current: Pass) -> None:
+    # They outlast the resource by a moment, or for good after `--cascade=orphan`.
+    ours = (current.tenant.namespace, tenant_selector(current.tenant.id))
+    is_exposed = any(current.cluster.items(kind, *ours) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
     with current.changing() as (session, row):
         if row.phase != Phase.DELETING:
             resources.retain(session, row, current.now + current.retention)
+        if not is_exposed:
+            release(session, row)
         if row.retained_until and row.retained_until <= current.now:
             row.retained_until = None
     if until := current.tenant.retained_until:
@@ -105,7 +113,7 @@ def _settings(current: Pass, live: Document) -> TenantCreate:
         {
             "name": metadata["name"],
             "labels": dict(sorted(metadata.get("labels", {}).items())[:_MAX_LABELS]),
-            "spec": Modernized(live["spec"], metadata["name"], metadata["namespace"]).spec,
+            "spec": Modernized(checked(live["spec"], "spec"), metadata["name"], metadata["namespace"]).spec,
             "podSecurity": namespace["metadata"].get("labels", {}).get(POD_SECURITY_LABEL, PodSecurity.PRIVILEGED),
             "storageQuota": metadata.get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
         }

@@ -81,21 +81,21 @@ class Reconciler:
             tenant = session.get_one(TenantRow, tenant_id)
             start_operation_clock(session, tenant, now + timedelta(seconds=self._settings.operation_deadline_seconds))
             unsettled = select(CredentialRow).filter_by(tenant_id=tenant_id, unbound_at=None)
-            shares_namespace = tenant.managed_by == ManagedBy.KUBERNETES
-            return Pass(
+            current = Pass(
                 tenant=tenant,
                 keys=session.get(TenantKeysRow, tenant_id),
                 credentials=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
-                cluster=Applier(
-                    self._cluster, lease.hold, partial(may_overwrite, tenant) if shares_namespace else None
-                ),
+                cluster=Applier(self._cluster, lease.hold),
                 vault=self._vault,
                 datastores=self._datastores,
                 crds=self._crds,
                 retention=timedelta(seconds=self._settings.retention_seconds),
             )
+        if tenant.managed_by == ManagedBy.KUBERNETES:
+            current.cluster = Applier(self._cluster, lease.hold, partial(may_overwrite, current))
+        return current
 
     def _finish(self, current: Pass) -> None:
         try:

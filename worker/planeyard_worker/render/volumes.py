@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.arguments import audit_log_folder
 from planeyard_worker.render.blueprint import Blueprint
@@ -46,13 +47,16 @@ def render_volumes(blueprint: Blueprint) -> list[Document]:
         source(Part.SERVICE_ACCOUNT, "sa.key"),
     ]
     deployment = blueprint.spec.control_plane.deployment
+    mounts = [mount for mounts in deployment.additional_volume_mounts.document().values() for mount in mounts]
+    mounts += [mount for added in added_containers(deployment).values() for mount in added.get("volumeMounts", ())]
+    aliases = [name for name in reserved.CA_VOLUME_ALIASES if any(mount["name"] == name for mount in mounts)]
     audit_log: list[Document] = [{"name": reserved.AUDIT_LOG_VOLUME, "emptyDir": {}}]
     return [
         *deployment.additional_volumes,
         *for_kine,
         *(audit_log if audit_log_folder(deployment) else ()),
         volume(reserved.PKI_VOLUME, api_server_files),
-        volume(reserved.CA_VOLUME, [source(Part.CA, "ca.crt")]),
+        *(volume(name, [source(Part.CA, "ca.crt")]) for name in (reserved.CA_VOLUME, *aliases)),
         volume(reserved.CONTROLLER_MANAGER_PKI_VOLUME, signer_files),
         volume(reserved.SCHEDULER_VOLUME, [source(Part.SCHEDULER_KUBECONFIG, "scheduler.conf")]),
         volume(

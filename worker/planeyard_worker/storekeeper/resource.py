@@ -9,6 +9,7 @@ from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
 from planeyard_core.models.datastore import DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.resource import GROUP
 from planeyard_core.models.tenant import ManagedBy
@@ -58,7 +59,9 @@ class StoreResource:
                 forget_datastore(row)
             elif self._live:
                 try:
-                    set_spec(session, self._vault, row, DataStoreSpec.parse(self._live["spec"], "spec"))
+                    set_spec(
+                        session, self._vault, row, DataStoreSpec.parse(checked(self._live["spec"], "spec"), "spec")
+                    )
                 except InvalidError as error:
                     causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
                     self.fault = Verdict(False, "InvalidSpec", clip(causes, 2000))

@@ -7,7 +7,13 @@ from planeyard_core.errors import FieldError
 from planeyard_core.models.rules.common import DEPLOYMENT, repeats, version_numbers
 from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import TenantControlPlaneSpec, reserved
-from planeyard_core.models.spec.arguments import EVERY_ADDRESS, audit_log_folder, flag_values, parse_flags
+from planeyard_core.models.spec.arguments import (
+    EVERY_ADDRESS,
+    audit_log_folder,
+    audit_log_mount,
+    flag_values,
+    parse_flags,
+)
 
 _SET_BY = {
     "advertise-address": "spec.networkProfile.advertiseAddress",
@@ -41,6 +47,10 @@ def flag_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
             field = f"{path}[{flag.position}]"
             if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):
                 yield FieldError(field, "must be one flag, as --name or --name=value")
+            elif not re.match("--[^-]|-v[0-9=]|-v$", arguments[flag.position]):
+                yield FieldError(field, f"must start with two dashes, as --{flag.name}")
+            elif "=" not in arguments[flag.position] and (flag.value or "").lower() in ("true", "false"):
+                yield FieldError(field, f"must be one item with its value, as --{flag.name}={flag.value}")
             elif flag.name in component.fixed_flags:
                 source = _SET_BY.get(flag.name) if component == reserved.API_SERVER else None
                 yield FieldError(field, f"--{flag.name} is set by Planeyard" + (f"; use {source}" if source else ""))
@@ -63,6 +73,10 @@ def _api_server_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         yield fault("bind-address", "must be 0.0.0.0 or ::, or the Service cannot reach the API server")
     if audit_log_folder(deployment) in reserved.API_SERVER.paths:
         yield fault("audit-log-path", "needs a folder of its own, as in /var/log/audit/audit.log")
+    if mount := audit_log_mount(deployment):
+        volume = next((volume for volume in deployment.additional_volumes if volume["name"] == mount["name"]), {})
+        if mount.get("readOnly") or volume.keys() & {"configMap", "secret", "projected", "downwardAPI"}:
+            yield fault("audit-log-path", f"is on the read-only mount {mount['mountPath']}; choose another folder")
 
 
 def _admission_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:

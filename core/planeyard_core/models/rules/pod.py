@@ -28,7 +28,8 @@ def added_containers(deployment: DeploymentSpec) -> dict[str, Document]:
 def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     deployment = spec.control_plane.deployment
     yield from _volume_faults(deployment.additional_volumes)
-    volumes = reserved.SHARED_VOLUMES | {volume["name"] for volume in deployment.additional_volumes}
+    volumes = {*reserved.SHARED_VOLUMES, *reserved.CA_VOLUME_ALIASES}
+    volumes |= {volume["name"] for volume in deployment.additional_volumes}
 
     containers = added_containers(deployment)
     for index in repeats(container["name"] for container in containers.values()):
@@ -94,6 +95,8 @@ def _container_faults(path: str, container: Document, *, ends: bool) -> Iterator
             yield FieldError(f"{path}.{part}", "needs restartPolicy: Always in an init container")
         elif part in _PROBES and sum(action in container[part] for action in _PROBE_ACTIONS) != 1:
             yield FieldError(f"{path}.{part}", f"must have exactly one of {', '.join(_PROBE_ACTIONS)}")
+        elif part != "readinessProbe" and container[part].get("successThreshold", 1) > 1:
+            yield FieldError(f"{path}.{part}.successThreshold", "can be over 1 only in a readiness probe")
     variables = container.get("env", ())
     for index in repeats(variable["name"] for variable in variables):
         yield FieldError(f"{path}.env[{index}].name", "is the name of an earlier variable")
@@ -136,9 +139,17 @@ def _mount_faults(
             yield FieldError(f"{field}.mountPath", "must be a path below /")
         elif target in ours:
             yield FieldError(f"{field}.mountPath", f"{target} holds our own files; choose another path")
+        elif (mount.get("subPath") or mount.get("subPathExpr")) and (folder := _our_folder_around(target, ours)):
+            cause = f"cannot be a single file inside our read-only {folder}; mount a folder there, with no subPath"
+            yield FieldError(f"{field}.mountPath", cause)
         for key in ("subPath", "subPathExpr"):
             if mount.get(key, "").startswith("/") or ".." in mount.get(key, "").split("/"):
                 yield FieldError(f"{field}.{key}", "must be a relative path with no '..'")
+
+
+def _our_folder_around(target: str, ours: Collection[str]) -> str | None:
+    folders = (reserved.PKI_FOLDER, reserved.CONFIG_FOLDER, *reserved.CA_FOLDERS, reserved.KINE_CERTIFICATES_FOLDER)
+    return next((folder for folder in folders if folder in ours and target.startswith(f"{folder}/")), None)
 
 
 def _resource_faults(path: str, resources: Document) -> Iterator[FieldError]:
@@ -151,6 +162,8 @@ def _resource_faults(path: str, resources: Document) -> Iterator[FieldError]:
     for name, amount in requests.items():
         if name in limits and parse_quantity(amount) > parse_quantity(limits[name]):
             yield FieldError(f"{path}.requests.{clip(name)}", f"is more than its limit, {limits[name]}")
+        elif ("/" in name or "hugepages-" in name) and name not in limits:
+            yield FieldError(f"{path}.limits.{clip(name)}", "is required, since this resource cannot be overcommitted")
     if resources.get("claims"):
         yield FieldError(f"{path}.claims", "cannot be used, since the pod has no resourceClaims")
 

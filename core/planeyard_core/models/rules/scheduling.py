@@ -35,7 +35,7 @@ def _strategy_faults(strategy: Document) -> Iterator[FieldError]:
     if rolling and strategy.get("type") == "Recreate":
         yield FieldError(path, "cannot be combined with the type Recreate")
     for name, value in rolling.items():
-        if not (value >= 0 if isinstance(value, int) else re.fullmatch("[0-9]{1,4}%", value)):
+        if not (value >= 0 if isinstance(value, int) else re.fullmatch("(0|[1-9][0-9]{0,3})%", value)):
             yield FieldError(f"{path}.{name}", "must be a number of pods, or a percentage such as 25%")
         elif name == "maxUnavailable" and isinstance(value, str) and int(value[:-1]) > 100:
             yield FieldError(f"{path}.{name}", "cannot be over 100%")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from planeyard_core.models.base import Document
 from planeyard_core.models.spec.deployment import DeploymentSpec
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -42,9 +43,17 @@ def plain_path(path: str) -> str:
 
 def audit_log_folder(deployment: DeploymentSpec) -> str | None:
     """The folder that needs a volume, if the audit log would otherwise fall on the read-only root."""
+    log = _audit_log(deployment)
+    return str(log.parent) if log and audit_log_mount(deployment) is None else None
+
+
+def audit_log_mount(deployment: DeploymentSpec) -> Document | None:
+    """The innermost of the spec's mounts that the audit log is on."""
+    log, mounts = _audit_log(deployment), deployment.additional_volume_mounts.api_server
+    around = [mount for mount in mounts if log and log.is_relative_to(plain_path(mount["mountPath"]))]
+    return max(around, key=lambda mount: len(plain_path(mount["mountPath"])), default=None)
+
+
+def _audit_log(deployment: DeploymentSpec) -> PurePosixPath | None:
     path = flag_values(deployment.extra_args.api_server).get("audit-log-path")
-    if not path or path == "-" or path.startswith("/dev/"):
-        return None
-    log = PurePosixPath(plain_path(path))
-    mounts = deployment.additional_volume_mounts.api_server
-    return None if any(log.is_relative_to(plain_path(mount["mountPath"])) for mount in mounts) else str(log.parent)
+    return None if not path or path == "-" or path.startswith("/dev/") else PurePosixPath(plain_path(path))

@@ -28,6 +28,6 @@ class Part(Input):
 
 class AdditionalMetadata(Part):
     labels: Labels = {}
-    """Added to ours. Keys of `kamaji.clastix.io` and `planeyard.io` are refused."""
+    """Added to ours. Keys of `kamaji.clastix.io`, `planeyard.io` and `deployment.kubernetes.io` are refused."""
     annotations: Annotations = {}
     """Added to ours, under the same rule."""

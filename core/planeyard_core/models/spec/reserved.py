@@ -15,6 +15,8 @@ CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/
 
 PKI_VOLUME = "etc-kubernetes-pki"
 CA_VOLUME = "etc-ca-certificates"
+# Kamaji has a copy under each of these names. Ours are made only for a sidecar that mounts one.
+CA_VOLUME_ALIASES = ("usr-share-ca-certificates", "usr-local-share-ca-certificates")
 CONTROLLER_MANAGER_PKI_VOLUME = "controller-manager-pki"
 CONTROLLER_MANAGER_VOLUME = "controller-manager-kubeconfig"
 SCHEDULER_VOLUME = "scheduler-kubeconfig"
@@ -29,8 +31,7 @@ SHARED_VOLUMES = frozenset(
 )
 VOLUMES = SHARED_VOLUMES | {
     AUDIT_LOG_VOLUME,
-    "usr-share-ca-certificates",
-    "usr-local-share-ca-certificates",
+    *CA_VOLUME_ALIASES,
     KINE_SOCKET_VOLUME,
     KINE_CERTIFICATES_VOLUME,
     KINE_DATA_VOLUME,
@@ -44,7 +45,8 @@ KINE = "kine"
 CONTAINERS = frozenset({"kube-apiserver", "kube-controller-manager", "kube-scheduler", "konnectivity-server", KINE})
 API_SERVER_PORT_NAME = "kube-apiserver"
 PORT_NAMES = frozenset({API_SERVER_PORT_NAME, "konnectivity-server"})
-METADATA_DOMAINS = ("kamaji.clastix.io", "planeyard.io")
+# The Deployment controller writes the last, and would fight us over it for ever.
+METADATA_DOMAINS = ("kamaji.clastix.io", "planeyard.io", "deployment.kubernetes.io")
 
 # Each follows the tenant's name and a dash.
 CONFIG_MAPS = frozenset({"kubeadmconfig", "konnectivity-egress-selector-configuration"})

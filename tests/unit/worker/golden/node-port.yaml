@@ -140,6 +140,7 @@ spec:
         component.kamaji.clastix.io/ca: CHECKSUM
         component.kamaji.clastix.io/controller-manager-kubeconfig: CHECKSUM
         component.kamaji.clastix.io/datastore: etcd
+        component.kamaji.clastix.io/encryption-config: CHECKSUM
         component.kamaji.clastix.io/front-proxy-ca-certificate: CHECKSUM
         component.kamaji.clastix.io/front-proxy-client-certificate: CHECKSUM
         component.kamaji.clastix.io/scheduler-kubeconfig: CHECKSUM
@@ -158,6 +159,7 @@ spec:
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
         - --enable-bootstrap-token-auth=true
+        - --encryption-provider-config=/etc/kubernetes/pki/encryption.yaml
         - --etcd-cafile=/etc/kubernetes/pki/etcd/ca.crt
         - --etcd-certfile=/etc/kubernetes/pki/etcd/server.crt
         - --etcd-compaction-interval=0
@@ -190,7 +192,7 @@ spec:
         livenessProbe:
           failureThreshold: 6
           httpGet:
-            path: /livez
+            path: /livez?exclude=etcd
             port: 30443
             scheme: HTTPS
           initialDelaySeconds: 240
@@ -414,6 +416,11 @@ spec:
               - key: front-proxy-client.key
                 path: front-proxy-client.key
               name: acme-front-proxy-client-certificate
+          - secret:
+              items:
+              - key: encryption.yaml
+                path: encryption.yaml
+              name: acme-encryption-config
           - secret:
               items:
               - key: ca.crt

@@ -130,6 +130,7 @@ spec:
         component.kamaji.clastix.io/ca: CHECKSUM
         component.kamaji.clastix.io/controller-manager-kubeconfig: CHECKSUM
         component.kamaji.clastix.io/datastore: etcd
+        component.kamaji.clastix.io/encryption-config: CHECKSUM
         component.kamaji.clastix.io/front-proxy-ca-certificate: CHECKSUM
         component.kamaji.clastix.io/front-proxy-client-certificate: CHECKSUM
         component.kamaji.clastix.io/scheduler-kubeconfig: CHECKSUM
@@ -148,6 +149,7 @@ spec:
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
         - --enable-bootstrap-token-auth=true
+        - --encryption-provider-config=/etc/kubernetes/pki/encryption.yaml
         - --etcd-cafile=/etc/kubernetes/pki/etcd/ca.crt
         - --etcd-certfile=/etc/kubernetes/pki/etcd/server.crt
         - --etcd-compaction-interval=0
@@ -180,7 +182,7 @@ spec:
         livenessProbe:
           failureThreshold: 6
           httpGet:
-            path: /livez
+            path: /livez?exclude=etcd
             port: 6443
             scheme: HTTPS
           initialDelaySeconds: 240
@@ -406,6 +408,11 @@ spec:
               name: acme-front-proxy-client-certificate
           - secret:
               items:
+              - key: encryption.yaml
+                path: encryption.yaml
+              name: acme-encryption-config
+          - secret:
+              items:
               - key: ca.crt
                 path: etcd/ca.crt
               - key: server.crt
@@ -568,6 +575,26 @@ metadata:
     kamaji.clastix.io/project: kamaji
     planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
   name: acme-datastore-config
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+---
+apiVersion: v1
+data:
+  encryption.yaml: '...'
+kind: Secret
+metadata:
+  annotations:
+    kamaji.clastix.io/checksum: CHECKSUM
+  labels:
+    kamaji.clastix.io/component: encryption-config
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme-encryption-config
   namespace: tenant-acme
   ownerReferences:
   - apiVersion: kamaji.clastix.io/v1alpha1

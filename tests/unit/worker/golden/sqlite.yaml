@@ -1,0 +1,533 @@
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    kamaji.clastix.io/component: service
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  clusterIP: 10.0.0.10
+  ports:
+  - name: kube-apiserver
+    port: 6443
+    protocol: TCP
+    targetPort: 6443
+  selector:
+    kamaji.clastix.io/name: acme
+  type: ClusterIP
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    kamaji.clastix.io/component: network-policy
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  egress:
+  - ports:
+    - port: 53
+      protocol: UDP
+    - port: 53
+      protocol: TCP
+  - ports:
+    - port: 2379
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: stores
+  - ports:
+    - port: 2379
+      protocol: TCP
+    to:
+    - ipBlock:
+        cidr: 10.0.0.2/32
+  - to:
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 0.0.0.0/8
+        - 10.0.0.0/8
+        - 100.64.0.0/10
+        - 127.0.0.0/8
+        - 169.254.0.0/16
+        - 172.16.0.0/12
+        - 192.0.0.0/24
+        - 192.168.0.0/16
+        - 198.18.0.0/15
+        - 224.0.0.0/3
+    - ipBlock:
+        cidr: 2000::/3
+        except:
+        - 2001::/32
+        - 2002::/16
+  - to:
+    - ipBlock:
+        cidr: 10.9.0.0/16
+  ingress:
+  - ports:
+    - port: 6443
+      protocol: TCP
+  podSelector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  policyTypes:
+  - Ingress
+  - Egress
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    kamaji.clastix.io/component: deployment
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
+spec:
+  replicas: 1
+  revisionHistoryLimit: 2
+  selector:
+    matchLabels:
+      kamaji.clastix.io/name: acme
+  strategy:
+    type: Recreate
+  template:
+    metadata:
+      annotations:
+        kubectl.kubernetes.io/default-container: kube-apiserver
+        storage.kamaji.clastix.io/certificate: CHECKSUM
+        storage.kamaji.clastix.io/config: CHECKSUM
+      labels:
+        component.kamaji.clastix.io/api-server-certificate: CHECKSUM
+        component.kamaji.clastix.io/api-server-kubelet-client-certificate: CHECKSUM
+        component.kamaji.clastix.io/ca: CHECKSUM
+        component.kamaji.clastix.io/controller-manager-kubeconfig: CHECKSUM
+        component.kamaji.clastix.io/datastore: sqlite
+        component.kamaji.clastix.io/encryption-config: CHECKSUM
+        component.kamaji.clastix.io/front-proxy-ca-certificate: CHECKSUM
+        component.kamaji.clastix.io/front-proxy-client-certificate: CHECKSUM
+        component.kamaji.clastix.io/scheduler-kubeconfig: CHECKSUM
+        component.kamaji.clastix.io/service-account: CHECKSUM
+        kamaji.clastix.io/component: deployment
+        kamaji.clastix.io/name: acme
+        kamaji.clastix.io/project: kamaji
+        planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - labelSelector:
+              matchLabels:
+                kamaji.clastix.io/name: acme
+            topologyKey: kubernetes.io/os
+      automountServiceAccountToken: false
+      containers:
+      - args:
+        - --advertise-address=10.0.0.10
+        - --allow-privileged=true
+        - --authorization-mode=Node,RBAC
+        - --client-ca-file=/etc/kubernetes/pki/ca.crt
+        - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
+        - --enable-bootstrap-token-auth=true
+        - --encryption-provider-config=/etc/kubernetes/pki/encryption.yaml
+        - --etcd-compaction-interval=300s
+        - --etcd-servers=unix:///uds/kine
+        - --kubelet-client-certificate=/etc/kubernetes/pki/apiserver-kubelet-client.crt
+        - --kubelet-client-key=/etc/kubernetes/pki/apiserver-kubelet-client.key
+        - --kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname
+        - --proxy-client-cert-file=/etc/kubernetes/pki/front-proxy-client.crt
+        - --proxy-client-key-file=/etc/kubernetes/pki/front-proxy-client.key
+        - --requestheader-allowed-names=front-proxy-client
+        - --requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt
+        - --requestheader-extra-headers-prefix=X-Remote-Extra-
+        - --requestheader-group-headers=X-Remote-Group
+        - --requestheader-username-headers=X-Remote-User
+        - --secure-port=6443
+        - --service-account-issuer=https://kubernetes.default.svc.cluster.local
+        - --service-account-key-file=/etc/kubernetes/pki/sa.pub
+        - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key
+        - --service-cluster-ip-range=10.96.0.0/16
+        - --shutdown-delay-duration=2s
+        - --shutdown-send-retry-after=true
+        - --shutdown-watch-termination-grace-period=1s
+        - --tls-cert-file=/etc/kubernetes/pki/apiserver.crt
+        - --tls-private-key-file=/etc/kubernetes/pki/apiserver.key
+        command:
+        - kube-apiserver
+        image: registry.k8s.io/kube-apiserver:v1.34.3
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /livez?exclude=etcd
+            port: 6443
+            scheme: HTTPS
+          initialDelaySeconds: 240
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: kube-apiserver
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: 6443
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            add:
+            - NET_BIND_SERVICE
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/kubernetes/pki
+          name: etc-kubernetes-pki
+          readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /uds
+          name: kine-uds
+      - args:
+        - --authentication-kubeconfig=/etc/kubernetes/scheduler.conf
+        - --authentication-skip-lookup=true
+        - --authorization-kubeconfig=/etc/kubernetes/scheduler.conf
+        - --bind-address=0.0.0.0
+        - --kubeconfig=/etc/kubernetes/scheduler.conf
+        - --leader-elect=true
+        command:
+        - kube-scheduler
+        image: registry.k8s.io/kube-scheduler:v1.34.3
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: 10259
+            scheme: HTTPS
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: kube-scheduler
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: 10259
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/kubernetes
+          name: scheduler-kubeconfig
+          readOnly: true
+      - args:
+        - --allocate-node-cidrs=true
+        - --authentication-kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --authorization-kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --bind-address=0.0.0.0
+        - --client-ca-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-cidr=10.244.0.0/16
+        - --cluster-name=acme
+        - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
+        - --controllers=*,bootstrapsigner,tokencleaner
+        - --kubeconfig=/etc/kubernetes/controller-manager.conf
+        - --leader-elect=true
+        - --requestheader-allowed-names=front-proxy-client
+        - --requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt
+        - --requestheader-extra-headers-prefix=X-Remote-Extra-
+        - --requestheader-group-headers=X-Remote-Group
+        - --requestheader-username-headers=X-Remote-User
+        - --root-ca-file=/etc/kubernetes/pki/ca.crt
+        - --service-account-private-key-file=/etc/kubernetes/pki/sa.key
+        - --service-cluster-ip-range=10.96.0.0/16
+        - --use-service-account-credentials=true
+        command:
+        - kube-controller-manager
+        image: registry.k8s.io/kube-controller-manager:v1.34.3
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: 10257
+            scheme: HTTPS
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: kube-controller-manager
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: 10257
+            scheme: HTTPS
+          periodSeconds: 1
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/kubernetes
+          name: controller-manager-kubeconfig
+          readOnly: true
+        - mountPath: /etc/kubernetes/pki
+          name: controller-manager-pki
+          readOnly: true
+        - mountPath: /etc/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+        - mountPath: /usr/local/share/ca-certificates
+          name: etc-ca-certificates
+          readOnly: true
+      enableServiceLinks: false
+      initContainers:
+      - args:
+        - --compact-interval=0
+        - --datastore-max-idle-connections=8
+        - --datastore-max-open-connections=8
+        - --datastore-poll-interval=250ms
+        - --listen-address=unix:///uds/kine
+        - --metrics-bind-address=0
+        command:
+        - /bin/kine
+        env:
+        - name: KINE_ENDPOINT
+          valueFrom:
+            secretKeyRef:
+              key: KINE_ENDPOINT
+              name: acme-datastore-config
+        - name: SQLITE_TMPDIR
+          value: /data
+        image: docker.io/rancher/kine:v0.17.6
+        name: kine
+        restartPolicy: Always
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65534
+          runAsNonRoot: true
+          runAsUser: 65534
+          seccompProfile:
+            type: RuntimeDefault
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /uds
+          name: kine-uds
+        - mountPath: /data
+          name: kine-data
+          subPath: t1.0000000000000000000000000000000
+      securityContext:
+        fsGroup: 65534
+        runAsGroup: 65534
+        runAsNonRoot: true
+        runAsUser: 65534
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: default
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      - labelSelector:
+          matchLabels:
+            kamaji.clastix.io/name: acme
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
+      volumes:
+      - emptyDir:
+          medium: Memory
+        name: kine-uds
+      - name: kine-data
+        persistentVolumeClaim:
+          claimName: acme-data-00000000
+      - name: etc-kubernetes-pki
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              name: acme-ca
+          - secret:
+              items:
+              - key: front-proxy-ca.crt
+                path: front-proxy-ca.crt
+              name: acme-front-proxy-ca-certificate
+          - secret:
+              items:
+              - key: sa.pub
+                path: sa.pub
+              - key: sa.key
+                path: sa.key
+              name: acme-sa-certificate
+          - secret:
+              items:
+              - key: apiserver.crt
+                path: apiserver.crt
+              - key: apiserver.key
+                path: apiserver.key
+              name: acme-api-server-certificate
+          - secret:
+              items:
+              - key: apiserver-kubelet-client.crt
+                path: apiserver-kubelet-client.crt
+              - key: apiserver-kubelet-client.key
+                path: apiserver-kubelet-client.key
+              name: acme-api-server-kubelet-client-certificate
+          - secret:
+              items:
+              - key: front-proxy-client.crt
+                path: front-proxy-client.crt
+              - key: front-proxy-client.key
+                path: front-proxy-client.key
+              name: acme-front-proxy-client-certificate
+          - secret:
+              items:
+              - key: encryption.yaml
+                path: encryption.yaml
+              name: acme-encryption-config
+      - name: etc-ca-certificates
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              name: acme-ca
+      - name: controller-manager-pki
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: ca.crt
+                path: ca.crt
+              - key: ca.key
+                path: ca.key
+              name: acme-ca
+          - secret:
+              items:
+              - key: front-proxy-ca.crt
+                path: front-proxy-ca.crt
+              name: acme-front-proxy-ca-certificate
+          - secret:
+              items:
+              - key: sa.key
+                path: sa.key
+              name: acme-sa-certificate
+      - name: scheduler-kubeconfig
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: scheduler.conf
+                path: scheduler.conf
+              name: acme-scheduler-kubeconfig
+      - name: controller-manager-kubeconfig
+        projected:
+          defaultMode: 288
+          sources:
+          - secret:
+              items:
+              - key: controller-manager.conf
+                path: controller-manager.conf
+              name: acme-controller-manager-kubeconfig
+---
+apiVersion: v1
+data:
+  ClusterConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration",
+    "clusterName": "acme", "kubernetesVersion": "v1.34.3", "controlPlaneEndpoint":
+    "10.0.0.10:6443", "networking": {"dnsDomain": "cluster.local", "serviceSubnet":
+    "10.96.0.0/16", "podSubnet": "10.244.0.0/16"}, "apiServer": {"certSANs": []}}'
+  InitConfiguration: '{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration",
+    "localAPIEndpoint": {"advertiseAddress": "10.0.0.10", "bindPort": 6443}}'
+kind: ConfigMap
+metadata:
+  annotations:
+    kamaji.clastix.io/checksum: CHECKSUM
+  labels:
+    kamaji.clastix.io/component: kubeadmconfig
+    kamaji.clastix.io/name: acme
+    kamaji.clastix.io/project: kamaji
+    planeyard.io/tenant-id: 00000000-0000-0000-0000-000000000001
+  name: acme-kubeadmconfig
+  namespace: tenant-acme
+  ownerReferences:
+  - apiVersion: kamaji.clastix.io/v1alpha1
+    kind: TenantControlPlane
+    name: acme
+    uid: u
