@@ -120,7 +120,7 @@ class _Application:
         return row, "updated" if changed else "unchanged"
 
     def _over(self, row: TenantRow, given: Document, files: Document) -> TenantSettings:
-        """The spec is replaced, with the files that only the old one used. What holds already stays whoever's choice it was."""
+        """The spec is replaced, and takes its files with it. What holds already stays whoever's choice it was."""
         settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
         settings["labels"] = row.labels | given["labels"]

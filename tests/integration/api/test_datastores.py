@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import yaml
@@ -22,6 +23,12 @@ CLIENT = issue(CA, Subject("admin"), utc_now())
 LOGIN = {"username": inline("admin"), "password": inline("hunter2")}
 SQL = {"driver": "PostgreSQL", "endpoints": ["[::1]:5432"], "basicAuth": LOGIN}
 REFERENCE = {"secretReference": {"name": "db", "namespace": "stores", "keyPath": "password"}}
+
+
+@pytest.fixture(autouse=True)
+def _only_the_seeded_stores_stay(server):
+    yield
+    server.store.sql("UPDATE datastores SET deleted_at = now() WHERE name NOT IN ('etcd', 'spare')")
 
 
 def tls(**pairs):
@@ -250,3 +257,9 @@ def test_capacity_holds_under_racing_requests_and_the_plans_list_is_kept(empty_s
     assert outcomes == ["NoRoom"] * 11 + ["a"] * 2 + ["b"] * 3
     empty_store.sql("UPDATE datastores SET tenants = 0, ready = false")
     assert outcome(99) == "NoDataStoreReady: No datastore can take the tenant: 'a' is not ready; 'b' is not ready."
+
+
+def test_the_example_is_accepted(api):
+    text = (Path(__file__).parents[3] / "examples/datastore.yaml").read_text()
+
+    assert expect(api.apply(text), 202)["items"][0]["dataStore"]["spec"]["capacity"] == 50

@@ -66,7 +66,7 @@ def test_a_lost_hint_is_sent_again(do, store, new_tenant):
 def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
     tenant = new_tenant()
     frozen = do(work.claim, tenant)
-    store.sql("UPDATE work SET lease_until = now()")
+    store.sql("UPDATE work SET lease_until = now() WHERE kind = 'tenant'")
 
     assert do(work.take_hints, 4) == [tenant]
     successor = do(work.claim, tenant)
