@@ -1,6 +1,7 @@
 """These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
 
 import json
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -8,14 +9,22 @@ import pytest
 
 from planeyard_core.models.merge import merge
 from planeyard_sandbox.go_programs import go
+from tests.support.waiting import until
 
 GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"
 
 
-def delete_all(api, tenants):
+def delete_all(api, tenants, *, wholly=True):
+    """Unless `wholly`, the next test starts while the cluster is still taking its seconds over the namespaces."""
+
+    def is_emptied(tenant):
+        return api.outcome(tenant, 0)["stage"] in ("RemovingNamespace", "Done")
+
     for response in [api.delete(f"/tenants/{tenant['id']}") for tenant in tenants]:
         if response.status_code != 404:
-            api.succeed(response.json())
+            until(partial(is_emptied, response.json()), "its pods and its data are gone")
+            if wholly:
+                api.succeed(response.json())
 
 
 @pytest.fixture
@@ -41,24 +50,22 @@ def new_name(api):
     """Names for tenants that are deleted after the test."""
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
-    delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)])
+    delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)], wholly=False)
 
 
 @pytest.fixture
 def own_store(installation, api, new_name):
-    """Registers a server once more, with other settings. The store is deleted after the test's tenants."""
+    """Registers a server once more, with other settings."""
     names = []
 
     def register(server, **changes):
+        installation.keep_placement_on_etcd()
         names.append(new_name(f"store-{len(names)}"))
         api.add_datastore(names[-1], merge(installation.store(server).spec(), changes))
         assert api.datastore(names[-1])["status"]["ready"], api.datastore(names[-1])["status"]
         return names[-1]
 
-    yield register
-    delete_all(api, [tenant for tenant in api.tenants() if tenant["status"]["dataStore"] in names])
-    for name in names:
-        assert api.delete(f"/datastores/{name}").status_code == 202
+    return register
 
 
 @pytest.fixture

@@ -83,6 +83,16 @@ def test_a_store_applied_with_kubectl_follows_its_secrets_and_stays_while_it_is_
     assert api.get(f"/datastores/{name}").status_code == 404
 
 
+def test_a_store_can_be_deleted_once_its_last_tenant_is_erased(api, new_name, own_store):
+    name = own_store("etcd", capacity=1)
+    tenant = api.settle(api.create(new_name(), spec={"dataStore": name} | ASLEEP))
+    assert expect(api.delete(f"/datastores/{name}"), 409)["reason"] == "DataStoreInUse"
+
+    api.succeed(api.remove(tenant))
+
+    assert expect(api.delete(f"/datastores/{name}"), 202)["status"]["tenants"] == 0
+
+
 def test_a_resource_that_is_invalid_or_has_a_taken_name_says_so(installation, api, new_name):
     kubectl, name = installation.kubectl, new_name()
 

@@ -80,12 +80,11 @@ def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_pod
 
     assert crowd == 1 or name != "sqlite"
     assert installation.inside(tenant).works("get", "configmap/marker", "secret/hidden")
-    data = raw_data(store, storage)
+    data = raw_data(store, storage, kubectl.items("pods")[0]["metadata"]["uid"])
     assert (b"plain-marker" in data, b"k8s:enc:secretbox" in data, b"hidden-marker" in data) == (True, True, False)
     assert storage in names_in(store)
-    api.succeed(api.remove(tenant))
-    assert storage not in names_in(store)
-    assert api.datastore(name)["status"]["tenants"] == 0
+    api.remove(tenant)
+    until(lambda: storage not in names_in(store), "its storage and its login are erased")
 
 
 @pytest.mark.parametrize("name", ["postgresql", "mysql"])

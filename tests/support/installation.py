@@ -158,6 +158,9 @@ class Installation:
             cursor = connection.execute(statement, parameters)
             return cursor.fetchall() if cursor.description else []
 
+    def keep_placement_on_etcd(self) -> None:
+        self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))
+
     def store(self, name: str) -> Store:
         """Started and registered on first use. Only a tenant that names it goes there."""
         if name == Mariadb.name:
@@ -167,7 +170,7 @@ class Installation:
             register(mariadb)
             return mariadb
         if name != Etcd.name and name not in self.sandbox.state.datastores:
-            self.sql("UPDATE plans SET data_stores = '[\"etcd\"]'")
+            self.keep_placement_on_etcd()
             lifecycle.add_datastore(self.sandbox, name, nullcontext)
         return ADDABLE.get(name, Etcd)(self.sandbox, self.programs)
 

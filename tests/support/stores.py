@@ -19,6 +19,7 @@ from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.stores.mysql import Mysql
 from planeyard_sandbox.stores.nats import Nats
 from planeyard_sandbox.stores.postgresql import Postgresql
+from planeyard_sandbox.supervisor import Program
 from planeyard_worker.datastores.tls import tls_context
 from tests.support.waiting import until
 
@@ -57,7 +58,7 @@ def names_in(store: Store) -> set[str]:
     return {folder.name for folder in store.folder.glob("*/*")}
 
 
-def raw_data(store: Store, name: str) -> bytes:
+def raw_data(store: Store, name: str, pod_uid: str) -> bytes:
     """Every value of one tenant, as the server has it."""
     if isinstance(store, Etcd):
         listing = json.loads(run(*store.etcdctl(), "get", "--prefix", f"/{name}/", "--write-out=json", env={}))
@@ -65,8 +66,11 @@ def raw_data(store: Store, name: str) -> bytes:
     if isinstance(store, Postgresql | Mysql):
         return b"".join(value or b"" for (value,) in query(store, "SELECT value FROM kine", name))
     if isinstance(store, Nats):
-        blocks = sorted(store.folder.glob(f"data/**/KV_{name}/msgs/*.blk"))
-        return b"".join(block.read_bytes() for block in blocks)
+        # The bucket's values are in a compressed format of kine's own, so they are read through it.
+        socket = f"/var/lib/kubelet/pods/{pod_uid}/volumes/kubernetes.io~empty-dir/kine-uds/kine"
+        argv = ["etcdctl", f"--endpoints=unix://{socket}", "get", "--prefix", "/registry/"]
+        store.control.run(Program(f"read-{name}", argv, store.env, once=True))
+        return store.sandbox.log_file(f"read-{name}").read_bytes()
     return b"".join(file.read_bytes() for file in store.folder.glob(f"*/{name}/kine.db*"))
 
 
