@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from planeyard_core.models.spec.layers import IMAGES
 from planeyard_sandbox.programs import Programs, Progress
 from planeyard_sandbox.shell import SYSTEM_PATH, run
 
@@ -23,7 +24,7 @@ class GoProgram:
 
 
 # With NATS's server embedded, as in released images; a plain build would hide what that does.
-KINE = GoProgram("kine", "github.com/k3s-io/kine", "v0.17.6", tags="nats", cgo=True)
+KINE = GoProgram("kine", "github.com/k3s-io/kine", IMAGES["kine"].rpartition(":")[2], tags="nats", cgo=True)
 NATS_SERVER = GoProgram("nats-server", "github.com/nats-io/nats-server/v2", "v2.15.2")
 ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
 

@@ -155,7 +155,7 @@ def test_an_outage_stays_with_its_stores_tenants_and_ends_unaided(installation, 
         deletions = [api.remove(patient), api.remove(forced)]
         for tenant in (running, patient, forced):
             reason_becomes(lambda tenant=tenant: api.read(tenant), "Ready", "DataStoreUnreachable")
-        assert not api.datastore("postgresql")["status"]["ready"]
+        reason_becomes(lambda: api.datastore("postgresql"), "Ready", "DataStoreUnreachable")
         api.succeed(api.create(new_name("elsewhere")))
 
         expect(api.delete(f"/tenants/{forced['id']}", params={"force": True}), 202)

@@ -103,6 +103,29 @@ def test_two_replicas_see_each_others_writes_under_names_that_the_caller_chose(i
         assert is_watched(other, one, "back")
 
 
+SLOW_INSERTS = """
+    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN PERFORM pg_sleep(CASE WHEN random() < 0.3 THEN 0.05 ELSE 0 END); RETURN NEW; END $$;
+    CREATE TRIGGER dawdle BEFORE INSERT ON kine FOR EACH ROW WHEN (NEW.name LIKE '%/large-%') EXECUTE FUNCTION dawdle()
+"""
+
+
+@pytest.mark.parametrize("name", ["postgresql", "mysql"])
+def test_a_slow_write_that_others_overtake_is_not_lost(installation, api, new_name, name):
+    """kine fills the gap in its revisions that a slow write leaves for a moment, and the write then collides."""
+    store = installation.store(name)
+    tenant = api.settle(api.create(new_name(), spec={"dataStore": name}))
+    if name == "postgresql":
+        query(store, SLOW_INSERTS, installation.storage_name(tenant))
+    values = {f"small-{n}" if n % 8 else f"large-{n}": "x" * (1 if n % 8 else 700_000) for n in range(320)}
+
+    with installation.client(tenant) as client, ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda key: create(client, key, value=values[key]), values))
+
+    stored = query(store, "SELECT name FROM kine WHERE deleted = 0", installation.storage_name(tenant))
+    assert values.keys() - {key.rpartition("/")[2] for (key,) in stored} == set()
+
+
 def test_a_tenant_on_sqlite_outlives_its_namespace(installation, api, new_name):
     store = installation.store("sqlite")
     tenant = api.settle(api.create(new_name(), spec={"dataStore": "sqlite"}))

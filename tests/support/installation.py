@@ -107,7 +107,7 @@ class Installation:
     def secrets(self, tenant: Json) -> dict[str, dict[str, str]]:
         return {
             secret["metadata"]["name"].removeprefix(f"{tenant['name']}-"): {
-                key: b64decode(value).decode() for key, value in secret["data"].items()
+                key: b64decode(value).decode() for key, value in secret.get("data", {}).items()
             }
             for secret in self.beside(tenant).items("secrets")
         }

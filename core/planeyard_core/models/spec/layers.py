@@ -14,8 +14,8 @@ from planeyard_core.models.spec.part import Part
 # that is what lets Planeyard be upgraded without restarting anyone.
 RENDER_REVISION = 1
 
-# Pinned in each new tenant, like the defaults. Earlier versions of kine do not work with Kubernetes 1.34.
-IMAGES = {"kine": "docker.io/rancher/kine:v0.17.6"}
+# Pinned in each new tenant, like the defaults. kine v0.17.6 can acknowledge a creation that it has not stored.
+IMAGES = {"kine": "docker.io/rancher/kine:v0.17.8"}
 
 LOAD_BALANCER_OPTIONS = (
     "controlPlane.service.allocateLoadBalancerNodePorts",

@@ -355,7 +355,7 @@ spec:
             secretKeyRef:
               key: KINE_ENDPOINT
               name: acme-datastore-config
-        image: docker.io/rancher/kine:v0.17.6
+        image: docker.io/rancher/kine:v0.17.8
         name: kine
         restartPolicy: Always
         securityContext:

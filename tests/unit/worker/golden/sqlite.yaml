@@ -358,7 +358,7 @@ spec:
               name: acme-datastore-config
         - name: SQLITE_TMPDIR
           value: /data
-        image: docker.io/rancher/kine:v0.17.6
+        image: docker.io/rancher/kine:v0.17.8
         name: kine
         restartPolicy: Always
         securityContext:
