@@ -123,7 +123,7 @@ spec:
                         - systemd
                         - cgroupfs
                         type: string
-                        description: The kubelets' cgroup driver.
+                        description: The kubelets' cgroup driver. Unless given, `systemd`.
                       configurationJSONPatches:
                         description: Changes to the kubelets' configuration.
                         items:
@@ -1080,6 +1080,9 @@ spec:
                 properties:
                   coreDNS:
                     properties:
+                      enabled:
+                        type: boolean
+                        description: False turns it off, even if the plan has it on.
                       imageRepository:
                         maxLength: 255
                         pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*(:[0-9]{1,5})?(/[a-z0-9]+([-._]+[a-z0-9]+)*)*)?$
@@ -1089,11 +1092,23 @@ spec:
                         maxLength: 128
                         pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*)?$
                         type: string
-                        description: The image's tag.
+                        description: The image's tag. Unless given, it follows the version of Kubernetes.
+                      replicas:
+                        description: How many pods.
+                        maximum: 1000
+                        minimum: 0
+                        type: integer
+                      corefile:
+                        maxLength: 65536
+                        type: string
+                        description: The whole Corefile, in place of ours.
                     type: object
                     description: Cluster DNS.
                   kubeProxy:
                     properties:
+                      enabled:
+                        type: boolean
+                        description: False turns it off, even if the plan has it on.
                       imageRepository:
                         maxLength: 255
                         pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*(:[0-9]{1,5})?(/[a-z0-9]+([-._]+[a-z0-9]+)*)*)?$
@@ -1103,28 +1118,36 @@ spec:
                         maxLength: 128
                         pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*)?$
                         type: string
-                        description: The image's tag.
+                        description: The image's tag. Unless given, it follows the version of Kubernetes.
+                      configuration:
+                        description: Fields of a KubeProxyConfiguration, merged over ours.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
                     description: Service routing on the nodes.
                   konnectivity:
                     properties:
+                      enabled:
+                        type: boolean
+                        description: False turns it off, even if the plan has it on.
                       server:
                         properties:
                           port:
-                            description: The port that agents dial.
+                            description: That agents dial, from 1024 to 49151. With NodePort it is the node port
+                              too, and is chosen unless given.
                             maximum: 65535
                             minimum: 1
                             type: integer
                           image:
+                            description: The image, without its tag.
                             maxLength: 255
                             pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*(:[0-9]{1,5})?(/[a-z0-9]+([-._]+[a-z0-9]+)*)*)?$
                             type: string
-                            description: The image, without its tag.
                           version:
                             maxLength: 128
                             pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*)?$
                             type: string
-                            description: The image's tag.
+                            description: The image's tag. Unless given, it follows the version of Kubernetes.
                           resources:
                             type: object
                             description: Of its container.
@@ -1146,15 +1169,15 @@ spec:
                       agent:
                         properties:
                           image:
+                            description: The image, without its tag.
                             maxLength: 255
                             pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*(:[0-9]{1,5})?(/[a-z0-9]+([-._]+[a-z0-9]+)*)*)?$
                             type: string
-                            description: The image, without its tag.
                           version:
                             maxLength: 128
                             pattern: ^([A-Za-z0-9_][-A-Za-z0-9_.]*)?$
                             type: string
-                            description: The image's tag.
+                            description: The image's tag. Unless given, it follows the version of Kubernetes.
                           mode:
                             description: How the agents run.
                             enum:
@@ -1165,7 +1188,8 @@ spec:
                             maximum: 1000
                             minimum: 0
                             type: integer
-                            description: For a Deployment.
+                            description: For a Deployment. Unless given, it starts with one, and the count is left
+                              to others.
                           hostNetwork:
                             type: boolean
                             description: Run on the nodes' own network.
@@ -1176,8 +1200,12 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                             maxItems: 64
                             type: array
+                          resources:
+                            type: object
+                            description: Of its container.
+                            x-kubernetes-preserve-unknown-fields: true
                           extraArgs:
-                            description: More flags.
+                            description: More flags. They replace ours of the same name.
                             items:
                               maxLength: 4096
                               pattern: ^([^\x00-\x1f\x7f]+)?$
@@ -1542,6 +1570,191 @@ spec:
                     type: object
                 required:
                 - version
+                type: object
+              kubeadmPhase:
+                properties:
+                  bootstrapToken:
+                    properties:
+                      checksum:
+                        type: string
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - checksum
+                    - lastUpdate
+                    type: object
+                required:
+                - bootstrapToken
+                type: object
+              addons:
+                properties:
+                  coreDNS:
+                    properties:
+                      enabled:
+                        type: boolean
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - enabled
+                    type: object
+                  kubeProxy:
+                    properties:
+                      enabled:
+                        type: boolean
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - enabled
+                    type: object
+                  konnectivity:
+                    properties:
+                      enabled:
+                        type: boolean
+                      configMap:
+                        properties:
+                          name:
+                            type: string
+                          checksum:
+                            type: string
+                        required:
+                        - name
+                        - checksum
+                        type: object
+                      certificate:
+                        properties:
+                          secretName:
+                            type: string
+                          checksum:
+                            type: string
+                          lastUpdate:
+                            format: date-time
+                            type: string
+                        required:
+                        - secretName
+                        - checksum
+                        - lastUpdate
+                        type: object
+                      kubeconfig:
+                        properties:
+                          secretName:
+                            type: string
+                          checksum:
+                            type: string
+                          lastUpdate:
+                            format: date-time
+                            type: string
+                        required:
+                        - secretName
+                        - checksum
+                        - lastUpdate
+                        type: object
+                      service:
+                        properties:
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          port:
+                            type: integer
+                          loadBalancer:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          conditions:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                        required:
+                        - name
+                        - namespace
+                        - port
+                        type: object
+                      gateway:
+                        properties:
+                          routeRef:
+                            properties:
+                              name:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          parents:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          accessPoints:
+                            items:
+                              properties:
+                                type:
+                                  type: string
+                                value:
+                                  type: string
+                                port:
+                                  type: integer
+                              required:
+                              - type
+                              - value
+                              - port
+                              type: object
+                            type: array
+                        required:
+                        - routeRef
+                        - parents
+                        - accessPoints
+                        type: object
+                      sa:
+                        properties:
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          lastUpdate:
+                            format: date-time
+                            type: string
+                        required:
+                        - name
+                        - lastUpdate
+                        type: object
+                      clusterrolebinding:
+                        properties:
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          lastUpdate:
+                            format: date-time
+                            type: string
+                        required:
+                        - name
+                        - lastUpdate
+                        type: object
+                      agent:
+                        properties:
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          lastUpdate:
+                            format: date-time
+                            type: string
+                          mode:
+                            type: string
+                        required:
+                        - name
+                        - lastUpdate
+                        - mode
+                        type: object
+                    required:
+                    - enabled
+                    type: object
+                required:
+                - coreDNS
+                - kubeProxy
+                - konnectivity
                 type: object
               conditions:
                 items:

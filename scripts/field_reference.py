@@ -81,5 +81,7 @@ def _default(schema: Document) -> str:
     if _target(schema) or value in (None, "", [], {}):
         return ""
     return (
-        ", ".join(value) if isinstance(value, list) else f"`{value if isinstance(value, str) else json.dumps(value)}`"
+        ", ".join(value)
+        if isinstance(value, list) and isinstance(value[0], str)
+        else f"`{value if isinstance(value, str) else json.dumps(value)}`"
     )

@@ -67,6 +67,7 @@ def demo(name: Name = "default") -> None:
         f"  kubectl --kubeconfig {shlex.quote(str(kubeconfig))} get all --all-namespaces  # inside the tenant\n"
         f"  kubectl get tcp,pods --all-namespaces  # on the management cluster\n"
         f"""  curl -H "Authorization: Bearer $PLANEYARD_TOKEN" $PLANEYARD_URL/tenants -d '{{"name": "acme"}}'\n"""
+        f"  {_command('sandbox add-node demo', name)}\n"
         f"  {_command('down', name)}"
     )
 
@@ -80,6 +81,37 @@ def add_datastore(store: Literal["postgresql", "mysql", "nats", "sqlite", "etcd3
 
     lifecycle.add_datastore(Sandbox.named(name), store, step)
     typer.echo(f'''The datastore is ready. Put a tenant on it with: "spec": {{"dataStore": "{store}"}}''')
+
+
+@app.command()
+def add_node(
+    tenant: Annotated[str, typer.Argument(help="Its name or its id.")],
+    isolated: Annotated[bool, typer.Option("--isolated", help="Nothing can dial in, as behind NAT.")] = False,
+    name: Name = "default",
+) -> None:
+    """Boot a worker node, and join it with the tenant's join command. The first use compiles for some minutes."""
+    from planeyard_cli.progress import step
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+    from planeyard_sandbox.workers import adding
+
+    sandbox = Sandbox.named(name)
+    lifecycle.environment(sandbox)
+    worker = adding.add_node(sandbox, tenant, step, isolated=isolated)
+    typer.echo(f"The node {worker.name} is Ready. Its logs are in {sandbox.folder / worker.name / 'logs'}")
+
+
+@app.command()
+def remove_node(node: Annotated[str, typer.Argument(help="Such as worker-1.")], name: Name = "default") -> None:
+    """End a worker node and its pods, and erase its disk."""
+    from planeyard_sandbox import lifecycle
+    from planeyard_sandbox.layout import Sandbox
+    from planeyard_sandbox.workers import adding
+
+    sandbox = Sandbox.named(name)
+    lifecycle.environment(sandbox)
+    adding.remove_node(sandbox, node)
+    typer.echo(f"The machine is gone. Make its tenant forget it with: kubectl delete node {node}")
 
 
 def _command(verb: str, name: str) -> str:

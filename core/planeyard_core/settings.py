@@ -48,6 +48,7 @@ class WorkerSettings(VaultSettings, ClusterSettings):
     worker_threads: int = Field(16, ge=1)
     operation_deadline_seconds: int = Field(300, ge=1)
     resync_seconds: int = Field(300, ge=1)
+    patrol_seconds: int = Field(30, ge=1)
     datastore_check_seconds: int = Field(10, ge=1)
     measure_seconds: int = Field(60, ge=1)
     retention_seconds: int = Field(7 * 24 * 3600, ge=0, le=10 * 365 * 24 * 3600)

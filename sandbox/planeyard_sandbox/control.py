@@ -1,32 +1,27 @@
-"""Launches a sandbox's supervisor and gives it orders."""
+"""Launches a sandbox's supervisor, and ends it."""
 
 import fcntl
 import json
 import os
-import shlex
 import signal
-import socket
 import subprocess
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from planeyard_sandbox.cgroups import plan_cgroups, remove_cgroups
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.orders import Orders
 from planeyard_sandbox.shell import SYSTEM_PATH, eventually
-from planeyard_sandbox.supervisor import CGROUPS_FILE, Program, control_address
+from planeyard_sandbox.supervisor import CGROUPS_FILE
 
 PYTHON = [sys.executable, "-P", "-m"]
 
-_START_SECONDS = 120
 
-
-class Control:
+class Control(Orders):
     def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox.folder)
         self._sandbox = sandbox
         # Locked for exactly as long as the sandbox runs, which is what makes the id in it safe to signal.
         self._pid_file = sandbox.folder / "supervisor.pid"
@@ -60,11 +55,11 @@ class Control:
                 start_new_session=True,
             )
             pid_file.write(str(process.pid))
-        eventually(lambda: self._answers() or process.poll() is not None, 30)
+        eventually(lambda: self.answers() or process.poll() is not None, 30)
         # It is meant to outlive us; this only keeps Popen from warning about that.
         process.returncode = process.returncode or 0
-        if not self._answers():
-            raise self._failure("supervisor", "did not start")
+        if not self.answers():
+            raise self.failure("supervisor", "did not start")
 
     def shut_down(self) -> None:
         if self.is_running():
@@ -76,91 +71,9 @@ class Control:
                 raise SandboxError(f"The supervisor, process {self._pid_file.read_text()}, does not end.")
         self._remove_cgroups()
 
-    def start(self, program: Program) -> None:
-        """Does nothing if it runs already."""
-        self._order({"do": "start", "name": program.name, "program": asdict(program)})
-
-    def run(self, program: Program) -> None:
-        self.start(program)
-        self.wait_until(program.name, lambda: self._status(program.name)["exitCode"] == 0)
-
-    def runs(self, name: str) -> bool:
-        return bool(self._status(name)["running"])
-
-    def import_images(self, folder: Path, env: dict[str, str]) -> None:
-        imported = self._sandbox.node_folder / f"imported-{folder.name}"
-        if not imported.exists():
-            archives = sorted(folder.glob("*.tar"))
-            script = " && ".join(f"ctr --namespace k8s.io images import {shlex.quote(str(path))}" for path in archives)
-            # ctr waits for containerd's socket by itself.
-            self.run(Program("import-images", ["sh", "-c", script], env, once=True))
-            imported.touch()
-
-    def send(self, name: str, number: signal.Signals) -> None:
-        self._order({"do": "signal", "name": name, "signal": number, "stop": False})
-
-    def stop(self, name: str, number: signal.Signals = signal.SIGTERM, grace_seconds: float = 15) -> None:
-        """It stays stopped until it is started again."""
-        for sent in (number, signal.SIGKILL):
-            self._order({"do": "signal", "name": name, "signal": sent, "stop": True})
-            if eventually(lambda: not self._status(name)["running"], grace_seconds):
-                return
-
-    def wait_until(self, name: str, ready: Callable[[], object]) -> None:
-        """Gives up early if the program fails, with the end of its log."""
-
-        def ready_or_failed() -> bool:
-            if ready():
-                return True
-            status = self._status(name)
-            if status["exitCode"] and not status["running"]:
-                raise self._failure(name, f"exited with code {status['exitCode']}")
-            return False
-
-        try:
-            if not eventually(ready_or_failed, _START_SECONDS):
-                raise self._failure(name, f"was not ready after {_START_SECONDS} s")
-        except _SilentError:
-            raise self._failure(name, "took the sandbox down") from None
-
-    def _status(self, name: str) -> dict[str, Any]:
-        status: dict[str, Any] = self._order({"do": "status"}).get(name, {"running": False, "exitCode": None})
-        return status
-
-    def _answers(self) -> bool:
-        try:
-            self._order({"do": "status"})
-        except _SilentError:
-            return False
-        return True
-
-    def _order(self, order: dict[str, Any]) -> dict[str, Any]:
-        try:
-            with (
-                socket.socket(socket.AF_UNIX) as connection,
-                control_address(self._sandbox.folder) as address,
-            ):
-                connection.settimeout(30)
-                connection.connect(address)
-                connection.sendall(json.dumps(order).encode() + b"\n")
-                with connection.makefile() as stream:
-                    answer: dict[str, Any] = json.loads(stream.readline())
-        except (OSError, ValueError):
-            raise _SilentError("The sandbox's supervisor does not answer. Run `planeyard down`.") from None
-        return answer
-
-    def _failure(self, name: str, what: str) -> SandboxError:
-        log = self._sandbox.log_file(name)
-        tail = "\n".join(log.read_text(errors="replace").splitlines()[-15:]) if log.exists() else ""
-        return SandboxError(f"{name} {what}. The end of {log}:\n{tail}")
-
     def _remove_cgroups(self) -> None:
         if self._cgroups_file.exists():
             folders = [Path(path) for path in json.loads(self._cgroups_file.read_text())]
             if not remove_cgroups(folders):
                 raise SandboxError(f"Processes of the sandbox are still ending in {folders[0]}. Try again.")
             self._cgroups_file.unlink()
-
-
-class _SilentError(SandboxError):
-    pass

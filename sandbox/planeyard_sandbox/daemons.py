@@ -1,5 +1,7 @@
 """The command line of every program in a sandbox."""
 
+import os
+
 from planeyard_sandbox.control import PYTHON
 from planeyard_sandbox.layout import NOBODY, NODE_NAME, NODE_ROOT, Sandbox
 from planeyard_sandbox.node_config import CONFIG, PKI
@@ -20,18 +22,22 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_HTTP_PORT": str(state.http_port),
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
         "PLANEYARD_MEASURE_SECONDS": "10",
+        "PLANEYARD_PATROL_SECONDS": "10",
     }
 
 
 def daemons(sandbox: Sandbox, programs: Programs) -> dict[str, Program]:
     env = {"PATH": programs.path}
     node = ["unshare", "--net", "--mount", "--uts", *PYTHON, "planeyard_sandbox.node", str(sandbox.folder)]
+    watch = [*PYTHON, "planeyard_sandbox.workers.image_watch", str(sandbox.folder)]
     listed = [
         Program(NODE, node, env, on_node=False),
         *(Program(name, argv, env) for name, argv in (_cluster(sandbox) | _node_agents(sandbox)).items()),
         Program("tenant-etcd", tenant_etcd(sandbox, "tenant-etcd", 2379, 2380), env),
         Program("postgres", _postgres(sandbox), env, user=NOBODY),
         Program("redis", ["redis-server", f"{CONFIG}/redis.conf"], env, user=NOBODY),
+        # It downloads, so it needs the user's proxy settings.
+        Program("image-watch", watch, dict(os.environ), on_node=False),
         *(
             Program(name, [*PYTHON, "planeyard_cli", "serve", name], env | planeyard_environment(sandbox), False)
             for name in PLANEYARD_PROCESSES

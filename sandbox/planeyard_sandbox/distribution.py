@@ -15,7 +15,7 @@ from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 PINS = {"containerd": "1.6.20*", "iptables": "1.8.9*", "iproute2": "6.1.0*", "busybox-static": "1:1.35.0*"}
 
 _PROGRAMS = ("containerd", "containerd-shim-runc-v2", "ctr", "ip")
-_IPTABLES = [f"{family}{suffix}" for family in ("iptables", "ip6tables") for suffix in ("", "-save", "-restore")]
+IPTABLES = [f"{family}{suffix}" for family in ("iptables", "ip6tables") for suffix in ("", "-save", "-restore")]
 
 
 def unpack(target: Path) -> None:
@@ -34,7 +34,7 @@ def unpack(target: Path) -> None:
     variables = [f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}"] if libraries else []
     variables += [f"XTABLES_LIBDIR={folder}/xtables" for folder in libraries if (folder / "xtables").is_dir()]
     commands = {name: [found[name]] for name in _PROGRAMS}
-    commands |= {name: [found["xtables-nft-multi"], name] for name in _IPTABLES}
+    commands |= {name: [found["xtables-nft-multi"], name] for name in IPTABLES}
     for name, command in commands.items():
         (launchers / name).write_text(f'#!/bin/sh\nexec env {shlex.join(map(str, variables + command))} "$@"\n')
         (launchers / name).chmod(0o755)

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from planeyard_core.models.spec.layers import IMAGES
+from planeyard_core.models.spec.images import KINE_IMAGE
 from planeyard_sandbox.programs import Programs, Progress
 from planeyard_sandbox.shell import SYSTEM_PATH, run
 
@@ -21,12 +21,25 @@ class GoProgram:
     version: str
     tags: str = ""
     cgo: bool = False
+    package: str = ""
+    """Inside the module."""
+    beside: tuple[str, ...] = ()
+    """Modules that it takes from its own tree, and that have its version."""
 
 
 # With NATS's server embedded, as in released images; a plain build would hide what that does.
-KINE = GoProgram("kine", "github.com/k3s-io/kine", IMAGES["kine"].rpartition(":")[2], tags="nats", cgo=True)
+KINE = GoProgram("kine", "github.com/k3s-io/kine", KINE_IMAGE.rpartition(":")[2], tags="nats", cgo=True)
 NATS_SERVER = GoProgram("nats-server", "github.com/nats-io/nats-server/v2", "v2.15.2")
 ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
+
+
+def core_dns(tag: str) -> GoProgram:
+    return GoProgram("coredns", "github.com/coredns/coredns", tag)
+
+
+def konnectivity(end: str, tag: str) -> GoProgram:
+    module = "sigs.k8s.io/apiserver-network-proxy"
+    return GoProgram(f"proxy-{end}", module, tag, package=f"/cmd/{end}", beside=(f"{module}/konnectivity-client",))
 
 
 def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> str:
@@ -48,12 +61,19 @@ def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> 
 
 
 def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:
+    package = program.module + program.package
+
     def build(folder: Path) -> None:
         with progress(f"Compiling {program.name} {program.version}, once"), tempfile.TemporaryDirectory() as scratch:
             # From a module of our own, since `go install` refuses one that has a `replace`.
             go(programs, Path(scratch), "mod", "init", "sandbox")
-            go(programs, Path(scratch), "get", f"{program.module}@{program.version}")
+            go(
+                programs,
+                Path(scratch),
+                "get",
+                *(f"{module}@{program.version}" for module in (*program.beside, package)),
+            )
             flags = (f"-tags={program.tags}", "-ldflags=-s -w", f"-o={folder / program.name}")
-            go(programs, Path(scratch), "build", *flags, program.module, cgo=program.cgo)
+            go(programs, Path(scratch), "build", *flags, package, cgo=program.cgo)
 
     return programs.cached(program.name, program, build) / program.name

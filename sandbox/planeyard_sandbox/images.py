@@ -9,10 +9,11 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from planeyard_sandbox.shell import attempt, run
+from planeyard_sandbox.distribution import IPTABLES
+from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 
 # Raise this with any change here, or cached images stay as they are.
-RECIPE_REVISION = 2
+RECIPE_REVISION = 3
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 # For trying sidecars.
 BUSYBOX_IMAGE = "docker.io/library/busybox:1.35"
@@ -21,7 +22,8 @@ BUSYBOX_IMAGE = "docker.io/library/busybox:1.35"
 _LOADER = "/lib64/ld-linux-x86-64.so.2"
 # cap_net_bind_service=+ep, as upstream sets it. Without it a pod that fails in production would pass here.
 _BIND_SERVICE = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0).decode()
-_WITH_CAPABILITY = {"kube-apiserver"}
+_VARIABLES = ["PATH=/usr/local/bin:/bin", "XTABLES_LIBDIR=/lib/xtables"]
+_WITH_CAPABILITY = {"kube-apiserver", "coredns"}
 
 
 def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> None:
@@ -29,29 +31,51 @@ def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> Non
         files = {f"/usr/local/bin/{name}": kubernetes / name}
         _write_image(target / f"{name}.tar", f"registry.k8s.io/{name}:v{version}", [name], files)
     _write_image(target / "pause.tar", PAUSE_IMAGE, ["/bin/sleep", "2147483647"], {"/bin/sleep": busybox})
-    applets = [f"/bin/{name}" for name in run(busybox, "--list").split() if name != "busybox"]
+    applets = {f"/bin/{name}": "/bin/busybox" for name in run(busybox, "--list").split() if name != "busybox"}
     _write_image(target / "busybox.tar", BUSYBOX_IMAGE, [], {"/bin/busybox": busybox}, applets)
 
 
 def assemble_kine(archive: Path, reference: str, kine: Path, busybox: Path) -> None:
     """Upstream's has a shell and its tools too."""
-    _write_image(
-        archive, reference, ["/bin/kine"], {"/bin/busybox": busybox, "/bin/kine": kine}, ["/bin/rm", "/bin/sh"]
+    tools = dict.fromkeys(["/bin/rm", "/bin/sh"], "/bin/busybox")
+    _write_image(archive, reference, ["/bin/kine"], {"/bin/busybox": busybox, "/bin/kine": kine}, tools)
+
+
+def assemble_alone(archive: Path, reference: str, program: Path) -> None:
+    _write_image(archive, reference, [f"/{program.name}"], {f"/{program.name}": program})
+
+
+def assemble_kube_proxy(archive: Path, version: str, kube_proxy: Path, system: Path) -> None:
+    """`system` is where the distribution's packages were unpacked."""
+    places = [system / "root", Path("/")]
+    multi = next(path for root in places for path in root.glob("usr/*bin/xtables-nft-multi"))
+    extensions = next(path for root in places for path in root.glob("usr/lib*/**/xtables") if path.is_dir())
+    files = {"/usr/local/bin/kube-proxy": kube_proxy, "/bin/xtables-nft-multi": multi}
+    files |= {f"/lib/xtables/{path.name}": path for path in sorted(extensions.glob("*.so"))}
+    names = dict.fromkeys((f"/bin/{name}" for name in IPTABLES), "/bin/xtables-nft-multi")
+    search = ":".join(
+        str(folder) for parent in ("usr/lib", "lib") for folder in places[0].glob(f"{parent}/*-linux-gnu")
     )
+    _write_image(archive, f"registry.k8s.io/kube-proxy:v{version}", ["kube-proxy"], files, names, search)
 
 
 def _write_image(
-    archive: Path, reference: str, entrypoint: Sequence[str], programs: Mapping[str, Path], links: Sequence[str] = ()
+    archive: Path,
+    reference: str,
+    entrypoint: Sequence[str],
+    programs: Mapping[str, Path],
+    links: Mapping[str, str] | None = None,
+    library_path: str = "",
 ) -> None:
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         layer = Path(scratch, "layer.tar")
-        _write_layer(layer, programs, links)
+        _write_layer(layer, programs, links or {}, library_path)
         with layer.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         config = {
             "architecture": "amd64",
             "os": "linux",
-            "config": {"Entrypoint": entrypoint, "Env": ["PATH=/usr/local/bin:/bin"]},
+            "config": {"Entrypoint": entrypoint, "Env": _VARIABLES},
             "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
         }
         index = [{"Config": "config.json", "RepoTags": [reference], "Layers": [layer.name]}]
@@ -62,20 +86,18 @@ def _write_image(
                 image.add(part, part.name)
 
 
-def _write_layer(layer: Path, programs: Mapping[str, Path], links: Sequence[str]) -> None:
-    """Each of `links` leads to the first program."""
-    libraries = {_LOADER}
-    for program in programs.values():
-        libraries.update(re.findall(r"=> (/\S+)", attempt("ldd", program).stdout))
+def _write_layer(layer: Path, programs: Mapping[str, Path], links: Mapping[str, str], library_path: str) -> None:
+    needs = attempt("ldd", *programs.values(), env={"PATH": SYSTEM_PATH, "LD_LIBRARY_PATH": library_path}).stdout
+    libraries = {f"/lib/{name}": Path(found) for name, found in re.findall(r"(\S+) => (/\S+)", needs)}
     with tarfile.open(layer, "w", format=tarfile.PAX_FORMAT) as tar:
-        for path, source in {**programs, **{library: Path(library) for library in sorted(libraries)}}.items():
+        for path, source in {**programs, **libraries, _LOADER: Path(_LOADER)}.items():
             entry = tarfile.TarInfo(path.lstrip("/"))
             entry.size, entry.mode = source.stat().st_size, 0o755
             if source.name in _WITH_CAPABILITY:
                 entry.pax_headers = {"SCHILY.xattr.security.capability": _BIND_SERVICE}
             with source.open("rb") as file:
                 tar.addfile(entry, file)
-        for path in links:
+        for path, target in links.items():
             entry = tarfile.TarInfo(path.lstrip("/"))
-            entry.type, entry.linkname = tarfile.SYMTYPE, next(iter(programs))
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
             tar.addfile(entry)

@@ -52,6 +52,14 @@ class Addresses:
         return f"{self._at(1, 0)}/24"
 
     @property
+    def workers(self) -> str:
+        """The part of `nodes` that tenants' nodes are in."""
+        return f"{self._at(1, 128)}/25"
+
+    def worker(self, number: int) -> str:
+        return self._at(1, 128 + number)
+
+    @property
     def pods(self) -> str:
         return f"{self._at(16, 0)}/20"
 
@@ -64,6 +72,20 @@ class Addresses:
         return self._at(128, 1)
 
 
+class Worker(BaseModel):
+    """A tenant's node."""
+
+    number: int
+    tenant_id: str
+    version: str
+    isolated: bool = False
+    pod_cidr: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"worker-{self.number}"
+
+
 class State(BaseModel):
     block: IPv4Network
     http_port: int = 0
@@ -74,6 +96,7 @@ class State(BaseModel):
     store_password: str = Field(default_factory=secrets.token_hex, repr=False)
     datastores: list[str] = []
     """Those added with `add-datastore`."""
+    workers: list[Worker] = []
     token: str = Field("", repr=False)
 
 

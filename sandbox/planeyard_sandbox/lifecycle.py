@@ -17,6 +17,7 @@ from planeyard_sandbox.shell import locked
 from planeyard_sandbox.startup import Startup
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.adding import register, start_store
+from planeyard_sandbox.workers.adding import boot_nodes
 
 _USUAL_PORTS = (8080, 9090)
 
@@ -42,6 +43,7 @@ def up(sandbox: Sandbox, progress: Progress) -> None:
             start_store(ADDABLE[name](sandbox, programs), progress)
         with progress("Starting Planeyard"):
             startup.planeyard()
+        boot_nodes(sandbox, progress)
 
 
 def add_datastore(sandbox: Sandbox, name: str, progress: Progress) -> None:

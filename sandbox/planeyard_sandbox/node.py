@@ -22,7 +22,7 @@ _KERNEL_SETTINGS = {
 }
 
 
-def _mount_folders(node_folder: Path, addresses: Addresses) -> None:
+def mount_folders(node_folder: Path, addresses: Addresses) -> None:
     run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run")
     NODE_ROOT.mkdir()
     run("mount", "--bind", node_folder, NODE_ROOT)
@@ -73,7 +73,7 @@ def main(sandbox: Sandbox) -> None:
     addresses = sandbox.addresses
     socket.sethostname(NODE_NAME)
     _build_network(addresses)
-    _mount_folders(sandbox.node_folder, addresses)
+    mount_folders(sandbox.node_folder, addresses)
     (NODE_ROOT / READY_FILE).touch()
     signal.pause()
 

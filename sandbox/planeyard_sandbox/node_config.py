@@ -12,14 +12,29 @@ from planeyard_sandbox.shell import write_private
 
 CONFIG = NODE_ROOT / "config"
 PKI = NODE_ROOT / "pki"
+GUEST_KUBELET: Document = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1",
+    "kind": "KubeletConfiguration",
+    "volumePluginDir": "/var/lib/volume-plugins",
+    # The machine is the user's: its cgroups, kernel settings, swap and disk are left alone.
+    "cgroupDriver": "cgroupfs",
+    "cgroupsPerQOS": False,
+    "enforceNodeAllocatable": [],
+    "oomScoreAdj": 0,
+    "protectKernelDefaults": True,
+    "failSwapOn": False,
+    "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
+    # Images cannot be pulled again.
+    "imageGCHighThresholdPercent": 100,
+}
 
 
 def write_config(sandbox: Sandbox, programs: Programs) -> None:
     addresses, folder = sandbox.addresses, sandbox.node_folder / "config"
     (folder / "cni").mkdir(parents=True, exist_ok=True)
     files = {
-        "containerd.toml": _containerd(programs),
-        "cni/10-pods.conflist": json.dumps(_pod_network(addresses)),
+        "containerd.toml": containerd_config(programs),
+        "cni/10-pods.conflist": json.dumps(pod_network(addresses.pods)),
         "kubelet.json": json.dumps(_kubelet(addresses)),
         "audit.json": json.dumps(_audit_policy()),
         "Corefile": _corefile(addresses),
@@ -33,7 +48,7 @@ def write_config(sandbox: Sandbox, programs: Programs) -> None:
         os.chown(folder / name, NOBODY, NOBODY)
 
 
-def _containerd(programs: Programs) -> str:
+def containerd_config(programs: Programs, cni_template: str = "") -> str:
     return f"""\
 version = 2
 root = "/var/lib/containerd"
@@ -50,24 +65,23 @@ restrict_oom_score_adj = true
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = {json.dumps(str(programs.conda / "lib/cni"))}
 conf_dir = "{CONFIG}/cni"
+conf_template = "{cni_template}"
 """
 
 
-def _pod_network(addresses: Addresses) -> Document:
+def pod_network(cidr: str, *, masquerade: bool = False) -> Document:
     leases = {
         "type": "host-local",
-        "ranges": [[{"subnet": addresses.pods}]],
+        "ranges": [[{"subnet": cidr}]],
         "routes": [{"dst": "0.0.0.0/0"}],
         "dataDir": "/run/cni-leases",
     }
     bridge = {"type": "bridge", "bridge": "pods", "isGateway": True, "hairpinMode": True, "ipam": leases}
-    return {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
+    return {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge | {"ipMasq": masquerade}]}
 
 
 def _kubelet(addresses: Addresses) -> Document:
     return {
-        "apiVersion": "kubelet.config.k8s.io/v1beta1",
-        "kind": "KubeletConfiguration",
         "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
         "address": addresses.node,
         "authentication": {"x509": {"clientCAFile": f"{PKI}/ca.crt"}},
@@ -76,17 +90,7 @@ def _kubelet(addresses: Addresses) -> Document:
         "clusterDNS": [addresses.node],
         "clusterDomain": "cluster.local",
         "resolvConf": "",
-        "volumePluginDir": "/var/lib/volume-plugins",
-        # The machine is the user's: its cgroups, kernel settings, swap and disk are left alone.
-        "cgroupDriver": "cgroupfs",
-        "cgroupsPerQOS": False,
-        "enforceNodeAllocatable": [],
-        "oomScoreAdj": 0,
-        "protectKernelDefaults": True,
-        "failSwapOn": False,
-        "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
-        # Images cannot be pulled again.
-        "imageGCHighThresholdPercent": 100,
+        **GUEST_KUBELET,
     }
 
 

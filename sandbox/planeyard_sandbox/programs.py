@@ -92,6 +92,9 @@ class Programs:
             self.cached(package, version, lambda folder: _install_conda({package: version}, folder, self.cache)) / "bin"
         )
 
+    def kubernetes(self, version: str) -> Path:
+        return self.conda / "bin" if version == KUBERNETES_VERSION else self.tool("kubernetes-server", version)
+
     def cached(self, name: str, recipe: object, build: Callable[[Path], None]) -> Path:
         """A folder that `build` has filled, once for each recipe."""
         self._prepare_cache()

@@ -89,7 +89,7 @@ class Startup:
         self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", resources))
 
     def planeyard(self) -> None:
-        self._start(*PLANEYARD_PROCESSES)
+        self._start(*PLANEYARD_PROCESSES, "image-watch")
         self._control.wait_until("api", self._api_answers)
         self._control.wait_until("kubelet", self._node_is_ready)
         self._control.wait_until("worker", self._worker_listens)
@@ -139,7 +139,10 @@ class Startup:
         sandbox, version = self._sandbox, f"v{KUBERNETES_VERSION}"
         store = {"name": self._etcd.name, "spec": self._etcd.spec()}
         spec = {"kubernetes": {"version": version}, "controlPlane": {"deployment": {"replicas": 1}}}
-        plan = {"name": "standard", "default": True, "spec": spec}
+        # By default kube-proxy resizes the kernel's connection table, which the nodes share with the host.
+        guest = {"conntrack": {"maxPerCore": 0}, "oomScoreAdj": 0}
+        addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
+        plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
         catalog = Catalog.parse({"versions": [version], "dataStores": [store], "plans": [plan]})
         seed(database, Vault(sandbox.state.master_key), catalog)
         keys = ApiKeyService(database)

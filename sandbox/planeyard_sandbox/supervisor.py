@@ -86,7 +86,7 @@ class Supervisor:
                 job.wanted, job.start_at = False, None
             if job.process:
                 os.kill(job.process.pid, order["signal"])
-        return {name: {"running": bool(j.process), "exitCode": j.exit_code} for name, j in self._jobs.items()}
+        return {name: {"pid": j.process and j.process.pid, "exitCode": j.exit_code} for name, j in self._jobs.items()}
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
@@ -114,7 +114,7 @@ class Supervisor:
                     os.truncate(log_file, 0)
 
     def _command(self, program: Program) -> list[str]:
-        node = self._jobs[NODE].process if program.on_node else None
+        node = self._jobs[NODE].process if program.on_node and NODE in self._jobs else None
         if node is None:
             return program.argv
         identity = [f"--setuid={program.user}", f"--setgid={program.user}"]

@@ -9,6 +9,7 @@ import pytest
 from tests.support.waiting import until
 
 KINDS = "tcp,deployments,services,secrets,networkpolicies"
+MEASURED = ["storage_bytes", "storage_measured_at", "measure_at"]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def wait_until_whole(installation, tenant, admin, original_secrets):
         live = objects(installation, tenant)
         resource = live.get(("TenantControlPlane", "acme"), {})
         owners = {o["uid"] for item in live.values() for o in item["metadata"].get("ownerReferences", [])}
-        if len(live) != 15 or owners != {resource.get("metadata", {}).get("uid")}:
+        if len(live) != 4 + len(original_secrets) or owners != {resource.get("metadata", {}).get("uid")}:
             return False
         installation.make_passes(tenant, 1)
         return installation.api.read(tenant)["status"]["phase"] == "Ready"
@@ -80,10 +81,13 @@ def test_a_pass_over_a_ready_tenant_writes_nothing(installation, api, tenant, ad
                 admin("get", "--raw=/metrics"),
                 r'apiserver_request_total.*resource="clusterrolebindings".*verb="(APPLY|PATCH|POST|PUT|DELETE)"',
             ),
+            # Its storage is measured meanwhile, which is no part of a pass.
+            "row": installation.sql(
+                "SELECT to_jsonb(t) - %s::text[] FROM tenants t WHERE id = %s", MEASURED, tenant["id"]
+            ),
             "rows": [
                 installation.sql(rows.format(table, column), tenant["id"])
                 for table, column in (
-                    ("tenants", "id"),
                     ("tenant_keys", "tenant_id"),
                     ("operations", "tenant_id"),
                     ("credentials", "tenant_id"),

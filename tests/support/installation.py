@@ -185,7 +185,7 @@ class Installation:
     def offer_version(self, version: str) -> None:
         """With images of that release's real programs."""
         programs, busybox = self.programs, self.programs.system / "bin/busybox"
-        kubernetes, recipe = programs.tool("kubernetes-server", version), (version, images.RECIPE_REVISION)
+        kubernetes, recipe = programs.kubernetes(version), (version, images.RECIPE_REVISION)
         folder = programs.cached("images", recipe, lambda target: images.assemble(target, version, kubernetes, busybox))
         self.control.import_images(folder, {"PATH": programs.path})
         self.sql("INSERT INTO versions VALUES (%s) ON CONFLICT DO NOTHING", f"v{version}")

@@ -13,6 +13,8 @@ from planeyard.v1 import (
     credentials_pb2_grpc,
     datastores_pb2,
     datastores_pb2_grpc,
+    join_tokens_pb2,
+    join_tokens_pb2_grpc,
     manifests_pb2,
     manifests_pb2_grpc,
     operations_pb2,
@@ -22,6 +24,7 @@ from planeyard.v1 import (
 )
 from planeyard_api.grpc.credentials import Credentials
 from planeyard_api.grpc.datastores import DataStores
+from planeyard_api.grpc.join_tokens import JoinTokens
 from planeyard_api.grpc.manifests import Manifests
 from planeyard_api.grpc.operations import Operations
 from planeyard_api.grpc.tenants import Tenants
@@ -31,7 +34,7 @@ from planeyard_core.services import Services
 
 SERVICE_NAMES = [
     service.full_name
-    for module in (tenants_pb2, datastores_pb2, manifests_pb2, operations_pb2, credentials_pb2)
+    for module in (tenants_pb2, datastores_pb2, manifests_pb2, operations_pb2, credentials_pb2, join_tokens_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
 ]
 _HEALTH_PERIOD_SECONDS = 2
@@ -46,6 +49,7 @@ async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     datastores_pb2_grpc.add_DataStoreServiceServicer_to_server(DataStores(services), server)
     operations_pb2_grpc.add_OperationServiceServicer_to_server(Operations(services), server)
     credentials_pb2_grpc.add_CredentialServiceServicer_to_server(Credentials(services), server)
+    join_tokens_pb2_grpc.add_JoinTokenServiceServicer_to_server(JoinTokens(services), server)
     health_servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

@@ -1,15 +1,12 @@
-from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
-from planeyard_core.models.base import Input, Model
+from planeyard_core.models.base import Model
+from planeyard_core.models.grant import Grant, GrantCreate
 
 CREDENTIAL_PREFIX = "planeyard:credential:"
-
-_DAY = 24 * 3600
 
 
 class CredentialRole(StrEnum):
@@ -17,26 +14,12 @@ class CredentialRole(StrEnum):
     VIEWER = "viewer"
 
 
-class CredentialState(StrEnum):
-    ACTIVE = "active"
-    EXPIRED = "expired"
-    REVOKING = "revoking"
-    REVOKED = "revoked"
-
-
-class CredentialCreate(Input):
+class CredentialCreate(GrantCreate):
     role: CredentialRole = CredentialRole.ADMIN
-    ttl_seconds: Annotated[int, Field(strict=True, ge=1, le=365 * _DAY)] = _DAY
 
 
-class Credential(Model):
-    id: UUID
-    tenant_id: UUID
+class Credential(Grant):
     role: CredentialRole
-    state: CredentialState
-    """`revoking` until the tenant's API server has been told."""
-    created_at: datetime
-    expires_at: datetime
 
 
 class IssuedCredential(Credential):

@@ -124,6 +124,53 @@ class KubernetesResourcesStatus(Model):
     gateway: GatewayStatus | None = None
 
 
+class AddonStatus(Model):
+    enabled: bool
+    last_update: datetime | None = None
+
+
+class ConfigMapStatus(Model):
+    name: str
+    checksum: str
+
+
+class TenantObjectStatus(Model):
+    name: str
+    namespace: str | None = None
+    last_update: datetime
+
+
+class AgentStatus(TenantObjectStatus):
+    mode: str
+
+
+class KonnectivityStatus(Model):
+    enabled: bool
+    config_map: ConfigMapStatus | None = None
+    certificate: SecretStatus | None = None
+    kubeconfig: SecretStatus | None = None
+    service: ServiceStatus | None = None
+    gateway: GatewayStatus | None = None
+    sa: TenantObjectStatus | None = None
+    clusterrolebinding: TenantObjectStatus | None = None
+    agent: AgentStatus | None = None
+
+
+class AddonsStatus(Model):
+    core_dns: AddonStatus = Field(alias="coreDNS")
+    kube_proxy: AddonStatus
+    konnectivity: KonnectivityStatus
+
+
+class PhaseStatus(Model):
+    checksum: str
+    last_update: datetime
+
+
+class KubeadmPhasesStatus(Model):
+    bootstrap_token: PhaseStatus
+
+
 class TenantControlPlaneStatus(Model):
     observed_generation: int | None = None
     control_plane_endpoint: str | None = None
@@ -132,4 +179,6 @@ class TenantControlPlaneStatus(Model):
     kubeadmconfig: KubeadmConfigStatus | None = None
     storage: StorageStatus | None = None
     kubernetes_resources: KubernetesResourcesStatus | None = None
+    kubeadm_phase: KubeadmPhasesStatus | None = None
+    addons: AddonsStatus | None = None
     conditions: list[Condition] = []

@@ -108,6 +108,9 @@ class TenantStatus(Model):
     """The version that last served in full."""
     replicas: int
     ready_replicas: int
+    nodes: int
+    """As last counted, which is about every 30 seconds while it runs."""
+    ready_nodes: int
     cluster: str
     namespace: str
     resource_name: str

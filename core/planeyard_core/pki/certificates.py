@@ -104,6 +104,13 @@ def certificates_in(bundle: str) -> list[str]:
     return [certificate.public_bytes(serialization.Encoding.PEM).decode() for certificate in found]
 
 
+def public_key_pin(certificate: str) -> str:
+    """As kubeadm takes it."""
+    key = _load_certificate(certificate).public_key()
+    encoded = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return f"sha256:{hashlib.sha256(encoded).hexdigest()}"
+
+
 def common_name_of(bundle: str) -> str:
     subjects = (_load_certificate(first).subject for first in certificates_in(bundle)[:1])
     return next((str(name.value) for s in subjects for name in s.get_attributes_for_oid(NameOID.COMMON_NAME)), "")

@@ -3,6 +3,7 @@
 from planeyard_core.services.api_keys import ApiKeyService
 from planeyard_core.services.credentials import CredentialService
 from planeyard_core.services.datastores import DataStoreService
+from planeyard_core.services.join_tokens import JoinTokenService
 from planeyard_core.services.manifests import ManifestService
 from planeyard_core.services.operations import OperationService
 from planeyard_core.services.tenants import TenantService
@@ -22,6 +23,7 @@ class Services:
         self.datastores = DataStoreService(database, vault, self.changes)
         self.operations = OperationService(database, self.changes)
         self.credentials = CredentialService(database, vault, self.changes)
+        self.join_tokens = JoinTokenService(database, vault, self.changes)
 
     def require_ready(self) -> None:
         """PostgreSQL is all that the API needs."""

@@ -23,6 +23,7 @@ from planeyard_core.models.requests import Caller, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.dormant import dormant_fields
+from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
@@ -111,7 +112,7 @@ class _Application:
         given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
         files = Files.parse(manifest.files, "files").contents()
         if row is None:
-            return self._writer.create(TenantCreate.parse(given | {"files": files})), "created"
+            return self._writer.create(TenantCreate.parse(given | {"files": files}), plan_addons=False), "created"
         require_editable(row)
         if given.get("plan", row.plan.name) != row.plan.name:
             raise InvalidError.at("plan", f"cannot be changed; it is '{row.plan.name}'")
@@ -128,6 +129,7 @@ class _Application:
             # Those who scale by other means leave the count out.
             count = at_path(row.spec, REPLICAS)
             settings["spec"] = merge({} if count is None else nested(REPLICAS, count), given["spec"])
+            settings["spec"] = with_only_its_own_addons(settings["spec"], row.plan_spec)
         used = [
             {use[:2] for use in files_used(TenantControlPlaneSpec.parse(spec))} for spec in (row.spec, given["spec"])
         ]

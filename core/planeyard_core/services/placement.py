@@ -7,7 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, WrongStateError
-from planeyard_core.models.spec.layers import IMAGES, RENDER_REVISION, current_defaults
+from planeyard_core.models.spec.images import IMAGES
+from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
 from planeyard_core.services.datastore_rows import living_datastores

@@ -11,13 +11,14 @@ from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateErro
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME
+from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.network import host_port
 from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.store.database import take_turns
 from planeyard_core.store.tables import ReservationRow, TenantRow
 
-_PORT = "networkProfile.port"
+# With NodePort these listen on their node ports. By the name of the Service's port.
+_PORT_FIELDS = {API_SERVER_PORT_NAME: "networkProfile.port", KONNECTIVITY: "addons.konnectivity.server.port"}
 _NODE_PORT, _HOSTNAME, _ADDRESS = "nodePort", "hostname", "address"
 _REFUSALS = {
     _NODE_PORT: ("NodePortTaken", "the node port"),
@@ -34,19 +35,23 @@ class _Claim(NamedTuple):
 
 def chosen_node_ports(row: TenantRow, spec: TenantControlPlaneSpec) -> dict[str, int]:
     """Those that the caller or the plan named. The rest are ours to pick."""
-    named = any(at_path(layer, _PORT) for layer in (row.spec, row.plan_spec))
-    is_node_port = spec.control_plane.service.service_type == "NodePort"
-    return {API_SERVER_PORT_NAME: spec.network_profile.port} if named and is_node_port else {}
+    if spec.control_plane.service.service_type != "NodePort":
+        return {}
+    named = (name for name, path in _PORT_FIELDS.items() if at_path(row.spec, path) or at_path(row.plan_spec, path))
+    listening = spec.listening_ports
+    return {name: listening[name] for name in named if name in listening}
 
 
 def node_port_faults(row: TenantRow, spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     first, last = row.cluster.first_node_port, row.cluster.last_node_port
-    for name, port in chosen_node_ports(row, spec).items():
-        if port in (held for holder, held in row.node_ports.items() if holder != name):
-            yield FieldError(f"spec.{_PORT}", f"{port} is the node port of one of the tenant's additionalPorts")
+    chosen, names = chosen_node_ports(row, spec), _node_port_names(spec)
+    staying = {held: holder for holder, held in row.node_ports.items() if holder in names and holder not in chosen}
+    for name, port in chosen.items():
+        field = f"spec.{_PORT_FIELDS[name]}"
+        if port in staying:
+            yield FieldError(field, f"{port} is the node port of the tenant's port '{staying[port]}'")
         elif not first <= port <= last and port != row.node_ports.get(name):
-            cause = f"must be from {first} to {last} with NodePort; or leave it out, and one is chosen"
-            yield FieldError(f"spec.{_PORT}", cause)
+            yield FieldError(field, f"must be from {first} to {last} with NodePort; or leave it out, and one is chosen")
 
 
 def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ()) -> None:
@@ -61,7 +66,10 @@ def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ())
     taken = {(kind, value) for kind, value in session.execute(everyone)}
 
     _assign_node_ports(row, spec, {int(value) for kind, value in taken if kind == _NODE_PORT} | set(avoiding))
-    claims = [_Claim(_NODE_PORT, str(port), f"spec.{_PORT}") for port in row.node_ports.values()]
+    claims = [
+        _Claim(_NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
+        for name, port in row.node_ports.items()
+    ]
     claims += _claims(spec_of(row))
     for kind, value, field in claims:
         if (kind, value) in taken:
@@ -87,29 +95,31 @@ def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
     service = spec.control_plane.service
     if service.service_type == "ClusterIP" or service.allocate_load_balancer_node_ports is False:
         return []
-    return [API_SERVER_PORT_NAME, *(port.name for port in service.additional_ports)]
+    return [*spec.listening_ports, *(port.name for port in service.additional_ports)]
 
 
 def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[int]) -> None:
     names, service = _node_port_names(spec), spec.control_plane.service
     ports = {name: port for name, port in row.node_ports.items() if name in names and port not in taken}
-    ports |= chosen_node_ports(row, spec)
+    ports |= (chosen := chosen_node_ports(row, spec))
     # With NodePort the API server listens on its node port, so that must be free in the Service and the pod too.
     containers = added_containers(spec.control_plane.deployment).values()
     used = {port["containerPort"] for container in containers for port in container.get("ports", ())}
     used |= {*taken, *ports.values(), *(port.port for port in service.additional_ports)}
     first, last = row.cluster.first_node_port, row.cluster.last_node_port
     free = [port for port in range(first, last + 1) if port not in used]
-    # After a time as ClusterIP the tenant still listens on its old node port.
-    if API_SERVER_PORT_NAME in names and spec.network_profile.port in free and API_SERVER_PORT_NAME not in ports:
-        ports[API_SERVER_PORT_NAME] = free.pop(free.index(spec.network_profile.port))
+    # After a time as ClusterIP the tenant still listens on its old node ports.
+    for name, port in spec.listening_ports.items():
+        if name in names and port in free and name not in ports:
+            ports[name] = free.pop(free.index(port))
     missing = [name for name in names if name not in ports]
     if len(free) < len(missing):
         raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")
     # At random, so that a port which a Service of someone else holds is not tried for ever.
     row.node_ports = ports | dict(zip(missing, random.sample(free, len(missing)), strict=True))
-    if service.service_type == "NodePort" and not chosen_node_ports(row, spec):
-        row.defaults = merge(row.defaults, nested(_PORT, row.node_ports[API_SERVER_PORT_NAME]))
+    if service.service_type == "NodePort":
+        picked = spec.listening_ports.keys() - chosen.keys()
+        row.defaults = merge(row.defaults, *(nested(_PORT_FIELDS[name], row.node_ports[name]) for name in picked))
 
 
 def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
@@ -118,14 +128,20 @@ def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
         yield _Claim(
             _HOSTNAME, plane.route.host, f"spec.controlPlane.{'ingress' if plane.ingress else 'gateway'}.hostname"
         )
+        if spec.tunnel_hostname:
+            yield _Claim(_HOSTNAME, spec.tunnel_hostname, "spec.controlPlane.ingress.hostname")
     elif network.advertise_address:
         # Behind a route many tenants share one, and are told apart by name.
-        yield _Claim(
-            _ADDRESS, host_port(network.advertise_address, network.port), "spec.networkProfile.advertiseAddress"
-        )
+        yield from _listeners_at(network.advertise_address, spec, "spec.networkProfile.advertiseAddress")
     if network.address:
-        yield _Claim(_ADDRESS, host_port(network.address, network.port), "spec.networkProfile.address")
+        yield from _listeners_at(network.address, spec, "spec.networkProfile.address")
         if network.allow_address_as_external_ip or plane.service.service_type == "LoadBalancer":
             for index, port in enumerate(plane.service.additional_ports):
                 value = host_port(network.address, port.port) + ("" if port.protocol == "TCP" else f"/{port.protocol}")
                 yield _Claim(_ADDRESS, value, f"spec.controlPlane.service.additionalPorts[{index}].port")
+
+
+def _listeners_at(address: str, spec: TenantControlPlaneSpec, field: str) -> Iterator[_Claim]:
+    for name, port in spec.listening_ports.items():
+        blamed = field if name == API_SERVER_PORT_NAME else f"spec.{_PORT_FIELDS[name]}"
+        yield _Claim(_ADDRESS, host_port(address, port), blamed)

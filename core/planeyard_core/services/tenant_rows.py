@@ -84,6 +84,8 @@ def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) ->
         version=row.running_version,
         replicas=row.replicas,
         ready_replicas=row.ready_replicas,
+        nodes=row.nodes,
+        ready_nodes=row.ready_nodes,
         cluster=row.cluster.name,
         namespace=row.namespace,
         resource_name=row.resource_name,

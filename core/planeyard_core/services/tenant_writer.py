@@ -17,6 +17,7 @@ from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
 from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
 from planeyard_core.pki.identity import Identity
 from planeyard_core.services.datastore_rows import public_spec
@@ -58,10 +59,12 @@ class TenantWriter:
         self._session = session
         self._vault = vault
 
-    def create(self, request: TenantCreate) -> TenantRow:
+    def create(self, request: TenantCreate, *, plan_addons: bool = True) -> TenantRow:
         take_turns(self._session, CREATIONS, shared=True)
         row, faults = place_tenant(self._session, self._vault, request)
         self._assign(row, request)
+        if not plan_addons:
+            row.spec = with_only_its_own_addons(row.spec, row.plan_spec)
         self._check(row, None, *faults)
         self._admit(row, Identity.generate(row.created_at))
         self._session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))

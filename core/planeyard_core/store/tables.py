@@ -214,6 +214,10 @@ class TenantRow(Base):
     running_version: Mapped[str | None]
     replicas: Mapped[int] = mapped_column(default=0)
     ready_replicas: Mapped[int] = mapped_column(default=0)
+    nodes: Mapped[int] = mapped_column(default=0)
+    ready_nodes: Mapped[int] = mapped_column(default=0)
+    # Of our objects inside it, when they last needed no repair.
+    inside_fingerprint: Mapped[str | None]
     # Whether what has these names in the datastore is ours. Names that a caller chose are looked up first.
     owns_storage: Mapped[bool] = mapped_column(default=False)
     storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
@@ -267,6 +271,7 @@ class WorkRow(Base):
     subject_id: Mapped[UUID] = mapped_column(primary_key=True)
     kind: Mapped[WorkKind]
     due_at: Mapped[datetime | None] = mapped_column(index=True)
+    patrol_at: Mapped[datetime | None] = mapped_column(index=True)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_epoch: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -291,21 +296,38 @@ class OperationRow(Base):
     finished_at: Mapped[datetime | None]
 
 
-class CredentialRow(Base):
-    """The private key is not here: only the caller has it."""
+class GrantRow(Base):
+    """A way into a tenant, which works while a worker has it bound there."""
 
-    __tablename__ = "credentials"
+    __tablename__ = "grants"
     __table_args__ = (Index(None, "tenant_id", "position"),)
+    __mapper_args__ = {"polymorphic_on": "kind", "with_polymorphic": "*"}  # noqa: RUF012
 
     id: Mapped[Id]
     position: Mapped[Position]
+    kind: Mapped[str]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
-    role: Mapped[CredentialRole]
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
+    # For the worker, and erased once it has been used.
+    sealed_secret: Mapped[bytes | None]
     bound_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
     unbound_at: Mapped[datetime | None]
+
+
+class CredentialRow(GrantRow):
+    """The private key is not here: only the caller has it."""
+
+    __mapper_args__ = {"polymorphic_identity": "credential"}  # noqa: RUF012
+
+    role: Mapped[CredentialRole] = mapped_column(nullable=True)
+
+
+class JoinTokenRow(GrantRow):
+    __mapper_args__ = {"polymorphic_identity": "join-token"}  # noqa: RUF012
+
+    token_id: Mapped[str] = mapped_column(nullable=True)
 
 
 class ReplayRow(Base):

@@ -40,6 +40,7 @@ DATASTORE_SPEC = Purpose("datastore-spec", TypeAdapter(Document))
 FILES = Purpose("files", TypeAdapter(Files))
 PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
 REQUEST_DIGEST = Purpose("request-digest", TypeAdapter(str))
+JOIN_SECRET = Purpose("join-secret", TypeAdapter(str))
 REPLAY = Purpose("replay", TypeAdapter(str))
 
 

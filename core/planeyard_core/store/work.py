@@ -5,14 +5,29 @@
 A Celery message only says where to look, so losing or repeating one does no harm. `claim` clears `due_at`;
 a change that arrives during the pass sets it again and so earns another pass. A holder that dies leaves an
 expired lease, which counts as due. All times are PostgreSQL's.
+
+A patrol is a short look into a tenant between passes. It takes the same lease, and gives way to them.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Interval, and_, case, func, or_, select, true, type_coerce, update
+from sqlalchemy import (
+    ColumnElement,
+    Interval,
+    SQLColumnExpression,
+    and_,
+    case,
+    func,
+    or_,
+    select,
+    true,
+    type_coerce,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from planeyard_core.store.database import notify
@@ -28,6 +43,8 @@ _SICK_AFTER = 2
 
 _NOW = func.now()
 _DUE = or_(and_(WorkRow.due_at <= _NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < _NOW)
+_DUE_SINCE = func.least(WorkRow.due_at, WorkRow.lease_until)
+_PATROL_DUE = and_(WorkRow.patrol_at <= _NOW, WorkRow.lease_until.is_(None))
 _SICK = WorkRow.attempts >= _SICK_AFTER
 
 
@@ -41,6 +58,7 @@ class Claim:
     epoch: int
     attempts: int
     kind: WorkKind
+    is_patrol: bool = False
 
 
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
@@ -73,17 +91,18 @@ def take_hints(session: Session, slots: int) -> list[UUID]:
     """The tenants to send to the workers now, so that at most `slots` passes are queued or running."""
     in_flight = or_(WorkRow.hinted_until > _NOW, WorkRow.lease_until >= _NOW)
     busy, busy_sick = session.execute(select(func.count(), func.count().filter(_SICK)).where(in_flight)).one()
-    healthy = _hint(session, ~_SICK, slots - busy)
-    return healthy + _hint(session, _SICK, min(slots - busy - len(healthy), slots // 2 - busy_sick))
+    hints = _hint(session, _DUE & ~_SICK, _DUE_SINCE, slots - busy)
+    hints += _hint(session, _DUE & _SICK, _DUE_SINCE, min(slots - busy - len(hints), slots // 2 - busy_sick))
+    return hints + _hint(session, _PATROL_DUE, WorkRow.patrol_at, slots * 3 // 4 - busy - len(hints))
 
 
-def _hint(session: Session, which: ColumnElement[bool], limit: int) -> list[UUID]:
+def _hint(session: Session, which: ColumnElement[bool], since: SQLColumnExpression[Any], limit: int) -> list[UUID]:
     if limit <= 0:
         return []
     chosen = (
         select(WorkRow.subject_id)
-        .where(_DUE, which, func.coalesce(WorkRow.hinted_until <= _NOW, true()))
-        .order_by(func.least(WorkRow.due_at, WorkRow.lease_until))
+        .where(which, func.coalesce(WorkRow.hinted_until <= _NOW, true()))
+        .order_by(since)
         .limit(limit)
         .with_for_update(skip_locked=True)
         .cte("chosen")
@@ -101,19 +120,27 @@ def time_to_next(session: Session) -> timedelta | None:
 
 def claim(session: Session, subject_id: UUID) -> Claim | None:
     """None if no pass is due, or someone else is making one. A lease that ran out counts as a failure."""
-    claimed = session.execute(
-        update(WorkRow)
-        .where(WorkRow.subject_id == subject_id, _DUE)
-        .values(
-            due_at=None,
-            hinted_until=None,
-            lease_until=_NOW + LEASE_TIME,
-            lease_epoch=WorkRow.lease_epoch + 1,
-            attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
-        )
-        .returning(WorkRow.lease_epoch, WorkRow.attempts, WorkRow.kind)
-    ).one_or_none()
-    return Claim(subject_id, *claimed) if claimed else None
+    for is_patrol, due in ((False, _DUE), (True, _PATROL_DUE)):
+        claimed = session.execute(
+            update(WorkRow)
+            .where(WorkRow.subject_id == subject_id, due)
+            .values(
+                due_at=WorkRow.due_at if is_patrol else None,
+                patrol_at=None,
+                hinted_until=None,
+                lease_until=_NOW + LEASE_TIME,
+                lease_epoch=WorkRow.lease_epoch + 1,
+                attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
+            )
+            .returning(WorkRow.lease_epoch, WorkRow.attempts, WorkRow.kind)
+        ).one_or_none()
+        if claimed:
+            return Claim(subject_id, *claimed, is_patrol=is_patrol)
+    return None
+
+
+def set_patrol(session: Session, tenant_id: UUID, delay: timedelta) -> None:
+    session.execute(update(WorkRow).filter_by(subject_id=tenant_id).values(patrol_at=_NOW + delay))
 
 
 def renew(session: Session, held: Claim) -> None:

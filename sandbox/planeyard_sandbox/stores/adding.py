@@ -1,12 +1,11 @@
 """`planeyard sandbox add-datastore`."""
 
-import httpx
 
-from planeyard_core.models.spec.layers import IMAGES
+from planeyard_core.models.spec.images import KINE_IMAGE
 from planeyard_sandbox import images
+from planeyard_sandbox.api import api_client
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.go_programs import KINE, built
-from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs import Progress
 from planeyard_sandbox.shell import eventually
 from planeyard_sandbox.stores.base import Store
@@ -20,7 +19,7 @@ def start_store(store: Store, progress: Progress) -> None:
         folder = programs.cached(
             "kine-image",
             recipe,
-            lambda folder: images.assemble_kine(folder / "kine.tar", IMAGES["kine"], kine, busybox),
+            lambda folder: images.assemble_kine(folder / "kine.tar", KINE_IMAGE, kine, busybox),
         )
         store.control.import_images(folder, store.env)
     store.start(progress)
@@ -28,7 +27,7 @@ def start_store(store: Store, progress: Progress) -> None:
 
 def register(store: Store) -> None:
     """One that is there already keeps its settings."""
-    with _api(store.sandbox) as api:
+    with api_client(store.sandbox) as api:
         answer = api.post("/datastores", json={"name": store.name, "spec": store.spec()})
         if answer.status_code not in (202, 409):
             raise SandboxError(f"The datastore {store.name} was refused: {answer.json()['detail']}")
@@ -39,7 +38,7 @@ def wait_until_ready(store: Store) -> None:
     causes = [""]
 
     def is_ready() -> bool:
-        with _api(store.sandbox) as api:
+        with api_client(store.sandbox) as api:
             answer = api.get(f"/datastores/{store.name}", params={"wait": 5})
         status = answer.raise_for_status().json()["status"]
         causes.append(status["conditions"][0]["message"])
@@ -47,8 +46,3 @@ def wait_until_ready(store: Store) -> None:
 
     if not eventually(is_ready, 60):
         raise SandboxError(f"The datastore {store.name} is not ready: {causes[-1]}")
-
-
-def _api(sandbox: Sandbox) -> httpx.Client:
-    headers = {"Authorization": f"Bearer {sandbox.state.token}"}
-    return httpx.Client(base_url=sandbox.url, headers=headers, timeout=30, trust_env=False)

@@ -27,6 +27,7 @@ _CALL_SECONDS = 5
 _WATCH_SECONDS = 240
 _CHUNK_BYTES = 64 * 1024
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+_TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
 class KubeClient:
@@ -55,6 +56,17 @@ class KubeClient:
             "items": []
         }
         return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
+
+    def cached_metadata(self, kind: Kind, selector: str) -> list[Document]:
+        """Of every namespace, from the server's own cache, which costs its datastore nothing."""
+        query, headers = {"labelSelector": selector, "resourceVersion": "0"}, {"Accept": _METADATA_ONLY.format("List")}
+        found = self.call("GET", kind.path(), query=query, headers=headers)["items"] or ()
+        return [{"apiVersion": kind.api_version, "kind": kind.name, "metadata": item["metadata"]} for item in found]
+
+    def table_page(self, kind: Kind, after: str) -> Document:
+        """What `kubectl get` would print, which is a hundredth of the objects' size."""
+        query = {"limit": "500", "continue": after, "includeObject": "None"}
+        return self.call("GET", kind.path(), query=query, headers={"Accept": _TABLE})
 
     def all_metadata(self, kind: Kind) -> Iterator[Document]:
         query = {"limit": "500", "continue": ""}

@@ -27,11 +27,21 @@ def is_applied(manifest: Document, live: Document) -> bool:
         return False
     tracked = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
     tracked["metadata"] = {k: v for k, v in manifest["metadata"].items() if k not in ("name", "namespace")}
-    return any(
-        _owns(entry["fieldsV1"], tracked)
+    return any(_owns(fields, tracked) for fields in _applied_fields(live))
+
+
+def applied_state(live: Document) -> object:
+    """Changes whenever the result of `is_applied` may, and not with the status or with what others add."""
+    metadata = live["metadata"]
+    return metadata.get("annotations", {}).get(_STAMP), "deletionTimestamp" in metadata, _applied_fields(live)
+
+
+def _applied_fields(live: Document) -> list[Document]:
+    return [
+        entry["fieldsV1"]
         for entry in live["metadata"].get("managedFields", [])
         if (entry["manager"], entry["operation"], entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
-    )
+    ]
 
 
 def was_written_by_us(live: Document) -> bool:

@@ -8,9 +8,10 @@ from planeyard_core.models.credential import CREDENTIAL_PREFIX, credential_usern
 from planeyard_core.store.tables import CredentialRow
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
+from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import ACCESS_REVIEW, CLUSTER_ROLE_BINDING, path_of
 from planeyard_worker.reconciler.state import Pass
+from planeyard_worker.reconciler.steps import first_fault
 from planeyard_worker.render.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
 
 
@@ -22,16 +23,15 @@ class Bindings:
         self._client = client
         self._tenant = Applier(client, current.lease.hold)
         self._listed: dict[str, Document] = {}
-        self._active = [row for row in current.credentials if not row.revoked_at and row.expires_at > current.now]
-        self._ended = [row for row in current.credentials if row not in self._active]
+        self._active, self._ended = current.grants_of(CredentialRow)
 
     def settle_requests(self) -> KubeError | None:
         new = (row for row in self._active if row.bound_at is None)
-        return _first_fault([*self._each(self._revoke, self._ended), *self._each(self._grant, new)])
+        return first_fault([*self._each(self._revoke, self._ended), *self._each(self._grant, new)])
 
     def settle_all(self) -> KubeError | None:
         shared: list[Callable[[], None]] = [self._prune, partial(self._bind, admin_binding())]
-        return _first_fault([*self._each(self._revoke, self._ended), *shared, *self._each(self._grant, self._active)])
+        return first_fault([*self._each(self._revoke, self._ended), *shared, *self._each(self._grant, self._active)])
 
     @staticmethod
     def _each(step: Callable[[CredentialRow], None], rows: Iterable[CredentialRow]) -> list[Callable[[], None]]:
@@ -69,16 +69,3 @@ class Bindings:
                 self._found.bound.add(row.id)
             else:
                 self._found.look_again = True
-
-
-def _first_fault(steps: Iterable[Callable[[], None]]) -> KubeError | None:
-    """A refused step does not hold up the others. A silent tenant does, or it would cost a timeout each."""
-    faults: list[KubeError] = []
-    for step in steps:
-        try:
-            step()
-        except KubeError as error:
-            faults.append(error)
-            if isinstance(error, UnreachableError):
-                break
-    return next(iter(faults), None)

@@ -28,10 +28,11 @@ def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None 
         name=tenant.resource_name,
         spec=spec_of(tenant),
         owner=owner or {},
-        storage=Storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user, tenant.images["kine"]),
+        storage=Storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user),
         pod_security=pod_security_of(tenant),
         node_ports=tenant.node_ports,
         stopped=fullness_of(tenant) == Fullness.STOPPED,
+        images=tenant.images,
     )
 
 

@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import Verdict
 from planeyard_core.models.files import Files, files_used, is_provided
+from planeyard_core.models.spec.reserved import EGRESS_CONFIG
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import NotOursError
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, Blueprint, tenant_of, tenant_selector
 from planeyard_worker.render.files import FILE_COMPONENT
+from planeyard_worker.render.secrets import Part
+
+_OPTIONAL = (FILE_COMPONENT, EGRESS_CONFIG, Part.KONNECTIVITY_CERTIFICATE, Part.KONNECTIVITY_KUBECONFIG)
 
 
-def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None) -> Document | None:
-    """For the one object of its kind that has the tenant's name."""
+def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, name: str = "") -> Document | None:
+    """Unless given, the name is the tenant's."""
     tenant, cluster = current.tenant, current.cluster
-    live = cluster.get(kind.path(tenant.namespace, tenant.resource_name))
+    live = cluster.get(kind.path(tenant.namespace, name or tenant.resource_name))
     if manifest:
         return cluster.apply_over(manifest, live)
     if live and tenant_of(live) == str(tenant.id):
@@ -24,13 +28,13 @@ def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None) 
 
 
 def write_mounted(current: Pass, manifests: Sequence[Document]) -> list[Document]:
-    """Writes Secrets and ConfigMaps. Returns the files that are no longer wanted, which old pods may still need."""
+    """Writes Secrets and ConfigMaps. Returns those that are no longer wanted, which old pods may still need."""
     tenant, unwanted = current.tenant, []
     for kind in (kinds.SECRET, kinds.CONFIG_MAP):
         wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
         listed = current.cluster.items(kind, tenant.namespace, tenant_selector(tenant.id))
         current.cluster.apply_all(wanted.values(), listed)
-        files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) == FILE_COMPONENT)
+        files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)
         unwanted += [live for live in files if live["metadata"]["name"] not in wanted]
     return unwanted
 

@@ -1,4 +1,4 @@
-"""A pass over a living tenant: row -> TenantControlPlane -> its objects -> rights inside the tenant.
+"""A pass over a living tenant: row -> TenantControlPlane -> its objects -> what is inside the tenant.
 
 It serves creation, change and repair alike. Each step writes only what differs.
 """
@@ -13,6 +13,7 @@ from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
 from planeyard_core.services.tenant_rows import files_of
 from planeyard_core.store.tables import TenantKeysRow, TenantRow
 from planeyard_core.store.vault import LEAVES
+from planeyard_worker.addons.everything import render_inside
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
@@ -27,6 +28,7 @@ from planeyard_worker.render.blueprint import Blueprint, tenant_selector
 from planeyard_worker.render.certificates import wanted_leaves
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
+from planeyard_worker.render.konnectivity import render_egress_config
 from planeyard_worker.render.kubeadm import render_kubeadm_config
 from planeyard_worker.render.network_policy import render_network_policy
 from planeyard_worker.render.resource import owner_reference
@@ -49,8 +51,10 @@ def provision(current: Pass) -> Verdict:
         _store_leaves(current, leaves, addresses.cluster_ip)
     secrets = render_secrets(blueprint, addresses, identity, leaves)
     files, kubeadm_config = files_of(tenant, current.vault), render_kubeadm_config(blueprint, addresses)
-    old_files = write_mounted(current, [*secrets.values(), kubeadm_config, *render_files(blueprint, files)])
-    found.secrets, found.kubeadm_config = secrets, kubeadm_config
+    egress = render_egress_config(blueprint)
+    mounted = [*secrets.values(), kubeadm_config, *render_files(blueprint, files), *([egress] if egress else [])]
+    old_files = write_mounted(current, mounted)
+    found.secrets, found.kubeadm_config, found.egress_config = secrets, kubeadm_config, egress
 
     storage = provision_storage(current, datastore, storage_of(tenant, blueprint, (identity, leaves)))
     cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.plan_egress_cidrs))
@@ -68,7 +72,9 @@ def provision(current: Pass) -> Verdict:
         ready = missing_file(current, blueprint, files) or ready
     # Also in the middle of a rollout, so that a stuck one cannot hold up a revocation.
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
-        access = ensure_access(current, Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves))
+        door = Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves)
+        serving = None if ready.holds else tenant.running_version
+        access = ensure_access(current, door, render_inside(blueprint, addresses, identity.ca_bundle, serving))
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
         if blueprint.stopped and (cause := found.verdicts[WITHIN_QUOTA]):
@@ -82,10 +88,17 @@ def provision(current: Pass) -> Verdict:
 
 
 def serve_credentials_first(current: Pass) -> None:
+    if door := known_door(current):
+        serve_waiting_callers(current, door)
+
+
+def known_door(current: Pass) -> Door | None:
+    """As the last pass left it."""
     tenant = current.tenant
-    if tenant.service_url and tenant.ready_replicas:
-        identity, leaves = _open_keys(current)
-        serve_waiting_callers(current, Door(tenant.service_url, identity.ca_bundle, leaves))
+    if not (tenant.service_url and tenant.ready_replicas):
+        return None
+    identity, leaves = _open_keys(current)
+    return Door(tenant.service_url, identity.ca_bundle, leaves)
 
 
 def _owner(current: Pass) -> Document:

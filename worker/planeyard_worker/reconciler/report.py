@@ -16,7 +16,7 @@ from planeyard_core.services.storage_placement import vacate
 from planeyard_core.services.tenant_rows import conditions_of
 from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.store.changes import announce_change
-from planeyard_core.store.tables import CredentialRow, OperationRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow
 from planeyard_worker.reconciler.state import Findings, Pass
 
 log = structlog.get_logger(__name__)
@@ -39,7 +39,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     tenant = session.get_one(TenantRow, current.tenant.id)
     operation = _operation(session, tenant)
     _record_observations(tenant, found)
-    record_credentials(session, current)
+    record_grants(session, current)
 
     # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
     if tenant.generation == current.tenant.generation:
@@ -68,6 +68,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
 def _let_go(session: Session, tenant: TenantRow) -> None:
     session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
     tenant.sealed_files = tenant.sealed_plan_files = None
+    session.execute(update(GrantRow).filter_by(tenant_id=tenant.id).values(sealed_secret=None))
     vacate(session, tenant)
     release(session, tenant)
     if not tenant.owns_storage:
@@ -75,13 +76,13 @@ def _let_go(session: Session, tenant: TenantRow) -> None:
         tenant.storage_name = tenant.storage_user = own_storage_name(tenant.id)
 
 
-def record_credentials(session: Session, current: Pass) -> None:
+def record_grants(session: Session, current: Pass) -> None:
     """Also wakes whoever waits on this tenant, for a credential or for anything else in the transaction."""
     found = current.found
-    for ids, column in ((found.bound, CredentialRow.bound_at), (found.unbound, CredentialRow.unbound_at)):
+    for ids, column in ((found.bound, GrantRow.bound_at), (found.unbound, GrantRow.unbound_at)):
         if ids:
-            unrecorded = update(CredentialRow).where(CredentialRow.id.in_(ids), column.is_(None))
-            session.execute(unrecorded.values({column: current.now}))
+            unrecorded = update(GrantRow).where(GrantRow.id.in_(ids), column.is_(None))
+            session.execute(unrecorded.values({column: current.now, "sealed_secret": None}))
     announce_change(session, current.tenant.id)
 
 
@@ -89,7 +90,14 @@ def _operation(session: Session, tenant: TenantRow) -> OperationRow:
     return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
 
 
+def record_nodes(tenant: TenantRow, found: Findings) -> None:
+    if found.nodes:
+        tenant.nodes, tenant.ready_nodes = found.nodes
+
+
 def _record_observations(tenant: TenantRow, found: Findings) -> None:
+    record_nodes(tenant, found)
+    tenant.inside_fingerprint = found.fingerprint
     if found.resource:
         tenant.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
     if found.service:

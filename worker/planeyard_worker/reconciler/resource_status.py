@@ -9,9 +9,10 @@ from pydantic import ValidationError
 from planeyard_core.models import resource
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, SPEC_ACCEPTED, Condition, update_conditions
-from planeyard_core.models.merge import at_path
 from planeyard_core.network import host_port
 from planeyard_worker.kube.events import Event
+from planeyard_worker.reconciler.addon_status import inside_status
+from planeyard_worker.reconciler.exposure_status import route_status, service_status
 from planeyard_worker.reconciler.state import Findings, Pass
 from planeyard_worker.render.blueprint import NAME_LABEL, Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
@@ -38,7 +39,7 @@ def report_to_resource(current: Pass) -> None:
             changes["observed_generation"] = live["metadata"]["generation"]
         changes["control_plane_endpoint"] = host_port(found.addresses.host, found.blueprint.port)
         changes["kubeadmconfig"] = _kubeadm_status(found.kubeadm_config, old.kubeadmconfig, now)
-        changes |= _secret_statuses(found.blueprint, found.secrets, old, now)
+        changes |= _secret_statuses(found.blueprint, found.secrets, old, now) | inside_status(found, old, now)
     status = old.model_copy(update=changes).model_dump(mode="json", exclude_none=True)
     current.cluster.replace(live, "status", status)
     found.events += _news(old.conditions, changes["conditions"])
@@ -70,38 +71,9 @@ def _kubernetes_resources(current: Pass, old: resource.TenantControlPlaneStatus)
     return resource.KubernetesResourcesStatus(
         version=version,
         deployment=_deployment_status(blueprint, found.deployment.get("status", {})),
-        service=resource.ServiceStatus(
-            name=blueprint.name,
-            namespace=blueprint.namespace,
-            port=blueprint.port,
-            load_balancer=_load_balancer(found.service),
-            conditions=at_path(found.service, "status.conditions"),
-        ),
-        **_route_status(blueprint, found),
+        service=service_status(found.service, blueprint.port),
+        **route_status(found, found.route),
     )
-
-
-def _load_balancer(live: Document) -> Document:
-    entries = at_path(live, "status.loadBalancer.ingress") or ()
-    return {"ingress": [{k: v for k, v in entry.items() if k != "ports"} for entry in entries]} if entries else {}
-
-
-def _route_status(blueprint: Blueprint, found: Findings) -> dict[str, Any]:
-    if found.route is None:
-        return {}
-    if found.route["kind"] == "Ingress":
-        balancer = _load_balancer(found.route)
-        return {
-            "ingress": resource.IngressStatus(
-                name=blueprint.name, namespace=blueprint.namespace, load_balancer=balancer
-            )
-        }
-    host = found.route["spec"]["hostnames"][0]
-    points = [
-        resource.AccessPoint(type="Hostname", value=f"https://{host}:{port}", port=port) for port in found.gateway_ports
-    ]
-    parents, reference = at_path(found.route, "status.parents") or [], resource.RouteReference(name=blueprint.name)
-    return {"gateway": resource.GatewayStatus(route_ref=reference, parents=parents, access_points=points)}
 
 
 def _kubeadm_status(

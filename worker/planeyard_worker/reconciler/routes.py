@@ -10,7 +10,7 @@ from planeyard_worker.kube.errors import NotOursError, RefusedError
 from planeyard_worker.reconciler.objects import name_taken, write_or_remove
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.routes import render_ingress, render_tls_route
+from planeyard_worker.render.routes import render_ingress, render_tls_route, render_tunnel_route, tunnel_route_name
 
 _API_MISSING = Verdict(
     False,
@@ -25,6 +25,7 @@ def write_route(current: Pass, blueprint: Blueprint) -> Verdict | None:
     try:
         ingress = write_or_remove(current, kinds.INGRESS, render_ingress(blueprint))
         tls_route = write_or_remove(current, kinds.TLS_ROUTE, render_tls_route(blueprint))
+        tunnel = write_or_remove(current, kinds.TLS_ROUTE, render_tunnel_route(blueprint), tunnel_route_name(blueprint))
     except NotOursError as error:
         fault, found.retry = name_taken(error), True
     except RefusedError as error:
@@ -33,10 +34,11 @@ def write_route(current: Pass, blueprint: Blueprint) -> Verdict | None:
         else:
             fault, found.retry = Verdict(False, "RouteRefused", f"The route was refused: {error}"), True
     else:
-        found.route = ingress or tls_route
-        if tls_route:
-            found.gateway_ports = sorted(set(_listener_ports(current, tls_route)))
-        found.verdicts[ROUTE_READY] = _verdict(found.route) if found.route else None
+        found.route, found.tunnel_route = ingress or tls_route, tunnel
+        for route in filter(None, (tls_route, tunnel)):
+            found.gateway_ports[route["metadata"]["name"]] = sorted(set(_listener_ports(current, route)))
+        verdicts = [_verdict(route) for route in (found.route, tunnel) if route]
+        found.verdicts[ROUTE_READY] = min(verdicts, key=lambda verdict: verdict.holds, default=None)
         return None
     found.verdicts[ROUTE_READY] = fault
     return fault

@@ -15,7 +15,7 @@ from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow, WorkKind
+from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow, WorkKind
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import DataStorePool
@@ -28,6 +28,7 @@ from planeyard_worker.reconciler.adoption import may_overwrite
 from planeyard_worker.reconciler.applied_resource import follow_resource
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.reconciler.objects import name_taken
+from planeyard_worker.reconciler.patrol import patrol, plan_patrol
 from planeyard_worker.reconciler.provision import provision, serve_credentials_first
 from planeyard_worker.reconciler.report import report_to_row, start_operation_clock
 from planeyard_worker.reconciler.resource_status import report_to_resource
@@ -72,6 +73,9 @@ class Reconciler:
             self._keeper.look_after(lease)
             return
         current = self._begin(lease)
+        if claim.is_patrol:
+            patrol(current, self._settings.patrol_seconds)
+            return
         _attempt(current)
         self._finish(current)
 
@@ -79,12 +83,14 @@ class Reconciler:
         tenant_id, now = lease.claim.subject_id, utc_now()
         with lease.transaction() as session:
             tenant = session.get_one(TenantRow, tenant_id)
-            start_operation_clock(session, tenant, now + timedelta(seconds=self._settings.operation_deadline_seconds))
-            unsettled = select(CredentialRow).filter_by(tenant_id=tenant_id, unbound_at=None)
+            if not lease.claim.is_patrol:
+                deadline = now + timedelta(seconds=self._settings.operation_deadline_seconds)
+                start_operation_clock(session, tenant, deadline)
+            unsettled = select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)
             current = Pass(
                 tenant=tenant,
                 keys=session.get(TenantKeysRow, tenant_id),
-                credentials=list(session.scalars(unsettled)),
+                grants=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
                 cluster=Applier(self._cluster, lease.hold),
@@ -113,6 +119,7 @@ class Reconciler:
             if not current.found.erased:
                 delays.append(timedelta(seconds=self._settings.resync_seconds * random.uniform(0.8, 1)))
             work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)
+            plan_patrol(session, current, self._settings.patrol_seconds)
         # After the commit, so that no caller waits for them.
         if resource := current.found.resource:
             for event in current.found.events:

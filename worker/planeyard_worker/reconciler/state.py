@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import TypeVar
 from uuid import UUID
 
 from sqlalchemy import update
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, Verdict
-from planeyard_core.store.tables import CredentialRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
@@ -21,6 +22,8 @@ from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.secrets import Secrets
+
+Grant = TypeVar("Grant", bound=GrantRow)
 
 
 class NotYetError(Exception):
@@ -52,9 +55,16 @@ class Findings:
     addresses: Addresses | None = None
     kubeadm_config: Document | None = None
     route: Document | None = None
-    gateway_ports: list[int] = field(default_factory=list)
+    gateway_ports: dict[str, list[int]] = field(default_factory=dict)
     secrets: Secrets | None = None
     deployment: Document | None = None
+    tunnel_route: Document | None = None
+    egress_config: Document | None = None
+    inside: list[Document] | None = None
+    """The objects in the tenant, if all are in place."""
+    changed_addons: set[str] = field(default_factory=set)
+    fingerprint: str | None = None
+    nodes: tuple[int, int] | None = None
     bound: set[UUID] = field(default_factory=set)
     unbound: set[UUID] = field(default_factory=set)
     asleep: bool = False
@@ -83,7 +93,7 @@ class Pass:
 
     tenant: TenantRow
     keys: TenantKeysRow | None
-    credentials: list[CredentialRow]
+    grants: list[GrantRow]
     now: datetime
     lease: Lease
     cluster: Applier
@@ -92,6 +102,12 @@ class Pass:
     crds: Crds
     retention: timedelta
     found: Findings = field(default_factory=Findings)
+
+    def grants_of(self, kind: type[Grant]) -> tuple[list[Grant], list[Grant]]:
+        """The active ones, and those that have ended but may still be in the tenant."""
+        rows = [row for row in self.grants if isinstance(row, kind)]
+        active = [row for row in rows if not row.revoked_at and row.expires_at > self.now]
+        return active, [row for row in rows if row not in active]
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Session, TenantRow]]:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.credential import CredentialRole, credential_username
+from planeyard_worker.render.blueprint import PROJECT
 from planeyard_worker.render.certificates import ADMIN_GROUP
 
 ACCESS_LABEL = "planeyard.io/access"
@@ -38,7 +39,7 @@ def _binding(subject_kind: str, name: str, role: CredentialRole) -> Document:
         "kind": "ClusterRoleBinding",
         "metadata": {
             "name": name,
-            "labels": {"kamaji.clastix.io/project": "kamaji", ACCESS_LABEL: role.value},
+            "labels": PROJECT | {ACCESS_LABEL: role.value},
         },
         "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": _CLUSTER_ROLES[role]},
         "subjects": [{"apiGroup": _RBAC, "kind": subject_kind, "name": name}],

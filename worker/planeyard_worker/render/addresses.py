@@ -20,6 +20,8 @@ class Addresses:
     """What the tenant's own `kubernetes` Service leads to. Always an IP."""
     public_host: str
     public_port: int
+    tunnel: tuple[str, int] | None = None
+    """What konnectivity's agents dial."""
 
     @property
     def public(self) -> str:
@@ -31,13 +33,20 @@ def addresses_of(spec: TenantControlPlaneSpec, cluster_ips: Sequence[str], load_
     network, route = spec.network_profile, spec.control_plane.route
     inside = _of_primary_family(spec, cluster_ips) or cluster_ips[0]
     host = network.address or load_balancer or inside
+    public_host = route.host if route else network.advertise_address or host
+    public_port, tunnel = (route and route.port) or network.port, None
+    if spec.tunnel_hostname:
+        tunnel = (spec.tunnel_hostname, public_port)
+    elif spec.konnectivity:
+        tunnel = (public_host, spec.konnectivity.server.port)
     return Addresses(
         cluster_ip=cluster_ips[0],
         load_balancer=load_balancer,
         host=host,
         advertised=network.advertise_address or _of_primary_family(spec, [host]) or inside,
-        public_host=route.host if route else network.advertise_address or host,
-        public_port=(route and route.port) or network.port,
+        public_host=public_host,
+        public_port=public_port,
+        tunnel=tunnel,
     )
 
 

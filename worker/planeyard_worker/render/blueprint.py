@@ -8,7 +8,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.layers import IMAGES
+from planeyard_core.models.spec.images import IMAGES
 from planeyard_core.models.spec.part import AdditionalMetadata
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.network import host_port
@@ -16,6 +16,7 @@ from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.identity import Leaf
 from planeyard_core.store_access import StoreAccess
 
+PROJECT = {"kamaji.clastix.io/project": "kamaji"}
 NAME_LABEL = "kamaji.clastix.io/name"
 COMPONENT_LABEL = "kamaji.clastix.io/component"
 
@@ -27,7 +28,6 @@ class Storage:
     name: str
     """The tenant's database, bucket, folder or key prefix."""
     user: str
-    kine_image: str = IMAGES["kine"]
 
     @property
     def uses_kine(self) -> bool:
@@ -54,6 +54,7 @@ class Blueprint:
     node_ports: Mapping[str, int] = field(default_factory=dict)
     stopped: bool = False
     """No pods, whatever the spec says."""
+    images: Document = field(default_factory=IMAGES.copy)
 
     @property
     def replicas(self) -> int:
@@ -79,7 +80,7 @@ class Blueprint:
 
     def labels(self, component: str) -> dict[str, str]:
         return {
-            "kamaji.clastix.io/project": "kamaji",
+            **PROJECT,
             NAME_LABEL: self.name,
             COMPONENT_LABEL: component,
             TENANT_LABEL: str(self.tenant_id),

@@ -9,6 +9,7 @@ from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 
 ADMIN_GROUP = "kubeadm:cluster-admins"
+KONNECTIVITY_USER = "system:konnectivity-server"
 
 
 class LeafName(StrEnum):
@@ -20,6 +21,7 @@ class LeafName(StrEnum):
     CONTROLLER_MANAGER = "controller-manager"
     SCHEDULER = "scheduler"
     DATASTORE = "datastore"
+    KONNECTIVITY = "konnectivity"
 
 
 CLIENTS = {
@@ -34,12 +36,18 @@ CLIENTS = {
 def wanted_leaves(blueprint: Blueprint, addresses: Addresses, identity: Identity) -> dict[str, tuple[KeyPair, Subject]]:
     ca, issuer = identity.cas[0], blueprint.storage.access.issuer
     server = Subject("kube-apiserver", server_names=_server_names(blueprint, addresses), client=False)
-    return {
+    leaves: dict[str, tuple[KeyPair, Subject]] = {
         **{name: (ca, subject) for name, subject in CLIENTS.items()},
         LeafName.API_SERVER: (ca, server),
         LeafName.FRONT_PROXY_CLIENT: (identity.front_proxy_cas[0], Subject("front-proxy-client")),
         **({LeafName.DATASTORE: (issuer, Subject(blueprint.storage.user))} if issuer else {}),
     }
+    if addresses.tunnel:
+        # Its own, so that the sidecar needs no key of the API server's.
+        outer = (addresses.cluster_ip, addresses.host, addresses.advertised, addresses.public_host)
+        names = {addresses.tunnel[0], *outer, *blueprint.spec.network_profile.cert_sans}
+        leaves[LeafName.KONNECTIVITY] = (ca, Subject(KONNECTIVITY_USER, server_names=tuple(sorted(names))))
+    return leaves
 
 
 def _server_names(blueprint: Blueprint, addresses: Addresses) -> tuple[str, ...]:

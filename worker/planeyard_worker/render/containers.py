@@ -15,6 +15,9 @@ def api_server(blueprint: Blueprint, advertised: str) -> Document:
     mounts = _read_only({reserved.PKI_FOLDER: reserved.PKI_VOLUME} | _TRUST)
     if blueprint.storage.uses_kine:
         mounts.append({"name": reserved.KINE_SOCKET_VOLUME, "mountPath": reserved.KINE_SOCKET_FOLDER})
+    if blueprint.spec.konnectivity:
+        mounts += _read_only({reserved.EGRESS_FOLDER: reserved.EGRESS_VOLUME})
+        mounts.append({"name": reserved.KONNECTIVITY_SOCKET_VOLUME, "mountPath": reserved.KONNECTIVITY_SOCKET_FOLDER})
     if folder := audit_log_folder(blueprint.spec.control_plane.deployment):
         mounts.append({"name": reserved.AUDIT_LOG_VOLUME, "mountPath": folder})
     return _container(blueprint, reserved.API_SERVER, api_server_arguments(blueprint, advertised), mounts)

@@ -8,6 +8,7 @@ from planeyard_worker.render import containers
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.kine import kine
+from planeyard_worker.render.konnectivity import konnectivity_server
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
 from planeyard_worker.render.volumes import render_volumes
 
@@ -22,6 +23,8 @@ _CHECKSUM_LABELS = {
     "service-account": Part.SERVICE_ACCOUNT,
     "controller-manager-kubeconfig": Part.CONTROLLER_MANAGER_KUBECONFIG,
     "scheduler-kubeconfig": Part.SCHEDULER_KUBECONFIG,
+    # It holds the certificate too.
+    "konnectivity-kubeconfig": Part.KONNECTIVITY_KUBECONFIG,
 }
 
 
@@ -72,7 +75,7 @@ def _strategy(given: Document) -> Document:
 
 
 def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
-    deployment = blueprint.spec.control_plane.deployment
+    deployment, konnectivity = blueprint.spec.control_plane.deployment, blueprint.spec.konnectivity
     optional = {
         "initContainers": [
             *deployment.additional_init_containers,
@@ -94,6 +97,7 @@ def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
             containers.api_server(blueprint, addresses.advertised),
             containers.scheduler(blueprint),
             containers.controller_manager(blueprint),
+            *([konnectivity_server(blueprint, konnectivity)] if konnectivity else []),
         ],
         "volumes": render_volumes(blueprint),
     } | {key: value for key, value in optional.items() if value}
@@ -128,7 +132,7 @@ def _spreading(blueprint: Blueprint) -> list[Document]:
 
 def _pod_metadata(blueprint: Blueprint, secrets: Secrets, files_checksum: str | None) -> Document:
     extra = blueprint.spec.control_plane.deployment.pod_additional_metadata
-    labels = {name: checksum_of(secrets[part]) for name, part in _CHECKSUM_LABELS.items()}
+    labels = {name: checksum_of(secrets[part]) for name, part in _CHECKSUM_LABELS.items() if part in secrets}
     labels["datastore"] = blueprint.storage.datastore
     return {
         "labels": extra.labels

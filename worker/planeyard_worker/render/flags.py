@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from planeyard_core.models.spec.arguments import audit_log_folder, flag_values, parse_flags
-from planeyard_core.models.spec.reserved import CONFIG_FOLDER, KINE_SOCKET_FOLDER, PKI_FOLDER
+from planeyard_core.models.spec.reserved import CONFIG_FOLDER, EGRESS_FOLDER, KINE_SOCKET_FOLDER, PKI_FOLDER
 from planeyard_worker.render.blueprint import Blueprint, Storage
 
 KINE_SOCKET = f"unix://{KINE_SOCKET_FOLDER}/kine"
+EGRESS_FILE = "egress-selector-configuration.yaml"
 
 _REQUEST_HEADERS = {
     "requestheader-client-ca-file": f"{PKI_FOLDER}/front-proxy-ca.crt",
@@ -24,6 +25,8 @@ def api_server_arguments(blueprint: Blueprint, advertised: str) -> list[str]:
     flags = {
         "advertise-address": advertised,
         "secure-port": str(network.port),
+        # Replicas share one address, so one that stops would take it out of `kubernetes.default` for all.
+        "endpoint-reconciler-type": "none",
         "service-cluster-ip-range": ",".join(network.service_cidrs),
         "allow-privileged": "true",
         "authorization-mode": "Node,RBAC",
@@ -50,6 +53,8 @@ def api_server_arguments(blueprint: Blueprint, advertised: str) -> list[str]:
     }
     if "authorization-config" in flag_values(deployment.extra_args.api_server):
         del flags["authorization-mode"]
+    if spec.konnectivity:
+        flags["egress-selector-config-file"] = f"{EGRESS_FOLDER}/{EGRESS_FILE}"
     if audit_log_folder(deployment):
         # The log is on the node's disk, and by default every old file of it is kept.
         flags |= {"audit-log-maxsize": "100", "audit-log-maxbackup": "2"}

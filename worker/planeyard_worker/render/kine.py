@@ -74,7 +74,7 @@ def kine(blueprint: Blueprint) -> Document:
     named = {variable["name"] for variable in given.get("env", ())}
     ours = {
         "name": reserved.KINE,
-        "image": storage.kine_image,
+        "image": blueprint.images["kine"],
         "command": ["/bin/kine"],
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "resources": deployment.resources.kine,

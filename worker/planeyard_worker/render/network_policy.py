@@ -42,7 +42,8 @@ def render_network_policy(
         {"to": [{"ipBlock": {"cidr": cidr, "except": private}} for cidr, private in _NOT_PUBLIC.items()]},
     ]
     additional = blueprint.spec.control_plane.service.additional_ports
-    served = dict.fromkeys([("TCP", blueprint.port), *((port.protocol, port.target_port) for port in additional)])
+    ours = (("TCP", port) for port in blueprint.spec.listening_ports.values())
+    served = dict.fromkeys([*ours, *((port.protocol, port.target_port) for port in additional)])
     if plan_cidrs:
         egress.append({"to": [{"ipBlock": {"cidr": cidr}} for cidr in plan_cidrs]})
     return {

@@ -9,7 +9,7 @@ from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.pki.kubeconfig import encode, kubeconfig
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import CLIENTS, LeafName
+from planeyard_worker.render.certificates import CLIENTS, KONNECTIVITY_USER, LeafName
 from planeyard_worker.render.kine import datastore_config
 
 _CHECKSUM = "kamaji.clastix.io/checksum"
@@ -31,6 +31,8 @@ class Part(StrEnum):
     DATASTORE_CONFIG = "datastore-config"
     DATASTORE_CERTIFICATE = "datastore-certificate"
     ENCRYPTION_CONFIG = "encryption-config"
+    KONNECTIVITY_CERTIFICATE = "konnectivity-certificate"
+    KONNECTIVITY_KUBECONFIG = "konnectivity-kubeconfig"
 
 
 Secrets = dict[Part, Document]
@@ -46,7 +48,7 @@ def render_secrets(blueprint: Blueprint, addresses: Addresses, identity: Identit
             cluster=blueprint.name,
             server=server,
             ca_bundle=identity.ca_bundle,
-            user=CLIENTS[leaf].common_name,
+            user=CLIENTS[leaf].common_name if leaf in CLIENTS else KONNECTIVITY_USER,
             pair=leaves[leaf].pair,
         )
 
@@ -90,6 +92,10 @@ def render_secrets(blueprint: Blueprint, addresses: Addresses, identity: Identit
         Part.CONTROLLER_MANAGER_KUBECONFIG: {"controller-manager.conf": login(LeafName.CONTROLLER_MANAGER, local)},
         Part.SCHEDULER_KUBECONFIG: {"scheduler.conf": login(LeafName.SCHEDULER, local)},
     }
+    if tunnel := leaves.get(LeafName.KONNECTIVITY):
+        own = {"tls.crt": tunnel.pair.certificate, "tls.key": tunnel.pair.private_key}
+        certificates[Part.KONNECTIVITY_CERTIFICATE] = own
+        kubeconfigs[Part.KONNECTIVITY_KUBECONFIG] = {"konnectivity-server.conf": login(LeafName.KONNECTIVITY, local)}
     return {
         part: _secret(blueprint, part, data, lifecycle)
         for lifecycle, group in ((None, lasting), ("x509", certificates), ("kubeconfig", kubeconfigs))
@@ -121,5 +127,6 @@ def _secret(blueprint: Blueprint, part: Part, data: dict[str, str], lifecycle: s
         metadata["labels"][_LIFECYCLE] = lifecycle
     metadata["annotations"] = checksum_annotation(data)
     encoded = {key: encode(value) for key, value in data.items()}
-    # No type: a new Secret is Opaque anyway, and an adopted one cannot change its own.
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": encoded}
+    # The others get no type: a new Secret is Opaque anyway, and an adopted one cannot change its own.
+    typed = {"type": "kubernetes.io/tls"} if part == Part.KONNECTIVITY_CERTIFICATE else {}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": encoded, **typed}

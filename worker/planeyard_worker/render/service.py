@@ -1,5 +1,4 @@
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME
 from planeyard_core.network import family_of
 from planeyard_worker.render.blueprint import Blueprint
 
@@ -7,8 +6,9 @@ from planeyard_worker.render.blueprint import Blueprint
 def render_service(blueprint: Blueprint, cluster_ip: str | None) -> Document:
     """`cluster_ip` asks for the address that kubeconfigs already name."""
     service, network = blueprint.spec.control_plane.service, blueprint.spec.network_profile
-    ours = {"name": API_SERVER_PORT_NAME, "protocol": "TCP", "port": blueprint.port, "targetPort": blueprint.port}
-    ports: list[Document] = [ours, *(port.document() for port in service.additional_ports)]
+    ours = blueprint.spec.listening_ports.items()
+    ports: list[Document] = [{"name": name, "protocol": "TCP", "port": port, "targetPort": port} for name, port in ours]
+    ports += [port.document() for port in service.additional_ports]
     for port in ports:
         if port["name"] in blueprint.node_ports:
             port["nodePort"] = blueprint.node_ports[port["name"]]

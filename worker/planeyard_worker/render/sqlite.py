@@ -55,7 +55,7 @@ def render_eraser(blueprint: Blueprint) -> Document:
     deployment = blueprint.spec.control_plane.deployment
     container = {
         "name": ERASER,
-        "image": deployment.kine.get("image") or blueprint.storage.kine_image,
+        "image": deployment.kine.get("image") or blueprint.images["kine"],
         "command": ["rm", "-rf", f"{reserved.KINE_DATA_FOLDER}/{folder_name(blueprint)}"],
         "volumeMounts": [{"name": reserved.KINE_DATA_VOLUME, "mountPath": reserved.KINE_DATA_FOLDER}],
         "securityContext": kine_context(deployment),

@@ -51,9 +51,19 @@ def render_volumes(blueprint: Blueprint) -> list[Document]:
     mounts += [mount for added in added_containers(deployment).values() for mount in added.get("volumeMounts", ())]
     aliases = [name for name in reserved.CA_VOLUME_ALIASES if any(mount["name"] == name for mount in mounts)]
     audit_log: list[Document] = [{"name": reserved.AUDIT_LOG_VOLUME, "emptyDir": {}}]
+    tunnel_files = [
+        source(Part.KONNECTIVITY_CERTIFICATE, "tls.crt", "tls.key"),
+        source(Part.KONNECTIVITY_KUBECONFIG, "konnectivity-server.conf"),
+    ]
+    for_konnectivity: list[Document] = [
+        {"name": reserved.KONNECTIVITY_SOCKET_VOLUME, "emptyDir": {"medium": "Memory"}},
+        {"name": reserved.EGRESS_VOLUME, "configMap": {"name": blueprint.name_of(reserved.EGRESS_CONFIG)}},
+        volume(reserved.KONNECTIVITY_VOLUME, tunnel_files),
+    ]
     return [
         *deployment.additional_volumes,
         *for_kine,
+        *(for_konnectivity if blueprint.spec.konnectivity else ()),
         *(audit_log if audit_log_folder(deployment) else ()),
         volume(reserved.PKI_VOLUME, api_server_files),
         *(volume(name, [source(Part.CA, "ca.crt")]) for name in (reserved.CA_VOLUME, *aliases)),

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from planeyard_core.models.base import Document
-from planeyard_worker.render.certificates import CLIENTS, LeafName
+from planeyard_worker.render.blueprint import PROJECT
+from planeyard_worker.render.certificates import CLIENTS, KONNECTIVITY_USER, LeafName
 
 WRITE_BLOCK = "planeyard-write-block"
 
 _API = "admissionregistration.k8s.io/v1"
 # The control plane has to keep running, credentials have to work, and nodes have to stay Ready.
-_EXEMPT = ["system:apiserver"] + [
+_EXEMPT = ["system:apiserver", KONNECTIVITY_USER] + [
     CLIENTS[leaf].common_name for leaf in (LeafName.SUPER_ADMIN, LeafName.CONTROLLER_MANAGER, LeafName.SCHEDULER)
 ]
 _NODE_UPKEEP = (
@@ -19,7 +20,7 @@ _NODE_UPKEEP = (
 
 def render_write_block(refusals: Mapping[str, str]) -> list[Document]:
     """`refusals` has the message for each of CREATE, UPDATE and DELETE that is blocked."""
-    metadata = {"name": WRITE_BLOCK, "labels": {"kamaji.clastix.io/project": "kamaji"}}
+    metadata = {"name": WRITE_BLOCK, "labels": PROJECT}
     rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": sorted(refusals)}
     policy = {
         "failurePolicy": "Fail",

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from planeyard_core.errors import FieldError
+from planeyard_core.models.rules.addons import addon_faults
 from planeyard_core.models.rules.flags import flag_faults
 from planeyard_core.models.rules.network import network_faults
 from planeyard_core.models.rules.pod import pod_faults
@@ -28,7 +29,8 @@ def spec_faults(spec: TenantControlPlaneSpec, level: PodSecurity) -> Iterator[Fi
     yield from flag_faults(spec)
     yield from pod_faults(spec)
     yield from scheduling_faults(deployment)
-    yield from pod_security_faults(deployment, level)
+    yield from pod_security_faults(spec, level)
+    yield from addon_faults(spec)
     yield from _metadata_faults(spec)
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 DEPLOYMENT = "spec.controlPlane.deployment"
+KONNECTIVITY = "spec.addons.konnectivity"
 
 
 def repeats(values: Iterable[Hashable]) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """`extraArgs`, and the fields that become flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from planeyard_core.errors import FieldError
 from planeyard_core.models.rules.common import DEPLOYMENT, repeats, version_numbers
@@ -43,21 +43,29 @@ def flag_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
                 if variable["name"] in ("KINE_ENDPOINT", "KINE_LISTEN_ADDRESS"):
                     yield FieldError(f"{path}.env[{index}].name", "is set by Planeyard")
     for component, path, arguments in lists:
-        for flag in parse_flags(arguments):
-            field = f"{path}[{flag.position}]"
-            if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):
-                yield FieldError(field, "must be one flag, as --name or --name=value")
-            elif not re.match("--[^-]|-v[0-9=]|-v$", arguments[flag.position]):
-                yield FieldError(field, f"must start with two dashes, as --{flag.name}")
-            elif "=" not in arguments[flag.position] and (flag.value or "").lower() in ("true", "false"):
-                yield FieldError(field, f"must be one item with its value, as --{flag.name}={flag.value}")
-            elif flag.name in component.fixed_flags:
-                source = _SET_BY.get(flag.name) if component == reserved.API_SERVER else None
-                yield FieldError(field, f"--{flag.name} is set by Planeyard" + (f"; use {source}" if source else ""))
+        sources = _SET_BY if component == reserved.API_SERVER else {}
+        yield from argument_faults(path, arguments, component.fixed_flags, sources)
     yield from _api_server_faults(spec)
     yield from _admission_faults(spec)
     for index in repeats(spec.kubernetes.kubelet.preferred_address_types):
         yield FieldError(f"spec.kubernetes.kubelet.preferredAddressTypes[{index}]", "is listed twice")
+
+
+def argument_faults(
+    path: str, arguments: Sequence[str], fixed: Collection[str], sources: Mapping[str, str]
+) -> Iterator[FieldError]:
+    """`sources` has the field, if any, that sets a fixed flag."""
+    for flag in parse_flags(arguments):
+        field = f"{path}[{flag.position}]"
+        if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):
+            yield FieldError(field, "must be one flag, as --name or --name=value")
+        elif not re.match("--[^-]|-v[0-9=]|-v$", arguments[flag.position]):
+            yield FieldError(field, f"must start with two dashes, as --{flag.name}")
+        elif "=" not in arguments[flag.position] and (flag.value or "").lower() in ("true", "false"):
+            yield FieldError(field, f"must be one item with its value, as --{flag.name}={flag.value}")
+        elif flag.name in fixed:
+            source = sources.get(flag.name)
+            yield FieldError(field, f"--{flag.name} is set by Planeyard" + (f"; use {source}" if source else ""))
 
 
 def _api_server_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
@@ -69,6 +77,8 @@ def _api_server_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
 
     if "authorization-config" in flags and "authorization-mode" in flags:
         yield fault("authorization-mode", "cannot be combined with --authorization-config")
+    if "egress-selector-config-file" in flags and spec.konnectivity:
+        yield fault("egress-selector-config-file", "is set by Planeyard while konnectivity is on")
     if "bind-address" in flags and flags["bind-address"].value not in EVERY_ADDRESS:
         yield fault("bind-address", "must be 0.0.0.0 or ::, or the Service cannot reach the API server")
     if audit_log_folder(deployment) in reserved.API_SERVER.paths:

@@ -39,6 +39,9 @@ def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         (reserved.CONTROLLER_MANAGER_PORT, "TCP"): "the controller manager",
         (reserved.SCHEDULER_PORT, "TCP"): "the scheduler",
     }
+    if spec.konnectivity:
+        ports = (spec.konnectivity.server.port, reserved.KONNECTIVITY_ADMIN_PORT, reserved.KONNECTIVITY_HEALTH_PORT)
+        holders |= {(port, "TCP"): "konnectivity" for port in ports}
     for path, container in containers.items():
         is_init = "additionalInitContainers" in path
         ends = is_init and container.get("restartPolicy") != "Always"
@@ -53,8 +56,8 @@ def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         path = f"{DEPLOYMENT}.additionalVolumeMounts.{component.field}"
         yield from _mount_faults(path, mounts, volumes, component.paths)
         resources = getattr(deployment.resources, component.attribute)
-        yield from _resource_faults(f"{DEPLOYMENT}.resources.{component.field}", resources or {})
-    yield from _resource_faults(f"{DEPLOYMENT}.resources.kine", deployment.resources.kine or {})
+        yield from resource_faults(f"{DEPLOYMENT}.resources.{component.field}", resources or {})
+    yield from resource_faults(f"{DEPLOYMENT}.resources.kine", deployment.resources.kine or {})
     yield from _probe_setting_faults(deployment)
 
 
@@ -87,7 +90,7 @@ def _name_faults(path: str, container: Document, *, is_init: bool) -> Iterator[F
 
 
 def _container_faults(path: str, container: Document, *, ends: bool) -> Iterator[FieldError]:
-    yield from _resource_faults(f"{path}.resources", container.get("resources", {}))
+    yield from resource_faults(f"{path}.resources", container.get("resources", {}))
     for part in (*_PROBES, "lifecycle"):
         if part not in container:
             continue
@@ -152,7 +155,7 @@ def _our_folder_around(target: str, ours: Collection[str]) -> str | None:
     return next((folder for folder in folders if folder in ours and target.startswith(f"{folder}/")), None)
 
 
-def _resource_faults(path: str, resources: Document) -> Iterator[FieldError]:
+def resource_faults(path: str, resources: Document) -> Iterator[FieldError]:
     limits, requests = resources.get("limits", {}), resources.get("requests", {})
     for part, amounts in (("limits", limits), ("requests", requests)):
         for name in amounts:

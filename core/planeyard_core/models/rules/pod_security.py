@@ -6,11 +6,17 @@ from typing import NamedTuple
 from planeyard_core.errors import FieldError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.rules.common import DEPLOYMENT
+from planeyard_core.models.rules.common import DEPLOYMENT, KONNECTIVITY
 from planeyard_core.models.rules.pod import added_containers
-from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec import TenantControlPlaneSpec, reserved
 from planeyard_core.models.spec.deployment import DeploymentSpec
-from planeyard_core.models.spec.security import PodSecurity, container_context, kine_context, pod_context
+from planeyard_core.models.spec.security import (
+    PodSecurity,
+    container_context,
+    kine_context,
+    pod_context,
+    socket_server_context,
+)
 
 _BASELINE_CAPABILITIES = {
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"),
@@ -37,10 +43,15 @@ class _Breach(NamedTuple):
     allowed_at: PodSecurity = PodSecurity.PRIVILEGED
 
 
-def pod_security_faults(deployment: DeploymentSpec, level: PodSecurity) -> Iterator[FieldError]:
+def pod_security_faults(spec: TenantControlPlaneSpec, level: PodSecurity) -> Iterator[FieldError]:
     if level == PodSecurity.PRIVILEGED:
         return
-    for field, remedy, allowed_at in _breaches(deployment, pod_context(deployment, level)):
+    deployment = spec.control_plane.deployment
+    breaches = list(_breaches(deployment, pod_context(deployment, level)))
+    if spec.konnectivity and (given := spec.konnectivity.server.security_context):
+        path = f"{KONNECTIVITY}.server.securityContext"
+        breaches += _context_breaches(path, socket_server_context(deployment, given))
+    for field, remedy, allowed_at in breaches:
         if allowed_at != level:
             otherwise = f"or an admin can set podSecurity to '{allowed_at}'"
             yield FieldError(field, f"{remedy} under the Pod Security level '{level}'; {otherwise}")

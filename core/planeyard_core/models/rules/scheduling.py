@@ -1,7 +1,7 @@
 """Where the pods go and how they are replaced: what the schema allows, but Kubernetes would not."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from planeyard_core.errors import FieldError
 from planeyard_core.models.base import Document
@@ -11,14 +11,7 @@ from planeyard_core.models.spec.deployment import DeploymentSpec
 
 def scheduling_faults(deployment: DeploymentSpec) -> Iterator[FieldError]:
     yield from _strategy_faults(deployment.strategy or {})
-    for index, toleration in enumerate(deployment.tolerations):
-        path, exists = f"{DEPLOYMENT}.tolerations[{index}]", toleration.get("operator") == "Exists"
-        if exists and toleration.get("value"):
-            yield FieldError(f"{path}.value", "must be empty with the operator Exists")
-        if not exists and not toleration.get("key"):
-            yield FieldError(f"{path}.key", "is required, unless the operator is Exists")
-        if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
-            yield FieldError(f"{path}.effect", "must be NoExecute with tolerationSeconds")
+    yield from toleration_faults(f"{DEPLOYMENT}.tolerations", deployment.tolerations)
     constraints = deployment.topology_spread_constraints
     for index in repeats((item["topologyKey"], item["whenUnsatisfiable"]) for item in constraints):
         yield FieldError(f"{DEPLOYMENT}.topologySpreadConstraints[{index}]", "repeats an earlier constraint's key")
@@ -28,6 +21,17 @@ def scheduling_faults(deployment: DeploymentSpec) -> Iterator[FieldError]:
             yield FieldError(f"{path}.maxSkew", "must be at least 1")
         if not constraint["topologyKey"]:
             yield FieldError(f"{path}.topologyKey", "is required")
+
+
+def toleration_faults(place: str, tolerations: Sequence[Document]) -> Iterator[FieldError]:
+    for index, toleration in enumerate(tolerations):
+        path, exists = f"{place}[{index}]", toleration.get("operator") == "Exists"
+        if exists and toleration.get("value"):
+            yield FieldError(f"{path}.value", "must be empty with the operator Exists")
+        if not exists and not toleration.get("key"):
+            yield FieldError(f"{path}.key", "is required, unless the operator is Exists")
+        if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
+            yield FieldError(f"{path}.effect", "must be NoExecute with tolerationSeconds")
 
 
 def _strategy_faults(strategy: Document) -> Iterator[FieldError]:

@@ -31,8 +31,8 @@ def service_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
 def _port_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     ports, deployment = spec.control_plane.service.additional_ports, spec.control_plane.deployment
     holders = {(spec.network_profile.port, "TCP"): "the API server"}
-    if spec.addons and spec.addons.konnectivity:
-        holders[spec.addons.konnectivity.server.port, "TCP"] = "konnectivity"
+    if spec.konnectivity:
+        holders[spec.konnectivity.server.port, "TCP"] = "konnectivity"
     lasting = [init for init in deployment.additional_init_containers if init.get("restartPolicy") == "Always"]
     named = {
         (port.get("name"), port.get("protocol", "TCP"))

@@ -2,11 +2,12 @@
 
 from pydantic import StrictBool
 
-from planeyard_core.models.spec.addons import AddonsSpec
+from planeyard_core.models.spec.addons import AddonsSpec, Konnectivity
 from planeyard_core.models.spec.deployment import DeploymentSpec
 from planeyard_core.models.spec.kubernetes import KubernetesSpec
 from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.models.spec.part import Part
+from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.models.spec.service import GatewaySpec, IngressSpec, ServiceSpec
 from planeyard_core.models.text import LoginName, SchemaName, StoreName
 
@@ -54,6 +55,22 @@ class TenantControlPlaneSpec(Part):
     """Addresses, outside and inside the tenant."""
     addons: AddonsSpec | None = None
     """What runs inside the tenant."""
+
+    @property
+    def konnectivity(self) -> Konnectivity | None:
+        return self.addons.konnectivity if self.addons else None
+
+    @property
+    def listening_ports(self) -> dict[str, int]:
+        """Our own, by their names in the Service."""
+        tunnel = {KONNECTIVITY: self.konnectivity.server.port} if self.konnectivity else {}
+        return {API_SERVER_PORT_NAME: self.network_profile.port} | tunnel
+
+    @property
+    def tunnel_hostname(self) -> str | None:
+        """An Ingress has one port for everything, so konnectivity needs a name of its own there."""
+        ingress = self.control_plane.ingress
+        return f"konnectivity.{ingress.host}" if ingress and self.konnectivity else None
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:

@@ -86,7 +86,7 @@ class KubeletSpec(Part):
     )
     """Which of a node's addresses the API server dials, in order."""
     cgroupfs: Literal["systemd", "cgroupfs"] | None = None
-    """The kubelets' cgroup driver."""
+    """The kubelets' cgroup driver. Unless given, `systemd`."""
     configuration_json_patches: list[JsonPatch] = Field([], alias="configurationJSONPatches", max_length=128)
     """Changes to the kubelets' configuration."""
 
@@ -98,3 +98,7 @@ class KubernetesSpec(Part):
     """About the tenant's nodes."""
     admission_controllers: list[AdmissionController] = Field(_DEFAULT_CONTROLLERS, max_length=64)
     """Turned on, beside NodeRestriction and those that Kubernetes has on anyway, as it has all of the default."""
+
+    @property
+    def minor(self) -> int:
+        return int(self.version.split(".")[1])

@@ -7,15 +7,14 @@ from uuid import UUID
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.addons import AddonsSpec
 from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.models.spec.part import Part
+from planeyard_core.models.spec.switches import overruled_switches, without_switches
 
 # Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
 # that is what lets Planeyard be upgraded without restarting anyone.
 RENDER_REVISION = 1
-
-# Pinned in each new tenant, like the defaults. kine v0.17.6 can acknowledge a creation that it has not stored.
-IMAGES = {"kine": "docker.io/rancher/kine:v0.17.8"}
 
 LOAD_BALANCER_OPTIONS = (
     "controlPlane.service.allocateLoadBalancerNodePorts",
@@ -34,13 +33,14 @@ _SUPERSEDES = {
 
 
 def current_defaults() -> Document:
-    everything = TenantControlPlaneSpec().model_dump(mode="json")
+    off = {name: {"enabled": False} for name in AddonsSpec.wire_names()}
+    everything = TenantControlPlaneSpec.parse({"addons": off}).model_dump(mode="json")
     return _compact(TenantControlPlaneSpec.parse(everything))
 
 
 def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id: UUID) -> TenantControlPlaneSpec:
     """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal."""
-    merged = _over(_over(defaults, plan), spec)
+    merged = without_switches(_over(_over(defaults, plan), spec))
     for route in ("ingress", "gateway"):
         if hostname := at_path(merged, path := f"controlPlane.{route}.hostname"):
             merged = merge(merged, nested(path, hostname.replace("{id}", str(tenant_id))))
@@ -59,6 +59,7 @@ def default_dns_addresses(service_cidrs: list[str]) -> list[str]:
 
 def _over(lower: Document, upper: Document) -> Document:
     dropped = [path for key, paths in _SUPERSEDES.items() if at_path(upper, key) is not None for path in paths]
+    dropped += overruled_switches(upper)
     if at_path(upper, "controlPlane.service.serviceType") not in (None, "LoadBalancer"):
         dropped += LOAD_BALANCER_OPTIONS
     return merge(lower, *(nested(path, None) for path in dropped if at_path(lower, path) is not None), upper)

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 CONTROLLER_MANAGER_PORT = 10257
 SCHEDULER_PORT = 10259
+KONNECTIVITY_ADMIN_PORT, KONNECTIVITY_HEALTH_PORT = 8133, 8134
 
 CONFIG_FOLDER = "/etc/kubernetes"
 PKI_FOLDER = f"{CONFIG_FOLDER}/pki"
 KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER = "/uds", "/certs", "/data"
+KONNECTIVITY_SOCKET_FOLDER, EGRESS_FOLDER = "/run/konnectivity", f"{CONFIG_FOLDER}/konnectivity/configurations"
 CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
 
 PKI_VOLUME = "etc-kubernetes-pki"
@@ -24,6 +26,9 @@ KINE_SOCKET_VOLUME = "kine-uds"
 KINE_CERTIFICATES_VOLUME = "kine-certs"
 KINE_DATA_VOLUME = "kine-data"
 AUDIT_LOG_VOLUME = "planeyard-audit-log"
+KONNECTIVITY_SOCKET_VOLUME = "konnectivity-uds"
+KONNECTIVITY_VOLUME = "konnectivity-server-kubeconfig"
+EGRESS_VOLUME = "egress-selector-configuration"
 
 # Every pod has these, so a sidecar may mount them.
 SHARED_VOLUMES = frozenset(
@@ -36,20 +41,21 @@ VOLUMES = SHARED_VOLUMES | {
     KINE_CERTIFICATES_VOLUME,
     KINE_DATA_VOLUME,
     "kine-config",
-    "konnectivity-uds",
-    "egress-selector-configuration",
-    "konnectivity-server-kubeconfig",
+    KONNECTIVITY_SOCKET_VOLUME,
+    KONNECTIVITY_VOLUME,
+    EGRESS_VOLUME,
 }
 
-KINE = "kine"
-CONTAINERS = frozenset({"kube-apiserver", "kube-controller-manager", "kube-scheduler", "konnectivity-server", KINE})
+KINE, KONNECTIVITY = "kine", "konnectivity-server"
+CONTAINERS = frozenset({"kube-apiserver", "kube-controller-manager", "kube-scheduler", KONNECTIVITY, KINE})
 API_SERVER_PORT_NAME = "kube-apiserver"
-PORT_NAMES = frozenset({API_SERVER_PORT_NAME, "konnectivity-server"})
+PORT_NAMES = frozenset({API_SERVER_PORT_NAME, KONNECTIVITY})
 # The Deployment controller writes the last, and would fight us over it for ever.
 METADATA_DOMAINS = ("kamaji.clastix.io", "planeyard.io", "deployment.kubernetes.io")
 
 # Each follows the tenant's name and a dash.
-CONFIG_MAPS = frozenset({"kubeadmconfig", "konnectivity-egress-selector-configuration"})
+EGRESS_CONFIG = "konnectivity-egress-selector-configuration"
+CONFIG_MAPS = frozenset({"kubeadmconfig", EGRESS_CONFIG})
 SECRETS = frozenset(
     {
         "ca",
@@ -102,12 +108,13 @@ API_SERVER = Component(
         *_pki("etcd", "etcd/ca.crt", "etcd/server.crt", "etcd/server.key"),
         *_pki("encryption.yaml"),
         KINE_SOCKET_FOLDER,
-        "/run/konnectivity",
-        f"{CONFIG_FOLDER}/konnectivity/configurations",
+        KONNECTIVITY_SOCKET_FOLDER,
+        EGRESS_FOLDER,
     ),
     frozenset(
         {
             "advertise-address",
+            "endpoint-reconciler-type",
             "secure-port",
             "service-cluster-ip-range",
             "enable-admission-plugins",
@@ -160,4 +167,10 @@ KINE_SIDECAR = Component(
     "kine",
     frozenset({"/bin", "/bin/kine", KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER}),
     frozenset({"endpoint", "listen-address"}),
+)
+KONNECTIVITY_FLAGS = frozenset(
+    {
+        *("uds-name", "cluster-cert", "cluster-key", "mode", "server-port", "agent-port", "admin-port", "health-port"),
+        *("agent-namespace", "agent-service-account", "kubeconfig", "authentication-audience"),
+    }
 )

@@ -32,9 +32,13 @@ def pod_context(deployment: DeploymentSpec, level: PodSecurity) -> Document:
 
 
 def kine_context(deployment: DeploymentSpec) -> Document:
-    """The API server's user, since only its owner can open kine's socket."""
+    return socket_server_context(deployment, deployment.kine.get("securityContext"))
+
+
+def socket_server_context(deployment: DeploymentSpec, given: Document | None) -> Document:
+    """The API server's user, since only its owner can open the socket."""
     ours = merge(container_context(deployment, API_SERVER), {"capabilities": {"add": None}})
-    return merge(ours, deployment.kine.get("securityContext", {}))
+    return merge(ours, given or {})
 
 
 def container_context(deployment: DeploymentSpec, component: Component) -> Document:

@@ -1036,16 +1036,16 @@ class AddonsSpec(_message.Message):
     KUBE_PROXY_FIELD_NUMBER: _builtins.int
     KONNECTIVITY_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def core_dns(self) -> Global___Addon: ...
+    def core_dns(self) -> Global___CoreDns: ...
     @_builtins.property
-    def kube_proxy(self) -> Global___Addon: ...
+    def kube_proxy(self) -> Global___KubeProxy: ...
     @_builtins.property
     def konnectivity(self) -> Global___Konnectivity: ...
     def __init__(
         self,
         *,
-        core_dns: Global___Addon | None = ...,
-        kube_proxy: Global___Addon | None = ...,
+        core_dns: Global___CoreDns | None = ...,
+        kube_proxy: Global___KubeProxy | None = ...,
         konnectivity: Global___Konnectivity | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["core_dns", b"core_dns", "konnectivity", b"konnectivity", "kube_proxy", b"kube_proxy"]  # noqa: Y015
@@ -1057,33 +1057,94 @@ class AddonsSpec(_message.Message):
 Global___AddonsSpec: _TypeAlias = AddonsSpec  # noqa: Y015
 
 @_typing.final
-class Addon(_message.Message):
+class CoreDns(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     IMAGE_REPOSITORY_FIELD_NUMBER: _builtins.int
     IMAGE_TAG_FIELD_NUMBER: _builtins.int
+    ENABLED_FIELD_NUMBER: _builtins.int
+    REPLICAS_FIELD_NUMBER: _builtins.int
+    COREFILE_FIELD_NUMBER: _builtins.int
     image_repository: _builtins.str
     image_tag: _builtins.str
+    enabled: _builtins.bool
+    replicas: _builtins.int
+    corefile: _builtins.str
     def __init__(
         self,
         *,
         image_repository: _builtins.str | None = ...,
         image_tag: _builtins.str | None = ...,
+        enabled: _builtins.bool | None = ...,
+        replicas: _builtins.int | None = ...,
+        corefile: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_corefile", b"_corefile", "_enabled", b"_enabled", "_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "_replicas", b"_replicas", "corefile", b"corefile", "enabled", b"enabled", "image_repository", b"image_repository", "image_tag", b"image_tag", "replicas", b"replicas"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_corefile", b"_corefile", "_enabled", b"_enabled", "_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "_replicas", b"_replicas", "corefile", b"corefile", "enabled", b"enabled", "image_repository", b"image_repository", "image_tag", b"image_tag", "replicas", b"replicas"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__corefile: _TypeAlias = _typing.Literal["corefile"]  # noqa: Y015
+    _WhichOneofArgType__corefile: _TypeAlias = _typing.Literal["_corefile", b"_corefile"]  # noqa: Y015
+    _WhichOneofReturnType__enabled: _TypeAlias = _typing.Literal["enabled"]  # noqa: Y015
+    _WhichOneofArgType__enabled: _TypeAlias = _typing.Literal["_enabled", b"_enabled"]  # noqa: Y015
+    _WhichOneofReturnType__image_repository: _TypeAlias = _typing.Literal["image_repository"]  # noqa: Y015
+    _WhichOneofArgType__image_repository: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository"]  # noqa: Y015
+    _WhichOneofReturnType__image_tag: _TypeAlias = _typing.Literal["image_tag"]  # noqa: Y015
+    _WhichOneofArgType__image_tag: _TypeAlias = _typing.Literal["_image_tag", b"_image_tag"]  # noqa: Y015
+    _WhichOneofReturnType__replicas: _TypeAlias = _typing.Literal["replicas"]  # noqa: Y015
+    _WhichOneofArgType__replicas: _TypeAlias = _typing.Literal["_replicas", b"_replicas"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__corefile) -> _WhichOneofReturnType__corefile | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__enabled) -> _WhichOneofReturnType__enabled | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image_repository) -> _WhichOneofReturnType__image_repository | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__image_tag) -> _WhichOneofReturnType__image_tag | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__replicas) -> _WhichOneofReturnType__replicas | None: ...
+
+Global___CoreDns: _TypeAlias = CoreDns  # noqa: Y015
+
+@_typing.final
+class KubeProxy(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_REPOSITORY_FIELD_NUMBER: _builtins.int
+    IMAGE_TAG_FIELD_NUMBER: _builtins.int
+    ENABLED_FIELD_NUMBER: _builtins.int
+    CONFIGURATION_FIELD_NUMBER: _builtins.int
+    image_repository: _builtins.str
+    image_tag: _builtins.str
+    enabled: _builtins.bool
+    @_builtins.property
+    def configuration(self) -> _struct_pb2.Struct: ...
+    def __init__(
+        self,
+        *,
+        image_repository: _builtins.str | None = ...,
+        image_tag: _builtins.str | None = ...,
+        enabled: _builtins.bool | None = ...,
+        configuration: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "configuration", b"configuration", "enabled", b"enabled", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "_image_repository", b"_image_repository", "_image_tag", b"_image_tag", "configuration", b"configuration", "enabled", b"enabled", "image_repository", b"image_repository", "image_tag", b"image_tag"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__enabled: _TypeAlias = _typing.Literal["enabled"]  # noqa: Y015
+    _WhichOneofArgType__enabled: _TypeAlias = _typing.Literal["_enabled", b"_enabled"]  # noqa: Y015
     _WhichOneofReturnType__image_repository: _TypeAlias = _typing.Literal["image_repository"]  # noqa: Y015
     _WhichOneofArgType__image_repository: _TypeAlias = _typing.Literal["_image_repository", b"_image_repository"]  # noqa: Y015
     _WhichOneofReturnType__image_tag: _TypeAlias = _typing.Literal["image_tag"]  # noqa: Y015
     _WhichOneofArgType__image_tag: _TypeAlias = _typing.Literal["_image_tag", b"_image_tag"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__enabled) -> _WhichOneofReturnType__enabled | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__image_repository) -> _WhichOneofReturnType__image_repository | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__image_tag) -> _WhichOneofReturnType__image_tag | None: ...
 
-Global___Addon: _TypeAlias = Addon  # noqa: Y015
+Global___KubeProxy: _TypeAlias = KubeProxy  # noqa: Y015
 
 @_typing.final
 class Konnectivity(_message.Message):
@@ -1091,6 +1152,8 @@ class Konnectivity(_message.Message):
 
     SERVER_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
+    ENABLED_FIELD_NUMBER: _builtins.int
+    enabled: _builtins.bool
     @_builtins.property
     def server(self) -> Global___KonnectivityServer: ...
     @_builtins.property
@@ -1100,12 +1163,15 @@ class Konnectivity(_message.Message):
         *,
         server: Global___KonnectivityServer | None = ...,
         agent: Global___KonnectivityAgent | None = ...,
+        enabled: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "server", b"server"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "agent", b"agent", "enabled", b"enabled", "server", b"server"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "server", b"server"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_enabled", b"_enabled", "agent", b"agent", "enabled", b"enabled", "server", b"server"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__enabled: _TypeAlias = _typing.Literal["enabled"]  # noqa: Y015
+    _WhichOneofArgType__enabled: _TypeAlias = _typing.Literal["_enabled", b"_enabled"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__enabled) -> _WhichOneofReturnType__enabled | None: ...
 
 Global___Konnectivity: _TypeAlias = Konnectivity  # noqa: Y015
 
@@ -1168,6 +1234,7 @@ class KonnectivityAgent(_message.Message):
     HOST_NETWORK_FIELD_NUMBER: _builtins.int
     TOLERATIONS_FIELD_NUMBER: _builtins.int
     EXTRA_ARGS_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
     image: _builtins.str
     version: _builtins.str
     mode: _builtins.str
@@ -1177,6 +1244,8 @@ class KonnectivityAgent(_message.Message):
     def tolerations(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]: ...
     @_builtins.property
     def extra_args(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def resources(self) -> _struct_pb2.Struct: ...
     def __init__(
         self,
         *,
@@ -1187,10 +1256,11 @@ class KonnectivityAgent(_message.Message):
         host_network: _builtins.bool | None = ...,
         tolerations: _abc.Iterable[_struct_pb2.Struct] | None = ...,
         extra_args: _abc.Iterable[_builtins.str] | None = ...,
+        resources: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "version", b"version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "resources", b"resources", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "extra_args", b"extra_args", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "tolerations", b"tolerations", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_host_network", b"_host_network", "_image", b"_image", "_mode", b"_mode", "_replicas", b"_replicas", "_version", b"_version", "extra_args", b"extra_args", "host_network", b"host_network", "image", b"image", "mode", b"mode", "replicas", b"replicas", "resources", b"resources", "tolerations", b"tolerations", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__host_network: _TypeAlias = _typing.Literal["host_network"]  # noqa: Y015
     _WhichOneofArgType__host_network: _TypeAlias = _typing.Literal["_host_network", b"_host_network"]  # noqa: Y015

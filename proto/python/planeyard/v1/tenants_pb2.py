@@ -29,7 +29,7 @@ from planeyard.v1 import operations_pb2 as planeyard_dot_v1_dot_operations__pb2
 from planeyard.v1 import spec_pb2 as planeyard_dot_v1_dot_spec__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aplaneyard/v1/tenants.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18planeyard/v1/files.proto\x1a\x1dplaneyard/v1/operations.proto\x1a\x17planeyard/v1/spec.proto\"\xb1\x05\n\x06Tenant\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x0c\n\x04plan\x18\x04 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x30\n\x06labels\x18\x06 \x03(\x0b\x32 .planeyard.v1.Tenant.LabelsEntry\x12\x1b\n\x13\x64\x65letion_protection\x18\x07 \x01(\x08\x12\x12\n\nmanaged_by\x18\x08 \x01(\t\x12\x12\n\ngeneration\x18\t \x01(\x05\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12.\n\ncreated_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x04spec\x18\r \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12<\n\x0e\x65\x66\x66\x65\x63tive_spec\x18\x0e \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12*\n\x06status\x18\x0f \x01(\x0b\x32\x1a.planeyard.v1.TenantStatus\x12*\n\toperation\x18\x10 \x01(\x0b\x32\x17.planeyard.v1.Operation\x12\"\n\x05\x66iles\x18\x11 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x14\n\x0cpod_security\x18\x12 \x01(\t\x12\x1a\n\rstorage_quota\x18\x13 \x01(\tH\x01\x88\x01\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_external_idB\x10\n\x0e_storage_quota\"\xe1\x03\n\x0cTenantStatus\x12\r\n\x05phase\x18\x01 \x01(\t\x12\x15\n\x08\x65ndpoint\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07version\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08replicas\x18\x04 \x01(\x05\x12\x16\n\x0eready_replicas\x18\x05 \x01(\x05\x12\x0f\n\x07\x63luster\x18\x06 \x01(\t\x12\x11\n\tnamespace\x18\x07 \x01(\t\x12\x15\n\rresource_name\x18\x08 \x01(\t\x12\x12\n\ndata_store\x18\t \x01(\t\x12+\n\nconditions\x18\n \x03(\x0b\x32\x17.planeyard.v1.Condition\x12=\n\nnode_ports\x18\x0b \x03(\x0b\x32).planeyard.v1.TenantStatus.NodePortsEntry\x12\x1a\n\rstorage_bytes\x18\x0c \x01(\x03H\x02\x88\x01\x01\x12\x37\n\x13storage_measured_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x30\n\x0eNodePortsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x0b\n\t_endpointB\n\n\x08_versionB\x10\n\x0e_storage_bytes\"\x84\x01\n\tCondition\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x38\n\x14last_transition_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa6\x03\n\x13\x43reateTenantRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04plan\x18\x03 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12=\n\x06labels\x18\x05 \x03(\x0b\x32-.planeyard.v1.CreateTenantRequest.LabelsEntry\x12\x1b\n\x13\x64\x65letion_protection\x18\x06 \x01(\x08\x12\x32\n\x04spec\x18\x07 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\x0f\n\x07\x64ry_run\x18\x08 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\t \x01(\t\x12\"\n\x05\x66iles\x18\n \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x14\n\x0cpod_security\x18\x0b \x01(\t\x12\x15\n\rstorage_quota\x18\x0c \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_external_id\"<\n\x14\x43reateTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"\x1e\n\x10GetTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x11GetTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"\xeb\x01\n\x12ListTenantsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05phase\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x06 \x01(\t\x12<\n\x06labels\x18\x07 \x03(\x0b\x32,.planeyard.v1.ListTenantsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x13ListTenantsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Tenant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x97\x01\n\x13UpdateTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06tenant\x18\x02 \x01(\x0b\x32\x14.planeyard.v1.Tenant\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"<\n\x14UpdateTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"O\n\x13\x44\x65leteTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\"<\n\x14\x44\x65leteTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"#\n\x15GetTenantScaleRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x16GetTenantScaleResponse\x12\x10\n\x08replicas\x18\x01 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"c\n\x12ScaleTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08replicas\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x42\x0b\n\t_replicas\";\n\x13ScaleTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant2\xe7\x04\n\rTenantService\x12U\n\x0c\x43reateTenant\x12!.planeyard.v1.CreateTenantRequest\x1a\".planeyard.v1.CreateTenantResponse\x12L\n\tGetTenant\x12\x1e.planeyard.v1.GetTenantRequest\x1a\x1f.planeyard.v1.GetTenantResponse\x12R\n\x0bListTenants\x12 .planeyard.v1.ListTenantsRequest\x1a!.planeyard.v1.ListTenantsResponse\x12U\n\x0cUpdateTenant\x12!.planeyard.v1.UpdateTenantRequest\x1a\".planeyard.v1.UpdateTenantResponse\x12U\n\x0c\x44\x65leteTenant\x12!.planeyard.v1.DeleteTenantRequest\x1a\".planeyard.v1.DeleteTenantResponse\x12[\n\x0eGetTenantScale\x12#.planeyard.v1.GetTenantScaleRequest\x1a$.planeyard.v1.GetTenantScaleResponse\x12R\n\x0bScaleTenant\x12 .planeyard.v1.ScaleTenantRequest\x1a!.planeyard.v1.ScaleTenantResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aplaneyard/v1/tenants.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18planeyard/v1/files.proto\x1a\x1dplaneyard/v1/operations.proto\x1a\x17planeyard/v1/spec.proto\"\xb1\x05\n\x06Tenant\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x0c\n\x04plan\x18\x04 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x30\n\x06labels\x18\x06 \x03(\x0b\x32 .planeyard.v1.Tenant.LabelsEntry\x12\x1b\n\x13\x64\x65letion_protection\x18\x07 \x01(\x08\x12\x12\n\nmanaged_by\x18\x08 \x01(\t\x12\x12\n\ngeneration\x18\t \x01(\x05\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12.\n\ncreated_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x04spec\x18\r \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12<\n\x0e\x65\x66\x66\x65\x63tive_spec\x18\x0e \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12*\n\x06status\x18\x0f \x01(\x0b\x32\x1a.planeyard.v1.TenantStatus\x12*\n\toperation\x18\x10 \x01(\x0b\x32\x17.planeyard.v1.Operation\x12\"\n\x05\x66iles\x18\x11 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x14\n\x0cpod_security\x18\x12 \x01(\t\x12\x1a\n\rstorage_quota\x18\x13 \x01(\tH\x01\x88\x01\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_external_idB\x10\n\x0e_storage_quota\"\x85\x04\n\x0cTenantStatus\x12\r\n\x05phase\x18\x01 \x01(\t\x12\x15\n\x08\x65ndpoint\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07version\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08replicas\x18\x04 \x01(\x05\x12\x16\n\x0eready_replicas\x18\x05 \x01(\x05\x12\x0f\n\x07\x63luster\x18\x06 \x01(\t\x12\x11\n\tnamespace\x18\x07 \x01(\t\x12\x15\n\rresource_name\x18\x08 \x01(\t\x12\x12\n\ndata_store\x18\t \x01(\t\x12+\n\nconditions\x18\n \x03(\x0b\x32\x17.planeyard.v1.Condition\x12=\n\nnode_ports\x18\x0b \x03(\x0b\x32).planeyard.v1.TenantStatus.NodePortsEntry\x12\x1a\n\rstorage_bytes\x18\x0c \x01(\x03H\x02\x88\x01\x01\x12\x37\n\x13storage_measured_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05nodes\x18\x0e \x01(\x05\x12\x13\n\x0bready_nodes\x18\x0f \x01(\x05\x1a\x30\n\x0eNodePortsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x0b\n\t_endpointB\n\n\x08_versionB\x10\n\x0e_storage_bytes\"\x84\x01\n\tCondition\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x38\n\x14last_transition_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa6\x03\n\x13\x43reateTenantRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04plan\x18\x03 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12=\n\x06labels\x18\x05 \x03(\x0b\x32-.planeyard.v1.CreateTenantRequest.LabelsEntry\x12\x1b\n\x13\x64\x65letion_protection\x18\x06 \x01(\x08\x12\x32\n\x04spec\x18\x07 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\x0f\n\x07\x64ry_run\x18\x08 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\t \x01(\t\x12\"\n\x05\x66iles\x18\n \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x14\n\x0cpod_security\x18\x0b \x01(\t\x12\x15\n\rstorage_quota\x18\x0c \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0e\n\x0c_external_id\"<\n\x14\x43reateTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"\x1e\n\x10GetTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x11GetTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"\xeb\x01\n\x12ListTenantsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05phase\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x06 \x01(\t\x12<\n\x06labels\x18\x07 \x03(\x0b\x32,.planeyard.v1.ListTenantsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x13ListTenantsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Tenant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x97\x01\n\x13UpdateTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x06tenant\x18\x02 \x01(\x0b\x32\x14.planeyard.v1.Tenant\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"<\n\x14UpdateTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"O\n\x13\x44\x65leteTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\"<\n\x14\x44\x65leteTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant\"#\n\x15GetTenantScaleRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x16GetTenantScaleResponse\x12\x10\n\x08replicas\x18\x01 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"c\n\x12ScaleTenantRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08replicas\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x42\x0b\n\t_replicas\";\n\x13ScaleTenantResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant2\xe7\x04\n\rTenantService\x12U\n\x0c\x43reateTenant\x12!.planeyard.v1.CreateTenantRequest\x1a\".planeyard.v1.CreateTenantResponse\x12L\n\tGetTenant\x12\x1e.planeyard.v1.GetTenantRequest\x1a\x1f.planeyard.v1.GetTenantResponse\x12R\n\x0bListTenants\x12 .planeyard.v1.ListTenantsRequest\x1a!.planeyard.v1.ListTenantsResponse\x12U\n\x0cUpdateTenant\x12!.planeyard.v1.UpdateTenantRequest\x1a\".planeyard.v1.UpdateTenantResponse\x12U\n\x0c\x44\x65leteTenant\x12!.planeyard.v1.DeleteTenantRequest\x1a\".planeyard.v1.DeleteTenantResponse\x12[\n\x0eGetTenantScale\x12#.planeyard.v1.GetTenantScaleRequest\x1a$.planeyard.v1.GetTenantScaleResponse\x12R\n\x0bScaleTenant\x12 .planeyard.v1.ScaleTenantRequest\x1a!.planeyard.v1.ScaleTenantResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,43 +49,43 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TENANT_LABELSENTRY']._serialized_start=804
   _globals['_TENANT_LABELSENTRY']._serialized_end=849
   _globals['_TENANTSTATUS']._serialized_start=886
-  _globals['_TENANTSTATUS']._serialized_end=1367
-  _globals['_TENANTSTATUS_NODEPORTSENTRY']._serialized_start=1276
-  _globals['_TENANTSTATUS_NODEPORTSENTRY']._serialized_end=1324
-  _globals['_CONDITION']._serialized_start=1370
-  _globals['_CONDITION']._serialized_end=1502
-  _globals['_CREATETENANTREQUEST']._serialized_start=1505
-  _globals['_CREATETENANTREQUEST']._serialized_end=1927
+  _globals['_TENANTSTATUS']._serialized_end=1403
+  _globals['_TENANTSTATUS_NODEPORTSENTRY']._serialized_start=1312
+  _globals['_TENANTSTATUS_NODEPORTSENTRY']._serialized_end=1360
+  _globals['_CONDITION']._serialized_start=1406
+  _globals['_CONDITION']._serialized_end=1538
+  _globals['_CREATETENANTREQUEST']._serialized_start=1541
+  _globals['_CREATETENANTREQUEST']._serialized_end=1963
   _globals['_CREATETENANTREQUEST_LABELSENTRY']._serialized_start=804
   _globals['_CREATETENANTREQUEST_LABELSENTRY']._serialized_end=849
-  _globals['_CREATETENANTRESPONSE']._serialized_start=1929
-  _globals['_CREATETENANTRESPONSE']._serialized_end=1989
-  _globals['_GETTENANTREQUEST']._serialized_start=1991
-  _globals['_GETTENANTREQUEST']._serialized_end=2021
-  _globals['_GETTENANTRESPONSE']._serialized_start=2023
-  _globals['_GETTENANTRESPONSE']._serialized_end=2080
-  _globals['_LISTTENANTSREQUEST']._serialized_start=2083
-  _globals['_LISTTENANTSREQUEST']._serialized_end=2318
+  _globals['_CREATETENANTRESPONSE']._serialized_start=1965
+  _globals['_CREATETENANTRESPONSE']._serialized_end=2025
+  _globals['_GETTENANTREQUEST']._serialized_start=2027
+  _globals['_GETTENANTREQUEST']._serialized_end=2057
+  _globals['_GETTENANTRESPONSE']._serialized_start=2059
+  _globals['_GETTENANTRESPONSE']._serialized_end=2116
+  _globals['_LISTTENANTSREQUEST']._serialized_start=2119
+  _globals['_LISTTENANTSREQUEST']._serialized_end=2354
   _globals['_LISTTENANTSREQUEST_LABELSENTRY']._serialized_start=804
   _globals['_LISTTENANTSREQUEST_LABELSENTRY']._serialized_end=849
-  _globals['_LISTTENANTSRESPONSE']._serialized_start=2320
-  _globals['_LISTTENANTSRESPONSE']._serialized_end=2403
-  _globals['_UPDATETENANTREQUEST']._serialized_start=2406
-  _globals['_UPDATETENANTREQUEST']._serialized_end=2557
-  _globals['_UPDATETENANTRESPONSE']._serialized_start=2559
-  _globals['_UPDATETENANTRESPONSE']._serialized_end=2619
-  _globals['_DELETETENANTREQUEST']._serialized_start=2621
-  _globals['_DELETETENANTREQUEST']._serialized_end=2700
-  _globals['_DELETETENANTRESPONSE']._serialized_start=2702
-  _globals['_DELETETENANTRESPONSE']._serialized_end=2762
-  _globals['_GETTENANTSCALEREQUEST']._serialized_start=2764
-  _globals['_GETTENANTSCALEREQUEST']._serialized_end=2799
-  _globals['_GETTENANTSCALERESPONSE']._serialized_start=2801
-  _globals['_GETTENANTSCALERESPONSE']._serialized_end=2857
-  _globals['_SCALETENANTREQUEST']._serialized_start=2859
-  _globals['_SCALETENANTREQUEST']._serialized_end=2958
-  _globals['_SCALETENANTRESPONSE']._serialized_start=2960
-  _globals['_SCALETENANTRESPONSE']._serialized_end=3019
-  _globals['_TENANTSERVICE']._serialized_start=3022
-  _globals['_TENANTSERVICE']._serialized_end=3637
+  _globals['_LISTTENANTSRESPONSE']._serialized_start=2356
+  _globals['_LISTTENANTSRESPONSE']._serialized_end=2439
+  _globals['_UPDATETENANTREQUEST']._serialized_start=2442
+  _globals['_UPDATETENANTREQUEST']._serialized_end=2593
+  _globals['_UPDATETENANTRESPONSE']._serialized_start=2595
+  _globals['_UPDATETENANTRESPONSE']._serialized_end=2655
+  _globals['_DELETETENANTREQUEST']._serialized_start=2657
+  _globals['_DELETETENANTREQUEST']._serialized_end=2736
+  _globals['_DELETETENANTRESPONSE']._serialized_start=2738
+  _globals['_DELETETENANTRESPONSE']._serialized_end=2798
+  _globals['_GETTENANTSCALEREQUEST']._serialized_start=2800
+  _globals['_GETTENANTSCALEREQUEST']._serialized_end=2835
+  _globals['_GETTENANTSCALERESPONSE']._serialized_start=2837
+  _globals['_GETTENANTSCALERESPONSE']._serialized_end=2893
+  _globals['_SCALETENANTREQUEST']._serialized_start=2895
+  _globals['_SCALETENANTREQUEST']._serialized_end=2994
+  _globals['_SCALETENANTRESPONSE']._serialized_start=2996
+  _globals['_SCALETENANTRESPONSE']._serialized_end=3055
+  _globals['_TENANTSERVICE']._serialized_start=3058
+  _globals['_TENANTSERVICE']._serialized_end=3673
 # @@protoc_insertion_point(module_scope)

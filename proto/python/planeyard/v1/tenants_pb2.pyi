@@ -177,6 +177,8 @@ class TenantStatus(_message.Message):
     NODE_PORTS_FIELD_NUMBER: _builtins.int
     STORAGE_BYTES_FIELD_NUMBER: _builtins.int
     STORAGE_MEASURED_AT_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    READY_NODES_FIELD_NUMBER: _builtins.int
     phase: _builtins.str
     """Provisioning, Ready, Updating, NotReady, Sleeping, Suspended, Failed or Deleting."""
     endpoint: _builtins.str
@@ -188,6 +190,8 @@ class TenantStatus(_message.Message):
     resource_name: _builtins.str
     data_store: _builtins.str
     storage_bytes: _builtins.int
+    nodes: _builtins.int
+    ready_nodes: _builtins.int
     @_builtins.property
     def conditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Condition]: ...
     @_builtins.property
@@ -212,10 +216,12 @@ class TenantStatus(_message.Message):
         node_ports: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         storage_bytes: _builtins.int | None = ...,
         storage_measured_at: _timestamp_pb2.Timestamp | None = ...,
+        nodes: _builtins.int = ...,
+        ready_nodes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "endpoint", b"endpoint", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "phase", b"phase", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "nodes", b"nodes", "phase", b"phase", "ready_nodes", b"ready_nodes", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
     _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015

@@ -1,0 +1,163 @@
+"""Issuing and revoking a way into a tenant. A row asks for it, a worker binds it there, and the caller waits."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Generic, TypeVar
+from uuid import UUID, uuid4
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import NotFoundError, UnavailableError, WrongStateError
+from planeyard_core.models.grant import Grant, GrantCreate, GrantState
+from planeyard_core.models.quota import Fullness
+from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.models.tenant import Phase
+from planeyard_core.pki.identity import Identity
+from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.tenant_rows import find_tenant, fullness_of, lock_tenant, spec_of
+from planeyard_core.store import work
+from planeyard_core.store.changes import ChangeFeed
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow
+from planeyard_core.store.vault import IDENTITY, Vault
+
+Row = TypeVar("Row", bound=GrantRow)
+Issued = TypeVar("Issued", bound=Grant)
+
+MAX_ACTIVE = 200
+_BIND_SECONDS = 10
+_REVOKE_SECONDS = 5
+
+
+class Grants(Generic[Row]):
+    def __init__(self, database: Database, vault: Vault, changes: ChangeFeed, row_type: type[Row], noun: str) -> None:
+        self._database = database
+        self._vault = vault
+        self._changes = changes
+        self._row_type = row_type
+        self._noun = noun
+        self._in_reasons = noun.title().replace(" ", "")
+
+    async def create(
+        self,
+        caller: Caller,
+        tenant_id: UUID,
+        request: GrantCreate,
+        options: WriteOptions,
+        answer_type: type[Issued],
+        issue: Callable[[Row, TenantRow, Identity], Issued],
+    ) -> Issued:
+        """Returns only once it works. `issue` completes the row, and makes the answer."""
+
+        def record() -> Issued:
+            with self._database.transaction(dry_run=options.dry_run) as session:
+                tenant = find_tenant(session, tenant_id, lock=True)
+                return Replays(session, self._vault, caller, options.idempotency_key).once(
+                    [f"create {self._noun}", str(tenant_id), request.document()],
+                    answer_type,
+                    lambda: self._add(session, tenant, request, issue),
+                )
+
+        issued = await asyncio.to_thread(record)
+        if options.dry_run:
+            return issued
+        row = await self._changes.wait(
+            tenant_id, _BIND_SECONDS, lambda: self._read(tenant_id, issued.id), lambda row: bool(row.bound_at)
+        )
+        if row.bound_at is not None or await asyncio.to_thread(self._bound_or_abandoned, caller, row, options):
+            return issued
+        raise UnavailableError(
+            "TenantUnavailable",
+            f"The {self._noun} could not be made to work in {_BIND_SECONDS} s, so none was issued. "
+            "Check the tenant's conditions, and try again.",
+        )
+
+    def page(self, tenant_id: UUID, query: PageQuery) -> tuple[list[Row], str | None]:
+        issued = select(self._row_type).where(GrantRow.tenant_id == tenant_id, GrantRow.bound_at.is_not(None))
+        with self._database.transaction() as session:
+            find_tenant(session, tenant_id)
+            return fetch_page(session, issued, GrantRow.position, query, f"{self._noun}s/{tenant_id}")
+
+    async def revoke(self, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> Row:
+        """Waits a little for the revocation to take effect. If it has not, the state is `revoking`."""
+        row, asleep = await asyncio.to_thread(self._mark_revoked, tenant_id, grant_id, options)
+        if asleep or options.dry_run:
+            return row
+        return await self._changes.wait(
+            tenant_id, _REVOKE_SECONDS, lambda: self._read(tenant_id, grant_id), lambda row: bool(row.unbound_at)
+        )
+
+    def _add(
+        self,
+        session: Session,
+        tenant: TenantRow,
+        request: GrantCreate,
+        issue: Callable[[Row, TenantRow, Identity], Issued],
+    ) -> Issued:
+        _require_running(tenant)
+        self._require_room(session, tenant)
+        now, lifetime = utc_now().replace(microsecond=0), timedelta(seconds=request.ttl_seconds)
+        row = self._row_type(id=uuid4(), tenant_id=tenant.id, created_at=now, expires_at=now + lifetime)
+        identity = self._vault.open(IDENTITY, tenant.id, session.get_one(TenantKeysRow, tenant.id).sealed_identity)
+        issued = issue(row, tenant, identity)
+        session.add(row)
+        work.mark_due(session, [tenant.id])
+        return issued
+
+    def _require_room(self, session: Session, tenant: TenantRow) -> None:
+        active = select(func.count(self._row_type.id)).where(
+            GrantRow.tenant_id == tenant.id, GrantRow.revoked_at.is_(None), GrantRow.expires_at > utc_now()
+        )
+        if session.scalars(active).one() >= MAX_ACTIVE:
+            message = f"A tenant can have {MAX_ACTIVE} active {self._noun}s. Revoke one first."
+            raise WrongStateError(f"TooMany{self._in_reasons}s", message)
+
+    def _read(self, tenant_id: UUID, grant_id: UUID) -> Row:
+        with self._database.transaction() as session:
+            return self._find(session, tenant_id, grant_id)
+
+    def _find(self, session: Session, tenant_id: UUID, grant_id: UUID) -> Row:
+        row = session.scalar(select(self._row_type).filter_by(id=grant_id, tenant_id=tenant_id))
+        if row is None:
+            raise NotFoundError(f"{self._in_reasons}NotFound", f"The tenant has no {self._noun} with id {grant_id}.")
+        return row
+
+    def _bound_or_abandoned(self, caller: Caller, waited_for: Row, options: WriteOptions) -> bool:
+        """True if it was bound at the last moment. Otherwise nobody will get it."""
+        with self._database.transaction() as session:
+            lock_tenant(session, waited_for.tenant_id)
+            row = self._find(session, waited_for.tenant_id, waited_for.id)
+            if not (row.bound_at or row.revoked_at):
+                row.revoked_at = utc_now()
+                Replays(session, self._vault, caller, options.idempotency_key).forget()
+            return bool(row.bound_at)
+
+    def _mark_revoked(self, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            tenant = find_tenant(session, tenant_id, lock=True)
+            row = self._find(session, tenant_id, grant_id)
+            row.revoked_at = row.revoked_at or utc_now()
+            work.mark_due(session, [tenant_id])
+            return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
+
+
+def shared_fields(row: GrantRow) -> dict[str, Any]:
+    if row.revoked_at:
+        state = GrantState.REVOKED if row.unbound_at else GrantState.REVOKING
+    else:
+        state = GrantState.EXPIRED if row.expires_at <= utc_now() else GrantState.ACTIVE
+    return {name: getattr(row, name) for name in ("id", "tenant_id", "created_at", "expires_at")} | {"state": state}
+
+
+def _require_running(tenant: TenantRow) -> None:
+    if tenant.phase == Phase.DELETING:
+        raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
+    if fullness_of(tenant) == Fullness.STOPPED:
+        raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
+    if spec_of(tenant).control_plane.deployment.replicas == 0:
+        raise WrongStateError("TenantAsleep", "The tenant has no replicas. Scale it up first.")
+    if tenant.endpoint is None:
+        raise UnavailableError("TenantUnavailable", "The tenant has no address yet. Wait for its operation.")

@@ -1,0 +1,40 @@
+"""Compiles konnectivity's server when a tenant first asks for it, since `up` compiles nothing."""
+
+import subprocess
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.orders import Orders
+from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.workers.addon_images import SERVER_IMAGES, server_image
+
+_EACH_IMAGE = '{range .spec.template.spec.containers[*]}{.image}{"\\n"}{end}'
+
+
+def _announce(title: str) -> AbstractContextManager[None]:
+    print(title, flush=True)
+    return nullcontext()
+
+
+def main(sandbox: Sandbox) -> None:
+    programs = Programs.locate()
+    kubectl = [programs["kubectl"], f"--kubeconfig={sandbox.kubeconfig}", f"--cache-dir={sandbox.folder}/kubectl-cache"]
+    watch = ["get", "deployments", "--all-namespaces", f"--selector={TENANT_LABEL}", "--watch"]
+    command = [*kubectl, *watch, f"--output=jsonpath={_EACH_IMAGE}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={}) as process:
+        try:
+            for line in process.stdout or ():
+                if tag := SERVER_IMAGES.get(line.strip()):
+                    Orders(sandbox.folder).import_images(
+                        server_image(programs, tag, _announce), {"PATH": programs.path}
+                    )
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    home = Path(sys.argv[1])
+    main(Sandbox(home.name, home))

@@ -1,0 +1,121 @@
+"""One worker: booting it, joining it, and taking it away."""
+
+import json
+import shlex
+import shutil
+import signal
+from collections.abc import Iterable
+
+from planeyard_core.models.base import Document
+from planeyard_sandbox.control import PYTHON, Control
+from planeyard_sandbox.errors import SandboxError
+from planeyard_sandbox.layout import Sandbox, Worker
+from planeyard_sandbox.node_config import CONFIG, GUEST_KUBELET, containerd_config, pod_network
+from planeyard_sandbox.orders import Orders
+from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.shell import eventually
+from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.workers.addon_images import node_images
+
+# There is no systemd, so this plays the part of the kubelet's unit.
+_KUBELET = f"""\
+until [ -s /var/lib/kubelet/kubeadm-flags.env ] && [ -s /var/lib/kubelet/config.yaml ]; do sleep 0.2; done
+. /var/lib/kubelet/kubeadm-flags.env
+exec kubelet $KUBELET_KUBEADM_ARGS --config=/var/lib/kubelet/config.yaml --config-dir={CONFIG}/kubelet.d \\
+  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf "$@"
+"""
+
+
+class Machine:
+    def __init__(self, sandbox: Sandbox, programs: Programs, worker: Worker) -> None:
+        self._sandbox = sandbox
+        self._programs = programs
+        self._worker = worker
+        self._folder = sandbox.folder / worker.name
+        self._outside, self._inside = Control(sandbox), Orders(self._folder)
+        self._address = sandbox.addresses.worker(worker.number)
+        self._env = {"PATH": f"{programs.kubernetes(worker.version)}:{programs.path}"}
+
+    def boot(self, progress: Progress) -> None:
+        name = self._worker.name
+        if self._outside.runs(name):
+            return
+        images = node_images(self._programs, self._worker.version, progress)
+        with progress(f"Booting {name} at {self._address}"):
+            self._write_config()
+            namespaces = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--mount-proc", "--fork"]
+            init = [*PYTHON, "planeyard_sandbox.workers.init", str(self._sandbox.folder), name]
+            self._outside.start(Program(name, [*namespaces, "--kill-child", *init], self._env, False, once=True))
+            self._outside.wait_until(name, self._inside.answers)
+            self._connect()
+            self._inside.start(self._program("containerd", "containerd", f"--config={CONFIG}/containerd.toml"))
+            for folder in images:
+                self._inside.import_images(folder, self._env)
+            self._inside.start(self._program("kubelet", "sh", "-c", _KUBELET, "kubelet", f"--node-ip={self._address}"))
+
+    def join(self, command: str) -> None:
+        # That check is about the kernel's build options and cgroups, which are the host's.
+        argv = [*shlex.split(command), "--ignore-preflight-errors=SystemVerification"]
+        self._inside.run(Program("kubeadm", argv, self._env, once=True))
+
+    def wait_until_ready(self) -> Document:
+        """Returns the Node."""
+        log, kubectl = self._folder / "logs/ready.log", ["kubectl", "--kubeconfig=/etc/kubernetes/kubelet.conf"]
+        kubectl += ["--cache-dir=/run/kubectl"]
+        node = f"node/{self._worker.name}"
+        log.unlink(missing_ok=True)
+        wait = [*kubectl, "wait", "--for=condition=Ready", "--timeout=100s", "--output=json", node]
+        self._inside.run(Program("ready", wait, self._env, once=True))
+        found: Document = json.loads(log.read_text())
+        return found
+
+    def route_to(self, peers: Iterable[Worker]) -> None:
+        """What a CNI does between the nodes of one cluster."""
+        addresses = self._sandbox.addresses
+        self._run_inside(f"ip route replace {peer.pod_cidr} via {addresses.worker(peer.number)}" for peer in peers)
+
+    def remove(self) -> None:
+        self._outside.stop(self._worker.name, signal.SIGKILL)
+
+        def erased() -> bool:
+            # Its processes end a moment after the one that we have killed.
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return not self._folder.exists()
+
+        if not eventually(erased, 30):
+            raise SandboxError(f"{self._folder} cannot be erased.")
+
+    def _write_config(self) -> None:
+        config = self._folder / "config"
+        for folder in (self._folder / "logs", config / "cni", config / "kubelet.d"):
+            folder.mkdir(parents=True, exist_ok=True)
+        # containerd fills in the range that the tenant's controller manager gives this node.
+        (config / "pods.template").write_text(json.dumps(pod_network("{{.PodCIDR}}", masquerade=True)))
+        (config / "containerd.toml").write_text(containerd_config(self._programs, f"{CONFIG}/pods.template"))
+        (config / "kubelet.d/sandbox.conf").write_text(json.dumps(GUEST_KUBELET))
+
+    def _connect(self) -> None:
+        addresses, link = self._sandbox.addresses, self._worker.name
+        plug = [
+            # That of an earlier worker of this name goes only when the kernel gets round to it.
+            f"(ip link delete {link} 2>/dev/null || true)",
+            f"ip link add {link} type veth peer name eth0 netns {self._outside.pid(link)}",
+            f"ip link set {link} master nodes up",
+        ]
+        self._outside.run(Program(f"{link}-link", ["sh", "-c", " && ".join(plug)], self._env, once=True))
+        commands = [
+            "ip link set lo up",
+            f"ip address add {self._address}/24 dev eth0",
+            "ip link set eth0 up",
+            f"ip route add default via {addresses.node}",
+        ]
+        if self._worker.isolated:
+            strangers = f"--in-interface eth0 ! --source {addresses.workers} --match conntrack --ctstate NEW"
+            commands += [f"iptables --append {chain} {strangers} --jump REJECT" for chain in ("INPUT", "FORWARD")]
+        self._run_inside(commands)
+
+    def _run_inside(self, commands: Iterable[str]) -> None:
+        self._inside.run(Program("network", ["sh", "-c", " && ".join(commands)], self._env, once=True))
+
+    def _program(self, name: str, *argv: str) -> Program:
+        return Program(name, list(argv), self._env)

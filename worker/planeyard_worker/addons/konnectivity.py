@@ -1,0 +1,79 @@
+"""Konnectivity's half inside the tenant: the agents, and the rights of both ends."""
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec import reserved
+from planeyard_core.models.spec.addons import Konnectivity
+from planeyard_worker.addons import parts
+from planeyard_worker.render.addresses import Addresses
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import KONNECTIVITY_USER
+from planeyard_worker.render.flags import join_flags
+from planeyard_worker.render.konnectivity import AGENT, KEEPALIVE, knows_leases, konnectivity_tag, liveness_probe
+
+_TOKEN, _TOKEN_FOLDER = "konnectivity-agent-token", "/var/run/secrets/tokens"
+
+
+def render_konnectivity(blueprint: Blueprint, addresses: Addresses, addon: Konnectivity) -> list[Document]:
+    server, agent = parts.user(KONNECTIVITY_USER), addon.agent
+    reading = ["get", "list", "watch"]
+    count: Document = {"replicas": agent.replicas} if agent.replicas else {}
+    return [
+        parts.service_account(AGENT),
+        parts.binding(KONNECTIVITY_USER, "system:auth-delegator", [server]),
+        *parts.grant(KONNECTIVITY_USER, _leases([*reading, "create", "update", "delete"]), [server], parts.SYSTEM),
+        *parts.grant(AGENT, _leases(reading), [parts.account(AGENT)], parts.SYSTEM),
+        parts.workload(agent.mode, AGENT, AGENT, _pod(blueprint, addresses, addon), **count),
+    ]
+
+
+def _leases(verbs: list[str]) -> list[Document]:
+    return [parts.rule("coordination.k8s.io", ["leases"], verbs)]
+
+
+def _arguments(addresses: Addresses, addon: Konnectivity) -> list[str]:
+    assert addresses.tunnel
+    flags = {
+        "proxy-server-host": addresses.tunnel[0],
+        "proxy-server-port": str(addresses.tunnel[1]),
+        "ca-cert": "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt",
+        "service-account-token-path": f"{_TOKEN_FOLDER}/{_TOKEN}",
+        "admin-server-port": str(reserved.KONNECTIVITY_ADMIN_PORT),
+        "health-server-port": str(reserved.KONNECTIVITY_HEALTH_PORT),
+        "keepalive-time": KEEPALIVE,
+    }
+    if knows_leases(addon.server.version) and knows_leases(addon.agent.version):
+        flags["count-server-leases"] = "true"
+    else:
+        flags |= {"sync-forever": "true", "sync-interval": "5s"}
+    return join_flags(flags, addon.agent.extra_args)
+
+
+def _pod(blueprint: Blueprint, addresses: Addresses, addon: Konnectivity) -> Document:
+    agent = addon.agent
+    container = {
+        "name": AGENT,
+        "image": f"{agent.image}:{konnectivity_tag(blueprint, agent.version)}",
+        "command": ["/proxy-agent"],
+        "args": _arguments(addresses, addon),
+        # With these and the node's resolver, the tunnel is there to debug a broken kube-proxy or CoreDNS.
+        "env": [
+            {"name": "KUBERNETES_SERVICE_HOST", "value": addresses.public_host},
+            {"name": "KUBERNETES_SERVICE_PORT", "value": str(addresses.public_port)},
+        ],
+        "livenessProbe": liveness_probe(),
+        "securityContext": parts.confined(),
+        "volumeMounts": [{"name": _TOKEN, "mountPath": _TOKEN_FOLDER, "readOnly": True}],
+        **({"resources": agent.resources} if agent.resources else {}),
+    }
+    token = {"audience": KONNECTIVITY_USER, "expirationSeconds": 3600, "path": _TOKEN}
+    return {
+        "serviceAccountName": AGENT,
+        "priorityClassName": "system-cluster-critical",
+        "dnsPolicy": "Default",
+        "nodeSelector": parts.LINUX,
+        "tolerations": agent.tolerations,
+        "containers": [container],
+        "volumes": [{"name": _TOKEN, "projected": {"sources": [{"serviceAccountToken": token}]}}],
+        **({"hostNetwork": True} if agent.host_network else {}),
+        **({"affinity": parts.spread_over_nodes(AGENT)} if agent.mode == "Deployment" else {}),
+    }

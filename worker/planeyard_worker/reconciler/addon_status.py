@@ -1,0 +1,68 @@
+"""The parts of the resource's status that tell what is inside the tenant."""
+
+from datetime import datetime
+from typing import Any
+
+from planeyard_core.models import resource
+from planeyard_core.models.base import Document
+from planeyard_core.models.spec.addons import AddonsSpec, Konnectivity
+from planeyard_worker.addons.joining import CLUSTER_INFO
+from planeyard_worker.addons.parts import SYSTEM
+from planeyard_worker.reconciler.exposure_status import route_status, service_status
+from planeyard_worker.reconciler.state import Findings
+from planeyard_worker.render.certificates import KONNECTIVITY_USER
+from planeyard_worker.render.konnectivity import AGENT
+from planeyard_worker.render.secrets import Part, checksum_annotation, checksum_of
+
+
+def inside_status(found: Findings, old: resource.TenantControlPlaneStatus, now: datetime) -> dict[str, Any]:
+    if not (found.inside and found.blueprint):
+        return {}
+    on, before = found.blueprint.spec.addons or AddonsSpec(), old.addons
+
+    def addon(name: str, wanted: object, earlier: resource.AddonStatus | None) -> resource.AddonStatus:
+        since = now if name in found.changed_addons else earlier.last_update if earlier else None
+        return resource.AddonStatus(enabled=wanted is not None, last_update=since)
+
+    tunnel = resource.KonnectivityStatus(enabled=False)
+    if on.konnectivity:
+        tunnel = _konnectivity(found, on.konnectivity, before.konnectivity if before else tunnel, now)
+    addons = resource.AddonsStatus(
+        core_dns=addon("coreDNS", on.core_dns, before.core_dns if before else None),
+        kube_proxy=addon("kubeProxy", on.kube_proxy, before.kube_proxy if before else None),
+        konnectivity=tunnel,
+    )
+    cluster_info = next(item for item in found.inside if item["metadata"]["name"] == CLUSTER_INFO)
+    (checksum,) = checksum_annotation(cluster_info["data"]).values()
+    phase = old.kubeadm_phase
+    if not phase or phase.bootstrap_token.checksum != checksum:
+        phase = resource.KubeadmPhasesStatus(bootstrap_token=resource.PhaseStatus(checksum=checksum, last_update=now))
+    return {"addons": addons, "kubeadm_phase": phase}
+
+
+def _konnectivity(
+    found: Findings, addon: Konnectivity, old: resource.KonnectivityStatus, now: datetime
+) -> resource.KonnectivityStatus:
+    assert found.secrets
+    assert found.service
+    assert found.egress_config
+    since = old.agent.last_update if old.agent and "konnectivity" not in found.changed_addons else now
+    egress = found.egress_config
+    return resource.KonnectivityStatus(
+        enabled=True,
+        config_map=resource.ConfigMapStatus(name=egress["metadata"]["name"], checksum=checksum_of(egress)),
+        certificate=_secret(found.secrets[Part.KONNECTIVITY_CERTIFICATE], old.certificate, now),
+        kubeconfig=_secret(found.secrets[Part.KONNECTIVITY_KUBECONFIG], old.kubeconfig, now),
+        service=service_status(found.service, addon.server.port),
+        sa=resource.TenantObjectStatus(name=AGENT, namespace=SYSTEM, last_update=since),
+        clusterrolebinding=resource.TenantObjectStatus(name=KONNECTIVITY_USER, last_update=since),
+        agent=resource.AgentStatus(name=AGENT, namespace=SYSTEM, mode=addon.agent.mode, last_update=since),
+        **route_status(found, found.tunnel_route),
+    )
+
+
+def _secret(secret: Document, old: resource.SecretStatus | None, now: datetime) -> resource.SecretStatus:
+    name, checksum = secret["metadata"]["name"], checksum_of(secret)
+    if old and old.checksum == checksum:
+        return old
+    return resource.SecretStatus(secret_name=name, checksum=checksum, last_update=now)

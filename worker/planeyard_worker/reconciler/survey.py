@@ -1,0 +1,50 @@
+"""A cheap look inside a tenant: which of our objects are there, and how many nodes."""
+
+import hashlib
+import json
+from collections.abc import Callable
+
+from planeyard_core.models.base import Document
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.ownership import applied_state
+from planeyard_worker.render.blueprint import PROJECT
+
+_KINDS = (
+    *(kinds.ENDPOINTS, kinds.ENDPOINT_SLICE, kinds.CONFIG_MAP, kinds.SERVICE_ACCOUNT, kinds.SERVICE),
+    *(kinds.ROLE, kinds.ROLE_BINDING, kinds.CLUSTER_ROLE, kinds.CLUSTER_ROLE_BINDING),
+    *(kinds.DEPLOYMENT, kinds.DAEMON_SET),
+)
+_SELECTOR = ",".join(f"{key}={value}" for key, value in PROJECT.items())
+# Twice the 5,000 nodes that Kubernetes supports. The tenant's owner can make any number of them.
+_MAX_NODE_PAGES = 20
+
+Survey = dict[str, Document]
+"""Metadata, by path."""
+
+
+def survey(client: KubeClient, hold_lease: Callable[[], None]) -> Survey:
+    found: Survey = {}
+    for kind in _KINDS:
+        hold_lease()
+        found |= {kinds.path_of(live): live for live in client.cached_metadata(kind, _SELECTOR)}
+    return found
+
+
+def fingerprint(found: Survey) -> str:
+    states = {path: applied_state(live) for path, live in found.items()}
+    return hashlib.sha256(json.dumps(states, sort_keys=True).encode()).hexdigest()
+
+
+def count_nodes(client: KubeClient, hold_lease: Callable[[], None]) -> tuple[int, int]:
+    """All, and those that are Ready."""
+    states: list[str] = []
+    after = ""
+    for _ in range(_MAX_NODE_PAGES):
+        hold_lease()
+        page = client.table_page(kinds.NODE, after)
+        column = [definition["name"] for definition in page["columnDefinitions"]].index("Status")
+        states += (row["cells"][column] for row in page["rows"] or ())
+        if not (after := page["metadata"].get("continue", "")):
+            break
+    return len(states), sum("Ready" in state.split(",") for state in states)
