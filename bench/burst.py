@@ -22,7 +22,7 @@ OBJECTS = {
     "NetworkPolicy": 1,
     "Deployment": 1,
     "ConfigMap": 1,
-    "Secret": len(Part),
+    "Secret": sum(not part.startswith("konnectivity") for part in Part),
 }
 
 

@@ -12,6 +12,10 @@ from planeyard_sandbox.shell import SYSTEM_PATH, run
 
 # conda-forge's Go fetches the newer toolchain that kine asks for.
 _BOOTSTRAP, _TOOLCHAIN = "1.26.3", "go1.26.8"
+_DNS_PLUGINS = """
+    acl any autopath bind bufsize cache cancel chaos debug dns64 errors file forward header health hosts kubernetes
+    loadbalance local log loop metadata metrics minimal ready reload rewrite root template timeouts whoami
+"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class GoProgram:
     """Inside the module."""
     beside: tuple[str, ...] = ()
     """Modules that it takes from its own tree, and that have its version."""
+    main: str = ""
+    """Source to build in place of the module's own main package."""
+    optimised: bool = True
+    """A program whose speed nobody measures compiles much sooner without."""
 
 
 # With NATS's server embedded, as in released images; a plain build would hide what that does.
@@ -34,12 +42,17 @@ ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
 
 
 def core_dns(tag: str) -> GoProgram:
-    return GoProgram("coredns", "github.com/coredns/coredns", tag)
+    """Without the plugins for clouds and tracing, which are most of the time that it takes to compile."""
+    module = "github.com/coredns/coredns"
+    plugins = "".join(f'import _ "{module}/plugin/{name}"\n' for name in _DNS_PLUGINS.split())
+    main = f'package main\n{plugins}import "{module}/coremain"\nfunc main() {{ coremain.Run() }}\n'
+    return GoProgram("coredns", module, tag, main=main, optimised=False)
 
 
 def konnectivity(end: str, tag: str) -> GoProgram:
     module = "sigs.k8s.io/apiserver-network-proxy"
-    return GoProgram(f"proxy-{end}", module, tag, package=f"/cmd/{end}", beside=(f"{module}/konnectivity-client",))
+    client = f"{module}/konnectivity-client"
+    return GoProgram(f"proxy-{end}", module, tag, package=f"/cmd/{end}", beside=(client,), optimised=False)
 
 
 def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> str:
@@ -57,7 +70,8 @@ def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> 
         "CGO_ENABLED": str(int(cgo)),
     }
     env.pop("GOROOT", None)
-    return run(programs.tool("go-nocgo", _BOOTSTRAP) / "go", "-C", folder, *arguments, env=env, seconds=1800)
+    # A running sandbox counts as one process in the kernel's sharing of time, and would starve beside the compilers.
+    return run("nice", programs.tool("go-nocgo", _BOOTSTRAP) / "go", "-C", folder, *arguments, env=env, seconds=1800)
 
 
 def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:

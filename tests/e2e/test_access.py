@@ -67,7 +67,7 @@ def test_a_repeat_gets_the_same_kubeconfig_though_it_is_not_stored_in_the_clear(
 
     assert issue() == first
     key = yaml.safe_load(first["kubeconfig"])["users"][0]["user"]["client-key-data"]
-    assert key not in repr(installation.sql("SELECT * FROM idempotency_keys, credentials"))
+    assert key not in repr(installation.sql("SELECT * FROM idempotency_keys, grants"))
 
 
 def test_bindings_that_the_owner_breaks_are_put_back(installation, tenant, admin):

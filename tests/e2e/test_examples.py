@@ -17,15 +17,18 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(installation, api, tmp_path, page):
-    exports = run(sys.executable, "-m", "planeyard_cli", "env", "--name", installation.sandbox.name)
+    sandbox = installation.sandbox
+    exports = run(sys.executable, "-m", "planeyard_cli", "env", "--name", sandbox.name)
     script = tmp_path / "example.sh"
-    script.write_text("\n".join([exports, f"cd {tmp_path}; export KUBECACHEDIR=$PWD", *EXAMPLES[page]]))
+    habits = f"export KUBECACHEDIR=$PWD PATH={Path(sys.executable).parent}:$PATH PLANEYARD_SANDBOX={sandbox.name}"
+    script.write_text("\n".join([exports, f"cd {tmp_path}", habits, *EXAMPLES[page]]))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     before = {tenant["id"] for tenant in api.tenants()}
 
     try:
-        output = run("bash", "-euo", "pipefail", script, seconds=180)
+        output = run("bash", "-euo", "pipefail", script, seconds=1200)
     finally:
+        installation.remove_nodes()
         for tenant in api.tenants():
             if tenant["id"] not in before:
                 # One made with kubectl is refused until a worker has seen its resource go.

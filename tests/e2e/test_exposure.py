@@ -8,7 +8,7 @@ import yaml
 from planeyard_core.models.merge import merge
 from tests.support import specs
 from tests.support.rest import condition, expect, ready_condition
-from tests.support.specs import deployment, network, service
+from tests.support.specs import addons, deployment, network, service
 from tests.support.waiting import until
 
 ASLEEP = deployment(replicas=0)
@@ -79,10 +79,12 @@ def test_a_node_port_of_someone_else_is_reported_if_named_and_avoided_if_not(ins
 
 
 def test_each_change_of_address_reaches_everything_in_one_rollout(installation, api, new_name):
-    made = api.create(new_name(), spec=service(serviceType="LoadBalancer"))
+    installation.compile_konnectivity()
+    made = api.create(new_name(), spec=service(serviceType="LoadBalancer") | addons(konnectivity={}))
     kubectl, name = installation.beside(made), made["name"]
     reason_becomes(api, made, "LoadBalancerPending")
     assert expect(api.post(f"/tenants/{made['id']}/credentials"), 503)["reason"] == "TenantUnavailable"
+    assert expect(api.post(f"/tenants/{made['id']}/join-tokens"), 503)["reason"] == "TenantUnavailable"
 
     def follows(endpoint, revision):
         def arrived():
@@ -94,6 +96,13 @@ def test_each_change_of_address_reaches_everything_in_one_rollout(installation, 
         assert server_of(installation.secrets(made)["admin-kubeconfig"]["admin.conf"]) == f"https://{endpoint}"
         assert f'"{endpoint}"' in kubectl.get("configmap", f"{name}-kubeadmconfig")["data"]["ClusterConfiguration"]
         assert answers_as(installation, made, endpoint.partition(":")[0])
+        address = kubectl.get("service", name)["spec"]["clusterIP"]
+        reach = (f"--server=https://{address}:6443", "--tls-server-name=kubernetes", "--all-namespaces")
+        inside = {i["metadata"]["name"]: i for i in installation.inside(made).items("configmaps,daemonsets", *reach)}
+        assert server_of(inside["cluster-info"]["data"]["kubeconfig"]) == f"https://{endpoint}"
+        (agent,) = inside["konnectivity-agent"]["spec"]["template"]["spec"]["containers"]
+        assert any(argument.endswith(endpoint.partition(":")[0]) for argument in agent["args"])
+        assert api.join_token(made)["command"].startswith(f"kubeadm join {endpoint} ")
         annotations = kubectl.get("deployment", name)["metadata"]["annotations"]
         assert annotations["deployment.kubernetes.io/revision"] == str(revision)
 
@@ -196,6 +205,9 @@ def test_a_tls_route_waits_for_its_api_and_reports_its_access_points(installatio
 
     points = kubectl.get("tcp", name)["status"]["kubernetesResources"]["gateway"]["accessPoints"]
     assert points == [{"type": "Hostname", "value": "https://gw.example.test:8443", "port": 8443}]
+    api.settle(api.change(made, spec=addons(konnectivity={})))
+    (parent,) = kubectl.get("tlsroute", f"{name}-konnectivity")["spec"]["parentRefs"]
+    assert (parent["sectionName"], parent["port"]) == ("konnectivity-server", 8132)
     assert installation.writes_of_idle_passes(made) == []
     api.settle(api.change(made, spec={"controlPlane": {"gateway": None}}))
-    assert kubectl.get("tlsroute", name) == {}
+    assert kubectl.items("tlsroutes") == []

@@ -97,6 +97,11 @@ def catalog(installation):
             },
             {"name": "large", "spec": {"controlPlane": {"deployment": {"replicas": 3}}, "dataStore": "spare"}},
             {
+                "name": "complete",
+                "dataStores": ["etcd"],
+                "spec": {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": {"mode": "nftables"}}}},
+            },
+            {
                 "name": "tooled",
                 "podSecurity": "baseline",
                 "files": {

@@ -18,17 +18,20 @@ import psycopg
 import redis
 import yaml
 
+from planeyard_core.models.spec.images import IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs import KUBERNETES_VERSION, Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.adding import register
 from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_sandbox.workers.adding import remove_node
+from planeyard_sandbox.workers.addon_images import server_image
 from planeyard_worker.datastores.tls import tls_context
 from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
@@ -189,6 +192,14 @@ class Installation:
         folder = programs.cached("images", recipe, lambda target: images.assemble(target, version, kubernetes, busybox))
         self.control.import_images(folder, {"PATH": programs.path})
         self.sql("INSERT INTO versions VALUES (%s) ON CONFLICT DO NOTHING", f"v{version}")
+
+    def compile_konnectivity(self) -> None:
+        """Ahead of the sandbox, which would do it while the tenant's operation waits."""
+        server_image(self.programs, tag_for(IMAGES, KONNECTIVITY, int(KUBERNETES_VERSION.split(".")[1])), nullcontext)
+
+    def remove_nodes(self) -> None:
+        for worker in Sandbox(self.sandbox.name, self.sandbox.folder).state.workers:
+            remove_node(self.sandbox, worker.name)
 
     def etcd(self, *arguments: str) -> str:
         return run(*Etcd(self.sandbox, self.programs).etcdctl(), *arguments, env={})

@@ -13,14 +13,16 @@ from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
 from planeyard_core.store_access import StoreAccess
+from planeyard_worker.addons.everything import render_inside
 from planeyard_worker.render.addresses import Addresses, addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import wanted_leaves
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
+from planeyard_worker.render.konnectivity import render_egress_config
 from planeyard_worker.render.kubeadm import render_kubeadm_config
 from planeyard_worker.render.network_policy import DataStorePeer, render_network_policy
-from planeyard_worker.render.routes import render_ingress, render_tls_route
+from planeyard_worker.render.routes import render_ingress, render_tls_route, render_tunnel_route
 from planeyard_worker.render.secrets import Secrets, render_secrets
 from planeyard_worker.render.service import render_service
 
@@ -65,10 +67,22 @@ class Rendered:
         pairs = (argument.partition("=") for argument in self.container(container)["args"])
         return [value for flag, _, value in pairs if flag == f"--{name}"]
 
+    def inside(self, serving: str | None = None) -> dict[str, Document]:
+        """By `kind/name`."""
+        objects = render_inside(self.blueprint, self.addresses, "THE CA", serving)
+        return {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}
+
     def manifests(self) -> list[Document]:
         """All but our own Secrets."""
         peers = [DataStorePeer(2379, cidr="10.0.0.2/32"), DataStorePeer(2379, namespace="stores")]
-        optional = (render(self.blueprint) for render in (render_disruption_budget, render_ingress, render_tls_route))
+        renderers = (
+            render_disruption_budget,
+            render_ingress,
+            render_tls_route,
+            render_tunnel_route,
+            render_egress_config,
+        )
+        optional = (render(self.blueprint) for render in renderers)
         return [
             self.service,
             render_network_policy(self.blueprint, peers, ["10.9.0.0/16"]),

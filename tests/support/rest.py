@@ -69,6 +69,9 @@ class Rest(httpx.Client):
     def credential(self, tenant: Json, **fields: Any) -> Json:
         return expect(self.post(f"/tenants/{tenant['id']}/credentials", json=fields), 201)
 
+    def join_token(self, tenant: Json, **fields: Any) -> Json:
+        return expect(self.post(f"/tenants/{tenant['id']}/join-tokens", json=fields), 201)
+
     def datastore(self, name: str) -> Json:
         """Once a worker has checked its newest spec."""
         return expect(self.get(f"/datastores/{name}", params={"wait": 60}), 200)

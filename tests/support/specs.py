@@ -20,6 +20,14 @@ def network(**fields: Any) -> Document:
     return {"networkProfile": fields}
 
 
+def addons(**fields: Any) -> Document:
+    return {"addons": fields}
+
+
+def kubelet_patches(*patches: Document) -> Document:
+    return {"kubernetes": {"kubelet": {"configurationJSONPatches": list(patches)}}}
+
+
 def sidecar(name: str = "side", **fields: Any) -> Document:
     return {"name": name, "image": BUSYBOX, "securityContext": RESTRICTED} | fields
 
@@ -61,6 +69,8 @@ DUAL_STACK_GATEWAY = {
         address="fd00::10", serviceCidrs=["fd00:96::/108", "10.96.0.0/16"], podCidrs=["fd00:244::/56", "10.244.0.0/16"]
     ),
 }
+
+ALL_ADDONS = addons(coreDNS={}, kubeProxy={}, konnectivity={})
 
 FILES = {
     "configMaps": {"policy": {"data": {"policy.yaml": "rules: []"}, "binaryData": {"blob": "AAE="}}},

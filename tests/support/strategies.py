@@ -64,7 +64,7 @@ _PORT = st.fixed_dictionaries(
 )
 _PORTS = st.lists(_PORT, min_size=1, max_size=3, unique_by=(lambda port: port["name"], lambda port: port["port"]))
 _PATCH = st.fixed_dictionaries(
-    {"op": st.just("add"), "path": st.just("/a"), "value": _JSON}, optional={"from": st.just("/b")}
+    {"op": st.just("add"), "path": st.just("/logging"), "value": _JSON}, optional={"from": st.just("/b")}
 )
 _ROUTE = some(
     ingress=st.fixed_dictionaries({"hostname": st.just("{id}.example.test:443"), "additionalMetadata": _METADATA})
@@ -86,8 +86,8 @@ valid_specs = some(
         allowAddressAsExternalIP=st.just(False),
     ),
     addons=some(
-        coreDNS=some(imageTag=_WORD),
-        kubeProxy=st.just({}),
+        coreDNS=some(imageTag=_WORD, corefile=_TEXT),
+        kubeProxy=some(configuration=st.just({"mode": "ipvs", "conntrack": {"maxPerCore": 0}})),
         konnectivity=some(server=some(extraArgs=_FLAGS), agent=some(hostNetwork=st.booleans(), replicas=st.just(0))),
     ),
     writePermissions=some(blockCreation=st.booleans()),

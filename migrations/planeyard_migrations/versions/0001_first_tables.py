@@ -98,6 +98,7 @@ def upgrade() -> None:
             "kind", sa.Enum("tenant", "datastore", name="workkind", native_enum=False, length=32), nullable=False
         ),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("patrol_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("hinted_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("lease_epoch", sa.BigInteger(), nullable=False),
@@ -107,6 +108,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_work_due_at"), "work", ["due_at"], unique=False)
     op.create_index(op.f("ix_work_hinted_until"), "work", ["hinted_until"], unique=False)
     op.create_index(op.f("ix_work_lease_until"), "work", ["lease_until"], unique=False)
+    op.create_index(op.f("ix_work_patrol_at"), "work", ["patrol_at"], unique=False)
     op.create_table(
         "idempotency_keys",
         sa.Column("api_key_id", sa.Uuid(), nullable=False),
@@ -193,6 +195,9 @@ def upgrade() -> None:
         sa.Column("running_version", sa.Text(), nullable=True),
         sa.Column("replicas", sa.Integer(), nullable=False),
         sa.Column("ready_replicas", sa.Integer(), nullable=False),
+        sa.Column("nodes", sa.Integer(), nullable=False),
+        sa.Column("ready_nodes", sa.Integer(), nullable=False),
+        sa.Column("inside_fingerprint", sa.Text(), nullable=True),
         sa.Column("owns_storage", sa.Boolean(), nullable=False),
         sa.Column("storage_bytes", sa.BigInteger(), nullable=True),
         sa.Column("storage_measured_at", sa.DateTime(timezone=True), nullable=True),
@@ -239,23 +244,26 @@ def upgrade() -> None:
     op.create_index("uq_tenants_storage_name", "tenants", [sa.literal_column("lower(storage_name)")], unique=True)
     op.create_index("uq_tenants_storage_user", "tenants", [sa.literal_column("lower(storage_user)")], unique=True)
     op.create_table(
-        "credentials",
+        "grants",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("tenant_id", sa.Uuid(), nullable=False),
-        sa.Column(
-            "role", sa.Enum("admin", "viewer", name="credentialrole", native_enum=False, length=32), nullable=False
-        ),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sealed_secret", sa.LargeBinary(), nullable=True),
         sa.Column("bound_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("unbound_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_credentials_tenant_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
-        sa.UniqueConstraint("position", name=op.f("uq_credentials_position")),
+        sa.Column(
+            "role", sa.Enum("admin", "viewer", name="credentialrole", native_enum=False, length=32), nullable=True
+        ),
+        sa.Column("token_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_grants_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_grants")),
+        sa.UniqueConstraint("position", name=op.f("uq_grants_position")),
     )
-    op.create_index(op.f("ix_credentials_tenant_id_position"), "credentials", ["tenant_id", "position"], unique=False)
+    op.create_index(op.f("ix_grants_tenant_id_position"), "grants", ["tenant_id", "position"], unique=False)
     op.create_table(
         "operations",
         sa.Column("id", sa.Uuid(), nullable=False),

@@ -1,6 +1,5 @@
 """`planeyard sandbox add-datastore`."""
 
-
 from planeyard_core.models.spec.images import KINE_IMAGE
 from planeyard_sandbox import images
 from planeyard_sandbox.api import api_client

@@ -25,14 +25,16 @@ def add_node(sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated:
     os.umask(0o022)
     with api_client(sandbox) as api:
         tenant = _find_tenant(api, name_or_id)
-        with new_machine(sandbox, tenant, progress, isolated=isolated) as (worker, machine):
-            with progress(f"Joining {worker.name} to {tenant['name']}"):
-                token = granted(api, tenant["id"], "join-tokens", 600)
-                try:
-                    machine.join(token["command"])
-                    worker.pod_cidr = machine.wait_until_ready()["spec"]["podCIDR"]
-                finally:
-                    api.delete(f"/tenants/{tenant['id']}/join-tokens/{token['id']}")
+        with (
+            new_machine(sandbox, tenant, progress, isolated=isolated) as (worker, machine),
+            progress(f"Joining {worker.name} to {tenant['name']}"),
+        ):
+            token = granted(api, tenant["id"], "join-tokens", 600)
+            try:
+                machine.join(token["command"])
+                worker.pod_cidr = machine.wait_until_ready()["spec"]["podCIDR"]
+            finally:
+                api.delete(f"/tenants/{tenant['id']}/join-tokens/{token['id']}")
     with _workers(sandbox) as workers:
         workers[:] = [worker if other.number == worker.number else other for other in workers]
         _route(sandbox, workers)

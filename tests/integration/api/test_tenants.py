@@ -323,7 +323,7 @@ def test_a_credential_that_no_worker_binds_is_withdrawn(api, server, name):
     assert expect(response, 503)["reason"] == "TenantUnavailable"
     assert response.headers["Retry-After"]
     assert expect(api.get(path), 200) == {"items": [], "nextPageToken": None}
-    revoked = server.store.sql("SELECT revoked_at IS NOT NULL FROM credentials WHERE tenant_id = :id", id=tenant["id"])
+    revoked = server.store.sql("SELECT revoked_at IS NOT NULL FROM grants WHERE tenant_id = :id", id=tenant["id"])
     assert revoked == [(True,)]
     assert server.store.sql("SELECT 1 FROM idempotency_keys WHERE key = :key", key=name) == []
 
@@ -332,9 +332,10 @@ def test_active_credentials_are_capped(api, server, name):
     tenant = api.create(name)
     server.store.sql("UPDATE tenants SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
     server.store.sql(
-        "INSERT INTO credentials (id, tenant_id, role, created_at, expires_at) "
-        "SELECT gen_random_uuid(), :id, 'admin', now(), now() + interval '1 day' FROM generate_series(1, 200)",
+        "INSERT INTO grants (id, tenant_id, kind, created_at, expires_at) "
+        "SELECT gen_random_uuid(), :id, 'credential', now(), now() + interval '1 day' FROM generate_series(1, 200)",
         id=tenant["id"],
     )
 
     assert expect(api.post(f"/tenants/{tenant['id']}/credentials"), 409)["reason"] == "TooManyCredentials"
+    assert expect(api.post(f"/tenants/{tenant['id']}/join-tokens", params={"dryRun": True}), 201)["command"] == ""

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from planeyard_core.models import embedded
+from planeyard_core.models import embedded, node_config_types
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import RefusedError
 from scripts.kubernetes_types import read_types
+from scripts.node_config_types import read_types as read_node_config_types
 from tests.support.rendering import render
 from tests.support.specs import RESTRICTED, deployment, sidecar
 from tests.support.waiting import until
@@ -84,3 +85,7 @@ def test_a_spec_is_refused_exactly_if_pod_security_would_reject_its_pod(installa
 
     assert [(spec, found) for spec in SPECS if (found := disagreement(spec))] == []
     installation.kubectl("delete", "namespace", name, "--wait=false")
+
+
+def test_the_fields_of_the_node_programs_are_the_published_ones():
+    assert json.loads(node_config_types.TYPES_FILE.read_text()) == read_node_config_types()

@@ -90,3 +90,21 @@ def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
     assert set(hinted) < sick
     assert set(do(work.take_hints, 4)) == set(healthy[:2])
     assert do(work.take_hints, 4) == []
+
+
+def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store, new_tenant):
+    tenant = new_tenant()
+    do(work.set_patrol, tenant, timedelta(0))
+    first = do(work.claim, tenant)
+    do(work.release, first, again_in=timedelta(hours=1), failed=False)
+    assert (first.is_patrol, do(work.take_hints, 4)) == (False, [])
+
+    do(work.set_patrol, tenant, timedelta(0))
+    urgent = [new_tenant() for _ in range(3)]
+    assert set(do(work.take_hints, 4)) == set(urgent)
+    assert do(work.take_hints, 8) == [tenant]
+    patrol = do(work.claim, tenant)
+    do(work.release, patrol, again_in=None, failed=False)
+
+    assert patrol.is_patrol
+    assert store.sql("SELECT due_at > now() FROM work WHERE subject_id = :id", id=tenant) == [(True,)]

@@ -8,10 +8,11 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from planeyard.v1 import credentials_pb2, datastores_pb2, manifests_pb2, tenants_pb2
+from planeyard.v1 import credentials_pb2, datastores_pb2, join_tokens_pb2, manifests_pb2, tenants_pb2
 from planeyard_core.models.credential import CredentialCreate, IssuedCredential
 from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.join_token import IssuedJoinToken, JoinTokenCreate
 from planeyard_core.models.manifests import AppliedManifests, ExportOptions, ManifestOptions
 from planeyard_core.models.resource import TenantControlPlaneStatus
 from planeyard_core.models.spec import TenantControlPlaneSpec
@@ -61,6 +62,8 @@ def never_returned(tenant):
         (TenantCreate, tenants_pb2.CreateTenantRequest, {"dryRun", "idempotencyKey", "files.secrets.keys"}),
         (IssuedCredential, credentials_pb2.Credential, set()),
         (CredentialCreate, credentials_pb2.CreateCredentialRequest, {"tenantId", "dryRun", "idempotencyKey"}),
+        (IssuedJoinToken, join_tokens_pb2.JoinToken, set()),
+        (JoinTokenCreate, join_tokens_pb2.CreateJoinTokenRequest, {"tenantId", "dryRun", "idempotencyKey"}),
         (ManifestOptions, manifests_pb2.ApplyManifestsRequest, {"manifests", "dryRun", "idempotencyKey"}),
         (AppliedManifests, manifests_pb2.ApplyManifestsResponse, never_returned("items.tenant")),
         (DataStoreCreate, datastores_pb2.CreateDataStoreRequest, {"dryRun", "idempotencyKey"}),

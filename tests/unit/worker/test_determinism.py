@@ -14,7 +14,9 @@ PRINT_MANIFESTS = """
 import json, re
 from tests.support import rendering, specs
 shapes = (specs.EXTENDED, specs.INGRESS, specs.DUAL_STACK_GATEWAY)
-text = json.dumps([rendering.render(shape, files=specs.FILES).manifests() for shape in shapes])
+tunnel = specs.addons(coreDNS={}, kubeProxy={}, konnectivity={"server": {"extraArgs": ["-v=2", "--b=1", "--a=1"]}})
+rendered = [rendering.render(shape | tunnel, files=specs.FILES) for shape in shapes]
+text = json.dumps([[one.manifests(), one.inside()] for one in rendered])
 print(re.sub("[0-9a-f]{32}", "", text))
 """
 
@@ -28,11 +30,11 @@ def shuffled(value, random):
 @given(valid_specs, st.randoms(use_true_random=True))
 def test_the_manifests_depend_on_the_spec_and_not_on_the_order_of_its_keys(spec, random):
     first = render(spec)
-    before = json.dumps([first.manifests(), first.secrets], sort_keys=True)
+    before = json.dumps([first.manifests(), first.secrets, first.inside()], sort_keys=True)
 
     again = render(shuffled(spec, random), first.leaves)
 
-    assert json.dumps([again.manifests(), again.secrets], sort_keys=True) == before
+    assert json.dumps([again.manifests(), again.secrets, again.inside()], sort_keys=True) == before
 
 
 def test_every_process_renders_the_same():

@@ -49,7 +49,7 @@ def test_kine_is_given_only_files_that_exist_and_nothing_of_the_admins(access, f
 
     named = {argument.rpartition("/")[2] for argument in rendered.container("kine")["args"] if "-file=" in argument}
     assert named == secret(rendered, Part.DATASTORE_CERTIFICATE).keys() == files
-    everything = "".join(value for part in Part for value in secret(rendered, part).values())
+    everything = "".join(value for part in rendered.secrets for value in secret(rendered, part).values())
     assert not [word for word in ("hunter2", ADMIN.private_key, DATASTORE_CA.private_key) if word in everything]
     assert {volume["name"] for volume in rendered.template["spec"]["volumes"]} <= reserved.VOLUMES
 

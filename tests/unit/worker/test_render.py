@@ -31,6 +31,7 @@ SHAPES = {
     "dual-stack-gateway": lambda: render(specs.DUAL_STACK_GATEWAY),
     "postgresql": lambda: render({}, access=replace(ETCD, driver=Driver.POSTGRESQL, endpoints=("db.test:5432",))),
     "sqlite": lambda: render(deployment(replicas=1), access=StoreAccess(Driver.SQLITE, sqlite=SqliteSettings())),
+    "addons": lambda: render(specs.ALL_ADDONS | specs.DUAL_STACK_GATEWAY),
     "extended": lambda: render(specs.EXTENDED, files=specs.FILES, level=PodSecurity.BASELINE),
 }
 
@@ -57,6 +58,8 @@ def test_the_manifests_are_the_reviewed_ones(shape):
     manifests = rendered.manifests()
     if shape == "plain":
         manifests += [secret | {"data": dict.fromkeys(secret["data"], "...")} for secret in rendered.secrets.values()]
+    if shape == "addons":
+        manifests += rendered.inside().values()
     text = yaml.safe_dump_all(json.loads(re.sub('"[0-9a-f]{32}"', '"CHECKSUM"', json.dumps(manifests))))
 
     if os.environ.get("UPDATE_GOLDEN"):
@@ -98,11 +101,11 @@ def test_neither_scaling_nor_the_order_of_names_changes_the_pods(names, replicas
     assert render(spec, first.leaves).deployment["spec"]["template"] == first.deployment["spec"]["template"]
 
 
-@pytest.mark.parametrize("leaf", sorted(set(render({}).leaves) - {"admin", "super-admin"}))
+@pytest.mark.parametrize("leaf", sorted(set(render(specs.ALL_ADDONS).leaves) - {"admin", "super-admin"}))
 def test_renewing_any_mounted_certificate_rolls_the_pods(leaf):
-    first = render({})
+    first = render(specs.ALL_ADDONS)
 
-    renewed = render({}, {name: kept for name, kept in first.leaves.items() if name != leaf})
+    renewed = render(specs.ALL_ADDONS, {name: kept for name, kept in first.leaves.items() if name != leaf})
 
     assert renewed.deployment["spec"]["template"] != first.deployment["spec"]["template"]
 

@@ -154,6 +154,7 @@ spec:
         - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
         - --enable-bootstrap-token-auth=true
         - --encryption-provider-config=/etc/kubernetes/pki/encryption.yaml
+        - --endpoint-reconciler-type=none
         - --etcd-compaction-interval=300s
         - --etcd-servers=unix:///uds/kine
         - --kubelet-client-certificate=/etc/kubernetes/pki/apiserver-kubelet-client.crt

@@ -1,0 +1,152 @@
+"""Real nodes, joined by stock kubeadm."""
+
+import re
+import subprocess
+import sys
+from contextlib import nullcontext
+
+import httpx
+import pytest
+
+from planeyard_sandbox.errors import SandboxError
+from planeyard_sandbox.shell import run
+from planeyard_sandbox.workers.adding import new_machine, remove_node
+from planeyard_worker.addons.join_token import signature, signature_key
+from tests.support.rest import expect
+from tests.support.specs import BUSYBOX, addons, deployment, kubelet_patches
+from tests.support.waiting import until
+
+SYSTEM = "--namespace=kube-system"
+# Busybox's own TLS cannot talk to the API server, so the pod borrows the node's kubectl.
+CALL_THE_API = """\
+cd /var/run/secrets/kubernetes.io/serviceaccount
+/kubectl config set-credentials pod --token="$(cat token)"
+/kubectl config set-cluster own --server=https://kubernetes.default --certificate-authority="$PWD/ca.crt"
+/kubectl config set-context own --cluster=own --user=pod
+while true; do /kubectl --context=own get --raw=/api >/dev/null && echo answered || echo FAILED; sleep 0.3; done
+"""
+
+
+@pytest.fixture
+def add_node(installation, tenant, admin):
+    sandbox = installation.sandbox
+
+    def add(*flags):
+        command = [sys.executable, "-m", "planeyard_cli", "sandbox", "add-node", tenant["name"], *flags]
+        return re.search(r"The node (\S+) is Ready", run(*command, f"--name={sandbox.name}", seconds=1500))[1]
+
+    yield add
+    installation.remove_nodes()
+    admin("delete", "pods", "--all", "--force")
+    admin("delete", "nodes", "--all")
+
+
+def start_pod(admin, name, node, script, tool=None):
+    volumes = [{"name": "tool", "hostPath": {"path": tool}}] if tool else []
+    mounts = [{"name": "tool", "mountPath": "/kubectl"}] if volumes else []
+    main = {"name": "main", "image": BUSYBOX, "command": ["sh", "-c", script], "volumeMounts": mounts}
+    spec = {"nodeName": node, "containers": [main], "volumes": volumes, "terminationGracePeriodSeconds": 0}
+    until(lambda: admin.get("serviceaccount/default"), "pods can be made")
+    admin.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
+    admin("wait", "--for=condition=Ready", "--timeout=100s", f"pod/{name}")
+
+
+def forwarded_page(installation, admin):
+    command = [installation.programs["kubectl"], f"--kubeconfig={admin.kubeconfig}", "--cache-dir=", "port-forward"]
+    with subprocess.Popen([*command, "--address=127.0.0.1", "web", ":80"], stdout=subprocess.PIPE, text=True) as tunnel:
+        try:
+            address = re.search(r"127.0.0.1:\d+", tunnel.stdout.readline())[0]
+            return httpx.get(f"http://{address}/", trust_env=False, timeout=30).text
+        finally:
+            tunnel.kill()
+
+
+def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout(
+    installation, api, tenant, admin, add_node
+):
+    api.settle(api.change(tenant, spec=kubelet_patches({"op": "replace", "path": "/maxPods", "value": 42})))
+    hosts = "own.test:53 {\n hosts {\n  192.0.2.7 a.own.test\n }\n}"
+    admin("create", "configmap", "coredns-custom", SYSTEM, f"--from-literal=own.server={hosts}")
+
+    first, second = add_node(), add_node()
+
+    assert admin.get("node", first)["status"]["capacity"]["pods"] == "42"
+    assert "lenient" not in (installation.sandbox.folder / first / "logs/kubelet.log").read_text()
+    until(lambda: api.read(tenant)["status"].items() >= {"nodes": 2, "readyNodes": 2}.items(), "both are counted")
+    admin("rollout", "status", SYSTEM, "--timeout=100s", "deployment/coredns")
+    admin("rollout", "status", SYSTEM, "--timeout=100s", "daemonset/kube-proxy")
+    start_pod(admin, "web", first, "echo hello > /index.html; exec httpd -f -h /")
+    admin("expose", "pod", "web", "--port=80")
+    start_pod(admin, "client", second, CALL_THE_API, tool=installation.programs["kubectl"])
+
+    until(
+        lambda: admin.attempt("exec", "client", "--", "wget", "-qO-", "http://web").stdout == "hello\n", "it is served"
+    )
+    assert "192.0.2.7" in admin("exec", "client", "--", "nslookup", "-type=a", "a.own.test.")
+    assert forwarded_page(installation, admin) == "hello\n"
+
+    def calls():
+        return re.findall("(?m)^(answered|FAILED)$", admin("logs", "client"))
+
+    until(lambda: calls()[-1:] == ["answered"], "the pod reaches kubernetes.default")
+    start, endpoints = len(calls()), admin.get("endpointslice/kubernetes")
+    api.settle(api.change(tenant, spec=deployment(extraArgs={"apiServer": ["-v=1"]})))
+    after = len(calls())
+    until(lambda: len(calls()) > after + 3, "it goes on calling")
+
+    assert after > start
+    assert set(calls()[start:]) == {"answered"}, admin("logs", "client")
+    assert admin.get("endpointslice/kubernetes") == endpoints
+
+
+def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installation, api, tenant, admin, add_node):
+    node, beside = add_node("--isolated"), installation.beside(tenant)
+    start_pod(admin, "hidden", node, "echo found; exec sleep 9999")
+    assert "connection refused" in admin.attempt("logs", "hidden").stderr
+
+    installation.compile_konnectivity()
+    api.settle(api.change(tenant, spec=addons(konnectivity={})))
+    (first,) = beside.names("pods")
+    api.settle(api.scale(tenant, 2))
+
+    pods = beside.items("pods")
+    assert len(pods) == 2
+    assert first in {pod["metadata"]["name"] for pod in pods}
+    for pod in pods:
+        through = (f"--server=https://{pod['status']['podIP']}:6443", "--tls-server-name=kubernetes")
+        until(lambda via=through: admin.attempt("logs", "hidden", *via).stdout == "found\n", "the log is read")
+        assert admin("exec", "hidden", *through, "--", "hostname") == "hidden\n"
+    api.settle(api.change(tenant, spec=addons(konnectivity=None) | deployment(replicas=1)))
+
+
+def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant, admin):
+    path = f"/tenants/{tenant['id']}/join-tokens"
+    kept, revoked, expired = api.join_token(tenant), api.join_token(tenant), api.join_token(tenant, ttlSeconds=10)
+
+    def logs_in(token):
+        flags = (f"--server={tenant['status']['endpoint']}", "--insecure-skip-tls-verify", f"--token={token['token']}")
+        return installation.kubectl_with("").works("get", "configmap/kubeadm-config", SYSTEM, *flags)
+
+    def signatures():
+        return admin.get("configmap/cluster-info", "--namespace=kube-public")["data"]
+
+    assert logs_in(kept)
+    assert expect(api.delete(f"{path}/{revoked['id']}"), 202)["state"] == "revoked"
+    until(lambda: signature_key(expired["tokenId"]) not in signatures(), "the token has expired")
+
+    with new_machine(installation.sandbox, tenant, nullcontext) as (worker, machine):
+        for token in (revoked, expired):
+            assert not logs_in(token)
+            with pytest.raises(SandboxError, match="could not find a JWS signature"):
+                machine.join(f"timeout 8 {token['command']} --v=2")
+        machine.join(kept["command"])
+    remove_node(installation.sandbox, worker.name)
+    admin("delete", "node", worker.name)
+    # By now the controller manager has had its say, and it agrees with the signature that we write.
+    signed = signatures()
+    assert signed[signature_key(kept["tokenId"])] == signature(signed["kubeconfig"], *kept["token"].split("."))
+
+    states = {item["id"]: item["state"] for item in expect(api.get(path), 200)["items"]}
+    assert [states[token["id"]] for token in (kept, revoked, expired)] == ["active", "revoked", "expired"]
+    assert installation.sql("SELECT 1 FROM grants WHERE sealed_secret IS NOT NULL") == []
+    assert kept["token"][7:] not in api.get(path).text + installation.sandbox.log_file("worker").read_text()
