@@ -25,7 +25,6 @@ from planeyard_worker.render.secrets import Part, render_secrets
 from planeyard_worker.render.service import render_service
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.stores import access_to
-from tests.support.waiting import until
 
 RUNS = 5
 MAX_RATIO = 1.25
@@ -70,7 +69,11 @@ def measure_floor(installation: Installation, number: int) -> float:
         create(render_service(blueprint, address), deployment)
         # The clock starts once kubectl is done, which can only make the floor lower.
         started = time.monotonic()
-        until(lambda: answers(client), "the bare control plane answers", period=0.03)
+        # Not `until`, which backs off and so would raise the floor.
+        while not answers(client):
+            if time.monotonic() - started > 90:
+                sys.exit("The bare control plane does not answer.")
+            time.sleep(0.03)
         seconds = time.monotonic() - started
     kubectl("delete", "namespace", name)
     store.erase(TenantStorage(name, name), lambda: None)

@@ -66,6 +66,7 @@ def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> 
         "GOTOOLCHAIN": _TOOLCHAIN,
         "GOFLAGS": "-modcacherw -buildvcs=false -mod=mod",
         "GOWORK": "off",
+        "GOGC": "400",
         "CC": "gcc",
         "CGO_ENABLED": str(int(cgo)),
     }
@@ -81,13 +82,12 @@ def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:
         with progress(f"Compiling {program.name} {program.version}, once"), tempfile.TemporaryDirectory() as scratch:
             # From a module of our own, since `go install` refuses one that has a `replace`.
             go(programs, Path(scratch), "mod", "init", "sandbox")
-            go(
-                programs,
-                Path(scratch),
-                "get",
-                *(f"{module}@{program.version}" for module in (*program.beside, package)),
-            )
-            flags = (f"-tags={program.tags}", "-ldflags=-s -w", f"-o={folder / program.name}")
-            go(programs, Path(scratch), "build", *flags, package, cgo=program.cgo)
+            wanted = (f"{module}@{program.version}" for module in (*program.beside, package))
+            if program.main:
+                Path(scratch, "main.go").write_text(program.main)
+            go(programs, Path(scratch), "get", *wanted)
+            compiling = "-gcflags=all=-dwarf=false" + ("" if program.optimised else " -N -l")
+            flags = (f"-tags={program.tags}", compiling, "-ldflags=-s -w", f"-o={folder / program.name}")
+            go(programs, Path(scratch), "build", *flags, "." if program.main else package, cgo=program.cgo)
 
     return programs.cached(program.name, program, build) / program.name

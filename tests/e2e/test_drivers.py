@@ -44,7 +44,8 @@ def replace_pods(installation, api, tenant):
 
     def replaced():
         pods = kubectl.items("pods")
-        crowds.append(sum("nodeName" in pod["spec"] for pod in pods))
+        # One whose containers have all ended stays listed for a moment.
+        crowds.append(sum("nodeName" in p["spec"] and p["status"]["phase"] in ("Pending", "Running") for p in pods))
         is_new = pods and not old & {pod["metadata"]["name"] for pod in pods}
         return is_new and api.read(tenant)["status"]["phase"] == "Ready"
 

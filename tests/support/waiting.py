@@ -7,9 +7,11 @@ T = TypeVar("T")
 
 def until(read: Callable[[], T | None], what: str, seconds: float = 90, period: float = 0.2) -> T:
     """The first value of `read` that is true."""
-    deadline = time.monotonic() + seconds
+    deadline = (asked_at := time.monotonic()) + seconds
     while not (value := read()):
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > deadline:
             raise TimeoutError(f"not within {seconds} s: {what}")
-        time.sleep(period)
+        # A costly question, such as one through kubectl, must leave the processor to what is waited for.
+        time.sleep(max(period, min(3 * (now - asked_at), 1)))
+        asked_at = time.monotonic()
     return value

@@ -36,7 +36,7 @@ def test_a_field_mask_switches_addons_too(api, rpc, name):
     made = api.create(name, plan="complete")
 
     def update(**spec):
-        rpc("UpdateTenant", tenant={"id": made["id"], "spec": spec}, update_mask={"paths": ["spec.addons.core_dns"]})
+        rpc("UpdateTenant", id=made["id"], tenant={"spec": spec}, update_mask={"paths": ["spec.addons.core_dns"]})
         return on(api.read(made))
 
     assert update() == {"kubeProxy"}
