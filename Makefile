@@ -14,7 +14,7 @@ down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
 test: root lint  ## Every check and every test, in a sandbox of their own
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --ignore=$(ALONE)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --compile-ahead --ignore=$(ALONE)
 	$(BIN)/pytest $(ALONE)
 
 unit: $(INSTALLED)  ## The tests that need neither root nor servers

@@ -4,9 +4,10 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from planeyard_core.models.spec.images import KINE_IMAGE
+from planeyard_core.models.spec.images import CORE_DNS, IMAGES, KINE_IMAGE, KONNECTIVITY, tag_for
 from planeyard_sandbox.programs import Programs, Progress
 from planeyard_sandbox.shell import SYSTEM_PATH, run
 
@@ -28,7 +29,7 @@ class GoProgram:
     package: str = ""
     """Inside the module."""
     beside: tuple[str, ...] = ()
-    """Modules that it takes from its own tree, and that have its version."""
+    """More modules to require, each with its version."""
     main: str = ""
     """Source to build in place of the module's own main package."""
     optimised: bool = True
@@ -41,18 +42,24 @@ NATS_SERVER = GoProgram("nats-server", "github.com/nats-io/nats-server/v2", "v2.
 ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
 
 
-def core_dns(tag: str) -> GoProgram:
-    """Without the plugins for clouds and tracing, which are most of the time that it takes to compile."""
-    module = "github.com/coredns/coredns"
-    plugins = "".join(f'import _ "{module}/plugin/{name}"\n' for name in _DNS_PLUGINS.split())
-    main = f'package main\n{plugins}import "{module}/coremain"\nfunc main() {{ coremain.Run() }}\n'
-    return GoProgram("coredns", module, tag, main=main, optimised=False)
+@dataclass(frozen=True)
+class AddonPrograms:
+    dns: GoProgram
+    agent: GoProgram
+    server: GoProgram
 
 
-def konnectivity(end: str, tag: str) -> GoProgram:
-    module = "sigs.k8s.io/apiserver-network-proxy"
-    client = f"{module}/konnectivity-client"
-    return GoProgram(f"proxy-{end}", module, tag, package=f"/cmd/{end}", beside=(client,), optimised=False)
+def addon_programs(minor: int) -> AddonPrograms:
+    dns, dns_tag = "github.com/coredns/coredns", tag_for(IMAGES, CORE_DNS, minor)
+    tunnel, tunnel_tag = "sigs.k8s.io/apiserver-network-proxy", tag_for(IMAGES, KONNECTIVITY, minor)
+    # With the same requirements, Kubernetes' client library is compiled once for all three.
+    shared = (f"{dns}@{dns_tag}", f"{tunnel}@{tunnel_tag}", f"{tunnel}/konnectivity-client@{tunnel_tag}")
+    addon = partial(GoProgram, beside=shared, optimised=False)
+    # Without the plugins for clouds and tracing, which would double the time.
+    plugins = "".join(f'import _ "{dns}/plugin/{name}"\n' for name in _DNS_PLUGINS.split())
+    main = f'package main\n{plugins}import "{dns}/coremain"\nfunc main() {{ coremain.Run() }}\n'
+    ends = (addon(f"proxy-{end}", tunnel, tunnel_tag, package=f"/cmd/{end}") for end in ("agent", "server"))
+    return AddonPrograms(addon("coredns", dns, dns_tag, main=main), *ends)
 
 
 def go(programs: Programs, folder: Path, *arguments: str, cgo: bool = False) -> str:
@@ -82,10 +89,10 @@ def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:
         with progress(f"Compiling {program.name} {program.version}, once"), tempfile.TemporaryDirectory() as scratch:
             # From a module of our own, since `go install` refuses one that has a `replace`.
             go(programs, Path(scratch), "mod", "init", "sandbox")
-            wanted = (f"{module}@{program.version}" for module in (*program.beside, package))
+            modules = (f"{program.module}@{program.version}", *program.beside)
+            go(programs, Path(scratch), "mod", "edit", *(f"-require={module}" for module in modules))
             if program.main:
                 Path(scratch, "main.go").write_text(program.main)
-            go(programs, Path(scratch), "get", *wanted)
             compiling = "-gcflags=all=-dwarf=false" + ("" if program.optimised else " -N -l")
             flags = (f"-tags={program.tags}", compiling, "-ldflags=-s -w", f"-o={folder / program.name}")
             go(programs, Path(scratch), "build", *flags, "." if program.main else package, cgo=program.cgo)

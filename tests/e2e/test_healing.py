@@ -90,7 +90,7 @@ def test_a_pass_over_a_ready_tenant_writes_nothing(installation, api, tenant, ad
                 for table, column in (
                     ("tenant_keys", "tenant_id"),
                     ("operations", "tenant_id"),
-                    ("credentials", "tenant_id"),
+                    ("grants", "tenant_id"),
                 )
             ],
         }

@@ -18,7 +18,6 @@ import psycopg
 import redis
 import yaml
 
-from planeyard_core.models.spec.images import IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.control import Control
@@ -36,6 +35,8 @@ from planeyard_worker.datastores.tls import tls_context
 from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
+
+MINOR = int(KUBERNETES_VERSION.split(".")[1])
 
 
 class Kubectl:
@@ -195,7 +196,7 @@ class Installation:
 
     def compile_konnectivity(self) -> None:
         """Ahead of the sandbox, which would do it while the tenant's operation waits."""
-        server_image(self.programs, tag_for(IMAGES, KONNECTIVITY, int(KUBERNETES_VERSION.split(".")[1])), nullcontext)
+        server_image(self.programs, MINOR, nullcontext)
 
     def remove_nodes(self) -> None:
         for worker in Sandbox(self.sandbox.name, self.sandbox.folder).state.workers:

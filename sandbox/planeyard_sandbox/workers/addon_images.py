@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from planeyard_core.models.spec.addons import KonnectivityAgent, KonnectivityServer
-from planeyard_core.models.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
+from planeyard_core.models.spec.images import IMAGES, KONNECTIVITY
 from planeyard_sandbox import go_programs, images
 from planeyard_sandbox.programs import Programs, Progress
 
-SERVER_IMAGES = {f"{KonnectivityServer().image}:{tag}": tag for tag in IMAGES[KONNECTIVITY].values()}
+SERVER_IMAGES = {f"{KonnectivityServer().image}:{tag}": int(minor) for minor, tag in IMAGES[KONNECTIVITY].items()}
 
 
 def node_images(programs: Programs, version: str, progress: Progress) -> list[Path]:
-    minor = int(version.split(".")[1])
-    dns, tunnel = tag_for(IMAGES, CORE_DNS, minor), tag_for(IMAGES, KONNECTIVITY, minor)
+    addons = go_programs.addon_programs(int(version.split(".")[1]))
     kube_proxy = programs.kubernetes(version) / "kube-proxy"
 
     def assemble(folder: Path) -> None:
@@ -22,13 +21,13 @@ def node_images(programs: Programs, version: str, progress: Progress) -> list[Pa
 
     return [
         programs.cached("node-images", (version, images.RECIPE_REVISION), assemble),
-        _image(programs, go_programs.core_dns(dns), "registry.k8s.io/coredns/coredns", progress),
-        _image(programs, go_programs.konnectivity("agent", tunnel), KonnectivityAgent().image, progress),
+        _image(programs, addons.dns, "registry.k8s.io/coredns/coredns", progress),
+        _image(programs, addons.agent, KonnectivityAgent().image, progress),
     ]
 
 
-def server_image(programs: Programs, tag: str, progress: Progress) -> Path:
-    return _image(programs, go_programs.konnectivity("server", tag), KonnectivityServer().image, progress)
+def server_image(programs: Programs, minor: int, progress: Progress) -> Path:
+    return _image(programs, go_programs.addon_programs(minor).server, KonnectivityServer().image, progress)
 
 
 def _image(programs: Programs, program: go_programs.GoProgram, name: str, progress: Progress) -> Path:

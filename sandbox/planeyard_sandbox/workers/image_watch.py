@@ -11,7 +11,7 @@ from planeyard_sandbox.orders import Orders
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.workers.addon_images import SERVER_IMAGES, server_image
 
-_EACH_IMAGE = '{range .spec.template.spec.containers[*]}{.image}{"\\n"}{end}'
+_IMAGES = '{.spec.template.spec.containers[*].image}{"\\n"}'
 
 
 def _announce(title: str) -> AbstractContextManager[None]:
@@ -23,14 +23,13 @@ def main(sandbox: Sandbox) -> None:
     programs = Programs.locate()
     kubectl = [programs["kubectl"], f"--kubeconfig={sandbox.kubeconfig}", f"--cache-dir={sandbox.folder}/kubectl-cache"]
     watch = ["get", "deployments", "--all-namespaces", f"--selector={TENANT_LABEL}", "--watch"]
-    command = [*kubectl, *watch, f"--output=jsonpath={_EACH_IMAGE}"]
+    command = [*kubectl, *watch, f"--output=jsonpath={_IMAGES}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={}) as process:
         try:
-            for line in process.stdout or ():
-                if tag := SERVER_IMAGES.get(line.strip()):
-                    Orders(sandbox.folder).import_images(
-                        server_image(programs, tag, _announce), {"PATH": programs.path}
-                    )
+            for image in (image for line in process.stdout or () for image in line.split()):
+                if minor := SERVER_IMAGES.get(image):
+                    folder = server_image(programs, minor, _announce)
+                    Orders(sandbox.folder).import_images(folder, {"PATH": programs.path})
         finally:
             process.kill()
 

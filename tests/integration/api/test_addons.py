@@ -80,7 +80,9 @@ def test_two_tenants_at_one_address_need_two_tunnel_ports(api, name, field):
 def test_a_join_command_brackets_an_ipv6_address_and_has_a_grpc_twin(api, rpc, server, name):
     tenant = api.create(name)
     assert expect(api.post(f"/tenants/{tenant['id']}/join-tokens"), 503)["reason"] == "TenantUnavailable"
-    server.store.sql("UPDATE tenants SET endpoint = 'https://[fd00::10]:6443' WHERE id = :id", id=tenant["id"])
+    server.store.sql(
+        "UPDATE tenants SET endpoint = :url WHERE id = :id", url="https://[fd00::10]:6443", id=tenant["id"]
+    )
     bind = "UPDATE grants SET bound_at = now() WHERE tenant_id = :id RETURNING pg_notify('planeyard_changes', :text)"
 
     with ThreadPoolExecutor() as pool:

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.rest import expect, faults
 
-TABLES = ("tenants", "operations", "work", "tenant_keys", "idempotency_keys", "credentials")
+TABLES = ("tenants", "operations", "work", "tenant_keys", "idempotency_keys", "grants")
 
 
 def everything(server):
