@@ -23,8 +23,9 @@ def test_a_viewer_reads_but_neither_writes_nor_sees_secrets(installation, tenant
 def test_revoking_one_credential_leaves_another_working(installation, api, tenant, admin):
     credential = api.credential(tenant)
     kubectl, path = installation.kubectl_with(credential["kubeconfig"]), f"/tenants/{tenant['id']}/credentials"
-    # Its holder tries to hide the binding from us.
+    # Its holder tries to hide the binding from us, and to keep it.
     kubectl("label", binding_of(credential), "planeyard.io/access-")
+    kubectl.patch(binding_of(credential), {"metadata": {"finalizers": ["example.test/keep"]}})
 
     revoked = expect(api.delete(f"{path}/{credential['id']}"), 202)
 
@@ -47,6 +48,7 @@ def test_credentials_do_not_need_the_management_clusters_api(installation, api, 
 
 
 def test_a_credential_expires(installation, api, tenant, admin):
+    api.credential(tenant, ttlSeconds=1)
     credential = api.credential(tenant, ttlSeconds=8)
     kubectl = installation.kubectl_with(credential["kubeconfig"])
 
@@ -87,21 +89,25 @@ def test_bindings_that_the_owner_breaks_are_put_back(installation, tenant, admin
 def test_trouble_inside_a_ready_tenant_sets_a_condition_and_not_the_phase(installation, api, tenant, admin):
     credential = api.credential(tenant)
 
-    def finalizers(value):
-        admin(
-            "patch", binding_of(credential), "--type=merge", "--patch", json.dumps({"metadata": {"finalizers": value}})
-        )
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["clusterrolebindings"], "operations": ["DELETE"]}
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "keep"}}
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]}
+    admin.apply(
+        head | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
+        head
+        | {"kind": "ValidatingAdmissionPolicyBinding", "spec": {"policyName": "keep", "validationActions": ["Deny"]}},
+    )
 
     def condition():
         return next(c for c in api.read(tenant)["status"]["conditions"] if c["type"] == "TenantObjectsReady")
 
-    finalizers(["example.test/keep"])
+    until(lambda: not admin.works("delete", binding_of(credential), "--dry-run=server"), "the policy is in force")
     assert expect(api.delete(f"/tenants/{tenant['id']}/credentials/{credential['id']}"), 202)["state"] == "revoking"
 
     until(lambda: condition()["reason"] == "TenantObjectsBlocked", "the condition says so")
     assert api.read(tenant)["status"]["phase"] == "Ready"
     assert installation.inside(tenant).works("get", "nodes")
-    finalizers(None)
+    admin("delete", "validatingadmissionpolicybinding/keep")
     until(lambda: condition()["status"] == "True", "the condition clears")
 
 

@@ -58,6 +58,33 @@ def test_what_is_deleted_or_edited_is_put_back_and_then_left_alone(installation,
     assert installation.sql("SELECT inside_fingerprint FROM tenants WHERE id = %s", tenant["id"]) != [(None,)]
 
 
+def test_a_policy_that_refuses_a_change_does_not_cost_the_running_addon(api, tenant, admin):
+    rule = {
+        "apiGroups": ["apps"],
+        "apiVersions": ["*"],
+        "resources": ["deployments"],
+        "operations": ["CREATE", "UPDATE"],
+    }
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "strict"}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": "false", "message": "immutable"}],
+    }
+    binding = {"policyName": "strict", "validationActions": ["Deny"]}
+    admin.apply(
+        head | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
+        head | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
+    )
+    until(lambda: not admin.works("label", "deployment/coredns", SYSTEM, "a=b", "--dry-run=server"), "it is in force")
+
+    refused = api.settle(api.change(tenant, spec=addons(coreDNS={"replicas": 3})))
+
+    assert "immutable" in condition(refused, "TenantObjectsReady")["message"]
+    assert ours(admin)["Deployment/coredns"]["spec"]["replicas"] == 2
+    admin("delete", "validatingadmissionpolicybinding/strict")
+    until(lambda: ours(admin)["Deployment/coredns"]["spec"]["replicas"] == 3, "the change follows")
+
+
 def test_turning_an_addon_off_removes_ours_and_never_touches_the_owners(installation, api, tenant, admin):
     admin("create", "configmap", "coredns-custom", SYSTEM, "--from-literal=a.server=#")
 

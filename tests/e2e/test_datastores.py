@@ -144,6 +144,19 @@ def test_a_database_or_login_of_someone_else_is_neither_adopted_nor_dropped(inst
     assert api.post("/tenants?dryRun=true", json={"name": new_name(), "spec": spec}).status_code == 202
 
 
+def test_the_last_sweep_leaves_a_new_database_under_a_name_that_the_caller_chose(installation, api, new_name):
+    server, chosen = installation.store("postgresql"), new_name().replace("-", "_")
+    tenant = api.settle(api.create(new_name(), spec={"dataStore": "postgresql", "dataStoreSchema": chosen} | ASLEEP))
+    api.succeed(api.remove(tenant))
+    query(server, f"CREATE DATABASE {chosen}")
+
+    installation.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", tenant["id"])
+
+    swept = "SELECT 1 FROM work WHERE subject_id = %s AND due_at IS NULL AND lease_until IS NULL"
+    until(lambda: installation.sql(swept, tenant["id"]), "the sweep has ended")
+    assert chosen in names_in(server)
+
+
 def test_an_outage_stays_with_its_stores_tenants_and_ends_unaided(installation, api, new_name):
     server = installation.store("postgresql")
     running = api.create(new_name("running"), spec={"dataStore": "postgresql"})
@@ -193,6 +206,7 @@ def test_a_tenant_past_its_quota_is_warned_blocked_and_stopped_and_its_neighbour
         write(f"big-{number}", 0.7).raise_for_status()
     assert quota_becomes("QuotaExceeded")["status"]["phase"] == "Ready"
     until(lambda: "over its storage quota" in write("small").text, "creations are blocked")
+    assert expect(api.post(f"/tenants/{full['id']}/join-tokens"), 409)["reason"] == "QuotaExceeded"
     assert write("small", through=other).status_code == 201
     assert installation.inside(full).works("get", "configmap/big-0")
 

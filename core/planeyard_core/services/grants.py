@@ -64,10 +64,8 @@ class Grants(Generic[Row]):
         issued = await asyncio.to_thread(record)
         if options.dry_run:
             return issued
-        row = await self._changes.wait(
-            tenant_id, _BIND_SECONDS, lambda: self._read(tenant_id, issued.id), lambda row: bool(row.bound_at)
-        )
-        if row.bound_at is not None or await asyncio.to_thread(self._bound_or_abandoned, caller, row, options):
+        row = await self._changes.wait(tenant_id, _BIND_SECONDS, lambda: self._read(tenant_id, issued.id), _was_served)
+        if _was_served(row) or await asyncio.to_thread(self._bound_or_abandoned, caller, row, options):
             return issued
         raise UnavailableError(
             "TenantUnavailable",
@@ -142,6 +140,11 @@ class Grants(Generic[Row]):
             row.revoked_at = row.revoked_at or utc_now()
             work.mark_due(session, [tenant_id])
             return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
+
+
+def _was_served(row: GrantRow) -> bool:
+    """One of a second or two may have expired by the time that a worker gets to it."""
+    return bool(row.bound_at or (row.unbound_at and not row.revoked_at))
 
 
 def shared_fields(row: GrantRow) -> dict[str, Any]:

@@ -5,11 +5,14 @@ import shlex
 import string
 from uuid import UUID
 
+from planeyard_core.errors import WrongStateError
 from planeyard_core.models.join_token import IssuedJoinToken, JoinToken, JoinTokenCreate, JoinTokenPage
+from planeyard_core.models.quota import Fullness
 from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
 from planeyard_core.pki.certificates import public_key_pin
 from planeyard_core.pki.identity import Identity
 from planeyard_core.services.grants import Grants, shared_fields
+from planeyard_core.services.tenant_rows import fullness_of
 from planeyard_core.store.changes import ChangeFeed
 from planeyard_core.store.database import Database
 from planeyard_core.store.tables import JoinTokenRow, TenantRow
@@ -25,6 +28,8 @@ class JoinTokenService:
         self, caller: Caller, tenant_id: UUID, request: JoinTokenCreate, options: WriteOptions
     ) -> IssuedJoinToken:
         def complete(row: JoinTokenRow, tenant: TenantRow, identity: Identity) -> IssuedJoinToken:
+            if fullness_of(tenant) >= Fullness.OVER:
+                raise WrongStateError("QuotaExceeded", "The tenant is over its storage quota, so no node can join.")
             row.token_id, secret = _random_text(6), _random_text(16)
             row.sealed_secret = self._vault.seal(JOIN_SECRET, row.id, secret)
             endpoint, token = str(tenant.endpoint).removeprefix("https://"), f"{row.token_id}.{secret}"

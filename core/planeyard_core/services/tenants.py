@@ -8,10 +8,9 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import InvalidError, StaleEtagError, WrongStateError
 from planeyard_core.models.files import spell_out_removals
-from planeyard_core.models.merge import merge
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
-from planeyard_core.models.spec.switches import switching_patches
+from planeyard_core.models.spec.switches import patched
 from planeyard_core.models.tenant import (
     DeleteOptions,
     Phase,
@@ -76,11 +75,10 @@ class TenantService:
         with self._database.transaction(dry_run=options.dry_run) as session:
             row, writer = _lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
-            steps = (
-                step for patch in documents for step in switching_patches(spell_out_removals(patch), row.plan_spec)
-            )
-            settings = TenantSettings.parse(merge(writer.settings_of(row), *steps))
-            writer.edit(row, settings, OperationKind.UPDATE)
+            settings = writer.settings_of(row)
+            for document in documents:
+                settings = patched(settings, spell_out_removals(document), row.plan_spec)
+            writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE)
             return writer.view(row, dry_run=options.dry_run)
 
     def scale(self, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:

@@ -29,6 +29,8 @@ def test_null_turns_off_an_addon_of_the_plan_and_naming_it_turns_it_on(api, name
     assert swapped["effectiveSpec"]["addons"]["kubeProxy"] == {"configuration": {"mode": "nftables"}}
 
     assert api.change(made, spec=addons(konnectivity=None))["spec"] == addons(coreDNS={"enabled": False}, kubeProxy={})
+    clearing = addons(coreDNS={"imageTag": None}, konnectivity={"agent": {"replicas": None}})
+    assert on(api.change(made, spec=clearing)) == {"kubeProxy"}
     assert on(api.change(made, spec={"addons": None})) == {"coreDNS", "kubeProxy"}
 
 

@@ -68,7 +68,7 @@ def test_every_faulty_field_is_named_and_nothing_is_stored(api, server, name):
 
     assert found == {
         "project": "there is no project 'nope'",
-        "plan": "'gold' does not exist; on offer: large, standard, tooled",
+        "plan": "'gold' does not exist; on offer: complete, large, standard, tooled",
         "spec.dataStore": "'nope' does not exist; on offer: etcd, spare",
         "spec.kubernetes.version": "v1.99.0 is not on offer; on offer: v1.33.4, v1.34.3, v1.35.0",
         "spec.networkProfile.podCidr": "overlaps the Service range 10.96.0.0/16",

@@ -96,6 +96,14 @@ def test_a_lost_login_comes_back_but_a_lost_database_is_not_replaced_by_an_empty
     driver.erase(tenant, hold)
 
 
+@pytest.mark.parametrize("store", ["etcd", "nats"], indirect=True)
+def test_a_tenant_that_has_served_is_not_started_on_an_empty_store(store, access, name):
+    driver, tenant = driver_for(access), replace(storage(access, name), provisioned=True, has_served=True)
+
+    assert failure(lambda: driver.provision(tenant, hold)).reason == "StorageMissing"
+    assert driver.occupied(tenant, hold) == []
+
+
 @pytest.mark.parametrize("store", ["postgresql"], indirect=True)
 def test_an_admin_who_is_no_superuser_erases_a_tenant_that_holds_a_session(store, access, name):
     driver, tenant = driver_for(access), storage(access, name)

@@ -12,6 +12,7 @@ from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.store.database import utc_now
 from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.kube.errors import RefusedError, UnreachableError
+from tests.support.waiting import until
 
 CA = new_ca("test", utc_now())
 LOGIN = issue(CA, Subject("client"), utc_now())
@@ -57,6 +58,13 @@ def get(stranger, path, name="acme.svc"):
 def test_an_answer_is_bounded_in_size_and_time(stranger, path, cause):
     with pytest.raises(UnreachableError, match=cause):
         get(stranger, path)
+
+
+def test_many_answers_are_bounded_in_time_too(stranger):
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", "acme.svc", CA.certificate, LOGIN, 0.5) as client:
+        assert client.call("GET", "/") == {}
+        with pytest.raises(UnreachableError, match="too slow"):
+            until(lambda: client.call("GET", "/"), "the budget is spent", seconds=30)
 
 
 def test_a_redirect_is_not_followed(stranger):

@@ -134,7 +134,14 @@ DOUBLING = [patch("add", "/logging", {"a": 1})] + [
         (kubelet_patches(patch("remove", "/nonsense")), f"{PATCH}[0]", "no such place"),
         (kubelet_patches(patch("test", "/healthzPort", 1)), f"{PATCH}[0]", "differs"),
         (kubelet_patches(patch("replace", "/kind", "Pod")), f"{PATCH}[0]", "cannot be patched"),
-        (kubelet_patches(*DOUBLING), f"{PATCH}[9]", "larger than"),
+        (kubelet_patches(*DOUBLING), f"{PATCH}[13]", "larger than"),
+        (
+            kubelet_patches(
+                DOUBLING[0], *(patch("copy", "/logging" + "/a" * 2**n, **{"from": "/logging"}) for n in range(7))
+            ),
+            f"{PATCH}[5]",
+            "nested more than",
+        ),
         (proxy(conntrack={"maxPerCor": 0}), f"{PROXY}.conntrack.maxPerCor", "did you mean 'maxPerCore'"),
         (proxy(mode="fast"), f"{PROXY}.mode", "iptables"),
         (proxy(clientConnection={"kubeconfig": "/a"}), f"{PROXY}.clientConnection.kubeconfig", "Planeyard"),
@@ -145,6 +152,7 @@ DOUBLING = [patch("add", "/logging", {"a": 1})] + [
         (server(extraArgs=["--agent-port=1"]), f"{SERVER}.extraArgs[0]", f"use {SERVER}.port"),
         (server(securityContext={"runAsUser": 0}), f"{SERVER}.securityContext.runAsUser", "restricted"),
         (server(resources={"limits": {"ram": 1}}), f"{SERVER}.resources.limits.ram", "unknown resource"),
+        (agent(extraArgs=["--health-server-port=x"]), f"{AGENT}.extraArgs[0]", "1 to 65535"),
         (agent(replicas=2), f"{AGENT}.replicas", "mode Deployment"),
         (agent(mode="Deployment", replicas=0), f"{AGENT}.replicas", "at least 1"),
         (agent(tolerations=[{"value": "a"}]), f"{AGENT}.tolerations[0].key", "required"),

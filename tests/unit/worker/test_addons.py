@@ -119,3 +119,22 @@ def test_the_dns_addresses_reach_both_the_service_and_the_kubelets(given, in_ser
     assert yaml.safe_load(inside["ConfigMap/kubelet-config"]["data"]["kubelet"])["clusterDNS"] == given
     proxy = yaml.safe_load(inside["ConfigMap/kube-proxy"]["data"]["config.conf"])
     assert proxy["clusterCIDR"] == "fd00:244::/56,10.244.0.0/16"
+
+
+def test_text_stays_text_for_gos_yaml():
+    patch = {"op": "add", "path": "/kubeReserved", "value": {"memory": "500e6", "y": "n"}}
+
+    text = render(specs.kubelet_patches(patch)).inside()["ConfigMap/kubelet-config"]["data"]["kubelet"]
+
+    assert "  memory: '500e6'\n  'y': 'n'\n" in text.replace('"', "'")
+
+
+def test_agents_on_the_hosts_network_claim_their_ports_and_no_tolerations_means_none():
+    agent = {"mode": "Deployment", "hostNetwork": True, "tolerations": [], "extraArgs": ["--health-server-port=9134"]}
+
+    agents = render(addons(konnectivity={"agent": agent})).inside()["Deployment/konnectivity-agent"]
+
+    assert [port["containerPort"] for port in container_of(agents)["ports"]] == [8133, 9134]
+    assert container_of(agents)["livenessProbe"]["httpGet"]["port"] == 9134
+    assert agents["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+    assert agents["spec"]["template"]["spec"]["tolerations"] == []

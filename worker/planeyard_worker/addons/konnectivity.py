@@ -3,6 +3,7 @@
 from planeyard_core.models.base import Document
 from planeyard_core.models.spec import reserved
 from planeyard_core.models.spec.addons import Konnectivity
+from planeyard_core.models.spec.arguments import flag_values
 from planeyard_worker.addons import parts
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
@@ -16,13 +17,16 @@ _TOKEN, _TOKEN_FOLDER = "konnectivity-agent-token", "/var/run/secrets/tokens"
 def render_konnectivity(blueprint: Blueprint, addresses: Addresses, addon: Konnectivity) -> list[Document]:
     server, agent = parts.user(KONNECTIVITY_USER), addon.agent
     reading = ["get", "list", "watch"]
-    count: Document = {"replicas": agent.replicas} if agent.replicas else {}
+    more: Document = {"replicas": agent.replicas} if agent.replicas else {}
+    if agent.mode == "Deployment" and agent.host_network:
+        # A node has room for one, so the old pod has to go first.
+        more["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     return [
         parts.service_account(AGENT),
         parts.binding(KONNECTIVITY_USER, "system:auth-delegator", [server]),
         *parts.grant(KONNECTIVITY_USER, _leases([*reading, "create", "update", "delete"]), [server], parts.SYSTEM),
         *parts.grant(AGENT, _leases(reading), [parts.account(AGENT)], parts.SYSTEM),
-        parts.workload(agent.mode, AGENT, AGENT, _pod(blueprint, addresses, addon), **count),
+        parts.workload(agent.mode, AGENT, AGENT, _pod(blueprint, addresses, addon), **more),
     ]
 
 
@@ -49,18 +53,20 @@ def _arguments(addresses: Addresses, addon: Konnectivity) -> list[str]:
 
 
 def _pod(blueprint: Blueprint, addresses: Addresses, addon: Konnectivity) -> Document:
-    agent = addon.agent
+    agent, arguments = addon.agent, _arguments(addresses, addon)
+    admin, health = (int(flag_values(arguments)[name]) for name in reserved.AGENT_PORT_FLAGS)
     container = {
         "name": AGENT,
         "image": f"{agent.image}:{konnectivity_tag(blueprint, agent.version)}",
         "command": ["/proxy-agent"],
-        "args": _arguments(addresses, addon),
+        "args": arguments,
+        "ports": [{"containerPort": port, "protocol": "TCP"} for port in (admin, health)],
         # With these and the node's resolver, the tunnel is there to debug a broken kube-proxy or CoreDNS.
         "env": [
             {"name": "KUBERNETES_SERVICE_HOST", "value": addresses.public_host},
             {"name": "KUBERNETES_SERVICE_PORT", "value": str(addresses.public_port)},
         ],
-        "livenessProbe": liveness_probe(),
+        "livenessProbe": liveness_probe(health),
         "securityContext": parts.confined(),
         "volumeMounts": [{"name": _TOKEN, "mountPath": _TOKEN_FOLDER, "readOnly": True}],
         **({"resources": agent.resources} if agent.resources else {}),

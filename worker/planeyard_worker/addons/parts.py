@@ -5,9 +5,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from planeyard_core.models.base import Document
+from planeyard_core.models.strict_yaml import write_yaml
 from planeyard_worker.render.blueprint import PROJECT
 
 SYSTEM, PUBLIC, DEFAULT = "kube-system", "kube-public", "default"
@@ -32,7 +31,7 @@ def config_map(name: str, data: dict[str, str], namespace: str = SYSTEM) -> Docu
 
 
 def as_yaml(document: Document) -> str:
-    return yaml.dump(document, Dumper=yaml.CSafeDumper)
+    return write_yaml([json.loads(json.dumps(document, sort_keys=True))])
 
 
 def service_account(name: str) -> Document:

@@ -22,6 +22,8 @@ class TenantStorage:
     certificate: KeyPair | None = None
     provisioned: bool = False
     """Whether it has been set up before, and so may hold data."""
+    has_served: bool = False
+    """Whether an API server has run on it, so that it cannot be empty."""
     # These two are for storage that lives in the tenant's own pod.
     blueprint: Blueprint | None = None
     api: Callable[[], AbstractContextManager[KubeClient]] | None = None

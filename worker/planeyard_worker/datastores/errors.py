@@ -1,5 +1,7 @@
 from planeyard_core.models.base import clip
 
+STORAGE_MISSING = "StorageMissing"
+
 
 class DataStoreError(Exception):
     """Its text goes into a condition, so it is steady from one try to the next and holds no secret."""
@@ -27,5 +29,5 @@ def refused(server: str, cause: str) -> DataStoreError:
 
 def missing(name: str) -> DataStoreError:
     """An empty one in its place would look to the tenant's users as if all their objects had been deleted."""
-    message = f"The tenant's database {name} is gone from the server. Restore it, or check the datastore's endpoint."
-    return DataStoreError("StorageMissing", message)
+    message = f"The tenant's storage {name} is gone. Restore it, or check the datastore's endpoint."
+    return DataStoreError(STORAGE_MISSING, message)

@@ -71,6 +71,12 @@ class EtcdStore:
 
     def provision(self, storage: TenantStorage, hold: Hold) -> None:
         name, (key, range_end) = storage.name, key_range(storage.name)
+        if storage.has_served:
+            hold()
+            # No cluster can be without this one.
+            found = self._admin.call("KV/Range", pb.KeyRange(key=key + b"namespaces/default", count_only=True))
+            if not pb.Page.FromString(found or b"").count:
+                raise errors.missing(name)
         permission = pb.Permission(type=pb.Permission.READWRITE, key=key, range_end=range_end)
         role = self._auth(hold, "RoleGet", pb.Named(name=name), "not found")
         if role is None:

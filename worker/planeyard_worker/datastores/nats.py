@@ -41,7 +41,9 @@ class NatsStore:
         return [] if self._size(storage) is None else [f"a bucket {storage.name}"]
 
     def provision(self, storage: TenantStorage, hold: Hold) -> None:
-        """Nothing to do: the bucket's settings are kine's own."""
+        """Makes nothing: the bucket's settings are kine's own."""
+        if storage.has_served and not self.occupied(storage, hold):
+            raise errors.missing(storage.name)
 
     def verify(self, storage: TenantStorage, hold: Hold) -> None:
         hold()

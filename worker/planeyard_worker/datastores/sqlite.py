@@ -55,6 +55,8 @@ class SqliteStore:
             raise errors.DataStoreError("ClaimMissing", message)
         if claim is None:
             volume = next(iter(_volumes(cluster, tenant)), None)
+            if volume is None and storage.has_served:
+                raise errors.missing(storage.name)
             if volume and at_path(volume, "spec.claimRef.uid"):
                 cluster.patch(volume, {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}})
             # Never applied again, since most of a claim cannot be changed.

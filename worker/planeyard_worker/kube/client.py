@@ -5,6 +5,7 @@ are not followed.
 """
 
 import json
+import math
 import re
 import ssl
 import time
@@ -31,7 +32,9 @@ _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
 class KubeClient:
-    def __init__(self, configuration: Configuration, max_answer_bytes: int) -> None:
+    def __init__(self, configuration: Configuration, max_answer_bytes: int, budget_seconds: float = math.inf) -> None:
+        """No call starts once the client is `budget_seconds` old."""
+        self._spent_at = time.monotonic() + budget_seconds
         self._configuration = configuration
         self._rest = RESTClientObject(configuration)
         self._max_answer_bytes = max_answer_bytes
@@ -142,6 +145,8 @@ class KubeClient:
         headers: Mapping[str, str] | None,
         read_seconds: float,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
+        if time.monotonic() > self._spent_at:
+            raise UnreachableError("its answers are too slow")
         sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
         # Asked for on each call, because the in-cluster token rotates.
         logins: Any = self._configuration.auth_settings()

@@ -38,14 +38,14 @@ def applied_state(live: Document) -> object:
 
 def _applied_fields(live: Document) -> list[Document]:
     return [
-        entry["fieldsV1"]
+        entry.get("fieldsV1", {})
         for entry in live["metadata"].get("managedFields", [])
-        if (entry["manager"], entry["operation"], entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
+        if (entry.get("manager"), entry.get("operation"), entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
     ]
 
 
 def was_written_by_us(live: Document) -> bool:
-    return any(entry["manager"] == FIELD_MANAGER for entry in live["metadata"].get("managedFields", []))
+    return any(entry.get("manager") == FIELD_MANAGER for entry in live["metadata"].get("managedFields", []))
 
 
 def was_scaled(live: Document) -> bool:

@@ -38,9 +38,11 @@ class Bindings:
         return [partial(step, row) for row in rows]
 
     def _revoke(self, row: CredentialRow) -> None:
-        # By name, since its holder could have taken our label off.
+        # By name, since its holder could have taken our label off, or put a finalizer on.
         path = CLUSTER_ROLE_BINDING.path(None, credential_username(row.id))
         if binding := self._tenant.get(path):
+            if binding["metadata"].get("finalizers"):
+                self._tenant.patch(binding, {"metadata": {"finalizers": None}, "subjects": None})
             self._tenant.delete(binding)
             if self._tenant.get(path):
                 raise RefusedError(409, f"a finalizer keeps the binding {credential_username(row.id)}")

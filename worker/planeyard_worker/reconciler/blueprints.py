@@ -39,7 +39,11 @@ def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None 
 def storage_of(tenant: TenantRow, blueprint: Blueprint, keys: tuple[Identity, Leaves] | None = None) -> TenantStorage:
     """Without `keys` it has no login of the tenant's."""
     names = TenantStorage(
-        tenant.storage_name, tenant.storage_user, provisioned=tenant.storage_ready_at is not None, blueprint=blueprint
+        tenant.storage_name,
+        tenant.storage_user,
+        provisioned=tenant.storage_ready_at is not None,
+        has_served=tenant.first_ready_at is not None,
+        blueprint=blueprint,
     )
     if keys is None:
         return names

@@ -2,10 +2,11 @@
 
 from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, Verdict
 from planeyard_core.models.quota import quota_verdict
+from planeyard_core.services.placement import own_storage_name
 from planeyard_core.services.tenant_rows import fullness_of, quota_of
 from planeyard_core.store.tables import DataStoreRow
 from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.state import Pass
@@ -44,7 +45,8 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
         _require_up(tenant.datastore)
         store.driver.provision(storage, current.lease.hold)
     except DataStoreError as error:
-        if not storage.provisioned:
+        # New pods would start on nothing, and take the place of those that may still have the right server.
+        if not storage.provisioned or error.reason == STORAGE_MISSING:
             raise
         found.retry, verdict = True, Verdict(False, error.reason, str(error))
     if not storage.provisioned:
@@ -57,7 +59,9 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
 def erase_storage(current: Pass) -> None:
     tenant = current.tenant
     store = current.datastores.open(tenant.datastore) if tenant.owns_storage else None
-    if store is None:
+    # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
+    is_chosen = {tenant.storage_name, tenant.storage_user} != {own_storage_name(tenant.id)}
+    if store is None or (is_chosen and tenant.deleted_at and not tenant.storage_left_behind):
         return
     try:
         _require_up(tenant.datastore)

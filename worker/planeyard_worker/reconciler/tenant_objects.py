@@ -17,7 +17,8 @@ from planeyard_worker.reconciler.steps import first_fault
 from planeyard_worker.reconciler.survey import Survey, fingerprint, survey
 from planeyard_worker.render.blueprint import PROJECT
 
-_UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
+# The API server's own validation. A policy of the owner's can use the same words, and would refuse a new object too.
+_UNCHANGEABLE = re.compile(r'\S+ "[^"]+" is invalid: .*(immutable|cannot change|may not change)')
 
 
 def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
@@ -53,7 +54,7 @@ def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
         inside.apply_over(manifest, live)
     except RefusedError as error:
         # Such as a binding's role, a Service's address, or a ConfigMap that someone has frozen.
-        if error.status != 422 or not _UNCHANGEABLE.search(str(error)):
+        if error.status != 422 or not _UNCHANGEABLE.match(str(error)):
             raise
         if live := inside.get(path_of(manifest)):
             inside.delete(live)
@@ -70,4 +71,6 @@ def _is_our_addon(live: Document) -> bool:
 
 
 def _was_ours(live: Document) -> bool:
-    return was_written_by_us(live) or PROJECT.items() <= live["metadata"].get("labels", {}).items()
+    """Or Kamaji's, which has the project's label and not the addon's."""
+    is_kamajis = PROJECT.items() <= live["metadata"].get("labels", {}).items() and not _addon_of(live)
+    return was_written_by_us(live) or is_kamajis

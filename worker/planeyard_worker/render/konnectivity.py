@@ -66,15 +66,15 @@ def konnectivity_server(blueprint: Blueprint, konnectivity: Konnectivity) -> Doc
             {"name": reserved.KONNECTIVITY_SOCKET_VOLUME, "mountPath": reserved.KONNECTIVITY_SOCKET_FOLDER},
         ],
         # No readiness probe: it is ready only once it has an agent, and agents reach only ready pods.
-        "livenessProbe": liveness_probe(),
+        "livenessProbe": liveness_probe(reserved.KONNECTIVITY_HEALTH_PORT),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": socket_server_context(blueprint.spec.control_plane.deployment, server.security_context),
         **({"resources": server.resources} if server.resources else {}),
     }
 
 
-def liveness_probe() -> Document:
-    action = {"port": reserved.KONNECTIVITY_HEALTH_PORT, "path": "/healthz"}
+def liveness_probe(port: int) -> Document:
+    action = {"port": port, "path": "/healthz"}
     return {"httpGet": action, "initialDelaySeconds": 30, "timeoutSeconds": 5, "failureThreshold": 6}
 
 

@@ -1,5 +1,6 @@
 """What runs on the tenant's nodes: the kubelet's configuration, and the addons."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,6 +13,7 @@ from planeyard_core.models.rules.pod import resource_faults
 from planeyard_core.models.rules.scheduling import toleration_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec, reserved
 from planeyard_core.models.spec.addons import Konnectivity, KubeProxy
+from planeyard_core.models.spec.arguments import parse_flags
 from planeyard_core.models.spec.kubelet_config import kubelet_config
 
 _PROXY_CONFIGURATION = "spec.addons.kubeProxy.configuration"
@@ -64,6 +66,10 @@ def _konnectivity_faults(konnectivity: Konnectivity) -> Iterator[FieldError]:
     sources = {"agent-port": f"{at_server}.port"}
     yield from argument_faults(f"{at_server}.extraArgs", server.extra_args, reserved.KONNECTIVITY_FLAGS, sources)
     yield from argument_faults(f"{at_agent}.extraArgs", agent.extra_args, (), {})
+    for flag in parse_flags(agent.extra_args):
+        is_port = re.fullmatch("[1-9][0-9]{0,4}", flag.value or "") and int(flag.value or 0) <= 65535
+        if flag.name in reserved.AGENT_PORT_FLAGS and not is_port:
+            yield FieldError(f"{at_agent}.extraArgs[{flag.position}]", f"--{flag.name} must be from 1 to 65535")
     yield from resource_faults(f"{at_server}.resources", server.resources or {})
     yield from resource_faults(f"{at_agent}.resources", agent.resources or {})
     yield from toleration_faults(f"{at_agent}.tolerations", agent.tolerations)

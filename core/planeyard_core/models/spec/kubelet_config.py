@@ -9,6 +9,7 @@ from jsonpointer import JsonPointer, JsonPointerException
 
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document
+from planeyard_core.models.documents import checked
 from planeyard_core.models.node_config_types import KUBELET, kind_at, type_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.kubernetes import JsonPatch
@@ -76,9 +77,12 @@ def _apply(patch: JsonPatch, config: Document) -> None:
         cause = "the value differs, or is left to its default" if patch.op == "test" else "there is no such place"
         raise ValueError(f"cannot {patch.op} {patch.path}: {cause}") from None
     # Each copy can double it.
-    text = json.dumps(config)
-    if len(text) > MAX_CONFIG_BYTES or text.count("{") + text.count("[") > 500:
-        raise ValueError(f"makes the configuration larger than {MAX_CONFIG_BYTES} bytes, or than 500 objects and lists")
+    try:
+        size = len(json.dumps(checked(config, "")))
+    except InvalidError as error:
+        raise ValueError(f"the result {error.errors[0].message}") from None
+    if size > MAX_CONFIG_BYTES:
+        raise ValueError(f"makes the configuration larger than {MAX_CONFIG_BYTES} bytes")
 
 
 def _has(config: Document, keys: list[str]) -> bool:

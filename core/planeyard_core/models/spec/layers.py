@@ -83,6 +83,7 @@ def _compact(part: Part) -> Document:
         if field.alias in given:
             inner = getattr(part, name)
             value: Any = _compact(inner) if isinstance(inner, Part) else given[field.alias]
-            if value not in ("", [], {}) or (isinstance(inner, Part) and field.default is None):
+            is_emptied = value == [] and field.default
+            if value not in ("", [], {}) or is_emptied or (isinstance(inner, Part) and field.default is None):
                 document[str(field.alias)] = value
     return document

@@ -174,3 +174,4 @@ KONNECTIVITY_FLAGS = frozenset(
         *("agent-namespace", "agent-service-account", "kubeconfig", "authentication-audience"),
     }
 )
+AGENT_PORT_FLAGS = ("admin-server-port", "health-server-port")

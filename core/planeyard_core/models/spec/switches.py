@@ -26,17 +26,22 @@ def with_only_its_own_addons(spec: Document, plan: Document) -> Document:
     return merge(spec, *(nested(path, _OFF) for path in _PATHS if _is_on(plan, path) and at_path(spec, path) is None))
 
 
-def switching_patches(patch: Document, plan: Document) -> list[Document]:
-    """For a patch of a tenant, in which naming an addon turns it on, and null turns it off."""
-    spec, addons = patch.get("spec"), at_path(patch, "spec.addons")
-    if not (spec and isinstance(addons, dict)):
-        return [patch]
-    removed = (f"addons.{name}" for name, value in addons.items() if value is None)
-    return [
-        *(nested(f"spec.{path}", None) for path in overruled_switches(spec)),
-        patch,
-        *(nested(f"spec.{path}", _OFF) for path in removed if path in _PATHS and _is_on(plan, path)),
-    ]
+def patched(settings: Document, patch: Document, plan: Document) -> Document:
+    """A tenant's settings after a merge patch, in which naming an addon turns it on, and null turns it off."""
+    given, result = at_path(patch, "spec.addons"), merge(settings, patch)
+    for name, value in given.items() if isinstance(given, dict) else ():
+        path = f"spec.addons.{name}"
+        if value is None:
+            result = merge(result, nested(path, _OFF)) if _is_on(plan, f"addons.{name}") else result
+        elif _only_removes(value):
+            result = merge(result, nested(path, None)) if at_path(settings, path) is None else result
+        elif isinstance(value, dict) and "enabled" not in value:
+            result = merge(result, nested(f"{path}.enabled", None))
+    return result
+
+
+def _only_removes(patch: object) -> bool:
+    return isinstance(patch, dict) and bool(patch) and all(v is None or _only_removes(v) for v in patch.values())
 
 
 def _is_on(spec: Document, path: str) -> bool:

@@ -826,8 +826,8 @@ data:
   kubelet: "apiVersion: kubelet.config.k8s.io/v1beta1\nauthentication:\n  anonymous:\n\
     \    enabled: false\n  webhook:\n    enabled: true\n  x509:\n    clientCAFile:\
     \ /etc/kubernetes/pki/ca.crt\nauthorization:\n  mode: Webhook\ncgroupDriver: systemd\n\
-    clusterDNS:\n- fd00:96::10\n- 10.96.0.10\nclusterDomain: cluster.local\nhealthzBindAddress:\
-    \ 127.0.0.1\nhealthzPort: 10248\nkind: KubeletConfiguration\nrotateCertificates:\
+    clusterDNS:\n- fd00:96::10\n- \"10.96.0.10\"\nclusterDomain: cluster.local\nhealthzBindAddress:\
+    \ \"127.0.0.1\"\nhealthzPort: 10248\nkind: KubeletConfiguration\nrotateCertificates:\
     \ true\nstaticPodPath: /etc/kubernetes/manifests\n"
 kind: ConfigMap
 metadata:
@@ -1451,6 +1451,11 @@ spec:
           initialDelaySeconds: 30
           timeoutSeconds: 5
         name: konnectivity-agent
+        ports:
+        - containerPort: 8133
+          protocol: TCP
+        - containerPort: 8134
+          protocol: TCP
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
