@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-# Each test process has a sandbox. This file compares the host before and after one, so no other may start meanwhile.
-ALONE := tests/e2e/test_sandbox.py
 
 .PHONY: up down test unit lint format generate bench root
 
@@ -14,8 +12,8 @@ down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
 test: root lint  ## Every check and every test, in a sandbox of their own
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile --compile-ahead --ignore=$(ALONE)
-	$(BIN)/pytest $(ALONE)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --compile-ahead -m 'not alone'
+	$(BIN)/pytest -m alone tests/e2e
 
 unit: $(INSTALLED)  ## The tests that need neither root nor servers
 	$(BIN)/pytest -q tests/unit

@@ -52,13 +52,14 @@ class AddonPrograms:
 def addon_programs(minor: int) -> AddonPrograms:
     dns, dns_tag = "github.com/coredns/coredns", tag_for(IMAGES, CORE_DNS, minor)
     tunnel, tunnel_tag = "sigs.k8s.io/apiserver-network-proxy", tag_for(IMAGES, KONNECTIVITY, minor)
-    # With the same requirements, Kubernetes' client library is compiled once for all three.
-    shared = (f"{dns}@{dns_tag}", f"{tunnel}@{tunnel_tag}", f"{tunnel}/konnectivity-client@{tunnel_tag}")
-    addon = partial(GoProgram, beside=shared, optimised=False)
+    addon, client = partial(GoProgram, optimised=False), f"{tunnel}/konnectivity-client@{tunnel_tag}"
     # Without the plugins for clouds and tracing, which would double the time.
     plugins = "".join(f'import _ "{dns}/plugin/{name}"\n' for name in _DNS_PLUGINS.split())
     main = f'package main\n{plugins}import "{dns}/coremain"\nfunc main() {{ coremain.Run() }}\n'
-    ends = (addon(f"proxy-{end}", tunnel, tunnel_tag, package=f"/cmd/{end}") for end in ("agent", "server"))
+    ends = (
+        addon(f"proxy-{end}", tunnel, tunnel_tag, package=f"/cmd/{end}", beside=(client,))
+        for end in ("agent", "server")
+    )
     return AddonPrograms(addon("coredns", dns, dns_tag, main=main), *ends)
 
 

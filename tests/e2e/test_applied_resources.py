@@ -139,7 +139,7 @@ def test_a_resource_that_cannot_be_served_harms_nothing(installation, team):
         resource("copy", labels={"planeyard.io/tenant-id": str(uuid4())}),
     )
 
-    assert "on offer: v1.34.3" in ready_condition(team.reaches("old", "InvalidSpec"))["message"]
+    assert "v1.26.0 is not on offer" in ready_condition(team.reaches("old", "InvalidSpec"))["message"]
     assert "allowPrivilegeEscalation" in ready_condition(team.reaches("root", "InvalidSpec"))["message"]
     assert "NUL" in ready_condition(team.reaches("nul", "InvalidSpec"))["message"]
     assert "the Service taken" in ready_condition(team.reaches("taken", "NameTaken"))["message"]

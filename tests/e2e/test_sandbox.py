@@ -50,6 +50,7 @@ def install(requirement, folder):
     return planeyard, Sandbox.named(name)
 
 
+@pytest.mark.alone
 def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(installation, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, seconds=600)
     planeyard, sandbox = install(f"{next(tmp_path.glob('*.whl'))}[sandbox]", tmp_path)
