@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: up down test unit lint format generate bench root
+.PHONY: up down test compile-ahead suite unit lint format generate bench root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -11,9 +11,15 @@ up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
-test: root lint  ## Every check and every test, in a sandbox of their own
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile --compile-ahead -m 'not alone'
+test: root $(INSTALLED)  ## Every check and every test, in a sandbox of their own
+	@$(MAKE) --no-print-directory --jobs=2 compile-ahead suite
+
+compile-ahead:
+	$(BIN)/python -m tests.support.compile_ahead
+
+suite: lint
 	$(BIN)/pytest -m alone tests/e2e
+	$(BIN)/pytest -m 'not alone' --numprocesses=2 --dist=loadfile
 
 unit: $(INSTALLED)  ## The tests that need neither root nor servers
 	$(BIN)/pytest -q tests/unit

@@ -38,7 +38,10 @@ class GoProgram:
 
 # With NATS's server embedded, as in released images; a plain build would hide what that does.
 KINE = GoProgram("kine", "github.com/k3s-io/kine", KINE_IMAGE.rpartition(":")[2], tags="nats", cgo=True)
-NATS_SERVER = GoProgram("nats-server", "github.com/nats-io/nats-server/v2", "v2.15.2")
+# The release that kine embeds, compiled the same way, so that little is left to do but link it.
+NATS_SERVER = GoProgram(
+    "nats-server", "github.com/nats-io/nats-server/v2", "v2.15.3", cgo=True, beside=(f"{KINE.module}@{KINE.version}",)
+)
 ETCD_36 = GoProgram("etcd36", "go.etcd.io/etcd/server/v3", "v3.6.17")
 
 

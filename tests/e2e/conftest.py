@@ -1,6 +1,7 @@
 """These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
 
 import json
+import re
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -51,6 +52,10 @@ def new_name(api):
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
     delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)], wholly=False)
+    # Each holds a connection to its server. One whose tenants are still leaving is refused, and goes next time.
+    for store in api.get("/datastores").json()["items"]:
+        if re.fullmatch(r"t\w{6}-store-\d+", store["name"]):
+            api.delete(f"/datastores/{store['name']}")
 
 
 @pytest.fixture

@@ -137,8 +137,10 @@ def test_a_root_sidecar_runs_under_a_looser_level_and_flags_stay_text(installati
 
 
 def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(installation, api, new_name):
-    made = api.settle(api.create(new_name(), spec=deployment(replicas=0)))
-    original, kubectl, name = objects(installation, made), installation.beside(made), made["name"]
+    name = new_name()
+    bare = json.dumps(specs.resource(name, deployment(replicas=0)))
+    made = api.settle(api.applied(bare))
+    original, kubectl = objects(installation, made), installation.beside(made)
 
     # Its service account does not exist, so it gets no pods.
     api.change(made, spec=specs.EXTENDED, files=specs.FILES)
@@ -146,7 +148,7 @@ def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(in
     until(lambda: ready_condition(api.read(made))["reason"] == "PodsRejected", "the Deployment is taken")
     assert kubectl.get("poddisruptionbudget", name)["spec"]["maxUnavailable"] == 1
     assert installation.writes_of_idle_passes(made) == []
-    api.settle(api.applied(json.dumps(specs.resource(name, deployment(replicas=0)))))
+    api.settle(api.applied(bare))
     api.settle(api.change(made, files=None))
     assert objects(installation, made) == original
 

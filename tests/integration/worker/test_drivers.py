@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
+from uuid import uuid4
 
 import psycopg
 import pymysql
@@ -17,6 +18,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from planeyard_core.models.merge import merge
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca
 from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import DataStoreRow
+from planeyard_core.store.vault import DATASTORE_ACCESS, Vault, new_master_key
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline_pair
 from planeyard_worker.datastores.driver import TenantStorage
@@ -177,6 +180,25 @@ def test_a_statement_that_is_never_answered_times_out(store, access, name):
         "it has ended",
     )
     driver.erase(tenant, hold)
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+def test_a_worker_hangs_up_on_a_store_that_it_is_no_longer_asked_about(store, access, name):
+    login = storage(access, name)
+    query(store, f"CREATE ROLE \"{name}\" LOGIN CREATEDB CREATEROLE PASSWORD '{login.password}' IN ROLE keeper")
+    vault, deleted = Vault(new_master_key()), uuid4()
+    sealed = vault.seal(DATASTORE_ACCESS, deleted, replace(access, username=name, password=login.password))
+    pool, sessions = (
+        DataStorePool(vault, None, idle_seconds=0),
+        f"SELECT 1 FROM pg_stat_activity WHERE usename = '{name}'",
+    )
+    pool.open(DataStoreRow(id=deleted, sealed_access=sealed)).driver.occupied(login, hold)
+    assert query(store, sessions)
+
+    pool.open(DataStoreRow(id=uuid4()))
+
+    until(lambda: not query(store, sessions), "its connection is closed", seconds=10)
+    query(store, f'DROP ROLE "{name}"')
 
 
 def pair_with_key_as(form, ca):

@@ -5,6 +5,8 @@ import yaml
 from cryptography import x509
 
 from planeyard_core.models.merge import merge
+from planeyard_worker.kube.ownership import FIELD_MANAGER
+from planeyard_worker.reconciler.survey import fingerprint
 from planeyard_worker.render.routes import render_ingress
 from planeyard_worker.render.secrets import Part
 from tests.support import specs
@@ -138,3 +140,13 @@ def test_agents_on_the_hosts_network_claim_their_ports_and_no_tolerations_means_
     assert container_of(agents)["livenessProbe"]["httpGet"]["port"] == 9134
     assert agents["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
     assert agents["spec"]["template"]["spec"]["tolerations"] == []
+
+
+def test_objects_that_only_inherit_our_labels_do_not_change_the_fingerprint():
+    def written_by(manager):
+        return {"metadata": {"managedFields": [{"manager": manager, "operation": "Apply", "fieldsV1": {}}]}}
+
+    ours = {"services/kube-dns": written_by(FIELD_MANAGER)}
+
+    assert fingerprint(ours | {"endpoints/kube-dns": written_by("kube-controller-manager")}) == fingerprint(ours)
+    assert fingerprint({"services/kube-dns": written_by("kubectl")}) != fingerprint(ours)

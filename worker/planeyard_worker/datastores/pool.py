@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from dataclasses import dataclass
 from ipaddress import ip_network
 from uuid import UUID
@@ -34,15 +35,18 @@ class OpenDataStore:
 
 
 class DataStorePool:
-    def __init__(self, vault: Vault, cluster: KubeClient) -> None:
+    def __init__(self, vault: Vault, cluster: KubeClient, idle_seconds: float = 60) -> None:
+        self._idle_seconds = idle_seconds
         self._vault = vault
         self._cluster = cluster
         self._open: dict[UUID, OpenDataStore] = {}
+        self._used_at: dict[UUID, float] = {}
         self._lock = threading.Lock()
 
     def open(self, row: DataStoreRow) -> OpenDataStore | None:
         """None if no worker has ever connected to the store, or it has been deleted."""
         with self._lock:
+            self._forget_idle_but(row.id)
             # The old connections close when the last pass that uses them lets go.
             store = self._open.pop(row.id, None)
             if row.sealed_access is None:
@@ -52,6 +56,13 @@ class DataStorePool:
                 store = OpenDataStore(self.new_driver(access), access, row.sealed_access)
             self._open[row.id] = store
             return store
+
+    def _forget_idle_but(self, wanted: UUID) -> None:
+        """Only one worker hears that a store was deleted. The others would hold their connections for ever."""
+        now = self._used_at[wanted] = time.monotonic()
+        for idle in [key for key, used_at in self._used_at.items() if now - used_at > self._idle_seconds]:
+            del self._used_at[idle]
+            self._open.pop(idle, None)
 
     def new_driver(self, access: StoreAccess) -> StoreDriver:
         match access.driver:

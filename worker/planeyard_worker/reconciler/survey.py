@@ -7,7 +7,7 @@ from collections.abc import Callable
 from planeyard_core.models.base import Document
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.ownership import applied_state
+from planeyard_worker.kube.ownership import applied_state, was_written_by_us
 from planeyard_worker.render.blueprint import PROJECT
 
 _KINDS = (
@@ -32,7 +32,8 @@ def survey(client: KubeClient, hold_lease: Callable[[], None]) -> Survey:
 
 
 def fingerprint(found: Survey) -> str:
-    states = {path: applied_state(live) for path, live in found.items()}
+    """Without what only has our labels: Kubernetes copies them from a Service to its endpoints."""
+    states = {path: applied_state(live) for path, live in found.items() if was_written_by_us(live)}
     return hashlib.sha256(json.dumps(states, sort_keys=True).encode()).hexdigest()
 
 
