@@ -18,6 +18,7 @@ import psycopg
 import redis
 import yaml
 
+from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.control import Control
@@ -36,7 +37,7 @@ from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
 
-MINOR = int(KUBERNETES_VERSION.split(".")[1])
+MINOR = version_numbers(KUBERNETES_VERSION)[1]
 
 
 class Kubectl:

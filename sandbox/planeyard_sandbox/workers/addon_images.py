@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.models.spec.addons import KonnectivityAgent, KonnectivityServer
 from planeyard_core.models.spec.images import IMAGES, KONNECTIVITY
 from planeyard_sandbox import go_programs, images
@@ -11,7 +12,7 @@ SERVER_IMAGES = {f"{KonnectivityServer().image}:{tag}": int(minor) for minor, ta
 
 
 def node_images(programs: Programs, version: str, progress: Progress) -> list[Path]:
-    addons = go_programs.addon_programs(int(version.split(".")[1]))
+    addons = go_programs.addon_programs(version_numbers(version)[1])
     kube_proxy = programs.kubernetes(version) / "kube-proxy"
 
     def assemble(folder: Path) -> None:

@@ -12,7 +12,7 @@ from planeyard_worker.reconciler.exposure_status import route_status, service_st
 from planeyard_worker.reconciler.state import Findings
 from planeyard_worker.render.certificates import KONNECTIVITY_USER
 from planeyard_worker.render.konnectivity import AGENT
-from planeyard_worker.render.secrets import Part, checksum_annotation, checksum_of
+from planeyard_worker.render.secrets import Part, checksum, checksum_of
 
 
 def inside_status(found: Findings, old: resource.TenantControlPlaneStatus, now: datetime) -> dict[str, Any]:
@@ -33,10 +33,9 @@ def inside_status(found: Findings, old: resource.TenantControlPlaneStatus, now: 
         konnectivity=tunnel,
     )
     cluster_info = next(item for item in found.inside if item["metadata"]["name"] == CLUSTER_INFO)
-    (checksum,) = checksum_annotation(cluster_info["data"]).values()
-    phase = old.kubeadm_phase
-    if not phase or phase.bootstrap_token.checksum != checksum:
-        phase = resource.KubeadmPhasesStatus(bootstrap_token=resource.PhaseStatus(checksum=checksum, last_update=now))
+    phase, latest = old.kubeadm_phase, checksum(cluster_info["data"])
+    if not phase or phase.bootstrap_token.checksum != latest:
+        phase = resource.KubeadmPhasesStatus(bootstrap_token=resource.PhaseStatus(checksum=latest, last_update=now))
     return {"addons": addons, "kubeadm_phase": phase}
 
 
@@ -62,7 +61,7 @@ def _konnectivity(
 
 
 def _secret(secret: Document, old: resource.SecretStatus | None, now: datetime) -> resource.SecretStatus:
-    name, checksum = secret["metadata"]["name"], checksum_of(secret)
-    if old and old.checksum == checksum:
+    name, latest = secret["metadata"]["name"], checksum_of(secret)
+    if old and old.checksum == latest:
         return old
-    return resource.SecretStatus(secret_name=name, checksum=checksum, last_update=now)
+    return resource.SecretStatus(secret_name=name, checksum=latest, last_update=now)

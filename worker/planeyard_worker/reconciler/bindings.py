@@ -6,13 +6,13 @@ from functools import partial
 from planeyard_core.models.base import Document
 from planeyard_core.models.credential import CREDENTIAL_PREFIX, credential_username
 from planeyard_core.store.tables import CredentialRow
+from planeyard_worker.addons.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import ACCESS_REVIEW, CLUSTER_ROLE_BINDING, path_of
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.reconciler.steps import first_fault
-from planeyard_worker.render.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
 
 
 class Bindings:

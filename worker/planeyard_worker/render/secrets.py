@@ -112,9 +112,13 @@ def _encryption_config(identity: Identity) -> str:
     )
 
 
-def checksum_annotation(data: dict[str, str]) -> dict[str, str]:
+def checksum(data: dict[str, str]) -> str:
     joined = "".join(data[key] for key in sorted(data))
-    return {_CHECKSUM: hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()}
+    return hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
+
+
+def checksum_annotation(data: dict[str, str]) -> dict[str, str]:
+    return {_CHECKSUM: checksum(data)}
 
 
 def checksum_of(secret: Document) -> str:

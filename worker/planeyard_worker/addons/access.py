@@ -4,21 +4,20 @@ from uuid import UUID
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.credential import CredentialRole, credential_username
-from planeyard_worker.render.blueprint import PROJECT
+from planeyard_worker.addons import parts
 from planeyard_worker.render.certificates import ADMIN_GROUP
 
 ACCESS_LABEL = "planeyard.io/access"
 
-_RBAC = "rbac.authorization.k8s.io"
 _CLUSTER_ROLES = {CredentialRole.ADMIN: "cluster-admin", CredentialRole.VIEWER: "view"}
 
 
 def admin_binding() -> Document:
-    return _binding("Group", ADMIN_GROUP, CredentialRole.ADMIN)
+    return _binding(parts.group(ADMIN_GROUP), CredentialRole.ADMIN)
 
 
 def credential_binding(credential_id: UUID, role: CredentialRole) -> Document:
-    return _binding("User", credential_username(credential_id), role)
+    return _binding(parts.user(credential_username(credential_id)), role)
 
 
 def credential_review(credential_id: UUID) -> Document:
@@ -33,14 +32,6 @@ def credential_review(credential_id: UUID) -> Document:
     }
 
 
-def _binding(subject_kind: str, name: str, role: CredentialRole) -> Document:
-    return {
-        "apiVersion": f"{_RBAC}/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {
-            "name": name,
-            "labels": PROJECT | {ACCESS_LABEL: role.value},
-        },
-        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": _CLUSTER_ROLES[role]},
-        "subjects": [{"apiGroup": _RBAC, "kind": subject_kind, "name": name}],
-    }
+def _binding(subject: Document, role: CredentialRole) -> Document:
+    binding = parts.binding(subject["name"], _CLUSTER_ROLES[role], [subject])
+    return parts.labelled(binding, {ACCESS_LABEL: role.value})
