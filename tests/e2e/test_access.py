@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.rest import expect
+from tests.support.specs import refusing_policy
 from tests.support.waiting import until
 
 
@@ -88,15 +89,7 @@ def test_bindings_that_the_owner_breaks_are_put_back(installation, tenant, admin
 
 def test_trouble_inside_a_ready_tenant_sets_a_condition_and_not_the_phase(installation, api, tenant, admin):
     credential = api.credential(tenant)
-
-    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["clusterrolebindings"], "operations": ["DELETE"]}
-    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "keep"}}
-    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]}
-    admin.apply(
-        head | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
-        head
-        | {"kind": "ValidatingAdmissionPolicyBinding", "spec": {"policyName": "keep", "validationActions": ["Deny"]}},
-    )
+    admin.apply(*refusing_policy("keep", "*", "clusterrolebindings", ["DELETE"]))
 
     def condition():
         return next(c for c in api.read(tenant)["status"]["conditions"] if c["type"] == "TenantObjectsReady")

@@ -5,7 +5,7 @@ import re
 
 from planeyard_core.models.merge import merge
 from tests.support.rest import condition
-from tests.support.specs import addons, network, service
+from tests.support.specs import addons, container_of, network, refusing_policy, service
 from tests.support.waiting import until
 
 SYSTEM = "--namespace=kube-system"
@@ -16,10 +16,6 @@ AGENT = "konnectivity-agent"
 def ours(admin):
     items = admin.items(KINDS, SYSTEM, "--selector=planeyard.io/addon")
     return {f"{item['kind']}/{item['metadata']['name']}": item for item in items}
-
-
-def container_of(workload):
-    return workload["spec"]["template"]["spec"]["containers"][0]
 
 
 def writes_inside(admin):
@@ -59,22 +55,7 @@ def test_what_is_deleted_or_edited_is_put_back_and_then_left_alone(installation,
 
 
 def test_a_policy_that_refuses_a_change_does_not_cost_the_running_addon(api, tenant, admin):
-    rule = {
-        "apiGroups": ["apps"],
-        "apiVersions": ["*"],
-        "resources": ["deployments"],
-        "operations": ["CREATE", "UPDATE"],
-    }
-    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "strict"}}
-    policy = {
-        "matchConstraints": {"resourceRules": [rule]},
-        "validations": [{"expression": "false", "message": "immutable"}],
-    }
-    binding = {"policyName": "strict", "validationActions": ["Deny"]}
-    admin.apply(
-        head | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
-        head | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
-    )
+    admin.apply(*refusing_policy("strict", "apps", "deployments", ["CREATE", "UPDATE"], message="immutable"))
     until(lambda: not admin.works("label", "deployment/coredns", SYSTEM, "a=b", "--dry-run=server"), "it is in force")
 
     refused = api.settle(api.change(tenant, spec=addons(coreDNS={"replicas": 3})))

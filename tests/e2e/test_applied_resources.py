@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -139,7 +140,9 @@ def test_a_resource_that_cannot_be_served_harms_nothing(installation, team):
         resource("copy", labels={"planeyard.io/tenant-id": str(uuid4())}),
     )
 
-    assert "v1.26.0 is not on offer" in ready_condition(team.reaches("old", "InvalidSpec"))["message"]
+    # Other tests may have added versions.
+    offer = r"v1\.26\.0 is not on offer; on offer: (v[\d.]+, )*v1\.34\.3"
+    assert re.search(offer, ready_condition(team.reaches("old", "InvalidSpec"))["message"])
     assert "allowPrivilegeEscalation" in ready_condition(team.reaches("root", "InvalidSpec"))["message"]
     assert "NUL" in ready_condition(team.reaches("nul", "InvalidSpec"))["message"]
     assert "the Service taken" in ready_condition(team.reaches("taken", "NameTaken"))["message"]

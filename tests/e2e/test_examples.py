@@ -26,7 +26,8 @@ def test_the_examples_run(installation, api, tmp_path, page):
     before = {tenant["id"] for tenant in api.tenants()}
 
     try:
-        output = run("bash", "-euo", "pipefail", script, seconds=1200)
+        # The first node compiles the addons.
+        output = run("bash", "-euo", "pipefail", script, seconds=1200 if "add-node" in script.read_text() else 180)
     finally:
         installation.remove_nodes()
         for tenant in api.tenants():

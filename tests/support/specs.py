@@ -28,6 +28,22 @@ def kubelet_patches(*patches: Document) -> Document:
     return {"kubernetes": {"kubelet": {"configurationJSONPatches": list(patches)}}}
 
 
+def container_of(workload: Document) -> Document:
+    return dict(workload["spec"]["template"]["spec"]["containers"][0])
+
+
+def refusing_policy(name: str, group: str, plural: str, operations: list[str], **validation: str) -> list[Document]:
+    """A ValidatingAdmissionPolicy and its binding."""
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": [plural], "operations": operations}
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": name}}
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false", **validation}]}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        head | {"kind": "ValidatingAdmissionPolicy", "spec": policy},
+        head | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
+    ]
+
+
 def sidecar(name: str = "side", **fields: Any) -> Document:
     return {"name": name, "image": BUSYBOX, "securityContext": RESTRICTED} | fields
 

@@ -11,13 +11,9 @@ from planeyard_worker.render.routes import render_ingress
 from planeyard_worker.render.secrets import Part
 from tests.support import specs
 from tests.support.rendering import render
-from tests.support.specs import ALL_ADDONS, addons, deployment, network, service
+from tests.support.specs import ALL_ADDONS, addons, container_of, deployment, network, service
 
 AGENT = "DaemonSet/konnectivity-agent"
-
-
-def container_of(workload):
-    return workload["spec"]["template"]["spec"]["containers"][0]
 
 
 def images(spec, serving=None):
