@@ -1,7 +1,6 @@
 """These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
 
 import json
-import re
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -47,15 +46,12 @@ def admin(installation, tenant):
 
 
 @pytest.fixture
-def new_name(api):
+def new_name(installation, api):
     """Names for tenants that are deleted after the test."""
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
     delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)], wholly=False)
-    # Each holds a connection to its server. One whose tenants are still leaving is refused, and goes next time.
-    for store in api.get("/datastores").json()["items"]:
-        if re.fullmatch(r"t\w{6}-store-\d+", store["name"]):
-            api.delete(f"/datastores/{store['name']}")
+    installation.forget_own_stores()
 
 
 @pytest.fixture

@@ -189,6 +189,7 @@ def test_postgresql_without_tls_and_with_each_kind_of_client_certificate(install
 
 def test_busy_tenants_stay_within_a_small_servers_connections(installation, api, new_name):
     """A fifth of ten tenants on a server for a hundred: the other connections are held by the test."""
+    until(installation.forget_own_stores, "the server is registered only once")
     store = installation.store("postgresql")
     tenants = [api.create(new_name(suffix), spec={"dataStore": "postgresql"}) for suffix in "ab"]
     users = {installation.storage_name(api.settle(tenant)) for tenant in tenants}

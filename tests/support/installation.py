@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -178,6 +179,12 @@ class Installation:
             self.keep_placement_on_etcd()
             lifecycle.add_datastore(self.sandbox, name, nullcontext)
         return ADDABLE.get(name, Etcd)(self.sandbox, self.programs)
+
+    def forget_own_stores(self) -> bool:
+        """Those of `own_store`, which each use connections. False if one stays, since its tenants are still leaving."""
+        names = (store["name"] for store in self.api.get("/datastores").json()["items"])
+        answers = [self.api.delete(f"/datastores/{name}") for name in names if re.fullmatch(r"t\w{6}-store-\d+", name)]
+        return all(answer.is_success for answer in answers)
 
     @contextmanager
     def outage_of(self, store: Store) -> Iterator[None]:
