@@ -1,9 +1,8 @@
-import json
 import subprocess
-from pathlib import Path
 
 import yaml
 
+from tests.support.installation import command_lines
 from tests.support.rest import expect
 from tests.support.specs import refusing_policy
 from tests.support.waiting import until
@@ -75,12 +74,14 @@ def test_a_repeat_gets_the_same_kubeconfig_though_it_is_not_stored_in_the_clear(
 
 def test_bindings_that_the_owner_breaks_are_put_back(installation, tenant, admin):
     binding = admin.get("clusterrolebinding/kubeadm:cluster-admins")
-    admin("delete", "clusterrolebinding/kubeadm:cluster-admins")
     weaker = binding | {
         "metadata": {"name": "kubeadm:cluster-admins"},
         "roleRef": binding["roleRef"] | {"name": "view"},
     }
-    admin("apply", "--filename=-", stdin=json.dumps(weaker))
+    # A patrol between the two steps would put ours back, and a binding's role cannot be changed.
+    with installation.stopped("worker"):
+        admin("delete", "clusterrolebinding/kubeadm:cluster-admins")
+        admin.apply(weaker)
 
     installation.make_passes(tenant, 1)
 
@@ -135,7 +136,7 @@ def test_secrets_stay_out_of_logs_and_process_arguments(installation, tenant, ad
     hidden.append(secrets["datastore-config"]["DB_PASSWORD"])
 
     text = "".join(log.read_text() for log in sandbox.log_file("api").parent.iterdir())
-    text += "".join(path.read_text(errors="replace") for path in Path("/proc").glob("[0-9]*/cmdline") if path.exists())
+    text += "".join(command_lines())
 
     assert "kube-apiserver" in text
     assert [secret for secret in hidden if secret in text] == []

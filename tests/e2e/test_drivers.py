@@ -2,8 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 import psycopg
 import pytest
@@ -12,6 +11,7 @@ from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.store.database import utc_now
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline, inline_pair
+from tests.support.installation import command_lines
 from tests.support.rest import ready_condition
 from tests.support.specs import deployment
 from tests.support.stores import names_in, query, raw_data, requiring_client_certificates
@@ -51,12 +51,6 @@ def replace_pods(installation, api, tenant):
 
     until(replaced, "a new pod serves")
     return max(crowds)
-
-
-def command_lines():
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            yield file.read_bytes().decode(errors="replace")
 
 
 @pytest.mark.parametrize("name", ["etcd", "etcd36", "postgresql", "mysql", "mariadb", "nats", "sqlite"])

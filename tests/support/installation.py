@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -39,6 +39,12 @@ from tests.support.rest import Json, Rest
 from tests.support.waiting import until
 
 MINOR = version_numbers(KUBERNETES_VERSION)[1]
+
+
+def command_lines() -> Iterator[str]:
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            yield file.read_bytes().decode(errors="replace")
 
 
 class Kubectl:
