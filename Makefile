@@ -42,6 +42,7 @@ bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.first_answer
 	$(BIN)/python -m bench.burst
 	$(BIN)/python -m bench.drivers
+	$(BIN)/python -m bench.upkeep
 
 # Needs nothing installed, so a machine that cannot run the sandbox is told at once.
 root:

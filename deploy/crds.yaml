@@ -68,20 +68,20 @@ spec:
                 maxLength: 63
                 pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
                 type: string
-                description: The datastore that holds the tenant's objects; unless given, the least loaded. Cannot
-                  be changed.
+                description: The datastore that holds the tenant's objects; unless given, the least loaded. A change
+                  moves the tenant.
               dataStoreSchema:
                 maxLength: 63
                 pattern: ^([-_A-Za-z0-9]+)?$
                 type: string
-                description: The tenant's database, bucket, folder or key prefix; unless given, a new name. Cannot
-                  be changed.
+                description: The tenant's first database, bucket, folder or key prefix; unless given, a new name.
+                  Cannot be changed.
               dataStoreUsername:
                 maxLength: 32
                 pattern: ^([-_A-Za-z0-9]+)?$
                 type: string
-                description: The tenant's login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be
-                  changed.
+                description: The tenant's first login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot
+                  be changed.
               writePermissions:
                 properties:
                   blockCreation:
@@ -1455,6 +1455,8 @@ spec:
                         - Provisioning
                         - Ready
                         - Upgrading
+                        - Migrating
+                        - WriteLimited
                         - NotReady
                         - Sleeping
                         type: string

@@ -5,6 +5,7 @@ import typer
 
 if TYPE_CHECKING:
     from planeyard_core.store.database import Database
+    from planeyard_core.store.vault import Vault
 
 app = typer.Typer(help="Set up an installation, with direct access to its database.", no_args_is_help=True)
 
@@ -15,6 +16,36 @@ def new_master_key() -> None:
     from planeyard_core.store import vault
 
     typer.echo(vault.new_master_key())
+
+
+@app.command()
+def master_keys() -> None:
+    """List the master keys by id, with what needs each."""
+    from planeyard_core.services.master_keys import key_use
+
+    held, use = _vault().key_ids, key_use(_migrated_database())
+    for key_id in dict.fromkeys([*held, *use.values, *use.backups]):
+        role = "encrypts" if key_id == held[0] else "decrypts" if key_id in held else "MISSING"
+        typer.echo(f"{key_id}  {role}  {use.values[key_id]} stored value(s), {use.backups[key_id]} backup(s)")
+
+
+@app.command()
+def rotate_master_key() -> None:
+    """Encrypt all that is stored again, under the first of PLANEYARD_MASTER_KEYS."""
+    from planeyard_core.services.master_keys import reseal_all
+
+    typer.echo(f"Encrypted {reseal_all(_migrated_database(), _vault())} value(s) again.")
+    master_keys()
+
+
+@app.command()
+def retire_master_key(key_id: Annotated[str, typer.Argument(help="As `master-keys` lists it.")]) -> None:
+    """Fail unless this key can be taken out of PLANEYARD_MASTER_KEYS."""
+    from planeyard_core.services.master_keys import require_unused
+
+    vault = _vault()
+    require_unused(_migrated_database(), vault, key_id)
+    typer.echo(f"Nothing needs it. Remove key number {vault.key_ids.index(key_id) + 1} from PLANEYARD_MASTER_KEYS.")
 
 
 @app.command()
@@ -61,14 +92,11 @@ def seed(
     from planeyard_core.models.catalog import Catalog
     from planeyard_core.models.documents import load_yaml
     from planeyard_core.services import catalog
-    from planeyard_core.settings import VaultSettings
-    from planeyard_core.store.vault import Vault
 
     offer = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
-    vault = Vault(VaultSettings.load().master_keys.get_secret_value())
-    catalog.seed(_migrated_database(), vault, offer)
+    catalog.seed(_migrated_database(), _vault(), offer)
     typer.echo(
-        f"Stored {len(offer.plans)} plan(s), {len(offer.data_stores)} datastore(s) and versions {offer.versions}."
+        f"Stored {len(offer.plans)} plan(s), {len(offer.data_stores)} datastore(s), {len(offer.versions)} version(s)."
     )
 
 
@@ -86,6 +114,13 @@ def revoke_key(name: str) -> None:
     from planeyard_core.services.api_keys import ApiKeyService
 
     ApiKeyService(_migrated_database()).revoke(name)
+
+
+def _vault() -> "Vault":
+    from planeyard_core.settings import VaultSettings
+    from planeyard_core.store.vault import Vault
+
+    return Vault(VaultSettings.load().master_keys.get_secret_value())
 
 
 def _database() -> "Database":

@@ -18,6 +18,10 @@ class PlaneyardError(Exception):
         self.message = message
         self.errors = tuple(errors)
 
+    @classmethod
+    def about(cls, field: str, reason: str, cause: str) -> Self:
+        return cls(reason, f"{field}: {cause}", [FieldError(field, cause)])
+
 
 class InvalidError(PlaneyardError):
     MAX_LISTED = 50

@@ -32,6 +32,7 @@ class VaultSettings(Settings):
 class ClusterSettings(Settings):
     redis_url: SecretStr
     kubeconfig: Path | None = None
+    max_copies: int = Field(2, ge=1)
 
 
 class ApiSettings(VaultSettings):
@@ -47,8 +48,14 @@ class DispatcherSettings(ClusterSettings):
 class WorkerSettings(VaultSettings, ClusterSettings):
     worker_threads: int = Field(16, ge=1)
     operation_deadline_seconds: int = Field(300, ge=1)
+    copy_deadline_seconds: int = Field(900, ge=1)
     resync_seconds: int = Field(300, ge=1)
     patrol_seconds: int = Field(30, ge=1)
     datastore_check_seconds: int = Field(10, ge=1)
     measure_seconds: int = Field(60, ge=1)
     retention_seconds: int = Field(7 * 24 * 3600, ge=0, le=10 * 365 * 24 * 3600)
+
+    @property
+    def threads(self) -> int:
+        """Backups and transfers each have some of their own, so that they hold up no pass."""
+        return self.worker_threads + 2 * self.max_copies

@@ -143,7 +143,8 @@ class Startup:
         guest = {"conntrack": {"maxPerCore": 0}, "oomScoreAdj": 0}
         addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
         plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
-        catalog = Catalog.parse({"versions": [version], "dataStores": [store], "plans": [plan]})
+        offer = {"versions": [version], "dataStores": [store], "plans": [plan]}
+        catalog = Catalog.parse(offer).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
         seed(database, Vault(sandbox.state.master_key), catalog)
         keys = ApiKeyService(database)
         # An interrupted start may have stored a key that nobody knows.

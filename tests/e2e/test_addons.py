@@ -1,9 +1,7 @@
 """The objects inside a tenant that has no nodes. No pass is asked for: drift has to be found by the patrols."""
 
-import json
 import re
 
-from planeyard_core.models.merge import merge
 from tests.support.rest import condition
 from tests.support.specs import addons, container_of, network, refusing_policy, service
 from tests.support.waiting import until
@@ -122,24 +120,3 @@ def test_konnectivity_on_a_node_port_leaves_the_agents_count_alone_and_goes_with
 
     api.settle(api.change(made, spec=addons(konnectivity=None)))
     assert state() == before
-
-
-def test_an_upgrade_moves_unset_tags_and_keeps_set_ones_and_the_corefile(installation, api, new_name):
-    installation.offer_version("1.33.4")
-    corefile = ".:53 {\n    whoami\n}\n"
-    spec = merge(addons(coreDNS={"imageTag": "v1.11.1", "corefile": corefile}), {"kubernetes": {"version": "v1.33.4"}})
-    made = api.settle(api.create(new_name(), spec=spec))
-    admin = installation.inside(made)
-
-    def tags():
-        found = ours(admin)
-        return [
-            container_of(found[name])["image"].split(":")[1] for name in ("Deployment/coredns", "DaemonSet/kube-proxy")
-        ]
-
-    assert tags() == ["v1.11.1", "v1.33.4"]
-    api.settle(api.change(made, spec={"kubernetes": {"version": "v1.34.3"}}))
-
-    assert tags() == ["v1.11.1", "v1.34.3"]
-    assert ours(admin)["ConfigMap/coredns"]["data"] == {"Corefile": corefile}
-    assert "v1.34.3" in json.dumps(admin.get("configmap/kubeadm-config", SYSTEM)["data"])

@@ -1,4 +1,4 @@
-from tests.support.rest import expect, ready_condition
+from tests.support.rest import ready_condition
 from tests.support.waiting import until
 
 
@@ -15,20 +15,6 @@ def test_scaling_up_restarts_nothing(installation, api, tenant):
     assert before < pod_names(installation, tenant)
     api.settle(api.scale(tenant, 1))
     assert len(pod_names(installation, tenant)) == 1
-
-
-def test_a_sleeping_tenant_keeps_its_data_and_its_revocations(installation, api, tenant, admin):
-    admin("create", "configmap", "marker")
-    doomed, path = api.credential(tenant), f"/tenants/{tenant['id']}/credentials"
-
-    asleep = api.settle(api.scale(tenant, 0))
-
-    assert (asleep["status"]["phase"], pod_names(installation, tenant)) == ("Sleeping", set())
-    assert expect(api.post(path), 409)["reason"] == "TenantAsleep"
-    assert expect(api.delete(f"{path}/{doomed['id']}"), 202)["state"] == "revoking"
-    assert api.settle(api.scale(tenant, 1))["status"]["endpoint"] == tenant["status"]["endpoint"]
-    assert admin.works("get", "configmap/marker")
-    assert "forbidden" in installation.kubectl_with(doomed["kubeconfig"]).attempt("get", "pods").stderr
 
 
 def test_a_new_port_and_name_reach_everything_in_one_rollout(installation, api, tenant):

@@ -7,7 +7,7 @@ import httpx
 import yaml
 
 from tests.support import specs
-from tests.support.rest import condition, ready_condition
+from tests.support.rest import ready_condition
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 
@@ -171,15 +171,13 @@ def test_what_others_label_stays_and_a_dropped_key_goes_alone(installation, api,
     api.settle(api.change(tenant, spec=None))
 
 
-def test_a_missing_file_a_failing_init_container_and_a_dormant_field_are_each_reported(api, new_name):
+def test_a_missing_file_and_a_failing_init_container_are_each_reported(api, new_name):
     volumes = [{"name": "gone", "configMap": {"name": "gone"}}]
     init = sidecar("prepare", command=["sh", "-c", "exit 3"], volumeMounts=[{"name": "gone", "mountPath": "/gone"}])
-    spec = deployment(additionalVolumes=volumes, additionalInitContainers=[init]) | {"writePermissions": {}}
+    spec = deployment(additionalVolumes=volumes, additionalInitContainers=[init])
 
     made = api.create(new_name(), spec=spec)
 
     until(lambda: ready_condition(api.read(made))["reason"] == "FileMissing", "the file is missed")
-    assert "spec.writePermissions" in condition(api.read(made), "FieldsInEffect")["message"]
-    api.change(made, files={"configMaps": {"gone": {}}}, spec={"writePermissions": None})
+    api.change(made, files={"configMaps": {"gone": {}}})
     until(lambda: "prepare" in ready_condition(api.read(made))["message"], "the init container is named")
-    assert condition(api.read(made), "FieldsInEffect") == {}

@@ -12,8 +12,9 @@ from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.workers.adding import new_machine, remove_node
 from planeyard_worker.addons.join_token import signature, signature_key
+from tests.support.pods import start_pod
 from tests.support.rest import expect
-from tests.support.specs import BUSYBOX, addons, deployment, kubelet_patches
+from tests.support.specs import addons, deployment, kubelet_patches
 from tests.support.waiting import until
 
 SYSTEM = "--namespace=kube-system"
@@ -39,16 +40,6 @@ def add_node(installation, tenant, admin):
     installation.remove_nodes()
     admin("delete", "pods", "--all", "--force")
     admin("delete", "nodes", "--all")
-
-
-def start_pod(admin, name, node, script, tool=None):
-    volumes = [{"name": "tool", "hostPath": {"path": tool}}] if tool else []
-    mounts = [{"name": "tool", "mountPath": "/kubectl"}] if volumes else []
-    main = {"name": "main", "image": BUSYBOX, "command": ["sh", "-c", script], "volumeMounts": mounts}
-    spec = {"nodeName": node, "containers": [main], "volumes": volumes, "terminationGracePeriodSeconds": 0}
-    until(lambda: admin.get("serviceaccount/default"), "pods can be made")
-    admin.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
-    admin("wait", "--for=condition=Ready", "--timeout=100s", f"pod/{name}")
 
 
 def forwarded_page(installation, admin):

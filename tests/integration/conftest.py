@@ -11,12 +11,13 @@ import httpx
 import pytest
 from sqlalchemy import text
 
+from planeyard_core.models.backup import Original
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.services import Services
 from planeyard_core.services.catalog import seed
 from planeyard_core.store.database import Database
 from planeyard_core.store.schema import migrate
-from planeyard_core.store.vault import Vault, new_master_key
+from planeyard_core.store.vault import ORIGINAL, Vault, new_master_key
 from planeyard_sandbox.lifecycle import free_port
 from tests.support.grpc_client import Rpc
 from tests.support.rest import Rest
@@ -46,6 +47,27 @@ class Store:
         """Leaves the datastores as a worker's check would, since no worker reads this database."""
         self.sql("UPDATE datastores SET ready = true")
         self.sql("UPDATE work SET due_at = NULL WHERE kind = 'datastore'")
+
+    def pass_for_ready(self, tenant):
+        """As a worker would leave the tenant."""
+        version = tenant["effectiveSpec"]["kubernetes"]["version"]
+        ready = "UPDATE tenants SET phase = 'Ready', first_ready_at = now(), running_version = :version WHERE id = :id"
+        self.sql(ready, version=version, id=tenant["id"])
+        return tenant
+
+    def pass_for_taken(self, backup, tenant):
+        """As a worker would leave the backup."""
+        facts = {"plan": tenant["plan"], "spec": tenant["spec"], "effective_spec": tenant["effectiveSpec"]}
+        original = Original(**facts, files={}, pod_security=None, storage_quota="5Gi", encryption_keys=("old-key",))
+        self.sql(
+            "UPDATE backups SET state = 'ready', version = :version, master_key_id = :key, sealed_original = :sealed "
+            "WHERE id = :id",
+            version=tenant["effectiveSpec"]["kubernetes"]["version"],
+            key=self.vault.key_ids[0],
+            sealed=self.vault.seal(ORIGINAL, backup["id"], original),
+            id=backup["id"],
+        )
+        return backup
 
     def sql(self, statement, **parameters):
         with self.database.transaction() as session:
@@ -88,6 +110,7 @@ def catalog(installation):
         "projects": ["default", "other"],
         "versions": ["v1.33.4", "v1.34.3", "v1.35.0"],
         "dataStores": [{"name": n, "spec": etcd} for n in ("etcd", "spare")],
+        "backupUrl": "file:///nowhere",
         "plans": [
             {
                 "name": "standard",

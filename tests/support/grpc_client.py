@@ -7,15 +7,10 @@ from google.protobuf import json_format, message_factory
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
-from planeyard.v1 import credentials_pb2, datastores_pb2, join_tokens_pb2, manifests_pb2, operations_pb2, tenants_pb2
+from planeyard_api.grpc.server import SERVICES
 from tests.support.rest import Json
 
-METHODS = {
-    method.name: method
-    for module in (tenants_pb2, datastores_pb2, manifests_pb2, operations_pb2, credentials_pb2, join_tokens_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-}
+METHODS = {method.name: method for service in SERVICES for method in service.methods}
 
 
 class RefusalError(Exception):

@@ -142,6 +142,10 @@ class Installation:
         subjects = (write["objectRef"] for write in self.writes_to_cluster()[seen:])
         return [subject for subject in subjects if subject.get("namespace") == tenant["status"]["namespace"]]
 
+    def end_leases(self) -> None:
+        """Of a worker that has been killed, which spares a test the 15 s that they would last."""
+        self.sql("UPDATE work SET lease_until = now() WHERE lease_until > now()")
+
     def start(self, name: str, **settings: str) -> None:
         program = daemons(self.sandbox, self.programs)[name]
         self.control.start(replace(program, env=program.env | settings))
@@ -206,7 +210,7 @@ class Installation:
         kubernetes, recipe = programs.kubernetes(version), (version, images.RECIPE_REVISION)
         folder = programs.cached("images", recipe, lambda target: images.assemble(target, version, kubernetes, busybox))
         self.control.import_images(folder, {"PATH": programs.path})
-        self.sql("INSERT INTO versions VALUES (%s) ON CONFLICT DO NOTHING", f"v{version}")
+        assert self.api.post("/versions", json={"name": version}).status_code in (201, 409)
 
     def compile_konnectivity(self) -> None:
         """Ahead of the sandbox, which would do it while the tenant's operation waits."""

@@ -52,6 +52,14 @@ class Rest(httpx.Client):
     def scale(self, tenant: Json, replicas: int) -> Json:
         return expect(self.put(f"/tenants/{tenant['id']}/scale", json={"replicas": replicas}), 202)
 
+    def act(self, tenant: Json, verb: str, **fields: Any) -> Json:
+        return expect(self.post(f"/tenants/{tenant['id']}/{verb}", json=fields), 202)
+
+    def back_up(self, tenant: Json, **fields: Any) -> Json:
+        backup = self.act(tenant, "backups", **fields)
+        self.succeed(backup)
+        return expect(self.get(f"/backups/{backup['id']}"), 200)
+
     def remove(self, tenant: Json) -> Json:
         return expect(self.delete(f"/tenants/{tenant['id']}"), 202)
 

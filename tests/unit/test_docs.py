@@ -26,7 +26,7 @@ def test_every_setting_is_documented():
 def test_every_reason_of_a_condition_is_documented():
     source = "".join(path.read_text() for folder in ("core", "worker") for path in (ROOT / folder).rglob("*.py"))
 
-    reasons = set(re.findall(r'(?:Verdict\(\s*False,|NotYetError\(|\bDataStoreError\()\s*"(\w+)"', source))
+    reasons = set(re.findall(r'(?:Verdict\(\s*False,|NotYetError\(|\b(?:DataStore|Copy)Error\()\s*"(\w+)"', source))
 
     assert len(reasons) > 15
     assert reasons - {"Deleted"} <= first_column("status.md")

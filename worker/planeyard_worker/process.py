@@ -6,7 +6,7 @@ from celery import signals
 
 from planeyard_core.logs import configure_logging
 from planeyard_core.settings import WorkerSettings
-from planeyard_worker.queue import RECONCILE_TASK, create_celery
+from planeyard_worker.queue import COPY_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
 from planeyard_worker.reconciler.runner import Reconciler
 
 
@@ -27,7 +27,8 @@ def serve(settings: WorkerSettings) -> None:
             "--quiet",
             "worker",
             "--pool=threads",
-            f"--concurrency={settings.worker_threads}",
+            f"--concurrency={settings.threads}",
+            f"--queues={','.join([PASS_QUEUE, *COPY_QUEUES.values()])}",
             "--without-gossip",
             "--without-mingle",
             "--without-heartbeat",

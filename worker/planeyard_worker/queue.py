@@ -2,13 +2,17 @@
 
 from celery import Celery
 
+from planeyard_core.store.tables import WorkKind
+
 RECONCILE_TASK = "planeyard.reconcile"
+PASS_QUEUE = "reconcile"
+COPY_QUEUES = {WorkKind.BACKUP: "backups", WorkKind.TRANSFER: "transfers"}
 
 
 def create_celery(redis_url: str) -> Celery:
     app = Celery("planeyard", broker=redis_url, set_as_current=False)
     app.conf.update(
-        task_default_queue="reconcile",
+        task_default_queue=PASS_QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
         broker_connection_max_retries=None,

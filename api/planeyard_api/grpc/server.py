@@ -9,6 +9,8 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from planeyard.v1 import (
+    backups_pb2,
+    backups_pb2_grpc,
     credentials_pb2,
     credentials_pb2_grpc,
     datastores_pb2,
@@ -21,22 +23,36 @@ from planeyard.v1 import (
     operations_pb2_grpc,
     tenants_pb2,
     tenants_pb2_grpc,
+    versions_pb2,
+    versions_pb2_grpc,
 )
+from planeyard_api.grpc.backups import Backups
 from planeyard_api.grpc.credentials import Credentials
 from planeyard_api.grpc.datastores import DataStores
 from planeyard_api.grpc.join_tokens import JoinTokens
 from planeyard_api.grpc.manifests import Manifests
 from planeyard_api.grpc.operations import Operations
 from planeyard_api.grpc.tenants import Tenants
+from planeyard_api.grpc.versions import Versions
 from planeyard_core.errors import UnavailableError
 from planeyard_core.models.base import MAX_REQUEST_BYTES
 from planeyard_core.services import Services
 
-SERVICE_NAMES = [
-    service.full_name
-    for module in (tenants_pb2, datastores_pb2, manifests_pb2, operations_pb2, credentials_pb2, join_tokens_pb2)
+SERVICES = [
+    service
+    for module in (
+        tenants_pb2,
+        datastores_pb2,
+        manifests_pb2,
+        operations_pb2,
+        credentials_pb2,
+        join_tokens_pb2,
+        backups_pb2,
+        versions_pb2,
+    )
     for service in module.DESCRIPTOR.services_by_name.values()
 ]
+SERVICE_NAMES = [service.full_name for service in SERVICES]
 _HEALTH_PERIOD_SECONDS = 2
 
 
@@ -50,6 +66,8 @@ async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     operations_pb2_grpc.add_OperationServiceServicer_to_server(Operations(services), server)
     credentials_pb2_grpc.add_CredentialServiceServicer_to_server(Credentials(services), server)
     join_tokens_pb2_grpc.add_JoinTokenServiceServicer_to_server(JoinTokens(services), server)
+    backups_pb2_grpc.add_BackupServiceServicer_to_server(Backups(services), server)
+    versions_pb2_grpc.add_VersionServiceServicer_to_server(Versions(services), server)
     health_servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

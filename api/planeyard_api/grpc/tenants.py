@@ -4,7 +4,16 @@ from planeyard.v1 import tenants_pb2 as pb
 from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches, to_message
-from planeyard_core.models.tenant import DeleteOptions, Scale, TenantCreate, TenantPatch, TenantQuery
+from planeyard_core.models.backup import Restore
+from planeyard_core.models.tenant import (
+    DeleteOptions,
+    Rotation,
+    Scale,
+    Suspension,
+    TenantCreate,
+    TenantPatch,
+    TenantQuery,
+)
 
 
 class Tenants(Servicer, TenantServiceServicer):
@@ -27,6 +36,7 @@ class Tenants(Servicer, TenantServiceServicer):
     @rpc
     async def UpdateTenant(self, call: Call[pb.UpdateTenantRequest]) -> pb.UpdateTenantResponse:
         documents = masked_patches(pb.Tenant.DESCRIPTOR, call.fields.get("tenant", {}), call.request.update_mask)
+        documents.append({"acceptClientRestart": call.request.accept_client_restart})
         patches = [TenantPatch.parse(document) for document in documents]
         tenant = await to_thread(self.services.tenants.update, call.uuid("id"), patches, call.options())
         return pb.UpdateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
@@ -48,3 +58,41 @@ class Tenants(Servicer, TenantServiceServicer):
         scale = Scale.parse(call.body())
         tenant = await to_thread(self.services.tenants.scale, call.uuid("id"), scale, call.options())
         return pb.ScaleTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def SleepTenant(self, call: Call[pb.SleepTenantRequest]) -> pb.SleepTenantResponse:
+        tenant = await to_thread(self.services.upkeep.sleep, call.uuid("id"), call.options())
+        return pb.SleepTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def WakeTenant(self, call: Call[pb.WakeTenantRequest]) -> pb.WakeTenantResponse:
+        tenant = await to_thread(self.services.upkeep.wake, call.uuid("id"), call.options())
+        return pb.WakeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def SuspendTenant(self, call: Call[pb.SuspendTenantRequest]) -> pb.SuspendTenantResponse:
+        request = Suspension.parse(call.body())
+        tenant = await to_thread(self.services.upkeep.suspend, call.uuid("id"), request, call.options())
+        return pb.SuspendTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def ResumeTenant(self, call: Call[pb.ResumeTenantRequest]) -> pb.ResumeTenantResponse:
+        tenant = await to_thread(self.services.upkeep.resume, call.uuid("id"), call.options())
+        return pb.ResumeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def RefreshTenant(self, call: Call[pb.RefreshTenantRequest]) -> pb.RefreshTenantResponse:
+        tenant = await to_thread(self.services.upkeep.refresh, call.uuid("id"), call.options())
+        return pb.RefreshTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def RotateTenant(self, call: Call[pb.RotateTenantRequest]) -> pb.RotateTenantResponse:
+        Rotation.parse(call.body())
+        tenant = await to_thread(self.services.upkeep.rotate, call.uuid("id"), call.options())
+        return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+
+    @rpc
+    async def RestoreTenant(self, call: Call[pb.RestoreTenantRequest]) -> pb.RestoreTenantResponse:
+        request = Restore.parse(call.body())
+        tenant = await to_thread(self.services.upkeep.restore, call.uuid("id"), request, call.options())
+        return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant()))

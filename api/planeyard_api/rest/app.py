@@ -5,7 +5,18 @@ from fastapi_offline import FastAPIOffline
 from pydantic.alias_generators import to_camel
 from starlette.types import Lifespan
 
-from planeyard_api.rest import credentials, datastores, health, join_tokens, manifests, operations, tenants
+from planeyard_api.rest import (
+    backups,
+    credentials,
+    datastores,
+    health,
+    join_tokens,
+    manifests,
+    operations,
+    tenants,
+    upkeep,
+    versions,
+)
 from planeyard_api.rest.authentication import DOCS_ASSETS, RequireApiKey
 from planeyard_api.rest.openapi import finish_openapi
 from planeyard_api.rest.problems import answer_errors_with_problems
@@ -29,7 +40,18 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI]) -> FastAPI:
     app.state.services = services
     app.add_middleware(RequireApiKey, api_keys=services.api_keys)
     answer_errors_with_problems(app)
-    for feature in (tenants, manifests, operations, credentials, join_tokens, datastores, health):
+    for feature in (
+        tenants,
+        upkeep,
+        manifests,
+        operations,
+        credentials,
+        join_tokens,
+        backups,
+        datastores,
+        versions,
+        health,
+    ):
         app.include_router(feature.router)
     finish_openapi(app.openapi())
     return app

@@ -22,8 +22,11 @@ async def _choices(
     project: Annotated[Name, Query(description="Tenants are matched by this and their name.")] = "default",
     plan: Annotated[Name | None, Query(description="For new tenants.")] = None,
     level: Annotated[PodSecurity | None, Query(alias="podSecurity", description="For every tenant given.")] = None,
+    restart: Annotated[bool, Query(alias="acceptClientRestart", description="As in `PATCH /tenants/{id}`.")] = False,
 ) -> ManifestOptions:
-    return ManifestOptions.parse({"project": project, "plan": plan, "podSecurity": level})
+    return ManifestOptions.parse(
+        {"project": project, "plan": plan, "podSecurity": level, "acceptClientRestart": restart}
+    )
 
 
 @router.post(

@@ -10,7 +10,9 @@ TENANT_OBJECTS_READY = "TenantObjectsReady"
 ROUTE_READY = "RouteReady"
 SPEC_ACCEPTED = "SpecAccepted"
 WITHIN_QUOTA = "WithinQuota"
-FIELDS_IN_EFFECT = "FieldsInEffect"
+PAUSED = "Paused"
+AUTHORITIES_VALID = "AuthoritiesValid"
+BACKED_UP = "BackedUp"
 
 
 class Condition(Model):

@@ -27,7 +27,7 @@ class DataStorePatch(Input):
 
 
 class LeftBehind(Model):
-    """Storage of a tenant whose deletion was forced."""
+    """Storage that could not be erased yet, after a forced deletion, a move or a restore."""
 
     tenant_id: UUID
     data_store_schema: str

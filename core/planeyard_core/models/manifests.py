@@ -32,6 +32,8 @@ class ManifestOptions(Input):
     """For new tenants. It wins over the annotation `planeyard.io/plan`."""
     pod_security: PodSecurity | None = None
     """It wins over the annotation `planeyard.io/pod-security`."""
+    accept_client_restart: bool = False
+    """For a change of `spec.dataStore`: move even if kubelets and other watchers will need a restart."""
 
 
 class ExportOptions(Input):

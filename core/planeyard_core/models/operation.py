@@ -11,6 +11,16 @@ class OperationKind(StrEnum):
     CREATE = "create"
     UPDATE = "update"
     SCALE = "scale"
+    UPGRADE = "upgrade"
+    REFRESH = "refresh"
+    SLEEP = "sleep"
+    WAKE = "wake"
+    SUSPEND = "suspend"
+    RESUME = "resume"
+    ROTATE = "rotate"
+    MOVE = "move"
+    BACKUP = "backup"
+    RESTORE = "restore"
     DELETE = "delete"
 
 
@@ -39,7 +49,7 @@ class Operation(Model):
     kind: OperationKind
     state: OperationState
     stage: str
-    """`Queued`, then the reason of the tenant's Ready condition, then `Done`."""
+    """`Queued`, then the stage of a copy or the reason of the tenant's Ready condition, then `Done`."""
     error: OperationError | None
     warnings: list[str]
     created_at: datetime

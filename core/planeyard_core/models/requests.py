@@ -17,6 +17,10 @@ class Caller:
     key_id: UUID
 
 
+class Nothing(Input):
+    """The body of a call that takes none. A `dryRun` that was put there by mistake must not be ignored."""
+
+
 class PageQuery(Input):
     page_size: int = Field(50, ge=1, le=500)
     page_token: str = Field("", max_length=100)

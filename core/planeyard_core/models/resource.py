@@ -16,8 +16,13 @@ DATASTORE_KIND = "DataStore"
 DATASTORE_PLURAL = "datastores"
 API_VERSION = f"{GROUP}/{VERSION}"
 TENANT_LABEL = "planeyard.io/tenant-id"
+PAUSE_ANNOTATION = f"{GROUP}/paused"
 
-VersionState = Literal["Provisioning", "Ready", "Upgrading", "NotReady", "Sleeping"]
+VersionState = Literal["Provisioning", "Ready", "Upgrading", "Migrating", "WriteLimited", "NotReady", "Sleeping"]
+
+
+def is_paused(live: Document) -> bool:
+    return PAUSE_ANNOTATION in live["metadata"].get("annotations", {})
 
 
 class SecretStatus(Model):

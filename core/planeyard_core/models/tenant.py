@@ -2,10 +2,12 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 from uuid import UUID
 
-from pydantic import ConfigDict, StrictBool
+from pydantic import ConfigDict, StrictBool, field_validator
 
+from planeyard_core.models.backup import BackupSchedule
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.files import Files, FilesView
@@ -16,6 +18,8 @@ from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.deployment import Replicas
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.text import Labels, Name, OneLine
+
+CA_ROTATION_REFUSED = "a CA or signing key cannot be rotated: nodes and pods would stop trusting the control plane"
 
 
 class Phase(StrEnum):
@@ -49,6 +53,8 @@ class TenantSettings(Input):
     """The level that the tenant's namespace enforces. Unless given, the plan's."""
     storage_quota: Size | None = None
     """What the tenant's objects may take in its datastore. Unless given, the plan's."""
+    backup_schedule: BackupSchedule | None = None
+    """Unless given, the plan's."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -63,6 +69,8 @@ class TenantCreate(TenantSettings):
     project: Name = "default"
     plan: Name | None = None
     """Unless given, the installation's default plan."""
+    from_backup: UUID | None = None
+    """Makes a clone, with that backup's objects. The other fields are merged over the original's."""
 
 
 class TenantPatch(Input):
@@ -75,6 +83,9 @@ class TenantPatch(Input):
     files: Document | None = None
     storage_quota: Size | None = None
     pod_security: PodSecurity | None = None
+    backup_schedule: Document | None = None
+    accept_client_restart: StrictBool | None = None
+    """For a change of `spec.dataStore`: move even if kubelets and other watchers will need a restart. Not stored."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -101,6 +112,28 @@ class Scale(Input):
     replicas: Replicas
 
 
+class Suspension(Input):
+    reason: OneLine | None = None
+    """Shown in the tenant's Ready condition."""
+
+
+class Rotation(Input):
+    target: Literal["certificates", "ca"] = "certificates"
+    """`certificates` is all but the CAs. `ca` is refused."""
+
+    @field_validator("target")
+    @classmethod
+    def _not_a_ca(cls, target: str) -> str:
+        if target == "ca":
+            raise ValueError(CA_ROTATION_REFUSED)
+        return target
+
+
+class CertificateStatus(Model):
+    name: str
+    expires_at: datetime
+
+
 class TenantStatus(Model):
     phase: Phase
     endpoint: str | None
@@ -119,6 +152,7 @@ class TenantStatus(Model):
     storage_measured_at: datetime | None
     node_ports: dict[str, int]
     """By the name of the Service's port. Once a number is here it never moves."""
+    certificates: list[CertificateStatus]
     conditions: list[Condition]
 
 
@@ -148,6 +182,10 @@ class Tenant(Model):
     """The level in force."""
     storage_quota: str | None
     """The quota in force."""
+    backup_schedule: BackupSchedule | None
+    """The schedule in force."""
+    asleep: bool
+    suspended: bool
     status: TenantStatus
     operation: Operation | None
     """The newest operation; null in the answer to a dry run."""

@@ -112,6 +112,7 @@ _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_PART = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_RULE = "at most 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit"
 _IMAGE_PART = "[a-z0-9]+([-._]+[a-z0-9]+)*"
+_TAG = "[A-Za-z0-9_][-A-Za-z0-9_.]*"
 _NUMBER = "(0|[1-9][0-9]{0,3})"
 
 Name = Annotated[
@@ -156,4 +157,8 @@ Registry = Annotated[
 ImageName = Annotated[str, Shape(f"{_IMAGE_PART}(/{_IMAGE_PART})*", 128, "an image name, with no tag")]
 TagSuffix = Annotated[str, Shape("[-A-Za-z0-9_.]*", 100, "letters, digits, '-', '_' and '.'")]
 Image = Annotated[str, Shape(f"{_DNS_NAME}(:[0-9]{{1,5}})?(/{_IMAGE_PART})*", 255, "an image, with no tag")]
-ImageTag = Annotated[str, Shape("[A-Za-z0-9_][-A-Za-z0-9_.]*", 128, "an image tag")]
+ImageTag = Annotated[str, Shape(_TAG, 128, "an image tag")]
+TaggedImage = Annotated[
+    str,
+    Shape(f"{_DNS_NAME}(:[0-9]{{1,5}})?(/{_IMAGE_PART})*:{_TAG}(@sha256:[0-9a-f]{{64}})?", 400, "an image with a tag"),
+]

@@ -2,8 +2,8 @@
 
 import secrets
 from base64 import b64encode
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -33,6 +33,10 @@ class Identity:
             encryption_keys=(b64encode(secrets.token_bytes(32)).decode(),),
         )
 
+    def also_reading(self, encryption_keys: tuple[str, ...]) -> Self:
+        """With the keys of another tenant, whose Secrets it is given."""
+        return replace(self, encryption_keys=(*self.encryption_keys, *encryption_keys))
+
     @property
     def ca_bundle(self) -> str:
         return "".join(ca.certificate for ca in self.cas)
@@ -42,17 +46,26 @@ class Identity:
 class Leaf:
     pair: KeyPair
     fingerprint: str
+    rotation: int = 0
+    """How many rotations of the whole tenant had been asked for when it was issued."""
 
 
 Leaves = dict[str, Leaf]
 
 
-def refresh_leaves(current: Leaves, wanted: Mapping[str, tuple[KeyPair, Subject]], now: datetime) -> Leaves:
-    """Keeps each leaf that still has the wanted issuer and subject and is far from expiry."""
+def refresh_leaves(
+    current: Leaves,
+    wanted: Mapping[str, tuple[KeyPair, Subject]],
+    now: datetime,
+    rotation: int = 0,
+    ageless: Collection[str] = (),
+) -> Leaves:
+    """Keeps each leaf that has the wanted issuer, subject and rotation, and is far from expiry or `ageless`."""
     leaves = {}
     for name, (issuer, subject) in wanted.items():
         leaf, fingerprint = current.get(name), subject.fingerprint(issuer)
-        if not leaf or leaf.fingerprint != fingerprint or leaf.pair.expires_at - now < RENEW_BEFORE_EXPIRY:
-            leaf = Leaf(issue(issuer, subject, now), fingerprint)
+        is_old = leaf and name not in ageless and leaf.pair.expires_at - now < RENEW_BEFORE_EXPIRY
+        if not leaf or (leaf.fingerprint, leaf.rotation) != (fingerprint, rotation) or is_old:
+            leaf = Leaf(issue(issuer, subject, now), fingerprint, rotation)
         leaves[name] = leaf
     return leaves

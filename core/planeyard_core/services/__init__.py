@@ -1,12 +1,15 @@
 """What the front ends call. A service method owns its transaction and has committed when it returns."""
 
 from planeyard_core.services.api_keys import ApiKeyService
+from planeyard_core.services.backups import BackupService
 from planeyard_core.services.credentials import CredentialService
 from planeyard_core.services.datastores import DataStoreService
 from planeyard_core.services.join_tokens import JoinTokenService
 from planeyard_core.services.manifests import ManifestService
 from planeyard_core.services.operations import OperationService
 from planeyard_core.services.tenants import TenantService
+from planeyard_core.services.upkeep import UpkeepService
+from planeyard_core.services.versions import VersionService
 from planeyard_core.store.changes import ChangeFeed
 from planeyard_core.store.database import Database
 from planeyard_core.store.schema import require_current_schema
@@ -19,6 +22,9 @@ class Services:
         self.changes = ChangeFeed(database)
         self.api_keys = ApiKeyService(database)
         self.tenants = TenantService(database, vault)
+        self.upkeep = UpkeepService(database, vault)
+        self.backups = BackupService(database, vault)
+        self.versions = VersionService(database, vault)
         self.manifests = ManifestService(database, vault)
         self.datastores = DataStoreService(database, vault, self.changes)
         self.operations = OperationService(database, self.changes)

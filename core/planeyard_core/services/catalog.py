@@ -14,11 +14,13 @@ from planeyard_core.models.files import file_faults
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import version_faults
 from planeyard_core.models.spec.layers import current_defaults, effective_spec
+from planeyard_core.services.backup_rows import NO_SHELF
 from planeyard_core.services.datastore_rows import apply_datastore
-from planeyard_core.services.placement import not_on_offer, offered_datastores, offered_versions
+from planeyard_core.services.placement import not_on_offer, offered_datastores
+from planeyard_core.services.version_rows import apply_version, offered_versions
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
-from planeyard_core.store.tables import ClusterRow, PlanRow, ProjectRow, VersionRow
+from planeyard_core.store.tables import ClusterRow, PlanRow, ProjectRow
 from planeyard_core.store.vault import PLAN_FILES, Vault
 
 
@@ -27,11 +29,12 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         cluster = session.scalar(select(ClusterRow)) or ClusterRow()
         cluster.name = catalog.cluster
         cluster.first_node_port, cluster.last_node_port = catalog.node_port_range.first, catalog.node_port_range.last
+        cluster.backup_url = catalog.backup_url or cluster.backup_url
         session.add(cluster)
         for project in catalog.projects:
             session.execute(insert(ProjectRow).values(name=project).on_conflict_do_nothing())
         for version in catalog.versions:
-            session.execute(insert(VersionRow).values(name=version).on_conflict_do_nothing())
+            apply_version(session, version)
         faults: list[FieldError] = []
         for index, store in enumerate(catalog.data_stores):
             try:
@@ -55,6 +58,7 @@ def _save_plan(session: Session, vault: Vault, entry: PlanEntry) -> None:
     row.spec = entry.spec.document()
     row.pod_security, row.storage_quota, row.data_stores = entry.pod_security, entry.storage_quota, entry.data_stores
     row.sealed_files = vault.seal(PLAN_FILES, row.id, entry.files) if entry.files else None
+    row.backup_schedule = entry.backup_schedule.document() if entry.backup_schedule else None
     row.egress_cidrs = [str(network) for network in entry.egress_cidrs]
     session.add(row)
 
@@ -78,6 +82,8 @@ def _faults(session: Session, catalog: Catalog) -> Iterator[FieldError]:
             if not (fault.field.endswith((".address", ".hostname")) and fault.message.startswith("is required"))
         ]
         faults += [*version_faults(spec.kubernetes.version, versions), *file_faults(plan.files, "")]
+        if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
+            faults.append(FieldError("backupSchedule", NO_SHELF))
         named = {"spec.dataStore": plan.spec.data_store} | {
             f"dataStores[{i}]": n for i, n in enumerate(plan.data_stores)
         }

@@ -16,7 +16,7 @@ from planeyard_core.models.manifests import Action
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
-from planeyard_core.store.tables import DataStoreRow, TenantRow, WorkKind, WorkRow
+from planeyard_core.store.tables import DataStoreRow, SpareStorageRow, TenantRow, TransferRow, WorkKind, WorkRow
 from planeyard_core.store.vault import DATASTORE_SPEC, Vault
 from planeyard_core.store_access import inline_values, value_faults
 
@@ -129,6 +129,13 @@ def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
     left = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user).where(
         TenantRow.datastore_id == row.id, TenantRow.storage_left_behind
     )
+    spares = (
+        select(TransferRow.tenant_id, SpareStorageRow.name, SpareStorageRow.login)
+        .join_from(SpareStorageRow, TransferRow)
+        .join(TenantRow)
+        .where(SpareStorageRow.datastore_id == row.id, SpareStorageRow.erased_at.is_(None))
+        .where(TenantRow.transfer_id.is_distinct_from(TransferRow.id))
+    )
     status = DataStoreStatus(
         ready=row.ready,
         observed_generation=row.observed_generation,
@@ -137,7 +144,7 @@ def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
         size_bytes=row.size_bytes,
         left_behind=[
             LeftBehind(tenant_id=tenant_id, data_store_schema=schema, data_store_username=user)
-            for tenant_id, schema, user in session.execute(left.order_by(TenantRow.position).limit(100))
+            for tenant_id, schema, user in session.execute(left.union_all(spares).order_by("storage_name").limit(100))
         ],
         conditions=[Condition.model_validate(condition) for condition in row.conditions],
     )

@@ -158,9 +158,11 @@ def shared_fields(row: GrantRow) -> dict[str, Any]:
 def _require_running(tenant: TenantRow) -> None:
     if tenant.phase == Phase.DELETING:
         raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
+    if tenant.suspension is not None:
+        raise WrongStateError("TenantSuspended", "The tenant is suspended.")
     if fullness_of(tenant) == Fullness.STOPPED:
         raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
-    if spec_of(tenant).control_plane.deployment.replicas == 0:
-        raise WrongStateError("TenantAsleep", "The tenant has no replicas. Scale it up first.")
+    if tenant.asleep or spec_of(tenant).control_plane.deployment.replicas == 0:
+        raise WrongStateError("TenantAsleep", "The tenant is asleep. Wake it first.")
     if tenant.endpoint is None:
         raise UnavailableError("TenantUnavailable", "The tenant has no address yet. Wait for its operation.")

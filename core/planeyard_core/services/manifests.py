@@ -22,9 +22,9 @@ from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.dormant import dormant_fields
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
+from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.reservations import release_names, reserve
@@ -110,13 +110,14 @@ class _Application:
 
     def _apply(self, manifest: TenantManifest, row: TenantRow | None) -> tuple[TenantRow, Action]:
         given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
+        moving = TransferOptions(given.pop("acceptClientRestart"))
         files = Files.parse(manifest.files, "files").contents()
         if row is None:
             return self._writer.create(TenantCreate.parse(given | {"files": files}), plan_addons=False), "created"
         require_editable(row)
         if given.get("plan", row.plan.name) != row.plan.name:
             raise InvalidError.at("plan", f"cannot be changed; it is '{row.plan.name}'")
-        changed = self._writer.edit(row, self._over(row, given, files), OperationKind.UPDATE)
+        changed = self._writer.edit(row, self._over(row, given, files), OperationKind.UPDATE, moving)
         reserve(self._session, row)
         return row, "updated" if changed else "unchanged"
 
@@ -151,7 +152,7 @@ class _Application:
 
     def _warnings(self, manifest: TenantManifest, row: TenantRow) -> list[str]:
         spec, files = spec_of(row), files_of(row, self._vault)
-        return [f"{manifest.path}.{field} is stored, but has no effect" for field in dormant_fields(spec)] + [
+        return [
             f"{manifest.path}: the {kind} '{name}' is not among the tenant's files, and its pods will wait for it"
             for kind, name, optional in files_used(spec)
             if not (optional or files.has(kind, name) or is_provided(kind, name, row.resource_name))

@@ -48,6 +48,7 @@ def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) ->
     session.execute(
         update(OperationRow)
         .where(OperationRow.tenant_id == tenant.id, OperationRow.finished_at.is_(None))
+        .where(OperationRow.generation.is_not(None))
         .values(state=OperationState.SUPERSEDED, finished_at=tenant.updated_at)
     )
     session.add(
@@ -63,6 +64,10 @@ def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) ->
     )
     work.mark_due(session, [tenant.id])
     announce_change(session, tenant.id)
+
+
+def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
+    return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
 
 
 def newest_operations(session: Session, tenants: Sequence[TenantRow]) -> dict[UUID, OperationRow]:

@@ -13,12 +13,8 @@ from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
 from planeyard_core.services.datastore_rows import living_datastores
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, TenantRow, VersionRow
+from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, TenantRow
 from planeyard_core.store.vault import PLAN_FILES, Vault
-
-
-def offered_versions(session: Session) -> list[str]:
-    return list(session.scalars(select(VersionRow.name)))
 
 
 def offered_datastores(session: Session) -> dict[str, DataStoreRow]:
@@ -43,14 +39,25 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
 
     row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
     row.namespace = f"tenant-{request.name[:40].rstrip('-')}-{row.id.hex[:12]}"
-    row.plan_spec, row.plan_pod_security = plan.spec, plan.pod_security
-    if plan.sealed_files:
-        row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, vault.open(PLAN_FILES, plan.id, plan.sealed_files))
+    copy_plan(row, vault)
     return row, faults
 
 
+def copy_plan(row: TenantRow, vault: Vault) -> None:
+    plan = row.plan
+    row.plan_spec, row.plan_pod_security = plan.spec, plan.pod_security
+    files = plan.sealed_files and vault.open(PLAN_FILES, plan.id, plan.sealed_files)
+    row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, files) if files else None
+
+
+def copy_plan_limits(row: TenantRow) -> None:
+    plan = row.plan
+    row.plan_egress_cidrs, row.plan_storage_quota = plan.egress_cidrs, plan.storage_quota
+    row.plan_backup_schedule = plan.backup_schedule
+
+
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
-    """A resource is its whole spec, so it takes from its plan only its limits."""
+    """A resource is its whole spec, so it takes from its plan only its limits and its backup schedule."""
     plan = min(_plans(session).values(), key=lambda plan: (not plan.is_default, plan.name))
     project = session.scalar(select(ProjectRow).order_by(ProjectRow.name != "default", ProjectRow.name).limit(1))
     if project is None:
@@ -82,7 +89,7 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
     if not (cluster and any_store):
         raise _not_seeded()
     tenant_id, now = uuid4(), utc_now()
-    return TenantRow(
+    row = TenantRow(
         id=tenant_id,
         name=name,
         project=project,
@@ -98,10 +105,9 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         generation=0,
         revision=1,
         updated_at=now,
-        plan_egress_cidrs=plan.egress_cidrs,
+        asleep=False,
         defaults=current_defaults(),
         images=IMAGES,
-        plan_storage_quota=plan.storage_quota,
         node_ports={},
         render_revision=RENDER_REVISION,
         resource_name=name,
@@ -110,3 +116,5 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         phase=Phase.PROVISIONING,
         conditions=[],
     )
+    copy_plan_limits(row)
+    return row

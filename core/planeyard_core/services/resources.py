@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.services.placement import place_resource
-from planeyard_core.services.reservations import reserve
 from planeyard_core.services.tenant_writer import queue, touch
 from planeyard_core.store.database import take_turns
 from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
@@ -44,7 +43,7 @@ def retain(session: Session, row: TenantRow, until: datetime) -> None:
 
 
 def revive(session: Session, row: TenantRow) -> None:
+    """Its reservations follow once it has its new spec."""
     row.retained_until = None
-    reserve(session, row)
     touch(row)
     queue(session, row, OperationKind.UPDATE)

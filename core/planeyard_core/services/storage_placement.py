@@ -9,7 +9,7 @@ from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, Wr
 from planeyard_core.models.base import Document
 from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.models.rules.storage import storage_faults
+from planeyard_core.models.rules.storage import storage_faults, why_not_copyable
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.services.datastore_rows import public_spec
@@ -37,6 +37,16 @@ def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec
     raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])
 
 
+def take_place(session: Session, store: DataStoreRow, field: str) -> None:
+    """For a tenant that is on its way from another store."""
+    session.refresh(store, with_for_update={"key_share": True})
+    if cause := _no_room(store):
+        raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
+    if not store.ready:
+        raise NoDataStoreError.about(field, "NoDataStoreReady", f"'{store.name}' is not ready")
+    store.tenants += 1
+
+
 def vacate(session: Session, row: TenantRow) -> None:
     if row.admitted_at:
         session.execute(update(DataStoreRow).filter_by(id=row.datastore_id).values(tenants=DataStoreRow.tenants - 1))
@@ -58,7 +68,10 @@ def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreR
 
 def _faults(row: TenantRow, store: DataStoreRow) -> Iterator[FieldError]:
     spec = effective_spec(_defaults(row, store), row.plan_spec, row.spec, row.id)
-    return storage_faults(spec, public_spec(store).driver)
+    driver = public_spec(store).driver
+    yield from storage_faults(spec, driver)
+    if row.inheritance and (cause := why_not_copyable(spec, driver)):
+        yield FieldError("spec.dataStore", f"'{store.name}' {cause}")
 
 
 def _defaults(row: TenantRow, store: DataStoreRow) -> Document:

@@ -6,14 +6,16 @@ from uuid import UUID
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import NotFoundError
+from planeyard_core.errors import NotFoundError, StaleEtagError, WrongStateError
+from planeyard_core.models.backup import BackupSchedule
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.files import Files
 from planeyard_core.models.quota import Fullness, fullness
+from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.security import PodSecurity
-from planeyard_core.models.tenant import Tenant, TenantStatus
+from planeyard_core.models.tenant import CertificateStatus, Phase, Tenant, TenantStatus
 from planeyard_core.services.operations import newest_operations, operation_view
 from planeyard_core.store.tables import OperationRow, TenantRow
 from planeyard_core.store.vault import FILES, PLAN_FILES, Vault
@@ -38,6 +40,18 @@ def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> Ten
     return row
 
 
+def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
+    row = find_tenant(session, tenant_id, lock=True)
+    if options.etags is not None and etag_of(row) not in options.etags:
+        raise StaleEtagError("StaleEtag", "The tenant has changed since it was read. Read it again and retry.")
+    return row
+
+
+def require_living(row: TenantRow) -> None:
+    if row.phase == Phase.DELETING:
+        raise WrongStateError("TenantDeleting", f"The tenant '{row.name}' is being deleted and cannot be changed.")
+
+
 def spec_of(row: TenantRow) -> TenantControlPlaneSpec:
     return effective_spec(row.defaults, row.plan_spec, row.spec, row.id)
 
@@ -48,6 +62,15 @@ def pod_security_of(row: TenantRow) -> PodSecurity:
 
 def quota_of(row: TenantRow) -> str | None:
     return row.storage_quota or row.plan_storage_quota
+
+
+def schedule_of(row: TenantRow) -> BackupSchedule | None:
+    given = row.plan_backup_schedule if row.backup_schedule is None else row.backup_schedule
+    return None if given is None else BackupSchedule.parse(BackupSchedule.parse(given).model_dump())
+
+
+def is_stopped_by_provider(row: TenantRow) -> bool:
+    return row.suspension is not None or fullness_of(row) == Fullness.STOPPED
 
 
 def fullness_of(row: TenantRow) -> Fullness:
@@ -93,6 +116,7 @@ def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) ->
         storage_bytes=row.storage_bytes,
         storage_measured_at=row.storage_measured_at,
         node_ports=row.served_node_ports,
+        certificates=[CertificateStatus.model_validate(certificate) for certificate in row.certificates or ()],
         conditions=conditions_of(row),
     )
     return Tenant(
@@ -113,6 +137,9 @@ def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) ->
         files=own_files(row, vault).view(),
         pod_security=pod_security_of(row),
         storage_quota=quota_of(row),
+        backup_schedule=schedule_of(row),
+        asleep=row.asleep,
+        suspended=row.suspension is not None,
         status=status,
         operation=operation_view(operation) if operation else None,
     )

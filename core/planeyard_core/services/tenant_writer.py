@@ -3,7 +3,10 @@
 Nothing here commits. A refusal leaves the row half changed, so its transaction must be rolled back.
 """
 
+from uuid import UUID
+
 import psycopg
+from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -15,14 +18,19 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
+from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
+from planeyard_core.models.transfer import Inheritance, TransferOptions
 from planeyard_core.pki.identity import Identity
+from planeyard_core.services.backup_rows import require_backups_possible, usable_backup
+from planeyard_core.services.clones import clone_faults, over_original
 from planeyard_core.services.datastore_rows import public_spec
 from planeyard_core.services.operations import start_operation
-from planeyard_core.services.placement import not_on_offer, offered_datastores, offered_versions, place_tenant
+from planeyard_core.services.placement import not_on_offer, offered_datastores, place_tenant
+from planeyard_core.services.refreshing import take_newest_layers
 from planeyard_core.services.reservations import node_port_faults, reserve
 from planeyard_core.services.storage_placement import place_storage
 from planeyard_core.services.tenant_rows import (
@@ -31,15 +39,20 @@ from planeyard_core.services.tenant_rows import (
     own_files,
     pod_security_of,
     quota_of,
+    require_living,
     spec_of,
     tenant_view,
     tenant_views,
 )
+from planeyard_core.services.transfers import end_transfer, require_no_transfer, start_transfer
+from planeyard_core.services.version_rows import images_for, offered_versions, pin_minor
+from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import (
     STORAGE_NAME_INDEX,
     STORAGE_USER_INDEX,
     TENANT_NAME_INDEX,
+    SpareStorageRow,
     TenantKeysRow,
     TenantRow,
     WorkKind,
@@ -61,14 +74,14 @@ class TenantWriter:
 
     def create(self, request: TenantCreate, *, plan_addons: bool = True) -> TenantRow:
         take_turns(self._session, CREATIONS, shared=True)
+        if request.from_backup:
+            return self._clone(request, request.from_backup)
         row, faults = place_tenant(self._session, self._vault, request)
         self._assign(row, request)
         if not plan_addons:
             row.spec = with_only_its_own_addons(row.spec, row.plan_spec)
         self._check(row, None, *faults)
-        self._admit(row, Identity.generate(row.created_at))
-        self._session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
-        queue(self._session, row, OperationKind.CREATE)
+        self._add(row, Identity.generate(row.created_at))
         return row
 
     def admit(self, row: TenantRow, settings: TenantSettings, identity: Identity) -> None:
@@ -87,30 +100,93 @@ class TenantWriter:
             "files": own_files(row, self._vault).contents(),
             "podSecurity": row.pod_security,
             "storageQuota": row.storage_quota,
+            "backupSchedule": row.backup_schedule,
         }
 
-    def edit(self, row: TenantRow, settings: TenantSettings, kind: OperationKind) -> bool:
+    def edit(
+        self, row: TenantRow, settings: TenantSettings, kind: OperationKind, moving: TransferOptions | None = None
+    ) -> bool:
         """Whether anything changed. An operation starts only if the cluster has something to do."""
         before, old_spec, old_effect = self.settings_of(row), spec_of(row), self._effect(row)
         self._assign(row, settings)
         if self.settings_of(row) == before:
             return False
         touch(row)
+        if row.backup_schedule != before["backupSchedule"]:
+            _check_schedule(row)
+            work.mark_due(self._session, [row.id])
         if self._effect(row) != old_effect:
+            require_no_transfer(self._session, row)
             self._check(row, old_spec)
             reserve(self._session, row)
             # A node port that is no longer named stays the tenant's.
             if self._effect(row) != old_effect:
-                queue(self._session, row, kind)
+                self._start(row, old_spec, kind, before["spec"].get("dataStore"), moving or TransferOptions())
         return True
 
-    def scale(self, row: TenantRow, replicas: int) -> None:
+    def scale(self, row: TenantRow, replicas: int, kind: OperationKind = OperationKind.SCALE) -> None:
         settings = merge(self.settings_of(row), nested(f"spec.{REPLICAS}", replicas))
-        self.edit(row, TenantSettings.parse(settings), OperationKind.SCALE)
+        self.edit(row, TenantSettings.parse(settings), kind)
+
+    def refresh(self, row: TenantRow) -> None:
+        old_spec = spec_of(row)
+        take_newest_layers(row, self._vault)
+        self._check(row, old_spec)
+        reserve(self._session, row)
+        self._pin_images(row)
+        touch(row)
+        queue(self._session, row, OperationKind.REFRESH)
 
     def view(self, row: TenantRow, *, dry_run: bool) -> Tenant:
         self._session.flush()
         return tenant_view(row, self._vault, None) if dry_run else tenant_views(self._session, self._vault, [row])[0]
+
+    def _clone(self, request: TenantCreate, backup_id: UUID) -> TenantRow:
+        backup, original = usable_backup(self._session, self._vault, backup_id, request.project, "fromBackup")
+        request = over_original(request, original, str(backup.version))
+        row, faults = place_tenant(self._session, self._vault, request)
+        row.inheritance = Inheritance.AWAITED
+        self._assign(row, request)
+        self._check(row, None, *faults, *clone_faults(spec_of(row), original, str(backup.version)))
+        self._add(row, Identity.generate(row.created_at).also_reading(original.encryption_keys))
+        # A clone has no clients yet, so any revision will do.
+        options = TransferOptions(accept_client_restart=True)
+        start_transfer(
+            self._session, row, row.datastore, options, field="spec.dataStore", chosen_before=None, backup_id=backup.id
+        )
+        return row
+
+    def _add(self, row: TenantRow, identity: Identity) -> None:
+        self._admit(row, identity)
+        self._session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
+        queue(self._session, row, OperationKind.CREATE)
+
+    def _start(
+        self,
+        row: TenantRow,
+        old: TenantControlPlaneSpec,
+        kind: OperationKind,
+        store_before: str | None,
+        moving: TransferOptions,
+    ) -> None:
+        spec = spec_of(row)
+        if spec.kubernetes.version != old.kubernetes.version:
+            kind = OperationKind.UPGRADE
+            self._pin_images(row)
+        if spec.data_store in (old.data_store, row.datastore.name):
+            queue(self._session, row, kind)
+            return
+        queue(self._session, row, OperationKind.MOVE)
+        target = offered_datastores(self._session)[str(spec.data_store)]
+        start_transfer(self._session, row, target, moving, field="spec.dataStore", chosen_before=store_before)
+
+    def _pin_images(self, row: TenantRow) -> None:
+        version, running = spec_of(row).kubernetes.version, row.running_version
+        images = images_for(self._session, version)
+        # The addons stay those of the old minor until every API server has left it.
+        is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
+        kept = pin_minor(images, row.images, running) if running and is_leaving else images
+        row.images = pin_minor(kept, images, version)
 
     def _effect(self, row: TenantRow) -> object:
         return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row), quota_of(row)
@@ -119,6 +195,7 @@ class TenantWriter:
         row.external_id, row.labels = settings.external_id, settings.labels
         row.deletion_protection, row.pod_security = settings.deletion_protection, settings.pod_security
         row.spec, row.storage_quota = settings.spec.document(), settings.storage_quota
+        row.backup_schedule = settings.backup_schedule.document() if settings.backup_schedule else None
         if (contents := settings.files.contents()) != own_files(row, self._vault).contents():
             row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
 
@@ -129,7 +206,8 @@ class TenantWriter:
         if old is not None:
             faults += change_faults(old, spec)
             faults += storage_faults(spec, public_spec(row.datastore).driver)
-        elif spec.data_store and spec.data_store not in (stores := offered_datastores(self._session)):
+        is_named_anew = spec.data_store and spec.data_store != (old and old.data_store)
+        if is_named_anew and spec.data_store not in (stores := offered_datastores(self._session)):
             faults.append(not_on_offer("spec.dataStore", spec.data_store, stores))
         faults += spec_faults(spec, pod_security_of(row))
         faults += node_port_faults(row, spec)
@@ -139,9 +217,13 @@ class TenantWriter:
 
     def _admit(self, row: TenantRow, identity: Identity) -> None:
         place_storage(self._session, row, spec_of(row))
+        _check_schedule(row)
+        self._pin_images(row)
         row.admitted_at = utc_now()
-        self._session.add(row)
         clashes = _clashes(row)
+        if not row.owns_storage:
+            _refuse_former_names(self._session, row, clashes)
+        self._session.add(row)
         try:
             self._session.flush()
         except IntegrityError as error:
@@ -151,6 +233,25 @@ class TenantWriter:
             raise
         reserve(self._session, row)
         self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
+
+
+def _check_schedule(row: TenantRow) -> None:
+    if row.backup_schedule is not None and row.backup_schedule.get("intervalSeconds") != 0:
+        try:
+            require_backups_possible(row)
+        except WrongStateError as error:
+            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
+
+
+def _refuse_former_names(session: Session, row: TenantRow, clashes: dict[str | None, AlreadyExistsError]) -> None:
+    names = {
+        STORAGE_NAME_INDEX: (SpareStorageRow.name, row.storage_name),
+        STORAGE_USER_INDEX: (SpareStorageRow.login, row.storage_user),
+    }
+    with session.no_autoflush:
+        for index, (column, name) in names.items():
+            if session.scalar(select(SpareStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
+                raise clashes[index]
 
 
 def _clashes(row: TenantRow) -> dict[str | None, AlreadyExistsError]:
@@ -173,8 +274,7 @@ def require_editable(row: TenantRow) -> None:
         place = f"{row.resource_name} in the namespace {row.namespace}"
         message = f"This tenant is the TenantControlPlane {place}. Change or delete it with kubectl."
         raise WrongStateError("ManagedByKubernetes", message)
-    if row.phase == Phase.DELETING:
-        raise WrongStateError("TenantDeleting", f"The tenant '{row.name}' is being deleted and cannot be changed.")
+    require_living(row)
 
 
 def touch(row: TenantRow) -> None:
@@ -184,8 +284,11 @@ def touch(row: TenantRow) -> None:
 
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
     if kind == OperationKind.DELETE:
+        if row.transfer_id:
+            end_transfer(session, row, None)
         row.phase = Phase.DELETING
     else:
+        require_no_transfer(session, row)
         row.phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
     conditions = update_conditions(conditions_of(row), {READY: _QUEUED}, row.updated_at)
     row.conditions = [condition.document() for condition in conditions]

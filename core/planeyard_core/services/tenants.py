@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from uuid import UUID
 
-from sqlalchemy.orm import Session
-
-from planeyard_core.errors import InvalidError, StaleEtagError, WrongStateError
+from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.files import spell_out_removals
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, WriteOptions
@@ -22,9 +20,10 @@ from planeyard_core.models.tenant import (
     TenantQuery,
     TenantSettings,
 )
+from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
-from planeyard_core.services.tenant_rows import etag_of, find_tenant, tenant_views, visible_tenants
+from planeyard_core.services.tenant_rows import find_tenant, lock_for_change, tenant_views, visible_tenants
 from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
@@ -69,21 +68,22 @@ class TenantService:
     def update(self, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""
         documents = [patch.document() for patch in patches]
+        accepted = [document.pop("acceptClientRestart", None) for document in documents]
         typos = (fault for document in documents for fault in TenantSettings.unknown_removals(document))
         if faults := list(islice(typos, InvalidError.MAX_LISTED)):
             raise InvalidError.of(faults)
         with self._database.transaction(dry_run=options.dry_run) as session:
-            row, writer = _lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
+            row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
             settings = writer.settings_of(row)
             for document in documents:
                 settings = patched(settings, spell_out_removals(document), row.plan_spec)
-            writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE)
+            writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)))
             return writer.view(row, dry_run=options.dry_run)
 
     def scale(self, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
         with self._database.transaction(dry_run=options.dry_run) as session:
-            row, writer = _lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
+            row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
             writer.scale(row, scale.replicas)
             return writer.view(row, dry_run=options.dry_run)
@@ -91,7 +91,7 @@ class TenantService:
     def delete(self, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
         """For a resource that was deleted with kubectl, this ends the time for which its data is kept."""
         with self._database.transaction(dry_run=options.dry_run) as session:
-            row = _lock_for_change(session, tenant_id, options)
+            row = lock_for_change(session, tenant_id, options)
             if row.deletion_protection:
                 message = "The tenant is protected. Set deletionProtection to false, then delete it."
                 raise WrongStateError("DeletionProtected", message)
@@ -102,10 +102,3 @@ class TenantService:
             row.retained_until, row.force_deletion = None, row.force_deletion or how.force
             work.mark_due(session, [row.id])
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
-
-
-def _lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
-    row = find_tenant(session, tenant_id, lock=True)
-    if options.etags is not None and etag_of(row) not in options.etags:
-        raise StaleEtagError("StaleEtag", "The tenant has changed since it was read. Read it again and retry.")
-    return row

@@ -9,11 +9,13 @@ from sqlalchemy import BigInteger, DateTime, Enum, ForeignKey, Identity, Index, 
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from planeyard_core.models.backup import BackupState
 from planeyard_core.models.base import Document
 from planeyard_core.models.credential import CredentialRole
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase
+from planeyard_core.models.transfer import Inheritance, Stage
 
 Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
 UniqueText = Annotated[str, mapped_column(unique=True)]
@@ -40,7 +42,7 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: Text,
         datetime: DateTime(timezone=True),
-        Document: JSONB,
+        Document: JSONB(none_as_null=True),
         list[str]: JSONB,
         list[Document]: JSONB,
         StrEnum: Enum(
@@ -69,6 +71,7 @@ class PlanRow(Base):
     pod_security: Mapped[PodSecurity]
     data_stores: Mapped[list[str]]
     storage_quota: Mapped[str | None]
+    backup_schedule: Mapped[Document | None]
 
 
 class ClusterRow(Base):
@@ -78,6 +81,7 @@ class ClusterRow(Base):
     name: Mapped[UniqueText]
     first_node_port: Mapped[int]
     last_node_port: Mapped[int]
+    backup_url: Mapped[str | None]
 
 
 class DataStoreRow(Base):
@@ -120,6 +124,11 @@ class VersionRow(Base):
     __tablename__ = "versions"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[Position]
+    created_at: Mapped[datetime]
+    revision: Mapped[int] = mapped_column(default=1)
+    # Only those that an admin chose.
+    images: Mapped[Document]
 
 
 class ApiKeyRow(Base):
@@ -181,6 +190,11 @@ class TenantRow(Base):
     sealed_files: Mapped[bytes | None]
     pod_security: Mapped[PodSecurity | None]
     storage_quota: Mapped[str | None]
+    backup_schedule: Mapped[Document | None]
+    asleep: Mapped[bool] = mapped_column(default=False)
+    # The reason, which may be empty.
+    suspension: Mapped[str | None]
+    rotation: Mapped[int] = mapped_column(default=0)
     force_deletion: Mapped[bool] = mapped_column(default=False)
     generation: Mapped[int]
     revision: Mapped[int]
@@ -194,16 +208,22 @@ class TenantRow(Base):
     defaults: Mapped[Document]
     images: Mapped[Document]
     plan_storage_quota: Mapped[str | None]
+    plan_backup_schedule: Mapped[Document | None]
     node_ports: Mapped[Document]
     render_revision: Mapped[int]
     namespace: Mapped[str]
     resource_name: Mapped[str]
     storage_name: Mapped[str]
     storage_user: Mapped[str]
+    # The one under way. Until it ends, only a deletion can start another operation.
+    transfer_id: Mapped[UUID | None] = mapped_column(index=True)
+    inheritance: Mapped[Inheritance | None]
+    scheduled_backup_at: Mapped[datetime | None]
 
     # What the workers saw.
     phase: Mapped[Phase]
     conditions: Mapped[list[Document]] = mapped_column(default=list)
+    certificates: Mapped[list[Document]] = mapped_column(default=list)
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
     service_url: Mapped[str | None]
@@ -261,6 +281,8 @@ class ReservationRow(Base):
 class WorkKind(StrEnum):
     TENANT = "tenant"
     DATASTORE = "datastore"
+    BACKUP = "backup"
+    TRANSFER = "transfer"
 
 
 class WorkRow(Base):
@@ -284,7 +306,8 @@ class OperationRow(Base):
 
     id: Mapped[Id]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
-    generation: Mapped[int]
+    # None for a backup, which runs beside the tenant's other operations.
+    generation: Mapped[int | None]
     kind: Mapped[OperationKind]
     state: Mapped[OperationState]
     stage: Mapped[str]
@@ -294,6 +317,80 @@ class OperationRow(Base):
     created_at: Mapped[datetime]
     deadline_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class BackupRow(Base):
+    """Outlives its tenant. Written only under that tenant's lock."""
+
+    __tablename__ = "backups"
+    __table_args__ = (Index(None, "tenant_id", "position"),)
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
+    operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"))
+    state: Mapped[BackupState]
+    scheduled: Mapped[bool]
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+    # The installation's `backup_url` at the time, and the file under it.
+    shelf_url: Mapped[str]
+    path: Mapped[str | None]
+    taken_at: Mapped[datetime | None]
+    version: Mapped[str | None]
+    objects: Mapped[int | None]
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    sha256: Mapped[str | None]
+    master_key_id: Mapped[str | None]
+    sealed_original: Mapped[bytes | None]
+    deleted_at: Mapped[datetime | None]
+
+    tenant: Mapped[TenantRow] = relationship(lazy="selectin")
+    operation: Mapped[OperationRow] = relationship(lazy="joined", innerjoin=True)
+
+
+class TransferRow(Base):
+    """Written only under its tenant's lock. It has ended once the tenant no longer names it."""
+
+    __tablename__ = "transfers"
+
+    id: Mapped[Id]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
+    # None for a move.
+    backup_id: Mapped[UUID | None] = mapped_column(ForeignKey("backups.id"), index=True)
+    source_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    target_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    # The caller's `spec.dataStore` before, which a failure puts back.
+    chosen_before: Mapped[str | None]
+    accept_client_restart: Mapped[bool]
+    copy_seconds: Mapped[int | None]
+    stage: Mapped[Stage]
+    stage_since: Mapped[datetime]
+    # The highest that the tenant's clients may have seen.
+    revision: Mapped[int] = mapped_column(BigInteger, default=0)
+    # Of what was copied.
+    digest: Mapped[str | None]
+    # It failed after the switch and could not go back, so the old storage stays until the tenant runs again.
+    keeps_source: Mapped[bool] = mapped_column(default=False)
+
+
+class SpareStorageRow(Base):
+    """Storage that a tenant has left, or that is being filled for it. The row stays, so that no name is reused."""
+
+    __tablename__ = "spare_storages"
+    __table_args__ = (
+        Index("ix_spare_storages_name", text("lower(name)")),
+        Index("ix_spare_storages_login", text("lower(login)")),
+    )
+
+    id: Mapped[Id]
+    transfer_id: Mapped[UUID] = mapped_column(ForeignKey("transfers.id"), index=True)
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"), index=True)
+    name: Mapped[str]
+    login: Mapped[str]
+    # The tenant was on it when the transfer began.
+    is_source: Mapped[bool]
+    erased_at: Mapped[datetime | None]
 
 
 class GrantRow(Base):

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import TypeAdapter
 
 from planeyard_core.errors import InvalidError, UnavailableError
+from planeyard_core.models.backup import Original
 from planeyard_core.models.base import Document
 from planeyard_core.models.files import Files
 from planeyard_core.pki.identity import Identity, Leaves
@@ -23,7 +24,7 @@ from planeyard_core.store_access import StoreAccess
 T = TypeVar("T")
 
 _FORMAT = b"\x01"
-_HEADER_BYTES = 5
+HEADER_BYTES = 5
 _NONCE_BYTES = 12
 
 
@@ -42,10 +43,16 @@ PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
 REQUEST_DIGEST = Purpose("request-digest", TypeAdapter(str))
 JOIN_SECRET = Purpose("join-secret", TypeAdapter(str))
 REPLAY = Purpose("replay", TypeAdapter(str))
+ORIGINAL = Purpose("original", TypeAdapter(Original))
+BACKUP_KEY = Purpose("backup-key", TypeAdapter(str))
 
 
 def new_master_key() -> str:
     return base64.b64encode(os.urandom(32)).decode()
+
+
+def key_id_of(sealed: bytes) -> str:
+    return sealed[len(_FORMAT) : HEADER_BYTES].hex()
 
 
 class Vault:
@@ -54,26 +61,38 @@ class Vault:
         keys = [_decode(key.strip()) for key in master_keys.split(",")]
         self._ciphers = {_FORMAT + hashlib.sha256(key).digest()[:4]: AESGCM(key) for key in keys}
 
+    @property
+    def key_ids(self) -> list[str]:
+        return [key_id_of(header) for header in self._ciphers]
+
+    def require_key(self, key_id: str) -> None:
+        if key_id not in self.key_ids:
+            message = f"Stored data needs the master key with id {key_id}. Add it to PLANEYARD_MASTER_KEYS."
+            raise UnavailableError("MasterKeyMissing", message)
+
     def seal(self, purpose: Purpose[T], owner: object, value: T) -> bytes:
-        header, cipher = next(iter(self._ciphers.items()))
-        nonce = os.urandom(_NONCE_BYTES)
-        place = f"{purpose.name}/{owner}".encode()
-        return header + nonce + cipher.encrypt(nonce, purpose.codec.dump_json(value), place)
+        return self._seal(purpose.name, owner, purpose.codec.dump_json(value))
 
     def open(self, purpose: Purpose[T], owner: object, sealed: bytes) -> T:
-        header, rest = sealed[:_HEADER_BYTES], sealed[_HEADER_BYTES:]
-        if header not in self._ciphers:
-            raise UnavailableError(
-                "MasterKeyMissing",
-                f"Stored data needs the master key with id {header[1:].hex()}. Add it to PLANEYARD_MASTER_KEYS.",
-            )
-        place = f"{purpose.name}/{owner}"
+        return purpose.codec.validate_json(self._open(purpose.name, owner, sealed))
+
+    def reseal(self, purpose: Purpose[T], owner: object, sealed: bytes) -> bytes:
+        """The same bytes, under the first key."""
+        return self._seal(purpose.name, owner, self._open(purpose.name, owner, sealed))
+
+    def _seal(self, purpose: str, owner: object, plain: bytes) -> bytes:
+        header, cipher = next(iter(self._ciphers.items()))
+        nonce = os.urandom(_NONCE_BYTES)
+        return header + nonce + cipher.encrypt(nonce, plain, f"{purpose}/{owner}".encode())
+
+    def _open(self, purpose: str, owner: object, sealed: bytes) -> bytes:
+        header, rest, place = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:], f"{purpose}/{owner}"
+        self.require_key(key_id_of(header))
         try:
-            plain = self._ciphers[header].decrypt(rest[:_NONCE_BYTES], rest[_NONCE_BYTES:], place.encode())
-        except (InvalidTag, ValueError):
+            return self._ciphers[header].decrypt(rest[:_NONCE_BYTES], rest[_NONCE_BYTES:], place.encode())
+        except (InvalidTag, KeyError, ValueError):
             message = f"The stored value {place} is damaged. Restore it from a database backup."
             raise UnavailableError("StoredDataDamaged", message) from None
-        return purpose.codec.validate_json(plain)
 
 
 def _decode(key: str) -> bytes:

@@ -1,4 +1,4 @@
-"""The work queue: one row for each tenant and datastore, saying when a pass is due and who is making one.
+"""The work queue: one row for each tenant, datastore, backup and transfer, saying when it is due and who has it.
 
     mark_due -> take_hints (dispatcher) -> claim (worker) -> renew ... -> release
 
@@ -46,6 +46,8 @@ _DUE = or_(and_(WorkRow.due_at <= _NOW, WorkRow.lease_until.is_(None)), WorkRow.
 _DUE_SINCE = func.least(WorkRow.due_at, WorkRow.lease_until)
 _PATROL_DUE = and_(WorkRow.patrol_at <= _NOW, WorkRow.lease_until.is_(None))
 _SICK = WorkRow.attempts >= _SICK_AFTER
+_IN_FLIGHT = or_(WorkRow.hinted_until > _NOW, WorkRow.lease_until >= _NOW)
+_IS_PASS = WorkRow.kind.in_((WorkKind.TENANT, WorkKind.DATASTORE))
 
 
 class LeaseLostError(Exception):
@@ -89,11 +91,21 @@ def _mark(session: Session, which: ColumnElement[bool]) -> set[UUID]:
 
 def take_hints(session: Session, slots: int) -> list[UUID]:
     """The tenants to send to the workers now, so that at most `slots` passes are queued or running."""
-    in_flight = or_(WorkRow.hinted_until > _NOW, WorkRow.lease_until >= _NOW)
-    busy, busy_sick = session.execute(select(func.count(), func.count().filter(_SICK)).where(in_flight)).one()
-    hints = _hint(session, _DUE & ~_SICK, _DUE_SINCE, slots - busy)
-    hints += _hint(session, _DUE & _SICK, _DUE_SINCE, min(slots - busy - len(hints), slots // 2 - busy_sick))
+    counts, due = select(func.count(), func.count().filter(_SICK)), _DUE & _IS_PASS
+    busy, busy_sick = session.execute(counts.where(_IN_FLIGHT, _IS_PASS)).one()
+    hints = _hint(session, due & ~_SICK, _DUE_SINCE, slots - busy)
+    hints += _hint(session, due & _SICK, _DUE_SINCE, min(slots - busy - len(hints), slots // 2 - busy_sick))
     return hints + _hint(session, _PATROL_DUE, WorkRow.patrol_at, slots * 3 // 4 - busy - len(hints))
+
+
+def take_copy_hints(session: Session, slots: int) -> list[tuple[UUID, WorkKind]]:
+    """Backups and transfers are long, so each kind has `slots` of its own."""
+    load = select(WorkRow.kind, func.count().filter(_IN_FLIGHT)).where(~_IS_PASS, _IN_FLIGHT | _DUE)
+    return [
+        (subject_id, kind)
+        for kind, busy in session.execute(load.group_by(WorkRow.kind)).all()
+        for subject_id in _hint(session, _DUE & (WorkRow.kind == kind), _DUE_SINCE, slots - busy)
+    ]
 
 
 def _hint(session: Session, which: ColumnElement[bool], since: SQLColumnExpression[Any], limit: int) -> list[UUID]:

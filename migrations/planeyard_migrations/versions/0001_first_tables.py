@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("first_node_port", sa.Integer(), nullable=False),
         sa.Column("last_node_port", sa.Integer(), nullable=False),
+        sa.Column("backup_url", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_clusters")),
         sa.UniqueConstraint("name", name=op.f("uq_clusters_name")),
     )
@@ -39,7 +40,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("generation", sa.Integer(), nullable=False),
-        sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("spec", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_spec", sa.LargeBinary(), nullable=True),
         sa.Column("leaving", sa.Boolean(), nullable=False),
         sa.Column("tenants", sa.Integer(), nullable=False),
@@ -65,7 +66,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("is_default", sa.Boolean(), nullable=False),
-        sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("spec", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
         sa.Column(
@@ -75,6 +76,7 @@ def upgrade() -> None:
         ),
         sa.Column("data_stores", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("storage_quota", sa.Text(), nullable=True),
+        sa.Column("backup_schedule", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plans")),
         sa.UniqueConstraint("name", name=op.f("uq_plans_name")),
     )
@@ -89,13 +91,20 @@ def upgrade() -> None:
     op.create_table(
         "versions",
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("images", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_versions")),
+        sa.UniqueConstraint("position", name=op.f("uq_versions_position")),
     )
     op.create_table(
         "work",
         sa.Column("subject_id", sa.Uuid(), nullable=False),
         sa.Column(
-            "kind", sa.Enum("tenant", "datastore", name="workkind", native_enum=False, length=32), nullable=False
+            "kind",
+            sa.Enum("tenant", "datastore", "backup", "transfer", name="workkind", native_enum=False, length=32),
+            nullable=False,
         ),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("patrol_at", sa.DateTime(timezone=True), nullable=True),
@@ -137,9 +146,9 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("admitted_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("external_id", sa.Text(), nullable=True),
-        sa.Column("labels", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("labels", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("deletion_protection", sa.Boolean(), nullable=False),
-        sa.Column("spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("spec", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
         sa.Column(
             "pod_security",
@@ -147,11 +156,15 @@ def upgrade() -> None:
             nullable=True,
         ),
         sa.Column("storage_quota", sa.Text(), nullable=True),
+        sa.Column("backup_schedule", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("asleep", sa.Boolean(), nullable=False),
+        sa.Column("suspension", sa.Text(), nullable=True),
+        sa.Column("rotation", sa.Integer(), nullable=False),
         sa.Column("force_deletion", sa.Boolean(), nullable=False),
         sa.Column("generation", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("plan_spec", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("plan_spec", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("plan_egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_plan_files", sa.LargeBinary(), nullable=True),
         sa.Column(
@@ -159,15 +172,21 @@ def upgrade() -> None:
             sa.Enum("restricted", "baseline", "privileged", name="podsecurity", native_enum=False, length=32),
             nullable=False,
         ),
-        sa.Column("defaults", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
-        sa.Column("images", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("defaults", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("images", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("plan_storage_quota", sa.Text(), nullable=True),
-        sa.Column("node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("plan_backup_schedule", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("node_ports", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("render_revision", sa.Integer(), nullable=False),
         sa.Column("namespace", sa.Text(), nullable=False),
         sa.Column("resource_name", sa.Text(), nullable=False),
         sa.Column("storage_name", sa.Text(), nullable=False),
         sa.Column("storage_user", sa.Text(), nullable=False),
+        sa.Column("transfer_id", sa.Uuid(), nullable=True),
+        sa.Column(
+            "inheritance", sa.Enum("awaited", "copied", name="inheritance", native_enum=False, length=32), nullable=True
+        ),
+        sa.Column("scheduled_backup_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column(
             "phase",
             sa.Enum(
@@ -186,11 +205,12 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.Column("conditions", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("certificates", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("endpoint", sa.Text(), nullable=True),
         sa.Column("service_address", sa.Text(), nullable=True),
         sa.Column("service_url", sa.Text(), nullable=True),
         sa.Column("load_balancer_address", sa.Text(), nullable=True),
-        sa.Column("served_node_ports", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("served_node_ports", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("resource_replicas", sa.Integer(), nullable=True),
         sa.Column("running_version", sa.Text(), nullable=True),
         sa.Column("replicas", sa.Integer(), nullable=False),
@@ -227,6 +247,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_tenants_phase_position"), "tenants", ["phase", "position"], unique=False)
     op.create_index(op.f("ix_tenants_project_id_position"), "tenants", ["project_id", "position"], unique=False)
+    op.create_index(op.f("ix_tenants_transfer_id"), "tenants", ["transfer_id"], unique=False)
     op.create_index(
         "uq_tenants_name",
         "tenants",
@@ -268,10 +289,28 @@ def upgrade() -> None:
         "operations",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("tenant_id", sa.Uuid(), nullable=False),
-        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("generation", sa.Integer(), nullable=True),
         sa.Column(
             "kind",
-            sa.Enum("create", "update", "scale", "delete", name="operationkind", native_enum=False, length=32),
+            sa.Enum(
+                "create",
+                "update",
+                "scale",
+                "upgrade",
+                "refresh",
+                "sleep",
+                "wake",
+                "suspend",
+                "resume",
+                "rotate",
+                "move",
+                "backup",
+                "restore",
+                "delete",
+                name="operationkind",
+                native_enum=False,
+                length=32,
+            ),
             nullable=False,
         ),
         sa.Column(
@@ -318,3 +357,89 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_tenant_keys_tenant_id")),
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_tenant_keys")),
     )
+    op.create_table(
+        "backups",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(), nullable=False),
+        sa.Column("operation_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum("pending", "ready", "failed", "deleting", name="backupstate", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("scheduled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("shelf_url", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=True),
+        sa.Column("taken_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("version", sa.Text(), nullable=True),
+        sa.Column("objects", sa.Integer(), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("sha256", sa.Text(), nullable=True),
+        sa.Column("master_key_id", sa.Text(), nullable=True),
+        sa.Column("sealed_original", sa.LargeBinary(), nullable=True),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["operation_id"], ["operations.id"], name=op.f("fk_backups_operation_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_backups_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_backups")),
+        sa.UniqueConstraint("position", name=op.f("uq_backups_position")),
+    )
+    op.create_index(op.f("ix_backups_tenant_id_position"), "backups", ["tenant_id", "position"], unique=False)
+    op.create_table(
+        "transfers",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(), nullable=False),
+        sa.Column("backup_id", sa.Uuid(), nullable=True),
+        sa.Column("source_id", sa.Uuid(), nullable=False),
+        sa.Column("target_id", sa.Uuid(), nullable=False),
+        sa.Column("chosen_before", sa.Text(), nullable=True),
+        sa.Column("accept_client_restart", sa.Boolean(), nullable=False),
+        sa.Column("copy_seconds", sa.Integer(), nullable=True),
+        sa.Column(
+            "stage",
+            sa.Enum(
+                "Queued",
+                "Preparing",
+                "StoppingPods",
+                "Copying",
+                "StartingPods",
+                "CleaningUp",
+                "StoppingPodsAgain",
+                "TakingBack",
+                name="stage",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("stage_since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("keeps_source", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["backup_id"], ["backups.id"], name=op.f("fk_transfers_backup_id")),
+        sa.ForeignKeyConstraint(["source_id"], ["datastores.id"], name=op.f("fk_transfers_source_id")),
+        sa.ForeignKeyConstraint(["target_id"], ["datastores.id"], name=op.f("fk_transfers_target_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_transfers_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_transfers")),
+    )
+    op.create_index(op.f("ix_transfers_backup_id"), "transfers", ["backup_id"], unique=False)
+    op.create_index(op.f("ix_transfers_tenant_id"), "transfers", ["tenant_id"], unique=False)
+    op.create_table(
+        "spare_storages",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("transfer_id", sa.Uuid(), nullable=False),
+        sa.Column("datastore_id", sa.Uuid(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("is_source", sa.Boolean(), nullable=False),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["datastore_id"], ["datastores.id"], name=op.f("fk_spare_storages_datastore_id")),
+        sa.ForeignKeyConstraint(["transfer_id"], ["transfers.id"], name=op.f("fk_spare_storages_transfer_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_spare_storages")),
+    )
+    op.create_index(op.f("ix_spare_storages_datastore_id"), "spare_storages", ["datastore_id"], unique=False)
+    op.create_index("ix_spare_storages_login", "spare_storages", [sa.literal_column("lower(login)")], unique=False)
+    op.create_index("ix_spare_storages_name", "spare_storages", [sa.literal_column("lower(name)")], unique=False)
+    op.create_index(op.f("ix_spare_storages_transfer_id"), "spare_storages", ["transfer_id"], unique=False)

@@ -115,7 +115,7 @@ def test_only_a_change_of_the_effective_spec_starts_an_operation(api, name):
         ({"name": "new"}, "name", "cannot be changed"),
         ({"status": {}}, "status", "is read-only"),
         ({"labels": {"a b": "1"}}, "labels.a b", "must be an optional DNS prefix"),
-        ({"spec": {"dataStore": "spare"}}, "spec.dataStore", "cannot be changed; it is 'etcd'"),
+        ({"spec": {"dataStore": "nope"}}, "spec.dataStore", "'nope' does not exist"),
         ({"spec": {"networkProfile": {"podCidr": "10.1.0.0/16"}}}, "spec.networkProfile.podCidr", "cannot be"),
         ({"spec": {"networkProfile": {"prot": 1}}}, "spec.networkProfile.prot", "unknown field; did you mean 'port'"),
         ({"spec": {"networkProfil": None}}, "spec.networkProfil", "unknown field; did you mean 'networkProfile'"),

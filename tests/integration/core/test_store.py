@@ -7,6 +7,7 @@ from alembic.runtime.migration import MigrationContext
 
 from planeyard_core.errors import InvalidError, UnavailableError
 from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.tenant import TenantCreate
 from planeyard_core.services.catalog import seed
@@ -81,3 +82,19 @@ def test_idempotency_keys_are_forgotten_after_a_day(store):
         forget_old_replays(session)
 
     assert store.sql("SELECT key FROM idempotency_keys") == [("recent",)]
+
+
+def test_a_refresh_adopts_the_plan_but_not_what_the_data_and_the_address_rest_on(store, catalog):
+    old = create(store, "old")
+    edited = deepcopy(catalog)
+    network = {"port": 443, "serviceCidr": "10.1.0.0/16", "clusterDomain": "other.test", "certSANs": ["new.test"]}
+    edited["plans"][0] |= {"storageQuota": "9Gi", "backupSchedule": {"keep": 2}}
+    edited["plans"][0]["spec"] |= {"dataStore": "spare", "networkProfile": network}
+    seed(store.database, store.vault, Catalog.parse(edited))
+
+    new = store.services.upkeep.refresh(old.id, WriteOptions())
+
+    assert (new.storage_quota, new.backup_schedule.keep) == ("9Gi", 2)
+    assert new.effective_spec.document() == merge(
+        old.effective_spec.document(), {"networkProfile": {"certSANs": ["new.test"]}}
+    )

@@ -108,3 +108,14 @@ def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store
 
     assert patrol.is_patrol
     assert store.sql("SELECT due_at > now() FROM work WHERE subject_id = :id", id=tenant) == [(True,)]
+
+
+def test_backups_have_slots_of_their_own(do, store, new_tenant):
+    backups = {new_tenant() for _ in range(3)}
+    store.sql("UPDATE work SET kind = 'backup' WHERE kind = 'tenant'")
+    tenant = new_tenant()
+
+    hinted = {subject for subject, _ in do(work.take_copy_hints, 2)}
+
+    assert (len(hinted), hinted < backups, do(work.take_copy_hints, 2)) == (2, True, [])
+    assert do(work.take_hints, 2) == [tenant]

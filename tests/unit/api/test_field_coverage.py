@@ -8,7 +8,16 @@ import pytest
 import yaml
 from pydantic import BaseModel
 
-from planeyard.v1 import credentials_pb2, datastores_pb2, join_tokens_pb2, manifests_pb2, tenants_pb2
+from planeyard.v1 import (
+    backups_pb2,
+    credentials_pb2,
+    datastores_pb2,
+    join_tokens_pb2,
+    manifests_pb2,
+    tenants_pb2,
+    versions_pb2,
+)
+from planeyard_core.models.backup import BackupCreate, BackupPage, BackupQuery, Restore
 from planeyard_core.models.credential import CredentialCreate, IssuedCredential
 from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
@@ -17,6 +26,7 @@ from planeyard_core.models.manifests import AppliedManifests, ExportOptions, Man
 from planeyard_core.models.resource import TenantControlPlaneStatus
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import TenantCreate, TenantPage, TenantQuery
+from planeyard_core.models.version import VersionCreate, VersionPage
 
 ROOT = Path(__file__).parents[3]
 
@@ -69,6 +79,12 @@ def never_returned(tenant):
         (DataStoreCreate, datastores_pb2.CreateDataStoreRequest, {"dryRun", "idempotencyKey"}),
         (DataStorePage, datastores_pb2.ListDataStoresResponse, set()),
         (ExportOptions, manifests_pb2.GetTenantManifestRequest, {"id"}),
+        (BackupPage, backups_pb2.ListBackupsResponse, set()),
+        (BackupQuery, backups_pb2.ListBackupsRequest, set()),
+        (BackupCreate, backups_pb2.CreateBackupRequest, {"tenantId", "dryRun", "idempotencyKey"}),
+        (Restore, tenants_pb2.RestoreTenantRequest, {"id", "etag", "dryRun"}),
+        (VersionPage, versions_pb2.ListVersionsResponse, set()),
+        (VersionCreate, versions_pb2.CreateVersionRequest, {"dryRun", "idempotencyKey"}),
     ],
 )
 def test_the_protos_have_exactly_the_fields_of_the_models(model, message, beside):

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*planeyard_worker/datastores/etcd_api.proto\x12\x0eplaneyard_etcd\"c\n\x08KeyRange\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\trange_end\x18\x02 \x01(\x0c\x12\r\n\x05limit\x18\x03 \x01(\x03\x12\x14\n\x0cserializable\x18\x07 \x01(\x08\x12\x12\n\ncount_only\x18\t \x01(\x08\"u\n\x04Page\x12+\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Page.Entry\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\r\n\x05\x63ount\x18\x04 \x01(\x03\x1a#\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x05 \x01(\x0c\"\x1e\n\nCompaction\x12\x10\n\x08revision\x18\x01 \x01(\x03\"q\n\x06Status\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1d.planeyard_etcd.Status.Header\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06\x65rrors\x18\x08 \x03(\t\x1a\x1a\n\x06Header\x12\x10\n\x08revision\x18\x03 \x01(\x03\"\x15\n\x05Named\x12\x0c\n\x04name\x18\x01 \x01(\t\"i\n\x07UserAdd\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x03 \x01(\x0b\x32\x1f.planeyard_etcd.UserAdd.Options\x1a\x1e\n\x07Options\x12\x13\n\x0bno_password\x18\x01 \x01(\x08\"&\n\x08UserRole\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\"\x15\n\x04User\x12\r\n\x05roles\x18\x02 \x03(\t\"\x87\x01\n\nPermission\x12-\n\x04type\x18\x01 \x01(\x0e\x32\x1f.planeyard_etcd.Permission.Type\x12\x0b\n\x03key\x18\x02 \x01(\x0c\x12\x11\n\trange_end\x18\x03 \x01(\x0c\"*\n\x04Type\x12\x08\n\x04READ\x10\x00\x12\t\n\x05WRITE\x10\x01\x12\r\n\tREADWRITE\x10\x02\"N\n\x0eRolePermission\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\npermission\x18\x02 \x01(\x0b\x32\x1a.planeyard_etcd.Permission\"7\n\x04Role\x12/\n\x0bpermissions\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Permissionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*planeyard_worker/datastores/etcd_api.proto\x12\x0eplaneyard_etcd\"u\n\x08KeyRange\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\trange_end\x18\x02 \x01(\x0c\x12\r\n\x05limit\x18\x03 \x01(\x03\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x14\n\x0cserializable\x18\x07 \x01(\x08\x12\x12\n\ncount_only\x18\t \x01(\x08\"\x1a\n\x06Header\x12\x10\n\x08revision\x18\x03 \x01(\x03\"\xac\x01\n\x04Page\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12+\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Page.Entry\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\r\n\x05\x63ount\x18\x04 \x01(\x03\x1a\x32\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x05 \x01(\x0c\x12\r\n\x05lease\x18\x06 \x01(\x03\"0\n\x03Put\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x02 \x01(\x0c\x12\r\n\x05lease\x18\x03 \x01(\x03\"h\n\x0bTransaction\x12/\n\x05steps\x18\x02 \x03(\x0b\x32 .planeyard_etcd.Transaction.Step\x1a(\n\x04Step\x12 \n\x03put\x18\x02 \x01(\x0b\x32\x13.planeyard_etcd.Put\"\x1d\n\nLeaseGrant\x12\x0f\n\x07seconds\x18\x01 \x01(\x03\"\x18\n\nLeaseQuery\x12\n\n\x02id\x18\x01 \x01(\x03\"$\n\x05Lease\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x03\"\x1e\n\nCompaction\x12\x10\n\x08revision\x18\x01 \x01(\x03\"N\n\x06Status\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06\x65rrors\x18\x08 \x03(\t\"\x15\n\x05Named\x12\x0c\n\x04name\x18\x01 \x01(\t\"i\n\x07UserAdd\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x03 \x01(\x0b\x32\x1f.planeyard_etcd.UserAdd.Options\x1a\x1e\n\x07Options\x12\x13\n\x0bno_password\x18\x01 \x01(\x08\"&\n\x08UserRole\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\"\x15\n\x04User\x12\r\n\x05roles\x18\x02 \x03(\t\"\x87\x01\n\nPermission\x12-\n\x04type\x18\x01 \x01(\x0e\x32\x1f.planeyard_etcd.Permission.Type\x12\x0b\n\x03key\x18\x02 \x01(\x0c\x12\x11\n\trange_end\x18\x03 \x01(\x0c\"*\n\x04Type\x12\x08\n\x04READ\x10\x00\x12\t\n\x05WRITE\x10\x01\x12\r\n\tREADWRITE\x10\x02\"N\n\x0eRolePermission\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\npermission\x18\x02 \x01(\x0b\x32\x1a.planeyard_etcd.Permission\"7\n\x04Role\x12/\n\x0bpermissions\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Permissionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,33 +32,45 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard_worker.datastores
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_KEYRANGE']._serialized_start=62
-  _globals['_KEYRANGE']._serialized_end=161
-  _globals['_PAGE']._serialized_start=163
-  _globals['_PAGE']._serialized_end=280
-  _globals['_PAGE_ENTRY']._serialized_start=245
-  _globals['_PAGE_ENTRY']._serialized_end=280
-  _globals['_COMPACTION']._serialized_start=282
-  _globals['_COMPACTION']._serialized_end=312
-  _globals['_STATUS']._serialized_start=314
-  _globals['_STATUS']._serialized_end=427
-  _globals['_STATUS_HEADER']._serialized_start=401
-  _globals['_STATUS_HEADER']._serialized_end=427
-  _globals['_NAMED']._serialized_start=429
-  _globals['_NAMED']._serialized_end=450
-  _globals['_USERADD']._serialized_start=452
-  _globals['_USERADD']._serialized_end=557
-  _globals['_USERADD_OPTIONS']._serialized_start=527
-  _globals['_USERADD_OPTIONS']._serialized_end=557
-  _globals['_USERROLE']._serialized_start=559
-  _globals['_USERROLE']._serialized_end=597
-  _globals['_USER']._serialized_start=599
-  _globals['_USER']._serialized_end=620
-  _globals['_PERMISSION']._serialized_start=623
-  _globals['_PERMISSION']._serialized_end=758
-  _globals['_PERMISSION_TYPE']._serialized_start=716
-  _globals['_PERMISSION_TYPE']._serialized_end=758
-  _globals['_ROLEPERMISSION']._serialized_start=760
-  _globals['_ROLEPERMISSION']._serialized_end=838
-  _globals['_ROLE']._serialized_start=840
-  _globals['_ROLE']._serialized_end=895
+  _globals['_KEYRANGE']._serialized_end=179
+  _globals['_HEADER']._serialized_start=181
+  _globals['_HEADER']._serialized_end=207
+  _globals['_PAGE']._serialized_start=210
+  _globals['_PAGE']._serialized_end=382
+  _globals['_PAGE_ENTRY']._serialized_start=332
+  _globals['_PAGE_ENTRY']._serialized_end=382
+  _globals['_PUT']._serialized_start=384
+  _globals['_PUT']._serialized_end=432
+  _globals['_TRANSACTION']._serialized_start=434
+  _globals['_TRANSACTION']._serialized_end=538
+  _globals['_TRANSACTION_STEP']._serialized_start=498
+  _globals['_TRANSACTION_STEP']._serialized_end=538
+  _globals['_LEASEGRANT']._serialized_start=540
+  _globals['_LEASEGRANT']._serialized_end=569
+  _globals['_LEASEQUERY']._serialized_start=571
+  _globals['_LEASEQUERY']._serialized_end=595
+  _globals['_LEASE']._serialized_start=597
+  _globals['_LEASE']._serialized_end=633
+  _globals['_COMPACTION']._serialized_start=635
+  _globals['_COMPACTION']._serialized_end=665
+  _globals['_STATUS']._serialized_start=667
+  _globals['_STATUS']._serialized_end=745
+  _globals['_NAMED']._serialized_start=747
+  _globals['_NAMED']._serialized_end=768
+  _globals['_USERADD']._serialized_start=770
+  _globals['_USERADD']._serialized_end=875
+  _globals['_USERADD_OPTIONS']._serialized_start=845
+  _globals['_USERADD_OPTIONS']._serialized_end=875
+  _globals['_USERROLE']._serialized_start=877
+  _globals['_USERROLE']._serialized_end=915
+  _globals['_USER']._serialized_start=917
+  _globals['_USER']._serialized_end=938
+  _globals['_PERMISSION']._serialized_start=941
+  _globals['_PERMISSION']._serialized_end=1076
+  _globals['_PERMISSION_TYPE']._serialized_start=1034
+  _globals['_PERMISSION_TYPE']._serialized_end=1076
+  _globals['_ROLEPERMISSION']._serialized_start=1078
+  _globals['_ROLEPERMISSION']._serialized_end=1156
+  _globals['_ROLE']._serialized_start=1158
+  _globals['_ROLE']._serialized_end=1213
 # @@protoc_insertion_point(module_scope)

@@ -1,6 +1,7 @@
 """A tenant on MySQL or MariaDB: a database, and a user with rights on that one alone."""
 
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import pymysql
@@ -8,7 +9,8 @@ import pymysql
 from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.store_access import StoreAccess
-from planeyard_worker.datastores import errors, sql
+from planeyard_worker.datastores import errors, kine_table, sql
+from planeyard_worker.datastores.contents import Record, Snapshot
 from planeyard_worker.datastores.driver import Hold, TenantStorage
 from planeyard_worker.datastores.tls import tls_context
 
@@ -19,6 +21,13 @@ _USER = "SELECT 1 FROM mysql.user WHERE User = %s"
 _DATABASE = "SELECT 1 FROM information_schema.schemata WHERE lower(schema_name) = lower(%s)"
 _SHUTTING_DOWN = 1053
 _FIRST_CLIENT_ERROR, _LAST_CLIENT_ERROR = 2000, 2999
+_KINE_TABLE = """
+    CREATE TABLE kine (
+        id bigint unsigned AUTO_INCREMENT PRIMARY KEY, name varchar(630) CHARACTER SET ascii, created integer,
+        deleted integer, create_revision bigint unsigned, prev_revision bigint unsigned, lease integer,
+        value mediumblob, old_value mediumblob
+    )
+"""
 
 
 class MysqlStore:
@@ -66,6 +75,24 @@ class MysqlStore:
         with closing(self._as_tenant(storage, sql.MEASURE_SECONDS)) as connection:
             has_table = connection.run("SHOW TABLES LIKE 'kine'")
             return int(connection.run(sql.live_bytes_query("kine"))[0][0]) if has_table else 0
+
+    @contextmanager
+    def snapshot(self, storage: TenantStorage, hold: Hold) -> Iterator[Snapshot]:
+        hold()
+        with closing(self._as_tenant(storage, sql.STATEMENT_SECONDS)) as connection:
+            query = sql.holding(connection, hold)
+            query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            yield kine_table.snapshot(query, storage.name)
+
+    def load(self, storage: TenantStorage, records: Iterable[Record], above: int, hold: Hold) -> None:
+        hold()
+        with closing(self._as_tenant(storage, sql.STATEMENT_SECONDS)) as connection:
+            query = sql.holding(connection, hold)
+            for statement in (_KINE_TABLE, *kine_table.INDEXES):
+                query(statement)
+            kine_table.load(query, records, above)
+            query("ANALYZE TABLE kine")
 
     def erase(self, storage: TenantStorage, hold: Hold) -> None:
         with self._admin.borrow(hold) as query:

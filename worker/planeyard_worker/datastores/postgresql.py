@@ -7,7 +7,8 @@ import re
 import socket
 import threading
 from base64 import b64encode
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -16,7 +17,8 @@ from psycopg.sql import SQL, Identifier, Literal
 from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.store_access import StoreAccess
-from planeyard_worker.datastores import errors, sql
+from planeyard_worker.datastores import errors, kine_table, sql
+from planeyard_worker.datastores.contents import Record, Snapshot
 from planeyard_worker.datastores.driver import Hold, TenantStorage
 from planeyard_worker.memory_file import MemoryFile
 
@@ -26,6 +28,12 @@ _DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
 _FITNESS = """
     SELECT rolsuper OR (rolcreatedb AND rolcreaterole), pg_is_in_recovery(), current_setting('server_version_num')::int
     FROM pg_roles WHERE rolname = current_user
+"""
+_KINE_TABLE = """
+    CREATE TABLE kine (
+        id bigserial PRIMARY KEY, name text COLLATE "C", created integer, deleted integer, create_revision bigint,
+        prev_revision bigint, lease integer, value bytea, old_value bytea
+    )
 """
 
 
@@ -82,6 +90,23 @@ class PostgresStore:
             if connection.run("SELECT to_regclass('public.kine')") == [(None,)]:
                 return 0
             return int(connection.run(sql.live_bytes_query("public.kine"), seconds=sql.MEASURE_SECONDS)[0][0])
+
+    @contextmanager
+    def snapshot(self, storage: TenantStorage, hold: Hold) -> Iterator[Snapshot]:
+        hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = sql.holding(connection, hold)
+            query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off")
+            yield kine_table.snapshot(query, storage.name)
+
+    def load(self, storage: TenantStorage, records: Iterable[Record], above: int, hold: Hold) -> None:
+        hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = sql.holding(connection, hold)
+            query("; ".join([_KINE_TABLE, *kine_table.INDEXES]))
+            query("CREATE INDEX kine_list_query_index ON kine (name, id DESC, deleted)")
+            query("SELECT setval('kine_id_seq', %s)", kine_table.load(query, records, above))
+            query("ANALYZE kine")
 
     def erase(self, storage: TenantStorage, hold: Hold) -> None:
         role = Identifier(storage.user)

@@ -27,6 +27,14 @@ class Query(Protocol):
     def __call__(self, statement: Any, *parameters: object) -> Rows: ...
 
 
+def holding(connection: Connection, hold: Hold) -> Query:
+    def query(statement: Any, *parameters: object) -> Rows:
+        hold()
+        return connection.run(statement, *parameters)
+
+    return query
+
+
 class Connections:
     def __init__(self, connect: Callable[[], Connection]) -> None:
         self._connect = connect
@@ -44,13 +52,8 @@ class Connections:
             raise DataStoreError("DataStoreBusy", "The server is slow to answer Planeyard's other requests.")
         connection = None
         try:
-            connection = borrowed = self._kept() or self._connect()
-
-            def query(statement: Any, *parameters: object) -> Rows:
-                hold()
-                return borrowed.run(statement, *parameters)
-
-            yield query
+            connection = self._kept() or self._connect()
+            yield holding(connection, hold)
             if not self._idle:
                 self._idle.append(connection)
                 connection = None

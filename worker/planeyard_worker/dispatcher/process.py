@@ -1,4 +1,4 @@
-"""The dispatcher process: sends due tenants and datastores to the workers, when PostgreSQL notifies it and on a sweep.
+"""The dispatcher process: sends due work to the workers, when PostgreSQL notifies it and on a sweep.
 
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
@@ -15,7 +15,7 @@ from planeyard_core.store.database import Database
 from planeyard_worker.dispatcher.repeat import repeat_forever
 from planeyard_worker.dispatcher.watches import WATCHED, Watches
 from planeyard_worker.kube.connect import management_client
-from planeyard_worker.queue import RECONCILE_TASK, create_celery
+from planeyard_worker.queue import COPY_QUEUES, RECONCILE_TASK, create_celery
 
 _SWEEP_SECONDS = 1.0
 _TIDY_SECONDS = 600
@@ -25,6 +25,7 @@ class Dispatcher:
     def __init__(self, settings: DispatcherSettings, database: Database) -> None:
         self._database = database
         self._slots = settings.max_passes
+        self._copy_slots = settings.max_copies
         self._celery = create_celery(settings.redis_url.get_secret_value())
         self._tidy_at = 0.0
 
@@ -41,9 +42,12 @@ class Dispatcher:
     def _sweep(self) -> float:
         with self._database.transaction() as session:
             due = work.take_hints(session, self._slots)
+            copies = work.take_copy_hints(session, self._copy_slots)
             upcoming = work.time_to_next(session)
         for subject_id in due:
             self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
+        for subject_id, kind in copies:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=COPY_QUEUES[kind])
         return min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
 
     def _tidy(self) -> None:

@@ -11,7 +11,7 @@ import structlog
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.manifests import ANNOTATIONS
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.models.resource import TENANT_LABEL, is_paused
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_worker.dispatcher.intake import Intake
@@ -32,8 +32,9 @@ _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.TENANT_CONTROL_PLANE: lambda resource: [
         *(resource["metadata"].get(key) for key in ("generation", "labels")),
         resource["metadata"].get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
+        is_paused(resource),
     ],
-    kinds.DATASTORE: lambda resource: resource["metadata"]["generation"],
+    kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
 _EVERY_TENANT = None

@@ -12,6 +12,7 @@ from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.kube.errors import KubeError, NotOursError, UnreachableError
 from planeyard_worker.kube.kinds import NODE
 from planeyard_worker.reconciler.bindings import Bindings
+from planeyard_worker.reconciler.inherited_tokens import empty_inherited_tokens
 from planeyard_worker.reconciler.join_tokens import JoinTokens
 from planeyard_worker.reconciler.report import record_grants
 from planeyard_worker.reconciler.state import Pass
@@ -53,6 +54,9 @@ def ensure_access(current: Pass, door: Door, objects: Sequence[Document]) -> Ver
         except KubeError as error:
             found.retry = True
             return Verdict(False, "ApiServerUnreachable", f"The API server cannot be used at {door.url}: {error}.")
+        if current.tenant.inheritance and (refusal := empty_inherited_tokens(current, client)):
+            found.retry = True
+            return _blocked(refusal)
         faults = [
             Bindings(current, client).settle_all(),
             settle_write_block(current, client),

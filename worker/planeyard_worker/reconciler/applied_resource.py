@@ -1,5 +1,7 @@
 """A resource applied with kubectl. Its spec goes into the row if it is valid; the rest of the pass reads the row."""
 
+from datetime import timedelta
+
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import SPEC_ACCEPTED, Verdict
@@ -10,8 +12,9 @@ from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.spec.old_spellings import Modernized
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import Phase, TenantCreate
+from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services import resources
-from planeyard_core.services.reservations import release
+from planeyard_core.services.reservations import release, reserve
 from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter
 from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
@@ -51,7 +54,7 @@ def _keep_data(current: Pass) -> None:
     is_exposed = any(current.cluster.items(kind, *ours) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
     with current.changing() as (session, row):
         if row.phase != Phase.DELETING:
-            resources.retain(session, row, current.now + current.retention)
+            resources.retain(session, row, current.now + timedelta(seconds=current.settings.retention_seconds))
         if not is_exposed:
             release(session, row)
         if row.retained_until and row.retained_until <= current.now:
@@ -101,9 +104,12 @@ def _store(current: Pass, live: Document) -> None:
         elif not _is_being_erased(row):
             was_retained = row.retained_until is not None
             uncounted = [merge(spec, nested(REPLICAS, None)) for spec in (row.spec, wanted[0])]
-            writer.edit(row, settings, OperationKind.SCALE if uncounted[0] == uncounted[1] else OperationKind.UPDATE)
+            kind = OperationKind.SCALE if uncounted[0] == uncounted[1] else OperationKind.UPDATE
             if was_retained:
                 resources.revive(session, row)
+            writer.edit(row, settings, kind, TransferOptions.from_annotations(live["metadata"].get("annotations", {})))
+            if was_retained:
+                reserve(session, row)
 
 
 def _settings(current: Pass, live: Document) -> TenantCreate:

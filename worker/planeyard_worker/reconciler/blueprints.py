@@ -4,9 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.quota import Fullness
 from planeyard_core.pki.identity import Identity, Leaves
-from planeyard_core.services.tenant_rows import fullness_of, pod_security_of, spec_of
+from planeyard_core.services.tenant_rows import is_stopped_by_provider, pod_security_of, spec_of
 from planeyard_core.store.tables import TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, LEAVES, Vault
 from planeyard_core.store_access import StoreAccess
@@ -31,7 +30,7 @@ def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None 
         storage=Storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user),
         pod_security=pod_security_of(tenant),
         node_ports=tenant.node_ports,
-        stopped=fullness_of(tenant) == Fullness.STOPPED,
+        stopped=tenant.asleep or is_stopped_by_provider(tenant),
         images=tenant.images,
     )
 

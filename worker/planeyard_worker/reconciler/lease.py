@@ -1,14 +1,17 @@
-"""A claim on one tenant or datastore, kept alive by the pass's own progress: a pass that hangs or freezes loses it."""
+"""A claim on one row of work, kept alive by the pass's own progress: a pass that hangs or freezes loses it."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.services.backup_rows import lock_backup
 from planeyard_core.services.datastore_rows import lock_datastore
 from planeyard_core.services.tenant_rows import lock_tenant
+from planeyard_core.services.transfers import lock_transfer
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_core.store.tables import WorkKind
@@ -18,6 +21,8 @@ _RENEW_AFTER_SECONDS = 2.0
 _LOCKS: dict[WorkKind, Callable[[Session, UUID], None]] = {
     WorkKind.TENANT: lock_tenant,
     WorkKind.DATASTORE: lock_datastore,
+    WorkKind.BACKUP: lock_backup,
+    WorkKind.TRANSFER: lock_transfer,
 }
 
 
@@ -32,6 +37,12 @@ class Lease:
         if time.monotonic() - self._renewed_at > _RENEW_AFTER_SECONDS:
             with self.transaction():
                 pass
+
+    def end(self, again_in: timedelta | None, *, failed: bool) -> None:
+        """For a copy. After a failure it is tried again in 1 s, doubling up to about a minute."""
+        with self.transaction() as session:
+            pause = timedelta(seconds=2 ** min(self.claim.attempts, 6))
+            work.release(session, self.claim, again_in=pause if failed else again_in, failed=failed)
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:

@@ -27,12 +27,15 @@ def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, 
     return None
 
 
-def write_mounted(current: Pass, manifests: Sequence[Document]) -> list[Document]:
+def ours(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
+    return current.cluster.items(kind, current.tenant.namespace, tenant_selector(current.tenant.id))
+
+
+def write_mounted(current: Pass, manifests: Sequence[Document], live_secrets: dict[str, Document]) -> list[Document]:
     """Writes Secrets and ConfigMaps. Returns those that are no longer wanted, which old pods may still need."""
-    tenant, unwanted = current.tenant, []
-    for kind in (kinds.SECRET, kinds.CONFIG_MAP):
+    unwanted: list[Document] = []
+    for kind, listed in ((kinds.SECRET, live_secrets), (kinds.CONFIG_MAP, ours(current, kinds.CONFIG_MAP))):
         wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
-        listed = current.cluster.items(kind, tenant.namespace, tenant_selector(tenant.id))
         current.cluster.apply_all(wanted.values(), listed)
         files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)
         unwanted += [live for live in files if live["metadata"]["name"] not in wanted]

@@ -49,6 +49,8 @@ def _take_replicas(current: Pass, replicas: int) -> None:
             # If the API has set a count too since the last pass, that one wins.
             if row.resource_replicas in (None, spec_of(row).control_plane.deployment.replicas):
                 require_editable(row)
+                if row.suspension is not None:
+                    raise WrongStateError("TenantSuspended", "The tenant is suspended.")
                 TenantWriter(session, current.vault).scale(row, replicas)
                 row.resource_replicas = replicas
     except (InvalidError, AlreadyExistsError, WrongStateError) as error:

@@ -3,21 +3,25 @@
 from datetime import datetime, timedelta
 
 import structlog
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.conditions import Verdict, update_conditions
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.operations import newest_operation
 from planeyard_core.services.placement import own_storage_name
 from planeyard_core.services.reservations import release
 from planeyard_core.services.storage_placement import vacate
 from planeyard_core.services.tenant_rows import conditions_of
 from planeyard_core.services.tenant_writer import REPLICAS
+from planeyard_core.services.transfers import transfer_of
 from planeyard_core.store.changes import announce_change
 from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow
+from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Findings, Pass
+from planeyard_worker.reconciler.transfer import advance_transfer
 
 log = structlog.get_logger(__name__)
 
@@ -27,7 +31,7 @@ _LAST_SWEEP_AFTER = timedelta(hours=1)
 
 def start_operation_clock(session: Session, tenant: TenantRow, deadline: datetime) -> None:
     """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
-    operation = _operation(session, tenant)
+    operation = newest_operation(session, tenant)
     if operation.state == OperationState.PENDING:
         operation.state = OperationState.RUNNING
         operation.deadline_at = None if operation.kind == OperationKind.DELETE else deadline
@@ -37,14 +41,19 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     """Returns the time, if any, by which the next pass has to be made."""
     found, now = current.found, current.now
     tenant = session.get_one(TenantRow, current.tenant.id)
-    operation = _operation(session, tenant)
+    operation, transfer = newest_operation(session, tenant), transfer_of(session, tenant)
     _record_observations(tenant, found)
     record_grants(session, current)
+    appointments = [keep_schedule(session, tenant, current)]
 
-    # If the spec changed during the pass, its verdicts are about the past, and another pass is due already.
-    if tenant.generation == current.tenant.generation:
+    # After a change during the pass its verdicts are about the past, and another pass is due already.
+    stages = [one and one.stage for one in (transfer, current.transfer)]
+    if tenant.generation == current.tenant.generation and stages[0] == stages[1]:
         ready = found.ready
-        _advance(operation, ready, found, now)
+        if transfer:
+            appointments.append(advance_transfer(session, tenant, transfer, current))
+        else:
+            _advance(operation, ready, found, now)
         conditions = update_conditions(conditions_of(tenant), found.verdicts, now)
         tenant.conditions = [condition.document() for condition in conditions]
         if ready.holds:
@@ -53,7 +62,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
             log.info("phase changed", phase=phase.value, reason=ready.reason)
             tenant.phase = phase
 
-    appointment = None if operation.state.ended else operation.deadline_at
+    appointment = None if operation.state.ended or tenant.transfer_id else operation.deadline_at
     if tenant.retained_until and tenant.retained_until > now:
         appointment = tenant.retained_until
     if found.erased and tenant.deleted_at is None:
@@ -62,7 +71,7 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
         if found.left_behind:
             tenant.storage_left_behind, operation.warnings = True, [found.left_behind]
         log.info("tenant erased", left_behind=found.left_behind)
-    return appointment
+    return min(filter(None, [appointment, *appointments]), default=None)
 
 
 def _let_go(session: Session, tenant: TenantRow) -> None:
@@ -86,10 +95,6 @@ def record_grants(session: Session, current: Pass) -> None:
     announce_change(session, current.tenant.id)
 
 
-def _operation(session: Session, tenant: TenantRow) -> OperationRow:
-    return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
-
-
 def record_nodes(tenant: TenantRow, found: Findings) -> None:
     if found.nodes:
         tenant.nodes, tenant.ready_nodes = found.nodes
@@ -98,6 +103,7 @@ def record_nodes(tenant: TenantRow, found: Findings) -> None:
 def _record_observations(tenant: TenantRow, found: Findings) -> None:
     record_nodes(tenant, found)
     tenant.inside_fingerprint = found.fingerprint
+    tenant.certificates = found.certificates or tenant.certificates
     if found.resource:
         tenant.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
     if found.service:
@@ -117,10 +123,16 @@ def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: date
     if operation.state.ended:
         return
     done = ready.holds or found.asleep or found.stopped or found.erased
+    is_hopeless = found.refused or (operation.deadline_at and now >= operation.deadline_at)
+    # A transfer has failed, and keeps the stage at which it did.
+    if operation.error_reason:
+        if done or is_hopeless:
+            operation.state, operation.finished_at = OperationState.FAILED, now
+        return
     operation.stage = "Done" if done else ready.reason
     if done:
         operation.state, operation.finished_at = OperationState.SUCCEEDED, now
-    elif found.refused or (operation.deadline_at and now >= operation.deadline_at):
+    elif is_hopeless:
         operation.state, operation.finished_at = OperationState.FAILED, now
         operation.error_reason, operation.error_message = ready.reason, ready.message
 
@@ -128,6 +140,8 @@ def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: date
 def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase:
     if tenant.phase == Phase.DELETING:
         return Phase.DELETING
+    if tenant.transfer_id:
+        return Phase.UPDATING if tenant.first_ready_at else Phase.PROVISIONING
     if found.stopped:
         return Phase.SUSPENDED
     if found.asleep:

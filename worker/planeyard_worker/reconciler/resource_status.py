@@ -13,12 +13,12 @@ from planeyard_core.network import host_port
 from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.addon_status import inside_status
 from planeyard_worker.reconciler.exposure_status import route_status, service_status
-from planeyard_worker.reconciler.state import Findings, Pass
+from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.blueprint import NAME_LABEL, Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
 
 # Reasons that are part of an ordinary change.
-_ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "RoutePending", "LoadBalancerPending"}
+_ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "Transferring", "RoutePending", "LoadBalancerPending"}
 
 
 def report_to_resource(current: Pass) -> None:
@@ -64,7 +64,7 @@ def _kubernetes_resources(current: Pass, old: resource.TenantControlPlaneStatus)
     running = current.tenant.running_version
     if blueprint and found.ready.holds:
         running = blueprint.spec.kubernetes.version
-    version = resource.VersionStatus(version=running, status=_state(found, ever_ready=running is not None))
+    version = resource.VersionStatus(version=running, status=_state(current, ever_ready=running is not None))
     if not (blueprint and found.service and found.deployment):
         unchanged = dict(old.kubernetes_resources or ())
         return resource.KubernetesResourcesStatus(**unchanged | {"version": version})
@@ -84,11 +84,14 @@ def _kubeadm_status(
     return resource.KubeadmConfigStatus(configmap_name=config["metadata"]["name"], checksum=checksum, last_update=since)
 
 
-def _state(found: Findings, *, ever_ready: bool) -> resource.VersionState:
+def _state(current: Pass, *, ever_ready: bool) -> resource.VersionState:
+    found = current.found
+    if current.transfer and ever_ready:
+        return "Migrating"
     if found.asleep:
         return "Sleeping"
     if found.ready.holds:
-        return "Ready"
+        return "WriteLimited" if found.blueprint and found.blueprint.spec.blocked_writes else "Ready"
     if not ever_ready:
         return "Provisioning"
     # Cluster API counts Upgrading as serving, which is true of any rollout that has a ready pod.

@@ -2,6 +2,7 @@
 
 import random
 import time
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from uuid import UUID
@@ -9,14 +10,19 @@ from uuid import UUID
 import structlog
 from sqlalchemy import select
 
-from planeyard_core.errors import PlaneyardError
+from planeyard_core.errors import PlaneyardError, UnavailableError
 from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
 from planeyard_core.models.tenant import ManagedBy, Phase
+from planeyard_core.services.master_keys import require_keys_of_backups
+from planeyard_core.services.transfers import transfer_of
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.schema import require_current_schema
 from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow, WorkKind
 from planeyard_core.store.vault import Vault
+from planeyard_worker.copying.backup_job import BackupJob
+from planeyard_worker.copying.transfer_job import TransferJob
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
@@ -29,6 +35,7 @@ from planeyard_worker.reconciler.applied_resource import follow_resource
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.reconciler.objects import name_taken
 from planeyard_worker.reconciler.patrol import patrol, plan_patrol
+from planeyard_worker.reconciler.pause import PAUSE, check_pause, report_pause_to_resource, report_pause_to_row
 from planeyard_worker.reconciler.provision import provision, serve_credentials_first
 from planeyard_worker.reconciler.report import report_to_row, start_operation_clock
 from planeyard_worker.reconciler.resource_status import report_to_resource
@@ -46,8 +53,12 @@ _LONGEST_RETRY_SECONDS = 20.0
 class Reconciler:
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
-        self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads)
+        self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.threads)
         self._vault = Vault(settings.master_keys.get_secret_value())
+        # A worker may start before its database is there.
+        with suppress(UnavailableError):
+            require_current_schema(self._database)
+            require_keys_of_backups(self._database, self._vault)
         self._cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
         self._datastores = DataStorePool(self._vault, self._cluster)
         self._crds = Crds(self._cluster)
@@ -71,6 +82,12 @@ class Reconciler:
         lease = Lease(self._database, claim, started)
         if claim.kind == WorkKind.DATASTORE:
             self._keeper.look_after(lease)
+            return
+        if claim.kind == WorkKind.BACKUP:
+            BackupJob(lease, self._vault, self._datastores).run()
+            return
+        if claim.kind == WorkKind.TRANSFER:
+            TransferJob(lease, self._vault, self._datastores, self._settings).run()
             return
         current = self._begin(lease)
         if claim.is_patrol:
@@ -97,21 +114,29 @@ class Reconciler:
                 vault=self._vault,
                 datastores=self._datastores,
                 crds=self._crds,
-                retention=timedelta(seconds=self._settings.retention_seconds),
+                settings=self._settings,
+                transfer=transfer_of(session, tenant),
             )
         if tenant.managed_by == ManagedBy.KUBERNETES:
             current.cluster = Applier(self._cluster, lease.hold, partial(may_overwrite, current))
         return current
 
     def _finish(self, current: Pass) -> None:
+        paused = current.found.paused
         try:
-            report_to_resource(current)
+            if paused:
+                report_pause_to_resource(current, paused)
+            else:
+                report_to_resource(current)
         except KubeError as error:
             log.info("the resource's status was not written", cause=str(error))
             current.found.retry = True
         with current.lease.transaction() as session:
-            appointment = report_to_row(session, current)
-            delays = [appointment - utc_now()] if appointment else []
+            delays = []
+            if paused:
+                report_pause_to_row(session, current)
+            elif appointment := report_to_row(session, current):
+                delays.append(appointment - utc_now())
             if current.found.retry:
                 delays.append(_back_off(current.lease.claim.attempts))
             if current.found.look_again:
@@ -129,6 +154,8 @@ class Reconciler:
 def _work(current: Pass) -> Verdict:
     if current.tenant.phase != Phase.DELETING:
         serve_credentials_first(current)
+    if check_pause(current):
+        return PAUSE
     if current.tenant.managed_by == ManagedBy.KUBERNETES:
         follow_resource(current)
     return tear_down(current) if current.tenant.phase == Phase.DELETING else provision(current)

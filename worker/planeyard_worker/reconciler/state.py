@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TypeVar
 from uuid import UUID
 
@@ -12,7 +12,9 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, Verdict
-from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow
+from planeyard_core.services.transfers import transfer_of
+from planeyard_core.settings import WorkerSettings
+from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow, TransferRow
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
@@ -69,6 +71,11 @@ class Findings:
     unbound: set[UUID] = field(default_factory=set)
     asleep: bool = False
     stopped: bool = False
+    fenced: bool = False
+    """No pod runs or will."""
+    paused: Document | None = None
+    """The resource, if it asks to be left alone."""
+    certificates: list[Document] | None = None
     left_behind: str | None = None
     """What a forced deletion could not erase."""
     refused: bool = False
@@ -100,7 +107,8 @@ class Pass:
     vault: Vault
     datastores: DataStorePool
     crds: Crds
-    retention: timedelta
+    settings: WorkerSettings
+    transfer: TransferRow | None
     found: Findings = field(default_factory=Findings)
 
     def grants_of(self, kind: type[Grant]) -> tuple[list[Grant], list[Grant]]:
@@ -115,8 +123,8 @@ class Pass:
         with self.lease.transaction() as session:
             row = session.get_one(TenantRow, self.tenant.id)
             yield session, row
-            keys = session.get(TenantKeysRow, row.id)
-        self.tenant, self.keys = row, keys
+            keys, transfer = session.get(TenantKeysRow, row.id), transfer_of(session, row)
+        self.tenant, self.keys, self.transfer = row, keys, transfer
 
     def note(self, **observed: object) -> None:
         """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""

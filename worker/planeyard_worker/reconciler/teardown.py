@@ -3,6 +3,8 @@
 from planeyard_core.models.conditions import Verdict
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.services import resources
+from planeyard_core.services.backup_rows import has_pending_backup
+from planeyard_core.services.transfers import has_spare_storage
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.reconciler.storage import erase_storage
@@ -26,6 +28,7 @@ def tear_down(current: Pass) -> Verdict:
     ):
         raise NotYetError("StoppingPods", "Waiting for the control-plane pods to stop.")
 
+    _wait_for_copies(current)
     erase_storage(current)
 
     if tenant.managed_by == ManagedBy.KUBERNETES:
@@ -37,6 +40,18 @@ def tear_down(current: Pass) -> Verdict:
 
     current.found.erased = True
     return Verdict(False, "Deleted", "Nothing of the tenant is left.")
+
+
+def _wait_for_copies(current: Pass) -> None:
+    tenant = current.tenant
+    if tenant.force_deletion or tenant.deleted_at:
+        return
+    with current.lease.transaction() as session:
+        is_backing_up, has_spares = has_pending_backup(session, tenant.id), has_spare_storage(session, tenant.id)
+    if is_backing_up:
+        raise NotYetError("AwaitingBackup", "Waiting for the tenant's last backup, which needs its data.")
+    if has_spares:
+        raise NotYetError("ErasingCopies", "Waiting for the storage that a move or a restore left to be erased.")
 
 
 def _leave_shared_namespace(current: Pass) -> None:

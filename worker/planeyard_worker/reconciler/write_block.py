@@ -1,5 +1,5 @@
 from planeyard_core.models.quota import Fullness
-from planeyard_core.services.tenant_rows import fullness_of
+from planeyard_core.services.tenant_rows import fullness_of, spec_of
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -8,12 +8,18 @@ from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.write_block import WRITE_BLOCK, render_write_block
 
 _OVER_QUOTA = "This cluster is over its storage quota. Delete some objects, or ask your provider for more."
+_BY_PERMISSIONS = {
+    "CREATE": "This cluster's provider has blocked the creation of objects.",
+    "UPDATE": "This cluster's provider has blocked changes to objects.",
+    "DELETE": "This cluster's provider has blocked the deletion of objects.",
+}
 
 
 def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
     """The row remembers that there may be a block, which spares every other tenant the look."""
     inside = Applier(client, current.lease.hold)
     refusals = {"CREATE": _OVER_QUOTA} if fullness_of(current.tenant) >= Fullness.OVER else {}
+    refusals |= {operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.tenant).blocked_writes}
     try:
         if refusals:
             _remember(current, blocked=True)

@@ -16,21 +16,29 @@ _EXEMPT = ["system:apiserver", KONNECTIVITY_USER] + [
 _NODE_UPKEEP = (
     "request.kind.kind in ['Lease', 'CertificateSigningRequest'] && 'system:nodes' in request.userInfo.groups"
 )
+# `*` matches no subresource. A status stays writable, or every node would turn NotReady.
+_SIDE_DOORS = {
+    "UPDATE": {"resources": ["*/scale", "pods/resize", "pods/ephemeralcontainers"], "operations": ["UPDATE"]},
+    "DELETE": {"resources": ["pods/eviction"], "operations": ["CREATE"]},
+}
+_EFFECT = "(request.kind.kind == 'Eviction' ? 'DELETE' : request.operation)"
 
 
 def render_write_block(refusals: Mapping[str, str]) -> list[Document]:
     """`refusals` has the message for each of CREATE, UPDATE and DELETE that is blocked."""
     metadata = {"name": WRITE_BLOCK, "labels": PROJECT}
-    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": sorted(refusals)}
+    everywhere = {"apiGroups": ["*"], "apiVersions": ["*"]}
+    rules = [everywhere | {"resources": ["*"], "operations": sorted(refusals)}]
+    rules += (everywhere | rule for operation, rule in _SIDE_DOORS.items() if operation in refusals)
     policy = {
         "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [rule]},
+        "matchConstraints": {"resourceRules": rules},
         "matchConditions": [
             {"name": "not-the-control-plane", "expression": f"!(request.userInfo.username in {_EXEMPT})"},
             {"name": "not-node-upkeep", "expression": f"!({_NODE_UPKEEP})"},
         ],
         "validations": [
-            {"expression": f"request.operation != '{operation}'", "message": message, "reason": "Forbidden"}
+            {"expression": f"{_EFFECT} != '{operation}'", "message": message, "reason": "Forbidden"}
             for operation, message in sorted(refusals.items())
         ],
     }

@@ -11,7 +11,7 @@ from planeyard_core.models.datastore import DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.resource import GROUP
+from planeyard_core.models.resource import GROUP, is_paused
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.services.datastore_rows import forget_datastore, register_datastore, set_spec
 from planeyard_core.store.database import utc_now
@@ -43,13 +43,16 @@ class StoreResource:
         """Why the resource's spec was not taken."""
 
     def follow(self) -> DataStoreRow:
-        """The row, brought up to date. While the resource cannot be read, the store goes on as it was."""
+        """The row, brought up to date. While the resource is paused or cannot be read, the store goes on as it was."""
         store_id = self._lease.claim.subject_id
         with self._lease.transaction() as session:
             row = session.get_one(DataStoreRow, store_id)
         with suppress(KubeError, WrongStateError):
             self._live = self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.serve(DATASTORE) else None
             self._is_known = True
+        if self._live and is_paused(self._live) and not row.deleted_at:
+            self._live = None
+            return row
         if row.managed_by == ManagedBy.API or row.deleted_at or not self._is_known:
             return row
         with self._lease.transaction() as session:

@@ -8,8 +8,7 @@ from planeyard_core.models.rules.common import DEPLOYMENT, version_numbers
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.arguments import flag_values
 
-_IMMUTABLE = (
-    "dataStore",
+IMMUTABLE = (
     "dataStoreSchema",
     "dataStoreUsername",
     "networkProfile.clusterDomain",
@@ -34,7 +33,7 @@ def version_faults(version: str, offered: Collection[str], running: str | None =
 
 def change_faults(old: TenantControlPlaneSpec, new: TenantControlPlaneSpec) -> Iterator[FieldError]:
     before, after = old.document(), new.document()
-    paths = list(_IMMUTABLE)
+    paths = list(IMMUTABLE)
     if old.control_plane.service.service_type == new.control_plane.service.service_type == "LoadBalancer":
         paths.append("networkProfile.loadBalancerClass")
     for path in paths:
@@ -42,10 +41,10 @@ def change_faults(old: TenantControlPlaneSpec, new: TenantControlPlaneSpec) -> I
             shown = ", ".join(was) if isinstance(was, list) else was
             field = path.removesuffix("s") if isinstance(was, list) and len(was + at_path(after, path)) == 2 else path
             yield FieldError(f"spec.{field}", "cannot be changed; it is " + (f"'{shown}'" if was else "not set"))
-    if _has_own_encryption(old) != _has_own_encryption(new):
+    if has_own_encryption(old) != has_own_encryption(new):
         cause = "--encryption-provider-config can be neither added nor removed: stored Secrets would be unreadable"
         yield FieldError(f"{DEPLOYMENT}.extraArgs.apiServer", cause)
 
 
-def _has_own_encryption(spec: TenantControlPlaneSpec) -> bool:
+def has_own_encryption(spec: TenantControlPlaneSpec) -> bool:
     return "encryption-provider-config" in flag_values(spec.control_plane.deployment.extra_args.api_server)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planeyard_core.errors import FieldError
 from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.rules.changes import has_own_encryption
 from planeyard_core.models.rules.common import DEPLOYMENT
 from planeyard_core.models.spec import TenantControlPlaneSpec
 
@@ -23,3 +24,14 @@ def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[Fie
             yield FieldError(f"{DEPLOYMENT}.replicas", "must be 0 or 1 on SQLite")
         if deployment.strategy and deployment.strategy.get("type") != "Recreate":
             yield FieldError(f"{DEPLOYMENT}.strategy", "must be Recreate on SQLite, which two pods cannot share")
+
+
+def why_not_copyable(spec: TenantControlPlaneSpec, driver: Driver) -> str | None:
+    """Why a tenant's objects cannot be copied out of, or into, a store with this driver."""
+    if driver in (Driver.NATS, Driver.SQLITE):
+        return f"is on {driver}; backups and moves work on etcd, PostgreSQL and MySQL"
+    if driver == Driver.ETCD and has_own_encryption(spec):
+        return (
+            "is on etcd, where a copy has other key paths, and --encryption-provider-config may bind values to theirs"
+        )
+    return None

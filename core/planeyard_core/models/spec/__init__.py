@@ -37,14 +37,20 @@ class WritePermissions(Part):
     block_deletion: StrictBool | None = None
     """Refuse deletions."""
 
+    @property
+    def blocked(self) -> list[str]:
+        """By the names that admission has for them."""
+        flags = {"CREATE": self.block_creation, "UPDATE": self.block_update, "DELETE": self.block_deletion}
+        return [operation for operation, is_set in flags.items() if is_set]
+
 
 class TenantControlPlaneSpec(Part):
     data_store: StoreName | None = None
-    """The datastore that holds the tenant's objects; unless given, the least loaded. Cannot be changed."""
+    """The datastore that holds the tenant's objects; unless given, the least loaded. A change moves the tenant."""
     data_store_schema: SchemaName | None = None
-    """The tenant's database, bucket, folder or key prefix; unless given, a new name. Cannot be changed."""
+    """The tenant's first database, bucket, folder or key prefix; unless given, a new name. Cannot be changed."""
     data_store_username: LoginName | None = None
-    """The tenant's login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be changed."""
+    """The tenant's first login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be changed."""
     write_permissions: WritePermissions | None = None
     """Limits on what the tenant's users may write."""
     kubernetes: KubernetesSpec = KubernetesSpec()
@@ -59,6 +65,10 @@ class TenantControlPlaneSpec(Part):
     @property
     def konnectivity(self) -> Konnectivity | None:
         return self.addons.konnectivity if self.addons else None
+
+    @property
+    def blocked_writes(self) -> list[str]:
+        return self.write_permissions.blocked if self.write_permissions else []
 
     @property
     def listening_ports(self) -> dict[str, int]:

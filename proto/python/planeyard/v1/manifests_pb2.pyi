@@ -30,6 +30,7 @@ class ApplyManifestsRequest(_message.Message):
     POD_SECURITY_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    ACCEPT_CLIENT_RESTART_FIELD_NUMBER: _builtins.int
     manifests: _builtins.str
     """YAML or JSON: TenantControlPlanes and DataStores, with their ConfigMaps and Secrets."""
     project: _builtins.str
@@ -37,6 +38,7 @@ class ApplyManifestsRequest(_message.Message):
     pod_security: _builtins.str
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
+    accept_client_restart: _builtins.bool
     def __init__(
         self,
         *,
@@ -46,10 +48,11 @@ class ApplyManifestsRequest(_message.Message):
         pod_security: _builtins.str = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        accept_client_restart: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "manifests", b"manifests", "plan", b"plan", "pod_security", b"pod_security", "project", b"project"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept_client_restart", b"accept_client_restart", "dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "manifests", b"manifests", "plan", b"plan", "pod_security", b"pod_security", "project", b"project"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

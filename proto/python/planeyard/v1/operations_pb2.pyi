@@ -37,7 +37,7 @@ class Operation(_message.Message):
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
-    """create, update, scale or delete."""
+    """create, update, scale, upgrade, refresh, sleep, wake, suspend, resume, rotate, move, backup, restore or delete."""
     state: _builtins.str
     """pending, running, succeeded, failed or superseded."""
     stage: _builtins.str

@@ -70,6 +70,41 @@ class TenantServiceStub:
                 request_serializer=planeyard_dot_v1_dot_tenants__pb2.ScaleTenantRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_tenants__pb2.ScaleTenantResponse.FromString,
                 _registered_method=True)
+        self.SleepTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/SleepTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.SleepTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.SleepTenantResponse.FromString,
+                _registered_method=True)
+        self.WakeTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/WakeTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.WakeTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.WakeTenantResponse.FromString,
+                _registered_method=True)
+        self.SuspendTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/SuspendTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.SuspendTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.SuspendTenantResponse.FromString,
+                _registered_method=True)
+        self.ResumeTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/ResumeTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.ResumeTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.ResumeTenantResponse.FromString,
+                _registered_method=True)
+        self.RefreshTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/RefreshTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.RefreshTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RefreshTenantResponse.FromString,
+                _registered_method=True)
+        self.RotateTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/RotateTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.RotateTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RotateTenantResponse.FromString,
+                _registered_method=True)
+        self.RestoreTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/RestoreTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.FromString,
+                _registered_method=True)
 
 
 class TenantServiceServicer:
@@ -118,6 +153,48 @@ class TenantServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SleepTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WakeTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SuspendTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumeTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RefreshTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RotateTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TenantServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -155,6 +232,41 @@ def add_TenantServiceServicer_to_server(servicer, server):
                     servicer.ScaleTenant,
                     request_deserializer=planeyard_dot_v1_dot_tenants__pb2.ScaleTenantRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_tenants__pb2.ScaleTenantResponse.SerializeToString,
+            ),
+            'SleepTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.SleepTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.SleepTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.SleepTenantResponse.SerializeToString,
+            ),
+            'WakeTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.WakeTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.WakeTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.WakeTenantResponse.SerializeToString,
+            ),
+            'SuspendTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.SuspendTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.SuspendTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.SuspendTenantResponse.SerializeToString,
+            ),
+            'ResumeTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.ResumeTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.ResumeTenantResponse.SerializeToString,
+            ),
+            'RefreshTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.RefreshTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RefreshTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.RefreshTenantResponse.SerializeToString,
+            ),
+            'RotateTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.RotateTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RotateTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.RotateTenantResponse.SerializeToString,
+            ),
+            'RestoreTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -347,6 +459,195 @@ class TenantService:
             '/planeyard.v1.TenantService/ScaleTenant',
             planeyard_dot_v1_dot_tenants__pb2.ScaleTenantRequest.SerializeToString,
             planeyard_dot_v1_dot_tenants__pb2.ScaleTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SleepTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/SleepTenant',
+            planeyard_dot_v1_dot_tenants__pb2.SleepTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.SleepTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WakeTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/WakeTenant',
+            planeyard_dot_v1_dot_tenants__pb2.WakeTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.WakeTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SuspendTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/SuspendTenant',
+            planeyard_dot_v1_dot_tenants__pb2.SuspendTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.SuspendTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/ResumeTenant',
+            planeyard_dot_v1_dot_tenants__pb2.ResumeTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.ResumeTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RefreshTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/RefreshTenant',
+            planeyard_dot_v1_dot_tenants__pb2.RefreshTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.RefreshTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RotateTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/RotateTenant',
+            planeyard_dot_v1_dot_tenants__pb2.RotateTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.RotateTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/RestoreTenant',
+            planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.FromString,
             options,
             channel_credentials,
             insecure,

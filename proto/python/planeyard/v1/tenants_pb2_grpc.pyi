@@ -40,6 +40,13 @@ class TenantServiceStub:
     DeleteTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.DeleteTenantRequest, _tenants_pb2.DeleteTenantResponse]
     GetTenantScale: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.GetTenantScaleRequest, _tenants_pb2.GetTenantScaleResponse]
     ScaleTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.ScaleTenantRequest, _tenants_pb2.ScaleTenantResponse]
+    SleepTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.SleepTenantRequest, _tenants_pb2.SleepTenantResponse]
+    WakeTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.WakeTenantRequest, _tenants_pb2.WakeTenantResponse]
+    SuspendTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.SuspendTenantRequest, _tenants_pb2.SuspendTenantResponse]
+    ResumeTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.ResumeTenantRequest, _tenants_pb2.ResumeTenantResponse]
+    RefreshTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RefreshTenantRequest, _tenants_pb2.RefreshTenantResponse]
+    RotateTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RotateTenantRequest, _tenants_pb2.RotateTenantResponse]
+    RestoreTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]
 
 @_typing.type_check_only
 class TenantServiceAsyncStub(TenantServiceStub):
@@ -53,6 +60,13 @@ class TenantServiceAsyncStub(TenantServiceStub):
     DeleteTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.DeleteTenantRequest, _tenants_pb2.DeleteTenantResponse]  # type: ignore[assignment]
     GetTenantScale: _aio.UnaryUnaryMultiCallable[_tenants_pb2.GetTenantScaleRequest, _tenants_pb2.GetTenantScaleResponse]  # type: ignore[assignment]
     ScaleTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.ScaleTenantRequest, _tenants_pb2.ScaleTenantResponse]  # type: ignore[assignment]
+    SleepTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.SleepTenantRequest, _tenants_pb2.SleepTenantResponse]  # type: ignore[assignment]
+    WakeTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.WakeTenantRequest, _tenants_pb2.WakeTenantResponse]  # type: ignore[assignment]
+    SuspendTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.SuspendTenantRequest, _tenants_pb2.SuspendTenantResponse]  # type: ignore[assignment]
+    ResumeTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.ResumeTenantRequest, _tenants_pb2.ResumeTenantResponse]  # type: ignore[assignment]
+    RefreshTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RefreshTenantRequest, _tenants_pb2.RefreshTenantResponse]  # type: ignore[assignment]
+    RotateTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RotateTenantRequest, _tenants_pb2.RotateTenantResponse]  # type: ignore[assignment]
+    RestoreTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]  # type: ignore[assignment]
 
 class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
     """Changes return at once. Follow one with OperationService and `tenant.operation.id`."""
@@ -105,5 +119,54 @@ class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tenants_pb2.ScaleTenantRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tenants_pb2.ScaleTenantResponse, _abc.Awaitable[_tenants_pb2.ScaleTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SleepTenant(
+        self,
+        request: _tenants_pb2.SleepTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.SleepTenantResponse, _abc.Awaitable[_tenants_pb2.SleepTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def WakeTenant(
+        self,
+        request: _tenants_pb2.WakeTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.WakeTenantResponse, _abc.Awaitable[_tenants_pb2.WakeTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SuspendTenant(
+        self,
+        request: _tenants_pb2.SuspendTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.SuspendTenantResponse, _abc.Awaitable[_tenants_pb2.SuspendTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ResumeTenant(
+        self,
+        request: _tenants_pb2.ResumeTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.ResumeTenantResponse, _abc.Awaitable[_tenants_pb2.ResumeTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RefreshTenant(
+        self,
+        request: _tenants_pb2.RefreshTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.RefreshTenantResponse, _abc.Awaitable[_tenants_pb2.RefreshTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RotateTenant(
+        self,
+        request: _tenants_pb2.RotateTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.RotateTenantResponse, _abc.Awaitable[_tenants_pb2.RotateTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RestoreTenant(
+        self,
+        request: _tenants_pb2.RestoreTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.RestoreTenantResponse, _abc.Awaitable[_tenants_pb2.RestoreTenantResponse]]: ...
 
 def add_TenantServiceServicer_to_server(servicer: TenantServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

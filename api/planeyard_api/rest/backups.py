@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from planeyard_api.rest.conventions import Calling, CreateOptions, DryRunOptions, PathId, Using, answer, api_router
+from planeyard_api.rest.problems import documented
+from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
+from planeyard_core.models.requests import PageQuery
+
+router = api_router("", "Backups")
+
+
+@router.post("/tenants/{id}/backups", status_code=202, response_model=Backup, responses=documented(404, 409))
+def create_backup(
+    tenant_id: PathId, options: CreateOptions, caller: Calling, services: Using, body: BackupCreate | None = None
+) -> Response:
+    """Answers at once. Follow `operation.id` to learn when the backup is ready."""
+    backup = services.backups.create(caller, tenant_id, body or BackupCreate(), options)
+    return answer(backup, 202) if options.dry_run else answer(backup, 202, Location=f"/backups/{backup.id}")
+
+
+@router.get("/tenants/{id}/backups", response_model=BackupPage, responses=documented(404))
+def list_tenant_backups(tenant_id: PathId, query: Annotated[PageQuery, Query()], services: Using) -> Response:
+    return answer(services.backups.list_of_tenant(tenant_id, query))
+
+
+@router.get("/backups", response_model=BackupPage)
+def list_backups(query: Annotated[BackupQuery, Query()], services: Using) -> Response:
+    """Those of deleted tenants too."""
+    return answer(services.backups.list(query))
+
+
+@router.get("/backups/{id}", response_model=Backup, responses=documented(404))
+def get_backup(backup_id: PathId, services: Using) -> Response:
+    return answer(services.backups.get(backup_id))
+
+
+@router.delete("/backups/{id}", status_code=202, response_model=Backup, responses=documented(404, 409))
+def delete_backup(backup_id: PathId, options: DryRunOptions, services: Using) -> Response:
+    """404 follows once a worker has removed the file."""
+    return answer(services.backups.delete(backup_id, options), 202)

@@ -1,0 +1,114 @@
+"""Starting, finding and ending the row of a backup. Whoever writes one holds its tenant's lock."""
+
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import NotFoundError, WrongStateError
+from planeyard_core.models.backup import Backup, BackupState, Original
+from planeyard_core.models.operation import OperationKind, OperationState
+from planeyard_core.models.rules.storage import why_not_copyable
+from planeyard_core.services.datastore_rows import public_spec
+from planeyard_core.services.operations import operation_view
+from planeyard_core.services.tenant_rows import lock_tenant, spec_of
+from planeyard_core.store import work
+from planeyard_core.store.changes import announce_change
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import BackupRow, OperationRow, TenantRow, TransferRow, WorkKind, WorkRow
+from planeyard_core.store.vault import ORIGINAL, Vault
+
+NO_SHELF = "needs a place for backups; give the catalog a backupUrl, and seed it"
+
+
+def visible_backups() -> Select[BackupRow]:
+    return select(BackupRow).where(BackupRow.deleted_at.is_(None))
+
+
+def lock_backup(session: Session, backup_id: UUID) -> None:
+    if tenant_id := session.scalar(select(BackupRow.tenant_id).filter_by(id=backup_id)):
+        lock_tenant(session, tenant_id)
+
+
+def find_backup(session: Session, backup_id: UUID) -> BackupRow:
+    row = session.scalar(visible_backups().filter_by(id=backup_id))
+    if row is None:
+        raise NotFoundError("BackupNotFound", f"There is no backup with id {backup_id}.")
+    return row
+
+
+def usable_backup(
+    session: Session, vault: Vault, backup_id: UUID, project: str, field: str
+) -> tuple[BackupRow, Original]:
+    """Locked, so that it is not deleted meanwhile. Another project's is as good as absent."""
+    lock_backup(session, backup_id)
+    row = session.scalar(visible_backups().filter_by(id=backup_id))
+    if row is None or row.tenant.project.name != project:
+        raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
+    if row.state != BackupState.READY:
+        raise WrongStateError.about(field, "BackupNotReady", f"the backup's state is {row.state}, not ready")
+    assert row.sealed_original
+    vault.require_key(str(row.master_key_id))
+    return row, vault.open(ORIGINAL, row.id, row.sealed_original)
+
+
+def has_pending_backup(session: Session, tenant_id: UUID) -> bool:
+    return bool(session.scalar(select(BackupRow.id).filter_by(tenant_id=tenant_id, state=BackupState.PENDING).limit(1)))
+
+
+def require_backups_possible(tenant: TenantRow) -> None:
+    if tenant.cluster.backup_url is None:
+        raise WrongStateError("BackupsNotSetUp", f"A backup {NO_SHELF}.")
+    if cause := why_not_copyable(spec_of(tenant), public_spec(tenant.datastore).driver):
+        raise WrongStateError("NotCopyable", f"The tenant {cause}.")
+
+
+def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+    require_backups_possible(tenant)
+    if tenant.first_ready_at is None:
+        raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
+    if has_pending_backup(session, tenant.id):
+        raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
+    now, pending = utc_now(), OperationState.PENDING
+    row = BackupRow(
+        id=uuid4(),
+        tenant=tenant,
+        operation=OperationRow(
+            id=uuid4(), tenant_id=tenant.id, kind=OperationKind.BACKUP, state=pending, stage="Queued", created_at=now
+        ),
+        state=BackupState.PENDING,
+        scheduled=scheduled,
+        created_at=now,
+        expires_at=now + timedelta(seconds=ttl_seconds) if ttl_seconds else None,
+        shelf_url=str(tenant.cluster.backup_url).rstrip("/"),
+    )
+    session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.BACKUP)])
+    work.mark_due(session, [row.id])
+    return row
+
+
+def is_being_restored(session: Session, row: BackupRow) -> bool:
+    under_way = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
+
+
+def discard_backup(session: Session, row: BackupRow) -> None:
+    """A worker removes the file, and the row is shown until then."""
+    if row.state == BackupState.PENDING:
+        row.operation.state, row.operation.finished_at = OperationState.SUPERSEDED, utc_now()
+        announce_change(session, row.tenant_id)
+    row.state = BackupState.DELETING
+    work.mark_due(session, [row.id])
+
+
+def backup_view(row: BackupRow, *, dry_run: bool = False) -> Backup:
+    same = ("id", "state", "scheduled", "version", "objects", "size_bytes", "sha256", "master_key_id")
+    return Backup(
+        **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
+        tenant_id=row.tenant.id,
+        tenant_name=row.tenant.name,
+        project=row.tenant.project.name,
+        url=row.path and f"{row.shelf_url}/{row.path}",
+        operation=None if dry_run else operation_view(row.operation),
+    )

@@ -1,0 +1,73 @@
+"""Backups. The API records what is wanted; only workers touch the datastores and the files."""
+
+from uuid import UUID
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import WrongStateError
+from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
+from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.services import backup_rows as rows
+from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.tenant_rows import find_tenant, require_living
+from planeyard_core.store.database import Database
+from planeyard_core.store.tables import BackupRow, ProjectRow, TenantRow
+from planeyard_core.store.vault import Vault
+
+MAX_REQUESTED = 100
+
+
+class BackupService:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database = database
+        self._vault = vault
+
+    def create(self, caller: Caller, tenant_id: UUID, request: BackupCreate, options: WriteOptions) -> Backup:
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            tenant = find_tenant(session, tenant_id, lock=True)
+            return Replays(session, self._vault, caller, options.idempotency_key).once(
+                ["create backup", str(tenant_id), request.document()],
+                Backup,
+                lambda: rows.backup_view(_start(session, tenant, request), dry_run=options.dry_run),
+            )
+
+    def get(self, backup_id: UUID) -> Backup:
+        with self._database.transaction() as session:
+            return rows.backup_view(rows.find_backup(session, backup_id))
+
+    def list_of_tenant(self, tenant_id: UUID, query: PageQuery) -> BackupPage:
+        with self._database.transaction() as session:
+            find_tenant(session, tenant_id)
+        return self.list(BackupQuery.parse(query.document() | {"tenantId": tenant_id}))
+
+    def list(self, query: BackupQuery) -> BackupPage:
+        wanted = rows.visible_backups()
+        if query.tenant_id:
+            wanted = wanted.filter_by(tenant_id=query.tenant_id)
+        if query.project:
+            wanted = wanted.where(BackupRow.tenant.has(TenantRow.project.has(ProjectRow.name == query.project)))
+        with self._database.transaction() as session:
+            page, token = fetch_page(session, wanted, BackupRow.position, query, "backups")
+            return BackupPage(items=[rows.backup_view(row) for row in page], next_page_token=token)
+
+    def delete(self, backup_id: UUID, options: WriteOptions) -> Backup:
+        with self._database.transaction(dry_run=options.dry_run) as session:
+            rows.lock_backup(session, backup_id)
+            row = rows.find_backup(session, backup_id)
+            if rows.is_being_restored(session, row):
+                raise WrongStateError("BackupInUse", "The backup is being restored. Wait for that operation.")
+            rows.discard_backup(session, row)
+            return rows.backup_view(row)
+
+
+def _start(session: Session, tenant: TenantRow, request: BackupCreate) -> BackupRow:
+    # The data of a deleted resource can be saved for as long as it is kept.
+    if tenant.retained_until is None:
+        require_living(tenant)
+    kept = select(func.count(BackupRow.id)).filter_by(tenant_id=tenant.id, scheduled=False, deleted_at=None)
+    if session.scalars(kept).one() >= MAX_REQUESTED:
+        message = f"A tenant can have {MAX_REQUESTED} backups beside its scheduled ones. Delete one first."
+        raise WrongStateError("TooManyBackups", message)
+    return rows.start_backup(session, tenant, scheduled=False, ttl_seconds=request.ttl_seconds)

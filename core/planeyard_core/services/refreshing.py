@@ -1,0 +1,36 @@
+"""Gives a tenant today's plan and defaults, without what its data and its addresses rest on."""
+
+from collections.abc import Iterable
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.models.rules.changes import IMMUTABLE
+from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.services.placement import copy_plan, copy_plan_limits
+from planeyard_core.services.tenant_rows import spec_of
+from planeyard_core.store.tables import TenantRow
+from planeyard_core.store.vault import Vault
+
+_KEPT = (
+    *IMMUTABLE,
+    *("dataStore", "networkProfile.port", "addons.konnectivity.server.port"),
+    *("networkProfile.serviceCidr", "networkProfile.podCidr", "networkProfile.dnsServiceIPs"),
+)
+# Placement lowers this default on SQLite.
+_REPLICAS = "controlPlane.deployment.replicas"
+
+
+def take_newest_layers(row: TenantRow, vault: Vault) -> None:
+    old_plan, version = row.plan_spec, spec_of(row).kubernetes.version
+    copy_plan_limits(row)
+    if row.managed_by == ManagedBy.API:
+        copy_plan(row, vault)
+    row.plan_spec = _keeping(row.plan_spec, old_plan, _KEPT)
+    # A new default version is no reason to upgrade anyone. A plan's is.
+    defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS))
+    row.defaults, row.render_revision = merge(defaults, {"kubernetes": {"version": version}}), RENDER_REVISION
+
+
+def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:
+    return merge(new, *(nested(path, at_path(old, path)) for path in paths if at_path(old, path) != at_path(new, path)))

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from planeyard_core.models.merge import merge
+from tests.support.rest import expect, faults, ready_condition
+from tests.support.specs import addons, container_of, deployment
+from tests.support.waiting import until
+from tests.support.writer import writing
+
+SYSTEM = "--namespace=kube-system"
+OLD, NEW = "v1.33.4", "v1.34.3"
+
+
+def version(name):
+    return {"kubernetes": {"version": name}}
+
+
+@pytest.fixture(autouse=True)
+def _offer(installation):
+    installation.offer_version(OLD[1:])
+
+
+def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_follow(installation, api, new_name):
+    corefile = ".:53 {\n    whoami\n}\n"
+    # 1.34 has removed this gate.
+    gate = deployment(extraArgs={"apiServer": ["--feature-gates=PodDisruptionConditions=true"]})
+    spec = merge(addons(coreDNS={"imageTag": "v1.11.1", "corefile": corefile}), version(OLD), gate)
+    made = api.settle(api.create(new_name(), spec=spec))
+    admin, path = installation.inside(made), f"/tenants/{made['id']}"
+    for unreleased in ("v1.34.999", "v1.35.999"):
+        api.post("/versions", json={"name": unreleased})
+
+    def tags():
+        found = admin.items("deployment/coredns", "daemonset/kube-proxy", SYSTEM)
+        return [container_of(workload)["image"].split(":")[1] for workload in found]
+
+    def refusal(name):
+        return faults(api.patch(path, json={"spec": version(name)}))["spec.kubernetes.version"]
+
+    def trouble(words):
+        until(lambda: words in ready_condition(api.read(made))["message"], f"the status names {words}")
+        assert (api.read(made)["status"]["version"], tags()) == (OLD, ["v1.11.1", OLD])
+
+    with writing(installation.client(made)) as writer:
+        assert f"runs {OLD}" in refusal("v1.35.999")
+        api.change(made, spec=version("v1.34.999"))
+        trouble("kube-apiserver:v1.34.999")
+        assert f"runs {OLD}" in refusal("v1.35.999")
+        api.settle(api.change(made, spec=version(OLD)))
+        api.change(made, spec=version(NEW))
+        trouble("PodDisruptionConditions")
+        upgraded = api.settle(api.change(made, spec=deployment(extraArgs=None)))
+
+    assert (writer.failures, writer.missing()) == ([], set())
+    assert (upgraded["status"]["version"], json.loads(admin("get", "--raw=/version"))["gitVersion"]) == (NEW, NEW)
+    assert tags() == ["v1.11.1", NEW]
+    assert admin.get("configmap/coredns", SYSTEM)["data"] == {"Corefile": corefile}
+    assert NEW in json.dumps(admin.get("configmap/kubeadm-config", SYSTEM)["data"])
+    assert f"runs {NEW}" in refusal(OLD)
+
+
+def test_a_tenant_with_no_replicas_is_upgraded_and_keeps_its_data_and_its_revocations(installation, api, new_name):
+    made = api.settle(api.create(new_name(), spec=version(OLD)))
+    admin, doomed, path = installation.inside(made), api.credential(made), f"/tenants/{made['id']}/credentials"
+    admin("create", "configmap", "marker")
+
+    asleep = api.settle(api.scale(made, 0))
+    raised = api.settle(api.change(made, spec=version(NEW)))
+
+    assert (asleep["status"]["phase"], installation.beside(made).items("pods")) == ("Sleeping", [])
+    assert (raised["operation"]["kind"], raised["status"]["phase"]) == ("upgrade", "Sleeping")
+    assert expect(api.post(path), 409)["reason"] == "TenantAsleep"
+    assert expect(api.delete(f"{path}/{doomed['id']}"), 202)["state"] == "revoking"
+    awake = api.settle(api.act(made, "wake"))["status"]
+    assert (awake["version"], awake["endpoint"], awake["readyReplicas"]) == (NEW, made["status"]["endpoint"], 1)
+    assert admin.works("get", "configmap/marker")
+    assert "forbidden" in installation.kubectl_with(doomed["kubeconfig"]).attempt("get", "pods").stderr

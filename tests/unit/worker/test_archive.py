@@ -1,0 +1,85 @@
+import base64
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import UUID, uuid4
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from planeyard_core.models.backup import Original
+from planeyard_core.store.vault import Vault, new_master_key
+from planeyard_worker.copying.archive import Cover, read_archive, write_archive
+from planeyard_worker.copying.errors import CopyError
+from planeyard_worker.copying.records import NOT_CLONED, Tally, sifted
+from planeyard_worker.datastores.contents import Record
+from tests.support.rendering import IDENTITY
+
+VAULT, BACKUP_ID = Vault(base64.b64encode(bytes(32)).decode()), UUID(int=1)
+ORIGINAL = Original(
+    plan="standard", spec={}, effective_spec={}, files={}, pod_security=None, storage_quota=None, encryption_keys=("k",)
+)
+COVER = Cover(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
+RECORDS = [Record(b"namespaces/default", b"\x00\xff"), Record(b"events/a/b", b"brief", 2_000_000_000)]
+
+
+def pieces_of(records):
+    return list(write_archive(VAULT, BACKUP_ID, COVER, records))
+
+
+def is_refused(data, vault=VAULT, backup_id=BACKUP_ID):
+    try:
+        list(read_archive(vault, backup_id, [data])[1])
+    except CopyError as error:
+        return error.reason == "BackupDamaged"
+    return False
+
+
+@given(st.lists(st.builds(Record, st.binary(), st.binary(), st.integers(0, 2**40))), st.integers(1, 500))
+def test_records_read_back_however_the_file_is_cut_into_blocks(records, size):
+    whole = b"".join(pieces_of(records))
+
+    cover, found = read_archive(VAULT, BACKUP_ID, (whole[at : at + size] for at in range(0, len(whole), size)))
+
+    assert (cover, list(found)) == (COVER, records)
+
+
+def test_a_file_of_format_1_opens():
+    stored = base64.b64decode((Path(__file__).parent / "backup-format-1.base64").read_text())
+
+    cover, found = read_archive(VAULT, BACKUP_ID, [stored])
+
+    assert (cover.tenant_name, cover.revision, cover.original, list(found)) == ("acme", 77, ORIGINAL, RECORDS)
+
+
+def test_every_cut_and_every_changed_byte_is_refused():
+    whole = b"".join(pieces_of(RECORDS))
+
+    cuts = (whole[:at] for at in range(len(whole)))
+    changes = (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole)))
+
+    assert not is_refused(whole)
+    assert all(map(is_refused, (*cuts, *changes, whole + b"\0")))
+
+
+def test_frames_cannot_be_dropped_or_swapped_and_no_other_key_or_backup_opens_it():
+    head, cover, first, second, end = pieces_of([Record(b"a", bytes(700_000)), Record(b"b", bytes(700_000))])
+    whole = head + cover + first + second + end
+
+    assert is_refused(head + cover + first + end)
+    assert is_refused(head + cover + second + first + end)
+    assert is_refused(whole, vault=Vault(new_master_key()))
+    assert is_refused(whole, backup_id=uuid4())
+
+
+@pytest.mark.parametrize("other", [[Record(b"a", b"1")], [Record(b"a", b"2"), Record(b"b", b"1")]])
+def test_a_tally_ignores_the_order_and_nothing_else(other):
+    records = [Record(b"a", b"1"), Record(b"b", b"2")]
+
+    assert Tally.of(records).digest == Tally.of(reversed(records)).digest != Tally.of(other).digest
+
+
+def test_expired_records_and_those_of_the_originals_nodes_are_left_out():
+    records = [Record(b"minions/a", b""), Record(b"pods/a/b", b""), Record(b"other/old", b"", 1)]
+
+    assert list(sifted(records, NOT_CLONED)) == [records[1]]

@@ -1,0 +1,156 @@
+"""Takes a backup, and later removes it. A try starts from nothing and has a file of its own, so any can be cut off."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.backup import BackupState, Original
+from planeyard_core.models.conditions import BACKED_UP, Verdict, update_conditions
+from planeyard_core.models.operation import OperationState
+from planeyard_core.models.tenant import Phase
+from planeyard_core.pki.identity import Identity
+from planeyard_core.services.backup_rows import discard_backup, is_being_restored, visible_backups
+from planeyard_core.services.tenant_rows import conditions_of, own_files, schedule_of, spec_of
+from planeyard_core.store import work
+from planeyard_core.store.changes import announce_change
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow
+from planeyard_core.store.vault import IDENTITY, ORIGINAL, Vault
+from planeyard_worker.copying.archive import Cover, read_archive, write_archive
+from planeyard_worker.copying.errors import CopyError, judge, require_tries_left
+from planeyard_worker.copying.places import open_place
+from planeyard_worker.copying.records import Tally
+from planeyard_worker.copying.shelf import Shelf
+from planeyard_worker.datastores.contents import Record
+from planeyard_worker.datastores.driver import Hold
+from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.reconciler.lease import Lease
+
+_WHILE_IN_USE = timedelta(minutes=1)
+
+
+def open_backup(backup: BackupRow, vault: Vault, hold: Hold) -> tuple[Cover, Iterator[Record]]:
+    vault.require_key(str(backup.master_key_id))
+    return read_archive(vault, backup.id, Shelf(backup.shelf_url, hold).read(str(backup.path), str(backup.sha256)))
+
+
+class BackupJob:
+    def __init__(self, lease: Lease, vault: Vault, pool: DataStorePool) -> None:
+        self._lease = lease
+        self._vault = vault
+        self._pool = pool
+
+    def run(self) -> None:
+        lease = self._lease
+        with lease.transaction() as session:
+            backup = self._row(session)
+            is_spent = backup.expires_at and backup.expires_at <= utc_now() and backup.state != BackupState.DELETING
+            if is_spent and not is_being_restored(session, backup):
+                discard_backup(session, backup)
+            if backup.state == BackupState.PENDING:
+                backup.operation.state = OperationState.RUNNING
+            keys = session.get(TenantKeysRow, backup.tenant_id)
+        failed = False
+        try:
+            if backup.state == BackupState.PENDING:
+                self._take(backup, keys)
+            elif not backup.deleted_at:
+                self._tidy(backup)
+        except work.LeaseLostError:
+            raise
+        except Exception as error:
+            failed = True
+            if cause := judge(error, lease.claim):
+                self._conclude(None, cause)
+        wait = backup.expires_at and backup.state != BackupState.DELETING and backup.expires_at - utc_now()
+        lease.end(max(wait, _WHILE_IN_USE) if wait else None, failed=failed)
+
+    def _take(self, backup: BackupRow, keys: TenantKeysRow | None) -> None:
+        tenant, hold = backup.tenant, self._lease.hold
+        require_tries_left(self._lease.claim)
+        if keys is None:
+            raise CopyError("TenantDeleted", "The tenant was erased before its backup could be taken.")
+        identity = self._vault.open(IDENTITY, tenant.id, keys.sealed_identity)
+        names, shelf = (tenant.storage_name, tenant.storage_user), Shelf(backup.shelf_url, hold)
+        backup.path, written = f"{_folder(backup)}/{self._lease.claim.epoch}.backup", Tally()
+        self._enter("Copying")
+        with open_place(self._pool, tenant.datastore, names, identity.datastore_password, hold).snapshot() as snapshot:
+            cover = self._cover(tenant, identity, snapshot.revision)
+            pieces = write_archive(self._vault, backup.id, cover, written.watching(snapshot.records))
+            backup.size_bytes, backup.sha256 = shelf.write(backup.path, pieces)
+        backup.master_key_id, backup.objects = self._vault.key_ids[0], written.count
+        self._enter("Verifying")
+        if Tally.of(open_backup(backup, self._vault, hold)[1]).digest != written.digest:
+            raise CopyError("CopyDiffers", "The file does not read back as it was written.", final=False)
+        backup.version, backup.taken_at = cover.version, cover.taken_at
+        backup.sealed_original = self._vault.seal(ORIGINAL, backup.id, cover.original)
+        self._conclude(backup, Verdict(True, "BackedUp", "The last scheduled backup is ready."))
+
+    def _cover(self, tenant: TenantRow, identity: Identity, revision: int) -> Cover:
+        original = Original(
+            plan=tenant.plan.name,
+            spec=tenant.spec,
+            effective_spec=spec_of(tenant).document(),
+            files=own_files(tenant, self._vault).contents(),
+            pod_security=tenant.pod_security,
+            storage_quota=tenant.storage_quota,
+            encryption_keys=identity.encryption_keys,
+        )
+        return Cover(tenant.id, tenant.name, str(tenant.running_version), revision, utc_now(), original, identity)
+
+    def _conclude(self, taken: BackupRow | None, outcome: Verdict) -> None:
+        with self._lease.transaction() as session:
+            row, now = self._row(session), utc_now()
+            if row.state != BackupState.PENDING:
+                return
+            operation, tenant = row.operation, row.tenant
+            operation.finished_at = now
+            if taken:
+                facts = ("path", "taken_at", "version", "objects", "size_bytes", "sha256", "master_key_id")
+                for name in (*facts, "sealed_original"):
+                    setattr(row, name, getattr(taken, name))
+                row.state, operation.state, operation.stage = BackupState.READY, OperationState.SUCCEEDED, "Done"
+            else:
+                row.state, operation.state = BackupState.FAILED, OperationState.FAILED
+                operation.error_reason, operation.error_message = outcome.reason, outcome.message
+                outcome = Verdict(False, "BackupFailed", f"The last scheduled backup failed. {outcome.message}")
+            if row.scheduled:
+                conditions = update_conditions(conditions_of(tenant), {BACKED_UP: outcome}, now)
+                tenant.conditions = [condition.document() for condition in conditions]
+                _thin_out(session, row)
+            # Its own next run removes the files of other tries, and a deletion may be waiting.
+            work.mark_due(session, [row.id, *([tenant.id] if tenant.phase == Phase.DELETING else [])])
+            announce_change(session, tenant.id)
+
+    def _tidy(self, backup: BackupRow) -> None:
+        is_kept = backup.state == BackupState.READY
+        Shelf(backup.shelf_url, self._lease.hold).clear(_folder(backup), but=backup.path if is_kept else None)
+        if backup.state == BackupState.DELETING:
+            with self._lease.transaction() as session:
+                row = self._row(session)
+                row.deleted_at, row.sealed_original = utc_now(), None
+
+    def _enter(self, stage: str) -> None:
+        with self._lease.transaction() as session:
+            self._row(session).operation.stage = stage
+
+    def _row(self, session: Session) -> BackupRow:
+        return session.get_one(BackupRow, self._lease.claim.subject_id)
+
+
+def _folder(backup: BackupRow) -> str:
+    return f"{backup.tenant_id}/{backup.id}"
+
+
+def _thin_out(session: Session, newest: BackupRow) -> None:
+    """A failure never pushes out a good backup."""
+    schedule = schedule_of(newest.tenant)
+    earlier = visible_backups().filter_by(tenant_id=newest.tenant_id, scheduled=True).where(BackupRow.id != newest.id)
+    rows = session.scalars(earlier.order_by(BackupRow.position.desc())).all()
+    surplus = [row for row in rows if row.state == BackupState.FAILED]
+    if schedule and newest.state == BackupState.READY:
+        surplus += [row for row in rows if row.state == BackupState.READY][schedule.keep - 1 :]
+    for row in surplus:
+        if not is_being_restored(session, row):
+            discard_backup(session, row)

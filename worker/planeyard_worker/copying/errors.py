@@ -1,0 +1,35 @@
+import structlog
+
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.conditions import Verdict
+from planeyard_core.store.work import Claim
+from planeyard_worker.datastores.errors import DataStoreError
+
+log = structlog.get_logger(__name__)
+
+TRIES = 4
+
+
+class CopyError(Exception):
+    def __init__(self, reason: str, message: str, *, final: bool = True) -> None:
+        super().__init__(message)
+        self.reason = reason
+        # Otherwise another try may help.
+        self.final = final
+
+
+def require_tries_left(claim: Claim) -> None:
+    """A try whose worker died is counted, and never gets to say so."""
+    if claim.attempts >= 2 * TRIES:
+        raise CopyError("WorkersLost", "Each worker that took this up has died or stalled. Read their logs.")
+
+
+def judge(error: Exception, claim: Claim) -> Verdict | None:
+    """The reason to give up, or None to try again."""
+    if isinstance(error, CopyError | DataStoreError | PlaneyardError):
+        log.warning("a copy failed", reason=error.reason, cause=str(error))
+        cause = Verdict(False, error.reason, str(error))
+    else:
+        log.error("a copy failed", exc_info=error)
+        cause = Verdict(False, "InternalError", "The worker failed. Its log has the cause.")
+    return cause if claim.attempts + 1 >= TRIES or (isinstance(error, CopyError) and error.final) else None

@@ -1,0 +1,37 @@
+"""One tenant's storage in one datastore, opened for copying."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from planeyard_core.pki.certificates import Subject, issue
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import DataStoreRow
+from planeyard_worker.copying.errors import CopyError
+from planeyard_worker.copying.records import Tally
+from planeyard_worker.datastores.contents import CopyingDriver, Snapshot
+from planeyard_worker.datastores.driver import Hold, TenantStorage
+from planeyard_worker.datastores.pool import DataStorePool
+
+
+@dataclass(frozen=True)
+class Place:
+    driver: CopyingDriver
+    storage: TenantStorage
+    hold: Hold
+
+    def snapshot(self) -> AbstractContextManager[Snapshot]:
+        return self.driver.snapshot(self.storage, self.hold)
+
+    def digest(self) -> str:
+        with self.snapshot() as snapshot:
+            return Tally.of(snapshot.records).digest
+
+
+def open_place(pool: DataStorePool, row: DataStoreRow, names: tuple[str, str], password: str, hold: Hold) -> Place:
+    """`names` are the storage's and the login's."""
+    store = pool.open(row)
+    if store is None or not isinstance(store.driver, CopyingDriver):
+        raise CopyError("DataStoreNotReady", f"The datastore '{row.name}' cannot be opened for a copy.")
+    access = store.access
+    certificate = issue(access.issuer, Subject(names[1]), utc_now()) if access.issuer else access.shared
+    return Place(store.driver, TenantStorage(*names, password, certificate), hold)

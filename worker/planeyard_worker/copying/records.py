@@ -1,0 +1,54 @@
+"""Which records a copy takes, and how it is compared with its source."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator
+
+from planeyard_core.models.credential import CREDENTIAL_PREFIX
+from planeyard_worker.datastores.contents import Record
+
+# A credential that is still active is bound again by the next pass; a revoked one must not work for a moment.
+NOT_RESTORED = (
+    f"clusterrolebindings/{CREDENTIAL_PREFIX}".encode(),
+    b"secrets/kube-system/bootstrap-token-",
+)
+NOT_CLONED = (
+    *NOT_RESTORED,
+    *(b"minions/", b"csinodes/", b"volumeattachments/", b"resourceslices/", b"leases/kube-node-lease/"),
+    *(b"certificatesigningrequests/", b"events/", b"leases/kube-system/"),
+    # These name the original's CAs. The API server would add the clone's to them, and drop none.
+    b"configmaps/kube-system/extension-apiserver-authentication",
+    b"configmaps/kube-public/cluster-info",
+)
+
+
+def sifted(records: Iterable[Record], unwanted: tuple[bytes, ...]) -> Iterator[Record]:
+    """Without those that have expired, or whose keys start with one of `unwanted`."""
+    now = time.time()
+    return (record for record in records if not (record.key.startswith(unwanted) or 0 < record.expires_at <= now))
+
+
+class Tally:
+    """Equal for the same records in any order. The digest leaves out those that expire, since they may meanwhile."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._sum = 0
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Tally":
+        tally = cls()
+        for _ in tally.watching(records):
+            pass
+        return tally
+
+    @property
+    def digest(self) -> str:
+        return f"{self._sum % 2**256:064x}"
+
+    def watching(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            self.count += 1
+            if not record.expires_at:
+                self._sum += int.from_bytes(hashlib.sha256(record.key + b"\0" + record.value).digest())
+            yield record

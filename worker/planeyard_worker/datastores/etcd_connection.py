@@ -1,0 +1,60 @@
+"""Native gRPC to an etcd cluster, because its JSON gateway refuses certificates that have a common name."""
+
+from collections.abc import Sequence
+
+import grpc
+from google.protobuf.message import Message
+
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.datastores import errors
+
+SERVER = "etcd"
+MAX_ANSWER_BYTES = 64 * 1024 * 1024
+LONG_CALL_SECONDS = 8
+
+_CALL_SECONDS = 3
+_NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+_CHANNEL_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.max_receive_message_length", MAX_ANSWER_BYTES),
+    # By default a channel waits up to two minutes before it notices that the store is back.
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
+_TRIES = 3
+
+
+class Connection:
+    def __init__(self, endpoints: Sequence[str], ca: str, login: KeyPair | None) -> None:
+        assert login is not None
+        tls = grpc.ssl_channel_credentials(ca.encode(), login.private_key.encode(), login.certificate.encode())
+        self._channels = [grpc.secure_channel(endpoint, tls, _CHANNEL_OPTIONS) for endpoint in endpoints]
+        self._preferred = 0
+
+    def close(self) -> None:
+        for channel in self._channels:
+            channel.close()
+
+    def call(self, method: str, request: Message, unless: str = "", seconds: float = _CALL_SECONDS) -> bytes | None:
+        """The encoded answer, or None if etcd refuses with a text that contains `unless`."""
+        cause = ""
+        for _ in range(_TRIES):
+            index = self._preferred
+            send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channels[index].unary_unary(
+                f"/etcdserverpb.{method}"
+            )
+            try:
+                return send(request.SerializeToString(), timeout=seconds)
+            except grpc.RpcError as error:
+                code, cause = error.code(), error.details() or ""
+            if code in _NO_ANSWER:
+                self._preferred = (index + 1) % len(self._channels)
+                # After a timeout the next member is left to the next pass, which keeps this one short.
+                if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+                    break
+            elif unless and unless in cause:
+                return None
+            # Another tenant's user was added between etcd's check of ours and its use.
+            elif "revision of auth store is old" not in cause:
+                raise errors.refused(SERVER, f"{method}: {cause}")
+        handshake = "handshake" in cause.lower() and "tls" in cause.lower()
+        raise errors.bad_handshake(SERVER) if handshake else errors.unreachable(SERVER)
