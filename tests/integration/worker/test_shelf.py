@@ -52,7 +52,7 @@ def s3(installation, tmp_path_factory):
 @pytest.fixture
 def bucket(s3, monkeypatch):
     login = {"ACCESS_KEY_ID": USER, "SECRET_ACCESS_KEY": PASSWORD}
-    for name, value in (login | {"ENDPOINT_URL": s3, "ALLOW_HTTP": "true"}).items():
+    for name, value in (login | {"ENDPOINT_URL": s3}).items():
         monkeypatch.setenv(f"AWS_{name}", value)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     return "s3://backups/some/prefix"

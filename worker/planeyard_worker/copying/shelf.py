@@ -32,7 +32,11 @@ class Shelf:
             else:
                 self._store = S3Store.from_url(
                     url,
-                    client_options={"timeout": timedelta(seconds=8), "connect_timeout": timedelta(seconds=3)},
+                    client_options={
+                        "allow_http": True,
+                        "timeout": timedelta(seconds=8),
+                        "connect_timeout": timedelta(seconds=3),
+                    },
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=3)},
                 )
 
