@@ -105,6 +105,26 @@ def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, a
     assert admin.works("get", "configmap/marker")
 
 
+def test_a_resource_is_moved_by_its_spec_unless_it_is_paused(installation, api, team):
+    kubectl, timeout, paused = team.kubectl, "kamaji.clastix.io/migration-timeout", "kamaji.clastix.io/paused"
+    installation.store("postgresql")
+    kubectl.apply(resource("shop", ONE, annotations={timeout: "soon"}))
+    tenant = team.reaches("shop", "Ready")
+    admin = installation.inside(tenant)
+    admin("create", "configmap", "marker")
+
+    kubectl.patch("tcp/shop", {"spec": {"dataStore": "postgresql"}})
+    assert timeout in condition(team.reaches("shop", "InvalidSpec", "SpecAccepted"), "SpecAccepted")["message"]
+    kubectl("annotate", "--overwrite", "tcp/shop", f"{timeout}=5m", f"{paused}=")
+    assert team.reaches("shop", "Paused", "Paused")["operation"]["kind"] == "create"
+    kubectl("annotate", "tcp/shop", f"{paused}-")
+    until(lambda: api.read(tenant)["operation"]["kind"] == "move", "the move begins")
+
+    assert api.settle(api.read(tenant))["status"]["dataStore"] == "postgresql"
+    assert kubectl.get("tcp/shop")["status"]["storage"]["dataStoreName"] == "postgresql"
+    assert admin.works("get", "configmap/marker")
+
+
 def test_the_data_is_erased_when_its_time_is_up_and_the_namespace_stays(installation, api, team):
     team.kubectl("create", "configmap", "theirs")
     team.kubectl.apply(resource("brief", ASLEEP))

@@ -16,6 +16,7 @@ from tests.support.waiting import until
 
 ASLEEP = deployment(replicas=0)
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
+PAUSED = "kamaji.clastix.io/paused"
 
 
 def reason_becomes(read, kind, reason):
@@ -60,6 +61,12 @@ def test_a_store_applied_with_kubectl_follows_its_secrets_and_stays_while_it_is_
     assert expect(api.delete(f"/datastores/{name}"), 409)["reason"] == "ManagedByKubernetes"
     inside("create", "configmap", "marker")
     pods = beside.names("pods")
+
+    kubectl.patch(f"datastore/{name}", {"metadata": {"annotations": {PAUSED: ""}}, "spec": {"capacity": 7}})
+    installation.make_passes(api.datastore(name), 2)
+    assert api.datastore(name)["spec"].get("capacity") != 7
+    kubectl("annotate", f"datastore/{name}", f"{PAUSED}-")
+    until(lambda: api.datastore(name)["spec"].get("capacity") == 7, "the resource is followed again")
 
     # Settings that do not work never reach a tenant.
     put_secret(**{"password": "first", "ca.crt": (other := new_ca("next", utc_now()).certificate)})

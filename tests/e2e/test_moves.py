@@ -11,7 +11,7 @@ from planeyard_sandbox.workers.adding import add_node
 from tests.support.pods import start_pod
 from tests.support.rest import expect
 from tests.support.specs import addons, deployment
-from tests.support.stores import names_in, raw_data
+from tests.support.stores import names_in, query, raw_data
 from tests.support.waiting import until
 from tests.support.writer import CONFIG_MAPS, writing
 
@@ -31,7 +31,7 @@ CAUGHT = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = 7 A
 @pytest.fixture
 def killing_worker_at(installation):
     @contextmanager
-    def killing(*stages):
+    def killing(*stages, meanwhile=lambda: None):
         with psycopg.connect(installation.sandbox.database_url(), autocommit=True) as holder:
             for stage in stages:
                 holder.execute("SELECT pg_advisory_lock(7, hashtext(%s))", [stage])
@@ -41,6 +41,7 @@ def killing_worker_at(installation):
                 installation.control.stop("worker", signal.SIGKILL)
                 holder.execute("SELECT pg_terminate_backend(%s, 10000)", [backend])
                 holder.execute("SELECT pg_advisory_unlock(7, hashtext(%s))", [stage])
+                meanwhile()
                 installation.end_leases()
                 installation.start("worker")
 
@@ -96,11 +97,18 @@ def test_a_round_trip_loses_no_write_and_needs_no_restart_though_a_worker_dies_a
     assert admin.get("namespace/doomed") == {}
     assert admin.get("secret/kept")["data"] == {"a": "Yg=="}
     assert {name: api.datastore(name)["status"]["tenants"] for name in stores} == counts
+
+    with killing_worker_at("Copying", meanwhile=lambda: api.remove(tenant)):
+        cancelled = api.change(tenant, spec={"dataStore": "postgresql"})
+    until(lambda: api.read(tenant)["operation"]["stage"] == "RemovingNamespace", "its data is erased")
+    assert api.outcome(cancelled)["state"] == "superseded"
+    assert api.datastore("postgresql")["status"]["tenants"] == counts["postgresql"]
     spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
+    spares.add(installation.storage_name(tenant))
     assert [spares & names_in(store) for store in stores.values()] == [set()] * 3
 
 
-def test_a_move_that_fails_before_or_after_the_switch_leaves_the_tenant_on_its_source(installation, api, new_name):
+def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a_write(installation, api, new_name):
     stores = {name: installation.store(name) for name in ("postgresql", "mysql")}
     tenant = api.settle(api.create(new_name()))
     admin, storage = installation.inside(tenant), installation.storage_name(tenant)
@@ -128,3 +136,16 @@ def test_a_move_that_fails_before_or_after_the_switch_leaves_the_tenant_on_its_s
     assert installation.storage_name(tenant) == storage
     spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
     until(lambda: not any(spares & names_in(store) for store in stores.values()), "the copies are erased")
+
+    with installation.restarted_with("worker", PLANEYARD_OPERATION_DEADLINE_SECONDS="15"):
+        moving = api.change(tenant, spec={"dataStore": "postgresql"})
+        until(lambda: api.outcome(moving, 0)["stage"] == "StartingPods", "it has switched")
+        write = "DELETE FROM kine WHERE name = '/registry/configmaps/default/mysql'"
+        query(stores["postgresql"], write, installation.storage_name(tenant))
+        (warning,) = until(lambda: api.outcome(moving, 0)["warnings"], "it has given up")
+    assert ("stays on its new storage" in warning, api.read(tenant)["status"]["dataStore"]) == (True, "postgresql")
+    assert storage in names_in(installation.store("etcd"))
+    api.settle(api.change(tenant, spec=deployment(additionalContainers=None)))
+    assert admin.names("configmaps") & set(stores) == {"postgresql"}
+    installation.sql("UPDATE work SET due_at = now() WHERE kind = 'transfer' AND due_at > now()")
+    until(lambda: storage not in names_in(installation.store("etcd")), "the old storage is erased")

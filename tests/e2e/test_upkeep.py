@@ -39,6 +39,7 @@ class Keys:
 
 
 def test_write_permissions_block_what_they_name_and_no_credential(installation, api, tenant, admin):
+    until(lambda: admin.get("serviceaccount/default"), "the account is there")
     admin("create", "deployment", "web", "--image=example.test/web", "--replicas=0")
     attempts = {
         "create": ("create", "configmap", "new"),
@@ -46,6 +47,11 @@ def test_write_permissions_block_what_they_name_and_no_credential(installation, 
         "scale": ("scale", "deployment/web", "--replicas=1"),
         "delete": ("delete", "deployment/web"),
     }
+    admin("run", "idle", "--image=example.test/idle")
+    client, eviction = installation.client(tenant), {"metadata": {"name": "idle"}}
+
+    def evict():
+        return client.post("/api/v1/namespaces/default/pods/idle/eviction?dryRun=All", json=eviction)
 
     def blocked_with(flags):
         api.settle(api.change(tenant, spec={"writePermissions": flags}))
@@ -53,11 +59,13 @@ def test_write_permissions_block_what_they_name_and_no_credential(installation, 
 
     blocked = blocked_with({"blockUpdate": True})
     until(lambda: blocked() == {"update", "scale"}, "changes are blocked")
+    assert evict().is_success
     state = installation.beside(tenant).get("tcp/acme")["status"]["kubernetesResources"]["version"]["status"]
     blocked_with({"blockCreation": True, "blockUpdate": False, "blockDeletion": True})
     until(lambda: blocked() == {"create", "delete"}, "creations and deletions are blocked")
 
     assert state == "WriteLimited"
+    assert "provider has blocked" in evict().text
     assert "provider has blocked" in installation.inside(tenant).attempt(*attempts["create"]).stderr
     blocked_with(None)
     until(lambda: not blocked(), "nothing is blocked")

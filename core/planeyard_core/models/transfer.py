@@ -10,7 +10,7 @@ from typing import Self
 from planeyard_core.errors import InvalidError
 
 _ACCEPT = "planeyard.io/accept-client-restart"
-_TIMEOUT = "kamaji.clastix.io/migration-timeout"
+TIMEOUT_ANNOTATION = "kamaji.clastix.io/migration-timeout"
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _SPAN = r"([0-9]{1,5}(?:\.[0-9]{1,5})?)([hms])"
 
@@ -48,8 +48,10 @@ class TransferOptions:
 
     @classmethod
     def from_annotations(cls, annotations: Mapping[str, str]) -> Self:
-        text = annotations.get(_TIMEOUT, "")
+        text = annotations.get(TIMEOUT_ANNOTATION, "")
         if not re.fullmatch(f"(?:{_SPAN}){{0,3}}", text):
-            raise InvalidError.at(f"metadata.annotations.{_TIMEOUT}", "must be a duration, such as 90s or 1h30m")
+            raise InvalidError.at(
+                f"metadata.annotations.{TIMEOUT_ANNOTATION}", "must be a duration, such as 90s or 1h30m"
+            )
         seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
         return cls(annotations.get(_ACCEPT) == "true", math.ceil(seconds) or None)

@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import NotFoundError, WrongStateError
+from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.models.backup import Backup, BackupState, Original
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.rules.storage import why_not_copyable
@@ -62,6 +62,14 @@ def require_backups_possible(tenant: TenantRow) -> None:
         raise WrongStateError("BackupsNotSetUp", f"A backup {NO_SHELF}.")
     if cause := why_not_copyable(spec_of(tenant), public_spec(tenant.datastore).driver):
         raise WrongStateError("NotCopyable", f"The tenant {cause}.")
+
+
+def check_schedule(row: TenantRow) -> None:
+    if row.backup_schedule is not None and row.backup_schedule.get("intervalSeconds") != 0:
+        try:
+            require_backups_possible(row)
+        except WrongStateError as error:
+            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
 
 
 def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:

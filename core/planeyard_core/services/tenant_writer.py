@@ -5,12 +5,9 @@ Nothing here commits. A refusal leaves the row half changed, so its transaction 
 
 from uuid import UUID
 
-import psycopg
-from sqlalchemy import func, select
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError, WrongStateError
+from planeyard_core.errors import FieldError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, Verdict, update_conditions
 from planeyard_core.models.files import Files, file_faults
@@ -18,14 +15,13 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
-from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import Inheritance, TransferOptions
 from planeyard_core.pki.identity import Identity
-from planeyard_core.services.backup_rows import require_backups_possible, usable_backup
+from planeyard_core.services.backup_rows import check_schedule, usable_backup
 from planeyard_core.services.clones import clone_faults, over_original
 from planeyard_core.services.datastore_rows import public_spec
 from planeyard_core.services.operations import start_operation
@@ -33,6 +29,7 @@ from planeyard_core.services.placement import not_on_offer, offered_datastores, 
 from planeyard_core.services.refreshing import take_newest_layers
 from planeyard_core.services.reservations import node_port_faults, reserve
 from planeyard_core.services.storage_placement import place_storage
+from planeyard_core.services.tenant_names import store_with_names
 from planeyard_core.services.tenant_rows import (
     conditions_of,
     files_of,
@@ -45,14 +42,10 @@ from planeyard_core.services.tenant_rows import (
     tenant_views,
 )
 from planeyard_core.services.transfers import end_transfer, require_no_transfer, start_transfer
-from planeyard_core.services.version_rows import images_for, offered_versions, pin_minor
+from planeyard_core.services.version_rows import offered_versions, pin_images
 from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import (
-    STORAGE_NAME_INDEX,
-    STORAGE_USER_INDEX,
-    TENANT_NAME_INDEX,
-    SpareStorageRow,
     TenantKeysRow,
     TenantRow,
     WorkKind,
@@ -113,7 +106,7 @@ class TenantWriter:
             return False
         touch(row)
         if row.backup_schedule != before["backupSchedule"]:
-            _check_schedule(row)
+            check_schedule(row)
             work.mark_due(self._session, [row.id])
         if self._effect(row) != old_effect:
             require_no_transfer(self._session, row)
@@ -133,7 +126,7 @@ class TenantWriter:
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
         reserve(self._session, row)
-        self._pin_images(row)
+        pin_images(self._session, row)
         touch(row)
         queue(self._session, row, OperationKind.REFRESH)
 
@@ -172,21 +165,13 @@ class TenantWriter:
         spec = spec_of(row)
         if spec.kubernetes.version != old.kubernetes.version:
             kind = OperationKind.UPGRADE
-            self._pin_images(row)
+            pin_images(self._session, row)
         if spec.data_store in (old.data_store, row.datastore.name):
             queue(self._session, row, kind)
             return
         queue(self._session, row, OperationKind.MOVE)
         target = offered_datastores(self._session)[str(spec.data_store)]
         start_transfer(self._session, row, target, moving, field="spec.dataStore", chosen_before=store_before)
-
-    def _pin_images(self, row: TenantRow) -> None:
-        version, running = spec_of(row).kubernetes.version, row.running_version
-        images = images_for(self._session, version)
-        # The addons stay those of the old minor until every API server has left it.
-        is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
-        kept = pin_minor(images, row.images, running) if running and is_leaving else images
-        row.images = pin_minor(kept, images, version)
 
     def _effect(self, row: TenantRow) -> object:
         return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row), quota_of(row)
@@ -217,56 +202,12 @@ class TenantWriter:
 
     def _admit(self, row: TenantRow, identity: Identity) -> None:
         place_storage(self._session, row, spec_of(row))
-        _check_schedule(row)
-        self._pin_images(row)
+        check_schedule(row)
+        pin_images(self._session, row)
         row.admitted_at = utc_now()
-        clashes = _clashes(row)
-        if not row.owns_storage:
-            _refuse_former_names(self._session, row, clashes)
-        self._session.add(row)
-        try:
-            self._session.flush()
-        except IntegrityError as error:
-            index = error.orig.diag.constraint_name if isinstance(error.orig, psycopg.Error) else None
-            if index in clashes:
-                raise clashes[index] from None
-            raise
+        store_with_names(self._session, row)
         reserve(self._session, row)
         self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
-
-
-def _check_schedule(row: TenantRow) -> None:
-    if row.backup_schedule is not None and row.backup_schedule.get("intervalSeconds") != 0:
-        try:
-            require_backups_possible(row)
-        except WrongStateError as error:
-            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
-
-
-def _refuse_former_names(session: Session, row: TenantRow, clashes: dict[str | None, AlreadyExistsError]) -> None:
-    names = {
-        STORAGE_NAME_INDEX: (SpareStorageRow.name, row.storage_name),
-        STORAGE_USER_INDEX: (SpareStorageRow.login, row.storage_user),
-    }
-    with session.no_autoflush:
-        for index, (column, name) in names.items():
-            if session.scalar(select(SpareStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
-                raise clashes[index]
-
-
-def _clashes(row: TenantRow) -> dict[str | None, AlreadyExistsError]:
-    """By the index that finds each."""
-
-    def held(field: str, name: str) -> AlreadyExistsError:
-        fault = FieldError(f"spec.{field}", f"another tenant has or had '{name}'; these names are never reused")
-        return AlreadyExistsError("StorageNameTaken", f"{fault.field}: {fault.message}", [fault])
-
-    message = f"Project '{row.project.name}' already has a tenant named '{row.name}'."
-    return {
-        TENANT_NAME_INDEX: AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")]),
-        STORAGE_NAME_INDEX: held("dataStoreSchema", row.storage_name),
-        STORAGE_USER_INDEX: held("dataStoreUsername", row.storage_user),
-    }
 
 
 def require_editable(row: TenantRow) -> None:

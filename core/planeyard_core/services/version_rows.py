@@ -8,8 +8,9 @@ from planeyard_core.models.merge import merge
 from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.models.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.models.version import OfferedVersion, VersionCreate, VersionImages
+from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.store.database import take_turns, utc_now
-from planeyard_core.store.tables import VersionRow
+from planeyard_core.store.tables import TenantRow, VersionRow
 
 
 def offered_versions(session: Session) -> list[str]:
@@ -37,7 +38,7 @@ def patch_images(row: VersionRow, patch: Document) -> None:
         row.images, row.revision = images, row.revision + 1
 
 
-def images_for(session: Session, version: str) -> Document:
+def _images_for(session: Session, version: str) -> Document:
     """The table that a tenant pins. For a version that has been withdrawn it is Planeyard's own."""
     row = session.get(VersionRow, version)
     return _table(row) if row else IMAGES
@@ -59,7 +60,16 @@ def version_view(row: VersionRow) -> OfferedVersion:
     )
 
 
-def pin_minor(images: Document, source: Document, version: str) -> Document:
+def pin_images(session: Session, row: TenantRow) -> None:
+    version, running = spec_of(row).kubernetes.version, row.running_version
+    images = _images_for(session, version)
+    # The addons stay those of the old minor until every API server has left it.
+    is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
+    kept = _pin_minor(images, row.images, running) if running and is_leaving else images
+    row.images = _pin_minor(kept, images, version)
+
+
+def _pin_minor(images: Document, source: Document, version: str) -> Document:
     """`images`, with the addon tags that `source` has for this version."""
     minor = version_numbers(version)[1]
     return merge(images, {name: {str(minor): tag_for(source, name, minor)} for name in (CORE_DNS, KONNECTIVITY)})

@@ -12,6 +12,7 @@ import structlog
 from planeyard_core.models.base import Document
 from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.resource import TENANT_LABEL, is_paused
+from planeyard_core.models.transfer import TIMEOUT_ANNOTATION
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_worker.dispatcher.intake import Intake
@@ -31,7 +32,7 @@ _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
     kinds.TENANT_CONTROL_PLANE: lambda resource: [
         *(resource["metadata"].get(key) for key in ("generation", "labels")),
-        resource["metadata"].get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
+        *map(resource["metadata"].get("annotations", {}).get, (ANNOTATIONS["storageQuota"], TIMEOUT_ANNOTATION)),
         is_paused(resource),
     ],
     kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
