@@ -15,6 +15,7 @@ from planeyard_core.pki.certificates import new_ca
 from planeyard_sandbox.shell import attempt
 from tests.support.rest import condition, expect, ready_condition
 from tests.support.specs import deployment, network, resource, sidecar
+from tests.support.stores import query
 from tests.support.waiting import until
 
 CRD_NAME = crd_name("tenantcontrolplanes")
@@ -107,7 +108,7 @@ def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, a
 
 def test_a_resource_is_moved_by_its_spec_unless_it_is_paused(installation, api, team):
     kubectl, timeout, paused = team.kubectl, "kamaji.clastix.io/migration-timeout", "kamaji.clastix.io/paused"
-    installation.store("postgresql")
+    server = installation.store("postgresql")
     kubectl.apply(resource("shop", ONE, annotations={timeout: "soon"}))
     tenant = team.reaches("shop", "Ready")
     admin = installation.inside(tenant)
@@ -123,6 +124,16 @@ def test_a_resource_is_moved_by_its_spec_unless_it_is_paused(installation, api, 
     assert api.settle(api.read(tenant))["status"]["dataStore"] == "postgresql"
     assert kubectl.get("tcp/shop")["status"]["storage"]["dataStoreName"] == "postgresql"
     assert admin.works("get", "configmap/marker")
+
+    far_ahead = "INSERT INTO kine VALUES (1000000000, 'ahead', 1, 0, 0, 0, 0, '', '')"
+    kubectl("scale", "tcp/shop", "--replicas=0")
+    team.reaches("shop", "Sleeping")
+    query(server, far_ahead, installation.storage_name(tenant))
+    kubectl.patch("tcp/shop", {"spec": {"dataStore": "etcd"}})
+    assert "too far behind" in condition(team.reaches("shop", "NotMoved", "OnDataStore"), "OnDataStore")["message"]
+    until(lambda: team.events().get("NotMoved") == "Warning", "an event says so")
+    kubectl.patch("tcp/shop", {"spec": {"dataStore": "postgresql"}})
+    until(lambda: not condition(kubectl.get("tcp/shop"), "OnDataStore"), "the condition goes")
 
 
 def test_the_data_is_erased_when_its_time_is_up_and_the_namespace_stays(installation, api, team):

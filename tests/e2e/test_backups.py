@@ -1,11 +1,13 @@
 """Backups, restores and clones. The tests of this file share one tenant's history."""
 
 import hashlib
+import json
 from base64 import b64decode
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from nacl.secret import SecretBox
 
 from tests.support.rest import condition, expect
 from tests.support.stores import names_in, query
@@ -100,6 +102,20 @@ def test_a_lost_database_is_restored_and_etcd_then_needs_the_callers_consent(ins
     assert api.settle(api.act(tenant, "restore", backupId=again["id"]))["operation"]["warnings"] == []
 
 
+def test_a_restore_waits_for_the_backup_that_was_asked_for_first(installation, api, saved):
+    tenant, earlier = saved.tenant, api.back_up(saved.tenant)
+    with installation.stopped("worker"):
+        safety = api.act(tenant, "backups")
+        installation.sql("UPDATE work SET due_at = NULL WHERE subject_id = %s", safety["id"])
+        restoring = api.act(tenant, "restore", backupId=earlier["id"])
+    installation.make_passes(tenant, 3)
+
+    assert api.outcome(restoring, 0)["stage"] == "Queued"
+    installation.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", safety["id"])
+    api.succeed(safety)
+    api.succeed(restoring)
+
+
 def test_a_schedule_keeps_its_newest_and_a_backup_on_request_lasts_its_time(installation, api, saved):
     tenant, taken = saved.tenant, []
 
@@ -126,7 +142,7 @@ def test_a_schedule_keeps_its_newest_and_a_backup_on_request_lasts_its_time(inst
 
 
 def test_the_last_backup_outlives_its_tenant_and_its_clone_is_a_stranger(installation, api, saved, new_name):
-    installation.store("mysql")
+    mysql = installation.store("mysql")
     old_storage = installation.storage_name(saved.tenant)
     with installation.stopped("worker"):
         last = api.act(saved.tenant, "backups")
@@ -148,5 +164,12 @@ def test_the_last_backup_outlives_its_tenant_and_its_clone_is_a_stranger(install
     anonymous, tokens = installation.kubectl_with(""), (saved.token, token_in(inside))
     logins = [anonymous.works("get", "--raw=/api", *server, f"--token={b64decode(t).decode()}") for t in tokens]
     assert logins == [False, True]
+    stored = query(
+        mysql, "SELECT value FROM kine WHERE name LIKE '%/robot' ORDER BY id", installation.storage_name(clone)
+    )
+    config = json.loads(installation.secrets(clone)["encryption-config"]["encryption.yaml"])
+    box = SecretBox(b64decode(config["resources"][0]["providers"][0]["secretbox"]["keys"][-1]["secret"]))
+    first, old_token = box.decrypt(stored[0][0].split(b":", 5)[5]), b64decode(saved.token)
+    assert (old_token.split(b".")[1] in first, old_token in first) == (True, False)
     trusted = inside.get("configmap/extension-apiserver-authentication", "--namespace=kube-system")["data"]
     assert trusted["client-ca-file"] == installation.secrets(clone)["ca"]["ca.crt"]

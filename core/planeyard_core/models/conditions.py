@@ -13,6 +13,7 @@ WITHIN_QUOTA = "WithinQuota"
 PAUSED = "Paused"
 AUTHORITIES_VALID = "AuthoritiesValid"
 BACKED_UP = "BackedUp"
+ON_DATASTORE = "OnDataStore"
 
 
 class Condition(Model):

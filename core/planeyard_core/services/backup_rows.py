@@ -78,6 +78,9 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
     if has_pending_backup(session, tenant.id):
         raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
+    # It could be of the data before the restore, or of the data after it.
+    if tenant.transfer_id and session.get_one(TransferRow, tenant.transfer_id).backup_id:
+        raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
     now, pending = utc_now(), OperationState.PENDING
     row = BackupRow(
         id=uuid4(),
@@ -99,6 +102,16 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
 def is_being_restored(session: Session, row: BackupRow) -> bool:
     under_way = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
     return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
+
+
+def is_being_copied(session: Session, store_id: UUID) -> bool:
+    """Whether a snapshot may be open, which a compaction would end."""
+    backups = select(BackupRow.id).join(TenantRow).where(TenantRow.datastore_id == store_id)
+    transfers = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
+        transfers.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
+    )
+    return bool(session.scalar(copies.limit(1)))
 
 
 def discard_backup(session: Session, row: BackupRow) -> None:

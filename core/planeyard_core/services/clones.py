@@ -14,6 +14,8 @@ from planeyard_core.models.tenant import TenantCreate
 # Only one tenant can have these.
 _NOT_INHERITED = (
     *("dataStore", "dataStoreSchema", "dataStoreUsername", "controlPlane.ingress", "controlPlane.gateway"),
+    # Annotations claim a load balancer's address or a DNS name.
+    "controlPlane.service.additionalMetadata.annotations",
     *(f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP", "certSANs")),
 )
 _NODE_PORTS = ("networkProfile.port", "addons.konnectivity.server.port")

@@ -41,7 +41,7 @@ from planeyard_core.services.tenant_rows import (
     tenant_view,
     tenant_views,
 )
-from planeyard_core.services.transfers import end_transfer, require_no_transfer, start_transfer
+from planeyard_core.services.transfers import drop_queued_transfer, end_transfer, require_no_transfer, start_transfer
 from planeyard_core.services.version_rows import offered_versions, pin_images
 from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
@@ -229,6 +229,8 @@ def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
             end_transfer(session, row, None)
         row.phase = Phase.DELETING
     else:
+        if kind == OperationKind.SUSPEND:
+            drop_queued_transfer(session, row)
         require_no_transfer(session, row)
         row.phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
     conditions = update_conditions(conditions_of(row), {READY: _QUEUED}, row.updated_at)

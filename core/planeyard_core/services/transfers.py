@@ -113,6 +113,12 @@ def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None)
     _tell(session, transfer)
 
 
+def drop_queued_transfer(session: Session, tenant: TenantRow) -> None:
+    """One can wait for good, as during a pause. A clone cannot do without its own."""
+    if (transfer := transfer_of(session, tenant)) and transfer.stage == Stage.QUEUED and not tenant.inheritance:
+        end_transfer(session, tenant, None)
+
+
 def has_spare_storage(session: Session, tenant_id: UUID) -> bool:
     spares = select(SpareStorageRow.id).join(TransferRow).where(TransferRow.tenant_id == tenant_id)
     return bool(session.scalar(spares.where(SpareStorageRow.erased_at.is_(None)).limit(1)))

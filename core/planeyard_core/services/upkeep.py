@@ -10,7 +10,7 @@ from planeyard_core.models.backup import Restore
 from planeyard_core.models.merge import at_path, merge
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import Suspension, Tenant
+from planeyard_core.models.tenant import ManagedBy, Suspension, Tenant
 from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services.backup_rows import usable_backup
 from planeyard_core.services.placement import not_on_offer, offered_datastores
@@ -72,10 +72,11 @@ class UpkeepService:
             _start(session, row, OperationKind.RESTORE)
             target, chosen = row.datastore, row.spec.get("dataStore")
             if request.data_store not in (None, target.name):
-                require_editable(row)
                 if request.data_store not in (stores := offered_datastores(session)):
                     raise InvalidError.of([not_on_offer("dataStore", request.data_store, stores)])
-                target, row.spec = stores[request.data_store], merge(row.spec, {"dataStore": request.data_store})
+                target = stores[request.data_store]
+                if row.managed_by == ManagedBy.API:
+                    row.spec = merge(row.spec, {"dataStore": request.data_store})
             how = TransferOptions(request.accept_client_restart)
             start_transfer(session, row, target, how, field="dataStore", chosen_before=chosen, backup_id=backup.id)
 

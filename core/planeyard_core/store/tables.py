@@ -117,6 +117,8 @@ class DataStoreRow(Base):
     # etcd's revision at a moment, which is what it is compacted to one interval later.
     marked_revision: Mapped[int | None] = mapped_column(BigInteger)
     marked_at: Mapped[datetime | None]
+    # It does not fall when an etcd is rebuilt.
+    highest_revision: Mapped[int] = mapped_column(BigInteger, default=0)
     deleted_at: Mapped[datetime | None]
 
 
@@ -323,7 +325,7 @@ class BackupRow(Base):
     """Outlives its tenant. Written only under that tenant's lock."""
 
     __tablename__ = "backups"
-    __table_args__ = (Index(None, "tenant_id", "position"),)
+    __table_args__ = (Index(None, "tenant_id", "position"), Index(None, "state"))
 
     id: Mapped[Id]
     position: Mapped[Position]
@@ -372,6 +374,8 @@ class TransferRow(Base):
     digest: Mapped[str | None]
     # It failed after the switch and could not go back, so the old storage stays until the tenant runs again.
     keeps_source: Mapped[bool] = mapped_column(default=False)
+    # The old storage may have writes that are nowhere else, so it stays until the tenant is erased.
+    source_is_unique: Mapped[bool] = mapped_column(default=False)
 
 
 class SpareStorageRow(Base):

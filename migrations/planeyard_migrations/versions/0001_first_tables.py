@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("size_bytes", sa.BigInteger(), nullable=True),
         sa.Column("marked_revision", sa.BigInteger(), nullable=True),
         sa.Column("marked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("highest_revision", sa.BigInteger(), nullable=False),
         sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datastores")),
         sa.UniqueConstraint("position", name=op.f("uq_datastores_position")),
@@ -386,6 +387,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_backups")),
         sa.UniqueConstraint("position", name=op.f("uq_backups_position")),
     )
+    op.create_index(op.f("ix_backups_state"), "backups", ["state"], unique=False)
     op.create_index(op.f("ix_backups_tenant_id_position"), "backups", ["tenant_id", "position"], unique=False)
     op.create_table(
         "transfers",
@@ -418,6 +420,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=True),
         sa.Column("keeps_source", sa.Boolean(), nullable=False),
+        sa.Column("source_is_unique", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["backup_id"], ["backups.id"], name=op.f("fk_transfers_backup_id")),
         sa.ForeignKeyConstraint(["source_id"], ["datastores.id"], name=op.f("fk_transfers_source_id")),
         sa.ForeignKeyConstraint(["target_id"], ["datastores.id"], name=op.f("fk_transfers_target_id")),

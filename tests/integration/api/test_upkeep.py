@@ -66,7 +66,7 @@ def test_a_move_takes_a_place_and_shuts_out_all_but_a_deletion(server, api, name
     assert (moving["operation"]["kind"], moving["status"]["dataStore"]) == ("move", "etcd")
     assert reason(api.patch(f"/tenants/{other['id']}", json={"spec": {"dataStore": target}})) == "NoRoom"
     assert reason(api.delete(f"/datastores/{target}")) == "DataStoreInUse"
-    clashes = [api.post(f"{path}/{verb}") for verb in VERBS]
+    clashes = [api.post(f"{path}/{verb}") for verb in VERBS if verb != "suspend"]
     clashes += [api.put(f"{path}/scale", json={"replicas": 2}), api.patch(path, json={"spec": {"dataStore": "etcd"}})]
     clashes.append(api.post(f"{path}/restore", json={"backupId": backup["id"]}))
     assert {reason(response) for response in clashes} == {"OperationInProgress"}
@@ -77,6 +77,15 @@ def test_a_move_takes_a_place_and_shuts_out_all_but_a_deletion(server, api, name
         "superseded",
         0,
     )
+
+
+def test_a_suspension_cancels_a_move_only_while_it_is_queued(server, api, tenant):
+    moving = api.change(tenant, spec={"dataStore": "spare"})
+
+    assert (api.act(tenant, "suspend")["spec"], api.outcome(moving, 0)["state"]) == ({}, "superseded")
+    api.change(tenant, spec={"dataStore": "spare"})
+    server.store.sql("UPDATE transfers SET stage = 'Copying' WHERE tenant_id = :id", id=tenant["id"])
+    assert reason(api.post(f"/tenants/{tenant['id']}/suspend")) == "OperationInProgress"
 
 
 def test_consent_to_a_restart_is_taken_from_each_way_in(server, api, rpc, name):
@@ -160,11 +169,15 @@ def test_a_backup_is_restored_only_by_its_tenant_and_cloned_only_in_its_project(
     restoring = rpc("RestoreTenant", id=tenant["id"], backup_id=backup["id"], data_store="spare")["tenant"]
     assert (restoring["operation"]["kind"], restoring["spec"]) == ("restore", {"dataStore": "spare"})
     assert reason(api.delete(f"/backups/{backup['id']}")) == "BackupInUse"
+    assert reason(api.post(f"/tenants/{tenant['id']}/backups")) == "OperationInProgress"
 
 
 def test_a_clone_takes_the_spec_without_the_addresses_and_has_keys_of_its_own(server, api, name):
     store = server.store
-    spec = service(serviceType="NodePort") | network(address="192.0.2.44", port=30944, podCidr="10.77.0.0/16")
+    claim = {"annotations": {"external-dns.alpha.kubernetes.io/hostname": "mine.example.test"}}
+    spec = service(serviceType="NodePort", additionalMetadata=claim) | network(
+        address="192.0.2.44", port=30944, podCidr="10.77.0.0/16"
+    )
     original = store.pass_for_ready(api.create(name, plan="complete", spec=spec | {"dataStoreSchema": name}))
     request = {"name": f"{name}-2", "fromBackup": store.pass_for_taken(api.act(original, "backups"), original)["id"]}
 
@@ -183,6 +196,7 @@ def test_a_clone_takes_the_spec_without_the_addresses_and_has_keys_of_its_own(se
     profile = made["effectiveSpec"]["networkProfile"]
     assert (made["plan"], made["storageQuota"], profile["podCidr"]) == ("complete", "5Gi", "10.77.0.0/16")
     assert (profile["port"] != 30944, "dataStoreSchema" in made["effectiveSpec"]) == (True, False)
+    assert "mine.example.test" not in json.dumps(made)
     sealed = "SELECT sealed_identity FROM tenant_keys WHERE tenant_id = :id"
     old, new = (store.vault.open(IDENTITY, t["id"], store.sql(sealed, id=t["id"])[0][0]) for t in (original, made))
     assert (old.cas != new.cas, old.service_account_keys != new.service_account_keys) == (True, True)

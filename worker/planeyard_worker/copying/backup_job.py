@@ -28,6 +28,7 @@ from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.reconciler.lease import Lease
 
 _WHILE_IN_USE = timedelta(minutes=1)
+_AFTER_A_FAILURE = timedelta(minutes=5)
 
 
 def open_backup(backup: BackupRow, vault: Vault, hold: Hold) -> tuple[Cover, Iterator[Record]]:
@@ -119,6 +120,8 @@ class BackupJob:
                 conditions = update_conditions(conditions_of(tenant), {BACKED_UP: outcome}, now)
                 tenant.conditions = [condition.document() for condition in conditions]
                 _thin_out(session, row)
+                if not taken and (schedule := schedule_of(tenant)):
+                    tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
             # Its own next run removes the files of other tries, and a deletion may be waiting.
             work.mark_due(session, [row.id, *([tenant.id] if tenant.phase == Phase.DELETING else [])])
             announce_change(session, tenant.id)

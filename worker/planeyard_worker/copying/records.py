@@ -12,8 +12,8 @@ NOT_RESTORED = (
     f"clusterrolebindings/{CREDENTIAL_PREFIX}".encode(),
     b"secrets/kube-system/bootstrap-token-",
 )
+# Besides those.
 NOT_CLONED = (
-    *NOT_RESTORED,
     *(b"minions/", b"csinodes/", b"volumeattachments/", b"resourceslices/", b"leases/kube-node-lease/"),
     *(b"certificatesigningrequests/", b"events/", b"leases/kube-system/"),
     # These name the original's CAs. The API server would add the clone's to them, and drop none.

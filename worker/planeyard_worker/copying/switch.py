@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.models.merge import merge
 from planeyard_core.models.transfer import Inheritance
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow, JoinTokenRow, SpareStorageRow, TenantRow
+from planeyard_core.store.tables import DataStoreRow, JoinTokenRow, SpareStorageRow, TenantRow, TransferRow
 
 
 def swap_storage(session: Session, tenant: TenantRow, spare: SpareStorageRow) -> None:
@@ -27,6 +27,7 @@ def note_restored(session: Session, tenant: TenantRow) -> None:
     tenant.writes_blocked = True
     if tenant.inheritance:
         tenant.inheritance = Inheritance.COPIED
+    session.execute(update(TransferRow).filter_by(tenant_id=tenant.id, keeps_source=True).values(source_is_unique=True))
     # No join token is restored, and their secrets are not kept to write them again.
     tokens = update(JoinTokenRow).filter_by(tenant_id=tenant.id, revoked_at=None, unbound_at=None)
     session.execute(tokens.where(JoinTokenRow.bound_at.is_not(None)).values(revoked_at=utc_now()))

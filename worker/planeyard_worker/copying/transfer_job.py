@@ -7,7 +7,7 @@ that a failed or frozen try does can reach data that is in use.
 import secrets
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from uuid import uuid4
 
@@ -27,19 +27,23 @@ from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantKeysRow, TenantRow, TransferRow
 from planeyard_core.store.vault import IDENTITY, Vault
 from planeyard_worker.copying.backup_job import open_backup
-from planeyard_worker.copying.errors import CopyError, judge, require_tries_left
+from planeyard_worker.copying.errors import TRIES, CopyError, judge, require_tries_left
 from planeyard_worker.copying.places import Place, open_place
 from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, Tally, sifted
 from planeyard_worker.copying.spares import LAST_SWEEP_AFTER, erase_spares
 from planeyard_worker.copying.switch import note_restored, swap_storage
+from planeyard_worker.copying.tokens import with_void_tokens
 from planeyard_worker.datastores.contents import Record
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.reconciler.lease import Lease
 
 # For storage that is lost: more revisions than a cluster makes in years.
 _UNKNOWN_REVISIONS = 10**9
+# For an etcd that may have been rebuilt: what it had made since its revision was last noted.
+_SINCE_LAST_CHECK = 2000
+_LATE_WRITES = "A pod that had not stopped wrote to the old storage after the copy. That storage is kept."
 _WHILE_KEPT = timedelta(seconds=30)
 
 
@@ -109,8 +113,9 @@ class TransferJob:
         if self._backup:
             cover, records = open_backup(self._backup, self._vault, self._hold)
             revision = self._served_revision(cover.revision)
-            unwanted = NOT_CLONED if self._tenant.inheritance else NOT_RESTORED
-            digest = self._fill(target, sifted(records, unwanted), revision)
+            if self._tenant.inheritance:
+                records = with_void_tokens(sifted(records, NOT_CLONED), cover.identity.encryption_keys)
+            digest = self._fill(target, sifted(records, NOT_RESTORED), revision)
         else:
             with self._source().snapshot() as snapshot:
                 revision = snapshot.revision
@@ -148,17 +153,30 @@ class TransferJob:
             end_transfer(session, tenant, self._deadline())
 
     def _clean_up(self) -> None:
-        warnings = erase_spares(self._lease, self._pool, source_too=True)
-        with self._changing() as (session, tenant, _):
+        is_unique = not self._backup and self._source_has_changed()
+        warnings = [_LATE_WRITES] if is_unique else erase_spares(self._lease, self._pool, source_too=True)
+        with self._changing() as (session, tenant, transfer):
+            transfer.source_is_unique = is_unique
             operation = newest_operation(session, tenant)
             operation.warnings = [*operation.warnings, *warnings]
             end_transfer(session, tenant, self._deadline())
+
+    def _source_has_changed(self) -> bool:
+        """A pod that outlived the fence could still write there while the new ones started."""
+        with self._changing() as (session, _, transfer):
+            left = select(SpareStorageRow, DataStoreRow).join(DataStoreRow).where(SpareStorageRow.is_source)
+            spare, store = session.execute(left.where(SpareStorageRow.transfer_id == transfer.id)).one()
+        with suppress(DataStoreError, CopyError):
+            if not store.fault_reason:
+                return self._place(store, spare.name, spare.login).digest() != self._transfer.digest
+        return False
 
     def _sweep(self) -> None:
         """After the transfer has ended, however it did."""
         tenant, transfer = self._tenant, self._transfer
         is_leaving = tenant.phase == Phase.DELETING
-        keeps = transfer.keeps_source and not (tenant.ready_replicas or (is_leaving and not tenant.retained_until))
+        is_needed = transfer.source_is_unique or (transfer.keeps_source and not tenant.ready_replicas)
+        keeps = is_needed and not (is_leaving and not tenant.retained_until)
         left = erase_spares(self._lease, self._pool, source_too=not keeps)
         if is_leaving and not tenant.deleted_at:
             with self._lease.transaction() as session:
@@ -187,10 +205,13 @@ class TransferJob:
         try:
             with source.snapshot() as snapshot:
                 return snapshot.revision
-        except DataStoreError:
-            # Lost keys do not lower the revision of the etcd that had them.
-            is_same_etcd = isinstance(source.driver, EtcdStore) and self._target.id == self._tenant.datastore_id
-            return at_backup if is_same_etcd else max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
+        except DataStoreError as error:
+            store = self._tenant.datastore
+            if not (error.reason == STORAGE_MISSING or store.fault_reason or self._lease.claim.attempts + 2 >= TRIES):
+                raise
+            if isinstance(source.driver, EtcdStore) and self._target.id == store.id:
+                return max(at_backup, store.highest_revision + _SINCE_LAST_CHECK)
+            return max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
 
     def _outrun(self, target: Place, revision: int) -> None:
         """A watcher that has seen a higher revision than the store has would wait for it, and see nothing."""

@@ -24,7 +24,7 @@ def keep_schedule(session: Session, tenant: TenantRow, current: Pass) -> datetim
     interval = timedelta(seconds=schedule.interval_seconds)
     if tenant.scheduled_backup_at and now < tenant.scheduled_backup_at + interval:
         return tenant.scheduled_backup_at + interval
-    if not tenant.first_ready_at or has_pending_backup(session, tenant.id):
+    if not tenant.first_ready_at or tenant.transfer_id or has_pending_backup(session, tenant.id):
         return now + _WHILE_BUSY
     try:
         start_backup(session, tenant, scheduled=True)

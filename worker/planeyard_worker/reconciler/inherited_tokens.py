@@ -1,4 +1,4 @@
-"""A clone's long-lived service-account tokens were signed by its original, and still open that one.
+"""A clone's long-lived service-account tokens were signed by its original, and are of no use in the clone.
 
 They are emptied before anyone gets a credential for the clone, and its controller manager fills them again.
 """

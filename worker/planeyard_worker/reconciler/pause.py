@@ -1,5 +1,7 @@
 """Kamaji's annotation, which makes Planeyard leave a tenant's objects alone. Credentials are still served."""
 
+from datetime import datetime
+
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
@@ -14,6 +16,7 @@ from planeyard_core.services.tenant_rows import is_stopped_by_provider
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
+from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Pass
 
 PAUSE = Verdict(True, "Paused", f"Nothing is changed or repaired while the resource has {PAUSE_ANNOTATION}.")
@@ -25,9 +28,9 @@ def check_pause(current: Pass) -> bool:
     has_resource = not tenant.deleted_at and (
         tenant.managed_by != ManagedBy.API or tenant.resource_replicas is not None
     )
-    is_overruled = (
-        is_stopped_by_provider(tenant) or tenant.force_deletion or (transfer and transfer.stage != Stage.QUEUED)
-    )
+    is_going_back = current.operation.error_reason and not current.operation.state.ended
+    is_half_done = is_going_back or (transfer and transfer.stage != Stage.QUEUED)
+    is_overruled = is_stopped_by_provider(tenant) or tenant.force_deletion or is_half_done
     if has_resource and not is_overruled:
         live = current.cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name))
         if live and is_paused(live) and current.crds.serve(kinds.TENANT_CONTROL_PLANE):
@@ -42,14 +45,15 @@ def report_pause_to_resource(current: Pass, live: Document) -> None:
     current.cluster.replace(live, "status", live.get("status", {}) | {"conditions": conditions})
 
 
-def report_pause_to_row(session: Session, current: Pass) -> None:
-    """The rest of the status stays as it was, and no deadline runs."""
+def report_pause_to_row(session: Session, current: Pass) -> datetime | None:
+    """The rest of the status stays as it was, and no deadline runs. Returns when the next backup is due."""
     tenant = session.get_one(TenantRow, current.tenant.id)
     tenant.conditions = _with_pause(tenant.conditions, current)
     if not (operation := newest_operation(session, tenant)).state.ended:
         operation.state, operation.stage = OperationState.PENDING, PAUSE.reason
     if transfer := transfer_of(session, tenant):
         transfer.stage_since = current.now
+    return keep_schedule(session, tenant, current)
 
 
 def _with_pause(conditions: list[Document], current: Pass) -> list[Document]:

@@ -20,7 +20,7 @@ from planeyard_worker.reconciler.routes import write_route
 from planeyard_worker.reconciler.service import write_service
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
 from planeyard_worker.reconciler.storage import claim_names, open_datastore, provision_storage
-from planeyard_worker.reconciler.transfer import keep_pods_off, stop_pods, transferring
+from planeyard_worker.reconciler.transfer import judge_placement, keep_pods_off, stop_pods, transferring
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
 from planeyard_worker.render.konnectivity import render_egress_config
@@ -32,6 +32,7 @@ from planeyard_worker.render.secrets import render_secrets
 
 def provision(current: Pass) -> Verdict:
     found, owner = current.found, _owner(current)
+    judge_placement(current)
     keep_pods_off(current)
     if is_stopped_by_provider(current.tenant):
         stop_pods(current)
@@ -68,6 +69,7 @@ def _converge(current: Pass, owner: Document) -> Verdict:
 
     ready = rollout_verdict(deployment, list(ours(current, kinds.POD).values()))
     if ready.holds:
+        found.version = blueprint.spec.kubernetes.version if deployment["spec"]["replicas"] else None
         for file in old_files:
             cluster.delete(file)
     elif deployment["spec"]["replicas"]:

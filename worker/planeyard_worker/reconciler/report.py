@@ -29,9 +29,8 @@ log = structlog.get_logger(__name__)
 _LAST_SWEEP_AFTER = timedelta(hours=1)
 
 
-def start_operation_clock(session: Session, tenant: TenantRow, deadline: datetime) -> None:
+def start_operation_clock(operation: OperationRow, deadline: datetime) -> None:
     """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
-    operation = newest_operation(session, tenant)
     if operation.state == OperationState.PENDING:
         operation.state = OperationState.RUNNING
         operation.deadline_at = None if operation.kind == OperationKind.DELETE else deadline
@@ -115,8 +114,7 @@ def _record_observations(tenant: TenantRow, found: Findings) -> None:
         tenant.service_url = found.blueprint.url(found.addresses.cluster_ip)
         tenant.load_balancer_address = found.addresses.load_balancer
         tenant.replicas, tenant.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
-        if found.ready.holds:
-            tenant.running_version = found.blueprint.spec.kubernetes.version
+        tenant.running_version = found.version or tenant.running_version
 
 
 def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: datetime) -> None:

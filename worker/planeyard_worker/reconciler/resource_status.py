@@ -61,10 +61,8 @@ def _news(old: list[Condition], new: list[Condition]) -> Iterator[Event]:
 
 def _kubernetes_resources(current: Pass, old: resource.TenantControlPlaneStatus) -> resource.KubernetesResourcesStatus:
     found, blueprint = current.found, current.found.blueprint
-    running = current.tenant.running_version
-    if blueprint and found.ready.holds:
-        running = blueprint.spec.kubernetes.version
-    version = resource.VersionStatus(version=running, status=_state(current, ever_ready=running is not None))
+    state = _state(current, ever_ready=bool(current.tenant.first_ready_at or found.ready.holds))
+    version = resource.VersionStatus(version=found.version or current.tenant.running_version, status=state)
     if not (blueprint and found.service and found.deployment):
         unchanged = dict(old.kubernetes_resources or ())
         return resource.KubernetesResourcesStatus(**unchanged | {"version": version})

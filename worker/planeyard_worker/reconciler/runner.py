@@ -14,6 +14,7 @@ from planeyard_core.errors import PlaneyardError, UnavailableError
 from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
 from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.services.master_keys import require_keys_of_backups
+from planeyard_core.services.operations import newest_operation
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
@@ -100,9 +101,10 @@ class Reconciler:
         tenant_id, now = lease.claim.subject_id, utc_now()
         with lease.transaction() as session:
             tenant = session.get_one(TenantRow, tenant_id)
+            operation = newest_operation(session, tenant)
             if not lease.claim.is_patrol:
                 deadline = now + timedelta(seconds=self._settings.operation_deadline_seconds)
-                start_operation_clock(session, tenant, deadline)
+                start_operation_clock(operation, deadline)
             unsettled = select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)
             current = Pass(
                 tenant=tenant,
@@ -116,6 +118,7 @@ class Reconciler:
                 crds=self._crds,
                 settings=self._settings,
                 transfer=transfer_of(session, tenant),
+                operation=operation,
             )
         if tenant.managed_by == ManagedBy.KUBERNETES:
             current.cluster = Applier(self._cluster, lease.hold, partial(may_overwrite, current))
@@ -133,9 +136,7 @@ class Reconciler:
             current.found.retry = True
         with current.lease.transaction() as session:
             delays = []
-            if paused:
-                report_pause_to_row(session, current)
-            elif appointment := report_to_row(session, current):
+            if appointment := (report_pause_to_row if paused else report_to_row)(session, current):
                 delays.append(appointment - utc_now())
             if current.found.retry:
                 delays.append(_back_off(current.lease.claim.attempts))

@@ -14,7 +14,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, Verdict
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow, TransferRow
+from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow, TransferRow
 from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
@@ -60,6 +60,8 @@ class Findings:
     gateway_ports: dict[str, list[int]] = field(default_factory=dict)
     secrets: Secrets | None = None
     deployment: Document | None = None
+    version: str | None = None
+    """That every pod runs and serves."""
     tunnel_route: Document | None = None
     egress_config: Document | None = None
     inside: list[Document] | None = None
@@ -109,6 +111,7 @@ class Pass:
     crds: Crds
     settings: WorkerSettings
     transfer: TransferRow | None
+    operation: OperationRow
     found: Findings = field(default_factory=Findings)
 
     def grants_of(self, kind: type[Grant]) -> tuple[list[Grant], list[Grant]]:

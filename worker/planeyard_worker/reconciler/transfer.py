@@ -6,8 +6,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.conditions import ON_DATASTORE, Verdict
 from planeyard_core.models.transfer import Inheritance, Stage
+from planeyard_core.services.backup_rows import has_pending_backup
+from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.services.transfers import end_transfer, enter_stage, keep_source, note_failure
 from planeyard_core.store.database import take_turns
 from planeyard_core.store.tables import TenantRow, TransferRow
@@ -19,11 +21,23 @@ from planeyard_worker.render.blueprint import tenant_of
 
 _WITH_A_SLOT = (Stage.PREPARING, Stage.STOPPING, Stage.COPYING)
 _LOOK_FOR_A_SLOT = timedelta(seconds=2)
+# A pass is due at a stage's deadline. If it comes this late, the time went by with no worker, and is given again.
+_NO_WORKER_AFTER = timedelta(seconds=10)
 
 
 def transferring(transfer: TransferRow) -> Verdict:
     what = "restored from a backup" if transfer.backup_id else "moved to another datastore"
     return Verdict(False, "Transferring", f"The tenant is being {what}. Its operation has the stage.")
+
+
+def judge_placement(current: Pass) -> None:
+    """A resource goes on naming the target of a move that failed, so its owner has to be told."""
+    tenant, wanted = current.tenant, spec_of(current.tenant).data_store
+    current.found.verdicts[ON_DATASTORE] = None
+    if wanted != tenant.datastore.name and not current.transfer:
+        cause = f" {current.operation.error_message}" if current.operation.error_reason else ""
+        message = f"The tenant is on '{tenant.datastore.name}', and not on '{wanted}'.{cause}"
+        current.found.verdicts[ON_DATASTORE] = Verdict(False, "NotMoved", message)
 
 
 def keep_pods_off(current: Pass) -> None:
@@ -55,8 +69,11 @@ def advance_transfer(session: Session, tenant: TenantRow, transfer: TransferRow,
     """Returns the time, if any, by which the next pass has to be made."""
     found, now, stage = current.found, current.now, transfer.stage
     patience = timedelta(seconds=current.settings.operation_deadline_seconds)
-    if stage == Stage.QUEUED and (transfer.backup_id or _could_restart(found.deployment)):
-        if not _has_slot(session, current.settings.max_copies):
+    # A restore is also for a tenant whose pass gets nowhere, since its storage is lost.
+    if stage == Stage.QUEUED and ((transfer.backup_id and not found.deployment) or _could_restart(found.deployment)):
+        # A backup that was asked for first must have the data from before the restore.
+        is_second = transfer.backup_id and has_pending_backup(session, tenant.id)
+        if is_second or not _has_slot(session, current.settings.max_copies):
             transfer.stage_since = now
             return now + _LOOK_FOR_A_SLOT
         enter_stage(session, tenant, transfer, Stage.PREPARING)
@@ -65,6 +82,8 @@ def advance_transfer(session: Session, tenant: TenantRow, transfer: TransferRow,
     elif stage == Stage.STARTING and (found.asleep or found.stopped or _is_serving(found.deployment)):
         enter_stage(session, tenant, transfer, Stage.CLEANING)
     elif stage in (Stage.QUEUED, Stage.STOPPING, Stage.STARTING, Stage.STOPPING_AGAIN):
+        if now > transfer.stage_since + patience + _NO_WORKER_AFTER:
+            transfer.stage_since = now
         if now < transfer.stage_since + patience:
             return transfer.stage_since + patience
         _give_up(session, tenant, transfer, found.ready, now + patience)

@@ -8,6 +8,7 @@ from sqlalchemy import or_
 
 from planeyard_core.errors import InvalidError, PlaneyardError
 from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.services.backup_rows import is_being_copied
 from planeyard_core.services.datastore_rows import full_spec
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
@@ -58,6 +59,7 @@ class StoreKeeper:
         pool: DataStorePool,
     ) -> None:
         self._period = timedelta(seconds=settings.datastore_check_seconds)
+        self._longest_copy = timedelta(seconds=settings.copy_deadline_seconds)
         self._database = database
         self._vault = vault
         self._cluster = cluster
@@ -157,6 +159,9 @@ class StoreKeeper:
         if not isinstance(store.driver, EtcdStore):
             return self._period
         is_due = row.marked_at is None or now - row.marked_at >= interval
+        if is_due and row.marked_at and now - row.marked_at < interval + self._longest_copy:
+            with lease.transaction() as session:
+                is_due = not is_being_copied(session, row.id)
         try:
             lease.hold()
             status = store.driver.status()
@@ -168,6 +173,7 @@ class StoreKeeper:
         with lease.transaction() as session:
             fresh = session.get_one(DataStoreRow, row.id)
             fresh.size_bytes = status.size
+            fresh.highest_revision = max(fresh.highest_revision, status.header.revision)
             if is_due:
                 fresh.marked_revision, fresh.marked_at = status.header.revision, now
         return interval
