@@ -23,7 +23,7 @@ _CONNECTIONS = 20
 def serve(settings: ApiSettings) -> None:
     configure_logging(settings.log_level)
     database = Database(settings.database_url.get_secret_value(), pool_size=_CONNECTIONS)
-    services = Services(database, Vault(settings.master_keys.get_secret_value()))
+    services = Services(database, Vault(settings.master_keys.get_secret_value()), settings.webhook_allowed_cidrs)
 
     # gRPC lives in the lifespan: its objects bind to the running loop, and uvicorn re-raises SIGTERM.
     @asynccontextmanager

@@ -16,10 +16,13 @@ class Status(NamedTuple):
 _STATUSES: dict[type[errors.PlaneyardError], Status] = {
     errors.InvalidError: Status(HTTPStatus.UNPROCESSABLE_ENTITY, StatusCode.INVALID_ARGUMENT),
     errors.UnauthenticatedError: Status(HTTPStatus.UNAUTHORIZED, StatusCode.UNAUTHENTICATED),
+    errors.ForbiddenError: Status(HTTPStatus.FORBIDDEN, StatusCode.PERMISSION_DENIED),
     errors.NotFoundError: Status(HTTPStatus.NOT_FOUND, StatusCode.NOT_FOUND),
     errors.AlreadyExistsError: Status(HTTPStatus.CONFLICT, StatusCode.ALREADY_EXISTS),
     errors.WrongStateError: Status(HTTPStatus.CONFLICT, StatusCode.FAILED_PRECONDITION),
     errors.StaleEtagError: Status(HTTPStatus.PRECONDITION_FAILED, StatusCode.ABORTED),
+    errors.ExpiredError: Status(HTTPStatus.GONE, StatusCode.OUT_OF_RANGE),
+    errors.RateLimitedError: Status(HTTPStatus.TOO_MANY_REQUESTS, StatusCode.RESOURCE_EXHAUSTED),
     errors.TooLargeError: Status(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, StatusCode.RESOURCE_EXHAUSTED),
     errors.UnavailableError: Status(HTTPStatus.SERVICE_UNAVAILABLE, StatusCode.UNAVAILABLE),
     errors.PlaneyardError: Status(HTTPStatus.INTERNAL_SERVER_ERROR, StatusCode.INTERNAL),

@@ -103,17 +103,17 @@ def seed(
 @app.command()
 def create_key(name: str) -> None:
     """Print a new admin API key. It cannot be shown again."""
-    from planeyard_core.services.api_keys import ApiKeyService
+    from planeyard_core.services.api_keys import add_admin_key
 
-    typer.echo(ApiKeyService(_migrated_database()).create(name))
+    typer.echo(add_admin_key(_migrated_database(), name))
 
 
 @app.command()
 def revoke_key(name: str) -> None:
-    """Make an API key stop working."""
-    from planeyard_core.services.api_keys import ApiKeyService
+    """Make an admin API key stop working."""
+    from planeyard_core.services.api_keys import revoke_admin_key
 
-    ApiKeyService(_migrated_database()).revoke(name)
+    revoke_admin_key(_migrated_database(), name)
 
 
 def _vault() -> "Vault":

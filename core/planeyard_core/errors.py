@@ -44,6 +44,10 @@ class UnauthenticatedError(PlaneyardError):
     pass
 
 
+class ForbiddenError(PlaneyardError):
+    pass
+
+
 class NotFoundError(PlaneyardError):
     pass
 
@@ -58,6 +62,16 @@ class WrongStateError(PlaneyardError):
 
 class StaleEtagError(PlaneyardError):
     pass
+
+
+class ExpiredError(PlaneyardError):
+    pass
+
+
+class RateLimitedError(PlaneyardError):
+    def __init__(self, reason: str, message: str, retry_seconds: int) -> None:
+        super().__init__(reason, message)
+        self.retry_seconds = retry_seconds
 
 
 class TooLargeError(PlaneyardError):

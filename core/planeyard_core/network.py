@@ -1,4 +1,9 @@
-from ipaddress import ip_interface
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_interface
+
+_NAT64, _GLOBAL_UNICAST = IPv6Network("64:ff9b::/96"), IPv6Network("2000::/3")
+# Older Pythons call most of it global, and a cloud has served its metadata there.
+_PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")
 
 
 def host_port(host: str, port: int) -> str:
@@ -16,3 +21,13 @@ def family_of(text: str) -> int | None:
         return ip_interface(text).version
     except ValueError:
         return None
+
+
+def is_allowed_target(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network | IPv6Network]) -> bool:
+    """Public, or in one of the ranges. An IPv6 address that stands for an IPv4 one is judged as that."""
+    if isinstance(address, IPv6Address):
+        translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    is_unicast = address in _GLOBAL_UNICAST if address.version == 6 else not address.is_multicast
+    is_public = is_unicast and address.is_global and address not in _PROTOCOL_ASSIGNMENTS
+    return is_public or any(address in network for network in allowed)

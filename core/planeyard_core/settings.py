@@ -1,12 +1,13 @@
 """Settings come from `PLANEYARD_*` variables. Each process reads only the ones that it needs."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.models.webhook import MAX_WEBHOOKS
 
 
 class Settings(BaseSettings):
@@ -29,13 +30,21 @@ class VaultSettings(Settings):
     master_keys: SecretStr
 
 
+def _split(text: object) -> object:
+    return [part.strip() for part in text.split(",")] if isinstance(text, str) else text
+
+
+class TargetSettings(Settings):
+    webhook_allowed_cidrs: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)] = []
+
+
 class ClusterSettings(Settings):
     redis_url: SecretStr
     kubeconfig: Path | None = None
     max_copies: int = Field(2, ge=1)
 
 
-class ApiSettings(VaultSettings):
+class ApiSettings(VaultSettings, TargetSettings):
     host: str = "127.0.0.1"
     http_port: int = Field(8080, ge=1, le=65535)
     grpc_port: int = Field(9090, ge=1, le=65535)
@@ -43,9 +52,11 @@ class ApiSettings(VaultSettings):
 
 class DispatcherSettings(ClusterSettings):
     max_passes: int = Field(16, ge=2)
+    # Longer than a webhook is retried.
+    event_retention_days: int = Field(90, ge=4, le=3650)
 
 
-class WorkerSettings(VaultSettings, ClusterSettings):
+class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
     worker_threads: int = Field(16, ge=1)
     operation_deadline_seconds: int = Field(300, ge=1)
     copy_deadline_seconds: int = Field(900, ge=1)
@@ -57,5 +68,5 @@ class WorkerSettings(VaultSettings, ClusterSettings):
 
     @property
     def threads(self) -> int:
-        """Backups and transfers each have some of their own, so that they hold up no pass."""
-        return self.worker_threads + 2 * self.max_copies
+        """Backups, transfers and webhooks each have some of their own, so that they hold up no pass."""
+        return self.worker_threads + 2 * self.max_copies + MAX_WEBHOOKS

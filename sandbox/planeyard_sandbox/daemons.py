@@ -23,6 +23,7 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
         "PLANEYARD_MEASURE_SECONDS": "10",
         "PLANEYARD_PATROL_SECONDS": "10",
+        "PLANEYARD_WEBHOOK_ALLOWED_CIDRS": "127.0.0.0/8,::1/128",
     }
 
 

@@ -13,8 +13,9 @@ import redis
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.crd import crds_yaml
+from planeyard_core.models.member_fields import MemberField
 from planeyard_core.models.resource import GROUP, PLURAL, VERSION
-from planeyard_core.services.api_keys import ApiKeyService
+from planeyard_core.services.api_keys import add_admin_key, revoke_admin_key
 from planeyard_core.services.catalog import seed
 from planeyard_core.store.database import Database, utc_now
 from planeyard_core.store.schema import migrate
@@ -143,14 +144,14 @@ class Startup:
         guest = {"conntrack": {"maxPerCore": 0}, "oomScoreAdj": 0}
         addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
         plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
+        plan["memberFields"] = [MemberField.VERSION, MemberField.REPLICAS]
         offer = {"versions": [version], "dataStores": [store], "plans": [plan]}
         catalog = Catalog.parse(offer).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
         seed(database, Vault(sandbox.state.master_key), catalog)
-        keys = ApiKeyService(database)
         # An interrupted start may have stored a key that nobody knows.
         with suppress(NotFoundError):
-            keys.revoke("sandbox")
-        sandbox.state.token = keys.create("sandbox")
+            revoke_admin_key(database, "sandbox")
+        sandbox.state.token = add_admin_key(database, "sandbox")
         sandbox.save(sandbox.state)
 
     def _kubectl_output(self, *arguments: str) -> str:

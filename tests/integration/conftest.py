@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import uuid4
 
 import httpx
@@ -14,6 +15,7 @@ from sqlalchemy import text
 from planeyard_core.models.backup import Original
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.services import Services
+from planeyard_core.services.api_keys import add_admin_key
 from planeyard_core.services.catalog import seed
 from planeyard_core.store.database import Database
 from planeyard_core.store.schema import migrate
@@ -38,6 +40,14 @@ class Store:
     @property
     def services(self):
         return Services(self.database, self.vault)
+
+    @cached_property
+    def key(self):
+        return add_admin_key(self.database, "test")
+
+    @cached_property
+    def admin(self):
+        return self.services.api_keys.authenticate(f"Bearer {self.key}")
 
     @property
     def environment(self):
@@ -167,7 +177,7 @@ def server(installation, catalog, tmp_path_factory):
 
         try:
             until(answers, "the API answers")
-            yield Server(store, url, f"127.0.0.1:{grpc_port}", store.services.api_keys.create("test"), process, log)
+            yield Server(store, url, f"127.0.0.1:{grpc_port}", store.key, process, log)
         finally:
             process.terminate()
             process.wait(30)

@@ -1,15 +1,18 @@
 """The gRPC API through the generated stubs, with dicts for messages."""
 
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any
 
 import grpc
-from google.protobuf import json_format, message_factory
+from google.protobuf import descriptor_pool, json_format, message_factory
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
-from planeyard_api.grpc.server import SERVICES
+from planeyard_api.grpc.server import SERVICE_NAMES
 from tests.support.rest import Json
 
+SERVICES = map(descriptor_pool.Default().FindServiceByName, SERVICE_NAMES)
 METHODS = {method.name: method for service in SERVICES for method in service.methods}
 
 
@@ -18,10 +21,13 @@ class RefusalError(Exception):
         super().__init__(error.details())
         self.code: str = error.code().name
         self.reason = ""
+        self.retry_seconds = 0
         self.faults: dict[str, str] = {}
         status = rpc_status.from_call(error)
         for detail in status.details if status else ():
             info, bad_request = error_details_pb2.ErrorInfo(), error_details_pb2.BadRequest()
+            if detail.Unpack(retry := error_details_pb2.RetryInfo()):
+                self.retry_seconds = retry.retry_delay.seconds
             if detail.Unpack(info):
                 self.reason = info.reason
             if detail.Unpack(bad_request):
@@ -38,13 +44,21 @@ class Rpc:
         return self.send(name, request.SerializeToString())
 
     def send(self, name: str, request: bytes) -> Json:
+        """Of a stream, the first message."""
+        with closing(self.stream(name, request)) as replies:
+            return next(replies)
+
+    def stream(self, name: str, request: bytes) -> Generator[Json, None, None]:
         method = METHODS[name]
-        call: Any = self.channel.unary_unary(f"/{method.containing_service.full_name}/{name}")
+        call: Any = self.channel.unary_stream(f"/{method.containing_service.full_name}/{name}")
+        replies = call(request, metadata=self.metadata, timeout=200)
         try:
-            reply = call(request, metadata=self.metadata, timeout=200)
+            for reply in replies:
+                yield json_format.MessageToDict(message_factory.GetMessageClass(method.output_type).FromString(reply))
         except grpc.RpcError as error:
             raise RefusalError(error) from None
-        return json_format.MessageToDict(message_factory.GetMessageClass(method.output_type).FromString(reply))
+        finally:
+            replies.cancel()
 
     def refusal(self, method: str, /, **fields: Any) -> RefusalError:
         try:

@@ -6,7 +6,7 @@ from celery import signals
 
 from planeyard_core.logs import configure_logging
 from planeyard_core.settings import WorkerSettings
-from planeyard_worker.queue import COPY_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
+from planeyard_worker.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
 from planeyard_worker.reconciler.runner import Reconciler
 
 
@@ -28,7 +28,7 @@ def serve(settings: WorkerSettings) -> None:
             "worker",
             "--pool=threads",
             f"--concurrency={settings.threads}",
-            f"--queues={','.join([PASS_QUEUE, *COPY_QUEUES.values()])}",
+            f"--queues={','.join([PASS_QUEUE, *JOB_QUEUES.values()])}",
             "--without-gossip",
             "--without-mingle",
             "--without-heartbeat",

@@ -6,7 +6,7 @@ from planeyard_core.store.tables import WorkKind
 
 RECONCILE_TASK = "planeyard.reconcile"
 PASS_QUEUE = "reconcile"
-COPY_QUEUES = {WorkKind.BACKUP: "backups", WorkKind.TRANSFER: "transfers"}
+JOB_QUEUES = {WorkKind.BACKUP: "backups", WorkKind.TRANSFER: "transfers", WorkKind.WEBHOOK: "webhooks"}
 
 
 def create_celery(redis_url: str) -> Celery:

@@ -5,6 +5,7 @@ from planeyard.v1.backups_pb2_grpc import BackupServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import to_message
 from planeyard_core.models.backup import BackupCreate, BackupQuery
+from planeyard_core.models.requests import PageQuery
 
 
 class Backups(Servicer, BackupServiceServicer):
@@ -16,15 +17,21 @@ class Backups(Servicer, BackupServiceServicer):
 
     @rpc
     async def GetBackup(self, call: Call[pb.GetBackupRequest]) -> pb.GetBackupResponse:
-        backup = await to_thread(self.services.backups.get, call.uuid("id"))
+        backup = await to_thread(self.services.backups.get, call.caller, call.uuid("id"))
         return pb.GetBackupResponse(backup=to_message(backup, pb.Backup()))
 
     @rpc
     async def ListBackups(self, call: Call[pb.ListBackupsRequest]) -> pb.ListBackupsResponse:
-        page = await to_thread(self.services.backups.list, BackupQuery.parse(call.fields))
+        page = await to_thread(self.services.backups.list, call.caller, BackupQuery.parse(call.fields))
         return to_message(page, pb.ListBackupsResponse())
 
     @rpc
+    async def ListTenantBackups(self, call: Call[pb.ListTenantBackupsRequest]) -> pb.ListTenantBackupsResponse:
+        tenant_id, query = call.uuid("tenantId"), PageQuery.parse(call.body())
+        page = await to_thread(self.services.backups.list_of_tenant, call.caller, tenant_id, query)
+        return to_message(page, pb.ListTenantBackupsResponse())
+
+    @rpc
     async def DeleteBackup(self, call: Call[pb.DeleteBackupRequest]) -> pb.DeleteBackupResponse:
-        backup = await to_thread(self.services.backups.delete, call.uuid("id"), call.options())
+        backup = await to_thread(self.services.backups.delete, call.caller, call.uuid("id"), call.options())
         return pb.DeleteBackupResponse(backup=to_message(backup, pb.Backup()))

@@ -2,7 +2,8 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -16,7 +17,7 @@ from grpc_status import rpc_status
 
 from planeyard_api.grpc.messages import refuse_unknown_fields, to_document
 from planeyard_api.statuses import internal_error, status_of
-from planeyard_core.errors import InvalidError, PlaneyardError
+from planeyard_core.errors import InvalidError, PlaneyardError, RateLimitedError
 from planeyard_core.models.base import Document, Input, clip
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
 from planeyard_core.services import Services
@@ -75,24 +76,52 @@ def rpc(
 ) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Reply]]:
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> Reply:
-        metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
-        try:
-            caller = await asyncio.to_thread(servicer.services.api_keys.authenticate, metadata.get("authorization"))
-            refuse_unknown_fields(request)
-            return await method(servicer, Call(request, caller, to_document(request), metadata))
-        except PlaneyardError as error:
-            refusal = error
-        except Exception:
-            log.exception("call failed", method=method.__name__)
-            refusal = internal_error()
-        status = _status(refusal)
-        return await context.abort(status.code, status.details, status.trailing_metadata)
+        async with _refusing(context, method.__name__):
+            return await method(servicer, await _accept(servicer, request, context))
 
     return handle
 
 
+def streaming_rpc(
+    method: Callable[[AnyServicer, Call[Request]], AsyncGenerator[Reply, None]],
+) -> Callable[[AnyServicer, Request, Context], AsyncIterator[Reply]]:
+    @functools.wraps(method)
+    async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Reply]:
+        async with (
+            _refusing(context, method.__name__),
+            aclosing(method(servicer, await _accept(servicer, request, context))) as replies,
+        ):
+            async for reply in replies:
+                yield reply
+
+    return handle
+
+
+async def _accept(servicer: Servicer, request: Request, context: Context) -> Call[Request]:
+    metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
+    caller = await asyncio.to_thread(servicer.services.api_keys.authenticate, metadata.get("authorization"))
+    refuse_unknown_fields(request)
+    return Call(request, caller, to_document(request), metadata)
+
+
+@asynccontextmanager
+async def _refusing(context: Context, name: str) -> AsyncIterator[None]:
+    try:
+        yield
+        return
+    except PlaneyardError as error:
+        refusal = error
+    except Exception:
+        log.exception("call failed", method=name)
+        refusal = internal_error()
+    status = _status(refusal)
+    await context.abort(status.code, status.details, status.trailing_metadata)
+
+
 def _status(error: PlaneyardError) -> grpc.Status:
     details: list[Message] = [error_details_pb2.ErrorInfo(reason=error.reason, domain="planeyard")]
+    if isinstance(error, RateLimitedError):
+        details.append(error_details_pb2.RetryInfo(retry_delay={"seconds": error.retry_seconds}))
     if error.errors:
         bad_request = error_details_pb2.BadRequest()
         for field, message in error.errors:

@@ -17,10 +17,14 @@ class Credentials(Servicer, CredentialServiceServicer):
 
     @rpc
     async def ListCredentials(self, call: Call[pb.ListCredentialsRequest]) -> pb.ListCredentialsResponse:
-        page = await to_thread(self.services.credentials.list, call.uuid("tenantId"), PageQuery.parse(call.body()))
+        page = await to_thread(
+            self.services.credentials.list, call.caller, call.uuid("tenantId"), PageQuery.parse(call.body())
+        )
         return to_message(page, pb.ListCredentialsResponse())
 
     @rpc
     async def RevokeCredential(self, call: Call[pb.RevokeCredentialRequest]) -> pb.RevokeCredentialResponse:
-        credential = await self.services.credentials.revoke(call.uuid("tenantId"), call.uuid("id"), call.options())
+        credential = await self.services.credentials.revoke(
+            call.caller, call.uuid("tenantId"), call.uuid("id"), call.options()
+        )
         return pb.RevokeCredentialResponse(credential=to_message(credential, pb.Credential()))

@@ -19,12 +19,12 @@ class DataStores(Servicer, DataStoreServiceServicer):
 
     @rpc
     async def GetDataStore(self, call: Call[pb.GetDataStoreRequest]) -> pb.GetDataStoreResponse:
-        store = await self.services.datastores.get(call.request.id, WaitQuery.parse(call.body()))
+        store = await self.services.datastores.get(call.caller, call.request.id, WaitQuery.parse(call.body()))
         return pb.GetDataStoreResponse(data_store=to_message(store, pb.DataStore()))
 
     @rpc
     async def ListDataStores(self, call: Call[pb.ListDataStoresRequest]) -> pb.ListDataStoresResponse:
-        page = await to_thread(self.services.datastores.list, PageQuery.parse(call.body()))
+        page = await to_thread(self.services.datastores.list, call.caller, PageQuery.parse(call.body()))
         return to_message(page, pb.ListDataStoresResponse())
 
     @rpc
@@ -33,10 +33,10 @@ class DataStores(Servicer, DataStoreServiceServicer):
         if {"spec": None} in documents:
             raise InvalidError.at("updateMask", "must name fields inside spec, whose credentials cannot be read back")
         patches = [DataStorePatch.parse(document) for document in documents]
-        store = await to_thread(self.services.datastores.update, call.request.id, patches, call.options())
+        store = await to_thread(self.services.datastores.update, call.caller, call.request.id, patches, call.options())
         return pb.UpdateDataStoreResponse(data_store=to_message(store, pb.DataStore()))
 
     @rpc
     async def DeleteDataStore(self, call: Call[pb.DeleteDataStoreRequest]) -> pb.DeleteDataStoreResponse:
-        store = await to_thread(self.services.datastores.delete, call.request.id, call.options())
+        store = await to_thread(self.services.datastores.delete, call.caller, call.request.id, call.options())
         return pb.DeleteDataStoreResponse(data_store=to_message(store, pb.DataStore()))

@@ -17,10 +17,14 @@ class JoinTokens(Servicer, JoinTokenServiceServicer):
 
     @rpc
     async def ListJoinTokens(self, call: Call[pb.ListJoinTokensRequest]) -> pb.ListJoinTokensResponse:
-        page = await to_thread(self.services.join_tokens.list, call.uuid("tenantId"), PageQuery.parse(call.body()))
+        page = await to_thread(
+            self.services.join_tokens.list, call.caller, call.uuid("tenantId"), PageQuery.parse(call.body())
+        )
         return to_message(page, pb.ListJoinTokensResponse())
 
     @rpc
     async def RevokeJoinToken(self, call: Call[pb.RevokeJoinTokenRequest]) -> pb.RevokeJoinTokenResponse:
-        join_token = await self.services.join_tokens.revoke(call.uuid("tenantId"), call.uuid("id"), call.options())
+        join_token = await self.services.join_tokens.revoke(
+            call.caller, call.uuid("tenantId"), call.uuid("id"), call.options()
+        )
         return pb.RevokeJoinTokenResponse(join_token=to_message(join_token, pb.JoinToken()))

@@ -18,5 +18,5 @@ class Manifests(Servicer, ManifestServiceServicer):
     @rpc
     async def GetTenantManifest(self, call: Call[pb.GetTenantManifestRequest]) -> pb.GetTenantManifestResponse:
         form = ExportOptions.parse(call.body()).format
-        text = await to_thread(self.services.manifests.export, call.uuid("id"), form)
+        text = await to_thread(self.services.manifests.export, call.caller, call.uuid("id"), form)
         return pb.GetTenantManifestResponse(manifest=text)

@@ -8,5 +8,5 @@ from planeyard_core.models.operation import WaitQuery
 class Operations(Servicer, OperationServiceServicer):
     @rpc
     async def GetOperation(self, call: Call[pb.GetOperationRequest]) -> pb.GetOperationResponse:
-        operation = await self.services.operations.get(call.uuid("id"), WaitQuery.parse(call.body()))
+        operation = await self.services.operations.get(call.caller, call.uuid("id"), WaitQuery.parse(call.body()))
         return pb.GetOperationResponse(operation=to_message(operation, pb.Operation()))

@@ -1,58 +1,64 @@
 """The gRPC server. Health and reflection answer without a key, as their REST twins do."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from planeyard.v1 import (
-    backups_pb2,
-    backups_pb2_grpc,
-    credentials_pb2,
-    credentials_pb2_grpc,
-    datastores_pb2,
-    datastores_pb2_grpc,
-    join_tokens_pb2,
-    join_tokens_pb2_grpc,
-    manifests_pb2,
-    manifests_pb2_grpc,
-    operations_pb2,
-    operations_pb2_grpc,
-    tenants_pb2,
-    tenants_pb2_grpc,
-    versions_pb2,
-    versions_pb2_grpc,
-)
+from planeyard.v1.api_keys_pb2_grpc import add_ApiKeyServiceServicer_to_server
+from planeyard.v1.backups_pb2_grpc import add_BackupServiceServicer_to_server
+from planeyard.v1.credentials_pb2_grpc import add_CredentialServiceServicer_to_server
+from planeyard.v1.datastores_pb2_grpc import add_DataStoreServiceServicer_to_server
+from planeyard.v1.events_pb2_grpc import add_EventServiceServicer_to_server
+from planeyard.v1.join_tokens_pb2_grpc import add_JoinTokenServiceServicer_to_server
+from planeyard.v1.manifests_pb2_grpc import add_ManifestServiceServicer_to_server
+from planeyard.v1.operations_pb2_grpc import add_OperationServiceServicer_to_server
+from planeyard.v1.plans_pb2_grpc import add_PlanServiceServicer_to_server
+from planeyard.v1.projects_pb2_grpc import add_ProjectServiceServicer_to_server
+from planeyard.v1.tenants_pb2_grpc import add_TenantServiceServicer_to_server
+from planeyard.v1.usage_pb2_grpc import add_UsageServiceServicer_to_server
+from planeyard.v1.versions_pb2_grpc import add_VersionServiceServicer_to_server
+from planeyard.v1.webhooks_pb2_grpc import add_WebhookServiceServicer_to_server
+from planeyard_api.grpc.api_keys import ApiKeys
 from planeyard_api.grpc.backups import Backups
+from planeyard_api.grpc.calls import Servicer
 from planeyard_api.grpc.credentials import Credentials
 from planeyard_api.grpc.datastores import DataStores
+from planeyard_api.grpc.events import Events
 from planeyard_api.grpc.join_tokens import JoinTokens
 from planeyard_api.grpc.manifests import Manifests
 from planeyard_api.grpc.operations import Operations
+from planeyard_api.grpc.plans import Plans
+from planeyard_api.grpc.projects import Projects
 from planeyard_api.grpc.tenants import Tenants
+from planeyard_api.grpc.usage import Usage
 from planeyard_api.grpc.versions import Versions
+from planeyard_api.grpc.webhooks import Webhooks
 from planeyard_core.errors import UnavailableError
 from planeyard_core.models.base import MAX_REQUEST_BYTES
 from planeyard_core.services import Services
 
-SERVICES = [
-    service
-    for module in (
-        tenants_pb2,
-        datastores_pb2,
-        manifests_pb2,
-        operations_pb2,
-        credentials_pb2,
-        join_tokens_pb2,
-        backups_pb2,
-        versions_pb2,
-    )
-    for service in module.DESCRIPTOR.services_by_name.values()
-]
-SERVICE_NAMES = [service.full_name for service in SERVICES]
+_SERVICERS: dict[str, tuple[type[Servicer], Callable[[Any, grpc.aio.Server], None]]] = {
+    "Tenant": (Tenants, add_TenantServiceServicer_to_server),
+    "Manifest": (Manifests, add_ManifestServiceServicer_to_server),
+    "DataStore": (DataStores, add_DataStoreServiceServicer_to_server),
+    "Operation": (Operations, add_OperationServiceServicer_to_server),
+    "Credential": (Credentials, add_CredentialServiceServicer_to_server),
+    "JoinToken": (JoinTokens, add_JoinTokenServiceServicer_to_server),
+    "Backup": (Backups, add_BackupServiceServicer_to_server),
+    "Version": (Versions, add_VersionServiceServicer_to_server),
+    "Project": (Projects, add_ProjectServiceServicer_to_server),
+    "ApiKey": (ApiKeys, add_ApiKeyServiceServicer_to_server),
+    "Plan": (Plans, add_PlanServiceServicer_to_server),
+    "Event": (Events, add_EventServiceServicer_to_server),
+    "Webhook": (Webhooks, add_WebhookServiceServicer_to_server),
+    "Usage": (Usage, add_UsageServiceServicer_to_server),
+}
+SERVICE_NAMES = [f"planeyard.v1.{name}Service" for name in _SERVICERS]
 _HEALTH_PERIOD_SECONDS = 2
 
 
@@ -60,14 +66,8 @@ _HEALTH_PERIOD_SECONDS = 2
 async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     # With port reuse on, a second server would silently take half the calls.
     server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)])
-    tenants_pb2_grpc.add_TenantServiceServicer_to_server(Tenants(services), server)
-    manifests_pb2_grpc.add_ManifestServiceServicer_to_server(Manifests(services), server)
-    datastores_pb2_grpc.add_DataStoreServiceServicer_to_server(DataStores(services), server)
-    operations_pb2_grpc.add_OperationServiceServicer_to_server(Operations(services), server)
-    credentials_pb2_grpc.add_CredentialServiceServicer_to_server(Credentials(services), server)
-    join_tokens_pb2_grpc.add_JoinTokenServiceServicer_to_server(JoinTokens(services), server)
-    backups_pb2_grpc.add_BackupServiceServicer_to_server(Backups(services), server)
-    versions_pb2_grpc.add_VersionServiceServicer_to_server(Versions(services), server)
+    for servicer, register in _SERVICERS.values():
+        register(servicer(services), server)
     health_servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

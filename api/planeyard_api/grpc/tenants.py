@@ -25,12 +25,12 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def GetTenant(self, call: Call[pb.GetTenantRequest]) -> pb.GetTenantResponse:
-        tenant = await to_thread(self.services.tenants.get, call.uuid("id"))
+        tenant = await to_thread(self.services.tenants.get, call.caller, call.uuid("id"))
         return pb.GetTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def ListTenants(self, call: Call[pb.ListTenantsRequest]) -> pb.ListTenantsResponse:
-        page = await to_thread(self.services.tenants.list, TenantQuery.parse(call.body()))
+        page = await to_thread(self.services.tenants.list, call.caller, TenantQuery.parse(call.body()))
         return to_message(page, pb.ListTenantsResponse())
 
     @rpc
@@ -38,61 +38,61 @@ class Tenants(Servicer, TenantServiceServicer):
         documents = masked_patches(pb.Tenant.DESCRIPTOR, call.fields.get("tenant", {}), call.request.update_mask)
         documents.append({"acceptClientRestart": call.request.accept_client_restart})
         patches = [TenantPatch.parse(document) for document in documents]
-        tenant = await to_thread(self.services.tenants.update, call.uuid("id"), patches, call.options())
+        tenant = await to_thread(self.services.tenants.update, call.caller, call.uuid("id"), patches, call.options())
         return pb.UpdateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
         how = DeleteOptions.parse(call.body())
-        tenant = await to_thread(self.services.tenants.delete, call.uuid("id"), how, call.options())
+        tenant = await to_thread(self.services.tenants.delete, call.caller, call.uuid("id"), how, call.options())
         return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def GetTenantScale(self, call: Call[pb.GetTenantScaleRequest]) -> pb.GetTenantScaleResponse:
-        tenant = await to_thread(self.services.tenants.get, call.uuid("id"))
+        tenant = await to_thread(self.services.tenants.get, call.caller, call.uuid("id"))
         replicas = tenant.effective_spec.control_plane.deployment.replicas
         return pb.GetTenantScaleResponse(replicas=replicas, etag=tenant.etag)
 
     @rpc
     async def ScaleTenant(self, call: Call[pb.ScaleTenantRequest]) -> pb.ScaleTenantResponse:
         scale = Scale.parse(call.body())
-        tenant = await to_thread(self.services.tenants.scale, call.uuid("id"), scale, call.options())
+        tenant = await to_thread(self.services.tenants.scale, call.caller, call.uuid("id"), scale, call.options())
         return pb.ScaleTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def SleepTenant(self, call: Call[pb.SleepTenantRequest]) -> pb.SleepTenantResponse:
-        tenant = await to_thread(self.services.upkeep.sleep, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.upkeep.sleep, call.caller, call.uuid("id"), call.options())
         return pb.SleepTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def WakeTenant(self, call: Call[pb.WakeTenantRequest]) -> pb.WakeTenantResponse:
-        tenant = await to_thread(self.services.upkeep.wake, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.upkeep.wake, call.caller, call.uuid("id"), call.options())
         return pb.WakeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def SuspendTenant(self, call: Call[pb.SuspendTenantRequest]) -> pb.SuspendTenantResponse:
         request = Suspension.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.suspend, call.uuid("id"), request, call.options())
+        tenant = await to_thread(self.services.upkeep.suspend, call.caller, call.uuid("id"), request, call.options())
         return pb.SuspendTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def ResumeTenant(self, call: Call[pb.ResumeTenantRequest]) -> pb.ResumeTenantResponse:
-        tenant = await to_thread(self.services.upkeep.resume, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.upkeep.resume, call.caller, call.uuid("id"), call.options())
         return pb.ResumeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def RefreshTenant(self, call: Call[pb.RefreshTenantRequest]) -> pb.RefreshTenantResponse:
-        tenant = await to_thread(self.services.upkeep.refresh, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.upkeep.refresh, call.caller, call.uuid("id"), call.options())
         return pb.RefreshTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def RotateTenant(self, call: Call[pb.RotateTenantRequest]) -> pb.RotateTenantResponse:
         Rotation.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.rotate, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.upkeep.rotate, call.caller, call.uuid("id"), call.options())
         return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
     async def RestoreTenant(self, call: Call[pb.RestoreTenantRequest]) -> pb.RestoreTenantResponse:
         request = Restore.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.restore, call.uuid("id"), request, call.options())
+        tenant = await to_thread(self.services.upkeep.restore, call.caller, call.uuid("id"), request, call.options())
         return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant()))

@@ -17,22 +17,22 @@ class Versions(Servicer, VersionServiceServicer):
 
     @rpc
     async def GetVersion(self, call: Call[pb.GetVersionRequest]) -> pb.GetVersionResponse:
-        version = await to_thread(self.services.versions.get, call.request.name)
+        version = await to_thread(self.services.versions.get, call.caller, call.request.name)
         return pb.GetVersionResponse(version=to_message(version, pb.Version()))
 
     @rpc
     async def ListVersions(self, call: Call[pb.ListVersionsRequest]) -> pb.ListVersionsResponse:
-        page = await to_thread(self.services.versions.list, PageQuery.parse(call.body()))
+        page = await to_thread(self.services.versions.list, call.caller, PageQuery.parse(call.body()))
         return to_message(page, pb.ListVersionsResponse())
 
     @rpc
     async def UpdateVersion(self, call: Call[pb.UpdateVersionRequest]) -> pb.UpdateVersionResponse:
         patches = masked_patches(pb.Version.DESCRIPTOR, call.fields.get("version", {}), call.request.update_mask)
         patch = VersionImages.parse({name: value for patch in patches for name, value in patch.items()})
-        version = await to_thread(self.services.versions.update, call.request.name, patch, call.options())
+        version = await to_thread(self.services.versions.update, call.caller, call.request.name, patch, call.options())
         return pb.UpdateVersionResponse(version=to_message(version, pb.Version()))
 
     @rpc
     async def DeleteVersion(self, call: Call[pb.DeleteVersionRequest]) -> pb.DeleteVersionResponse:
-        version = await to_thread(self.services.versions.delete, call.request.name, call.options())
+        version = await to_thread(self.services.versions.delete, call.caller, call.request.name, call.options())
         return pb.DeleteVersionResponse(version=to_message(version, pb.Version()))

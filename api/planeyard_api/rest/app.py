@@ -6,16 +6,22 @@ from pydantic.alias_generators import to_camel
 from starlette.types import Lifespan
 
 from planeyard_api.rest import (
+    api_keys,
     backups,
     credentials,
     datastores,
+    events,
     health,
     join_tokens,
     manifests,
     operations,
+    plans,
+    projects,
     tenants,
     upkeep,
+    usage,
     versions,
+    webhooks,
 )
 from planeyard_api.rest.authentication import DOCS_ASSETS, RequireApiKey
 from planeyard_api.rest.openapi import finish_openapi
@@ -50,6 +56,12 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI]) -> FastAPI:
         backups,
         datastores,
         versions,
+        projects,
+        api_keys,
+        plans,
+        events,
+        webhooks,
+        usage,
         health,
     ):
         app.include_router(feature.router)

@@ -2,7 +2,16 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from planeyard_api.rest.conventions import Calling, CreateOptions, DryRunOptions, PathId, Using, answer, api_router
+from planeyard_api.rest.conventions import (
+    Calling,
+    CreateOptions,
+    DryRunOptions,
+    PathId,
+    Using,
+    answer,
+    api_router,
+    created,
+)
 from planeyard_api.rest.problems import documented
 from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
 from planeyard_core.models.requests import PageQuery
@@ -16,26 +25,28 @@ def create_backup(
 ) -> Response:
     """Answers at once. Follow `operation.id` to learn when the backup is ready."""
     backup = services.backups.create(caller, tenant_id, body or BackupCreate(), options)
-    return answer(backup, 202) if options.dry_run else answer(backup, 202, Location=f"/backups/{backup.id}")
+    return created(backup, 202, f"/backups/{backup.id}", options)
 
 
 @router.get("/tenants/{id}/backups", response_model=BackupPage, responses=documented(404))
-def list_tenant_backups(tenant_id: PathId, query: Annotated[PageQuery, Query()], services: Using) -> Response:
-    return answer(services.backups.list_of_tenant(tenant_id, query))
+def list_tenant_backups(
+    tenant_id: PathId, query: Annotated[PageQuery, Query()], caller: Calling, services: Using
+) -> Response:
+    return answer(services.backups.list_of_tenant(caller, tenant_id, query))
 
 
 @router.get("/backups", response_model=BackupPage)
-def list_backups(query: Annotated[BackupQuery, Query()], services: Using) -> Response:
+def list_backups(query: Annotated[BackupQuery, Query()], caller: Calling, services: Using) -> Response:
     """Those of deleted tenants too."""
-    return answer(services.backups.list(query))
+    return answer(services.backups.list(caller, query))
 
 
 @router.get("/backups/{id}", response_model=Backup, responses=documented(404))
-def get_backup(backup_id: PathId, services: Using) -> Response:
-    return answer(services.backups.get(backup_id))
+def get_backup(backup_id: PathId, caller: Calling, services: Using) -> Response:
+    return answer(services.backups.get(caller, backup_id))
 
 
 @router.delete("/backups/{id}", status_code=202, response_model=Backup, responses=documented(404, 409))
-def delete_backup(backup_id: PathId, options: DryRunOptions, services: Using) -> Response:
+def delete_backup(backup_id: PathId, options: DryRunOptions, caller: Calling, services: Using) -> Response:
     """404 follows once a worker has removed the file."""
-    return answer(services.backups.delete(backup_id, options), 202)
+    return answer(services.backups.delete(caller, backup_id, options), 202)

@@ -11,16 +11,24 @@ from planeyard_core.models.base import Model
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
 from planeyard_core.services import Services
 
+CHANGE_PROBLEMS = documented(404, 409, 412)
+
 _DryRun = Annotated[bool, Query(alias="dryRun", description="Run every check and store nothing.")]
 
 
 def api_router(prefix: str, tag: str, route: type[StrictRoute] = StrictRoute) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=route, responses=documented(401, 422, 503))
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route, responses=documented(401, 403, 413, 422, 429, 503))
 
 
 def answer(model: Model, status: int = 200, **headers: str) -> Response:
     """Only the fields that were set, so that `spec` reads as it was given."""
+    if etag := getattr(model, "etag", None):
+        headers["ETag"] = f'"{etag}"'
     return Response(model.model_dump_json(exclude_unset=True), status, headers, "application/json")
+
+
+def created(model: Model, status: int, location: str, options: WriteOptions) -> Response:
+    return answer(model, status) if options.dry_run else answer(model, status, Location=location)
 
 
 async def _services(request: Request) -> Any:
@@ -59,3 +67,4 @@ DryRunOptions = Annotated[WriteOptions, Depends(_dry_run_options)]
 CreateOptions = Annotated[WriteOptions, Depends(_create_options)]
 ChangeOptions = Annotated[WriteOptions, Depends(_change_options)]
 PathId = Annotated[UUID, Path(alias="id")]
+IdOrName = Annotated[str, Path(alias="id", description="Its id or its name.")]

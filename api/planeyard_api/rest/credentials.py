@@ -32,8 +32,10 @@ async def create_credential(
 
 
 @router.get("", response_model=CredentialPage, responses=documented(404))
-def list_credentials(tenant_id: PathId, query: Annotated[PageQuery, Query()], services: Using) -> Response:
-    return answer(services.credentials.list(tenant_id, query))
+def list_credentials(
+    tenant_id: PathId, query: Annotated[PageQuery, Query()], caller: Calling, services: Using
+) -> Response:
+    return answer(services.credentials.list(caller, tenant_id, query))
 
 
 @router.delete("/{credentialId}", status_code=202, response_model=Credential, responses=documented(404))
@@ -41,7 +43,8 @@ async def revoke_credential(
     tenant_id: PathId,
     credential_id: Annotated[UUID, Path(alias="credentialId")],
     options: DryRunOptions,
+    caller: Calling,
     services: Using,
 ) -> Response:
     """Waits up to 5 seconds. The state is `revoked` if the tenant refuses the credential by then."""
-    return answer(await services.credentials.revoke(tenant_id, credential_id, options), 202)
+    return answer(await services.credentials.revoke(caller, tenant_id, credential_id, options), 202)

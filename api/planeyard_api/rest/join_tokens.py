@@ -32,8 +32,10 @@ async def create_join_token(
 
 
 @router.get("", response_model=JoinTokenPage, responses=documented(404))
-def list_join_tokens(tenant_id: PathId, query: Annotated[PageQuery, Query()], services: Using) -> Response:
-    return answer(services.join_tokens.list(tenant_id, query))
+def list_join_tokens(
+    tenant_id: PathId, query: Annotated[PageQuery, Query()], caller: Calling, services: Using
+) -> Response:
+    return answer(services.join_tokens.list(caller, tenant_id, query))
 
 
 @router.delete("/{joinTokenId}", status_code=202, response_model=JoinToken, responses=documented(404))
@@ -41,7 +43,8 @@ async def revoke_join_token(
     tenant_id: PathId,
     join_token_id: Annotated[UUID, Path(alias="joinTokenId")],
     options: DryRunOptions,
+    caller: Calling,
     services: Using,
 ) -> Response:
     """Waits up to 5 seconds. The state is `revoked` if no node can join with the token by then."""
-    return answer(await services.join_tokens.revoke(tenant_id, join_token_id, options), 202)
+    return answer(await services.join_tokens.revoke(caller, tenant_id, join_token_id, options), 202)

@@ -2,7 +2,14 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
 
-from planeyard_api.rest.conventions import Calling, CreateOptions, PathId, Using, answer, api_router
+from planeyard_api.rest.conventions import (
+    Calling,
+    CreateOptions,
+    PathId,
+    Using,
+    answer,
+    api_router,
+)
 from planeyard_api.rest.problems import documented
 from planeyard_api.rest.strict_route import TextRoute
 from planeyard_core.models.manifests import AppliedManifests, Format, ManifestOptions
@@ -19,8 +26,8 @@ async def _body(request: Request) -> bytes:
 
 
 async def _choices(
-    project: Annotated[Name, Query(description="Tenants are matched by this and their name.")] = "default",
-    plan: Annotated[Name | None, Query(description="For new tenants.")] = None,
+    project: Annotated[Name | None, Query(description="Tenants are matched by this and their name.")] = None,
+    plan: Annotated[Name | None, Query(description="For every tenant given.")] = None,
     level: Annotated[PodSecurity | None, Query(alias="podSecurity", description="For every tenant given.")] = None,
     restart: Annotated[bool, Query(alias="acceptClientRestart", description="As in `PATCH /tenants/{id}`.")] = False,
 ) -> ManifestOptions:
@@ -33,7 +40,7 @@ async def _choices(
     "/manifests",
     status_code=202,
     response_model=AppliedManifests,
-    responses=documented(409, 413),
+    responses=documented(409),
     openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
 )
 def apply_manifests(
@@ -50,10 +57,11 @@ def apply_manifests(
 @router.get("/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _CONTENT}} | documented(404))
 def get_tenant_manifest(
     tenant_id: PathId,
+    caller: Calling,
     services: Using,
     form: Annotated[Format | None, Query(alias="format", description="It wins over `Accept`.")] = None,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """The effective spec as a TenantControlPlane, and the tenant's ConfigMaps. YAML, unless JSON is asked for."""
     form = form or ("json" if "application/json" in accept and "yaml" not in accept else "yaml")
-    return Response(services.manifests.export(tenant_id, form), media_type=f"application/{form}")
+    return Response(services.manifests.export(caller, tenant_id, form), media_type=f"application/{form}")

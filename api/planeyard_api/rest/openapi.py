@@ -5,6 +5,8 @@ from planeyard_api.rest.problems import MEDIA_TYPE
 from planeyard_core.models.base import Document
 from planeyard_core.models.spec import TenantControlPlaneSpec
 
+_GROWING = ("OperationKind", "Phase")
+
 
 def finish_openapi(document: Document) -> None:
     document["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
@@ -18,8 +20,13 @@ def finish_openapi(document: Document) -> None:
 
     # Generated clients send the defaults that they see, and in a spec those would override the plan.
     schemas = document["components"]["schemas"]
-    for name in ("spec", "files"):
-        del schemas["TenantCreate"]["properties"][name]["default"]
+    for schema in schemas.values():
+        # Later releases add values, which a generated client must not refuse.
+        if schema.get("title") in _GROWING:
+            schema["description"] = f"One of {', '.join(schema.pop('enum'))}. Later releases may add others."
+        for field in schema.get("properties", {}).values():
+            if isinstance(field.get("default"), dict):
+                del field["default"]
     for name in (TenantControlPlaneSpec.__name__, *TenantControlPlaneSpec.model_json_schema()["$defs"]):
         for field in schemas[name]["properties"].values():
             field.pop("default", None)

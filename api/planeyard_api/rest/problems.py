@@ -7,17 +7,26 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import ConfigDict
 from starlette.exceptions import HTTPException
 
 from planeyard_api.statuses import internal_error, status_of
-from planeyard_core.errors import InvalidError, PlaneyardError
-from planeyard_core.models.base import Model, field_errors
+from planeyard_core.errors import InvalidError, PlaneyardError, RateLimitedError
+from planeyard_core.models.base import Document, Model, field_errors
 
 MEDIA_TYPE = "application/problem+json"
 
 _HEADERS = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "2"},
+}
+_EXAMPLE: Document = {
+    "type": "about:blank",
+    "title": "Conflict",
+    "status": 409,
+    "reason": "NameTaken",
+    "detail": "Project 'acme' already has a tenant named 'shop'.",
+    "errors": [{"field": "name", "message": "is taken"}],
 }
 
 
@@ -27,6 +36,8 @@ class FieldProblem(Model):
 
 
 class Problem(Model):
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
     type: str
     title: str
     status: int
@@ -42,6 +53,8 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def problem_response(error: PlaneyardError) -> JSONResponse:
     status = status_of(error).http
+    if isinstance(error, RateLimitedError):
+        return _respond(status, error, {"Retry-After": str(error.retry_seconds)})
     return _respond(status, error, _HEADERS.get(status))
 
 

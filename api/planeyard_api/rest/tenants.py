@@ -4,6 +4,7 @@ from fastapi import Query, Response
 from pydantic import Field
 
 from planeyard_api.rest.conventions import (
+    CHANGE_PROBLEMS,
     Calling,
     ChangeOptions,
     CreateOptions,
@@ -11,6 +12,7 @@ from planeyard_api.rest.conventions import (
     Using,
     answer,
     api_router,
+    created,
 )
 from planeyard_api.rest.problems import documented
 from planeyard_core.errors import InvalidError
@@ -27,7 +29,6 @@ from planeyard_core.models.tenant import (
 
 router = api_router("/tenants", "Tenants")
 
-_CHANGE_PROBLEMS = documented(404, 409, 412)
 _Force = Annotated[bool, Query(description=DeleteOptions.model_fields["force"].description)]
 
 
@@ -47,45 +48,42 @@ class _ListParameters(TenantFilters):
 def create_tenant(body: TenantCreate, options: CreateOptions, caller: Calling, services: Using) -> Response:
     """Answers at once. Follow `operation.id` to learn when the control plane is ready."""
     tenant = services.tenants.create(caller, body, options)
-    response = _answer(tenant, 202)
-    if not options.dry_run:
-        response.headers["Location"] = f"/tenants/{tenant.id}"
-    return response
+    return created(tenant, 202, f"/tenants/{tenant.id}", options)
 
 
 @router.get("", response_model=TenantPage)
-def list_tenants(parameters: Annotated[_ListParameters, Query()], services: Using) -> Response:
-    return answer(services.tenants.list(parameters.query()))
+def list_tenants(parameters: Annotated[_ListParameters, Query()], caller: Calling, services: Using) -> Response:
+    return answer(services.tenants.list(caller, parameters.query()))
 
 
 @router.get("/{id}", response_model=Tenant, responses=documented(404))
-def get_tenant(tenant_id: PathId, services: Using) -> Response:
-    return _answer(services.tenants.get(tenant_id), 200)
+def get_tenant(tenant_id: PathId, caller: Calling, services: Using) -> Response:
+    return answer(services.tenants.get(caller, tenant_id))
 
 
-@router.patch("/{id}", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
-def update_tenant(tenant_id: PathId, body: TenantPatch, options: ChangeOptions, services: Using) -> Response:
+@router.patch("/{id}", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
+def update_tenant(
+    tenant_id: PathId, body: TenantPatch, options: ChangeOptions, caller: Calling, services: Using
+) -> Response:
     """Starts an operation if the effective spec changes."""
-    return _answer(services.tenants.update(tenant_id, [body], options), 202)
+    return answer(services.tenants.update(caller, tenant_id, [body], options), 202)
 
 
-@router.delete("/{id}", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
-def delete_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, force: _Force = False) -> Response:
+@router.delete("/{id}", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
+def delete_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, force: _Force = False
+) -> Response:
     """Stops the pods, then erases the tenant's data, its datastore login and its namespace."""
-    return _answer(services.tenants.delete(tenant_id, DeleteOptions(force=force), options), 202)
+    return answer(services.tenants.delete(caller, tenant_id, DeleteOptions(force=force), options), 202)
 
 
 @router.get("/{id}/scale", response_model=Scale, responses=documented(404))
-def get_tenant_scale(tenant_id: PathId, services: Using) -> Response:
-    tenant = services.tenants.get(tenant_id)
+def get_tenant_scale(tenant_id: PathId, caller: Calling, services: Using) -> Response:
+    tenant = services.tenants.get(caller, tenant_id)
     scale = Scale(replicas=tenant.effective_spec.control_plane.deployment.replicas)
     return answer(scale, ETag=f'"{tenant.etag}"')
 
 
-@router.put("/{id}/scale", status_code=202, response_model=Tenant, responses=_CHANGE_PROBLEMS)
-def scale_tenant(tenant_id: PathId, body: Scale, options: ChangeOptions, services: Using) -> Response:
-    return _answer(services.tenants.scale(tenant_id, body, options), 202)
-
-
-def _answer(tenant: Tenant, status: int) -> Response:
-    return answer(tenant, status, ETag=f'"{tenant.etag}"')
+@router.put("/{id}/scale", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
+def scale_tenant(tenant_id: PathId, body: Scale, options: ChangeOptions, caller: Calling, services: Using) -> Response:
+    return answer(services.tenants.scale(caller, tenant_id, body, options), 202)

@@ -2,7 +2,14 @@ from functools import partial
 
 from fastapi import Response
 
-from planeyard_api.rest.conventions import ChangeOptions, PathId, Using, answer, api_router
+from planeyard_api.rest.conventions import (
+    Calling,
+    ChangeOptions,
+    PathId,
+    Using,
+    answer,
+    api_router,
+)
 from planeyard_api.rest.problems import documented
 from planeyard_core.models.backup import Restore
 from planeyard_core.models.requests import Nothing
@@ -14,46 +21,54 @@ _action = partial(router.post, status_code=202, response_model=Tenant, responses
 
 
 @_action("/sleep")
-def sleep_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, _: Nothing | None = None) -> Response:
+def sleep_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
+) -> Response:
     """Stops the pods. The data, the address and the count of replicas stay."""
-    return _answer(services.upkeep.sleep(tenant_id, options))
+    return answer(services.upkeep.sleep(caller, tenant_id, options), 202)
 
 
 @_action("/wake")
-def wake_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, _: Nothing | None = None) -> Response:
-    return _answer(services.upkeep.wake(tenant_id, options))
+def wake_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
+) -> Response:
+    return answer(services.upkeep.wake(caller, tenant_id, options), 202)
 
 
 @_action("/suspend")
 def suspend_tenant(
-    tenant_id: PathId, options: ChangeOptions, services: Using, body: Suspension | None = None
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, body: Suspension | None = None
 ) -> Response:
     """Stops the pods until the provider resumes the tenant. Neither waking nor scaling starts them."""
-    return _answer(services.upkeep.suspend(tenant_id, body or Suspension(), options))
+    return answer(services.upkeep.suspend(caller, tenant_id, body or Suspension(), options), 202)
 
 
 @_action("/resume")
-def resume_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, _: Nothing | None = None) -> Response:
-    return _answer(services.upkeep.resume(tenant_id, options))
+def resume_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
+) -> Response:
+    return answer(services.upkeep.resume(caller, tenant_id, options), 202)
 
 
 @_action("/refresh")
-def refresh_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, _: Nothing | None = None) -> Response:
+def refresh_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
+) -> Response:
     """Adopts today's plan, defaults and images. A dry run shows the effective spec that would result."""
-    return _answer(services.upkeep.refresh(tenant_id, options))
+    return answer(services.upkeep.refresh(caller, tenant_id, options), 202)
 
 
 @_action("/rotate")
-def rotate_tenant(tenant_id: PathId, options: ChangeOptions, services: Using, _: Rotation | None = None) -> Response:
+def rotate_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Rotation | None = None
+) -> Response:
     """Issues the control plane's certificates again, from the same CAs."""
-    return _answer(services.upkeep.rotate(tenant_id, options))
+    return answer(services.upkeep.rotate(caller, tenant_id, options), 202)
 
 
 @_action("/restore")
-def restore_tenant(tenant_id: PathId, body: Restore, options: ChangeOptions, services: Using) -> Response:
+def restore_tenant(
+    tenant_id: PathId, body: Restore, options: ChangeOptions, caller: Calling, services: Using
+) -> Response:
     """Replaces the tenant's objects with those of one of its own backups. Its spec stays."""
-    return _answer(services.upkeep.restore(tenant_id, body, options))
-
-
-def _answer(tenant: Tenant) -> Response:
-    return answer(tenant, 202, ETag=f'"{tenant.etag}"')
+    return answer(services.upkeep.restore(caller, tenant_id, body, options), 202)

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.models.merge import merge
 
 Document = dict[str, Any]
 
@@ -106,6 +107,18 @@ class Input(Model):
                 yield FieldError(prefix + clip(name), cls.explain_unknown(name))
             elif isinstance(value, dict) and isinstance(inner, type) and issubclass(inner, Input):
                 yield from inner.unknown_removals(value, f"{prefix}{name}.")
+
+    def patched(self, patches: Iterable["Input"]) -> Self:
+        """After these merge patches, in order."""
+        documents = [patch.document() for patch in patches]
+        self.refuse_unknown_removals(documents)
+        return self.parse(merge(self.document(), *documents))
+
+    @classmethod
+    def refuse_unknown_removals(cls, patches: Iterable[Document], prefix: str = "") -> None:
+        typos = (fault for patch in patches for fault in cls.unknown_removals(patch, prefix))
+        if faults := list(islice(typos, InvalidError.MAX_LISTED)):
+            raise InvalidError.of(faults)
 
     @model_validator(mode="wrap")
     @classmethod

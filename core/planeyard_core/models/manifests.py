@@ -26,10 +26,10 @@ Format = Literal["yaml", "json"]
 
 
 class ManifestOptions(Input):
-    project: Name = "default"
-    """Tenants are matched by this and their name."""
+    project: Name | None = None
+    """Tenants are matched by this and their name. Unless given, the key's own, or `default` for an admin."""
     plan: Name | None = None
-    """For new tenants. It wins over the annotation `planeyard.io/plan`."""
+    """It wins over the annotation `planeyard.io/plan`."""
     pod_security: PodSecurity | None = None
     """It wins over the annotation `planeyard.io/pod-security`."""
     accept_client_restart: bool = False

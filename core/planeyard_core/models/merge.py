@@ -1,9 +1,7 @@
 from typing import Any
 
-from planeyard_core.models.base import Document
 
-
-def merge(target: Document, *patches: Document) -> Document:
+def merge(target: dict[str, Any], *patches: dict[str, Any]) -> dict[str, Any]:
     """RFC 7386: objects merge, null removes, anything else replaces. The arguments stay as they are."""
     merged = dict(target)
     for patch in patches:
@@ -25,7 +23,7 @@ def at_path(document: Any, path: str) -> Any:
     return document
 
 
-def nested(path: str, value: Any) -> Document:
+def nested(path: str, value: Any) -> dict[str, Any]:
     """The patch that sets the dotted keys to `value`."""
     key, _, rest = path.partition(".")
     return {key: nested(rest, value) if rest else value}

@@ -1,20 +1,43 @@
 """What requests for different resources have in common."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
+from planeyard_core.errors import ForbiddenError, StaleEtagError
 from planeyard_core.models.base import Input
 from planeyard_core.models.text import Shape
 
 IdempotencyKey = Annotated[str, Shape("[ -~]+", 255, "printable ASCII, not empty")]
 
 
+class Role(StrEnum):
+    """Each may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
 @dataclass(frozen=True)
 class Caller:
     key_id: UUID
+    key_name: str
+    role: Role
+    project_id: UUID | None
+    """None for an admin."""
+    project: str | None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def require(self, role: Role, what: str = "This") -> None:
+        if list(Role).index(self.role) < list(Role).index(role):
+            raise ForbiddenError("RoleTooLow", f"{what} needs a key with the role {role}, and yours has {self.role}.")
 
 
 class Nothing(Input):
@@ -33,3 +56,7 @@ class WriteOptions:
     idempotency_key: str | None = None
     etags: frozenset[str] | None = None
     """The write happens only if the resource has one of these."""
+
+    def require_etag(self, etag: str, noun: str) -> None:
+        if self.etags is not None and etag not in self.etags:
+            raise StaleEtagError("StaleEtag", f"The {noun} has changed since it was read. Read it again and retry.")

@@ -56,6 +56,19 @@ class TenantSettings(Input):
     backup_schedule: BackupSchedule | None = None
     """Unless given, the plan's."""
 
+    def stored(self) -> Document:
+        """One form for equal settings."""
+        return {
+            "externalId": self.external_id,
+            "labels": self.labels,
+            "deletionProtection": self.deletion_protection,
+            "spec": self.spec.document(),
+            "files": self.files.contents(),
+            "podSecurity": self.pod_security,
+            "storageQuota": self.storage_quota,
+            "backupSchedule": self.backup_schedule and self.backup_schedule.document(),
+        }
+
     @classmethod
     def explain_unknown(cls, name: str) -> str:
         return _explain_read_only(name) or super().explain_unknown(name)
@@ -66,7 +79,8 @@ class TenantCreate(TenantSettings):
 
     name: Name
     """Unique in the project."""
-    project: Name = "default"
+    project: Name | None = None
+    """Unless given, the key's own, or `default` for an admin."""
     plan: Name | None = None
     """Unless given, the installation's default plan."""
     from_backup: UUID | None = None
@@ -76,6 +90,10 @@ class TenantCreate(TenantSettings):
 class TenantPatch(Input):
     """A JSON merge patch: objects merge, lists are replaced, and null removes a value."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [{"spec": {"kubernetes": {"version": "v1.34.3"}}}]})
+
+    plan: Name | None = None
+    """The tenant takes that plan as it is today."""
     external_id: OneLine | None = None
     labels: dict[str, str | None] | None = None
     deletion_protection: StrictBool | None = None
@@ -109,6 +127,8 @@ class DeleteOptions(Input):
 
 
 class Scale(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"replicas": 3}]})
+
     replicas: Replicas
 
 

@@ -8,13 +8,15 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.models.backup import Backup, BackupState, Original
+from planeyard_core.models.event import EventType
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.rules.storage import why_not_copyable
+from planeyard_core.services.base import in_scope
 from planeyard_core.services.datastore_rows import public_spec
-from planeyard_core.services.operations import operation_view
+from planeyard_core.services.operations import end_operation, operation_view, record_start
+from planeyard_core.services.recording import record_about
 from planeyard_core.services.tenant_rows import lock_tenant, spec_of
 from planeyard_core.store import work
-from planeyard_core.store.changes import announce_change
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import BackupRow, OperationRow, TenantRow, TransferRow, WorkKind, WorkRow
 from planeyard_core.store.vault import ORIGINAL, Vault
@@ -22,8 +24,10 @@ from planeyard_core.store.vault import ORIGINAL, Vault
 NO_SHELF = "needs a place for backups; give the catalog a backupUrl, and seed it"
 
 
-def visible_backups() -> Select[BackupRow]:
-    return select(BackupRow).where(BackupRow.deleted_at.is_(None))
+def visible_backups(session: Session) -> Select[BackupRow]:
+    return select(BackupRow).where(
+        BackupRow.deleted_at.is_(None), BackupRow.tenant.has(in_scope(session, TenantRow.project_id))
+    )
 
 
 def lock_backup(session: Session, backup_id: UUID) -> None:
@@ -32,7 +36,7 @@ def lock_backup(session: Session, backup_id: UUID) -> None:
 
 
 def find_backup(session: Session, backup_id: UUID) -> BackupRow:
-    row = session.scalar(visible_backups().filter_by(id=backup_id))
+    row = session.scalar(visible_backups(session).filter_by(id=backup_id))
     if row is None:
         raise NotFoundError("BackupNotFound", f"There is no backup with id {backup_id}.")
     return row
@@ -43,7 +47,7 @@ def usable_backup(
 ) -> tuple[BackupRow, Original]:
     """Locked, so that it is not deleted meanwhile. Another project's is as good as absent."""
     lock_backup(session, backup_id)
-    row = session.scalar(visible_backups().filter_by(id=backup_id))
+    row = session.scalar(visible_backups(session).filter_by(id=backup_id))
     if row is None or row.tenant.project.name != project:
         raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
     if row.state != BackupState.READY:
@@ -95,6 +99,8 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
         shelf_url=str(tenant.cluster.backup_url).rstrip("/"),
     )
     session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.BACKUP)])
+    record_about(session, tenant, EventType.BACKUP_CREATED, {"scheduled": scheduled}, row.id)
+    record_start(session, tenant, row.operation)
     work.mark_due(session, [row.id])
     return row
 
@@ -117,8 +123,9 @@ def is_being_copied(session: Session, store_id: UUID) -> bool:
 def discard_backup(session: Session, row: BackupRow) -> None:
     """A worker removes the file, and the row is shown until then."""
     if row.state == BackupState.PENDING:
-        row.operation.state, row.operation.finished_at = OperationState.SUPERSEDED, utc_now()
-        announce_change(session, row.tenant_id)
+        end_operation(session, row.tenant, row.operation, OperationState.SUPERSEDED)
+    if row.state != BackupState.DELETING:
+        record_about(session, row.tenant, EventType.BACKUP_DELETED, {"scheduled": row.scheduled}, row.id)
     row.state = BackupState.DELETING
     work.mark_due(session, [row.id])
 

@@ -7,25 +7,20 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
-from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.services import backup_rows as rows
+from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.tenant_rows import find_tenant, require_living
-from planeyard_core.store.database import Database
 from planeyard_core.store.tables import BackupRow, ProjectRow, TenantRow
-from planeyard_core.store.vault import Vault
 
 MAX_REQUESTED = 100
 
 
-class BackupService:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
-        self._vault = vault
-
+class BackupService(Service):
     def create(self, caller: Caller, tenant_id: UUID, request: BackupCreate, options: WriteOptions) -> Backup:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.MEMBER, options) as session:
             tenant = find_tenant(session, tenant_id, lock=True)
             return Replays(session, self._vault, caller, options.idempotency_key).once(
                 ["create backup", str(tenant_id), request.document()],
@@ -33,27 +28,28 @@ class BackupService:
                 lambda: rows.backup_view(_start(session, tenant, request), dry_run=options.dry_run),
             )
 
-    def get(self, backup_id: UUID) -> Backup:
-        with self._database.transaction() as session:
+    def get(self, caller: Caller, backup_id: UUID) -> Backup:
+        with self._acting(caller, Role.VIEWER) as session:
             return rows.backup_view(rows.find_backup(session, backup_id))
 
-    def list_of_tenant(self, tenant_id: UUID, query: PageQuery) -> BackupPage:
-        with self._database.transaction() as session:
+    def list_of_tenant(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> BackupPage:
+        with self._acting(caller, Role.VIEWER) as session:
             find_tenant(session, tenant_id)
-        return self.list(BackupQuery.parse(query.document() | {"tenantId": tenant_id}))
+        return self.list(caller, BackupQuery.parse(query.document() | {"tenantId": tenant_id}))
 
-    def list(self, query: BackupQuery) -> BackupPage:
-        wanted = rows.visible_backups()
+    def list(self, caller: Caller, query: BackupQuery) -> BackupPage:
+        filters = []
         if query.tenant_id:
-            wanted = wanted.filter_by(tenant_id=query.tenant_id)
+            filters.append(BackupRow.tenant_id == query.tenant_id)
         if query.project:
-            wanted = wanted.where(BackupRow.tenant.has(TenantRow.project.has(ProjectRow.name == query.project)))
-        with self._database.transaction() as session:
+            filters.append(BackupRow.tenant.has(TenantRow.project.has(ProjectRow.name == query.project)))
+        with self._acting(caller, Role.VIEWER) as session:
+            wanted = rows.visible_backups(session).where(*filters)
             page, token = fetch_page(session, wanted, BackupRow.position, query, "backups")
             return BackupPage(items=[rows.backup_view(row) for row in page], next_page_token=token)
 
-    def delete(self, backup_id: UUID, options: WriteOptions) -> Backup:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def delete(self, caller: Caller, backup_id: UUID, options: WriteOptions) -> Backup:
+        with self._acting(caller, Role.MEMBER, options) as session:
             rows.lock_backup(session, backup_id)
             row = rows.find_backup(session, backup_id)
             if rows.is_being_restored(session, row):

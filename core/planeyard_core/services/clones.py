@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from planeyard_core.errors import FieldError
 from planeyard_core.models.backup import Original
 from planeyard_core.models.files import Files
+from planeyard_core.models.member_fields import Allowance
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.rules.changes import change_faults
 from planeyard_core.models.rules.common import version_numbers
@@ -24,7 +25,11 @@ _INHERITED = ("networkProfile.clusterDomain", "networkProfile.serviceCidrs", "ne
 _SINGULAR = ("networkProfile.serviceCidr", "networkProfile.podCidr")
 
 
-def over_original(request: TenantCreate, original: Original, version: str) -> TenantCreate:
+def over_original(request: TenantCreate, original: Original, version: str, allowance: Allowance | None) -> TenantCreate:
+    """A member's clone gets only what that member could have set."""
+    if allowance:
+        spec = allowance.part_of({"spec": original.spec}).get("spec", {})
+        original = original.model_copy(update={"spec": spec, "files": {}, "pod_security": None, "storage_quota": None})
     effective = original.effective_spec
     is_on_node_ports = original.effective.control_plane.service.service_type == "NodePort"
     dropped = (*_NOT_INHERITED, *_SINGULAR, *(_NODE_PORTS if is_on_node_ports else ()))
@@ -35,7 +40,7 @@ def over_original(request: TenantCreate, original: Original, version: str) -> Te
         {"kubernetes": {"version": version}},
     )
     given = {name: value for name, value in request.document().items() if value is not None}
-    inherited = {"plan": original.plan, "podSecurity": original.pod_security, "storageQuota": original.storage_quota}
+    inherited = {"podSecurity": original.pod_security, "storageQuota": original.storage_quota}
     files = request.files.over(Files.parse(original.files)).contents()
     return TenantCreate.parse(inherited | given | {"spec": merge(spec, given.get("spec", {})), "files": files})
 

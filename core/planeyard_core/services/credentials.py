@@ -38,12 +38,12 @@ class CredentialService:
 
         return await self._grants.create(caller, tenant_id, request, options, IssuedCredential, complete)
 
-    def list(self, tenant_id: UUID, query: PageQuery) -> CredentialPage:
-        rows, token = self._grants.page(tenant_id, query)
+    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> CredentialPage:
+        rows, token = self._grants.page(caller, tenant_id, query)
         return CredentialPage(items=[_view(row) for row in rows], next_page_token=token)
 
-    async def revoke(self, tenant_id: UUID, credential_id: UUID, options: WriteOptions) -> Credential:
-        return _view(await self._grants.revoke(tenant_id, credential_id, options))
+    async def revoke(self, caller: Caller, tenant_id: UUID, credential_id: UUID, options: WriteOptions) -> Credential:
+        return _view(await self._grants.revoke(caller, tenant_id, credential_id, options))
 
 
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:

@@ -12,8 +12,10 @@ from planeyard_core.models.base import clip
 from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
 from planeyard_core.models.datastore import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
 from planeyard_core.models.datastore_spec import DataStoreSpec, SqliteSettings, datastore_faults
+from planeyard_core.models.event import EventType
 from planeyard_core.models.manifests import Action
 from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.services.recording import record
 from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import DataStoreRow, SpareStorageRow, TenantRow, TransferRow, WorkKind, WorkRow
@@ -25,6 +27,10 @@ _UNCHECKED = Verdict(False, "Queued", "No worker has connected yet. If this last
 
 def living_datastores() -> Select[DataStoreRow]:
     return select(DataStoreRow).where(DataStoreRow.deleted_at.is_(None))
+
+
+def offered_datastores(session: Session) -> dict[str, DataStoreRow]:
+    return {store.name: store for store in session.scalars(living_datastores()) if store.spec}
 
 
 def lock_datastore(session: Session, store_id: UUID) -> None:
@@ -105,6 +111,7 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
         raise InvalidError.of(faults)
     row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
     row.generation, row.updated_at = row.generation + 1, utc_now()
+    record(session, EventType.DATASTORE_UPDATED if old else EventType.DATASTORE_CREATED, row.id, {"name": row.name})
     work.mark_due(session, [row.id])
     return True
 
@@ -117,7 +124,8 @@ def _change_faults(row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) ->
         yield FieldError("spec.sqlite", "cannot move to another kind of volume while the store has tenants")
 
 
-def forget_datastore(row: DataStoreRow) -> None:
+def forget_datastore(session: Session, row: DataStoreRow) -> None:
+    record(session, EventType.DATASTORE_DELETED, row.id, {"name": row.name})
     row.deleted_at, row.sealed_spec, row.sealed_access, row.ready = utc_now(), None, None, False
 
 

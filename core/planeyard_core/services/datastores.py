@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 from functools import reduce
-from itertools import islice
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError, StaleEtagError, WrongStateError
+from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
 from planeyard_core.models.datastore import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.models.datastore_spec import DataStoreSpec, patched
 from planeyard_core.models.operation import WaitQuery
-from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.services import datastore_rows as rows
+from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.named import living
 from planeyard_core.services.paging import fetch_page
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed
@@ -23,53 +23,52 @@ from planeyard_core.store.tables import DataStoreRow, PlanRow
 from planeyard_core.store.vault import Vault
 
 
-class DataStoreService:
+class DataStoreService(Service):
     def __init__(self, database: Database, vault: Vault, changes: ChangeFeed) -> None:
-        self._database = database
-        self._vault = vault
+        super().__init__(database, vault)
         self._changes = changes
 
     def create(self, caller: Caller, request: DataStoreCreate, options: WriteOptions) -> DataStore:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.ADMIN, options) as session:
             replays = Replays(session, self._vault, caller, options.idempotency_key)
             return replays.once(
                 ["create datastore", request.document()], DataStore, lambda: self._create(session, request)
             )
 
-    async def get(self, id_or_name: str, query: WaitQuery) -> DataStore:
+    async def get(self, caller: Caller, id_or_name: str, query: WaitQuery) -> DataStore:
         """With `wait`, returns once a worker has checked the newest spec."""
-        store = await asyncio.to_thread(self._read, id_or_name)
+        store = await asyncio.to_thread(self._read, caller, id_or_name)
         if _is_checked(store) or not query.wait:
             return store
-        return await self._changes.wait(store.id, query.wait, lambda: self._read(str(store.id)), _is_checked)
+        return await self._changes.wait(store.id, query.wait, lambda: self._read(caller, str(store.id)), _is_checked)
 
-    def list(self, query: PageQuery) -> DataStorePage:
-        with self._database.transaction() as session:
+    def list(self, caller: Caller, query: PageQuery) -> DataStorePage:
+        with self._acting(caller, Role.ADMIN) as session:
             page, token = fetch_page(session, rows.living_datastores(), DataStoreRow.position, query, "datastores")
             return DataStorePage(items=[rows.datastore_view(session, row) for row in page], next_page_token=token)
 
-    def update(self, id_or_name: str, patches: Sequence[DataStorePatch], options: WriteOptions) -> DataStore:
-        typos = (fault for patch in patches for fault in DataStoreSpec.unknown_removals(patch.spec, "spec."))
-        if faults := [*islice(typos, InvalidError.MAX_LISTED)]:
-            raise InvalidError.of(faults)
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def update(
+        self, caller: Caller, id_or_name: str, patches: Sequence[DataStorePatch], options: WriteOptions
+    ) -> DataStore:
+        DataStoreSpec.refuse_unknown_removals((patch.spec for patch in patches), "spec.")
+        with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
             old = rows.full_spec(row, self._vault)
             spec = reduce(patched, (patch.spec for patch in patches), old.document() if old else {})
             rows.set_spec(session, self._vault, row, DataStoreSpec.parse(spec, "spec"))
             return rows.datastore_view(session, row)
 
-    def delete(self, id_or_name: str, options: WriteOptions) -> DataStore:
+    def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> DataStore:
         """Forgets the store. Nothing on its server is touched."""
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
             if row.tenants:
                 message = f"The datastore '{row.name}' has {row.tenants} tenant(s). Cordon it, and delete them first."
                 raise WrongStateError("DataStoreInUse", message)
-            for plan in session.scalars(select(PlanRow).order_by(PlanRow.name)):
+            for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
                 if row.name in (plan.spec.get("dataStore"), *plan.data_stores):
                     raise WrongStateError("DataStoreInUse", f"The plan '{plan.name}' names the datastore '{row.name}'.")
-            rows.forget_datastore(row)
+            rows.forget_datastore(session, row)
             work.mark_due(session, [row.id])
             return rows.datastore_view(session, row)
 
@@ -79,8 +78,8 @@ class DataStoreService:
             raise AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")])
         return rows.datastore_view(session, rows.apply_datastore(session, self._vault, request)[0])
 
-    def _read(self, id_or_name: str) -> DataStore:
-        with self._database.transaction() as session:
+    def _read(self, caller: Caller, id_or_name: str) -> DataStore:
+        with self._acting(caller, Role.ADMIN) as session:
             return rows.datastore_view(session, rows.find_datastore(session, id_or_name))
 
 
@@ -91,6 +90,5 @@ def _is_checked(store: DataStore) -> bool:
 def _lock_for_change(session: Session, id_or_name: str, options: WriteOptions) -> DataStoreRow:
     row = rows.find_datastore(session, id_or_name, lock=True)
     rows.require_ours(row)
-    if options.etags is not None and rows.datastore_etag(row) not in options.etags:
-        raise StaleEtagError("StaleEtag", "The datastore has changed since it was read. Read it again and retry.")
+    options.require_etag(rows.datastore_etag(row), "datastore")
     return row

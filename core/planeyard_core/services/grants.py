@@ -10,18 +10,21 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError, UnavailableError, WrongStateError
+from planeyard_core.models.event import EventType
 from planeyard_core.models.grant import Grant, GrantCreate, GrantState
 from planeyard_core.models.quota import Fullness
-from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.identity import Identity
+from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.recording import record_about
 from planeyard_core.services.tenant_rows import find_tenant, fullness_of, lock_tenant, spec_of
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed
 from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import CredentialRow, GrantRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, Vault
 
 Row = TypeVar("Row", bound=GrantRow)
@@ -32,10 +35,9 @@ _BIND_SECONDS = 10
 _REVOKE_SECONDS = 5
 
 
-class Grants(Generic[Row]):
+class Grants(Service, Generic[Row]):
     def __init__(self, database: Database, vault: Vault, changes: ChangeFeed, row_type: type[Row], noun: str) -> None:
-        self._database = database
-        self._vault = vault
+        super().__init__(database, vault)
         self._changes = changes
         self._row_type = row_type
         self._noun = noun
@@ -53,7 +55,7 @@ class Grants(Generic[Row]):
         """Returns only once it works. `issue` completes the row, and makes the answer."""
 
         def record() -> Issued:
-            with self._database.transaction(dry_run=options.dry_run) as session:
+            with self._acting(caller, Role.MEMBER, options) as session:
                 tenant = find_tenant(session, tenant_id, lock=True)
                 return Replays(session, self._vault, caller, options.idempotency_key).once(
                     [f"create {self._noun}", str(tenant_id), request.document()],
@@ -73,15 +75,15 @@ class Grants(Generic[Row]):
             "Check the tenant's conditions, and try again.",
         )
 
-    def page(self, tenant_id: UUID, query: PageQuery) -> tuple[list[Row], str | None]:
+    def page(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> tuple[list[Row], str | None]:
         issued = select(self._row_type).where(GrantRow.tenant_id == tenant_id, GrantRow.bound_at.is_not(None))
-        with self._database.transaction() as session:
+        with self._acting(caller, Role.VIEWER) as session:
             find_tenant(session, tenant_id)
             return fetch_page(session, issued, GrantRow.position, query, f"{self._noun}s/{tenant_id}")
 
-    async def revoke(self, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> Row:
+    async def revoke(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> Row:
         """Waits a little for the revocation to take effect. If it has not, the state is `revoking`."""
-        row, asleep = await asyncio.to_thread(self._mark_revoked, tenant_id, grant_id, options)
+        row, asleep = await asyncio.to_thread(self._mark_revoked, caller, tenant_id, grant_id, options)
         if asleep or options.dry_run:
             return row
         return await self._changes.wait(
@@ -102,8 +104,13 @@ class Grants(Generic[Row]):
         identity = self._vault.open(IDENTITY, tenant.id, session.get_one(TenantKeysRow, tenant.id).sealed_identity)
         issued = issue(row, tenant, identity)
         session.add(row)
+        self._record(session, tenant, row, "created")
         work.mark_due(session, [tenant.id])
         return issued
+
+    def _record(self, session: Session, tenant: TenantRow, row: Row, what: str) -> None:
+        data = {"expiresAt": row.expires_at} | ({"role": row.role} if isinstance(row, CredentialRow) else {})
+        record_about(session, tenant, EventType(f"{self._noun.replace(' ', '_')}.{what}"), data, row.id)
 
     def _require_room(self, session: Session, tenant: TenantRow) -> None:
         active = select(func.count(self._row_type.id)).where(
@@ -130,14 +137,17 @@ class Grants(Generic[Row]):
             row = self._find(session, waited_for.tenant_id, waited_for.id)
             if not (row.bound_at or row.revoked_at):
                 row.revoked_at = utc_now()
+                self._record(session, session.get_one(TenantRow, row.tenant_id), row, "revoked")
                 Replays(session, self._vault, caller, options.idempotency_key).forget()
             return bool(row.bound_at)
 
-    def _mark_revoked(self, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def _mark_revoked(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:
+        with self._acting(caller, Role.MEMBER, options) as session:
             tenant = find_tenant(session, tenant_id, lock=True)
             row = self._find(session, tenant_id, grant_id)
-            row.revoked_at = row.revoked_at or utc_now()
+            if not row.revoked_at:
+                row.revoked_at = utc_now()
+                self._record(session, tenant, row, "revoked")
             work.mark_due(session, [tenant_id])
             return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
 

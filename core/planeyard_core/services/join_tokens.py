@@ -45,12 +45,12 @@ class JoinTokenService:
 
         return await self._grants.create(caller, tenant_id, request, options, IssuedJoinToken, complete)
 
-    def list(self, tenant_id: UUID, query: PageQuery) -> JoinTokenPage:
-        rows, token = self._grants.page(tenant_id, query)
+    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> JoinTokenPage:
+        rows, token = self._grants.page(caller, tenant_id, query)
         return JoinTokenPage(items=[_view(row) for row in rows], next_page_token=token)
 
-    async def revoke(self, tenant_id: UUID, join_token_id: UUID, options: WriteOptions) -> JoinToken:
-        return _view(await self._grants.revoke(tenant_id, join_token_id, options))
+    async def revoke(self, caller: Caller, tenant_id: UUID, join_token_id: UUID, options: WriteOptions) -> JoinToken:
+        return _view(await self._grants.revoke(caller, tenant_id, join_token_id, options))
 
 
 def _random_text(length: int) -> str:

@@ -1,11 +1,11 @@
 """Manifests in and out. An upload is one transaction: every tenant in it is stored, or none."""
 
 import hashlib
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError
+from planeyard_core.errors import AlreadyExistsError, FieldError, ForbiddenError, InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.files import Files, files_used, is_provided
 from planeyard_core.models.manifest_reader import TenantManifest, Upload
@@ -19,14 +19,20 @@ from planeyard_core.models.manifests import (
 )
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.operation import OperationKind
-from planeyard_core.models.requests import Caller, WriteOptions
+from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.layers import current_defaults, effective_spec
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import TransferOptions
+from planeyard_core.services.base import Service, member_of
 from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.limits import allowance_of, require_provider
+from planeyard_core.services.plan_rows import chosen_plan, plan_settings
+from planeyard_core.services.project_rows import project_name
+from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.reservations import release_names, reserve
 from planeyard_core.services.tenant_rows import (
     files_of,
@@ -38,24 +44,23 @@ from planeyard_core.services.tenant_rows import (
     visible_tenants,
 )
 from planeyard_core.services.tenant_writer import CREATIONS, REPLICAS, TenantWriter, require_editable
-from planeyard_core.store.database import Database, take_turns
-from planeyard_core.store.tables import ProjectRow, TenantRow
+from planeyard_core.store.database import take_turns
+from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow
 from planeyard_core.store.vault import Vault
 
 
-class ManifestService:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
-        self._vault = vault
-
-    def export(self, tenant_id: UUID, form: Format) -> str:
-        with self._database.transaction() as session:
+class ManifestService(Service):
+    def export(self, caller: Caller, tenant_id: UUID, form: Format) -> str:
+        with self._acting(caller, Role.VIEWER) as session:
             row = find_tenant(session, tenant_id)
         return export_manifest(tenant_view(row, self._vault, None), files_of(row, self._vault), form)
 
     def apply(self, caller: Caller, data: bytes, choices: ManifestOptions, options: WriteOptions) -> AppliedManifests:
+        caller.require(Role.MEMBER)
         upload = Upload(data)
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        if upload.datastores:
+            caller.require(Role.ADMIN, "A DataStore")
+        with self._acting(caller, Role.MEMBER, options) as session:
             return Replays(session, self._vault, caller, options.idempotency_key).once(
                 ["apply manifests", choices.document(), hashlib.sha256(data).hexdigest()],
                 AppliedManifests,
@@ -88,9 +93,9 @@ class _Application:
                 row, action = self._apply(manifest, existing.get(manifest.request.name))
             except InvalidError as error:
                 faults += [self._locate(manifest, fault) for fault in error.errors]
-            except AlreadyExistsError as error:
-                clashes = [manifest.locate(fault) for fault in error.errors]
-                raise AlreadyExistsError(error.reason, f"{manifest.path}: {error.message}", clashes) from None
+            except (AlreadyExistsError, ForbiddenError) as error:
+                located = [manifest.locate(fault) for fault in error.errors]
+                raise type(error)(error.reason, f"{manifest.path}: {error.message}", located) from None
             else:
                 tenant = self._writer.view(row, dry_run=dry_run)
                 items.append(AppliedManifest(kind=KIND, name=row.name, action=action, tenant=tenant))
@@ -101,10 +106,10 @@ class _Application:
 
     def _lock(self, names: list[str]) -> dict[str, TenantRow]:
         take_turns(self._session, CREATIONS)
-        rows = visible_tenants().where(
+        rows = visible_tenants(self._session).where(
             TenantRow.managed_by == ManagedBy.API,
             TenantRow.name.in_(names),
-            TenantRow.project.has(ProjectRow.name == self._choices.project),
+            TenantRow.project.has(ProjectRow.name == project_name(self._session, self._choices.project)),
         )
         return {row.name: row for row in self._session.scalars(rows.with_for_update(of=TenantRow, key_share=True))}
 
@@ -112,16 +117,31 @@ class _Application:
         given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
         moving = TransferOptions(given.pop("acceptClientRestart"))
         files = Files.parse(manifest.files, "files").contents()
+        # Even one that changes nothing, since that would confirm a guess at it.
+        if files["secrets"]:
+            require_provider(self._session, "files")
         if row is None:
-            return self._writer.create(TenantCreate.parse(given | {"files": files}), plan_addons=False), "created"
+            return self._writer.create(self._new(given | {"files": files})), "created"
         require_editable(row)
-        if given.get("plan", row.plan.name) != row.plan.name:
-            raise InvalidError.at("plan", f"cannot be changed; it is '{row.plan.name}'")
-        changed = self._writer.edit(row, self._over(row, given, files), OperationKind.UPDATE, moving)
+        plan = next_plan(self._session, row, given.get("plan"))
+        changed = self._writer.edit(row, self._over(row, plan, given, files), OperationKind.UPDATE, moving, plan)
         reserve(self._session, row)
         return row, "updated" if changed else "unchanged"
 
-    def _over(self, row: TenantRow, given: Document, files: Document) -> TenantSettings:
+    def _new(self, given: Document) -> TenantCreate:
+        if (plan := chosen_plan(self._session, given.get("plan"))) is None:
+            return TenantCreate.parse(given)
+        allowance = allowance_of(self._session, plan)
+        given["spec"] = with_only_its_own_addons(
+            given["spec"], allowance.addons_of(plan.spec) if allowance else plan.spec
+        )
+        if allowance:
+            in_force = plan_settings(plan, self._vault)
+            in_force["spec"] = effective_spec(current_defaults(), plan.spec, {}, uuid4()).document()
+            given = allowance.restated({}, given, in_force)
+        return TenantCreate.parse(given)
+
+    def _over(self, row: TenantRow, plan: PlanRow | None, given: Document, files: Document) -> TenantSettings:
         """The spec is replaced, and takes its files with it. What holds already stays whoever's choice it was."""
         settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
@@ -130,10 +150,14 @@ class _Application:
             # Those who scale by other means leave the count out.
             count = at_path(row.spec, REPLICAS)
             settings["spec"] = merge({} if count is None else nested(REPLICAS, count), given["spec"])
-            settings["spec"] = with_only_its_own_addons(settings["spec"], row.plan_spec)
-        used = [
-            {use[:2] for use in files_used(TenantControlPlaneSpec.parse(spec))} for spec in (row.spec, given["spec"])
-        ]
+            plan_spec = plan.spec if plan else row.plan_spec
+            if allowance := allowance_of(self._session, plan or row.plan):
+                plan_spec = allowance.addons_of(plan_spec)
+                layers = ({"spec": spec} for spec in (row.spec, settings["spec"], spec_of(row).document()))
+                settings["spec"] = allowance.restated(*layers).get("spec", {})
+            settings["spec"] = with_only_its_own_addons(settings["spec"], plan_spec)
+        kept = settings["spec"] if member_of(self._session) else given["spec"]
+        used = [{use[:2] for use in files_used(TenantControlPlaneSpec.parse(spec))} for spec in (row.spec, kept)]
         for kind, name in used[0] - used[1]:
             if name not in files[group := "secrets" if kind == "Secret" else "configMaps"]:
                 settings["files"][group].pop(name, None)

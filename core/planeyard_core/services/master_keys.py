@@ -32,6 +32,7 @@ SEALED = (
     SealedColumn(tables.DataStoreRow.sealed_access, vault.DATASTORE_ACCESS, tables.DataStoreRow.id),
     SealedColumn(tables.GrantRow.sealed_secret, vault.JOIN_SECRET, tables.GrantRow.id),
     SealedColumn(tables.BackupRow.sealed_original, vault.ORIGINAL, tables.BackupRow.id),
+    SealedColumn(tables.WebhookRow.sealed_secrets, vault.WEBHOOK_SECRETS, tables.WebhookRow.id),
     SealedColumn(tables.ReplayRow.sealed_digest, vault.REQUEST_DIGEST, _REPLAY_OWNER),
     SealedColumn(tables.ReplayRow.sealed_answer, vault.REPLAY, _REPLAY_OWNER),
 )

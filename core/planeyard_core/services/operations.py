@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, tuple_, update
+from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
+from planeyard_core.models.event import EventType
 from planeyard_core.models.operation import (
     Operation,
     OperationError,
@@ -15,28 +17,37 @@ from planeyard_core.models.operation import (
     OperationState,
     WaitQuery,
 )
+from planeyard_core.models.requests import Caller, Role
+from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.recording import record_about
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed, announce_change
-from planeyard_core.store.database import Database
+from planeyard_core.store.database import Database, utc_now
 from planeyard_core.store.tables import OperationRow, TenantRow
+from planeyard_core.store.vault import Vault
+
+_ENDINGS = {
+    OperationState.SUCCEEDED: EventType.OPERATION_SUCCEEDED,
+    OperationState.FAILED: EventType.OPERATION_FAILED,
+    OperationState.SUPERSEDED: EventType.OPERATION_SUPERSEDED,
+}
 
 
-class OperationService:
-    def __init__(self, database: Database, changes: ChangeFeed) -> None:
-        self._database = database
+class OperationService(Service):
+    def __init__(self, database: Database, vault: Vault, changes: ChangeFeed) -> None:
+        super().__init__(database, vault)
         self._changes = changes
 
-    async def get(self, operation_id: UUID, query: WaitQuery) -> Operation:
-        operation = await asyncio.to_thread(self._read, operation_id)
+    async def get(self, caller: Caller, operation_id: UUID, query: WaitQuery) -> Operation:
+        operation = await asyncio.to_thread(read := partial(self._read, caller, operation_id))
         if operation.state.ended or not query.wait:
             return operation
-        return await self._changes.wait(
-            operation.tenant_id, query.wait, lambda: self._read(operation_id), lambda found: found.state.ended
-        )
+        return await self._changes.wait(operation.tenant_id, query.wait, read, lambda found: found.state.ended)
 
-    def _read(self, operation_id: UUID) -> Operation:
-        with self._database.transaction() as session:
-            row = session.get(OperationRow, operation_id)
+    def _read(self, caller: Caller, operation_id: UUID) -> Operation:
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = select(OperationRow).filter_by(id=operation_id).join(TenantRow)
+            row = session.scalar(rows.where(in_scope(session, TenantRow.project_id)))
         if row is None:
             raise NotFoundError("OperationNotFound", f"There is no operation with id {operation_id}.")
         return operation_view(row)
@@ -44,25 +55,31 @@ class OperationService:
 
 def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
     """Opens the tenant's next generation, ends the unfinished operation before it, and calls for a pass."""
+    if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
+        end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
     tenant.generation += 1
-    session.execute(
-        update(OperationRow)
-        .where(OperationRow.tenant_id == tenant.id, OperationRow.finished_at.is_(None))
-        .where(OperationRow.generation.is_not(None))
-        .values(state=OperationState.SUPERSEDED, finished_at=tenant.updated_at)
+    operation = OperationRow(
+        id=uuid4(),
+        tenant_id=tenant.id,
+        generation=tenant.generation,
+        kind=kind,
+        state=OperationState.PENDING,
+        stage="Queued",
+        created_at=tenant.updated_at,
     )
-    session.add(
-        OperationRow(
-            id=uuid4(),
-            tenant_id=tenant.id,
-            generation=tenant.generation,
-            kind=kind,
-            state=OperationState.PENDING,
-            stage="Queued",
-            created_at=tenant.updated_at,
-        )
-    )
+    session.add(operation)
+    record_start(session, tenant, operation)
     work.mark_due(session, [tenant.id])
+
+
+def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -> None:
+    record_about(session, tenant, EventType.OPERATION_STARTED, {"kind": operation.kind}, operation.id)
+
+
+def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, state: OperationState) -> None:
+    operation.state, operation.finished_at = state, utc_now()
+    data = operation_view(operation).model_dump(include={"kind", "error", "warnings"})
+    record_about(session, tenant, _ENDINGS[state], data, operation.id)
     announce_change(session, tenant.id)
 
 

@@ -20,22 +20,28 @@ _TOKEN = struct.Struct(">q7s")
 def fetch_page(
     session: Session, rows: Select[Row], position: InstrumentedAttribute[int], query: PageQuery, scope: str
 ) -> tuple[list[Row], str | None]:
-    filters = query.model_dump(mode="json", exclude={"page_size", "page_token"}, exclude_defaults=True)
-    listing = hashlib.sha256(json.dumps([scope, filters], sort_keys=True).encode()).digest()[:7]
-    if query.page_token:
-        rows = rows.where(position > _position_in(query.page_token, listing))
+    rows = rows.where(position > position_after(query, scope))
     found = list(session.scalars(rows.order_by(position).limit(query.page_size + 1)))
     page = found[: query.page_size]
-    if len(found) == len(page):
-        return page, None
-    return page, base64.urlsafe_b64encode(_TOKEN.pack(getattr(page[-1], position.key), listing)).decode()
+    return page, page_token(getattr(page[-1], position.key), query, scope) if len(found) > len(page) else None
 
 
-def _position_in(token: str, listing: bytes) -> int:
+def page_token(position: int, query: PageQuery, scope: str) -> str:
+    return base64.urlsafe_b64encode(_TOKEN.pack(position, _listing(query, scope))).decode()
+
+
+def position_after(query: PageQuery, scope: str) -> int:
+    if not query.page_token:
+        return 0
     try:
-        position, issued_for = _TOKEN.unpack(base64.urlsafe_b64decode(token))
+        position, issued_for = _TOKEN.unpack(base64.urlsafe_b64decode(query.page_token))
     except (ValueError, struct.error):
         raise InvalidError.at("pageToken", "is not a token that this API gave out") from None
-    if issued_for != listing:
+    if issued_for != _listing(query, scope):
         raise InvalidError.at("pageToken", "belongs to another listing; keep the filters of the first page")
     return int(position)
+
+
+def _listing(query: PageQuery, scope: str) -> bytes:
+    filters = query.model_dump(mode="json", exclude={"page_size", "page_token"}, exclude_defaults=True)
+    return hashlib.sha256(json.dumps([scope, filters], sort_keys=True).encode()).digest()[:7]

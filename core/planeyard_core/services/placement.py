@@ -1,40 +1,35 @@
 """Makes a new tenant's row: its project, plan and cluster, and the names that it will keep."""
 
-from collections.abc import Iterable
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import FieldError, WrongStateError
+from planeyard_core.errors import FieldError, InvalidError, WrongStateError
+from planeyard_core.models.project import DEFAULT_PROJECT, ProjectSettings
 from planeyard_core.models.spec.images import IMAGES
 from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import ManagedBy, Phase, TenantCreate
-from planeyard_core.services.datastore_rows import living_datastores
+from planeyard_core.services.base import member_of
+from planeyard_core.services.named import existing_or_new, living
+from planeyard_core.services.plan_rows import chosen_plan, no_such_plan, plan_files
+from planeyard_core.services.project_rows import chosen_project, no_such_project, project_name, save_project
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ClusterRow, DataStoreRow, PlanRow, ProjectRow, TenantRow
 from planeyard_core.store.vault import PLAN_FILES, Vault
 
 
-def offered_datastores(session: Session) -> dict[str, DataStoreRow]:
-    return {store.name: store for store in session.scalars(living_datastores()) if store.spec}
-
-
-def not_on_offer(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
-    cause = f"'{name}' does not exist" if name else "is required, since there is no default"
-    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered)) or 'none'}")
-
-
 def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
     """With faults the row has stand-ins, and serves only to find the faults of its spec too."""
-    plans, faults = _plans(session), []
-    project = session.scalar(select(ProjectRow).where(ProjectRow.name == request.project))
-    if project is None:
-        faults.append(FieldError("project", f"there is no project '{request.project}'"))
-    plan = plans.get(request.plan) if request.plan else next((p for p in plans.values() if p.is_default), None)
+    faults, name = [], project_name(session, request.project)
+    if (project := chosen_project(session, name)) is None:
+        faults.append(no_such_project(name))
+    if (plan := chosen_plan(session, request.plan)) is None:
+        faults.append(no_such_plan(session, request.plan))
+    if faults and member_of(session):
+        raise InvalidError.of(faults)
     if plan is None:
-        faults.append(not_on_offer("plan", request.plan, plans))
         plan = PlanRow(spec={}, egress_cidrs=[], data_stores=[], pod_security=PodSecurity.RESTRICTED)
 
     row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
@@ -46,7 +41,7 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
 def copy_plan(row: TenantRow, vault: Vault) -> None:
     plan = row.plan
     row.plan_spec, row.plan_pod_security = plan.spec, plan.pod_security
-    files = plan.sealed_files and vault.open(PLAN_FILES, plan.id, plan.sealed_files)
+    files = plan_files(plan, vault)
     row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, files) if files else None
 
 
@@ -58,10 +53,14 @@ def copy_plan_limits(row: TenantRow) -> None:
 
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
     """A resource is its whole spec, so it takes from its plan only its limits and its backup schedule."""
-    plan = min(_plans(session).values(), key=lambda plan: (not plan.is_default, plan.name))
-    project = session.scalar(select(ProjectRow).order_by(ProjectRow.name != "default", ProjectRow.name).limit(1))
-    if project is None:
+    plan = session.scalar(living(PlanRow).order_by(~PlanRow.is_default, PlanRow.name).limit(1))
+    if plan is None:
         raise _not_seeded()
+    # Never a customer's, whose keys would then open it.
+    if (project := chosen_project(session, DEFAULT_PROJECT)) is None:
+        project = existing_or_new(session, ProjectRow, DEFAULT_PROJECT)
+        if not project.revision:
+            save_project(session, project, ProjectSettings())
     row = _new_row(session, name, project, plan, ManagedBy.KUBERNETES)
     row.namespace, row.plan_spec, row.plan_pod_security = namespace, {}, PodSecurity.PRIVILEGED
     return row
@@ -72,15 +71,8 @@ def own_storage_name(tenant_id: UUID) -> str:
     return f"t{tenant_id.hex[:31]}"
 
 
-def _plans(session: Session) -> dict[str, PlanRow]:
-    plans = {plan.name: plan for plan in session.scalars(select(PlanRow))}
-    if not plans:
-        raise _not_seeded()
-    return plans
-
-
 def _not_seeded() -> WrongStateError:
-    message = "This installation has no project, plan or datastore yet. Run `planeyard admin seed`."
+    message = "This installation has no plan or no datastore yet. Run `planeyard admin seed`."
     return WrongStateError("NotSeeded", message)
 
 
@@ -106,6 +98,7 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         revision=1,
         updated_at=now,
         asleep=False,
+        wanted_replicas=0,
         defaults=current_defaults(),
         images=IMAGES,
         node_ports={},

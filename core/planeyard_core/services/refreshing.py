@@ -1,15 +1,19 @@
-"""Gives a tenant today's plan and defaults, without what its data and its addresses rest on."""
+"""Gives a tenant another plan, or today's plan and defaults, without what its data and its addresses rest on."""
 
 from collections.abc import Iterable
 
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.rules.changes import IMMUTABLE
 from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.services.placement import copy_plan, copy_plan_limits
+from planeyard_core.services.plan_rows import chosen_plan, no_such_plan
 from planeyard_core.services.tenant_rows import spec_of
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.store.tables import PlanRow, TenantRow
 from planeyard_core.store.vault import Vault
 
 _KEPT = (
@@ -30,6 +34,23 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
     # A new default version is no reason to upgrade anyone. A plan's is.
     defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS))
     row.defaults, row.render_revision = merge(defaults, {"kubernetes": {"version": version}}), RENDER_REVISION
+
+
+def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:
+    """None if the tenant stays on its own."""
+    if name in (None, row.plan.name):
+        return None
+    if (plan := chosen_plan(session, name)) is None:
+        raise InvalidError.of([no_such_plan(session, name)])
+    return plan
+
+
+def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
+    """Another size is no reason to upgrade, and the version could not fall anyway."""
+    old_plan, row.plan = row.plan_spec, plan
+    copy_plan_limits(row)
+    copy_plan(row, vault)
+    row.plan_spec = _keeping(row.plan_spec, old_plan, (*_KEPT, "kubernetes.version"))
 
 
 def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.services.placement import place_resource
-from planeyard_core.services.tenant_writer import queue, touch
+from planeyard_core.services.tenant_writer import launch, queue, touch
 from planeyard_core.store.database import take_turns
-from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
+from planeyard_core.store.tables import TenantRow
 
 
 def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
@@ -29,8 +29,7 @@ def register(session: Session, namespace: str, name: str) -> None:
         row = place_resource(session, namespace, name)
         session.add(row)
         session.flush()
-        session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
-        queue(session, row, OperationKind.CREATE)
+        launch(session, row)
 
 
 def retain(session: Session, row: TenantRow, until: datetime) -> None:

@@ -12,8 +12,7 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.rules.storage import storage_faults, why_not_copyable
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
-from planeyard_core.services.datastore_rows import public_spec
-from planeyard_core.services.placement import offered_datastores
+from planeyard_core.services.datastore_rows import offered_datastores, public_spec
 from planeyard_core.store.tables import DataStoreRow, TenantRow
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import NotFoundError, StaleEtagError, WrongStateError
+from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.models.backup import BackupSchedule
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.files import Files
@@ -16,14 +16,15 @@ from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import CertificateStatus, Phase, Tenant, TenantStatus
+from planeyard_core.services.base import in_scope
 from planeyard_core.services.operations import newest_operations, operation_view
 from planeyard_core.store.tables import OperationRow, TenantRow
 from planeyard_core.store.vault import FILES, PLAN_FILES, Vault
 
 
-def visible_tenants() -> Select[TenantRow]:
+def visible_tenants(session: Session) -> Select[TenantRow]:
     """Every query on a caller's behalf starts here."""
-    return select(TenantRow).where(TenantRow.deleted_at.is_(None))
+    return select(TenantRow).where(TenantRow.deleted_at.is_(None), in_scope(session, TenantRow.project_id))
 
 
 def lock_tenant(session: Session, tenant_id: UUID) -> None:
@@ -32,9 +33,10 @@ def lock_tenant(session: Session, tenant_id: UUID) -> None:
 
 
 def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> TenantRow:
+    rows = visible_tenants(session).where(TenantRow.id == tenant_id)
     if lock:
-        lock_tenant(session, tenant_id)
-    row = session.scalar(visible_tenants().where(TenantRow.id == tenant_id))
+        session.execute(rows.with_only_columns(TenantRow.id).with_for_update(key_share=True))
+    row = session.scalar(rows)
     if row is None:
         raise NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
     return row
@@ -42,8 +44,7 @@ def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> Ten
 
 def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
     row = find_tenant(session, tenant_id, lock=True)
-    if options.etags is not None and etag_of(row) not in options.etags:
-        raise StaleEtagError("StaleEtag", "The tenant has changed since it was read. Read it again and retry.")
+    options.require_etag(etag_of(row), "tenant")
     return row
 
 

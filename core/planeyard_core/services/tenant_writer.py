@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import READY, Verdict, update_conditions
+from planeyard_core.models.conditions import READY, Verdict
+from planeyard_core.models.event import EventType
 from planeyard_core.models.files import Files, file_faults
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
@@ -17,21 +18,23 @@ from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
 from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import Inheritance, TransferOptions
 from planeyard_core.pki.identity import Identity
 from planeyard_core.services.backup_rows import check_schedule, usable_backup
 from planeyard_core.services.clones import clone_faults, over_original
-from planeyard_core.services.datastore_rows import public_spec
+from planeyard_core.services.datastore_rows import offered_datastores, public_spec
+from planeyard_core.services.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
+from planeyard_core.services.offers import not_on_offer
 from planeyard_core.services.operations import start_operation
-from planeyard_core.services.placement import not_on_offer, offered_datastores, place_tenant
-from planeyard_core.services.refreshing import take_newest_layers
+from planeyard_core.services.placement import place_tenant
+from planeyard_core.services.project_rows import project_name
+from planeyard_core.services.recording import changed_fields, record_about
+from planeyard_core.services.refreshing import take_newest_layers, take_plan
 from planeyard_core.services.reservations import node_port_faults, reserve
 from planeyard_core.services.storage_placement import place_storage
 from planeyard_core.services.tenant_names import store_with_names
 from planeyard_core.services.tenant_rows import (
-    conditions_of,
     files_of,
     own_files,
     pod_security_of,
@@ -41,11 +44,13 @@ from planeyard_core.services.tenant_rows import (
     tenant_view,
     tenant_views,
 )
+from planeyard_core.services.tenant_status import enter_phase, set_conditions
 from planeyard_core.services.transfers import drop_queued_transfer, end_transfer, require_no_transfer, start_transfer
 from planeyard_core.services.version_rows import offered_versions, pin_images
 from planeyard_core.store import work
 from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import (
+    PlanRow,
     TenantKeysRow,
     TenantRow,
     WorkKind,
@@ -65,14 +70,13 @@ class TenantWriter:
         self._session = session
         self._vault = vault
 
-    def create(self, request: TenantCreate, *, plan_addons: bool = True) -> TenantRow:
+    def create(self, request: TenantCreate) -> TenantRow:
         take_turns(self._session, CREATIONS, shared=True)
         if request.from_backup:
             return self._clone(request, request.from_backup)
         row, faults = place_tenant(self._session, self._vault, request)
+        require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         self._assign(row, request)
-        if not plan_addons:
-            row.spec = with_only_its_own_addons(row.spec, row.plan_spec)
         self._check(row, None, *faults)
         self._add(row, Identity.generate(row.created_at))
         return row
@@ -97,20 +101,31 @@ class TenantWriter:
         }
 
     def edit(
-        self, row: TenantRow, settings: TenantSettings, kind: OperationKind, moving: TransferOptions | None = None
+        self,
+        row: TenantRow,
+        settings: TenantSettings,
+        kind: OperationKind,
+        moving: TransferOptions | None = None,
+        new_plan: PlanRow | None = None,
     ) -> bool:
         """Whether anything changed. An operation starts only if the cluster has something to do."""
         before, old_spec, old_effect = self.settings_of(row), spec_of(row), self._effect(row)
-        self._assign(row, settings)
-        if self.settings_of(row) == before:
+        require_allowed(self._session, new_plan or row.plan, before, settings.stored(), row.plan)
+        fields = [*changed_fields(before, settings.stored()), *(["plan"] if new_plan else [])]
+        if not fields:
             return False
+        self._assign(row, settings)
+        if new_plan:
+            take_plan(row, new_plan, self._vault)
         touch(row)
+        record_about(self._session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
         if row.backup_schedule != before["backupSchedule"]:
             check_schedule(row)
             work.mark_due(self._session, [row.id])
         if self._effect(row) != old_effect:
             require_no_transfer(self._session, row)
-            self._check(row, old_spec)
+            self._check(row, old_spec, *(placement_faults(row) if new_plan else ()))
+            hold_to_limits(self._session, row, has_new_plan=bool(new_plan))
             reserve(self._session, row)
             # A node port that is no longer named stays the tenant's.
             if self._effect(row) != old_effect:
@@ -125,6 +140,7 @@ class TenantWriter:
         old_spec = spec_of(row)
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
+        hold_to_limits(self._session, row)
         reserve(self._session, row)
         pin_images(self._session, row)
         touch(row)
@@ -135,9 +151,12 @@ class TenantWriter:
         return tenant_view(row, self._vault, None) if dry_run else tenant_views(self._session, self._vault, [row])[0]
 
     def _clone(self, request: TenantCreate, backup_id: UUID) -> TenantRow:
-        backup, original = usable_backup(self._session, self._vault, backup_id, request.project, "fromBackup")
-        request = over_original(request, original, str(backup.version))
+        project = project_name(self._session, request.project)
+        backup, original = usable_backup(self._session, self._vault, backup_id, project, "fromBackup")
+        request = request.model_copy(update={"plan": request.plan or original.plan})
         row, faults = place_tenant(self._session, self._vault, request)
+        require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
+        request = over_original(request, original, str(backup.version), allowance_of(self._session, row.plan))
         row.inheritance = Inheritance.AWAITED
         self._assign(row, request)
         self._check(row, None, *faults, *clone_faults(spec_of(row), original, str(backup.version)))
@@ -151,8 +170,7 @@ class TenantWriter:
 
     def _add(self, row: TenantRow, identity: Identity) -> None:
         self._admit(row, identity)
-        self._session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
-        queue(self._session, row, OperationKind.CREATE)
+        launch(self._session, row)
 
     def _start(
         self,
@@ -174,7 +192,8 @@ class TenantWriter:
         start_transfer(self._session, row, target, moving, field="spec.dataStore", chosen_before=store_before)
 
     def _effect(self, row: TenantRow) -> object:
-        return spec_of(row).document(), files_of(row, self._vault).contents(), pod_security_of(row), quota_of(row)
+        files = files_of(row, self._vault).contents()
+        return row.plan.id, spec_of(row).document(), files, pod_security_of(row), quota_of(row)
 
     def _assign(self, row: TenantRow, settings: TenantSettings) -> None:
         row.external_id, row.labels = settings.external_id, settings.labels
@@ -206,6 +225,7 @@ class TenantWriter:
         pin_images(self._session, row)
         row.admitted_at = utc_now()
         store_with_names(self._session, row)
+        hold_to_limits(self._session, row, is_new=True)
         reserve(self._session, row)
         self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
 
@@ -223,16 +243,22 @@ def touch(row: TenantRow) -> None:
     row.updated_at = utc_now()
 
 
+def launch(session: Session, row: TenantRow) -> None:
+    session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
+    record_about(session, row, EventType.TENANT_CREATED, {"plan": row.plan.name})
+    queue(session, row, OperationKind.CREATE)
+
+
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
     if kind == OperationKind.DELETE:
         if row.transfer_id:
             end_transfer(session, row, None)
-        row.phase = Phase.DELETING
+        phase = Phase.DELETING
     else:
         if kind == OperationKind.SUSPEND:
             drop_queued_transfer(session, row)
         require_no_transfer(session, row)
-        row.phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
-    conditions = update_conditions(conditions_of(row), {READY: _QUEUED}, row.updated_at)
-    row.conditions = [condition.document() for condition in conditions]
+        phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
     start_operation(session, row, kind)
+    set_conditions(session, row, {READY: _QUEUED}, row.updated_at)
+    enter_phase(session, row, phase, _QUEUED)

@@ -1,13 +1,12 @@
 """Tenants. A change commits the row, its operation and "work is due" together, and calls nothing else."""
 
 from collections.abc import Sequence
-from itertools import islice
 from uuid import UUID
 
 from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.files import spell_out_removals
 from planeyard_core.models.operation import OperationKind
-from planeyard_core.models.requests import Caller, WriteOptions
+from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.spec.switches import patched
 from planeyard_core.models.tenant import (
     DeleteOptions,
@@ -21,23 +20,20 @@ from planeyard_core.models.tenant import (
     TenantSettings,
 )
 from planeyard_core.models.transfer import TransferOptions
+from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.limits import require_provider
 from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.tenant_rows import find_tenant, lock_for_change, tenant_views, visible_tenants
 from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.store import work
-from planeyard_core.store.database import Database
 from planeyard_core.store.tables import ProjectRow, TenantRow
-from planeyard_core.store.vault import Vault
 
 
-class TenantService:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
-        self._vault = vault
-
+class TenantService(Service):
     def create(self, caller: Caller, request: TenantCreate, options: WriteOptions) -> Tenant:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.MEMBER, options) as session:
             writer = TenantWriter(session, self._vault)
             return Replays(session, self._vault, caller, options.idempotency_key).once(
                 ["create tenant", request.document()],
@@ -45,53 +41,60 @@ class TenantService:
                 lambda: writer.view(writer.create(request), dry_run=options.dry_run),
             )
 
-    def get(self, tenant_id: UUID) -> Tenant:
-        with self._database.transaction() as session:
+    def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
+        with self._acting(caller, Role.VIEWER) as session:
             return tenant_views(session, self._vault, [find_tenant(session, tenant_id)])[0]
 
-    def list(self, query: TenantQuery) -> TenantPage:
-        rows = visible_tenants()
+    def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
+        filters = []
         if query.project:
-            rows = rows.where(TenantRow.project.has(ProjectRow.name == query.project))
+            filters.append(TenantRow.project.has(ProjectRow.name == query.project))
         if query.phase:
-            rows = rows.where(TenantRow.phase == query.phase)
+            filters.append(TenantRow.phase == query.phase)
         if query.name:
-            rows = rows.where(TenantRow.name == query.name)
+            filters.append(TenantRow.name == query.name)
         if query.external_id:
-            rows = rows.where(TenantRow.external_id == query.external_id)
+            filters.append(TenantRow.external_id == query.external_id)
         if query.labels:
-            rows = rows.where(TenantRow.labels.contains(query.labels))
-        with self._database.transaction() as session:
+            filters.append(TenantRow.labels.contains(query.labels))
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = visible_tenants(session).where(*filters)
             page, token = fetch_page(session, rows, TenantRow.position, query, "tenants")
             return TenantPage(items=tenant_views(session, self._vault, page), next_page_token=token)
 
-    def update(self, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
+    def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""
         documents = [patch.document() for patch in patches]
         accepted = [document.pop("acceptClientRestart", None) for document in documents]
-        typos = (fault for document in documents for fault in TenantSettings.unknown_removals(document))
-        if faults := list(islice(typos, InvalidError.MAX_LISTED)):
-            raise InvalidError.of(faults)
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        plan_names = [document.pop("plan") for document in documents if "plan" in document]
+        if plan_names and plan_names[-1] is None:
+            raise InvalidError.at("plan", "cannot be removed; name another")
+        TenantSettings.refuse_unknown_removals(documents)
+        with self._acting(caller, Role.MEMBER, options) as session:
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
-            settings = writer.settings_of(row)
+            plan, settings = next_plan(session, row, plan_names[-1] if plan_names else None), writer.settings_of(row)
             for document in documents:
-                settings = patched(settings, spell_out_removals(document), row.plan_spec)
-            writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)))
+                # Even if it changes nothing, since that would confirm a guess at a Secret.
+                if "files" in document:
+                    require_provider(session, "files")
+                settings = patched(settings, spell_out_removals(document), plan.spec if plan else row.plan_spec)
+            writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)), plan)
             return writer.view(row, dry_run=options.dry_run)
 
-    def scale(self, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def scale(self, caller: Caller, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
+        with self._acting(caller, Role.MEMBER, options) as session:
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
             writer.scale(row, scale.replicas)
             return writer.view(row, dry_run=options.dry_run)
 
-    def delete(self, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
+    def delete(self, caller: Caller, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
         """For a resource that was deleted with kubectl, this ends the time for which its data is kept."""
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_for_change(session, tenant_id, options)
+            if how.force:
+                caller.require(Role.ADMIN, "A forced deletion")
             if row.deletion_protection:
                 message = "The tenant is protected. Set deletionProtection to false, then delete it."
                 raise WrongStateError("DeletionProtected", message)

@@ -9,32 +9,29 @@ from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.backup import Restore
 from planeyard_core.models.merge import at_path, merge
 from planeyard_core.models.operation import OperationKind
-from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.tenant import ManagedBy, Suspension, Tenant
 from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services.backup_rows import usable_backup
-from planeyard_core.services.placement import not_on_offer, offered_datastores
+from planeyard_core.services.base import Service
+from planeyard_core.services.datastore_rows import offered_datastores
+from planeyard_core.services.limits import require_provider
+from planeyard_core.services.offers import not_on_offer
 from planeyard_core.services.tenant_rows import lock_for_change, require_living, spec_of
 from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter, queue, require_editable, touch
 from planeyard_core.services.transfers import start_transfer
-from planeyard_core.store.database import Database
 from planeyard_core.store.tables import TenantRow
-from planeyard_core.store.vault import Vault
 
 
-class UpkeepService:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
-        self._vault = vault
-
-    def sleep(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
+class UpkeepService(Service):
+    def sleep(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             require_editable(row)
             _start(session, row, OperationKind.SLEEP, asleep=True)
 
-        return self._apply(tenant_id, options, change)
+        return self._apply(caller, tenant_id, options, change)
 
-    def wake(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
+    def wake(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         """One that was scaled to zero gets its plan's count, or 1."""
 
         def change(session: Session, row: TenantRow) -> None:
@@ -47,24 +44,30 @@ class UpkeepService:
                 row.asleep = False
                 TenantWriter(session, self._vault).scale(row, at_path(row.plan_spec, REPLICAS) or 1, OperationKind.WAKE)
 
-        return self._apply(tenant_id, options, change)
+        return self._apply(caller, tenant_id, options, change)
 
-    def suspend(self, tenant_id: UUID, request: Suspension, options: WriteOptions) -> Tenant:
+    def suspend(self, caller: Caller, tenant_id: UUID, request: Suspension, options: WriteOptions) -> Tenant:
+        caller.require(Role.ADMIN)
         reason = request.reason or ""
-        return self._apply(tenant_id, options, lambda s, row: _start(s, row, OperationKind.SUSPEND, suspension=reason))
-
-    def resume(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
-        return self._apply(tenant_id, options, lambda s, row: _start(s, row, OperationKind.RESUME, suspension=None))
-
-    def rotate(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
         return self._apply(
-            tenant_id, options, lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.rotation + 1)
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.SUSPEND, suspension=reason)
         )
 
-    def refresh(self, tenant_id: UUID, options: WriteOptions) -> Tenant:
-        return self._apply(tenant_id, options, lambda s, row: TenantWriter(s, self._vault).refresh(row))
+    def resume(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        caller.require(Role.ADMIN)
+        return self._apply(
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.RESUME, suspension=None)
+        )
 
-    def restore(self, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
+    def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        return self._apply(
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.rotation + 1)
+        )
+
+    def refresh(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        return self._apply(caller, tenant_id, options, lambda s, row: TenantWriter(s, self._vault).refresh(row))
+
+    def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             backup, _ = usable_backup(session, self._vault, request.backup_id, row.project.name, "backupId")
             if backup.tenant_id != row.id:
@@ -72,6 +75,7 @@ class UpkeepService:
             _start(session, row, OperationKind.RESTORE)
             target, chosen = row.datastore, row.spec.get("dataStore")
             if request.data_store not in (None, target.name):
+                require_provider(session, "dataStore")
                 if request.data_store not in (stores := offered_datastores(session)):
                     raise InvalidError.of([not_on_offer("dataStore", request.data_store, stores)])
                 target = stores[request.data_store]
@@ -80,10 +84,12 @@ class UpkeepService:
             how = TransferOptions(request.accept_client_restart)
             start_transfer(session, row, target, how, field="dataStore", chosen_before=chosen, backup_id=backup.id)
 
-        return self._apply(tenant_id, options, change)
+        return self._apply(caller, tenant_id, options, change)
 
-    def _apply(self, tenant_id: UUID, options: WriteOptions, change: Callable[[Session, TenantRow], None]) -> Tenant:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def _apply(
+        self, caller: Caller, tenant_id: UUID, options: WriteOptions, change: Callable[[Session, TenantRow], None]
+    ) -> Tenant:
+        with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_for_change(session, tenant_id, options)
             require_living(row)
             if row.admitted_at is None:

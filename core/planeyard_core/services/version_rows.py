@@ -4,10 +4,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.event import EventType
 from planeyard_core.models.merge import merge
 from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.models.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.models.version import OfferedVersion, VersionCreate, VersionImages
+from planeyard_core.services.recording import record
 from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import TenantRow, VersionRow
@@ -25,17 +27,19 @@ def locked_version(session: Session, name: str) -> VersionRow | None:
 
 def apply_version(session: Session, request: VersionCreate) -> VersionRow:
     """Images that the request does not name stay."""
-    row = locked_version(session, request.name)
+    row, images = locked_version(session, request.name), merge(request.document(), {"name": None})
     if row is None:
-        row = VersionRow(name=request.name, created_at=utc_now(), revision=0, images={})
+        row = VersionRow(name=request.name, created_at=utc_now(), revision=1, images=merge({}, images))
         session.add(row)
-    patch_images(row, merge(request.document(), {"name": None}))
+        record(session, EventType.VERSION_CREATED, row.name, {"name": row.name})
+    patch_images(session, row, images)
     return row
 
 
-def patch_images(row: VersionRow, patch: Document) -> None:
+def patch_images(session: Session, row: VersionRow, patch: Document) -> None:
     if (images := merge(row.images, patch)) != row.images:
         row.images, row.revision = images, row.revision + 1
+        record(session, EventType.VERSION_UPDATED, row.name, {"name": row.name})
 
 
 def _images_for(session: Session, version: str) -> Document:

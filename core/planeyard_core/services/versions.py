@@ -3,55 +3,54 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError, StaleEtagError, WrongStateError
+from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError, WrongStateError
 from planeyard_core.models.base import clip
+from planeyard_core.models.event import EventType
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.models.spec.kubernetes import KubernetesSpec
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.models.version import OfferedVersion, VersionCreate, VersionImages, VersionPage
+from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.named import living
 from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.recording import record
 from planeyard_core.services.version_rows import apply_version, locked_version, patch_images, version_etag, version_view
 from planeyard_core.store import work
-from planeyard_core.store.database import Database
 from planeyard_core.store.tables import PlanRow, TenantRow, VersionRow
-from planeyard_core.store.vault import Vault
 
 
-class VersionService:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
-        self._vault = vault
-
+class VersionService(Service):
     def create(self, caller: Caller, request: VersionCreate, options: WriteOptions) -> OfferedVersion:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.ADMIN, options) as session:
             replays = Replays(session, self._vault, caller, options.idempotency_key)
             return replays.once(["create version", request.document()], OfferedVersion, lambda: _add(session, request))
 
-    def get(self, name: str) -> OfferedVersion:
-        with self._database.transaction() as session:
+    def get(self, caller: Caller, name: str) -> OfferedVersion:
+        with self._acting(caller, Role.VIEWER) as session:
             return version_view(_find(session, name, WriteOptions()))
 
-    def list(self, query: PageQuery) -> VersionPage:
-        with self._database.transaction() as session:
+    def list(self, caller: Caller, query: PageQuery) -> VersionPage:
+        with self._acting(caller, Role.VIEWER) as session:
             page, token = fetch_page(session, select(VersionRow), VersionRow.position, query, "versions")
             return VersionPage(items=[version_view(row) for row in page], next_page_token=token)
 
-    def update(self, name: str, patch: VersionImages, options: WriteOptions) -> OfferedVersion:
-        with self._database.transaction(dry_run=options.dry_run) as session:
+    def update(self, caller: Caller, name: str, patch: VersionImages, options: WriteOptions) -> OfferedVersion:
+        with self._acting(caller, Role.ADMIN, options) as session:
             row = _find(session, name, options)
-            patch_images(row, patch.document())
+            patch_images(session, row, patch.document())
             return version_view(row)
 
-    def delete(self, name: str, options: WriteOptions) -> OfferedVersion:
+    def delete(self, caller: Caller, name: str, options: WriteOptions) -> OfferedVersion:
         """Tenants that run it go on running it."""
-        with self._database.transaction(dry_run=options.dry_run) as session:
+        with self._acting(caller, Role.ADMIN, options) as session:
             row = _find(session, name, options)
-            for plan in session.scalars(select(PlanRow).order_by(PlanRow.name)):
+            for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
                 if (at_path(plan.spec, "kubernetes.version") or KubernetesSpec().version) == row.name:
                     raise WrongStateError("VersionInUse", f"New tenants of the plan '{plan.name}' get {row.name}.")
             session.delete(row)
+            record(session, EventType.VERSION_DELETED, row.name, {"name": row.name})
             return version_view(row)
 
 
@@ -69,6 +68,5 @@ def _find(session: Session, name: str, options: WriteOptions) -> VersionRow:
     row = locked_version(session, "v" + name.removeprefix("v")) if name.isprintable() else None
     if row is None:
         raise NotFoundError("VersionNotFound", f"The version {clip(name)!a} is not on offer.")
-    if options.etags is not None and version_etag(row) not in options.etags:
-        raise StaleEtagError("StaleEtag", "The version has changed since it was read. Read it again and retry.")
+    options.require_etag(version_etag(row), "version")
     return row

@@ -43,6 +43,7 @@ PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
 REQUEST_DIGEST = Purpose("request-digest", TypeAdapter(str))
 JOIN_SECRET = Purpose("join-secret", TypeAdapter(str))
 REPLAY = Purpose("replay", TypeAdapter(str))
+WEBHOOK_SECRETS = Purpose("webhook-secrets", TypeAdapter(list[str]))
 ORIGINAL = Purpose("original", TypeAdapter(Original))
 BACKUP_KEY = Purpose("backup-key", TypeAdapter(str))
 

@@ -1,4 +1,4 @@
-"""The work queue: one row for each tenant, datastore, backup and transfer, saying when it is due and who has it.
+"""The work queue: a row for each tenant, datastore, backup, transfer and webhook says when it is due and who has it.
 
     mark_due -> take_hints (dispatcher) -> claim (worker) -> renew ... -> release
 
@@ -9,7 +9,7 @@ expired lease, which counts as due. All times are PostgreSQL's.
 A patrol is a short look into a tenant between passes. It takes the same lease, and gives way to them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -98,13 +98,13 @@ def take_hints(session: Session, slots: int) -> list[UUID]:
     return hints + _hint(session, _PATROL_DUE, WorkRow.patrol_at, slots * 3 // 4 - busy - len(hints))
 
 
-def take_copy_hints(session: Session, slots: int) -> list[tuple[UUID, WorkKind]]:
-    """Backups and transfers are long, so each kind has `slots` of its own."""
+def take_job_hints(session: Session, slots: Mapping[WorkKind, int]) -> list[tuple[UUID, WorkKind]]:
+    """Backups, transfers and deliveries can be long, so each kind has slots of its own."""
     load = select(WorkRow.kind, func.count().filter(_IN_FLIGHT)).where(~_IS_PASS, _IN_FLIGHT | _DUE)
     return [
         (subject_id, kind)
         for kind, busy in session.execute(load.group_by(WorkRow.kind)).all()
-        for subject_id in _hint(session, _DUE & (WorkRow.kind == kind), _DUE_SINCE, slots - busy)
+        for subject_id in _hint(session, _DUE & (WorkRow.kind == kind), _DUE_SINCE, slots[kind] - busy)
     ]
 
 

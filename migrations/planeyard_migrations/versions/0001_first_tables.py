@@ -10,16 +10,6 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
-        "api_keys",
-        sa.Column("id", sa.Uuid(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
-        sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
-        sa.UniqueConstraint("name", name=op.f("uq_api_keys_name")),
-    )
-    op.create_table(
         "clusters",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -63,10 +53,41 @@ def upgrade() -> None:
         "uq_datastores_name", "datastores", ["name"], unique=True, postgresql_where=sa.text("deleted_at IS NULL")
     )
     op.create_table(
-        "plans",
+        "event_log",
+        sa.Column("id", sa.Boolean(), nullable=False),
+        sa.Column("head", sa.BigInteger(), nullable=False),
+        sa.Column("pruned_through", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_event_log")),
+    )
+    op.create_table(
+        "events",
         sa.Column("id", sa.Uuid(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("serial", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=True),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("actor", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("project_id", sa.Uuid(), nullable=True),
+        sa.Column("project", sa.Text(), nullable=True),
+        sa.Column("tenant_id", sa.Uuid(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("data", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+        sa.UniqueConstraint("position", name=op.f("uq_events_position")),
+    )
+    op.create_index(op.f("ix_events_project_id_position"), "events", ["project_id", "position"], unique=False)
+    op.create_index(op.f("ix_events_tenant_id_position"), "events", ["tenant_id", "position"], unique=False)
+    op.create_index(
+        "ix_events_unnumbered", "events", ["serial"], unique=False, postgresql_where=sa.text("position IS NULL")
+    )
+    op.create_table(
+        "plans",
+        sa.Column("description", sa.Text(), nullable=True),
         sa.Column("is_default", sa.Boolean(), nullable=False),
+        sa.Column("is_private", sa.Boolean(), nullable=False),
+        sa.Column("member_fields", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("min_replicas", sa.Integer(), nullable=False),
+        sa.Column("max_replicas", sa.Integer(), nullable=False),
         sa.Column("spec", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("egress_cidrs", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("sealed_files", sa.LargeBinary(), nullable=True),
@@ -78,16 +99,43 @@ def upgrade() -> None:
         sa.Column("data_stores", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("storage_quota", sa.Text(), nullable=True),
         sa.Column("backup_schedule", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plans")),
-        sa.UniqueConstraint("name", name=op.f("uq_plans_name")),
+        sa.UniqueConstraint("position", name=op.f("uq_plans_position")),
     )
     op.create_index("uq_plans_default", "plans", ["is_default"], unique=True, postgresql_where=sa.text("is_default"))
+    op.create_index("uq_plans_name", "plans", ["name"], unique=True, postgresql_where=sa.text("deleted_at IS NULL"))
     op.create_table(
         "projects",
+        sa.Column("external_id", sa.Text(), nullable=True),
+        sa.Column("quota", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("private_plans", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
-        sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+        sa.UniqueConstraint("position", name=op.f("uq_projects_position")),
+    )
+    op.create_index(op.f("ix_projects_external_id"), "projects", ["external_id"], unique=False)
+    op.create_index(
+        "uq_projects_name", "projects", ["name"], unique=True, postgresql_where=sa.text("deleted_at IS NULL")
+    )
+    op.create_table(
+        "request_rates",
+        sa.Column("api_key_id", sa.Uuid(), nullable=False),
+        sa.Column("spent_until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("api_key_id", name=op.f("pk_request_rates")),
+        prefixes=["UNLOGGED"],
     )
     op.create_table(
         "versions",
@@ -100,11 +148,35 @@ def upgrade() -> None:
         sa.UniqueConstraint("position", name=op.f("uq_versions_position")),
     )
     op.create_table(
+        "webhooks",
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("event_types", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("sealed_secrets", sa.LargeBinary(), nullable=False),
+        sa.Column("old_secret_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("failing_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("deleted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhooks")),
+        sa.UniqueConstraint("position", name=op.f("uq_webhooks_position")),
+    )
+    op.create_index(
+        "uq_webhooks_name", "webhooks", ["name"], unique=True, postgresql_where=sa.text("deleted_at IS NULL")
+    )
+    op.create_table(
         "work",
         sa.Column("subject_id", sa.Uuid(), nullable=False),
         sa.Column(
             "kind",
-            sa.Enum("tenant", "datastore", "backup", "transfer", name="workkind", native_enum=False, length=32),
+            sa.Enum(
+                "tenant", "datastore", "backup", "transfer", "webhook", name="workkind", native_enum=False, length=32
+            ),
             nullable=False,
         ),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
@@ -120,18 +192,57 @@ def upgrade() -> None:
     op.create_index(op.f("ix_work_lease_until"), "work", ["lease_until"], unique=False)
     op.create_index(op.f("ix_work_patrol_at"), "work", ["patrol_at"], unique=False)
     op.create_table(
-        "idempotency_keys",
-        sa.Column("api_key_id", sa.Uuid(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("sealed_digest", sa.LargeBinary(), nullable=False),
-        sa.Column("sealed_answer", sa.LargeBinary(), nullable=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["api_key_id"], ["api_keys.id"], name=op.f("fk_idempotency_keys_api_key_id"), ondelete="CASCADE"
+        "api_keys",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "role", sa.Enum("viewer", "member", "admin", name="role", native_enum=False, length=32), nullable=False
         ),
-        sa.PrimaryKeyConstraint("api_key_id", "key", name=op.f("pk_idempotency_keys")),
+        sa.Column("project_id", sa.Uuid(), nullable=True),
+        sa.Column("requests_per_minute", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_api_keys_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
+        sa.UniqueConstraint("position", name=op.f("uq_api_keys_position")),
     )
-    op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
+    op.create_index(op.f("ix_api_keys_project_id"), "api_keys", ["project_id"], unique=False)
+    op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("webhook_id", sa.Uuid(), nullable=False),
+        sa.Column("event_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum("pending", "succeeded", "failed", name="deliverystate", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("requested_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("attempts", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("next_attempt_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_deliveries_event_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"], ["webhooks.id"], name=op.f("fk_deliveries_webhook_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+        sa.UniqueConstraint("position", name=op.f("uq_deliveries_position")),
+    )
+    op.create_index(op.f("ix_deliveries_event_id"), "deliveries", ["event_id"], unique=False)
+    op.create_index(
+        op.f("ix_deliveries_webhook_id_next_attempt_at_position"),
+        "deliveries",
+        ["webhook_id", "next_attempt_at", "position"],
+        unique=False,
+        postgresql_where=sa.text("next_attempt_at IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_deliveries_webhook_id_position"), "deliveries", ["webhook_id", "position"], unique=False)
     op.create_table(
         "tenants",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -178,6 +289,7 @@ def upgrade() -> None:
         sa.Column("plan_storage_quota", sa.Text(), nullable=True),
         sa.Column("plan_backup_schedule", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("node_ports", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("wanted_replicas", sa.Integer(), nullable=False),
         sa.Column("render_revision", sa.Integer(), nullable=False),
         sa.Column("namespace", sa.Text(), nullable=False),
         sa.Column("resource_name", sa.Text(), nullable=False),
@@ -287,6 +399,19 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_grants_tenant_id_position"), "grants", ["tenant_id", "position"], unique=False)
     op.create_table(
+        "idempotency_keys",
+        sa.Column("api_key_id", sa.Uuid(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("sealed_digest", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_answer", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["api_key_id"], ["api_keys.id"], name=op.f("fk_idempotency_keys_api_key_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("api_key_id", "key", name=op.f("pk_idempotency_keys")),
+    )
+    op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
+    op.create_table(
         "operations",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("tenant_id", sa.Uuid(), nullable=False),
@@ -357,6 +482,27 @@ def upgrade() -> None:
         sa.Column("sealed_leaves", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_tenant_keys_tenant_id")),
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_tenant_keys")),
+    )
+    op.create_table(
+        "usage_spans",
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(), nullable=False),
+        sa.Column("plan_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum("ready", "asleep", "unavailable", name="usagestate", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_usage_spans_plan_id")),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_usage_spans_tenant_id")),
+        sa.PrimaryKeyConstraint("position", name=op.f("pk_usage_spans")),
+    )
+    op.create_index(op.f("ix_usage_spans_ended_at"), "usage_spans", ["ended_at"], unique=False)
+    op.create_index(op.f("ix_usage_spans_tenant_id"), "usage_spans", ["tenant_id"], unique=False)
+    op.create_index(
+        "uq_usage_spans_open", "usage_spans", ["tenant_id"], unique=True, postgresql_where=sa.text("ended_at IS NULL")
     )
     op.create_table(
         "backups",

@@ -219,12 +219,12 @@ def place(empty_store):
         catalog = {"versions": ["v1.34.3"], "dataStores": entries, "plans": [{"name": "p", "default": True, **plan}]}
         seed(empty_store.database, empty_store.vault, Catalog.parse(catalog))
         empty_store.pass_checks()
-        tenants = empty_store.services.tenants
+        tenants, admin = empty_store.services.tenants, empty_store.admin
 
         def outcome(number, **spec):
             try:
                 return tenants.create(
-                    None, TenantCreate.parse({"name": f"t{number}", "spec": spec}), WriteOptions()
+                    admin, TenantCreate.parse({"name": f"t{number}", "spec": spec}), WriteOptions()
                 ).status.data_store
             except PlaneyardError as error:
                 return f"{error.reason}: {error.message}"

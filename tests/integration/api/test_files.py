@@ -3,14 +3,15 @@ from base64 import b64encode
 
 import pytest
 
-from planeyard_core.services.tenant_rows import files_of, find_tenant
+from planeyard_core.services.tenant_rows import files_of
+from planeyard_core.store.tables import TenantRow
 from tests.support import specs
 from tests.support.rest import expect, faults
 
 
 def in_force(server, tenant):
     with server.store.database.transaction() as session:
-        return files_of(find_tenant(session, tenant["id"]), server.store.vault).contents()
+        return files_of(session.get(TenantRow, tenant["id"]), server.store.vault).contents()
 
 
 def test_a_secret_is_neither_returned_nor_stored_in_the_clear(server, api, rpc, name):

@@ -83,10 +83,11 @@ def test_a_node_port_outside_the_range_or_with_no_address_is_refused(api, name):
 
 def test_chosen_node_ports_are_distinct_until_they_run_out(empty_store, catalog):
     tenants = fill(empty_store, catalog | {"nodePortRange": {"first": 30000, "last": 30005}}).services.tenants
+    admin = empty_store.admin
 
     def create(number):
         request = TenantCreate.parse({"name": f"t{number}", "spec": NODE_PORT})
-        return tenants.create(None, request, WriteOptions()).effective_spec.network_profile.port
+        return tenants.create(admin, request, WriteOptions()).effective_spec.network_profile.port
 
     with ThreadPoolExecutor(6) as pool:
         assert sorted(pool.map(create, range(6))) == list(range(30000, 30006))

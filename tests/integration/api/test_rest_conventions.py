@@ -37,17 +37,6 @@ def test_a_bad_key_is_refused(anonymous, header, reason):
     assert response.headers["WWW-Authenticate"] == "Bearer"
 
 
-def test_keys_are_stored_hashed_and_can_be_revoked(anonymous, server, name):
-    keys = server.store.services.api_keys
-    key = keys.create(name)
-    headers = {"Authorization": f"Bearer {key}"}
-
-    expect(anonymous.get("/tenants", headers=headers), 200)
-    assert key.removeprefix("pyk_") not in repr(server.store.sql("SELECT * FROM api_keys"))
-    keys.revoke(name)
-    expect(anonymous.get("/tenants", headers=headers), 401)
-
-
 def test_the_docs_page_loads_nothing_from_other_hosts(anonymous):
     page = anonymous.get("/docs").text
 

@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 
+from planeyard_core.services.api_keys import add_admin_key
 from tests.support.rest import expect, faults
 
 TABLES = ("tenants", "operations", "work", "tenant_keys", "idempotency_keys", "grants")
@@ -222,7 +223,7 @@ def test_a_refused_request_does_not_use_up_its_key(api, name):
 
 
 def test_an_idempotency_key_belongs_to_its_api_key(api, server, name):
-    other = {"Authorization": f"Bearer {server.store.services.api_keys.create(name)}"}
+    other = {"Authorization": f"Bearer {add_admin_key(server.store.database, name)}"}
 
     expect(api.post("/tenants", json={"name": name}, headers={"Idempotency-Key": name}), 202)
     expect(api.post("/tenants", json={"name": f"{name}-2"}, headers={"Idempotency-Key": name} | other), 202)

@@ -23,7 +23,7 @@ def test_every_sealed_column_is_rotated():
 
 def test_a_key_is_retired_only_after_its_values_have_moved_and_its_backups_have_gone(installation, store):
     services, new, once = store.services, new_master_key(), WriteOptions(idempotency_key="once")
-    caller = services.api_keys.authenticate(f"Bearer {services.api_keys.create('admin')}")
+    caller = store.admin
     request = TenantCreate.parse({"name": "acme", "plan": "tooled", "files": FILES})
     tenant = services.tenants.create(caller, request, once)
     store.pass_for_ready(tenant.document())
@@ -32,7 +32,7 @@ def test_a_key_is_retired_only_after_its_values_have_moved_and_its_backups_have_
     old_id, new_id, manifest = (
         store.vault.key_ids[0],
         Vault(new).key_ids[0],
-        services.manifests.export(tenant.id, "json"),
+        services.manifests.export(caller, tenant.id, "json"),
     )
 
     def admin(*arguments):
@@ -51,12 +51,12 @@ def test_a_key_is_retired_only_after_its_values_have_moved_and_its_backups_have_
     assert "first key" in admin("retire-master-key", new_id)
     with pytest.raises(WrongStateError, match=old_id):
         start_worker()
-    services.backups.delete(backup.id, WriteOptions())
+    services.backups.delete(caller, backup.id, WriteOptions())
 
     assert "Remove key number 2" in admin("retire-master-key", old_id)
     start_worker()
     alone = Services(store.database, Vault(new))
-    assert (alone.tenants.create(caller, request, once), alone.manifests.export(tenant.id, "json")) == (
+    assert (alone.tenants.create(caller, request, once), alone.manifests.export(caller, tenant.id, "json")) == (
         tenant,
         manifest,
     )

@@ -17,9 +17,9 @@ from planeyard_core.store.tables import Base
 
 
 def create(store, name, key=None):
-    services = store.services
-    caller = services.api_keys.authenticate(f"Bearer {services.api_keys.create(name)}")
-    return services.tenants.create(caller, TenantCreate.parse({"name": name}), WriteOptions(idempotency_key=key))
+    return store.services.tenants.create(
+        store.admin, TenantCreate.parse({"name": name}), WriteOptions(idempotency_key=key)
+    )
 
 
 def test_the_migrations_build_exactly_the_tables_in_code(empty_store):
@@ -50,7 +50,7 @@ def test_editing_a_plan_changes_no_tenant_that_exists(store, catalog):
 
     seed(store.database, store.vault, Catalog.parse(edited))
 
-    assert store.services.tenants.get(old.id) == old
+    assert store.services.tenants.get(store.admin, old.id) == old
     assert create(store, "new").effective_spec.network_profile.port == 443
 
 
@@ -92,7 +92,7 @@ def test_a_refresh_adopts_the_plan_but_not_what_the_data_and_the_address_rest_on
     edited["plans"][0]["spec"] |= {"dataStore": "spare", "networkProfile": network}
     seed(store.database, store.vault, Catalog.parse(edited))
 
-    new = store.services.upkeep.refresh(old.id, WriteOptions())
+    new = store.services.upkeep.refresh(store.admin, old.id, WriteOptions())
 
     assert (new.storage_quota, new.backup_schedule.keep) == ("9Gi", 2)
     assert new.effective_spec.document() == merge(

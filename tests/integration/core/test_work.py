@@ -21,7 +21,7 @@ def do(store):
 @pytest.fixture
 def new_tenant(store):
     services = store.services
-    caller = services.api_keys.authenticate(f"Bearer {services.api_keys.create('test')}")
+    caller = store.admin
     return lambda: services.tenants.create(caller, TenantCreate(name=f"t{uuid4().hex}"), WriteOptions()).id
 
 
@@ -115,7 +115,7 @@ def test_backups_have_slots_of_their_own(do, store, new_tenant):
     store.sql("UPDATE work SET kind = 'backup' WHERE kind = 'tenant'")
     tenant = new_tenant()
 
-    hinted = {subject for subject, _ in do(work.take_copy_hints, 2)}
+    hinted = {subject for subject, _ in do(work.take_job_hints, {"backup": 2})}
 
-    assert (len(hinted), hinted < backups, do(work.take_copy_hints, 2)) == (2, True, [])
+    assert (len(hinted), hinted < backups, do(work.take_job_hints, {"backup": 2})) == (2, True, [])
     assert do(work.take_hints, 2) == [tenant]

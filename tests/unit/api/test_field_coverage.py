@@ -9,24 +9,36 @@ import yaml
 from pydantic import BaseModel
 
 from planeyard.v1 import (
+    api_keys_pb2,
     backups_pb2,
     credentials_pb2,
     datastores_pb2,
+    events_pb2,
     join_tokens_pb2,
     manifests_pb2,
+    plans_pb2,
+    projects_pb2,
     tenants_pb2,
+    usage_pb2,
     versions_pb2,
+    webhooks_pb2,
 )
+from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
 from planeyard_core.models.backup import BackupCreate, BackupPage, BackupQuery, Restore
 from planeyard_core.models.credential import CredentialCreate, IssuedCredential
 from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.event import EventFilters, EventPage, EventQuery
 from planeyard_core.models.join_token import IssuedJoinToken, JoinTokenCreate
 from planeyard_core.models.manifests import AppliedManifests, ExportOptions, ManifestOptions
+from planeyard_core.models.plan import PlanCreate, PlanPage
+from planeyard_core.models.project import ProjectCreate, ProjectPage, ProjectQuery
 from planeyard_core.models.resource import TenantControlPlaneStatus
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import TenantCreate, TenantPage, TenantQuery
+from planeyard_core.models.usage import UsageFilters, UsagePage, UsageQuery
 from planeyard_core.models.version import VersionCreate, VersionPage
+from planeyard_core.models.webhook import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
 
 ROOT = Path(__file__).parents[3]
 
@@ -83,6 +95,24 @@ def never_returned(tenant):
         (BackupQuery, backups_pb2.ListBackupsRequest, set()),
         (BackupCreate, backups_pb2.CreateBackupRequest, {"tenantId", "dryRun", "idempotencyKey"}),
         (Restore, tenants_pb2.RestoreTenantRequest, {"id", "etag", "dryRun"}),
+        (ProjectPage, projects_pb2.ListProjectsResponse, set()),
+        (ProjectQuery, projects_pb2.ListProjectsRequest, set()),
+        (ProjectCreate, projects_pb2.CreateProjectRequest, {"dryRun", "idempotencyKey"}),
+        (PlanPage, plans_pb2.ListPlansResponse, never_returned("items")),
+        (PlanCreate, plans_pb2.CreatePlanRequest, {"dryRun", "idempotencyKey", "files.secrets.keys"}),
+        (IssuedApiKey, api_keys_pb2.ApiKey, set()),
+        (ApiKeyQuery, api_keys_pb2.ListApiKeysRequest, set()),
+        (ApiKeyCreate, api_keys_pb2.CreateApiKeyRequest, {"dryRun", "idempotencyKey"}),
+        (EventPage, events_pb2.ListEventsResponse, set()),
+        (EventQuery, events_pb2.ListEventsRequest, set()),
+        (EventFilters, events_pb2.WatchEventsRequest, set()),
+        (WebhookWithSecret, webhooks_pb2.Webhook, set()),
+        (WebhookCreate, webhooks_pb2.CreateWebhookRequest, {"dryRun", "idempotencyKey"}),
+        (DeliveryPage, webhooks_pb2.ListDeliveriesResponse, set()),
+        (DeliveryQuery, webhooks_pb2.ListDeliveriesRequest, {"id"}),
+        (UsagePage, usage_pb2.ListUsageResponse, set()),
+        (UsageQuery, usage_pb2.ListUsageRequest, set()),
+        (UsageFilters, usage_pb2.ExportUsageRequest, set()),
         (VersionPage, versions_pb2.ListVersionsResponse, set()),
         (VersionCreate, versions_pb2.CreateVersionRequest, {"dryRun", "idempotencyKey"}),
     ],

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.backup import BackupState, Original
-from planeyard_core.models.conditions import BACKED_UP, Verdict, update_conditions
+from planeyard_core.models.conditions import BACKED_UP, Verdict
 from planeyard_core.models.operation import OperationState
 from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.identity import Identity
-from planeyard_core.services.backup_rows import discard_backup, is_being_restored, visible_backups
-from planeyard_core.services.tenant_rows import conditions_of, own_files, schedule_of, spec_of
+from planeyard_core.services.backup_rows import discard_backup, is_being_restored
+from planeyard_core.services.operations import end_operation
+from planeyard_core.services.tenant_rows import own_files, schedule_of, spec_of
+from planeyard_core.services.tenant_status import set_conditions
 from planeyard_core.store import work
-from planeyard_core.store.changes import announce_change
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, ORIGINAL, Vault
@@ -106,25 +108,23 @@ class BackupJob:
             if row.state != BackupState.PENDING:
                 return
             operation, tenant = row.operation, row.tenant
-            operation.finished_at = now
             if taken:
                 facts = ("path", "taken_at", "version", "objects", "size_bytes", "sha256", "master_key_id")
                 for name in (*facts, "sealed_original"):
                     setattr(row, name, getattr(taken, name))
-                row.state, operation.state, operation.stage = BackupState.READY, OperationState.SUCCEEDED, "Done"
+                row.state, operation.stage = BackupState.READY, "Done"
             else:
-                row.state, operation.state = BackupState.FAILED, OperationState.FAILED
+                row.state = BackupState.FAILED
                 operation.error_reason, operation.error_message = outcome.reason, outcome.message
                 outcome = Verdict(False, "BackupFailed", f"The last scheduled backup failed. {outcome.message}")
+            end_operation(session, tenant, operation, OperationState.SUCCEEDED if taken else OperationState.FAILED)
             if row.scheduled:
-                conditions = update_conditions(conditions_of(tenant), {BACKED_UP: outcome}, now)
-                tenant.conditions = [condition.document() for condition in conditions]
+                set_conditions(session, tenant, {BACKED_UP: outcome}, now)
                 _thin_out(session, row)
                 if not taken and (schedule := schedule_of(tenant)):
                     tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
             # Its own next run removes the files of other tries, and a deletion may be waiting.
             work.mark_due(session, [row.id, *([tenant.id] if tenant.phase == Phase.DELETING else [])])
-            announce_change(session, tenant.id)
 
     def _tidy(self, backup: BackupRow) -> None:
         is_kept = backup.state == BackupState.READY
@@ -149,8 +149,8 @@ def _folder(backup: BackupRow) -> str:
 def _thin_out(session: Session, newest: BackupRow) -> None:
     """A failure never pushes out a good backup."""
     schedule = schedule_of(newest.tenant)
-    earlier = visible_backups().filter_by(tenant_id=newest.tenant_id, scheduled=True).where(BackupRow.id != newest.id)
-    rows = session.scalars(earlier.order_by(BackupRow.position.desc())).all()
+    earlier = select(BackupRow).filter_by(tenant_id=newest.tenant_id, scheduled=True, deleted_at=None)
+    rows = session.scalars(earlier.where(BackupRow.id != newest.id).order_by(BackupRow.position.desc())).all()
     surplus = [row for row in rows if row.state == BackupState.FAILED]
     if schedule and newest.state == BackupState.READY:
         surplus += [row for row in rows if row.state == BackupState.READY][schedule.keep - 1 :]

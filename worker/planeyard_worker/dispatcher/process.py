@@ -3,21 +3,27 @@
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
 
-import time
+from datetime import timedelta
+from functools import partial
 
 import psycopg
 
 from planeyard_core.logs import configure_logging
+from planeyard_core.models.webhook import MAX_WEBHOOKS
 from planeyard_core.services.idempotency import forget_old_replays
 from planeyard_core.settings import DispatcherSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
-from planeyard_worker.dispatcher.repeat import repeat_forever
+from planeyard_core.store.event_log import prune_events
+from planeyard_core.store.tables import WorkKind
+from planeyard_worker.dispatcher.repeat import repeat_forever, repeat_in_background
 from planeyard_worker.dispatcher.watches import WATCHED, Watches
 from planeyard_worker.kube.connect import management_client
-from planeyard_worker.queue import COPY_QUEUES, RECONCILE_TASK, create_celery
+from planeyard_worker.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
+from planeyard_worker.webhooks.job import wake_webhooks
 
 _SWEEP_SECONDS = 1.0
+_WEBHOOK_SECONDS = 0.5
 _TIDY_SECONDS = 600
 
 
@@ -25,9 +31,8 @@ class Dispatcher:
     def __init__(self, settings: DispatcherSettings, database: Database) -> None:
         self._database = database
         self._slots = settings.max_passes
-        self._copy_slots = settings.max_copies
+        self._job_slots = dict.fromkeys(JOB_QUEUES, settings.max_copies) | {WorkKind.WEBHOOK: MAX_WEBHOOKS}
         self._celery = create_celery(settings.redis_url.get_secret_value())
-        self._tidy_at = 0.0
 
     def listen(self) -> None:
         with psycopg.connect(autocommit=True, **self._database.parameters) as connection:
@@ -35,30 +40,33 @@ class Dispatcher:
             connection.execute(f"LISTEN {work.WORK_CHANNEL}")
             while True:
                 quiet_for = self._sweep()
-                self._tidy()
                 for _ in connection.notifies(timeout=quiet_for, stop_after=1):
                     pass
 
     def _sweep(self) -> float:
         with self._database.transaction() as session:
             due = work.take_hints(session, self._slots)
-            copies = work.take_copy_hints(session, self._copy_slots)
+            jobs = work.take_job_hints(session, self._job_slots)
             upcoming = work.time_to_next(session)
         for subject_id in due:
             self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
-        for subject_id, kind in copies:
-            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=COPY_QUEUES[kind])
+        for subject_id, kind in jobs:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
         return min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
 
-    def _tidy(self) -> None:
-        if time.monotonic() >= self._tidy_at:
-            self._tidy_at = time.monotonic() + _TIDY_SECONDS
-            with self._database.transaction() as session:
-                forget_old_replays(session)
+
+def _tidy(database: Database, settings: DispatcherSettings) -> None:
+    has_more = True
+    while has_more:
+        with database.transaction() as session:
+            forget_old_replays(session)
+            has_more = prune_events(session, timedelta(days=settings.event_retention_days))
 
 
 def serve(settings: DispatcherSettings) -> None:
     configure_logging(settings.log_level)
-    database = Database(settings.database_url.get_secret_value(), pool_size=3)
+    database = Database(settings.database_url.get_secret_value(), pool_size=5)
     Watches(management_client(settings.kubeconfig, len(WATCHED) + 1), database).start()
+    repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
+    repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     repeat_forever("dispatch", Dispatcher(settings, database).listen)

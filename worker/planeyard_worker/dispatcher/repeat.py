@@ -1,3 +1,4 @@
+import threading
 import time
 from collections.abc import Callable
 
@@ -6,13 +7,18 @@ import structlog
 log = structlog.get_logger(__name__)
 
 
-def repeat_forever(name: str, job: Callable[[], None]) -> None:
+def repeat_in_background(name: str, job: Callable[[], None], pause_seconds: float = 0) -> None:
+    threading.Thread(target=repeat_forever, args=(name, job, pause_seconds), name=name, daemon=True).start()
+
+
+def repeat_forever(name: str, job: Callable[[], None], pause_seconds: float = 0) -> None:
     """Whatever a job depends on may be down for a while. Only a change of cause is logged."""
     last_cause = None
     while True:
         try:
             job()
             last_cause = None
+            time.sleep(pause_seconds)
         except Exception as error:
             if (cause := f"{type(error).__name__}: {error}") != last_cause:
                 log.warning("retrying", job=name, cause=cause)

@@ -1,7 +1,6 @@
 """Turns changes on the management cluster into "a pass is due"."""
 
 import queue
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +15,7 @@ from planeyard_core.models.transfer import TIMEOUT_ANNOTATION
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_worker.dispatcher.intake import Intake
-from planeyard_worker.dispatcher.repeat import repeat_forever
+from planeyard_worker.dispatcher.repeat import repeat_in_background
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import RefusedError
@@ -57,7 +56,7 @@ class Watches:
     def start(self) -> None:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
         for name, job in (jobs | {"mark work": self._write, "take in resources": self._intake.take_next}).items():
-            threading.Thread(target=repeat_forever, args=(name, job), name=name, daemon=True).start()
+            repeat_in_background(name, job)
 
     def _watch(self, kind: kinds.Kind) -> None:
         is_resource = kind in _RESOURCES

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.services.backup_rows import lock_backup
@@ -14,15 +15,22 @@ from planeyard_core.services.tenant_rows import lock_tenant
 from planeyard_core.services.transfers import lock_transfer
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
-from planeyard_core.store.tables import WorkKind
+from planeyard_core.store.tables import WebhookRow, WorkKind
 
 # What is left of the lease after this must outlast the longest outside call.
 _RENEW_AFTER_SECONDS = 2.0
+
+
+def _lock_webhook(session: Session, webhook_id: UUID) -> None:
+    session.execute(select(WebhookRow.id).filter_by(id=webhook_id).with_for_update(key_share=True))
+
+
 _LOCKS: dict[WorkKind, Callable[[Session, UUID], None]] = {
     WorkKind.TENANT: lock_tenant,
     WorkKind.DATASTORE: lock_datastore,
     WorkKind.BACKUP: lock_backup,
     WorkKind.TRANSFER: lock_transfer,
+    WorkKind.WEBHOOK: _lock_webhook,
 }
 
 
@@ -39,7 +47,7 @@ class Lease:
                 pass
 
     def end(self, again_in: timedelta | None, *, failed: bool) -> None:
-        """For a copy. After a failure it is tried again in 1 s, doubling up to about a minute."""
+        """For a job. After a failure it is tried again in 1 s, doubling up to about a minute."""
         with self.transaction() as session:
             pause = timedelta(seconds=2 ** min(self.claim.attempts, 6))
             work.release(session, self.claim, again_in=pause if failed else again_in, failed=failed)

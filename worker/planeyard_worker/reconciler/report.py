@@ -6,15 +6,17 @@ import structlog
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.conditions import Verdict, update_conditions
+from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.event import EventType
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.tenant import Phase
-from planeyard_core.services.operations import newest_operation
+from planeyard_core.services.operations import end_operation, newest_operation
 from planeyard_core.services.placement import own_storage_name
+from planeyard_core.services.recording import record_about
 from planeyard_core.services.reservations import release
 from planeyard_core.services.storage_placement import vacate
-from planeyard_core.services.tenant_rows import conditions_of
+from planeyard_core.services.tenant_status import enter_phase, set_conditions
 from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.store.changes import announce_change
@@ -43,23 +45,26 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     operation, transfer = newest_operation(session, tenant), transfer_of(session, tenant)
     _record_observations(tenant, found)
     record_grants(session, current)
+    if found.left_behind and tenant.deleted_at is None:
+        operation.warnings = [found.left_behind]
     appointments = [keep_schedule(session, tenant, current)]
 
     # After a change during the pass its verdicts are about the past, and another pass is due already.
     stages = [one and one.stage for one in (transfer, current.transfer)]
     if tenant.generation == current.tenant.generation and stages[0] == stages[1]:
-        ready = found.ready
+        ready, ending = found.ready, None
         if transfer:
             appointments.append(advance_transfer(session, tenant, transfer, current))
         else:
-            _advance(operation, ready, found, now)
-        conditions = update_conditions(conditions_of(tenant), found.verdicts, now)
-        tenant.conditions = [condition.document() for condition in conditions]
+            ending = _advance(operation, ready, found, now)
+        set_conditions(session, tenant, found.verdicts, now)
         if ready.holds:
             tenant.first_ready_at = tenant.first_ready_at or now
+        if ending:
+            end_operation(session, tenant, operation, ending)
         if (phase := _phase(tenant, operation, found)) != tenant.phase:
             log.info("phase changed", phase=phase.value, reason=ready.reason)
-            tenant.phase = phase
+        enter_phase(session, tenant, phase, ready)
 
     appointment = None if operation.state.ended or tenant.transfer_id else operation.deadline_at
     if tenant.retained_until and tenant.retained_until > now:
@@ -67,8 +72,8 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     if found.erased and tenant.deleted_at is None:
         tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
         _let_go(session, tenant)
-        if found.left_behind:
-            tenant.storage_left_behind, operation.warnings = True, [found.left_behind]
+        tenant.storage_left_behind |= bool(found.left_behind)
+        record_about(session, tenant, EventType.TENANT_DELETED, {})
         log.info("tenant erased", left_behind=found.left_behind)
     return min(filter(None, [appointment, *appointments]), default=None)
 
@@ -117,22 +122,22 @@ def _record_observations(tenant: TenantRow, found: Findings) -> None:
         tenant.running_version = found.version or tenant.running_version
 
 
-def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: datetime) -> None:
+def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: datetime) -> OperationState | None:
+    """The state in which it ends, if it does."""
     if operation.state.ended:
-        return
+        return None
     done = ready.holds or found.asleep or found.stopped or found.erased
     is_hopeless = found.refused or (operation.deadline_at and now >= operation.deadline_at)
     # A transfer has failed, and keeps the stage at which it did.
     if operation.error_reason:
-        if done or is_hopeless:
-            operation.state, operation.finished_at = OperationState.FAILED, now
-        return
+        return OperationState.FAILED if done or is_hopeless else None
     operation.stage = "Done" if done else ready.reason
     if done:
-        operation.state, operation.finished_at = OperationState.SUCCEEDED, now
-    elif is_hopeless:
-        operation.state, operation.finished_at = OperationState.FAILED, now
+        return OperationState.SUCCEEDED
+    if is_hopeless:
         operation.error_reason, operation.error_message = ready.reason, ready.message
+        return OperationState.FAILED
+    return None
 
 
 def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase:

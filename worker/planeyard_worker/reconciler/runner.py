@@ -43,6 +43,7 @@ from planeyard_worker.reconciler.resource_status import report_to_resource
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.reconciler.teardown import tear_down
 from planeyard_worker.storekeeper.keeper import StoreKeeper
+from planeyard_worker.webhooks.job import deliver
 
 log = structlog.get_logger(__name__)
 
@@ -89,6 +90,9 @@ class Reconciler:
             return
         if claim.kind == WorkKind.TRANSFER:
             TransferJob(lease, self._vault, self._datastores, self._settings).run()
+            return
+        if claim.kind == WorkKind.WEBHOOK:
+            deliver(lease, self._vault, self._settings.webhook_allowed_cidrs)
             return
         current = self._begin(lease)
         if claim.is_patrol:

@@ -8,8 +8,10 @@ from sqlalchemy import or_
 
 from planeyard_core.errors import InvalidError, PlaneyardError
 from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.models.event import EventType
 from planeyard_core.services.backup_rows import is_being_copied
 from planeyard_core.services.datastore_rows import full_spec
+from planeyard_core.services.recording import record
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store import work
 from planeyard_core.store.changes import announce_change
@@ -133,6 +135,9 @@ class StoreKeeper:
             if row.deleted_at:
                 return row
             before = (row.ready, row.fault_reason, row.sealed_access, row.observed_generation)
+            if row.ready != checked.ready.holds:
+                data = {"name": row.name, "ready": checked.ready.holds, "reason": checked.ready.reason}
+                record(session, EventType.DATASTORE_READINESS_CHANGED, row.id, data)
             if checked.proven:
                 row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
             row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)

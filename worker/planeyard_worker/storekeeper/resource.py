@@ -59,7 +59,7 @@ class StoreResource:
             row = session.get_one(DataStoreRow, store_id)
             row.leaving = self._live is None or "deletionTimestamp" in self._live["metadata"]
             if row.leaving and not row.tenants:
-                forget_datastore(row)
+                forget_datastore(session, row)
             elif self._live:
                 try:
                     set_spec(

@@ -8,7 +8,9 @@ from planeyard_core.models.spec.part import AdditionalMetadata, Arguments, Part
 from planeyard_core.models.spec.reserved import KINE
 from planeyard_core.models.text import ImageName, Labels, ObjectName, Registry, TagSuffix
 
-Replicas = Annotated[int, Field(strict=True, ge=0, le=15)]
+MAX_REPLICAS = 15
+
+Replicas = Annotated[int, Field(strict=True, ge=0, le=MAX_REPLICAS)]
 ProbeKind = Literal["liveness", "readiness", "startup"]
 
 _Positive = Annotated[int, Field(strict=True, ge=1, lt=2**31)]

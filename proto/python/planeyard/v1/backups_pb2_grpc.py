@@ -50,6 +50,11 @@ class BackupServiceStub:
                 request_serializer=planeyard_dot_v1_dot_backups__pb2.ListBackupsRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_backups__pb2.ListBackupsResponse.FromString,
                 _registered_method=True)
+        self.ListTenantBackups = channel.unary_unary(
+                '/planeyard.v1.BackupService/ListTenantBackups',
+                request_serializer=planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsResponse.FromString,
+                _registered_method=True)
         self.DeleteBackup = channel.unary_unary(
                 '/planeyard.v1.BackupService/DeleteBackup',
                 request_serializer=planeyard_dot_v1_dot_backups__pb2.DeleteBackupRequest.SerializeToString,
@@ -80,6 +85,12 @@ class BackupServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListTenantBackups(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteBackup(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -103,6 +114,11 @@ def add_BackupServiceServicer_to_server(servicer, server):
                     servicer.ListBackups,
                     request_deserializer=planeyard_dot_v1_dot_backups__pb2.ListBackupsRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_backups__pb2.ListBackupsResponse.SerializeToString,
+            ),
+            'ListTenantBackups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTenantBackups,
+                    request_deserializer=planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsResponse.SerializeToString,
             ),
             'DeleteBackup': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteBackup,
@@ -192,6 +208,33 @@ class BackupService:
             '/planeyard.v1.BackupService/ListBackups',
             planeyard_dot_v1_dot_backups__pb2.ListBackupsRequest.SerializeToString,
             planeyard_dot_v1_dot_backups__pb2.ListBackupsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTenantBackups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.BackupService/ListTenantBackups',
+            planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsRequest.SerializeToString,
+            planeyard_dot_v1_dot_backups__pb2.ListTenantBackupsResponse.FromString,
             options,
             channel_credentials,
             insecure,

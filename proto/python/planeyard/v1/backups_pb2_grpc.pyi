@@ -37,6 +37,7 @@ class BackupServiceStub:
     """Returns at once. Follow `backup.operation.id`."""
     GetBackup: _grpc.UnaryUnaryMultiCallable[_backups_pb2.GetBackupRequest, _backups_pb2.GetBackupResponse]
     ListBackups: _grpc.UnaryUnaryMultiCallable[_backups_pb2.ListBackupsRequest, _backups_pb2.ListBackupsResponse]
+    ListTenantBackups: _grpc.UnaryUnaryMultiCallable[_backups_pb2.ListTenantBackupsRequest, _backups_pb2.ListTenantBackupsResponse]
     DeleteBackup: _grpc.UnaryUnaryMultiCallable[_backups_pb2.DeleteBackupRequest, _backups_pb2.DeleteBackupResponse]
 
 @_typing.type_check_only
@@ -48,6 +49,7 @@ class BackupServiceAsyncStub(BackupServiceStub):
     """Returns at once. Follow `backup.operation.id`."""
     GetBackup: _aio.UnaryUnaryMultiCallable[_backups_pb2.GetBackupRequest, _backups_pb2.GetBackupResponse]  # type: ignore[assignment]
     ListBackups: _aio.UnaryUnaryMultiCallable[_backups_pb2.ListBackupsRequest, _backups_pb2.ListBackupsResponse]  # type: ignore[assignment]
+    ListTenantBackups: _aio.UnaryUnaryMultiCallable[_backups_pb2.ListTenantBackupsRequest, _backups_pb2.ListTenantBackupsResponse]  # type: ignore[assignment]
     DeleteBackup: _aio.UnaryUnaryMultiCallable[_backups_pb2.DeleteBackupRequest, _backups_pb2.DeleteBackupResponse]  # type: ignore[assignment]
 
 class BackupServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -74,6 +76,13 @@ class BackupServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _backups_pb2.ListBackupsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_backups_pb2.ListBackupsResponse, _abc.Awaitable[_backups_pb2.ListBackupsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListTenantBackups(
+        self,
+        request: _backups_pb2.ListTenantBackupsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_backups_pb2.ListTenantBackupsResponse, _abc.Awaitable[_backups_pb2.ListTenantBackupsResponse]]: ...
 
     @_abc_1.abstractmethod
     def DeleteBackup(

@@ -1,0 +1,50 @@
+from asyncio import to_thread
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+from fastapi import Header, Query, Response
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
+
+from planeyard_api.rest.conventions import (
+    Calling,
+    Using,
+    answer,
+    api_router,
+)
+from planeyard_api.rest.problems import documented
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.event import Cursor, EventPage, EventQuery
+
+router = api_router("/events", "Events")
+
+_STREAM = "text/event-stream"
+
+
+@router.get("", response_model=EventPage, responses={200: {"content": {_STREAM: {}}}} | documented(410))
+async def list_events(
+    query: Annotated[EventQuery, Query()],
+    caller: Calling,
+    services: Using,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+    last_id: Annotated[Cursor | None, Header(alias="Last-Event-ID", include_in_schema=False)] = None,
+) -> Response:
+    """Oldest first. With `Accept: text/event-stream` it is a live stream, which `Last-Event-ID` resumes."""
+    if _STREAM not in accept:
+        return answer(await to_thread(services.events.list, caller, query))
+    pages = services.events.follow(caller, query.model_copy(update={"cursor": last_id or query.cursor}))
+    # Before the answer starts, so that a refusal has its own status.
+    first = await anext(pages)
+    return StreamingResponse(_messages(first, pages), headers={"X-Accel-Buffering": "no"}, media_type=_STREAM)
+
+
+async def _messages(page: EventPage, pages: AsyncGenerator[EventPage, None]) -> AsyncIterator[bytes]:
+    async with aclosing(pages):
+        # The client learns the cause when it connects again.
+        with suppress(PlaneyardError):
+            while True:
+                messages = [format_sse_event(data_str=one.model_dump_json(), id=one.cursor) for one in page.items]
+                # With no data, this only moves the client's cursor past what its filters left out.
+                yield b"".join([*messages, format_sse_event(id=page.next_cursor)])
+                page = await anext(pages)

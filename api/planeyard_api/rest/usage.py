@@ -1,0 +1,33 @@
+from typing import Annotated, Literal
+
+from fastapi import Header, Query, Response
+
+from planeyard_api.rest.conventions import (
+    Calling,
+    Using,
+    answer,
+    api_router,
+)
+from planeyard_core.models.usage import UsagePage, UsageQuery
+
+router = api_router("/usage", "Usage")
+
+_CSV = "text/csv"
+
+
+class _Parameters(UsageQuery):
+    format: Literal["json", "csv"] | None = None
+    """It wins over `Accept`. CSV has every record, and no pages."""
+
+
+@router.get("", response_model=UsagePage, responses={200: {"content": {_CSV: {"schema": {"type": "string"}}}}})
+def list_usage(
+    query: Annotated[_Parameters, Query()],
+    caller: Calling,
+    services: Using,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """Seconds ready, asleep and unavailable, for each tenant and plan. Deleted tenants are included."""
+    if (query.format or ("csv" if _CSV in accept else "json")) == "csv":
+        return Response(services.usage.export(caller, query), media_type=_CSV)
+    return answer(services.usage.list(caller, query))

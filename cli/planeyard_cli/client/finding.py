@@ -1,0 +1,61 @@
+"""Tenants by name."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.options import Project
+from planeyard_cli.client.rest import Json, call, items_of, path_to
+
+
+def _names(incomplete: str) -> list[str]:
+    with suppress(CommandError):
+        names = {tenant["name"] for tenant in call("GET", "/tenants", pageSize=500)["items"]}
+        return sorted(name for name in names if name.startswith(incomplete))
+    return []
+
+
+TenantFilter = Annotated[
+    str | None, typer.Option(help="Its name, or its id, which a deleted one needs.", autocompletion=_names)
+]
+
+
+@dataclass
+class Which:
+    tenant: Annotated[str, typer.Argument(help="Its name or its id.", autocompletion=_names)]
+    project: Project = None
+
+    def find(self) -> Json:
+        if is_id(self.tenant):
+            return call("GET", path_to("tenants", self.tenant))
+        named = items_of("/tenants", name=self.tenant, project=self.project) if self.tenant else ()
+        return only(list(named), "tenant", self.tenant)
+
+    def id(self) -> str:
+        return self.tenant if is_id(self.tenant) else str(self.find()["id"])
+
+    def path(self, *below: str) -> str:
+        return path_to("tenants", self.id(), *below)
+
+
+def id_of(tenant: str | None, project: str | None) -> str | None:
+    return None if tenant is None else Which(tenant, project).id()
+
+
+def only(found: list[Json], noun: str, name: str) -> Json:
+    if not found:
+        raise CommandError(Exit.NOT_FOUND, f"There is no {noun} named '{name}'.")
+    if len(found) > 1:
+        choices = ", ".join(f"{one['id']} in {one['project'] or 'no project'}" for one in found[:10])
+        raise CommandError(Exit.INVALID, f"Several have the name '{name}'. Give --project, or an id: {choices}")
+    return found[0]
+
+
+def is_id(text: str) -> bool:
+    with suppress(ValueError):
+        return str(UUID(text)) == text.lower()
+    return False

@@ -1,0 +1,57 @@
+import time
+from typing import Annotated
+
+import typer
+
+from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.options import Showing, Waiting, verb
+from planeyard_cli.client.output import show, tell
+from planeyard_cli.client.rest import Json, call, path_to
+
+app = typer.Typer(help="Changes on their way to taking effect.", no_args_is_help=True)
+
+_COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERROR": "error.message"}
+_LOOK_SECONDS = 0.5
+
+_Id = Annotated[str, typer.Argument(metavar="ID")]
+
+
+@verb(app)
+def get(operation: _Id, how: Showing) -> None:
+    """Show one."""
+    show(call("GET", path_to("operations", operation)), _COLUMNS, how.output)
+
+
+@verb(app)
+def wait(operation: _Id, how: Showing, timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS")] = 900) -> None:
+    """Follow one until it ends."""
+    show(follow(operation, timeout), _COLUMNS, how.output)
+
+
+def waited_for(answer: Json, how: Waiting) -> Json | None:
+    """The answer's operation once it has succeeded, or None if there is none to wait for."""
+    return follow(answer["operation"]["id"], how.timeout) if how.wait and answer["operation"] else None
+
+
+def follow(operation_id: str, timeout: float) -> Json:
+    started, stage, wait = time.monotonic(), None, 0.0
+    while True:
+        operation = call("GET", path_to("operations", operation_id), wait=wait)
+        kind, state, waited, wait = operation["kind"], operation["state"], time.monotonic() - started, _LOOK_SECONDS
+        if operation["stage"] != stage:
+            tell(f"{waited:5.1f} s  {kind}: {(stage := operation['stage'])}")
+        if state not in ("pending", "running"):
+            break
+        if waited >= timeout:
+            raise CommandError(
+                Exit.TIMED_OUT, f"The {kind} goes on. Follow it: planeyard operations wait {operation_id}"
+            )
+    for warning in operation["warnings"]:
+        tell(f"warning: {warning}")
+    if state == "superseded":
+        raise CommandError(Exit.FAILED, f"The {kind} was superseded by a later change.")
+    if state == "failed":
+        raise CommandError(
+            Exit.FAILED, f"The {kind} failed: {operation['error']['message']} ({operation['error']['reason']})"
+        )
+    return operation

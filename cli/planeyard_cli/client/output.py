@@ -1,0 +1,68 @@
+"""Results go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from planeyard_cli.client.rest import Json
+
+Form = Literal["table", "json", "yaml"]
+Columns = Mapping[str, str]
+"""Each heading has the dotted path of its value."""
+
+
+def show(item: Json, columns: Columns, form: Form) -> None:
+    if form == "table":
+        show_all([item], columns, form)
+    else:
+        dump(item, form)
+
+
+def show_all(items: Iterable[Json], columns: Columns, form: Form) -> None:
+    if form != "table":
+        dump({"items": list(items)}, form)
+    elif rows := [cells(item, columns) for item in items]:
+        widths = [max(map(len, column)) for column in zip(columns, *rows, strict=True)]
+        for row in (list(columns), *rows):
+            print("   ".join(map(str.ljust, row, widths)).rstrip())
+    else:
+        tell("There are none.")
+
+
+def dump(document: Json, form: Form) -> None:
+    if form == "yaml":
+        import yaml
+
+        print(yaml.safe_dump(document, sort_keys=False), end="")
+    else:
+        print(json.dumps(document, indent=2))
+
+
+def cells(item: Json, columns: Columns) -> Sequence[str]:
+    return [_cell(_at(item, path)) for path in columns.values()]
+
+
+def tell(line: str) -> None:
+    print(_plain(line), file=sys.stderr, flush=True)
+
+
+def _at(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        if isinstance(value, list):
+            value = value[-1] if value else None
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    if isinstance(value, bool | dict):
+        value = json.dumps(value)
+    return "-" if value in (None, "") else _plain(str(value))
+
+
+def _plain(text: str) -> str:
+    """A customer's text must not steer the provider's terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

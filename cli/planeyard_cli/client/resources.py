@@ -1,0 +1,82 @@
+"""The five verbs that the provider's resources share."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.options import Changing, Fields, Showing, Yes, confirm, verb
+from planeyard_cli.client.output import Columns, show, show_all
+from planeyard_cli.client.rest import Json, call, items_of, path_to
+
+Named = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+def resource(collection: str, summary: str, own: Columns, settle: Callable[[Json], Json] = dict) -> typer.Typer:
+    """`settle` waits for a change to take effect."""
+    app, columns = typer.Typer(help=summary, no_args_is_help=True), {"NAME": "name", **own}
+
+    def show_changed(item: Json, how: Changing) -> None:
+        secret = {"SECRET": "secret"} if "secret" in item else {}
+        show(item if how.dry_run else settle(item), columns | secret, how.output)
+
+    @verb(app, summary="Create one from the fields given.")
+    def create(name: Named, fields: Fields, how: Changing) -> None:
+        show_changed(call("POST", f"/{collection}", fields.body({"name": name}), dryRun=how.dry_run), how)
+
+    @verb(app, "list", "List them.")
+    def list_all(how: Showing) -> None:
+        show_all(items_of(f"/{collection}"), columns, how.output)
+
+    @verb(app, summary="Show one.")
+    def get(name: Named, how: Showing) -> None:
+        show(call("GET", path_to(collection, name)), columns, how.output)
+
+    @verb(app, summary="Apply the fields given as a merge patch.")
+    def update(name: Named, fields: Fields, how: Changing) -> None:
+        show_changed(call("PATCH", path_to(collection, name), fields.body(), dryRun=how.dry_run), how)
+
+    @verb(app, summary="Delete one.")
+    def delete(name: Named, how: Changing, yes: Yes = False) -> None:
+        confirm(f"Delete {name}?", how, yes)
+        show(call("DELETE", path_to(collection, name), dryRun=how.dry_run), columns, how.output)
+
+    return app
+
+
+def _checked(store: Json) -> Json:
+    store = call("GET", path_to("datastores", store["id"]), wait=60)
+    if not store["status"]["ready"]:
+        cause = store["status"]["conditions"][0]
+        raise CommandError(Exit.FAILED, f"It is stored, and not ready: {cause['message']} ({cause['reason']})")
+    return store
+
+
+projects = resource(
+    "projects",
+    "Customers, and their quotas.",
+    {
+        "TENANTS": "used.tenants",
+        "MAX TENANTS": "quota.tenants",
+        "REPLICAS": "used.replicas",
+        "MAX REPLICAS": "quota.replicas",
+        "EXTERNAL ID": "externalId",
+    },
+)
+plans = resource(
+    "plans",
+    "What is for sale.",
+    {"DEFAULT": "default", "PRIVATE": "private", "STORAGE": "storageQuota", "DESCRIPTION": "description"},
+)
+versions = resource(
+    "versions",
+    "Kubernetes versions on offer.",
+    {"KINE": "kineImage", "COREDNS": "coreDnsTag", "KONNECTIVITY": "konnectivityTag"},
+)
+datastores = resource(
+    "datastores",
+    "Where tenants' objects are kept.",
+    {"DRIVER": "spec.driver", "READY": "status.ready", "TENANTS": "status.tenants", "BYTES": "status.sizeBytes"},
+    _checked,
+)

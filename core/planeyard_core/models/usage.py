@@ -1,0 +1,88 @@
+"""How long each tenant was in each state, on each plan."""
+
+import csv
+import io
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import BeforeValidator
+
+from planeyard_core.models.base import Input, Model
+from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.text import Name
+
+
+class UsageState(StrEnum):
+    READY = "ready"
+    ASLEEP = "asleep"
+    UNAVAILABLE = "unavailable"
+
+
+def _moment(text: object) -> datetime:
+    """Usage is kept in whole seconds, so periods that meet add up exactly."""
+    given = str(text)
+    try:
+        if len(given) == len("2026-01-31"):
+            return datetime.combine(date.fromisoformat(given), datetime.min.time(), UTC)
+        if (moment := datetime.fromisoformat(given.upper())).tzinfo:
+            return moment.astimezone(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError("must be a date, or a time with its zone, such as 2026-03-01T00:00:00Z; in a URL, + is %2B")
+
+
+_Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class UsageFilters(Input):
+    start: _Moment | None = None
+    """Unless given, the start of this month in UTC."""
+    end: _Moment | None = None
+    """Not included. Unless given, now."""
+    project: Name | None = None
+    tenant_id: UUID | None = None
+
+
+class UsageQuery(UsageFilters, PageQuery):
+    pass
+
+
+class UsageRecord(Model):
+    project_id: UUID
+    project: str
+    project_external_id: str | None
+    tenant_id: UUID
+    tenant_name: str
+    tenant_external_id: str | None
+    deleted: bool
+    plan: str
+    ready_seconds: int
+    asleep_seconds: int
+    unavailable_seconds: int
+
+
+class UsagePage(Model):
+    start: datetime
+    end: datetime
+    """Never in the future."""
+    items: list[UsageRecord]
+    next_page_token: str | None
+
+
+def usage_csv(start: datetime, end: datetime, records: Iterable[UsageRecord]) -> str:
+    text, period = io.StringIO(), [moment.isoformat().replace("+00:00", "Z") for moment in (start, end)]
+    writer = csv.writer(text)
+    writer.writerow(["start", "end", *(field.alias for field in UsageRecord.model_fields.values())])
+    writer.writerows([*period, *map(_cell, record.document().values())] for record in records)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A spreadsheet would run it as a formula.
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,84 @@
+"""Reading the event log, by the page or as it grows."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator
+from uuid import UUID
+
+from sqlalchemy import select
+
+from planeyard_core.errors import ExpiredError, InvalidError, RateLimitedError
+from planeyard_core.models.event import NOW, EventFilters, EventPage, EventQuery, types_matching
+from planeyard_core.models.requests import Caller, Role
+from planeyard_core.services.authentication import require_still_valid
+from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.recording import event_view
+from planeyard_core.store.database import Database
+from planeyard_core.store.event_log import number_events, pruned_through
+from planeyard_core.store.tables import EventRow
+from planeyard_core.store.vault import Vault
+
+MAX_STREAMS = 10
+
+_LOOK_SECONDS = 0.2
+# Also how long a stream outlives its key.
+_HEARTBEAT_SECONDS = 5
+
+
+class EventService(Service):
+    def __init__(self, database: Database, vault: Vault) -> None:
+        super().__init__(database, vault)
+        self._streams: Counter[UUID] = Counter()
+        self._known_head, self._known_at = 0, 0.0
+
+    def list(self, caller: Caller, query: EventQuery) -> EventPage:
+        head = self._head()
+        after = head if query.cursor == NOW else int(query.cursor or 0)
+        if after > head:
+            raise InvalidError.at("cursor", "is past the end of this installation's log")
+        rows = select(EventRow).where(EventRow.position > after, EventRow.position <= head)
+        if query.project:
+            rows = rows.filter_by(project=query.project)
+        if query.tenant_id:
+            rows = rows.filter_by(tenant_id=query.tenant_id)
+        if query.type:
+            rows = rows.where(EventRow.type.in_(types_matching(query.type)))
+        with self._acting(caller, Role.VIEWER) as session:
+            require_still_valid(session, caller)
+            rows = rows.where(in_scope(session, EventRow.project_id))
+            found = session.scalars(rows.order_by(EventRow.position).limit(query.page_size + 1)).all()
+            if query.cursor and after < pruned_through(session):
+                cause = "is older than the events that are kept; read the present state, and start again without it"
+                raise ExpiredError.about("cursor", "CursorExpired", cause)
+        items, has_more = [event_view(row) for row in found[: query.page_size]], len(found) > query.page_size
+        return EventPage(items=items, next_cursor=items[-1].cursor if has_more else str(head), has_more=has_more)
+
+    async def follow(self, caller: Caller, filters: EventFilters) -> AsyncGenerator[EventPage, None]:
+        """The first page comes at once, and an empty one every few seconds."""
+        if self._streams[caller.key_id] >= MAX_STREAMS:
+            message = f"A key can have {MAX_STREAMS} streams open. Close one first."
+            raise RateLimitedError("TooManyStreams", message, _HEARTBEAT_SECONDS)
+        query = EventQuery.parse(filters.document() | {"pageSize": 200})
+        self._streams[caller.key_id] += 1
+        try:
+            while True:
+                yield (page := await asyncio.to_thread(self.list, caller, query))
+                query = query.model_copy(update={"cursor": page.next_cursor})
+                if not page.has_more:
+                    await self._wait_past(int(page.next_cursor))
+        finally:
+            self._streams -= Counter([caller.key_id])
+
+    async def _wait_past(self, position: int) -> None:
+        """All the streams of a process share one look at the log."""
+        deadline = time.monotonic() + _HEARTBEAT_SECONDS
+        while self._known_head <= position and time.monotonic() < deadline:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if time.monotonic() - self._known_at >= _LOOK_SECONDS:
+                self._known_at = time.monotonic()
+                self._known_head = await asyncio.to_thread(self._head)
+
+    def _head(self) -> int:
+        with self._database.transaction() as session:
+            return number_events(session)

@@ -1,0 +1,96 @@
+"""Projects. The provider changes them, and a project's keys read their own."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import WrongStateError
+from planeyard_core.models.event import EventType
+from planeyard_core.models.project import (
+    Project,
+    ProjectCreate,
+    ProjectPage,
+    ProjectPatch,
+    ProjectQuery,
+    ProjectQuota,
+    ProjectSettings,
+)
+from planeyard_core.models.requests import Caller, Role, WriteOptions
+from planeyard_core.services.api_keys import revoke_keys
+from planeyard_core.services.backup_rows import visible_backups
+from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.idempotency import Replays
+from planeyard_core.services.named import find_named, living, named_fields, new_named
+from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.project_rows import project_settings, quota_use, save_project
+from planeyard_core.services.recording import record
+from planeyard_core.services.tenant_rows import visible_tenants
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import ApiKeyRow, BackupRow, ProjectRow, TenantRow
+
+
+class ProjectService(Service):
+    def create(self, caller: Caller, request: ProjectCreate, options: WriteOptions) -> Project:
+        def add() -> Project:
+            save_project(session, row := new_named(session, ProjectRow, request.name), request)
+            return _views(session, [row])[0]
+
+        with self._acting(caller, Role.ADMIN, options) as session:
+            replays = Replays(session, self._vault, caller, options.idempotency_key)
+            return replays.once(["create project", request.document()], Project, add)
+
+    def get(self, caller: Caller, id_or_name: str) -> Project:
+        with self._acting(caller, Role.VIEWER) as session:
+            return _views(session, [find_named(session, _visible(session), id_or_name)])[0]
+
+    def update(
+        self, caller: Caller, id_or_name: str, patches: Sequence[ProjectPatch], options: WriteOptions
+    ) -> Project:
+        """A quota may fall below what is used. That stops nothing that runs."""
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = find_named(session, _visible(session), id_or_name, options)
+            save_project(session, row, ProjectSettings.parse(project_settings(row)).patched(patches))
+            return _views(session, [row])[0]
+
+    def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Project:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = find_named(session, _visible(session), id_or_name, options)
+            if session.scalar(visible_tenants(session).filter_by(project_id=row.id).limit(1)):
+                raise WrongStateError(
+                    "ProjectInUse", "The project has tenants. Delete them, and wait until they are gone."
+                )
+            if session.scalar(
+                visible_backups(session).where(BackupRow.tenant.has(TenantRow.project_id == row.id)).limit(1)
+            ):
+                raise WrongStateError("ProjectInUse", "The project has backups. Delete them first.")
+            row.deleted_at = utc_now()
+            revoke_keys(session, select(ApiKeyRow).filter_by(project_id=row.id))
+            record(session, EventType.PROJECT_DELETED, row.id, {"name": row.name, "externalId": row.external_id}, row)
+            return _views(session, [row])[0]
+
+    def list(self, caller: Caller, query: ProjectQuery) -> ProjectPage:
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = _visible(session)
+            if query.external_id:
+                rows = rows.filter_by(external_id=query.external_id)
+            page, token = fetch_page(session, rows, ProjectRow.position, query, "projects")
+            return ProjectPage(items=_views(session, page), next_page_token=token)
+
+
+def _visible(session: Session) -> Select[ProjectRow]:
+    return living(ProjectRow).where(in_scope(session, ProjectRow.id))
+
+
+def _views(session: Session, rows: Sequence[ProjectRow]) -> list[Project]:
+    used = quota_use(session, [row.id for row in rows])
+    return [
+        Project(
+            **named_fields(row),
+            external_id=row.external_id,
+            quota=ProjectQuota.parse(row.quota),
+            used=used[row.id],
+            private_plans=row.private_plans,
+        )
+        for row in rows
+    ]

@@ -1,0 +1,58 @@
+"""An event is written in the transaction of what it tells, so neither exists without the other.
+
+Its data holds names and states, and never a value of a spec, a file or a URL.
+"""
+
+from uuid import UUID
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.event import Actor, Event, EventType
+from planeyard_core.services.base import caller_of
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import EventRow, ProjectRow, TenantRow
+
+
+def record(
+    session: Session,
+    kind: EventType,
+    subject: object,
+    data: Document,
+    project: ProjectRow | None = None,
+    tenant_id: UUID | None = None,
+) -> None:
+    """Without a project, only admins see it."""
+    caller = caller_of(session)
+    actor = Actor(key_id=caller.key_id, key_name=caller.key_name, role=caller.role).document() if caller else None
+    row = EventRow(type=kind, created_at=utc_now(), actor=actor, subject=str(subject), tenant_id=tenant_id)
+    row.data = to_jsonable_python(data)
+    if project:
+        row.project_id, row.project = project.id, project.name
+    session.add(row)
+
+
+def record_about(
+    session: Session, tenant: TenantRow, kind: EventType, data: Document, subject: UUID | None = None
+) -> None:
+    names = {"tenantName": tenant.name, "externalId": tenant.external_id}
+    record(session, kind, subject or tenant.id, names | data, tenant.project, tenant.id)
+
+
+def changed_fields(before: Document, after: Document) -> list[str]:
+    return [name for name in before | after if before.get(name) != after.get(name)]
+
+
+def event_view(row: EventRow) -> Event:
+    return Event(
+        id=row.id,
+        cursor=str(row.position),
+        type=row.type,
+        timestamp=row.created_at,
+        actor=Actor.model_validate(row.actor) if row.actor else None,
+        project=row.project,
+        tenant_id=row.tenant_id,
+        subject=row.subject,
+        data=row.data,
+    )

@@ -1,0 +1,88 @@
+"""Backups, moves, restores and clones."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ForeignKey, Index, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from planeyard_core.models.backup import BackupState
+from planeyard_core.models.transfer import Stage
+from planeyard_core.store.tables.base import Base, Id, Position
+from planeyard_core.store.tables.tenants import OperationRow, TenantRow
+
+
+class BackupRow(Base):
+    """Outlives its tenant. Written only under that tenant's lock."""
+
+    __tablename__ = "backups"
+    __table_args__ = (Index(None, "tenant_id", "position"), Index(None, "state"))
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
+    operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"))
+    state: Mapped[BackupState]
+    scheduled: Mapped[bool]
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+    # The installation's `backup_url` at the time, and the file under it.
+    shelf_url: Mapped[str]
+    path: Mapped[str | None]
+    taken_at: Mapped[datetime | None]
+    version: Mapped[str | None]
+    objects: Mapped[int | None]
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    sha256: Mapped[str | None]
+    master_key_id: Mapped[str | None]
+    sealed_original: Mapped[bytes | None]
+    deleted_at: Mapped[datetime | None]
+
+    tenant: Mapped[TenantRow] = relationship(lazy="selectin")
+    operation: Mapped[OperationRow] = relationship(lazy="joined", innerjoin=True)
+
+
+class TransferRow(Base):
+    """Written only under its tenant's lock. It has ended once the tenant no longer names it."""
+
+    __tablename__ = "transfers"
+
+    id: Mapped[Id]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
+    # None for a move.
+    backup_id: Mapped[UUID | None] = mapped_column(ForeignKey("backups.id"), index=True)
+    source_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    target_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    # The caller's `spec.dataStore` before, which a failure puts back.
+    chosen_before: Mapped[str | None]
+    accept_client_restart: Mapped[bool]
+    copy_seconds: Mapped[int | None]
+    stage: Mapped[Stage]
+    stage_since: Mapped[datetime]
+    # The highest that the tenant's clients may have seen.
+    revision: Mapped[int] = mapped_column(BigInteger, default=0)
+    # Of what was copied.
+    digest: Mapped[str | None]
+    # It failed after the switch and could not go back, so the old storage stays until the tenant runs again.
+    keeps_source: Mapped[bool] = mapped_column(default=False)
+    # The old storage may have writes that are nowhere else, so it stays until the tenant is erased.
+    source_is_unique: Mapped[bool] = mapped_column(default=False)
+
+
+class SpareStorageRow(Base):
+    """Storage that a tenant has left, or that is being filled for it. The row stays, so that no name is reused."""
+
+    __tablename__ = "spare_storages"
+    __table_args__ = (
+        Index("ix_spare_storages_name", text("lower(name)")),
+        Index("ix_spare_storages_login", text("lower(login)")),
+    )
+
+    id: Mapped[Id]
+    transfer_id: Mapped[UUID] = mapped_column(ForeignKey("transfers.id"), index=True)
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"), index=True)
+    name: Mapped[str]
+    login: Mapped[str]
+    # The tenant was on it when the transfer began.
+    is_source: Mapped[bool]
+    erased_at: Mapped[datetime | None]

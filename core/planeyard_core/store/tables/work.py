@@ -1,0 +1,31 @@
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from sqlalchemy import BigInteger
+from sqlalchemy.orm import Mapped, mapped_column
+
+from planeyard_core.store.tables.base import Base
+
+
+class WorkKind(StrEnum):
+    TENANT = "tenant"
+    DATASTORE = "datastore"
+    BACKUP = "backup"
+    TRANSFER = "transfer"
+    WEBHOOK = "webhook"
+
+
+class WorkRow(Base):
+    """See `store/work.py`. Kept apart from its subject, since every pass writes it."""
+
+    __tablename__ = "work"
+
+    subject_id: Mapped[UUID] = mapped_column(primary_key=True)
+    kind: Mapped[WorkKind]
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    patrol_at: Mapped[datetime | None] = mapped_column(index=True)
+    hinted_until: Mapped[datetime | None] = mapped_column(index=True)
+    lease_until: Mapped[datetime | None] = mapped_column(index=True)
+    lease_epoch: Mapped[int] = mapped_column(BigInteger, default=0)
+    attempts: Mapped[int] = mapped_column(default=0)

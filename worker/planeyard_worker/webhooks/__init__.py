@@ -1,0 +1,1 @@
+"""Sends the event log to the provider's receivers."""

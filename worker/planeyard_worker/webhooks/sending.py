@@ -1,0 +1,88 @@
+"""One signed request, as Standard Webhooks has it."""
+
+import asyncio
+import hmac
+import socket
+import ssl
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_address
+
+import httpx
+
+from planeyard_core.models.event import Event
+from planeyard_core.models.webhook import Attempt
+from planeyard_core.network import is_allowed_target
+from planeyard_core.services.webhooks import NOT_PUBLIC
+from planeyard_core.store.database import utc_now
+
+# For all of it, so that a receiver cannot hold on by answering slowly. It has to fit in a lease.
+DEADLINE_SECONDS = 10
+
+_CONNECT_SECONDS = 3
+
+Ranges = Sequence[IPv4Network | IPv6Network]
+
+
+class _NotAllowedError(Exception):
+    pass
+
+
+def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> Attempt:
+    """No error quotes the URL or the answer, either of which may hold a secret."""
+    at, body, status = utc_now(), event.model_dump_json().encode(), None
+    signed = f"{event.id}.{int(at.timestamp())}.".encode() + body
+    digests = (hmac.digest(b64decode(secret.removeprefix("whsec_")), signed, "sha256") for secret in secrets)
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "Planeyard",
+        "webhook-id": str(event.id),
+        "webhook-timestamp": str(int(at.timestamp())),
+        "webhook-signature": " ".join(f"v1,{b64encode(digest).decode()}" for digest in digests),
+    }
+    try:
+        status = asyncio.run(asyncio.wait_for(_post(httpx.URL(url), headers, body, allowed), DEADLINE_SECONDS))
+        redirect = " Redirects are not followed." if 300 <= status < 400 else ""
+        error = None if 200 <= status < 300 else f"The receiver answered {status}.{redirect}"
+    except _NotAllowedError as refusal:
+        error = f"{refusal} {NOT_PUBLIC}."
+    except TimeoutError:
+        error = f"The receiver did not answer in {DEADLINE_SECONDS} s."
+    except (socket.gaierror, UnicodeError, httpx.InvalidURL):
+        error = "The receiver's name could not be resolved."
+    except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
+        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(failure)
+        error = "The receiver's certificate is not trusted." if is_untrusted else "No connection could be made."
+    except (httpx.HTTPError, OSError):
+        error = "The connection broke before an answer came."
+    return Attempt(at=at, status=status, error=error)
+
+
+async def _post(url: httpx.URL, headers: dict[str, str], body: bytes, allowed: Ranges) -> int:
+    host = url.raw_host.decode()
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    for address in addresses:
+        if not is_allowed_target(ip_address(address), allowed):
+            raise _NotAllowedError(address)
+    headers = headers | {"host": url.netloc.decode()}
+    timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
+    async with httpx.AsyncClient(verify=_trust(), trust_env=False, timeout=timeout) as client:
+        while True:
+            # By the address that was judged, since the name could now resolve to another.
+            pinned = url.copy_with(host=addresses.pop(0))
+            try:
+                posting = client.stream(
+                    "POST", pinned, headers=headers, content=body, extensions={"sni_hostname": host}
+                )
+                async with posting as answer:
+                    return answer.status_code
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if not addresses:
+                    raise
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    return ssl.create_default_context()
