@@ -1,8 +1,12 @@
 PYTHON ?= python3
+SDK ?= build/sdk
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: up down test compile-ahead suite unit lint format generate bench root
+# Libraries are installed without bytecode, so each start would otherwise compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: up down test compile-ahead suite unit lint format generate sdk bench root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -38,11 +42,15 @@ format: $(INSTALLED)
 generate: $(INSTALLED)  ## gRPC stubs, CRDs and the field reference
 	$(BIN)/python -m scripts.generate
 
+sdk: $(INSTALLED)  ## A Python and a TypeScript client
+	$(BIN)/python -m scripts.sdk $(SDK)
+
 bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.first_answer
 	$(BIN)/python -m bench.burst
 	$(BIN)/python -m bench.drivers
 	$(BIN)/python -m bench.upkeep
+	$(BIN)/python -m bench.command
 
 # Needs nothing installed, so a machine that cannot run the sandbox is told at once.
 root:

@@ -135,7 +135,7 @@ def test_secrets_stay_out_of_logs_and_process_arguments(installation, tenant, ad
     hidden = [state.token, state.master_key, state.postgres_password, state.redis_password, "PRIVATE KEY"]
     hidden.append(secrets["datastore-config"]["DB_PASSWORD"])
 
-    text = "".join(log.read_text() for log in sandbox.log_file("api").parent.iterdir())
+    text = "".join(log.read_text(errors="replace") for log in sandbox.log_file("api").parent.iterdir())
     text += "".join(command_lines())
 
     assert "kube-apiserver" in text

@@ -36,3 +36,4 @@ def test_the_examples_run(installation, api, tmp_path, page):
                 until(lambda it=tenant: api.delete(f"/tenants/{it['id']}").status_code == 404, "it is erased")
 
     assert '"operation"' in output or "kube-system" in output
+    assert page != "portal.md" or "account-42 order-1001 starter 0.00" in output

@@ -158,14 +158,14 @@ def store(empty_store, catalog):
     return fill(empty_store, catalog)
 
 
-@pytest.fixture(scope="session")
-def server(installation, catalog, tmp_path_factory):
+@contextmanager
+def new_server(installation, catalog, folder):
     """The real API process, with no Redis, no worker and no cluster."""
     with new_store(installation) as store:
         fill(store, catalog)
         http_port, grpc_port = free_port(), free_port()
         ports = {"PLANEYARD_HTTP_PORT": str(http_port), "PLANEYARD_GRPC_PORT": str(grpc_port)}
-        log, url = tmp_path_factory.mktemp("api") / "log", f"http://127.0.0.1:{http_port}"
+        log, url = folder / "log", f"http://127.0.0.1:{http_port}"
         with log.open("w") as output:
             command = [sys.executable, "-m", "planeyard_cli", "serve", "api"]
             process = subprocess.Popen(command, env=store.environment | ports, stdout=output, stderr=output)
@@ -184,6 +184,12 @@ def server(installation, catalog, tmp_path_factory):
     assert '"level": "error"' not in log.read_text()
 
 
+@pytest.fixture(scope="session")
+def server(installation, catalog, tmp_path_factory):
+    with new_server(installation, catalog, tmp_path_factory.mktemp("api")) as started:
+        yield started
+
+
 @pytest.fixture
 def api(server):
     with Rest(server.url, server.token) as client:
@@ -200,3 +206,14 @@ def rpc(server):
 @pytest.fixture
 def name():
     return f"t-{uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def project(api, name):
+    return api.make("projects", name=name)["name"]
+
+
+@pytest.fixture
+def member(api, project):
+    with api.with_key("member", project) as client:
+        yield client

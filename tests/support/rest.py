@@ -1,10 +1,15 @@
 """The REST API as a portal would call it."""
 
+import ssl
 from typing import Any
+from uuid import uuid4
 
 import httpx
 
 Json = dict[str, Any]
+
+# Otherwise each client loads every public CA.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def expect(response: httpx.Response, status: int) -> Json:
@@ -13,8 +18,12 @@ def expect(response: httpx.Response, status: int) -> Json:
     return body
 
 
-def faults(response: httpx.Response) -> dict[str, str]:
-    return {error["field"]: error["message"] for error in expect(response, 422)["errors"]}
+def faults(response: httpx.Response, status: int = 422) -> dict[str, str]:
+    return {error["field"]: error["message"] for error in expect(response, status)["errors"]}
+
+
+def reason(response: httpx.Response, status: int = 409) -> str:
+    return str(expect(response, status)["reason"])
 
 
 def condition(subject: Json, kind: str) -> Json:
@@ -29,7 +38,24 @@ def ready_condition(subject: Json) -> Json:
 
 class Rest(httpx.Client):
     def __init__(self, url: str, token: str) -> None:
-        super().__init__(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=200, trust_env=False)
+        headers = {"Authorization": f"Bearer {token}"}
+        super().__init__(base_url=url, headers=headers, timeout=200, verify=_TLS, trust_env=False)
+        self.token = token
+
+    def make(self, collection: str, **fields: Any) -> Json:
+        return expect(self.post(f"/{collection}", json=fields), 201)
+
+    def with_key(self, role: str, project: str | None = None, **fields: Any) -> "Rest":
+        issued = self.make("api-keys", name=f"{role}-{uuid4().hex[:8]}", role=role, project=project, **fields)
+        return Rest(str(self.base_url), issued["key"])
+
+    def events(self, **filters: Any) -> list[Json]:
+        page = expect(self.get("/events", params={"pageSize": 500, **filters}), 200)
+        later = self.events(**filters | {"cursor": page["nextCursor"]}) if page["hasMore"] else []
+        return [*page["items"], *later]
+
+    def newest_cursor(self) -> str:
+        return str(expect(self.get("/events", params={"cursor": "now"}), 200)["nextCursor"])
 
     def create(self, name: str, **fields: Any) -> Json:
         return expect(self.post("/tenants", json={"name": name, **fields}), 202)

@@ -6,6 +6,8 @@ import pytest
 from planeyard_core import settings
 from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.documents import load_yaml
+from planeyard_core.models.event import EventType
+from planeyard_core.models.member_fields import MemberField
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +32,11 @@ def test_every_reason_of_a_condition_is_documented():
 
     assert len(reasons) > 15
     assert reasons - {"Deleted"} <= first_column("status.md")
+
+
+def test_every_type_of_event_and_every_field_of_a_member_is_documented():
+    assert first_column("events.md") - {"type"} == set(EventType)
+    assert first_column("plans.md") >= set(MemberField)
 
 
 def test_the_example_catalog_parses():

@@ -29,7 +29,7 @@ from planeyard_api.rest.problems import answer_errors_with_problems
 from planeyard_core.services import Services
 
 
-def create_app(services: Services, lifespan: Lifespan[FastAPI]) -> FastAPI:
+def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Planeyard",
         summary="Kubernetes control planes as a service",

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Self
 from uuid import UUID
 
-from pydantic import Field, StrictBool, StrictInt, model_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.operation import Operation
@@ -60,6 +60,8 @@ class BackupQuery(PageQuery):
 
 
 class Restore(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"backupId": "0b9c1f0e-5d1a-4c53-9d0e-7f3a2b6c8e41"}]})
+
     backup_id: UUID
     data_store: StoreName | None = None
     """Unless given, the one that the tenant is on."""

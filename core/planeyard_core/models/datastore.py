@@ -3,20 +3,35 @@
 from datetime import datetime
 from uuid import UUID
 
+from pydantic import ConfigDict
+
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.models.text import StoreName
 
+_LOGIN = {
+    name: {"secretReference": {"namespace": "db", "name": "login", "keyPath": name}}
+    for name in ("username", "password")
+}
+_EXAMPLE: Document = {
+    "name": "sql",
+    "spec": {"driver": "PostgreSQL", "endpoints": ["db.example:5432"], "basicAuth": _LOGIN},
+}
+
 
 class DataStoreCreate(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
     name: StoreName
     spec: DataStoreSpec
 
 
 class DataStorePatch(Input):
     """A JSON merge patch. Credentials that it does not name stay."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"spec": {"cordoned": True}}]})
 
     spec: Document = {}
 

@@ -21,6 +21,8 @@ def _supported(version: str) -> str:
 class VersionImages(Input):
     """One that is unset or null is Planeyard's own choice for that minor. Also the body of a merge patch."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [{"coreDnsTag": "v1.12.4"}]})
+
     kine_image: TaggedImage | None = None
     core_dns_tag: ImageTag | None = None
     konnectivity_tag: ImageTag | None = None

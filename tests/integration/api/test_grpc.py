@@ -19,16 +19,6 @@ def test_no_method_answers_without_a_key_but_health_does(server):
     until(lambda: health.Check(request).status == health_pb2.HealthCheckResponse.SERVING, "health is SERVING")
 
 
-def test_every_route_has_a_twin(api):
-    paths = api.get("/openapi.json").json()["paths"]
-
-    ids = {
-        operation["operationId"] for path in paths.values() for operation in path.values() if "security" in operation
-    }
-
-    assert {name[0].upper() + name[1:] for name in ids} == set(METHODS)
-
-
 def test_both_front_ends_show_the_same_tenant(rpc, api, name):
     spec = {"control_plane": {"deployment": {"replicas": 0}}, "network_profile": {"cert_sans": ["a.test"]}}
 

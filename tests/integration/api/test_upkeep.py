@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from planeyard_core.store.vault import IDENTITY
-from tests.support.rest import expect, faults
+from tests.support.rest import expect, faults, reason
 from tests.support.specs import deployment, network, resource, service
 
 VERBS = ("sleep", "wake", "suspend", "resume", "refresh", "rotate")
@@ -20,10 +20,6 @@ def tenant(server, api, name):
 @pytest.fixture
 def backup(server, api, tenant):
     return server.store.pass_for_taken(api.act(tenant, "backups"), tenant)
-
-
-def reason(response, status=409):
-    return expect(response, status)["reason"]
 
 
 def store_with(server, api, name, spec):

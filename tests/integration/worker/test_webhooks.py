@@ -1,0 +1,177 @@
+import ssl
+import time
+from ipaddress import ip_network
+
+import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.project import ProjectCreate
+from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.webhook import MAX_WEBHOOKS, DeliveryQuery, WebhookCreate, WebhookPatch
+from planeyard_core.pki.certificates import Subject, issue, new_ca
+from planeyard_core.services import Services
+from planeyard_core.store import work
+from planeyard_core.store.database import utc_now
+from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.webhooks import sending
+from planeyard_worker.webhooks.job import deliver, wake_webhooks
+from tests.support.receiver import Receiver
+
+LOOPBACK, NOW = [ip_network("127.0.0.0/8"), ip_network("::1/128")], WriteOptions()
+
+
+class Hook:
+    def __init__(self, store, receiver):
+        self.store, self.receiver, self.services = store, receiver, Services(store.database, store.vault, LOOPBACK)
+        request = WebhookCreate.parse({"name": "portal", "url": receiver.url, "eventTypes": ["project.*"]})
+        made = self.services.webhooks.create(store.admin, request, NOW)
+        self.id, receiver.secret = made.id, made.secret
+
+    def tell(self, *names):
+        for name in names:
+            self.services.projects.create(self.store.admin, ProjectCreate(name=name), NOW)
+
+    def change(self, **fields):
+        self.services.webhooks.update(self.store.admin, "portal", [WebhookPatch.parse(fields)], NOW)
+
+    def run(self, allowed=LOOPBACK):
+        """The deliveries after one run."""
+        wake_webhooks(self.store.database)
+        with self.store.database.transaction() as session:
+            work.mark_due(session, [self.id])
+            claim = work.claim(session, self.id)
+        deliver(Lease(self.store.database, claim, time.monotonic()), self.store.vault, allowed)
+        return self.services.webhooks.deliveries(self.store.admin, "portal", DeliveryQuery()).items
+
+    def names(self):
+        return [event["data"]["name"] for event in self.receiver.events]
+
+
+@pytest.fixture
+def hook(store):
+    return Hook(store, Receiver())
+
+
+def test_an_event_that_is_refused_backs_off_holds_up_no_other_fails_and_is_redelivered(store, hook):
+    hook.receiver.status_for = lambda event: 500 if event["data"]["name"] == "bad" else 200
+    hook.tell("bad", "good")
+
+    with hook.receiver.listening():
+        hook.run()
+        store.sql("UPDATE deliveries SET failures = 9, next_attempt_at = now() WHERE state = 'pending'")
+        bad, good = hook.run()
+        assert (hook.names(), good.state, [attempt.status for attempt in bad.attempts][-2:]) == (
+            ["good"],
+            "succeeded",
+            [500, 500],
+        )
+        assert 512 <= (bad.next_attempt_at - bad.attempts[-1].at).total_seconds() < 540
+        aged = "requested_at = now() - interval '3 days', next_attempt_at = now()"
+        store.sql(f"UPDATE deliveries SET {aged} WHERE state = 'pending'")
+        assert hook.run()[0].state == "failed"
+        assert hook.services.webhooks.get(store.admin, "portal").failing_since
+
+        hook.receiver.status_for = lambda _: 200
+        hook.services.webhooks.redeliver(store.admin, "portal", bad.id, NOW)
+        assert (hook.run()[0].state, hook.names()) == ("succeeded", ["good", "bad"])
+    assert hook.receiver.requests[-1][1]["webhook-id"] == str(bad.event_id)
+    assert hook.services.webhooks.get(store.admin, "portal").failing_since is None
+
+
+def test_a_redirect_is_not_followed(hook):
+    hook.receiver.status_for = lambda _: 307
+    hook.tell("moved")
+
+    with hook.receiver.listening():
+        (delivery,) = hook.run()
+
+    assert (len(hook.receiver.requests), delivery.state) == (len(delivery.attempts), "pending")
+    assert "Redirects are not followed" in delivery.attempts[0].error
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"])
+def test_loopback_gets_nothing_under_any_name_unless_it_is_allowed(store, hook, host):
+    hook.change(url=hook.receiver.url.replace("127.0.0.1", host))
+    hook.tell("inside")
+
+    with hook.receiver.listening():
+        (refused,) = hook.run(allowed=[])
+
+    assert "PLANEYARD_WEBHOOK_ALLOWED_CIDRS" in refused.attempts[0].error
+    assert hook.receiver.requests == []
+
+
+def test_a_paused_webhook_keeps_its_place_and_an_old_secret_signs_for_a_day(store, hook):
+    hook.change(paused=True)
+    hook.tell("waiting")
+    old, hook.receiver.secret = hook.receiver.secret, hook.services.webhooks.rotate(store.admin, "portal", NOW).secret
+
+    with hook.receiver.listening():
+        assert hook.run() == []
+        hook.change(paused=False)
+        hook.run()
+        store.sql("UPDATE webhooks SET old_secret_until = old_secret_until - interval '24h'")
+        hook.tell("later")
+        hook.run()
+
+    assert hook.names() == ["waiting", "later"]
+    Webhook(old).verify(*hook.receiver.requests[0])
+    with pytest.raises(WebhookVerificationError):
+        Webhook(old).verify(*hook.receiver.requests[1])
+    stored = repr([store.sql(f"SELECT * FROM {table}") for table in ("events", "deliveries")])
+    assert "token=private" not in stored
+    assert old not in repr(store.sql("SELECT * FROM webhooks"))
+
+
+def test_a_receiver_that_never_answers_costs_one_attempt_a_run(hook, monkeypatch):
+    monkeypatch.setattr(sending, "DEADLINE_SECONDS", 0.3)
+    hook.tell("first", "second")
+
+    with hook.receiver.hanging():
+        first, second = hook.run()
+
+    assert ("did not answer" in first.attempts[0].error, second.attempts) == (True, [])
+
+
+def test_tls_is_checked_against_the_name_in_the_url(store, tmp_path, monkeypatch):
+    ca = new_ca("receivers", utc_now())
+    pair, tls = (
+        issue(ca, Subject("localhost", server_names=("localhost",)), utc_now()),
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER),
+    )
+    (tmp_path / "pair.pem").write_text(pair.certificate + pair.key)
+    tls.load_cert_chain(tmp_path / "pair.pem")
+    hook = Hook(store, Receiver(tls))
+    monkeypatch.setattr(sending, "_trust", lambda: ssl.create_default_context(cadata=ca.certificate))
+    hook.tell("sealed")
+
+    with hook.receiver.listening():
+        for host in ("127.0.0.1", "localhost"):
+            hook.change(url=f"https://{host}:{hook.receiver.port}/")
+            store.sql("UPDATE deliveries SET next_attempt_at = now()")
+            (delivery,) = hook.run()
+
+    assert [attempt.error for attempt in delivery.attempts] == ["The receiver's certificate is not trusted.", None]
+    assert hook.receiver.requests[0][1]["host"] == f"localhost:{hook.receiver.port}"
+
+
+def test_bad_urls_and_too_many_webhooks_are_refused(store):
+    def create(name, url):
+        return store.services.webhooks.create(store.admin, WebhookCreate.parse({"name": name, "url": url}), NOW)
+
+    for url in (
+        "http://127.0.0.1/",
+        "http://a.localhost.",
+        "http://[::1]",
+        "ftp://a.test",
+        "http://u:p@a.test",
+        "http://a.test:0",
+        "http://[:]/",
+    ):
+        with pytest.raises(InvalidError, match=r"^url: "):
+            create("bad", url)
+    for number in range(MAX_WEBHOOKS):
+        create(f"hook-{number}", "https://a.example.test")
+    with pytest.raises(WrongStateError, match="Delete one first"):
+        create("another", "https://a.example.test")
