@@ -23,7 +23,7 @@ compile-ahead:
 
 suite: lint
 	$(BIN)/pytest -m alone tests/e2e
-	$(BIN)/pytest -m 'not alone' --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest -m 'not alone' --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 unit: $(INSTALLED)  ## The tests that need neither root nor servers
 	$(BIN)/pytest -q tests/unit

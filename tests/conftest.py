@@ -12,3 +12,9 @@ def installation():
     """Started by the first test that asks for it, so the unit tests need neither root nor servers."""
     with throwaway_installation("test") as started:
         yield started
+
+
+def pytest_collection_modifyitems(items):
+    """First what needs none of the Go programs that are still compiling. Last the short files, so no process idles."""
+    order = ("tests/integration/api", "tests/integration/c", "tests/e2e", "tests/integration", "")
+    items.sort(key=lambda item: next(rank for rank, start in enumerate(order) if item.nodeid.startswith(start)))

@@ -68,7 +68,7 @@ def test_a_round_trip_loses_no_write_and_needs_no_restart_though_a_worker_dies_a
     }
     counts, source = {name: api.datastore(name)["status"]["tenants"] for name in stores}, "etcd"
 
-    with writing(client) as writer:
+    with writing(client, period=0.2) as writer:
         for target, stages in hops.items():
             old_name, old_pods = installation.storage_name(tenant), beside.names("pods")
             seen = int(client.get(CONFIG_MAPS, params={"limit": 1}).json()["metadata"]["resourceVersion"])

@@ -50,8 +50,10 @@ def test_three_generated_clients_each_create_wait_get_a_kubeconfig_and_delete(in
             "--noEmit",
             "--strict",
             "--skipLibCheck",
-            "--module=preserve",
-            "--target=es2022",
+            "--module",
+            "preserve",
+            "--target",
+            "es2022",
             "example.ts",
         ]
     )

@@ -19,6 +19,7 @@ from planeyard_core.models.text import Name
 router = api_router("", "Manifests", TextRoute)
 
 _CONTENT = {"application/yaml": {"schema": {"type": "string"}}, "application/json": {"schema": {"type": "object"}}}
+_EXPORT = {kind: {"schema": {"type": "object"}} for kind in ("application/json", "application/yaml")}
 
 
 async def _body(request: Request) -> bytes:
@@ -54,7 +55,7 @@ def apply_manifests(
     return answer(services.manifests.apply(caller, body, choices, options), 202)
 
 
-@router.get("/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _CONTENT}} | documented(404))
+@router.get("/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _EXPORT}} | documented(404))
 def get_tenant_manifest(
     tenant_id: PathId,
     caller: Calling,

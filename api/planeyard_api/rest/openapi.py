@@ -14,6 +14,7 @@ def finish_openapi(document: Document) -> None:
         for operation in operations.values():
             if path not in OPEN_PATHS:
                 operation["security"] = [{"apiKey": []}]
+            _leave_out_nulls(operation)
             for status, response in operation["responses"].items():
                 if int(status) >= 400:
                     response["content"] = {MEDIA_TYPE: response["content"]["application/json"]}
@@ -30,3 +31,12 @@ def finish_openapi(document: Document) -> None:
     for name in (TenantControlPlaneSpec.__name__, *TenantControlPlaneSpec.model_json_schema()["$defs"]):
         for field in schemas[name]["properties"].values():
             field.pop("default", None)
+
+
+def _leave_out_nulls(operation: Document) -> None:
+    """An optional parameter or body is absent, never null. Generated clients stumble over the choice."""
+    bodies = operation.get("requestBody", {}).get("content", {}).values()
+    for holder in (*operation.get("parameters", ()), *bodies):
+        schema = holder["schema"]
+        if len(kinds := [kind for kind in schema.get("anyOf", ()) if kind != {"type": "null"}]) == 1:
+            holder["schema"] = kinds[0]

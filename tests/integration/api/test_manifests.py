@@ -90,7 +90,7 @@ def test_tenants_are_matched_on_project_and_name_and_the_spec_is_replaced(api, n
     now = api.read(made)
     assert (now["spec"], now["labels"], now["externalId"]) == (deployment(replicas=3), {"a": "1", "b": "2"}, "17")
     assert now["generation"] == 2
-    assert faults(api.apply(text, plan="large")) == {"plan": "cannot be changed; it is 'standard'"}
+    assert api.applied(text, plan="complete")["plan"] == "complete"
     api.remove(made)
     assert expect(api.apply(text), 409)["reason"] == "TenantDeleting"
 

@@ -9,6 +9,16 @@ from tests.integration.conftest import new_server
 from tests.support.rest import Rest
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+# No worker reads this database, and without one these requests would rightly get 503.
+AS_A_WORKER_WOULD = """
+    CREATE FUNCTION serve() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF TG_TABLE_NAME = 'grants' THEN NEW.bound_at = now(); NEW.unbound_at = NEW.revoked_at;
+        ELSE NEW.ready = true; END IF;
+        RETURN NEW;
+    END $$;
+    CREATE TRIGGER serve BEFORE INSERT OR UPDATE ON grants FOR EACH ROW EXECUTE FUNCTION serve();
+    CREATE TRIGGER serve BEFORE INSERT ON datastores FOR EACH ROW EXECUTE FUNCTION serve()
+"""
 
 
 def test_operations_have_clean_ids_and_typed_errors_and_bodies_have_examples(api):
@@ -38,6 +48,9 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(ins
         api.make("webhooks", name="known", url="https://a.example.test")
         known = {"tenants": tenant["id"], "backups": backup["id"], "operations": tenant["operation"]["id"]}
         known |= {"projects": "other", "plans": "tooled", "datastores": "spare", "webhooks": "known"}
+        known["api-keys"] = api.make("api-keys", name="known", role="admin")["id"]
+        server.store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443'")
+        server.store.sql(AS_A_WORKER_WOULD)
         # Random ids would meet only 404, and a random `wait` would take minutes.
         config = 'headers = { Authorization = "Bearer ${KEY}" }\nparameters = { "query.wait" = 0 }\n' + "".join(
             f'[[operations]]\ninclude-path-regex = "^/{kind}/"\n'
@@ -63,4 +76,5 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(ins
         result = subprocess.run(command, cwd=tmp_path, env={"KEY": key}, capture_output=True, text=True, timeout=900)
 
     assert result.returncode == 0, result.stdout[-20000:]
+    assert "Authentication failed" not in result.stdout
     assert int(re.findall(r"(\d+) generated", result.stdout)[0]) > 400

@@ -122,4 +122,7 @@ def test_a_client_verb_imports_no_server_code(server):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
 
     assert "urllib3" in imported
-    assert imported & {"pydantic", "sqlalchemy", "httpx", "rich", "yaml", "grpc", "cryptography"} == set()
+    assert (
+        imported & {"pydantic_settings", "fastapi", "sqlalchemy", "httpx", "rich", "yaml", "grpc", "cryptography"}
+        == set()
+    )

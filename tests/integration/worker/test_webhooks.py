@@ -140,7 +140,7 @@ def test_tls_is_checked_against_the_name_in_the_url(store, tmp_path, monkeypatch
         issue(ca, Subject("localhost", server_names=("localhost",)), utc_now()),
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER),
     )
-    (tmp_path / "pair.pem").write_text(pair.certificate + pair.key)
+    (tmp_path / "pair.pem").write_text(pair.certificate + pair.private_key)
     tls.load_cert_chain(tmp_path / "pair.pem")
     hook = Hook(store, Receiver(tls))
     monkeypatch.setattr(sending, "_trust", lambda: ssl.create_default_context(cadata=ca.certificate))
