@@ -1,13 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from planeyard_core.store.database import Database
     from planeyard_core.store.vault import Vault
 
-app = typer.Typer(help="Set up an installation, with direct access to its database.", no_args_is_help=True)
+app = click.Group(help="Set up an installation, with direct access to its database.")
 
 
 @app.command()
@@ -15,7 +15,7 @@ def new_master_key() -> None:
     """Print a new value for PLANEYARD_MASTER_KEYS."""
     from planeyard_core.store import vault
 
-    typer.echo(vault.new_master_key())
+    click.echo(vault.new_master_key())
 
 
 @app.command()
@@ -26,7 +26,7 @@ def master_keys() -> None:
     held, use = _vault().key_ids, key_use(_migrated_database())
     for key_id in dict.fromkeys([*held, *use.values, *use.backups]):
         role = "encrypts" if key_id == held[0] else "decrypts" if key_id in held else "MISSING"
-        typer.echo(f"{key_id}  {role}  {use.values[key_id]} stored value(s), {use.backups[key_id]} backup(s)")
+        click.echo(f"{key_id}  {role}  {use.values[key_id]} stored value(s), {use.backups[key_id]} backup(s)")
 
 
 @app.command()
@@ -34,18 +34,19 @@ def rotate_master_key() -> None:
     """Encrypt all that is stored again, under the first of PLANEYARD_MASTER_KEYS."""
     from planeyard_core.services.master_keys import reseal_all
 
-    typer.echo(f"Encrypted {reseal_all(_migrated_database(), _vault())} value(s) again.")
-    master_keys()
+    click.echo(f"Encrypted {reseal_all(_migrated_database(), _vault())} value(s) again.")
+    click.get_current_context().invoke(master_keys)
 
 
 @app.command()
-def retire_master_key(key_id: Annotated[str, typer.Argument(help="As `master-keys` lists it.")]) -> None:
+@click.argument("key_id")
+def retire_master_key(key_id: str) -> None:
     """Fail unless this key can be taken out of PLANEYARD_MASTER_KEYS."""
     from planeyard_core.services.master_keys import require_unused
 
     vault = _vault()
     require_unused(_migrated_database(), vault, key_id)
-    typer.echo(f"Nothing needs it. Remove key number {vault.key_ids.index(key_id) + 1} from PLANEYARD_MASTER_KEYS.")
+    click.echo(f"Nothing needs it. Remove key number {vault.key_ids.index(key_id) + 1} from PLANEYARD_MASTER_KEYS.")
 
 
 @app.command()
@@ -53,15 +54,17 @@ def crds() -> None:
     """Print the CustomResourceDefinitions."""
     from planeyard_core.models.crd import crds_yaml
 
-    typer.echo(crds_yaml(), nl=False)
+    click.echo(crds_yaml(), nl=False)
 
 
 @app.command()
-def install_crds(
-    kubeconfig: Annotated[
-        Path | None, typer.Option(envvar="PLANEYARD_KUBECONFIG", help="The management cluster, unless run inside it.")
-    ] = None,
-) -> None:
+@click.option(
+    "--kubeconfig",
+    envvar="PLANEYARD_KUBECONFIG",
+    help="The management cluster, unless run inside it.",
+    type=click.Path(path_type=Path),
+)
+def install_crds(kubeconfig: Path | None) -> None:
     """Install or upgrade the CustomResourceDefinitions, unless the cluster has Kamaji's."""
     from planeyard_core.errors import UnavailableError
     from planeyard_worker.kube.connect import management_client
@@ -72,7 +75,7 @@ def install_crds(
         Crds(management_client(kubeconfig, 1)).install()
     except KubeError as error:
         raise UnavailableError("ClusterUnreachable", f"The CRDs were not installed: {error}.") from None
-    typer.echo("The CRDs are up to date.")
+    click.echo("The CRDs are up to date.")
 
 
 @app.command()
@@ -81,13 +84,12 @@ def migrate() -> None:
     from planeyard_core.store import schema
 
     schema.migrate(_database())
-    typer.echo("The database is up to date.")
+    click.echo("The database is up to date.")
 
 
 @app.command()
-def seed(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A catalog, as YAML.")],
-) -> None:
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def seed(file: Path) -> None:
     """Add or update projects, versions, datastores and plans."""
     from planeyard_core.models.catalog import Catalog
     from planeyard_core.models.documents import load_yaml
@@ -95,20 +97,22 @@ def seed(
 
     offer = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
     catalog.seed(_migrated_database(), _vault(), offer)
-    typer.echo(
+    click.echo(
         f"Stored {len(offer.plans)} plan(s), {len(offer.data_stores)} datastore(s), {len(offer.versions)} version(s)."
     )
 
 
 @app.command()
+@click.argument("name")
 def create_key(name: str) -> None:
     """Print a new admin API key. It cannot be shown again."""
     from planeyard_core.services.api_keys import add_admin_key
 
-    typer.echo(add_admin_key(_migrated_database(), name))
+    click.echo(add_admin_key(_migrated_database(), name))
 
 
 @app.command()
+@click.argument("name")
 def revoke_key(name: str) -> None:
     """Make an admin API key stop working."""
     from planeyard_core.services.api_keys import revoke_admin_key

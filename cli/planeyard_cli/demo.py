@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import typer
+import click
 
 from planeyard_cli.progress import step
 from planeyard_sandbox.api import api_client, body_of, granted
@@ -26,5 +26,5 @@ def run_demo(sandbox: Sandbox) -> Path:
             write_private(kubeconfig, granted(api, tenant["id"], "credentials", _TTL_SECONDS)["kubeconfig"])
     kubectl = [Programs.locate()["kubectl"], f"--cache-dir={sandbox.folder}/kubectl-cache"]
     namespaces = run(*kubectl, "--kubeconfig", kubeconfig, "get", "namespaces", env={})
-    typer.echo(f"\n$ kubectl --kubeconfig {kubeconfig} get namespaces\n{namespaces}")
+    click.echo(f"\n$ kubectl --kubeconfig {kubeconfig} get namespaces\n{namespaces}")
     return kubeconfig

@@ -1,21 +1,30 @@
 import sys
 
-import typer
+import click
 
 from planeyard_cli import admin, sandbox, serve
 from planeyard_cli.client import api_keys, apply, backups, grants, history, operations, resources, tenants, webhooks
 from planeyard_cli.client.failures import CommandError
-from planeyard_cli.client.options import verb
 from planeyard_cli.client.output import tell
 from planeyard_core.errors import PlaneyardError
 
-app = typer.Typer(help="Kubernetes control planes as a service.", no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(sandbox.up)
-app.command()(sandbox.down)
-app.command()(sandbox.env)
-verb(app)(apply.apply)
-verb(app)(history.usage)
-_GROUPS = {
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes verbs, options and tenants."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(app, {}, "planeyard", "_PLANEYARD_COMPLETE", f"{shell}_source")
+
+
+_COMMANDS: dict[str, click.Command] = {
+    "up": sandbox.up,
+    "down": sandbox.down,
+    "env": sandbox.env,
+    "apply": apply.apply,
+    "usage": history.usage,
+    "completion": completion,
     "tenants": tenants.app,
     "credentials": grants.credentials,
     "join-tokens": grants.join_tokens,
@@ -32,13 +41,14 @@ _GROUPS = {
     "serve": serve.app,
     "admin": admin.app,
 }
+app = click.Group(
+    commands=_COMMANDS,
+    help="Kubernetes control planes as a service.",
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
+)
 
 
 def main() -> None:
-    # Building every verb would take longer than most calls do.
-    named = [name for name in sys.argv[1:2] if name in _GROUPS]
-    for name in named or _GROUPS:
-        app.add_typer(_GROUPS[name], name=name)
     try:
         app(prog_name="planeyard")
     except CommandError as error:

@@ -1,16 +1,21 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
-app = typer.Typer(help="More things to do with a running sandbox.", no_args_is_help=True)
-
-Name = Annotated[str, typer.Option(envvar="PLANEYARD_SANDBOX", help="Which sandbox. Several can run side by side.")]
+app = click.Group(help="More things to do with a running sandbox.")
 
 
-def up(name: Name = "default") -> None:
+_name_option = click.option(
+    "--name", envvar="PLANEYARD_SANDBOX", default="default", help="Which sandbox. Several can run side by side."
+)
+
+
+@click.command()
+@_name_option
+def up(name: str) -> None:
     """Start a whole installation on this machine, in the background. Needs root."""
     from planeyard_cli.progress import step
     from planeyard_sandbox import lifecycle
@@ -18,7 +23,7 @@ def up(name: Name = "default") -> None:
 
     sandbox = Sandbox.named(name)
     lifecycle.up(sandbox, step)
-    typer.echo(
+    click.echo(
         f"\nPlaneyard is up.\n"
         f"  REST  {sandbox.url} (docs at {sandbox.url}/docs)\n"
         f"  gRPC  {sandbox.grpc_address}\n"
@@ -27,41 +32,44 @@ def up(name: Name = "default") -> None:
     )
 
 
-def down(
-    name: Name = "default",
-    wipe: Annotated[bool, typer.Option("--wipe", help="Also erase its tenants and all their data.")] = False,
-) -> None:
+@click.command()
+@_name_option
+@click.option("--wipe", help="Also erase its tenants and all their data.", is_flag=True)
+def down(name: str, wipe: bool) -> None:
     """Stop the sandbox, keeping its state unless --wipe is given."""
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
 
     if not lifecycle.down(Sandbox.named(name), wipe=wipe):
-        typer.echo(f"There is no sandbox named '{name}'.")
+        click.echo(f"There is no sandbox named '{name}'.")
     elif wipe:
-        typer.echo("The sandbox is erased.")
+        click.echo("The sandbox is erased.")
     else:
-        typer.echo(f"The sandbox is stopped. `{_command('up', name)}` brings it back as it was.")
+        click.echo(f"The sandbox is stopped. `{_command('up', name)}` brings it back as it was.")
 
 
-def env(name: Name = "default") -> None:
+@click.command()
+@_name_option
+def env(name: str) -> None:
     """Print `export` lines for the sandbox's API, key and management cluster."""
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
     from planeyard_sandbox.programs import Programs
 
     for variable, value in lifecycle.environment(Sandbox.named(name)).items():
-        typer.echo(f"export {variable}={shlex.quote(value)}")
-    typer.echo(f'export PATH={shlex.quote(str(Programs.locate().clients))}:"$PATH"')
+        click.echo(f"export {variable}={shlex.quote(value)}")
+    click.echo(f'export PATH={shlex.quote(str(Programs.locate().clients))}:"$PATH"')
 
 
 @app.command()
-def demo(name: Name = "default") -> None:
+@_name_option
+def demo(name: str) -> None:
     """Create the tenant `demo` through the API, and show it answering kubectl."""
     from planeyard_cli.demo import run_demo
     from planeyard_sandbox.layout import Sandbox
 
     kubeconfig = run_demo(Sandbox.named(name))
-    typer.echo(
+    click.echo(
         f"Try next:\n"
         f'  eval "$({_command("env", name)})"\n'
         f"  kubectl --kubeconfig {shlex.quote(str(kubeconfig))} get all --all-namespaces  # inside the tenant\n"
@@ -73,23 +81,24 @@ def demo(name: Name = "default") -> None:
 
 
 @app.command()
-def add_datastore(store: Literal["postgresql", "mysql", "nats", "sqlite", "etcd36"], name: Name = "default") -> None:
+@click.argument("store", type=click.Choice(["postgresql", "mysql", "nats", "sqlite", "etcd36"]))
+@_name_option
+def add_datastore(store: Literal["postgresql", "mysql", "nats", "sqlite", "etcd36"], name: str) -> None:
     """Start a real server, and register it as a datastore of that name. The first use compiles for some minutes."""
     from planeyard_cli.progress import step
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
 
     lifecycle.add_datastore(Sandbox.named(name), store, step)
-    typer.echo(f'''The datastore is ready. Put a tenant on it with: "spec": {{"dataStore": "{store}"}}''')
+    click.echo(f'''The datastore is ready. Put a tenant on it with: "spec": {{"dataStore": "{store}"}}''')
 
 
 @app.command()
-def add_node(
-    tenant: Annotated[str, typer.Argument(help="Its name or its id.")],
-    isolated: Annotated[bool, typer.Option("--isolated", help="Nothing can dial in, as behind NAT.")] = False,
-    name: Name = "default",
-) -> None:
-    """Boot a worker node, and join it with the tenant's join command. The first use compiles for some minutes."""
+@click.argument("tenant")
+@click.option("--isolated", help="Nothing can dial in, as behind NAT.", is_flag=True)
+@_name_option
+def add_node(tenant: str, isolated: bool, name: str) -> None:
+    """Boot a worker node, and join it to the tenant of this name or id. The first use compiles for some minutes."""
     from planeyard_cli.progress import step
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
@@ -98,11 +107,13 @@ def add_node(
     sandbox = Sandbox.named(name)
     lifecycle.environment(sandbox)
     worker = adding.add_node(sandbox, tenant, step, isolated=isolated)
-    typer.echo(f"The node {worker.name} is Ready. Its logs are in {sandbox.folder / worker.name / 'logs'}")
+    click.echo(f"The node {worker.name} is Ready. Its logs are in {sandbox.folder / worker.name / 'logs'}")
 
 
 @app.command()
-def remove_node(node: Annotated[str, typer.Argument(help="Such as worker-1.")], name: Name = "default") -> None:
+@click.argument("node")
+@_name_option
+def remove_node(node: str, name: str) -> None:
     """End a worker node and its pods, and erase its disk."""
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
@@ -111,7 +122,7 @@ def remove_node(node: Annotated[str, typer.Argument(help="Such as worker-1.")], 
     sandbox = Sandbox.named(name)
     lifecycle.environment(sandbox)
     adding.remove_node(sandbox, node)
-    typer.echo(f"The machine is gone. Make its tenant forget it with: kubectl delete node {node}")
+    click.echo(f"The machine is gone. Make its tenant forget it with: kubectl delete node {node}")
 
 
 def _command(verb: str, name: str) -> str:

@@ -1,6 +1,6 @@
-import typer
+import click
 
-app = typer.Typer(help="Run one of Planeyard's processes, set up by PLANEYARD_* variables.", no_args_is_help=True)
+app = click.Group(help="Run one of Planeyard's processes, set up by PLANEYARD_* variables.")
 
 
 @app.command()

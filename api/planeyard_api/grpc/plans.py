@@ -4,6 +4,7 @@ from planeyard.v1 import plans_pb2 as pb
 from planeyard.v1.plans_pb2_grpc import PlanServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches, to_message
+from planeyard_core.models.base import Document
 from planeyard_core.models.plan import PlanCreate, PlanPatch
 from planeyard_core.models.requests import PageQuery
 
@@ -11,8 +12,7 @@ from planeyard_core.models.requests import PageQuery
 class Plans(Servicer, PlanServiceServicer):
     @rpc
     async def CreatePlan(self, call: Call[pb.CreatePlanRequest]) -> pb.CreatePlanResponse:
-        no_quota = {"storageQuota": None} if call.fields.get("storageQuota") == "" else {}
-        request = PlanCreate.parse(call.body() | no_quota)
+        request = PlanCreate.parse(_with_null_quota(call.body()))
         plan = await to_thread(self.services.plans.create, call.caller, request, call.options())
         return pb.CreatePlanResponse(plan=to_message(plan, pb.Plan()))
 
@@ -29,7 +29,7 @@ class Plans(Servicer, PlanServiceServicer):
     @rpc
     async def UpdatePlan(self, call: Call[pb.UpdatePlanRequest]) -> pb.UpdatePlanResponse:
         documents = masked_patches(pb.Plan.DESCRIPTOR, call.fields.get("plan", {}), call.request.update_mask)
-        patches = [PlanPatch.parse(document) for document in documents]
+        patches = [PlanPatch.parse(_with_null_quota(document)) for document in documents]
         plan = await to_thread(self.services.plans.update, call.caller, call.request.id, patches, call.options())
         return pb.UpdatePlanResponse(plan=to_message(plan, pb.Plan()))
 
@@ -37,3 +37,8 @@ class Plans(Servicer, PlanServiceServicer):
     async def DeletePlan(self, call: Call[pb.DeletePlanRequest]) -> pb.DeletePlanResponse:
         plan = await to_thread(self.services.plans.delete, call.caller, call.request.id, call.options())
         return pb.DeletePlanResponse(plan=to_message(plan, pb.Plan()))
+
+
+def _with_null_quota(fields: Document) -> Document:
+    """A message has no null, and an unset quota is the default one."""
+    return fields | {"storageQuota": None} if fields.get("storageQuota") == "" else fields

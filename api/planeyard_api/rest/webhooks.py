@@ -61,9 +61,9 @@ def delete_webhook(webhook: IdOrName, options: ChangeOptions, caller: Calling, s
     return answer(services.webhooks.delete(caller, webhook, options))
 
 
-@router.post("/{id}/rotate", response_model=WebhookWithSecret, responses=documented(404, 412))
+@router.post("/{id}/rotate", response_model=WebhookWithSecret, responses=documented(404))
 def rotate_webhook(
-    webhook: IdOrName, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
+    webhook: IdOrName, options: CreateOptions, caller: Calling, services: Using, _: Nothing | None = None
 ) -> Response:
     """Makes a new secret. The old one signs too, for 24 hours."""
     return answer(services.webhooks.rotate(caller, webhook, options))

@@ -1,27 +1,40 @@
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from planeyard_cli.client.finding import is_id, only
-from planeyard_cli.client.options import Changing, Project, Showing, Ttl, verb
+from planeyard_cli.client.options import (
+    Changing,
+    Showing,
+    changing,
+    showing,
+    ttl_option,
+)
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.rest import call, items_of, path_to
 
-app = typer.Typer(help="Keys for this API.", no_args_is_help=True)
+app = click.Group(help="Keys for this API.")
 
 _COLUMNS = {"NAME": "name", "ROLE": "role", "PROJECT": "project", "STATE": "state", "EXPIRES": "expiresAt", "ID": "id"}
 
-_Key = Annotated[str, typer.Argument(help="Its name or its id.")]
+# Not from PLANEYARD_PROJECT, since an admin's key has none.
+_project_option = click.option("--project", "-p", help="The project's name.")
 
 
-@verb(app)
+@app.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(["admin", "member", "viewer"]), required=True)
+@_project_option
+@ttl_option
+@click.option("--requests-per-minute", type=int)
+@changing
 def create(
     name: str,
-    role: Annotated[Literal["admin", "member", "viewer"], typer.Option()],
+    role: Literal["admin", "member", "viewer"],
+    project: str | None,
+    ttl: int | None,
+    requests_per_minute: int | None,
     how: Changing,
-    project: Project = None,
-    ttl: Ttl = None,
-    requests_per_minute: int | None = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     body = {"name": name, "role": role, "project": project, "ttlSeconds": ttl, "requestsPerMinute": requests_per_minute}
@@ -32,26 +45,35 @@ def create(
         show(issued, _COLUMNS, how.output)
 
 
-@verb(app, "list")
-def list_keys(how: Showing, project: Project = None) -> None:
+@app.command("list")
+@_project_option
+@showing
+def list_keys(project: str | None, how: Showing) -> None:
     """List them."""
     show_all(items_of("/api-keys", project=project), _COLUMNS, how.output)
 
 
-@verb(app)
-def get(key: _Key, how: Showing, project: Project = None) -> None:
+@app.command()
+@click.argument("key")
+@_project_option
+@showing
+def get(key: str, project: str | None, how: Showing) -> None:
     """Show one."""
     show(call("GET", _path(key, project)), _COLUMNS, how.output)
 
 
-@verb(app)
+@app.command()
+@showing
 def whoami(how: Showing) -> None:
     """Show the one in PLANEYARD_TOKEN."""
     show(call("GET", "/api-keys/self"), _COLUMNS, how.output)
 
 
-@verb(app)
-def revoke(key: _Key, how: Changing, project: Project = None) -> None:
+@app.command()
+@click.argument("key")
+@_project_option
+@changing
+def revoke(key: str, project: str | None, how: Changing) -> None:
     """Make one stop working."""
     show(call("DELETE", _path(key, project), dryRun=how.dry_run), _COLUMNS, how.output)
 

@@ -1,27 +1,40 @@
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from planeyard_cli.client.failures import CommandError, Exit
 from planeyard_cli.client.operations import waited_for
-from planeyard_cli.client.options import Project, Waiting, documents_in, read_file
+from planeyard_cli.client.options import (
+    Waiting,
+    documents_in,
+    project_option,
+    read_file,
+    waiting,
+)
 from planeyard_cli.client.output import show_all, tell
 from planeyard_cli.client.rest import call
 
 _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
 
 
+@click.command()
+@click.option(
+    "--file", "-f", "files", help="A file, a folder of them, or - for standard input.", multiple=True, required=True
+)
+@project_option
+@click.option("--plan")
+@click.option("--pod-security")
+@click.option("--accept-client-restart", is_flag=True)
+@waiting
 def apply(
-    files: Annotated[
-        list[str], typer.Option("--file", "-f", help="A file, a folder of them, or - for standard input.")
-    ],
+    files: Sequence[str],
+    project: str | None,
+    plan: str | None,
+    pod_security: str | None,
+    accept_client_restart: bool,
     how: Waiting,
-    project: Project = None,
-    plan: str | None = None,
-    pod_security: str | None = None,
-    accept_client_restart: Annotated[bool, typer.Option("--accept-client-restart")] = False,
 ) -> None:
     """Create or update what Kamaji-format manifests describe, all or nothing."""
     choices = {
@@ -40,7 +53,7 @@ def apply(
             waited_for(item["tenant"], how)
 
 
-def _joined(given: list[str]) -> bytes:
+def _joined(given: Sequence[str]) -> bytes:
     names = [str(file) for name in given for file in _files_in(name)]
     if len(names) == 1:
         return read_file(names[0])

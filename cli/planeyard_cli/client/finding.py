@@ -2,32 +2,26 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 from uuid import UUID
 
-import typer
+import click
 
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import Project
+from planeyard_cli.client.options import bundle, project_option
 from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 
-def _names(incomplete: str) -> list[str]:
+def _names(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
     with suppress(CommandError):
         names = {tenant["name"] for tenant in call("GET", "/tenants", pageSize=500)["items"]}
         return sorted(name for name in names if name.startswith(incomplete))
     return []
 
 
-TenantFilter = Annotated[
-    str | None, typer.Option(help="Its name, or its id, which a deleted one needs.", autocompletion=_names)
-]
-
-
 @dataclass
 class Which:
-    tenant: Annotated[str, typer.Argument(help="Its name or its id.", autocompletion=_names)]
-    project: Project = None
+    tenant: str
+    project: str | None
 
     def find(self) -> Json:
         if is_id(self.tenant):
@@ -40,6 +34,10 @@ class Which:
 
     def path(self, *below: str) -> str:
         return path_to("tenants", self.id(), *below)
+
+
+takes_tenant = bundle("which", Which, click.argument("tenant", shell_complete=_names), project_option)
+tenant_option = click.option("--tenant", shell_complete=_names, help="Its name, or its id, which a deleted one needs.")
 
 
 def id_of(tenant: str | None, project: str | None) -> str | None:

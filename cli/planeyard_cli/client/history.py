@@ -6,17 +6,22 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.finding import TenantFilter, id_of
-from planeyard_cli.client.options import Project, Showing, verb
+from planeyard_cli.client.finding import id_of, tenant_option
+from planeyard_cli.client.options import (
+    Showing,
+    bundle,
+    project_option,
+    showing,
+)
 from planeyard_cli.client.output import cells, dump, show_all, tell
 from planeyard_cli.client.rest import Json, call, items_of, send, text_of
 
-events = typer.Typer(help="Who did what, and what happened.", no_args_is_help=True)
+events = click.Group(help="Who did what, and what happened.")
 
 _EVENT = {
     "CURSOR": "cursor",
@@ -39,17 +44,29 @@ _USAGE = {
 
 @dataclass
 class _Filters:
-    cursor: Annotated[str | None, typer.Option(help="Start after this event.")] = None
-    project: Project = None
-    tenant: TenantFilter = None
-    kind: Annotated[str | None, typer.Option("--type", help="Such as operation.failed or 'tenant.*'.")] = None
+    cursor: str | None
+    project: str | None
+    tenant: str | None
+    kind: str | None
 
     def query(self) -> Json:
         tenant_id = id_of(self.tenant, self.project)
         return {"cursor": self.cursor, "project": self.project, "tenantId": tenant_id, "type": self.kind}
 
 
-@verb(events, "list")
+_takes_filters = bundle(
+    "filters",
+    _Filters,
+    click.option("--cursor", help="Start after this event."),
+    project_option,
+    tenant_option,
+    click.option("--type", "kind", help="Such as operation.failed or 'tenant.*'."),
+)
+
+
+@events.command("list")
+@_takes_filters
+@showing
 def list_events(filters: _Filters, how: Showing) -> None:
     """List them, oldest first."""
     query, found, has_more = filters.query(), [], True
@@ -60,7 +77,9 @@ def list_events(filters: _Filters, how: Showing) -> None:
     show_all(found, _EVENT, how.output)
 
 
-@verb(events)
+@events.command()
+@_takes_filters
+@showing
 def watch(filters: _Filters, how: Showing) -> None:
     """Print them as they come. As JSON, each is one line."""
     for event in _stream(filters.query() | {"cursor": filters.cursor or "now"}):
@@ -95,12 +114,18 @@ def _stream(query: Json) -> Iterator[Json]:
         time.sleep(1)
 
 
+@click.command()
+@click.option("--start", help="A date or a time. Unless given, the start of this month.")
+@click.option("--end", help="Not included. Unless given, now.")
+@project_option
+@tenant_option
+@click.option("--output", "-o", type=click.Choice(["table", "json", "yaml", "csv"]), default="table")
 def usage(
-    start: Annotated[str | None, typer.Option(help="A date or a time. Unless given, the start of this month.")] = None,
-    end: Annotated[str | None, typer.Option(help="Not included. Unless given, now.")] = None,
-    project: Project = None,
-    tenant: TenantFilter = None,
-    output: Annotated[Literal["table", "json", "yaml", "csv"], typer.Option("--output", "-o")] = "table",
+    start: str | None,
+    end: str | None,
+    project: str | None,
+    tenant: str | None,
+    output: Literal["table", "json", "yaml", "csv"],
 ) -> None:
     """Seconds ready, asleep and unavailable, for each tenant and plan."""
     query = {"start": start, "end": end, "project": project, "tenantId": id_of(tenant, project)}

@@ -1,29 +1,36 @@
 import time
-from typing import Annotated
 
-import typer
+import click
 
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import Showing, Waiting, verb
+from planeyard_cli.client.options import (
+    Showing,
+    Waiting,
+    showing,
+    timeout_option,
+)
 from planeyard_cli.client.output import show, tell
 from planeyard_cli.client.rest import Json, call, path_to
 
-app = typer.Typer(help="Changes on their way to taking effect.", no_args_is_help=True)
+app = click.Group(help="Changes on their way to taking effect.")
 
 _COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERROR": "error.message"}
 _LOOK_SECONDS = 0.5
 
-_Id = Annotated[str, typer.Argument(metavar="ID")]
 
-
-@verb(app)
-def get(operation: _Id, how: Showing) -> None:
+@app.command()
+@click.argument("operation", metavar="ID")
+@showing
+def get(operation: str, how: Showing) -> None:
     """Show one."""
     show(call("GET", path_to("operations", operation)), _COLUMNS, how.output)
 
 
-@verb(app)
-def wait(operation: _Id, how: Showing, timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS")] = 900) -> None:
+@app.command()
+@click.argument("operation", metavar="ID")
+@timeout_option
+@showing
+def wait(operation: str, timeout: float, how: Showing) -> None:
     """Follow one until it ends."""
     show(follow(operation, timeout), _COLUMNS, how.output)
 

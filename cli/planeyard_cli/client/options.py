@@ -1,15 +1,14 @@
 """Options that many verbs share, in bundles."""
 
-import inspect
 import json
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from planeyard_cli.client.failures import CommandError, Exit
 from planeyard_cli.client.output import Form
@@ -17,36 +16,29 @@ from planeyard_cli.client.rest import Json
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.merge import nested
 
-Project = Annotated[str | None, typer.Option("--project", "-p", envvar="PLANEYARD_PROJECT", help="The project's name.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Without a terminal nothing is asked anyway.")]
-Ttl = Annotated[int | None, typer.Option("--ttl", metavar="SECONDS", help="How long it lasts.")]
+Verb = Callable[..., None]
 
 
 @dataclass
 class Showing:
-    output: Annotated[Form, typer.Option("--output", "-o")] = "table"
+    output: Form
 
 
 @dataclass
 class Changing(Showing):
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Run every check and store nothing.")] = False
+    dry_run: bool
 
 
 @dataclass
 class Waiting(Changing):
-    wait: Annotated[bool, typer.Option(help="Follow the operation until it ends.")] = True
-    timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Then stop waiting. It goes on.")] = 900
+    wait: bool
+    timeout: float
 
 
 @dataclass
 class Fields:
-    file: Annotated[str | None, typer.Option("--file", "-f", help="The body as YAML or JSON; - is standard input.")] = (
-        None
-    )
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="PATH=VALUE", help="One field, such as quota.tenants=5. JSON, or else text."),
-    ] = None
+    file: str | None = None
+    assignments: Iterable[str] = ()
 
     def body(self, flags: Json | None = None) -> Json:
         """`flags` are by dotted path, and those that are None were not given."""
@@ -57,31 +49,55 @@ class Fields:
         return body
 
 
-def verb(
-    app: typer.Typer, name: str | None = None, summary: str | None = None
-) -> Callable[[Callable[..., None]], None]:
-    """Adds a command. A parameter that is one of the dataclasses stands for all its fields."""
+def bundle(name: str, kind: Any, *parameters: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+    """A decorator that gives a verb the parameters, and hands it their values as one dataclass."""
 
-    def add(function: Callable[..., None]) -> None:
-        own = inspect.signature(function).parameters
-        bundles: dict[str, Any] = {key: p.annotation for key, p in own.items() if is_dataclass(p.annotation)}
-        members = {key: inspect.signature(bundle).parameters for key, bundle in bundles.items()}
-        flat = [p for key in own for p in (members[key].values() if key in bundles else [own[key]])]
+    def decorate(verb: Verb) -> Verb:
+        def gathering(**values: Any) -> None:
+            gathered = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            verb(**values, **{name: gathered})
 
-        @wraps(function)
-        def command(**values: Any) -> None:
-            made = {key: bundle(**{n: values.pop(n) for n in members[key]}) for key, bundle in bundles.items()}
-            function(**made, **values)
+        decorated: Verb = wraps(verb)(gathering)
+        for parameter in reversed(parameters):
+            decorated = parameter(decorated)
+        return decorated
 
-        vars(command)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
-        command.__annotations__ = {p.name: p.annotation for p in flat}
-        app.command(name, help=summary)(command)
-
-    return add
+    return decorate
 
 
-def pairs(texts: Iterable[str] | None, flag: str) -> list[tuple[str, str]]:
-    split = [text.partition("=") for text in texts or ()]
+project_option = click.option("--project", "-p", envvar="PLANEYARD_PROJECT", help="The project's name.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal nothing is asked anyway.")
+ttl_option = click.option("--ttl", type=int, metavar="SECONDS", help="How long it lasts.")
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    default=900,
+    metavar="SECONDS",
+    help="Then stop waiting. The operation goes on.",
+)
+_output = click.option("--output", "-o", type=click.Choice(["table", "json", "yaml"]), default="table")
+_dry_run = click.option("--dry-run", is_flag=True, help="Run every check and store nothing.")
+_wait = click.option("--wait/--no-wait", default=True, help="Follow the operation until it ends.")
+
+showing = bundle("how", Showing, _output)
+changing = bundle("how", Changing, _output, _dry_run)
+waiting = bundle("how", Waiting, _output, _dry_run, _wait, timeout_option)
+takes_fields = bundle(
+    "fields",
+    Fields,
+    click.option("--file", "-f", help="The body as YAML or JSON; - is standard input."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="PATH=VALUE",
+        help="One field, such as quota.tenants=5. JSON, or else text.",
+    ),
+)
+
+
+def pairs(texts: Iterable[str], flag: str) -> list[tuple[str, str]]:
+    split = [text.partition("=") for text in texts]
     if not all(key and equals for key, equals, _ in split):
         raise CommandError(Exit.INVALID, f"{flag}: must look like name=value")
     return [(key, value) for key, _, value in split]
@@ -105,7 +121,7 @@ def documents_in(name: str) -> list[Any]:
 
 def confirm(question: str, how: Changing, yes: bool) -> None:
     if sys.stdin.isatty() and not (yes or how.dry_run):
-        typer.confirm(question, abort=True, err=True)
+        click.confirm(question, abort=True, err=True)
 
 
 def _load(name: str) -> Json:

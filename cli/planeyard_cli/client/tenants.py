@@ -1,14 +1,27 @@
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Literal
 
-import typer
+import click
 
-from planeyard_cli.client.finding import Which
+from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.finding import Which, takes_tenant
 from planeyard_cli.client.operations import waited_for
-from planeyard_cli.client.options import Fields, Project, Showing, Waiting, Yes, confirm, pairs, verb
+from planeyard_cli.client.options import (
+    Fields,
+    Showing,
+    Waiting,
+    confirm,
+    pairs,
+    project_option,
+    showing,
+    takes_fields,
+    waiting,
+    yes_option,
+)
 from planeyard_cli.client.output import show, show_all, tell
 from planeyard_cli.client.rest import Json, call, items_of, path_to, text_of
 
-app = typer.Typer(help="Control planes.", no_args_is_help=True)
+app = click.Group(help="Control planes. TENANT is a name or an id.")
 
 _COLUMNS = {
     "NAME": "name",
@@ -23,35 +36,50 @@ _COLUMNS = {
 }
 _VERSION, _REPLICAS = "spec.kubernetes.version", "spec.controlPlane.deployment.replicas"
 
-_Plan = Annotated[str | None, typer.Option(help="The plan's name.")]
-_Labels = Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE")]
-_Restart = Annotated[bool, typer.Option("--accept-client-restart", help="Even if kubelets will need a restart.")]
+_plan_option = click.option("--plan", help="The plan's name.")
+_label_option = click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE")
+_restart_option = click.option("--accept-client-restart", is_flag=True, help="Even if kubelets will need a restart.")
 
 
-@verb(app)
+@app.command()
+@click.argument("name")
+@takes_fields
+@project_option
+@_plan_option
+@click.option("--version", help="Of Kubernetes.")
+@click.option("--replicas", type=int)
+@_label_option
+@click.option("--from-backup", metavar="ID", help="Make a clone.")
+@waiting
 def create(
     name: str,
     fields: Fields,
+    project: str | None,
+    plan: str | None,
+    version: str | None,
+    replicas: int | None,
+    labels: Sequence[str],
+    from_backup: str | None,
     how: Waiting,
-    project: Project = None,
-    plan: _Plan = None,
-    version: Annotated[str | None, typer.Option(help="Of Kubernetes.")] = None,
-    replicas: int | None = None,
-    labels: _Labels = None,
-    from_backup: Annotated[str | None, typer.Option(metavar="ID", help="Make a clone.")] = None,
 ) -> None:
     """Create one, and wait until it is ready."""
-    flags = {"name": name, "project": project, "plan": plan, "fromBackup": from_backup, "labels": _labels(labels)}
-    _start("/tenants", fields.body(flags | {_VERSION: version, _REPLICAS: replicas}), how)
+    flags = {"name": name, "plan": plan, "fromBackup": from_backup, "labels": _labels(labels)}
+    body = fields.body(flags | {_VERSION: version, _REPLICAS: replicas})
+    if project and body.setdefault("project", project) != project:
+        raise CommandError(
+            Exit.INVALID, f"project: is '{body['project']}', and --project or PLANEYARD_PROJECT says '{project}'"
+        )
+    _start("/tenants", body, how)
 
 
-@verb(app, "list")
+@app.command("list")
+@project_option
+@click.option("--phase")
+@click.option("--external-id")
+@_label_option
+@showing
 def list_tenants(
-    how: Showing,
-    project: Project = None,
-    phase: str | None = None,
-    external_id: str | None = None,
-    labels: _Labels = None,
+    project: str | None, phase: str | None, external_id: str | None, labels: Sequence[str], how: Showing
 ) -> None:
     """List them."""
     show_all(
@@ -59,7 +87,9 @@ def list_tenants(
     )
 
 
-@verb(app)
+@app.command()
+@takes_tenant
+@showing
 def get(which: Which, how: Showing) -> None:
     """Show one, and what is wrong with it."""
     show(tenant := which.find(), _COLUMNS, how.output)
@@ -68,45 +98,57 @@ def get(which: Which, how: Showing) -> None:
             tell(f"{condition['reason']}: {condition['message']}")
 
 
-@verb(app)
+@app.command()
+@takes_tenant
+@takes_fields
+@_plan_option
+@_label_option
+@click.option("--protect/--unprotect", help="From deletion.", default=None)
+@waiting
 def update(
-    which: Which,
-    fields: Fields,
-    how: Waiting,
-    plan: _Plan = None,
-    labels: _Labels = None,
-    protect: Annotated[bool | None, typer.Option("--protect/--unprotect", help="From deletion.")] = None,
+    which: Which, fields: Fields, plan: str | None, labels: Sequence[str], protect: bool | None, how: Waiting
 ) -> None:
     """Change its plan, or apply a merge patch."""
     _patch(which, fields.body({"plan": plan, "labels": _labels(labels), "deletionProtection": protect}), how)
 
 
-@verb(app)
+@app.command()
+@takes_tenant
+@click.argument("replicas", type=int)
+@waiting
 def scale(which: Which, replicas: int, how: Waiting) -> None:
     """Set its count of control-plane pods."""
     _patch(which, {"replicas": replicas}, how, "scale")
 
 
-@verb(app)
+@app.command()
+@takes_tenant
+@click.argument("version")
+@waiting
 def upgrade(which: Which, version: str, how: Waiting) -> None:
     """Take it to another patch, or to the next minor."""
     _patch(which, Fields().body({_VERSION: version}), how)
 
 
-@verb(app)
-def move(which: Which, datastore: str, how: Waiting, accept_client_restart: _Restart = False) -> None:
+@app.command()
+@takes_tenant
+@click.argument("datastore")
+@_restart_option
+@waiting
+def move(which: Which, datastore: str, accept_client_restart: bool, how: Waiting) -> None:
     """Move it to another datastore."""
     _patch(which, {"spec": {"dataStore": datastore}, "acceptClientRestart": accept_client_restart}, how)
 
 
-@verb(app)
+@app.command()
+@takes_tenant
+@click.argument("backup")
+@click.option("--datastore", help="Unless given, the one that it is on.")
+@_restart_option
+@yes_option
+@waiting
 def restore(
-    which: Which,
-    backup: Annotated[str, typer.Argument(help="Its id.")],
-    how: Waiting,
-    datastore: Annotated[str | None, typer.Option(help="Unless given, the one that it is on.")] = None,
-    accept_client_restart: _Restart = False,
-    yes: Yes = False,
+    which: Which, backup: str, datastore: str | None, accept_client_restart: bool, yes: bool, how: Waiting
 ) -> None:
     """Replace its objects with those of a backup."""
     path = which.path("restore")
@@ -114,19 +156,21 @@ def restore(
     _start(path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, how)
 
 
-@verb(app)
-def suspend(which: Which, how: Waiting, reason: str | None = None) -> None:
+@app.command()
+@takes_tenant
+@click.option("--reason")
+@waiting
+def suspend(which: Which, reason: str | None, how: Waiting) -> None:
     """Stop it until an admin resumes it."""
     _start(which.path("suspend"), {"reason": reason}, how)
 
 
-@verb(app)
-def delete(
-    which: Which,
-    how: Waiting,
-    force: Annotated[bool, typer.Option("--force", help="Even if its datastore cannot be reached.")] = False,
-    yes: Yes = False,
-) -> None:
+@app.command()
+@takes_tenant
+@click.option("--force", help="Even if its datastore cannot be reached.", is_flag=True)
+@yes_option
+@waiting
+def delete(which: Which, force: bool, yes: bool, how: Waiting) -> None:
     """Erase it and its data."""
     path = which.path()
     confirm(f"Erase {which.tenant} and all its data?", how, yes)
@@ -138,14 +182,18 @@ def delete(
         show(tenant | {"operation": operation or tenant["operation"]}, _COLUMNS, how.output)
 
 
-@verb(app)
-def manifest(which: Which, output: Annotated[Literal["yaml", "json"], typer.Option("--output", "-o")] = "yaml") -> None:
+@app.command()
+@takes_tenant
+@click.option("--output", "-o", type=click.Choice(["yaml", "json"]), default="yaml")
+def manifest(which: Which, output: Literal["yaml", "json"]) -> None:
     """Print it as a TenantControlPlane."""
     print(text_of(which.path("manifest"), format=output), end="")
 
 
 def _action(name: str, summary: str) -> None:
-    @verb(app, name, summary)
+    @app.command(name, help=summary)
+    @takes_tenant
+    @waiting
     def act(which: Which, how: Waiting) -> None:
         _start(which.path(name), None, how)
 
@@ -175,5 +223,5 @@ def _finish(tenant: Json, how: Waiting) -> None:
     show(call("GET", path_to("tenants", tenant["id"])) if waited_for(tenant, how) else tenant, _COLUMNS, how.output)
 
 
-def _labels(texts: list[str] | None) -> dict[str, str] | None:
+def _labels(texts: Sequence[str]) -> dict[str, str] | None:
     return dict(pairs(texts, "--label")) or None

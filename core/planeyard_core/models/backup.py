@@ -83,6 +83,7 @@ class Backup(Model):
     sha256: str | None
     """Of the whole file."""
     url: str | None
+    """For admins."""
     master_key_id: str | None
     """The master key that it cannot be read without."""
     created_at: datetime

@@ -63,29 +63,36 @@ class Allowance:
             names += [f"{field}.{part}" for part in _ONLY.get(field, ())] or [field, *_OLDER_NAMES.get(field, ())]
         self._paths = [tuple(name.split(".")) for name in names]
 
-    def faults(self, before: Document, after: Document, earlier: "Allowance | None" = None) -> Iterator[FieldError]:
+    def faults(self, before: Document, after: Document, earlier: "Allowance | None") -> Iterator[FieldError]:
         """`earlier` is that of the plan being left. What was set under it alone has to go, and may."""
-        old, new, lasting = dict(_leaves(before)), dict(_leaves(after)), Allowance(_LASTING)
+        old, new = dict(_leaves(before)), dict(_leaves(after))
         for path, value in (old | new).items():
             if self._allows(path, value):
                 continue
-            was_allowed = earlier is not None and earlier._allows(path, value)
-            if old.get(path) != new.get(path) and not (was_allowed and path not in new):
+            may_go = earlier is not None and earlier._allows(path, value) and path not in new
+            if old.get(path) != new.get(path) and not may_go:
                 choices = ", ".join(self._fields) or "nothing but labels and deletionProtection"
                 yield FieldError(_name(path), f"is the provider's to set; this plan lets you set {choices}")
-            elif was_allowed and path in new and not lasting._allows(path, value):
+            elif path in new and self._is_stranded(path, value, earlier):
                 yield FieldError(_name(path), "cannot be set on the new plan; remove it in the same request")
+
+    def without_husks(self, before: Document, after: Document, earlier: "Allowance | None") -> Document:
+        """Removing an object's last field leaves it empty, which for an addon would still say "on"."""
+        old = dict(_leaves(before))
+        husks = [path for path, value in _leaves(after) if value == {} and path not in old]
+        return _document({p: v for p, v in _leaves(after) if not (p in husks and self._is_stranded(p, v, earlier))})
 
     def part_of(self, settings: Document) -> Document:
         return _document({path: value for path, value in _leaves(settings) if self._allows(path, value)})
 
-    def restated(self, own: Document, wanted: Document, in_force: Document) -> Document:
-        """A manifest spells everything out. What it only repeats is not taken as set, and what it omits stays."""
-        kept = {path: value for path, value in _leaves(own) if not self._allows(path, value)}
+    def restated(self, own: Document, wanted: Document, in_force: Document, earlier: "Allowance | None") -> Document:
+        """A manifest spells everything out. What it only repeats is not taken as set, and the provider's stays."""
+        old = dict(_leaves(own))
+        kept = {p: v for p, v in old.items() if not (self._allows(p, v) or self._is_stranded(p, v, earlier))}
         for path, value in _leaves(wanted):
             current = reduce(_at_key, path, in_force)
             is_repeated = current == value or (value == {} and isinstance(current, dict))
-            if self._allows(path, value) or not is_repeated:
+            if path in old or not is_repeated:
                 kept[path] = value
         return _document(kept)
 
@@ -93,6 +100,10 @@ class Allowance:
         """Those that can be turned off."""
         addons = at_path(plan_spec, "addons") or {}
         return {"addons": {name: addon for name, addon in addons.items() if f"spec.addons.{name}" in self._fields}}
+
+    def _is_stranded(self, path: Path, value: Any, earlier: "Allowance | None") -> bool:
+        was_allowed = earlier is not None and earlier._allows(path, value)
+        return was_allowed and not (self._allows(path, value) or Allowance(_LASTING)._allows(path, value))
 
     def _allows(self, path: Path, value: Any) -> bool:
         return any(path[: len(one)] == one or (value == {} and one[: len(path)] == path) for one in self._paths)

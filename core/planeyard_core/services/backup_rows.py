@@ -11,7 +11,7 @@ from planeyard_core.models.backup import Backup, BackupState, Original
 from planeyard_core.models.event import EventType
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.rules.storage import why_not_copyable
-from planeyard_core.services.base import in_scope
+from planeyard_core.services.base import in_scope, member_of
 from planeyard_core.services.datastore_rows import public_spec
 from planeyard_core.services.operations import end_operation, operation_view, record_start
 from planeyard_core.services.recording import record_about
@@ -130,13 +130,13 @@ def discard_backup(session: Session, row: BackupRow) -> None:
     work.mark_due(session, [row.id])
 
 
-def backup_view(row: BackupRow, *, dry_run: bool = False) -> Backup:
+def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> Backup:
     same = ("id", "state", "scheduled", "version", "objects", "size_bytes", "sha256", "master_key_id")
     return Backup(
         **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
         tenant_id=row.tenant.id,
         tenant_name=row.tenant.name,
         project=row.tenant.project.name,
-        url=row.path and f"{row.shelf_url}/{row.path}",
+        url=f"{row.shelf_url}/{row.path}" if row.path and not member_of(session) else None,
         operation=None if dry_run else operation_view(row.operation),
     )

@@ -25,12 +25,12 @@ class BackupService(Service):
             return Replays(session, self._vault, caller, options.idempotency_key).once(
                 ["create backup", str(tenant_id), request.document()],
                 Backup,
-                lambda: rows.backup_view(_start(session, tenant, request), dry_run=options.dry_run),
+                lambda: rows.backup_view(session, _start(session, tenant, request), dry_run=options.dry_run),
             )
 
     def get(self, caller: Caller, backup_id: UUID) -> Backup:
         with self._acting(caller, Role.VIEWER) as session:
-            return rows.backup_view(rows.find_backup(session, backup_id))
+            return rows.backup_view(session, rows.find_backup(session, backup_id))
 
     def list_of_tenant(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> BackupPage:
         with self._acting(caller, Role.VIEWER) as session:
@@ -46,7 +46,7 @@ class BackupService(Service):
         with self._acting(caller, Role.VIEWER) as session:
             wanted = rows.visible_backups(session).where(*filters)
             page, token = fetch_page(session, wanted, BackupRow.position, query, "backups")
-            return BackupPage(items=[rows.backup_view(row) for row in page], next_page_token=token)
+            return BackupPage(items=[rows.backup_view(session, row) for row in page], next_page_token=token)
 
     def delete(self, caller: Caller, backup_id: UUID, options: WriteOptions) -> Backup:
         with self._acting(caller, Role.MEMBER, options) as session:
@@ -55,7 +55,7 @@ class BackupService(Service):
             if rows.is_being_restored(session, row):
                 raise WrongStateError("BackupInUse", "The backup is being restored. Wait for that operation.")
             rows.discard_backup(session, row)
-            return rows.backup_view(row)
+            return rows.backup_view(session, row)
 
 
 def _start(session: Session, tenant: TenantRow, request: BackupCreate) -> BackupRow:

@@ -12,6 +12,7 @@ from planeyard_core.services.datastore_rows import apply_datastore
 from planeyard_core.services.named import existing_or_new
 from planeyard_core.services.plan_rows import PLANS, save_plan
 from planeyard_core.services.project_rows import save_project
+from planeyard_core.services.tenant_writer import CREATIONS
 from planeyard_core.services.version_rows import apply_version
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, take_turns
@@ -22,6 +23,7 @@ from planeyard_core.store.vault import Vault
 def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
     faults = list(_faults(catalog))
     with database.transaction() as session:
+        take_turns(session, CREATIONS)
         take_turns(session, PLANS)
         cluster = session.scalar(select(ClusterRow)) or ClusterRow()
         cluster.name = catalog.cluster

@@ -13,6 +13,7 @@ from planeyard_core.models.event import NOW, EventFilters, EventPage, EventQuery
 from planeyard_core.models.requests import Caller, Role
 from planeyard_core.services.authentication import require_still_valid
 from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.recording import event_view
 from planeyard_core.store.database import Database
 from planeyard_core.store.event_log import number_events, pruned_through
@@ -39,7 +40,7 @@ class EventService(Service):
             raise InvalidError.at("cursor", "is past the end of this installation's log")
         rows = select(EventRow).where(EventRow.position > after, EventRow.position <= head)
         if query.project:
-            rows = rows.filter_by(project=query.project)
+            rows = rows.where(EventRow.project_id == last_called(query.project))
         if query.tenant_id:
             rows = rows.filter_by(tenant_id=query.tenant_id)
         if query.type:

@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, FieldError, ForbiddenError, InvalidError
+from planeyard_core.errors import AlreadyExistsError, FieldError, ForbiddenError, InvalidError, RateLimitedError
 from planeyard_core.models.base import Document
 from planeyard_core.models.files import Files, files_used, is_provided
 from planeyard_core.models.manifest_reader import TenantManifest, Upload
@@ -31,7 +31,7 @@ from planeyard_core.services.datastore_rows import apply_datastore, datastore_vi
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.limits import allowance_of, require_provider
 from planeyard_core.services.plan_rows import chosen_plan, plan_settings
-from planeyard_core.services.project_rows import project_name
+from planeyard_core.services.project_rows import chosen_project, project_name
 from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.reservations import release_names, reserve
 from planeyard_core.services.tenant_rows import (
@@ -44,9 +44,12 @@ from planeyard_core.services.tenant_rows import (
     visible_tenants,
 )
 from planeyard_core.services.tenant_writer import CREATIONS, REPLICAS, TenantWriter, require_editable
-from planeyard_core.store.database import take_turns
+from planeyard_core.store.database import take_turn_if_free, take_turns
 from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow
 from planeyard_core.store.vault import Vault
+
+# Every creation in the installation waits for an upload, so a customer's are few and small.
+MAX_MEMBER_TENANTS = 10
 
 
 class ManifestService(Service):
@@ -60,7 +63,11 @@ class ManifestService(Service):
         upload = Upload(data)
         if upload.datastores:
             caller.require(Role.ADMIN, "A DataStore")
+        if len(upload.tenants) > MAX_MEMBER_TENANTS:
+            caller.require(Role.ADMIN, f"An upload of more than {MAX_MEMBER_TENANTS} tenants")
         with self._acting(caller, Role.MEMBER, options) as session:
+            if not (caller.is_admin or take_turn_if_free(session, f"upload/{caller.project_id}")):
+                raise RateLimitedError("UploadInProgress", "The project can apply one upload at a time.", 1)
             return Replays(session, self._vault, caller, options.idempotency_key).once(
                 ["apply manifests", choices.document(), hashlib.sha256(data).hexdigest()],
                 AppliedManifests,
@@ -106,12 +113,15 @@ class _Application:
 
     def _lock(self, names: list[str]) -> dict[str, TenantRow]:
         take_turns(self._session, CREATIONS)
+        project = project_name(self._session, self._choices.project)
         rows = visible_tenants(self._session).where(
             TenantRow.managed_by == ManagedBy.API,
             TenantRow.name.in_(names),
-            TenantRow.project.has(ProjectRow.name == project_name(self._session, self._choices.project)),
+            TenantRow.project.has(ProjectRow.name == project),
         )
-        return {row.name: row for row in self._session.scalars(rows.with_for_update(of=TenantRow, key_share=True))}
+        found = {row.name: row for row in self._session.scalars(rows.with_for_update(of=TenantRow, key_share=True))}
+        chosen_project(self._session, project)
+        return found
 
     def _apply(self, manifest: TenantManifest, row: TenantRow | None) -> tuple[TenantRow, Action]:
         given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
@@ -138,7 +148,7 @@ class _Application:
         if allowance:
             in_force = plan_settings(plan, self._vault)
             in_force["spec"] = effective_spec(current_defaults(), plan.spec, {}, uuid4()).document()
-            given = allowance.restated({}, given, in_force)
+            given = allowance.restated({}, given, in_force, None)
         return TenantCreate.parse(given)
 
     def _over(self, row: TenantRow, plan: PlanRow | None, given: Document, files: Document) -> TenantSettings:
@@ -148,21 +158,25 @@ class _Application:
         settings["labels"] = row.labels | given["labels"]
         if given["spec"] != spec_of(row).document():
             # Those who scale by other means leave the count out.
-            count = at_path(row.spec, REPLICAS)
+            count = None if plan and member_of(self._session) else at_path(row.spec, REPLICAS)
             settings["spec"] = merge({} if count is None else nested(REPLICAS, count), given["spec"])
             plan_spec = plan.spec if plan else row.plan_spec
             if allowance := allowance_of(self._session, plan or row.plan):
                 plan_spec = allowance.addons_of(plan_spec)
-                layers = ({"spec": spec} for spec in (row.spec, settings["spec"], spec_of(row).document()))
-                settings["spec"] = allowance.restated(*layers).get("spec", {})
+                own, wanted, holding = (
+                    {"spec": spec} for spec in (row.spec, settings["spec"], spec_of(row).document())
+                )
+                settings["spec"] = allowance.restated(own, wanted, holding, allowance_of(self._session, row.plan)).get(
+                    "spec", {}
+                )
             settings["spec"] = with_only_its_own_addons(settings["spec"], plan_spec)
         kept = settings["spec"] if member_of(self._session) else given["spec"]
         used = [{use[:2] for use in files_used(TenantControlPlaneSpec.parse(spec))} for spec in (row.spec, kept)]
         for kind, name in used[0] - used[1]:
             if name not in files[group := "secrets" if kind == "Secret" else "configMaps"]:
                 settings["files"][group].pop(name, None)
-        for name, holding in (("podSecurity", pod_security_of(row)), ("storageQuota", quota_of(row))):
-            if given.get(name) not in (None, holding):
+        for name, value in (("podSecurity", pod_security_of(row)), ("storageQuota", quota_of(row))):
+            if given.get(name) not in (None, value):
                 settings[name] = given[name]
         for group, members in files.items():
             settings["files"][group] |= {

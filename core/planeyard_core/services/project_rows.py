@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError
@@ -29,6 +29,18 @@ def chosen_project(session: Session, name: str) -> ProjectRow | None:
     if member := member_of(session):
         rows = rows.filter_by(id=member.project_id)
     return session.scalar(rows, execution_options={"populate_existing": True})
+
+
+def last_called(name: str) -> ScalarSelect[UUID]:
+    """The id of the project that has this name, or had it last. An earlier one was another customer."""
+    return (
+        select(ProjectRow.id)
+        .filter_by(name=name)
+        .order_by(ProjectRow.position.desc())
+        .limit(1)
+        .correlate(None)
+        .scalar_subquery()
+    )
 
 
 def no_such_project(name: str) -> FieldError:

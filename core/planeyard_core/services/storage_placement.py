@@ -12,6 +12,7 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.rules.storage import storage_faults, why_not_copyable
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
+from planeyard_core.services.base import member_of
 from planeyard_core.services.datastore_rows import offered_datastores, public_spec
 from planeyard_core.store.tables import DataStoreRow, TenantRow
 
@@ -31,6 +32,8 @@ def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec
                 return
         causes.append(f"'{store.name}' {cause}")
     message = f"No datastore can take the tenant: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
+    if member_of(session):
+        message = "No datastore of the plan can take the tenant now. Ask your provider."
     if any(not (store.ready or _no_room(store)) for store in candidates):
         raise NoDataStoreError("NoDataStoreReady", message)
     raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])

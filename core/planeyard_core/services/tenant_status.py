@@ -51,12 +51,12 @@ def _meter(session: Session, row: TenantRow) -> None:
 
 
 def _usage_state(row: TenantRow) -> UsageState | None:
-    """A tenant whose old pods serve through a rollout is ready, whatever its phase."""
+    """A tenant whose old pods serve through a rollout is ready, and so is one whose owner blocks our objects."""
     if row.phase == Phase.DELETING or not row.admitted_at:
         return None
     failing = [condition for condition in conditions_of(row) if condition.status == "False"]
     is_cut_off = any(c.type == DATASTORE_READY or c.reason == "ApiServerUnreachable" for c in failing)
-    if row.first_ready_at and row.ready_replicas and not is_cut_off:
+    if row.ready_replicas and not is_cut_off:
         return UsageState.READY
     is_resting = row.asleep or not row.wanted_replicas or is_stopped_by_provider(row)
     return UsageState.ASLEEP if is_resting else UsageState.UNAVAILABLE

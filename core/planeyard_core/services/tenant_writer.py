@@ -23,7 +23,7 @@ from planeyard_core.models.transfer import Inheritance, TransferOptions
 from planeyard_core.pki.identity import Identity
 from planeyard_core.services.backup_rows import check_schedule, usable_backup
 from planeyard_core.services.clones import clone_faults, over_original
-from planeyard_core.services.datastore_rows import offered_datastores, public_spec
+from planeyard_core.services.datastore_rows import lock_datastore, offered_datastores, public_spec
 from planeyard_core.services.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
 from planeyard_core.services.offers import not_on_offer
 from planeyard_core.services.operations import start_operation
@@ -58,7 +58,8 @@ from planeyard_core.store.tables import (
 )
 from planeyard_core.store.vault import FILES, IDENTITY, Vault
 
-# An upload takes the locks of many creations, in an order of its own, so none may run beside it.
+# Locks are taken in the order tenant, project, datastore, reservations. An upload or a seed takes those of many
+# creations in an order of its own, so none may run beside it.
 CREATIONS = "creations"
 REPLICAS = "controlPlane.deployment.replicas"
 
@@ -126,6 +127,8 @@ class TenantWriter:
             require_no_transfer(self._session, row)
             self._check(row, old_spec, *(placement_faults(row) if new_plan else ()))
             hold_to_limits(self._session, row, has_new_plan=bool(new_plan))
+            if (target := spec_of(row).data_store) != old_spec.data_store:
+                lock_datastore(self._session, offered_datastores(self._session).get(str(target), row.datastore).id)
             reserve(self._session, row)
             # A node port that is no longer named stays the tenant's.
             if self._effect(row) != old_effect:

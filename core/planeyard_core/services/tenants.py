@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.event import EventType
 from planeyard_core.models.files import spell_out_removals
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, Role, WriteOptions
@@ -22,8 +23,9 @@ from planeyard_core.models.tenant import (
 from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
-from planeyard_core.services.limits import require_provider
+from planeyard_core.services.limits import allowance_of, require_provider
 from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.recording import record_about
 from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.tenant_rows import find_tenant, lock_for_change, tenant_views, visible_tenants
 from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
@@ -74,11 +76,17 @@ class TenantService(Service):
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
             plan, settings = next_plan(session, row, plan_names[-1] if plan_names else None), writer.settings_of(row)
+            before, plan_spec = settings, plan.spec if plan else row.plan_spec
+            allowance = allowance_of(session, plan) if plan else None
+            # On the way to a plan that keeps an addon to itself, null only takes back the member's settings.
+            plan_spec = allowance.addons_of(plan_spec) if allowance else plan_spec
             for document in documents:
                 # Even if it changes nothing, since that would confirm a guess at a Secret.
                 if "files" in document:
                     require_provider(session, "files")
-                settings = patched(settings, spell_out_removals(document), plan.spec if plan else row.plan_spec)
+                settings = patched(settings, spell_out_removals(document), plan_spec)
+            if allowance:
+                settings = allowance.without_husks(before, settings, allowance_of(session, row.plan))
             writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)), plan)
             return writer.view(row, dry_run=options.dry_run)
 
@@ -102,6 +110,9 @@ class TenantService(Service):
                 require_editable(row)
                 touch(row)
                 queue(session, row, OperationKind.DELETE)
+            hastened = {"retention": row.retained_until is not None, "force": how.force and not row.force_deletion}
+            if fields := [name for name, changes in hastened.items() if changes]:
+                record_about(session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
             row.retained_until, row.force_deletion = None, row.force_deletion or how.force
             work.mark_due(session, [row.id])
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)

@@ -12,6 +12,7 @@ from planeyard_core.models.tenant import Phase
 from planeyard_core.models.usage import UsageFilters, UsagePage, UsageQuery, UsageRecord, UsageState, usage_csv
 from planeyard_core.services.base import Service, in_scope
 from planeyard_core.services.paging import page_token, position_after
+from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.tenant_status import THIS_SECOND
 from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow, UsageSpanRow
 
@@ -74,7 +75,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         .order_by(_POSITION)
     )
     if filters.project:
-        sums = sums.where(ProjectRow.name == filters.project)
+        sums = sums.where(TenantRow.project_id == last_called(filters.project))
     if filters.tenant_id:
         sums = sums.where(TenantRow.id == filters.tenant_id)
     return sums

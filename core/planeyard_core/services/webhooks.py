@@ -85,12 +85,16 @@ class WebhookService(Service):
             return _view(row)
 
     def rotate(self, caller: Caller, id_or_name: str, options: WriteOptions) -> WebhookWithSecret:
-        with self._acting(caller, Role.ADMIN, options) as session:
+        def renew() -> WebhookWithSecret:
             row = _find(session, id_or_name, options)
             secret = self._add_secret(row, self._vault.open(WEBHOOK_SECRETS, row.id, row.sealed_secrets)[:1], options)
             row.old_secret_until = utc_now() + _OLD_SECRET_TIME
             _note_change(session, row, ["secret"])
             return WebhookWithSecret(**dict(_view(row)), secret=secret)
+
+        with self._acting(caller, Role.ADMIN, options) as session:
+            replays = Replays(session, self._vault, caller, options.idempotency_key)
+            return replays.once(["rotate webhook", id_or_name], WebhookWithSecret, renew)
 
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Webhook:
         with self._acting(caller, Role.ADMIN, options) as session:

@@ -39,6 +39,10 @@ def take_turns(session: Session, topic: str, *, shared: bool = False) -> None:
     session.execute(select(lock(func.hashtextextended(topic, 0))))
 
 
+def take_turn_if_free(session: Session, topic: str) -> bool:
+    return bool(session.scalar(select(func.pg_try_advisory_xact_lock(func.hashtextextended(topic, 0)))))
+
+
 class Database:
     def __init__(self, url: str, pool_size: int = 10) -> None:
         try:

@@ -236,9 +236,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_deliveries_event_id"), "deliveries", ["event_id"], unique=False)
     op.create_index(
-        op.f("ix_deliveries_webhook_id_next_attempt_at_position"),
+        "ix_deliveries_untried",
         "deliveries",
-        ["webhook_id", "next_attempt_at", "position"],
+        ["webhook_id", "position"],
+        unique=False,
+        postgresql_where=sa.text("next_attempt_at IS NOT NULL AND failures = 0"),
+    )
+    op.create_index(
+        op.f("ix_deliveries_webhook_id_next_attempt_at"),
+        "deliveries",
+        ["webhook_id", "next_attempt_at"],
         unique=False,
         postgresql_where=sa.text("next_attempt_at IS NOT NULL"),
     )

@@ -62,6 +62,16 @@ def test_the_log_says_who_did_what_and_holds_no_value(api, member, project):
     assert [list(faults(api.get("/events", params={"cursor": bad}))) for bad in ("-1", "9" * 18)] == [["cursor"]] * 2
 
 
+def test_forcing_a_deletion_that_has_begun_is_told(api, name):
+    tenant = api.remove(api.create(name))
+
+    api.delete(f"/tenants/{tenant['id']}?force=true")
+
+    assert [event["data"]["fields"] for event in api.events(tenantId=tenant["id"], type="tenant.updated")] == [
+        ["force"]
+    ]
+
+
 def test_a_cursor_does_not_skip_an_event_that_commits_late(server, api):
     start = api.newest_cursor()
 

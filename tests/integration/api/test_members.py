@@ -6,6 +6,7 @@ import pytest
 
 from planeyard_core.models.member_fields import MemberField
 from planeyard_core.models.merge import merge
+from planeyard_core.store.database import take_turns
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import addons, deployment, network, resource, service, sidecar
 
@@ -153,6 +154,29 @@ def test_a_choice_made_on_one_plan_is_not_carried_to_one_that_forbids_it(member,
 
     assert list(refusal) == [MemberField.REPLICAS]
     assert changed["effectiveSpec"]["controlPlane"]["deployment"]["replicas"] == 1
+
+
+@pytest.mark.parametrize("removal", [{"coreDNS": None}, {"coreDNS": {"replicas": None}}, None], ids=str)
+def test_an_addons_settings_can_be_given_up_on_the_way_to_a_plan_that_keeps_it(member, plan, removal):
+    tenant = member.create("own", plan=plan, spec=addons(coreDNS={"replicas": 3}), labels={"a": "b"})
+
+    changed = member.change(tenant, plan="complete", spec={"addons": removal})
+
+    assert (changed["effectiveSpec"]["addons"]["coreDNS"], changed["labels"]) == ({"replicas": 2}, {"a": "b"})
+
+
+def test_a_manifest_pins_only_what_it_changes_and_can_leave_a_plan(server, member, project, plan):
+    tenant = member.create("own", plan=plan)
+    exported = member.get(f"{path_of(tenant)}/manifest", params={"format": "json"}).json()
+    scaled = json.dumps(merge(exported, {"spec": deployment(replicas=5)}))
+
+    assert member.applied(scaled)["spec"] == deployment(replicas=5)
+    assert member.applied(json.dumps(resource("own")), plan="standard")["spec"] == {}
+    many = "\n".join(json.dumps(resource(f"t{number}")) for number in range(11))
+    assert "more than 10" in expect(member.apply(many), 403)["detail"]
+    with server.store.database.transaction() as session:
+        take_turns(session, f"upload/{member.get(f'/projects/{project}').json()['id']}")
+        assert reason(member.apply(scaled), 429) == "UploadInProgress"
 
 
 def test_a_private_plan_is_only_for_the_projects_that_list_it(server, api, member, project, name):

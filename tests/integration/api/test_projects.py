@@ -53,6 +53,7 @@ def test_a_project_that_takes_a_deleted_ones_name_inherits_nothing(server, api, 
     api.make("projects", name=project)
     heir = api.with_key("member", project)
     assert [event["type"] for event in heir.events()] == ["project.created", "api_key.created"]
+    assert api.events(project=project) == heir.events()
     assert heir.get(f"/operations/{tenant['operation']['id']}").status_code == 404
 
 
@@ -77,6 +78,18 @@ def test_racing_scales_stay_within_the_quota_of_replicas(api, project, limit):
 
     assert sorted(answer.status_code for answer in answers) == [202] * 3 + [409] * 9
     assert used(api, project) == {"tenants": 12, "replicas": 18}
+
+
+def test_uploads_and_scales_in_one_project_do_not_deadlock(api, project):
+    tenants = [api.create(f"t{number}", project=project, plan="tooled") for number in range(8)]
+
+    def change(number):
+        if number % 2:
+            return api.apply(json.dumps(resource(f"new{number}")), project=project, plan="tooled")
+        return api.put(f"/tenants/{tenants[number // 2]['id']}/scale", json={"replicas": 3})
+
+    with ThreadPoolExecutor(8) as pool:
+        assert {answer.status_code for answer in pool.map(change, range(16))} == {202}
 
 
 def test_every_way_to_more_replicas_is_counted_and_a_lower_quota_stops_nothing(api, project, limit, name):

@@ -110,10 +110,11 @@ def test_the_shell_completes_verbs_and_tenants(server, member):
     member.create("alpha")
 
     def completed(words):
-        shell = {"_PLANEYARD_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
-        return Planeyard(server.url, member.token, **shell)().split()
+        shell = {"_PLANEYARD_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        return Planeyard(server.url, member.token, **shell)().replace("plain,", "").split()
 
     assert (completed("planeyard ten"), completed("planeyard tenants get al")) == (["tenants"], ["alpha"])
+    assert "bash_complete" in Planeyard("", "")("completion", "bash")
 
 
 def test_a_client_verb_imports_no_server_code(server):
@@ -122,7 +123,4 @@ def test_a_client_verb_imports_no_server_code(server):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
 
     assert "urllib3" in imported
-    assert (
-        imported & {"pydantic_settings", "fastapi", "sqlalchemy", "httpx", "rich", "yaml", "grpc", "cryptography"}
-        == set()
-    )
+    assert imported & {"pydantic", "fastapi", "sqlalchemy", "httpx", "rich", "yaml", "grpc", "cryptography"} == set()

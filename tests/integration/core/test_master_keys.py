@@ -1,5 +1,5 @@
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from planeyard_cli.admin import app
 from planeyard_core.errors import WrongStateError

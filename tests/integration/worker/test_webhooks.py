@@ -124,14 +124,18 @@ def test_a_paused_webhook_keeps_its_place_and_an_old_secret_signs_for_a_day(stor
     assert old not in repr(store.sql("SELECT * FROM webhooks"))
 
 
-def test_a_receiver_that_never_answers_costs_one_attempt_a_run(hook, monkeypatch):
+def test_a_receiver_that_is_down_costs_one_attempt_a_run_and_one_that_hangs_is_cut_off(store, hook, monkeypatch):
     monkeypatch.setattr(sending, "DEADLINE_SECONDS", 0.3)
     hook.tell("first", "second")
 
+    first, second = hook.run()
+    assert ([attempt.error for attempt in first.attempts], second.attempts) == (["No connection could be made."], [])
+    store.sql("UPDATE deliveries SET next_attempt_at = next_attempt_at - interval '1h' WHERE failures = 1")
     with hook.receiver.hanging():
         first, second = hook.run()
 
-    assert ("did not answer" in first.attempts[0].error, second.attempts) == (True, [])
+    assert "did not answer" in second.attempts[0].error
+    assert all(retry.at > second.attempts[0].at for retry in first.attempts[1:])
 
 
 def test_tls_is_checked_against_the_name_in_the_url(store, tmp_path, monkeypatch):

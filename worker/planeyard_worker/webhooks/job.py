@@ -1,4 +1,4 @@
-"""A run for one webhook: turn new events into deliveries, and try those that are due, oldest first."""
+"""A run for one webhook: turn new events into deliveries, and try those that are due."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -26,7 +26,7 @@ _KEPT_ATTEMPTS = 10
 
 
 def wake_webhooks(database: Database) -> None:
-    """Those that are behind the log. One whose receiver does not answer waits for its back-off."""
+    """Those that are behind the log. One whose receiver cannot be reached waits for its back-off."""
     idle = select(WebhookRow.id, WebhookRow.cursor).join(WorkRow, WorkRow.subject_id == WebhookRow.id)
     idle = idle.where(
         ~WebhookRow.paused, WorkRow.attempts == 0, or_(WorkRow.due_at.is_(None), WorkRow.due_at > func.now())
@@ -51,11 +51,11 @@ def deliver(lease: Lease, vault: Vault, allowed: Ranges) -> None:
             return
         secrets = vault.open(WEBHOOK_SECRETS, webhook.id, webhook.sealed_secrets)
         signing = secrets if webhook.old_secret_until and now < webhook.old_secret_until else secrets[:1]
-        attempt = send(webhook.url, signing, event_view(delivery.event), allowed)
+        attempt, is_reached = send(webhook.url, signing, event_view(delivery.event), allowed)
         with lease.transaction() as session:
             _note(session, delivery.id, attempt)
         # The others would fare no better.
-        if attempt.status is None:
+        if not is_reached:
             lease.end(None, failed=True)
             return
 
@@ -69,7 +69,9 @@ def _next_delivery(session: Session, webhook: WebhookRow) -> DeliveryRow | None:
             times = {"created_at": now, "requested_at": now, "next_attempt_at": now}
             session.add(DeliveryRow(webhook_id=webhook.id, event_id=event_id, state=DeliveryState.PENDING, **times))
     waiting = select(DeliveryRow).filter_by(webhook_id=webhook.id).where(DeliveryRow.next_attempt_at.is_not(None))
-    return session.scalar(waiting.order_by(DeliveryRow.next_attempt_at, DeliveryRow.position).limit(1))
+    # First attempts go first, so that events on which the receiver hangs hold up no others.
+    untried = session.scalar(waiting.filter_by(failures=0).order_by(DeliveryRow.position).limit(1))
+    return untried or session.scalar(waiting.order_by(DeliveryRow.next_attempt_at).limit(1))
 
 
 def _note(session: Session, delivery_id: UUID, attempt: Attempt) -> None:

@@ -6,13 +6,14 @@ import socket
 import ssl
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_address
 
 import httpx
 
 from planeyard_core.models.event import Event
-from planeyard_core.models.webhook import Attempt
+from planeyard_core.models.webhook import MAX_WEBHOOKS, Attempt
 from planeyard_core.network import is_allowed_target
 from planeyard_core.services.webhooks import NOT_PUBLIC
 from planeyard_core.store.database import utc_now
@@ -20,7 +21,9 @@ from planeyard_core.store.database import utc_now
 # For all of it, so that a receiver cannot hold on by answering slowly. It has to fit in a lease.
 DEADLINE_SECONDS = 10
 
-_CONNECT_SECONDS = 3
+_CONNECT_SECONDS, _RESOLVE_SECONDS = 3, 5
+# A lookup cannot be cut off, and the loop's own executor would be waited for.
+_RESOLVERS = ThreadPoolExecutor(MAX_WEBHOOKS)
 
 Ranges = Sequence[IPv4Network | IPv6Network]
 
@@ -29,8 +32,8 @@ class _NotAllowedError(Exception):
     pass
 
 
-def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> Attempt:
-    """No error quotes the URL or the answer, either of which may hold a secret."""
+def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> tuple[Attempt, bool]:
+    """Also whether a connection was made. No error quotes the URL or the answer, which may hold secrets."""
     at, body, status = utc_now(), event.model_dump_json().encode(), None
     signed = f"{event.id}.{int(at.timestamp())}.".encode() + body
     digests = (hmac.digest(b64decode(secret.removeprefix("whsec_")), signed, "sha256") for secret in secrets)
@@ -41,27 +44,32 @@ def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> Att
         "webhook-timestamp": str(int(at.timestamp())),
         "webhook-signature": " ".join(f"v1,{b64encode(digest).decode()}" for digest in digests),
     }
+    is_reached = True
     try:
         status = asyncio.run(asyncio.wait_for(_post(httpx.URL(url), headers, body, allowed), DEADLINE_SECONDS))
         redirect = " Redirects are not followed." if 300 <= status < 400 else ""
         error = None if 200 <= status < 300 else f"The receiver answered {status}.{redirect}"
     except _NotAllowedError as refusal:
-        error = f"{refusal} {NOT_PUBLIC}."
+        error, is_reached = f"{refusal} {NOT_PUBLIC}.", False
     except TimeoutError:
         error = f"The receiver did not answer in {DEADLINE_SECONDS} s."
     except (socket.gaierror, UnicodeError, httpx.InvalidURL):
-        error = "The receiver's name could not be resolved."
+        error, is_reached = "The receiver's name could not be resolved.", False
     except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
-        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(failure)
+        is_untrusted, is_reached = "CERTIFICATE_VERIFY_FAILED" in str(failure), False
         error = "The receiver's certificate is not trusted." if is_untrusted else "No connection could be made."
     except (httpx.HTTPError, OSError):
         error = "The connection broke before an answer came."
-    return Attempt(at=at, status=status, error=error)
+    return Attempt(at=at, status=status, error=error), is_reached
 
 
 async def _post(url: httpx.URL, headers: dict[str, str], body: bytes, allowed: Ranges) -> int:
     host = url.raw_host.decode()
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    lookup = _RESOLVERS.submit(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    try:
+        found = await asyncio.wait_for(asyncio.wrap_future(lookup), _RESOLVE_SECONDS)
+    except TimeoutError:
+        raise socket.gaierror from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     for address in addresses:
         if not is_allowed_target(ip_address(address), allowed):

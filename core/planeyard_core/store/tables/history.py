@@ -11,6 +11,8 @@ from planeyard_core.models.usage import UsageState
 from planeyard_core.models.webhook import DeliveryState
 from planeyard_core.store.tables.base import Base, Id, Named, Position, unique_name
 
+_WAITING = "next_attempt_at IS NOT NULL"
+
 
 class EventRow(Base):
     __tablename__ = "events"
@@ -64,7 +66,8 @@ class DeliveryRow(Base):
     __tablename__ = "deliveries"
     __table_args__ = (
         Index(None, "webhook_id", "position"),
-        Index(None, "webhook_id", "next_attempt_at", "position", postgresql_where=text("next_attempt_at IS NOT NULL")),
+        Index(None, "webhook_id", "next_attempt_at", postgresql_where=text(_WAITING)),
+        Index("ix_deliveries_untried", "webhook_id", "position", postgresql_where=text(f"{_WAITING} AND failures = 0")),
     )
 
     id: Mapped[Id]
