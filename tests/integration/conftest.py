@@ -185,9 +185,18 @@ def new_server(installation, catalog, folder):
 
 
 @pytest.fixture(scope="session")
-def server(installation, catalog, tmp_path_factory):
+def shared_server(installation, catalog, tmp_path_factory):
     with new_server(installation, catalog, tmp_path_factory.mktemp("api")) as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def server(shared_server, catalog):
+    """Each file finds the catalog's plans and datastores on offer, whichever ran before it."""
+    yield shared_server
+    for table, entries in (("plans", catalog["plans"]), ("datastores", catalog["dataStores"])):
+        names = [entry["name"] for entry in entries]
+        shared_server.store.sql(f"UPDATE {table} SET deleted_at = now() WHERE name <> ALL(:names)", names=names)
 
 
 @pytest.fixture
