@@ -1,4 +1,5 @@
 import sys
+from io import TextIOWrapper
 
 import click
 
@@ -49,6 +50,8 @@ app = click.Group(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="planeyard")
     except CommandError as error:

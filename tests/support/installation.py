@@ -34,6 +34,7 @@ from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
 from planeyard_worker.datastores.tls import tls_context
+from planeyard_worker.reconciler.rollout import PodState, pod_state
 from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
@@ -76,8 +77,12 @@ class Kubectl:
         return found
 
     def items(self, *arguments: str) -> list[Json]:
-        found: list[Json] = self.get(*arguments).get("items", [])
-        return found
+        """Without pods that have exited and are being removed, which a rollout does not wait for."""
+        states = (
+            (item, pod_state(item) if item["kind"] == "Pod" else PodState())
+            for item in self.get(*arguments).get("items", [])
+        )
+        return [item for item, state in states if not (state.ended and state.leaving)]
 
 
 class Installation:

@@ -1,6 +1,7 @@
 """Results go to standard output, and all else to standard error."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
@@ -10,6 +11,9 @@ from planeyard_cli.client.rest import Json
 Form = Literal["table", "json", "yaml"]
 Columns = Mapping[str, str]
 """Each heading has the dotted path of its value."""
+
+# Controls, and the marks that break a line or reverse its direction.
+_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def show(item: Json, columns: Columns, form: Form) -> None:
@@ -65,4 +69,4 @@ def _cell(value: object) -> str:
 
 def _plain(text: str) -> str:
     """A customer's text must not steer the provider's terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -71,6 +71,13 @@ def test_the_providers_resources_have_the_same_verbs(planeyard, name, tmp_path):
     planeyard.failure(3, "plans", "get", name)
 
 
+def test_text_that_the_terminal_cannot_show_is_escaped(server, planeyard, name):
+    create = ("projects", "create", name, "--dry-run", "--set", "externalId=Café\u00a0\u202e")
+
+    assert "Café\u00a0\\u202e" in planeyard(*create)
+    assert r"Caf\xe9" in Planeyard(server.url, server.token, PYTHONIOENCODING="ascii")(*create)
+
+
 def test_a_folder_of_manifests_in_any_encoding_is_applied_as_one(planeyard, api, project, tmp_path):
     (tmp_path / "a.yaml").write_text(yaml.safe_dump(resource("a")), "utf-16")
     (tmp_path / "b.json").write_text(json.dumps(resource("b", deployment(replicas=99))))

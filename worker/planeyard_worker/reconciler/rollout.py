@@ -25,28 +25,32 @@ class PodState(NamedTuple):
     ended: bool = False
     fault: Verdict | None = None
 
+    @property
+    def is_past(self) -> bool:
+        """An evicted pod may stay listed for good. A deleted one still has its volumes, and is waited for."""
+        return self.ended and not self.leaving
+
 
 def pod_state(pod: Document) -> PodState:
-    leaving = "deletionTimestamp" in pod["metadata"]
     return PodState(
         ready=_is_ready(pod),
-        leaving=leaving,
-        # An evicted pod serves nothing, and may stay listed for good. A deleted one is waited for.
-        ended=not leaving and pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
+        leaving="deletionTimestamp" in pod["metadata"],
+        ended=pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
         fault=next(_pod_faults(pod), None),
     )
 
 
 def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
-    present = [state for state in map(pod_state, pods) if not state.ended]
+    present = [state for state in map(pod_state, pods) if not state.is_past]
     staying = [state for state in present if not state.leaving]
     counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "readyReplicas")]
     ready = sum(state.ready for state in staying)
     observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
 
     if observed and all(count == wanted for count in (*counts, ready)):
-        if len(present) > wanted:
+        # One that has exited serves nothing, and the kubelet takes most of a second more to remove it.
+        if sum(not (wanted and state.ended) for state in present) > wanted:
             return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
         return Verdict(True, "RolledOut", "Every pod is up to date and ready.")
     if not wanted:

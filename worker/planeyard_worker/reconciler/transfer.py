@@ -62,7 +62,7 @@ def stop_pods(current: Pass) -> bool:
             return False
         if not _is_observed(deployment) or deployment["status"].get("replicas"):
             return False
-    return all(pod_state(pod).ended for pod in ours(current, kinds.POD).values())
+    return all(pod_state(pod).is_past for pod in ours(current, kinds.POD).values())
 
 
 def advance_transfer(session: Session, tenant: TenantRow, transfer: TransferRow, current: Pass) -> datetime | None:
