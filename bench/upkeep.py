@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.rest import Json
+from tests.support.waiting import until
 from tests.support.writer import CONFIG_MAPS, writing
 
 RUNS = 5
@@ -30,6 +31,12 @@ def timed(installation: Installation, start: Callable[[], Json]) -> tuple[Json, 
     return tenant, time.monotonic() - began
 
 
+def wait_until_settled(installation: Installation, tenant: Json) -> None:
+    """A new controller manager is busy for some seconds, and would share the cores with the pod that is timed."""
+    inside = installation.inside(tenant)
+    until(lambda: inside.items("pods", "--namespace=kube-system"), "its controllers have made CoreDNS's pods")
+
+
 def upgrades(installation: Installation) -> bool:
     api = installation.api
     installation.offer_version(OLD[1:])
@@ -39,6 +46,7 @@ def upgrades(installation: Installation) -> bool:
         seconds["new"].append(taken)
         api.succeed(api.remove(new))
         old = api.settle(api.create(f"old-{number}", spec={"kubernetes": {"version": OLD}}))
+        wait_until_settled(installation, old)
         seconds["upgrade"].append(
             timed(installation, partial(api.change, old, spec={"kubernetes": {"version": NEW}}))[1]
         )
