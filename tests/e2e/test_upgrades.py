@@ -53,6 +53,7 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
         upgraded = api.settle(api.change(made, spec=deployment(extraArgs=None)))
 
     assert (writer.failures, writer.missing()) == ([], set())
+    assert writer.sent_away <= 1, "only one API server stopped, and the next connection reached the new one"
     assert (upgraded["status"]["version"], json.loads(admin("get", "--raw=/version"))["gitVersion"]) == (NEW, NEW)
     assert tags() == ["v1.11.1", NEW]
     assert admin.get("configmap/coredns", SYSTEM)["data"] == {"Corefile": corefile}

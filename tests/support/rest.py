@@ -1,5 +1,6 @@
 """The REST API as a portal would call it."""
 
+import re
 import ssl
 from typing import Any
 from uuid import uuid4
@@ -10,6 +11,8 @@ Json = dict[str, Any]
 
 # Otherwise each client loads every public CA.
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+# Every server of a run has the same OpenAPI document.
+_documented_paths: Json = {}
 
 
 def expect(response: httpx.Response, status: int) -> Json:
@@ -36,10 +39,23 @@ def ready_condition(subject: Json) -> Json:
     return condition(subject, "Ready")
 
 
+def _require_documented(response: httpx.Response) -> None:
+    """So each refusal that any test provokes is also checked against the OpenAPI document."""
+    if not response.is_client_error:
+        return
+    method, url = response.request.method.lower(), response.request.url
+    if not _documented_paths:
+        _documented_paths.update(httpx.get(url.join("/openapi.json"), verify=_TLS, trust_env=False).json()["paths"])
+    for path, operations in _documented_paths.items():
+        if method in operations and re.fullmatch(re.sub(r"\{\w+}", "[^/]+", path), url.path):
+            assert str(response.status_code) in operations[method]["responses"], (method, path, response.status_code)
+
+
 class Rest(httpx.Client):
     def __init__(self, url: str, token: str) -> None:
         headers = {"Authorization": f"Bearer {token}"}
         super().__init__(base_url=url, headers=headers, timeout=200, verify=_TLS, trust_env=False)
+        self.event_hooks["response"].append(_require_documented)
         self.token = token
 
     def make(self, collection: str, **fields: Any) -> Json:

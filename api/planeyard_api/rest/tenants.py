@@ -44,7 +44,7 @@ class _ListParameters(TenantFilters):
         return TenantQuery.parse(self.document() | {"labels": labels})
 
 
-@router.post("", status_code=202, response_model=Tenant, responses=documented(409))
+@router.post("", status_code=202, response_model=Tenant, responses=documented(404, 409))
 def create_tenant(body: TenantCreate, options: CreateOptions, caller: Calling, services: Using) -> Response:
     """Answers at once. Follow `operation.id` to learn when the control plane is ready."""
     tenant = services.tenants.create(caller, body, options)
