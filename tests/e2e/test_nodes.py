@@ -131,8 +131,6 @@ def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant,
             with pytest.raises(SandboxError, match="could not find a JWS signature"):
                 machine.join(f"timeout 8 {token['command']} --v=2")
         machine.join(kept["command"])
-        # kubeadm returns once the kubelet has its certificate, which may be before it has registered.
-        until(lambda: admin.works("get", "node", worker.name), "the node has registered")
     remove_node(installation.sandbox, worker.name)
     admin("delete", "node", worker.name)
     # By now the controller manager has had its say, and it agrees with the signature that we write.

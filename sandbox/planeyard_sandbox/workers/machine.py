@@ -57,17 +57,22 @@ class Machine:
         # That check is about the kernel's build options and cgroups, which are the host's.
         argv = [*shlex.split(command), "--ignore-preflight-errors=SystemVerification"]
         self._inside.run(Program("kubeadm", argv, self._env, once=True))
+        # kubeadm returns once the kubelet has its certificate, which may be before it has registered.
+        self._wait_for("create")
 
     def wait_until_ready(self) -> Document:
         """Returns the Node."""
+        found: Document = json.loads(self._wait_for("condition=Ready"))
+        return found
+
+    def _wait_for(self, state: str) -> str:
         log, kubectl = self._folder / "logs/ready.log", ["kubectl", "--kubeconfig=/etc/kubernetes/kubelet.conf"]
         kubectl += ["--cache-dir=/run/kubectl"]
         node = f"node/{self._worker.name}"
         log.unlink(missing_ok=True)
-        wait = [*kubectl, "wait", "--for=condition=Ready", "--timeout=100s", "--output=json", node]
+        wait = [*kubectl, "wait", f"--for={state}", "--timeout=100s", "--output=json", node]
         self._inside.run(Program("ready", wait, self._env, once=True))
-        found: Document = json.loads(log.read_text())
-        return found
+        return log.read_text()
 
     def route_to(self, peers: Iterable[Worker]) -> None:
         """What a CNI does between the nodes of one cluster."""
