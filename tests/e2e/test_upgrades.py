@@ -5,8 +5,8 @@ import pytest
 from planeyard_core.models.merge import merge
 from tests.support.rest import expect, faults, ready_condition
 from tests.support.specs import addons, container_of, deployment
+from tests.support.traffic import traffic
 from tests.support.waiting import until
-from tests.support.writer import writing
 
 SYSTEM = "--namespace=kube-system"
 OLD, NEW = "v1.33.4", "v1.34.3"
@@ -42,7 +42,7 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
         until(lambda: words in ready_condition(api.read(made))["message"], f"the status names {words}")
         assert (api.read(made)["status"]["version"], tags()) == (OLD, ["v1.11.1", OLD])
 
-    with writing(installation.client(made)) as writer:
+    with traffic(admin) as requests:
         assert f"runs {OLD}" in refusal("v1.35.999")
         api.change(made, spec=version("v1.34.999"))
         trouble("kube-apiserver:v1.34.999")
@@ -52,8 +52,9 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
         trouble("PodDisruptionConditions")
         upgraded = api.settle(api.change(made, spec=deployment(extraArgs=None)))
 
-    assert (writer.failures, writer.missing()) == ([], set())
-    assert writer.sent_away <= 1, "only one API server stopped, and the next connection reached the new one"
+    stored = (item["metadata"] for item in admin.items("configmaps"))
+    seen = {metadata["name"] for metadata in stored if "seen" in metadata.get("annotations", {})}
+    assert (requests.errors, seen) == ("", set(requests.sent))
     assert (upgraded["status"]["version"], json.loads(admin("get", "--raw=/version"))["gitVersion"]) == (NEW, NEW)
     assert tags() == ["v1.11.1", NEW]
     assert admin.get("configmap/coredns", SYSTEM)["data"] == {"Corefile": corefile}

@@ -51,13 +51,13 @@ def command_lines() -> Iterator[str]:
 class Kubectl:
     def __init__(self, kubeconfig: Path, cache: Path, *flags: str) -> None:
         self.kubeconfig = kubeconfig
-        self._command = [Programs.locate()["kubectl"], f"--kubeconfig={kubeconfig}", f"--cache-dir={cache}", *flags]
+        self.command = [Programs.locate()["kubectl"], f"--kubeconfig={kubeconfig}", f"--cache-dir={cache}", *flags]
 
     def __call__(self, *arguments: str, stdin: str = "") -> str:
-        return run(*self._command, *arguments, stdin=stdin, env={}, seconds=120)
+        return run(*self.command, *arguments, stdin=stdin, env={}, seconds=120)
 
     def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return attempt(*self._command, "--request-timeout=5s", *arguments, env={})
+        return attempt(*self.command, "--request-timeout=5s", *arguments, env={})
 
     def apply(self, *manifests: Json) -> None:
         self("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests}))

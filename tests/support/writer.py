@@ -17,7 +17,6 @@ class Writer:
     def __init__(self, client: httpx.Client, period: float) -> None:
         self.acknowledged: list[str] = []
         self.failures: list[str] = []
-        self.sent_away = 0
         self.longest_gap = 0.0
         self.done = threading.Event()
         self._client = client
@@ -45,12 +44,7 @@ class Writer:
 
     def _call(self, method: str, path: str, body: object) -> bool:
         try:
-            answer = self._client.request(method, path, json=body)
-            # How a draining API server ends a kept connection. Nothing was done, and client-go asks again too.
-            if answer.status_code == httpx.codes.TOO_MANY_REQUESTS and "is shutting down" in answer.text:
-                self.sent_away += 1
-                answer = self._client.request(method, path, json=body)
-            answer.raise_for_status()
+            self._client.request(method, path, json=body).raise_for_status()
         except httpx.HTTPError as error:
             self.failures.append(f"{method} {path}: {error!r}")
             return False
