@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 # Libraries are installed without bytecode, so each start would otherwise compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: up down test compile-ahead suite unit lint format generate sdk bench root
+.PHONY: up down test compile-ahead browser suite unit lint format generate sdk bench root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -21,7 +21,10 @@ test: root $(INSTALLED)  ## Every check and every test, in a sandbox of their ow
 compile-ahead:
 	$(BIN)/python -m tests.support.compile_ahead
 
-suite: lint
+browser:  ## Chromium, for the dashboard's tests
+	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium >/dev/null; }
+
+suite: lint browser
 	$(BIN)/pytest -m alone tests/e2e
 	$(BIN)/pytest -m 'not alone' --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 

@@ -16,5 +16,12 @@ def installation():
 
 def pytest_collection_modifyitems(items):
     """First what needs none of the Go programs that are still compiling. Last the short files, so no process idles."""
-    order = ("tests/integration/api", "tests/integration/c", "tests/e2e", "tests/integration", "")
+    order = (
+        "tests/integration/api",
+        "tests/integration/c",
+        "tests/integration/d",
+        "tests/e2e",
+        "tests/integration",
+        "",
+    )
     items.sort(key=lambda item: next(rank for rank, start in enumerate(order) if item.nodeid.startswith(start)))

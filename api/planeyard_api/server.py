@@ -1,4 +1,4 @@
-"""The API process: REST and gRPC on one event loop, over one set of services."""
+"""The API process: REST, the dashboard and gRPC on one event loop, over one set of services."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import uvicorn
 from fastapi import FastAPI
 
+from planeyard_api.dashboard.app import with_dashboard
 from planeyard_api.grpc.server import serving_grpc
 from planeyard_api.rest.app import create_app
 from planeyard_core.logs import configure_logging
@@ -36,7 +37,7 @@ def serve(settings: ApiSettings) -> None:
         database.close()
 
     uvicorn.run(
-        create_app(services, lifespan),
+        with_dashboard(create_app(services, lifespan), services),
         host=settings.host,
         port=settings.http_port,
         log_config=None,

@@ -25,9 +25,10 @@ def up(name: str) -> None:
     lifecycle.up(sandbox, step)
     click.echo(
         f"\nPlaneyard is up.\n"
-        f"  REST  {sandbox.url} (docs at {sandbox.url}/docs)\n"
-        f"  gRPC  {sandbox.grpc_address}\n"
-        f"  Logs  {sandbox.log_file('api').parent}\n"
+        f"  Dashboard  {sandbox.url}/dashboard (sign in with PLANEYARD_TOKEN from `{_command('env', name)}`)\n"
+        f"  REST       {sandbox.url} (docs at {sandbox.url}/docs)\n"
+        f"  gRPC       {sandbox.grpc_address}\n"
+        f"  Logs       {sandbox.log_file('api').parent}\n"
         f'  Load its address, key and kubectl into a shell with: eval "$({_command("env", name)})"\n'
     )
 

@@ -191,6 +191,13 @@ def shared_server(installation, catalog, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def own_server(installation, catalog, tmp_path_factory):
+    """For a file that must see nothing of the others."""
+    with new_server(installation, catalog, tmp_path_factory.mktemp("api")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
 def server(shared_server, catalog):
     """Each file finds the catalog's plans and datastores on offer, whichever ran before it."""
     yield shared_server

@@ -10,7 +10,7 @@ import httpx
 Json = dict[str, Any]
 
 # Otherwise each client loads every public CA.
-_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 # Every server of a run has the same OpenAPI document.
 _documented_paths: Json = {}
 
@@ -45,7 +45,7 @@ def _require_documented(response: httpx.Response) -> None:
         return
     method, url = response.request.method.lower(), response.request.url
     if not _documented_paths:
-        _documented_paths.update(httpx.get(url.join("/openapi.json"), verify=_TLS, trust_env=False).json()["paths"])
+        _documented_paths.update(httpx.get(url.join("/openapi.json"), verify=NO_TLS, trust_env=False).json()["paths"])
     for path, operations in _documented_paths.items():
         if method in operations and re.fullmatch(re.sub(r"\{\w+}", "[^/]+", path), url.path):
             assert str(response.status_code) in operations[method]["responses"], (method, path, response.status_code)
@@ -54,7 +54,7 @@ def _require_documented(response: httpx.Response) -> None:
 class Rest(httpx.Client):
     def __init__(self, url: str, token: str) -> None:
         headers = {"Authorization": f"Bearer {token}"}
-        super().__init__(base_url=url, headers=headers, timeout=200, verify=_TLS, trust_env=False)
+        super().__init__(base_url=url, headers=headers, timeout=200, verify=NO_TLS, trust_env=False)
         self.event_hooks["response"].append(_require_documented)
         self.token = token
 

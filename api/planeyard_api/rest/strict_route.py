@@ -10,8 +10,9 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
-from planeyard_core.errors import InvalidError, TooLargeError
-from planeyard_core.models.base import MAX_REQUEST_BYTES, clip, unknown_field
+from planeyard_api.bodies import read_body
+from planeyard_core.errors import InvalidError
+from planeyard_core.models.base import clip, unknown_field
 from planeyard_core.models.documents import load_json
 
 
@@ -23,7 +24,7 @@ class StrictRoute(APIRoute):
 
         async def strictly(request: Request) -> Response:
             self._check_query(request)
-            body = await _read_body(request)
+            body = await read_body(request)
             document = load_json(body, "body") if body and self.takes_json else None
             response = await handle(_ReadRequest(request, body, document))
             response.headers["Cache-Control"] = "no-store"
@@ -63,16 +64,3 @@ class _ReadRequest(Request):
 
     async def json(self) -> Any:
         return self._document
-
-
-async def _read_body(request: Request) -> bytes:
-    body = bytearray()
-    too_large = int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES
-    if not too_large:
-        async for chunk in request.stream():
-            body += chunk
-            if too_large := len(body) > MAX_REQUEST_BYTES:
-                break
-    if too_large:
-        raise TooLargeError("BodyTooLarge", f"The body is over the limit of {MAX_REQUEST_BYTES} bytes.")
-    return bytes(body)

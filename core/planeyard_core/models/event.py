@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field
 
 from planeyard_core.models.base import Document, Input, Model
-from planeyard_core.models.requests import Role
+from planeyard_core.models.requests import PageQuery, Role
 from planeyard_core.models.text import Name, Shape
 
 NOW = "now"
@@ -66,13 +66,20 @@ TypePattern = Annotated[str, Field(max_length=64), AfterValidator(_known)]
 Cursor = Annotated[str, Shape(f"[0-9]{{1,18}}|{NOW}", 18, f"the cursor of an event or a page, or '{NOW}'")]
 
 
-class EventFilters(Input):
-    cursor: Cursor | None = None
-    """Start after this. `now` skips the past. Unless given, start with the oldest event that is kept."""
+class EventTopics(Input):
     project: Name | None = None
     tenant_id: UUID | None = None
     type: TypePattern | None = None
     """Such as `operation.failed` or `tenant.*`."""
+
+
+class EventHistoryQuery(EventTopics, PageQuery):
+    pass
+
+
+class EventFilters(EventTopics):
+    cursor: Cursor | None = None
+    """Start after this. `now` skips the past. Unless given, start with the oldest event that is kept."""
 
 
 class EventQuery(EventFilters):
@@ -98,6 +105,11 @@ class Event(Model):
     subject: str
     """The id of what the type names. For a version, its name."""
     data: Document
+
+
+class EventHistory(Model):
+    items: list[Event]
+    next_page_token: str | None
 
 
 class EventPage(Model):

@@ -16,6 +16,16 @@ def merge(target: dict[str, Any], *patches: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The merge patch that turns `old` into `new`."""
+    patch: dict[str, Any] = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if value != (before := old.get(key)):
+            both_objects = isinstance(value, dict) and isinstance(before, dict)
+            patch[key] = patch_between(old[key], value) if both_objects else value
+    return patch
+
+
 def at_path(document: Any, path: str) -> Any:
     """The value under the dotted keys, or None."""
     for key in path.split("."):

@@ -35,8 +35,11 @@ class Caller:
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
 
+    def has(self, role: Role) -> bool:
+        return list(Role).index(self.role) >= list(Role).index(role)
+
     def require(self, role: Role, what: str = "This") -> None:
-        if list(Role).index(self.role) < list(Role).index(role):
+        if not self.has(role):
             raise ForbiddenError("RoleTooLow", f"{what} needs a key with the role {role}, and yours has {self.role}.")
 
 

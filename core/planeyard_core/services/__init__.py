@@ -5,14 +5,17 @@ from ipaddress import IPv4Network, IPv6Network
 
 from planeyard_core.services.api_keys import ApiKeyService
 from planeyard_core.services.backups import BackupService
+from planeyard_core.services.clusters import ClusterService
 from planeyard_core.services.credentials import CredentialService
 from planeyard_core.services.datastores import DataStoreService
 from planeyard_core.services.events import EventService
+from planeyard_core.services.fleet import FleetService
 from planeyard_core.services.join_tokens import JoinTokenService
 from planeyard_core.services.manifests import ManifestService
 from planeyard_core.services.operations import OperationService
 from planeyard_core.services.plans import PlanService
 from planeyard_core.services.projects import ProjectService
+from planeyard_core.services.sessions import SessionService
 from planeyard_core.services.tenants import TenantService
 from planeyard_core.services.upkeep import UpkeepService
 from planeyard_core.services.usage import UsageService
@@ -31,6 +34,9 @@ class Services:
         self._database = database
         self.changes = ChangeFeed(database)
         self.api_keys = ApiKeyService(database, vault)
+        self.sessions = SessionService(database, vault)
+        self.clusters = ClusterService(database, vault)
+        self.fleet = FleetService(database, vault)
         self.projects = ProjectService(database, vault)
         self.plans = PlanService(database, vault)
         self.events = EventService(database, vault)

@@ -29,9 +29,13 @@ def authenticate(database: Database, authorization: str | None) -> Caller:
         row = session.scalar(select(ApiKeyRow).filter_by(digest=digest_of(key.strip())))
         if row is None:
             raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
-        _require_active(row)
-        _spend_request(session, row)
-    return Caller(row.id, row.name, row.role, row.project_id, row.project.name if row.project else None)
+        return admit(session, row)
+
+
+def admit(session: Session, key: ApiKeyRow) -> Caller:
+    _require_active(key)
+    _spend_request(session, key)
+    return Caller(key.id, key.name, key.role, key.project_id, key.project.name if key.project else None)
 
 
 def require_still_valid(session: Session, caller: Caller) -> None:

@@ -37,7 +37,7 @@ class BackupService(Service):
             find_tenant(session, tenant_id)
         return self.list(caller, BackupQuery.parse(query.document() | {"tenantId": tenant_id}))
 
-    def list(self, caller: Caller, query: BackupQuery) -> BackupPage:
+    def list(self, caller: Caller, query: BackupQuery, *, newest_first: bool = False) -> BackupPage:
         filters = []
         if query.tenant_id:
             filters.append(BackupRow.tenant_id == query.tenant_id)
@@ -45,7 +45,7 @@ class BackupService(Service):
             filters.append(BackupRow.tenant.has(TenantRow.project.has(ProjectRow.name == query.project)))
         with self._acting(caller, Role.VIEWER) as session:
             wanted = rows.visible_backups(session).where(*filters)
-            page, token = fetch_page(session, wanted, BackupRow.position, query, "backups")
+            page, token = fetch_page(session, wanted, BackupRow.position, query, "backups", newest_first=newest_first)
             return BackupPage(items=[rows.backup_view(session, row) for row in page], next_page_token=token)
 
     def delete(self, caller: Caller, backup_id: UUID, options: WriteOptions) -> Backup:

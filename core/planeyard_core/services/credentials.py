@@ -38,8 +38,8 @@ class CredentialService:
 
         return await self._grants.create(caller, tenant_id, request, options, IssuedCredential, complete)
 
-    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> CredentialPage:
-        rows, token = self._grants.page(caller, tenant_id, query)
+    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool = False) -> CredentialPage:
+        rows, token = self._grants.page(caller, tenant_id, query, newest_first=newest_first)
         return CredentialPage(items=[_view(row) for row in rows], next_page_token=token)
 
     async def revoke(self, caller: Caller, tenant_id: UUID, credential_id: UUID, options: WriteOptions) -> Credential:

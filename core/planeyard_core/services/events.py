@@ -6,13 +6,23 @@ from collections import Counter
 from collections.abc import AsyncGenerator
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
 from planeyard_core.errors import ExpiredError, InvalidError, RateLimitedError
-from planeyard_core.models.event import NOW, EventFilters, EventPage, EventQuery, types_matching
+from planeyard_core.models.event import (
+    NOW,
+    EventFilters,
+    EventHistory,
+    EventHistoryQuery,
+    EventPage,
+    EventQuery,
+    EventTopics,
+    types_matching,
+)
 from planeyard_core.models.requests import Caller, Role
 from planeyard_core.services.authentication import require_still_valid
 from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.recording import event_view
 from planeyard_core.store.database import Database
@@ -38,13 +48,7 @@ class EventService(Service):
         after = head if query.cursor == NOW else int(query.cursor or 0)
         if after > head:
             raise InvalidError.at("cursor", "is past the end of this installation's log")
-        rows = select(EventRow).where(EventRow.position > after, EventRow.position <= head)
-        if query.project:
-            rows = rows.where(EventRow.project_id == last_called(query.project))
-        if query.tenant_id:
-            rows = rows.filter_by(tenant_id=query.tenant_id)
-        if query.type:
-            rows = rows.where(EventRow.type.in_(types_matching(query.type)))
+        rows = _about(query).where(EventRow.position > after, EventRow.position <= head)
         with self._acting(caller, Role.VIEWER) as session:
             require_still_valid(session, caller)
             rows = rows.where(in_scope(session, EventRow.project_id))
@@ -54,6 +58,14 @@ class EventService(Service):
                 raise ExpiredError.about("cursor", "CursorExpired", cause)
         items, has_more = [event_view(row) for row in found[: query.page_size]], len(found) > query.page_size
         return EventPage(items=items, next_cursor=items[-1].cursor if has_more else str(head), has_more=has_more)
+
+    def history(self, caller: Caller, query: EventHistoryQuery) -> EventHistory:
+        """Newest first."""
+        rows = _about(query).where(EventRow.position <= self._head())
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = rows.where(in_scope(session, EventRow.project_id))
+            page, token = fetch_page(session, rows, EventRow.position, query, "events", newest_first=True)
+        return EventHistory(items=[event_view(row) for row in page], next_page_token=token)
 
     async def follow(self, caller: Caller, filters: EventFilters) -> AsyncGenerator[EventPage, None]:
         """The first page comes at once, and an empty one every few seconds."""
@@ -83,3 +95,14 @@ class EventService(Service):
     def _head(self) -> int:
         with self._database.transaction() as session:
             return number_events(session)
+
+
+def _about(topics: EventTopics) -> Select[EventRow]:
+    rows = select(EventRow)
+    if topics.project:
+        rows = rows.where(EventRow.project_id == last_called(topics.project))
+    if topics.tenant_id:
+        rows = rows.filter_by(tenant_id=topics.tenant_id)
+    if topics.type:
+        rows = rows.where(EventRow.type.in_(types_matching(topics.type)))
+    return rows

@@ -75,11 +75,15 @@ class Grants(Service, Generic[Row]):
             "Check the tenant's conditions, and try again.",
         )
 
-    def page(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> tuple[list[Row], str | None]:
+    def page(
+        self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool
+    ) -> tuple[list[Row], str | None]:
         issued = select(self._row_type).where(GrantRow.tenant_id == tenant_id, GrantRow.bound_at.is_not(None))
         with self._acting(caller, Role.VIEWER) as session:
             find_tenant(session, tenant_id)
-            return fetch_page(session, issued, GrantRow.position, query, f"{self._noun}s/{tenant_id}")
+            return fetch_page(
+                session, issued, GrantRow.position, query, f"{self._noun}s/{tenant_id}", newest_first=newest_first
+            )
 
     async def revoke(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> Row:
         """Waits a little for the revocation to take effect. If it has not, the state is `revoking`."""

@@ -45,8 +45,8 @@ class JoinTokenService:
 
         return await self._grants.create(caller, tenant_id, request, options, IssuedJoinToken, complete)
 
-    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery) -> JoinTokenPage:
-        rows, token = self._grants.page(caller, tenant_id, query)
+    def list(self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool = False) -> JoinTokenPage:
+        rows, token = self._grants.page(caller, tenant_id, query, newest_first=newest_first)
         return JoinTokenPage(items=[_view(row) for row in rows], next_page_token=token)
 
     async def revoke(self, caller: Caller, tenant_id: UUID, join_token_id: UUID, options: WriteOptions) -> JoinToken:

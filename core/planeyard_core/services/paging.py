@@ -1,10 +1,10 @@
-"""Keyset paging, oldest first. Rows added or removed between pages move no other row."""
+"""Keyset paging. Rows added or removed between pages move no other row."""
 
 import base64
 import hashlib
 import json
 import struct
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute, Session
@@ -18,10 +18,19 @@ _TOKEN = struct.Struct(">q7s")
 
 
 def fetch_page(
-    session: Session, rows: Select[Row], position: InstrumentedAttribute[int], query: PageQuery, scope: str
+    session: Session,
+    rows: Select[Row],
+    position: InstrumentedAttribute[Any],
+    query: PageQuery,
+    scope: str,
+    *,
+    newest_first: bool = False,
 ) -> tuple[list[Row], str | None]:
-    rows = rows.where(position > position_after(query, scope))
-    found = list(session.scalars(rows.order_by(position).limit(query.page_size + 1)))
+    if last := position_after(query, scope):
+        rows = rows.where(position < last if newest_first else position > last)
+    found = list(
+        session.scalars(rows.order_by(position.desc() if newest_first else position).limit(query.page_size + 1))
+    )
     page = found[: query.page_size]
     return page, page_token(getattr(page[-1], position.key), query, scope) if len(found) > len(page) else None
 

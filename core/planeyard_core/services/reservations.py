@@ -19,9 +19,9 @@ from planeyard_core.store.tables import ReservationRow, TenantRow
 
 # With NodePort these listen on their node ports. By the name of the Service's port.
 _PORT_FIELDS = {API_SERVER_PORT_NAME: "networkProfile.port", KONNECTIVITY: "addons.konnectivity.server.port"}
-_NODE_PORT, _HOSTNAME, _ADDRESS = "nodePort", "hostname", "address"
+NODE_PORT, _HOSTNAME, _ADDRESS = "nodePort", "hostname", "address"
 _REFUSALS = {
-    _NODE_PORT: ("NodePortTaken", "the node port"),
+    NODE_PORT: ("NodePortTaken", "the node port"),
     _HOSTNAME: ("HostnameTaken", "the hostname"),
     _ADDRESS: ("AddressTaken", "the address"),
 }
@@ -65,9 +65,9 @@ def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ())
     everyone = select(ReservationRow.kind, ReservationRow.value).filter_by(cluster_id=row.cluster_id)
     taken = {(kind, value) for kind, value in session.execute(everyone)}
 
-    _assign_node_ports(row, spec, {int(value) for kind, value in taken if kind == _NODE_PORT} | set(avoiding))
+    _assign_node_ports(row, spec, {int(value) for kind, value in taken if kind == NODE_PORT} | set(avoiding))
     claims = [
-        _Claim(_NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
+        _Claim(NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
         for name, port in row.node_ports.items()
     ]
     claims += _claims(spec_of(row))
@@ -88,7 +88,7 @@ def release_names(session: Session, rows: Iterable[TenantRow]) -> None:
     """So that tenants can swap hostnames and addresses in one transaction. Each must then be reserved again."""
     take_turns(session, "reservations")
     theirs = ReservationRow.tenant_id.in_([row.id for row in rows])
-    session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != _NODE_PORT))
+    session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != NODE_PORT))
 
 
 def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:

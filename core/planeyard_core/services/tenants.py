@@ -90,6 +90,14 @@ class TenantService(Service):
             writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)), plan)
             return writer.view(row, dry_run=options.dry_run)
 
+    def replace_spec(self, caller: Caller, tenant_id: UUID, spec: object, options: WriteOptions) -> Tenant:
+        """What the new spec leaves out goes back to the plan."""
+        with self._acting(caller, Role.MEMBER, options) as session:
+            row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
+            require_editable(row)
+            writer.edit(row, TenantSettings.parse(writer.settings_of(row) | {"spec": spec}), OperationKind.UPDATE)
+            return writer.view(row, dry_run=options.dry_run)
+
     def scale(self, caller: Caller, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)

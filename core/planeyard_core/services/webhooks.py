@@ -104,12 +104,16 @@ class WebhookService(Service):
             record(session, EventType.WEBHOOK_DELETED, row.id, {"name": row.name})
             return _view(row)
 
-    def deliveries(self, caller: Caller, id_or_name: str, query: DeliveryQuery) -> DeliveryPage:
+    def deliveries(
+        self, caller: Caller, id_or_name: str, query: DeliveryQuery, *, newest_first: bool = False
+    ) -> DeliveryPage:
         with self._acting(caller, Role.ADMIN) as session:
             rows = select(DeliveryRow).filter_by(webhook_id=(webhook_id := _find(session, id_or_name).id))
             if query.state:
                 rows = rows.filter_by(state=query.state)
-            page, token = fetch_page(session, rows, DeliveryRow.position, query, f"deliveries/{webhook_id}")
+            page, token = fetch_page(
+                session, rows, DeliveryRow.position, query, f"deliveries/{webhook_id}", newest_first=newest_first
+            )
             return DeliveryPage(items=[_delivery_view(row) for row in page], next_page_token=token)
 
     def redeliver(self, caller: Caller, id_or_name: str, delivery_id: UUID, options: WriteOptions) -> Delivery:

@@ -63,6 +63,12 @@ class Claim:
     is_patrol: bool = False
 
 
+@dataclass(frozen=True)
+class Backlog:
+    size: int
+    age: timedelta
+
+
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
     """Returns those of the ids that have a row."""
     return _mark(session, WorkRow.subject_id.in_(subject_ids))
@@ -121,6 +127,13 @@ def _hint(session: Session, which: ColumnElement[bool], since: SQLColumnExpressi
     )
     hinted = update(WorkRow).where(WorkRow.subject_id == chosen.c.subject_id).values(hinted_until=_NOW + HINT_TIME)
     return list(session.scalars(hinted.returning(WorkRow.subject_id)))
+
+
+def backlogs(session: Session) -> dict[WorkKind, Backlog]:
+    """What is due, and that no worker has taken yet."""
+    waiting = select(WorkRow.kind, func.count(), type_coerce(_NOW - func.min(_DUE_SINCE), Interval)).where(_DUE)
+    found = {kind: Backlog(size, age) for kind, size, age in session.execute(waiting.group_by(WorkRow.kind))}
+    return dict.fromkeys(WorkKind, Backlog(0, timedelta(0))) | found
 
 
 def time_to_next(session: Session) -> timedelta | None:

@@ -16,6 +16,12 @@ def upgrade() -> None:
         sa.Column("first_node_port", sa.Integer(), nullable=False),
         sa.Column("last_node_port", sa.Integer(), nullable=False),
         sa.Column("backup_url", sa.Text(), nullable=True),
+        sa.Column("checked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("version", sa.Text(), nullable=True),
+        sa.Column("nodes", sa.Integer(), nullable=False),
+        sa.Column("ready_nodes", sa.Integer(), nullable=False),
+        sa.Column("fault_reason", sa.Text(), nullable=True),
+        sa.Column("fault_message", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_clusters")),
         sa.UniqueConstraint("name", name=op.f("uq_clusters_name")),
     )
@@ -418,6 +424,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("api_key_id", "key", name=op.f("pk_idempotency_keys")),
     )
     op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
+    op.create_table(
+        "sessions",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("api_key_id", sa.Uuid(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["api_key_id"], ["api_keys.id"], name=op.f("fk_sessions_api_key_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
+    )
+    op.create_index(op.f("ix_sessions_api_key_id"), "sessions", ["api_key_id"], unique=False)
     op.create_table(
         "operations",
         sa.Column("id", sa.Uuid(), nullable=False),

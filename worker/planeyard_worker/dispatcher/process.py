@@ -11,11 +11,13 @@ import psycopg
 from planeyard_core.logs import configure_logging
 from planeyard_core.models.webhook import MAX_WEBHOOKS
 from planeyard_core.services.idempotency import forget_old_replays
+from planeyard_core.services.sessions import forget_old_sessions
 from planeyard_core.settings import DispatcherSettings
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
 from planeyard_core.store.event_log import prune_events
 from planeyard_core.store.tables import WorkKind
+from planeyard_worker.dispatcher.cluster_check import check_cluster
 from planeyard_worker.dispatcher.repeat import repeat_forever, repeat_in_background
 from planeyard_worker.dispatcher.watches import WATCHED, Watches
 from planeyard_worker.kube.connect import management_client
@@ -24,6 +26,7 @@ from planeyard_worker.webhooks.job import wake_webhooks
 
 _SWEEP_SECONDS = 1.0
 _WEBHOOK_SECONDS = 0.5
+_CHECK_SECONDS = 10
 _TIDY_SECONDS = 600
 
 
@@ -60,13 +63,16 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
     while has_more:
         with database.transaction() as session:
             forget_old_replays(session)
+            forget_old_sessions(session)
             has_more = prune_events(session, timedelta(days=settings.event_retention_days))
 
 
 def serve(settings: DispatcherSettings) -> None:
     configure_logging(settings.log_level)
     database = Database(settings.database_url.get_secret_value(), pool_size=5)
-    Watches(management_client(settings.kubeconfig, len(WATCHED) + 1), database).start()
+    cluster = management_client(settings.kubeconfig, len(WATCHED) + 2)
+    Watches(cluster, database).start()
+    repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     repeat_forever("dispatch", Dispatcher(settings, database).listen)

@@ -1,7 +1,7 @@
 """The schema. A change here needs a migration, and a test compares the two."""
 
 from planeyard_core.store.tables.base import Base, Named
-from planeyard_core.store.tables.callers import ApiKeyRow, ProjectRow, ReplayRow, RequestRateRow
+from planeyard_core.store.tables.callers import ApiKeyRow, ProjectRow, ReplayRow, RequestRateRow, SessionRow
 from planeyard_core.store.tables.copies import BackupRow, SpareStorageRow, TransferRow
 from planeyard_core.store.tables.history import DeliveryRow, EventLogRow, EventRow, UsageSpanRow, WebhookRow
 from planeyard_core.store.tables.offer import ClusterRow, DataStoreRow, PlanRow, VersionRow
@@ -41,6 +41,7 @@ __all__ = [
     "ReplayRow",
     "RequestRateRow",
     "ReservationRow",
+    "SessionRow",
     "SpareStorageRow",
     "TenantKeysRow",
     "TenantRow",

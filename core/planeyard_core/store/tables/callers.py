@@ -50,6 +50,14 @@ class RequestRateRow(Base):
     spent_until: Mapped[datetime]
 
 
+class SessionRow(Base):
+    __tablename__ = "sessions"
+
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
+    api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), index=True)
+    expires_at: Mapped[datetime]
+
+
 class ReplayRow(Base):
     __tablename__ = "idempotency_keys"
 

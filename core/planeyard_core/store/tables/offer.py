@@ -44,6 +44,14 @@ class ClusterRow(Base):
     last_node_port: Mapped[int]
     backup_url: Mapped[str | None]
 
+    # What a dispatcher saw.
+    checked_at: Mapped[datetime | None]
+    version: Mapped[str | None]
+    nodes: Mapped[int] = mapped_column(default=0)
+    ready_nodes: Mapped[int] = mapped_column(default=0)
+    fault_reason: Mapped[str | None]
+    fault_message: Mapped[str | None]
+
 
 class DataStoreRow(Base):
     """Outlives its datastore, without the credentials, since erased tenants point at it."""

@@ -1,0 +1,119 @@
+"""The inputs of a form. Each is named by the path of the API's field, so an error finds its way back to it."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.models.base import Document
+from planeyard_core.models.documents import load_documents
+from planeyard_core.models.strict_yaml import write_yaml
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    NUMBER = "number"
+    CHOICE = "choice"
+    CHECK = "check"
+    WORDS = "words"
+    LABELS = "labels"
+    YAML = "yaml"
+    CONTENT = "content"
+    """Sent on in base64."""
+    SECRET = "secret"
+    """The same, and never shown again."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    kind: Kind = Kind.TEXT
+    value: object = None
+    hint: str = ""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Labels by value. For text they are suggestions."""
+    required: bool = False
+    folded: bool = False
+    whole: bool = False
+    """It holds the whole request, so every error is its own."""
+
+    @property
+    def initial_text(self) -> str:
+        if self.value is None or self.value is False or self.value == {}:
+            return ""
+        if isinstance(self.value, dict):
+            is_yaml = self.kind == Kind.YAML
+            return write_yaml([self.value]) if is_yaml else " ".join(f"{k}={v}" for k, v in self.value.items())
+        return " ".join(self.value) if isinstance(self.value, list) else str(self.value)
+
+    def covers(self, path: str) -> bool:
+        return self.whole or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
+
+    def read(self, text: str) -> object:
+        """None if it was left empty."""
+        if self.kind == Kind.CHECK:
+            return bool(text)
+        if not text.strip():
+            if self.required:
+                raise InvalidError.at(self.name, "is required")
+            return None
+        words = text.replace(",", " ").split()
+        match self.kind:
+            case Kind.NUMBER if not re.fullmatch("-?[0-9]{1,12}", text.strip()):
+                raise InvalidError.at(self.name, "must be a whole number")
+            case Kind.NUMBER:
+                return int(text)
+            case Kind.WORDS:
+                return words
+            case Kind.LABELS:
+                labels = {key: value for key, equals, value in (word.partition("=") for word in words) if equals}
+                if len(labels) != len(words):
+                    raise InvalidError.at(self.name, "must be key=value pairs, each key once")
+                return labels
+            case Kind.YAML:
+                first, *others = load_documents(text.encode(), self.name) or [{}]
+                if others or not isinstance(first, dict):
+                    raise InvalidError.at(self.name, "must be one YAML object, with lines like `name: value`")
+                return first
+            case Kind.CONTENT | Kind.SECRET:
+                return b64encode(text.encode()).decode()
+        return text.strip()
+
+
+def named(names: Iterable[str], none: str = "") -> dict[str, str]:
+    """Choices that are their own labels, after one for none of them."""
+    return ({"": none} if none else {}) | {name: name for name in names}
+
+
+def lifetime(value: int | None, none: str = "") -> Field:
+    hours = {"1 hour": 1, "1 day": 24, "7 days": 7 * 24, "30 days": 30 * 24, "1 year": 365 * 24}
+    choices = named((), none) | {str(count * 3600): label for label, count in hours.items()}
+    return Field("ttlSeconds", "Expires after", Kind.NUMBER, value, choices=choices)
+
+
+def document_of(fields: Sequence[Field], posted: Mapping[str, str], *, as_patch: bool) -> Document:
+    """A field that was left empty is null in a patch, and otherwise absent."""
+    document: Document = {}
+    faults: list[FieldError] = []
+    # `spec` comes before `spec.driver`, which goes into it.
+    for one in sorted(fields, key=lambda one: one.name):
+        try:
+            if (value := one.read(posted.get(one.name, ""))) is not None or as_patch:
+                _place(document, one.name, value)
+        except InvalidError as error:
+            faults += error.errors
+    if faults:
+        raise InvalidError.of(faults)
+    return document
+
+
+def _place(document: Document, path: str, value: object) -> None:
+    *parents, last = path.split(".")
+    for key in parents:
+        if not isinstance(document := document.setdefault(key, {}), dict):
+            raise InvalidError.at(path, f"cannot be given, since `{key}` in the YAML is not an object")
+    if document.setdefault(last, value) != value:
+        raise InvalidError.at(path, "is given another value in the YAML")

@@ -1,0 +1,121 @@
+"""A form is described once, and shown, previewed, refused and carried out from that description."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from difflib import unified_diff
+from http import HTTPStatus
+
+from starlette.responses import Response
+
+from planeyard_api.dashboard.fields import Field, Kind, document_of
+from planeyard_api.dashboard.visit import Visit, go_to
+from planeyard_api.statuses import status_of
+from planeyard_core.errors import InvalidError, PlaneyardError, StaleEtagError
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import patch_between
+from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.strict_yaml import write_yaml
+
+_STALE = "Someone changed this after you opened the form. Nothing was saved. If you go on, yours replaces theirs."
+
+
+@dataclass(frozen=True)
+class Preview:
+    title: str
+    lines: Sequence[str]
+    is_diff: bool = True
+
+    @classmethod
+    def between(cls, title: str, old: Document, new: Document) -> "Preview":
+        before, after = (write_yaml([one]).splitlines() if one else [] for one in (old, new))
+        return cls(title, list(unified_diff(before, after, lineterm="", n=6))[3:])
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    button: str
+    back: str
+    run: Callable[[Document, WriteOptions], object]
+    """Unless it returns a response, the browser goes back."""
+    fields: Sequence[Field] = ()
+    intro: str = ""
+    preview: Callable[[Document, WriteOptions], Sequence[Preview]] | None = None
+    must_review: bool = False
+    """Only what has been previewed can be sent."""
+    etag: str = ""
+    is_patch: bool = False
+    is_dangerous: bool = False
+
+
+def deletion(
+    noun: str, name: str, back: str, intro: str, run: Callable[[Document, WriteOptions], object], *more: Field
+) -> Form:
+    def run_if_named(document: Document, options: WriteOptions) -> object:
+        if document.pop("confirm") != name:
+            raise InvalidError.at("confirm", f"must be the {noun}'s name, {name}")
+        return run(document, options)
+
+    fields = [Field("confirm", f"Type {name} to confirm", required=True), *more]
+    return Form(f"Delete {name}", f"Delete the {noun}", back, run_if_named, fields, intro, is_dangerous=True)
+
+
+def respond(visit: Visit, form: Form) -> Response:
+    if not visit.is_post:
+        return _show(visit, form)
+    etag, nonce = visit.posted.get("etag", ""), visit.posted.get("nonce", "")[:64]
+    options = WriteOptions(
+        idempotency_key=f"dashboard/{nonce}" if nonce else None, etags=frozenset([etag]) if form.etag else None
+    )
+    try:
+        document = document_of(form.fields, visit.posted, as_patch=form.is_patch)
+        digest = hashlib.sha256(json.dumps([etag, document], sort_keys=True).encode()).hexdigest()
+        if form.preview and ("preview" in visit.posted or (form.must_review and visit.posted.get("seen") != digest)):
+            previews = form.preview(document, replace(options, dry_run=True, idempotency_key=None))
+            return _show(visit, replace(form, etag=etag), previews=previews, seen=digest)
+        outcome = form.run(document, options)
+        return outcome if isinstance(outcome, Response) else go_to(form.back)
+    except StaleEtagError as error:
+        return _show(visit, form, StaleEtagError(error.reason, _STALE))
+    except PlaneyardError as error:
+        return _show(visit, replace(form, etag=etag), error)
+
+
+def _show(
+    visit: Visit, form: Form, error: PlaneyardError | None = None, previews: Sequence[Preview] = (), seen: str = ""
+) -> Response:
+    beside: dict[str, list[str]] = {one.name: [] for one in form.fields}
+    above = [error.message] if error and not error.errors else []
+    for path, message in error.errors if error else ():
+        owner = max((one.name for one in form.fields if one.covers(path)), key=len, default=None)
+        (above if owner is None else beside[owner]).append(message if path == owner else f"{path}: {message}")
+    texts = visit.posted if visit.is_post else {one.name: one.initial_text for one in form.fields}
+    status = status_of(error).http if error else HTTPStatus.OK
+    context = {"form": form, "texts": texts, "beside": beside, "above": above, "previews": previews, "seen": seen}
+    return visit.render("form", status, title=form.title, failed=bool(error), **context)
+
+
+def reveal(visit: Visit, title: str, secret: str, note: str, back: str) -> Response:
+    return visit.render("reveal", title=title, secret=secret, note=note, back=back)
+
+
+def yaml_editor(
+    name: str,
+    back: str,
+    intro: str,
+    settings: Document,
+    etag: str,
+    update: Callable[[Document, WriteOptions], Document],
+) -> Form:
+    """`update` takes a merge patch, and returns the settings that result."""
+
+    def run(document: Document, options: WriteOptions) -> Document:
+        return update(patch_between(settings, document["settings"]), options)
+
+    def preview(document: Document, options: WriteOptions) -> list[Preview]:
+        return [Preview.between("Changes", settings, run(document, options))]
+
+    field = Field("settings", "Settings", Kind.YAML, settings, required=True, whole=True)
+    return Form(f"Edit {name}", "Apply", back, run, [field], intro, preview, must_review=True, etag=etag)

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from uuid import UUID
+
+from starlette.responses import Response
+
+from planeyard_api.dashboard.fields import lifetime
+from planeyard_api.dashboard.forms import Form, deletion
+from planeyard_api.dashboard.pages.tenant_changes import ACCEPT_RESTART, tenant_form
+from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.visit import Visit
+from planeyard_core.models.backup import Backup, BackupCreate, BackupQuery, Restore
+from planeyard_core.models.base import Document
+from planeyard_core.models.requests import Role, WriteOptions
+
+pages = Pages()
+
+
+@pages.page("/backups", Role.VIEWER)
+def backups(visit: Visit) -> Response:
+    page = visit.services.backups.list(visit.caller, visit.query(BackupQuery), newest_first=True)
+    return visit.render("backups", title="Backups", page=page)
+
+
+@pages.form("/tenants/{tenant_id:uuid}/back-up", Role.MEMBER)
+def back_up(visit: Visit, tenant_id: UUID) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        visit.services.backups.create(visit.caller, tenant_id, BackupCreate.parse(document), options)
+
+    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    intro = "An encrypted copy of all its objects is made while it serves."
+    return tenant_form(tenant, "Back up", intro, run, lifetime(None, "Never"))
+
+
+@pages.form("/backups/{backup_id:uuid}/restore", Role.MEMBER)
+def restore(visit: Visit, backup_id: UUID) -> Form:
+    backup = visit.services.backups.get(visit.caller, backup_id)
+
+    def run(document: Document, options: WriteOptions) -> None:
+        request = Restore.parse(document | {"backupId": backup_id})
+        visit.services.upkeep.restore(visit.caller, backup.tenant_id, request, options)
+
+    intro = f"Its objects go back to {_moment(backup)}, and everything written since then is lost."
+    form = deletion("tenant", backup.tenant_name, f"/tenants/{backup.tenant_id}", intro, run, ACCEPT_RESTART)
+    return replace(form, title=f"Restore {backup.tenant_name}", button="Restore")
+
+
+@pages.form("/backups/{backup_id:uuid}/delete", Role.MEMBER)
+def delete(visit: Visit, backup_id: UUID) -> Form:
+    backup = visit.services.backups.get(visit.caller, backup_id)
+
+    def run(_: Document, options: WriteOptions) -> None:
+        visit.services.backups.delete(visit.caller, backup_id, options)
+
+    intro = f"The backup of {backup.tenant_name} from {_moment(backup)} is erased for good."
+    back = f"/backups?tenantId={backup.tenant_id}"
+    return Form("Delete the backup", "Delete the backup", back, run, intro=intro, is_dangerous=True)
+
+
+def _moment(backup: Backup) -> str:
+    return f"{backup.taken_at or backup.created_at:%Y-%m-%d %H:%M} UTC"

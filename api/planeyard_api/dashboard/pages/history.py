@@ -1,0 +1,29 @@
+"""Events and usage."""
+
+from starlette.responses import Response
+
+from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.visit import Visit, download
+from planeyard_core.models.event import EventHistoryQuery, EventType
+from planeyard_core.models.requests import Role
+from planeyard_core.models.usage import UsageFilters, UsageQuery
+
+pages = Pages()
+
+_PATTERNS = sorted({*EventType, *(f"{kind.partition('.')[0]}.*" for kind in EventType)})
+
+
+@pages.page("/events", Role.VIEWER)
+def events(visit: Visit) -> Response:
+    page = visit.services.events.history(visit.caller, visit.query(EventHistoryQuery))
+    return visit.render("events", title="Events", page=page, patterns=_PATTERNS)
+
+
+@pages.page("/usage", Role.VIEWER)
+def usage(visit: Visit) -> Response:
+    return visit.render("usage", title="Usage", page=visit.services.usage.list(visit.caller, visit.query(UsageQuery)))
+
+
+@pages.page("/usage/csv", Role.VIEWER)
+def usage_file(visit: Visit) -> Response:
+    return download(visit.services.usage.export(visit.caller, visit.query(UsageFilters)), "usage.csv", "text/csv")

@@ -1,0 +1,22 @@
+from starlette.responses import Response
+
+from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.visit import EVERYTHING, Visit
+from planeyard_core.models.event import EventHistoryQuery
+from planeyard_core.models.requests import Role
+
+pages = Pages()
+
+
+@pages.page("", Role.VIEWER)
+def overview(visit: Visit) -> Response:
+    services, caller = visit.services, visit.caller
+    return visit.render(
+        "overview",
+        title="Overview",
+        fleet=services.fleet.overview(caller),
+        events=services.events.history(caller, EventHistoryQuery.parse({"pageSize": 6})).items,
+        stores=services.datastores.list(caller, EVERYTHING).items if caller.is_admin else [],
+        webhooks=services.webhooks.list(caller, EVERYTHING).items if caller.is_admin else [],
+        clusters=services.clusters.list(caller, EVERYTHING).items if caller.is_admin else [],
+    )

@@ -1,0 +1,96 @@
+"""What is on offer: plans, and versions of Kubernetes."""
+
+from uuid import UUID
+
+from starlette.responses import Response
+
+from planeyard_api.dashboard.fields import Field, Kind
+from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
+from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.visit import EVERYTHING, Visit
+from planeyard_core.models.base import Document
+from planeyard_core.models.member_fields import MemberField
+from planeyard_core.models.plan import Plan, PlanCreate, PlanPatch, PlanSettings
+from planeyard_core.models.requests import PageQuery, Role, WriteOptions
+from planeyard_core.models.version import VersionCreate
+
+pages = Pages("/plans")
+
+_BACK = "/plans"
+
+
+@pages.page("", Role.VIEWER)
+def plans(visit: Visit) -> Response:
+    page = visit.services.plans.list(visit.caller, visit.query(PageQuery))
+    versions = visit.services.versions.list(visit.caller, EVERYTHING).items
+    return visit.render("plans", title="Plans", page=page, versions=versions)
+
+
+@pages.form("/new", Role.ADMIN)
+def create(visit: Visit) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        visit.services.plans.create(visit.caller, PlanCreate.parse(document), options)
+
+    usual = [MemberField.VERSION, MemberField.REPLICAS]
+    fields = [
+        Field("name", "Name", required=True),
+        Field("description", "Description"),
+        Field("spec", "Spec", Kind.YAML, {"addons": {"coreDNS": {}, "kubeProxy": {}}}, "What its tenants start from."),
+        Field("default", "Use it for tenants that name no plan", Kind.CHECK),
+        Field("private", "Offer it only to projects that list it", Kind.CHECK),
+        Field("memberFields", "What members may set", Kind.WORDS, usual, folded=True),
+        Field("maxReplicas", "Most replicas", Kind.NUMBER, folded=True),
+        Field("storageQuota", "Storage quota", hint="Unless given, 2Gi.", folded=True),
+        Field("dataStores", "Datastores", Kind.WORDS, hint="Unless given, any.", folded=True),
+    ]
+    return Form("New plan", "Create the plan", _BACK, run, fields)
+
+
+@pages.form("/{plan_id:uuid}/edit", Role.ADMIN)
+def edit(visit: Visit, plan_id: UUID) -> Form:
+    def settings(plan: Plan) -> Document:
+        # Its Secrets cannot be shown, so its files are left as they are.
+        return {
+            name: value
+            for name, value in plan.document().items()
+            if name in PlanSettings.wire_names() and name != "files"
+        }
+
+    def update(patch: Document, options: WriteOptions) -> Document:
+        return settings(visit.services.plans.update(visit.caller, str(plan_id), [PlanPatch.parse(patch)], options))
+
+    plan = visit.services.plans.get(visit.caller, str(plan_id))
+    intro = "No running tenant changes until it is refreshed."
+    return yaml_editor(plan.name, _BACK, intro, settings(plan), plan.etag, update)
+
+
+@pages.form("/{plan_id:uuid}/delete", Role.ADMIN)
+def delete(visit: Visit, plan_id: UUID) -> Form:
+    def run(_: Document, options: WriteOptions) -> None:
+        visit.services.plans.delete(visit.caller, str(plan_id), options)
+
+    name = visit.services.plans.get(visit.caller, str(plan_id)).name
+    return deletion("plan", name, _BACK, "Only a plan that no tenant is on can be deleted.", run)
+
+
+@pages.form("/versions/new", Role.ADMIN)
+def offer_version(visit: Visit) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        visit.services.versions.create(visit.caller, VersionCreate.parse(document), options)
+
+    fields = [
+        Field("name", "Version", hint="Such as v1.34.3.", required=True),
+        Field("kineImage", "kine's image", folded=True),
+        Field("coreDnsTag", "CoreDNS's tag", folded=True),
+        Field("konnectivityTag", "konnectivity's tag", folded=True),
+    ]
+    return Form("Offer a version", "Offer it", _BACK, run, fields, "The cluster must be able to pull its images.")
+
+
+@pages.form("/versions/{name}/withdraw", Role.ADMIN)
+def withdraw_version(visit: Visit, name: str) -> Form:
+    def run(_: Document, options: WriteOptions) -> None:
+        visit.services.versions.delete(visit.caller, name, options)
+
+    title = f"Withdraw {visit.services.versions.get(visit.caller, name).name}"
+    return Form(title, "Withdraw", _BACK, run, intro="Tenants that run it keep it.", is_dangerous=True)

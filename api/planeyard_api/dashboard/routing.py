@@ -1,0 +1,86 @@
+"""Closed by default: every route checks the session, the role and, on a POST, where the form came from."""
+
+import hmac
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from anyio import to_thread
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from planeyard_api.bodies import read_body
+from planeyard_api.dashboard.forms import Form, respond
+from planeyard_api.dashboard.visit import ROOT, Visit, go_to
+from planeyard_core.errors import ForbiddenError, InvalidError, PlaneyardError, UnauthenticatedError
+from planeyard_core.models.base import MAX_REQUEST_BYTES
+from planeyard_core.models.documents import checked
+from planeyard_core.models.requests import Role
+
+Page = Callable[..., Response]
+
+_MAX_FIELDS = 64
+_MAX_ANONYMOUS_BYTES = 8192
+_FORGED = "The form did not come from this dashboard, or from an earlier sign-in. Load the page again, and retry."
+
+
+class Pages:
+    """A handler takes the visit and the path's parameters, and runs in a thread."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = ROOT + prefix
+        self.routes: list[Route] = []
+
+    def page(self, path: str, role: Role | None, *methods: str) -> Callable[[Page], Page]:
+        """`role` is the lowest that may, and None opens it to all."""
+
+        def add(handler: Page) -> Page:
+            self.routes.append(Route(self._prefix + path, partial(_serve, handler, role), methods=methods or ["GET"]))
+            return handler
+
+        return add
+
+    def form(self, path: str, role: Role) -> Callable[[Callable[..., Form]], Page]:
+        def add(build: Callable[..., Form]) -> Page:
+            return self.page(path, role, "GET", "POST")(lambda visit, **ids: respond(visit, build(visit, **ids)))
+
+        return add
+
+
+async def _serve(handler: Page, role: Role | None, request: Request) -> Response:
+    visit = Visit(request)
+    in_thread = partial(to_thread.run_sync, limiter=request.app.state.threads)
+    try:
+        if role:
+            visit.caller = await in_thread(visit.services.sessions.resume, visit.session)
+            visit.caller.require(role)
+        if visit.is_post:
+            _require_own_origin(request)
+            visit.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _MAX_ANONYMOUS_BYTES))
+            if role and not hmac.compare_digest(visit.posted.get("csrf", "").encode(), visit.csrf_token.encode()):
+                raise ForbiddenError("FormForged", _FORGED)
+        return await in_thread(partial(handler, visit, **request.path_params))
+    except UnauthenticatedError:
+        return go_to("/sign-in?" + urlencode({"next": visit.here().removeprefix(ROOT).removesuffix("?") or "/"}))
+    except PlaneyardError as error:
+        return visit.refusal(error)
+
+
+def _require_own_origin(request: Request) -> None:
+    """This guards sign-in too, which has no token yet. Over plain HTTP a browser sends only `Origin`."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    try:
+        is_own = site == "same-origin" if site else not origin or urlsplit(origin).netloc == request.headers.get("host")
+    except ValueError:
+        is_own = False
+    if not is_own:
+        raise ForbiddenError("FormForged", _FORGED)
+
+
+def _fields(body: bytes) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MAX_FIELDS)
+    except ValueError:
+        raise InvalidError.at("form", f"must be UTF-8, with at most {_MAX_FIELDS} fields") from None
+    return {checked(name, "form"): checked(value, "form").replace("\r\n", "\n") for name, value in pairs}

@@ -1,0 +1,31 @@
+from urllib.parse import urlencode
+
+from humanize import intcomma, naturalsize
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from planeyard_api.dashboard import wording
+from planeyard_core.models.quantities import parse_quantity
+from planeyard_core.models.strict_yaml import write_yaml
+
+TEMPLATES = Environment(
+    loader=PackageLoader("planeyard_api.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters |= {
+    "count": intcomma,
+    "size": lambda size: naturalsize(size, binary=True),
+    "quantity": lambda text: int(parse_quantity(text)),
+    "yaml": lambda document: write_yaml([document]),
+    "query": lambda parameters: urlencode({name: value for name, value in parameters.items() if value}),
+    "words": wording.words,
+    "tone": wording.tone,
+    "relative": wording.relative,
+    "duration": wording.duration,
+    "headline": wording.headline,
+    "story": wording.story,
+    "steps": wording.steps,
+}

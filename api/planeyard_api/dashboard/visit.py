@@ -1,0 +1,88 @@
+"""One request for a page: who asks, what they sent, and the ways to answer."""
+
+import hashlib
+from collections.abc import Coroutine
+from http import HTTPStatus
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+from uuid import uuid4
+
+from anyio import from_thread
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from planeyard_api.dashboard.templating import TEMPLATES
+from planeyard_api.statuses import status_of
+from planeyard_core.errors import PlaneyardError, RateLimitedError
+from planeyard_core.models.base import Input
+from planeyard_core.models.requests import Caller, PageQuery, Role
+from planeyard_core.services import Services
+
+ROOT = "/dashboard"
+COOKIE = "planeyard_session"
+# For the choices of a form, and for lists that are short by nature.
+EVERYTHING = PageQuery.parse({"pageSize": 500})
+
+Query = TypeVar("Query", bound=Input)
+T = TypeVar("T")
+
+
+class Visit:
+    caller: Caller
+    """Not there before sign-in."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.services: Services = request.app.state.services
+        self.session = request.cookies.get(COOKIE, "")
+        self.posted: dict[str, str] = {}
+
+    @property
+    def csrf_token(self) -> str:
+        return hashlib.sha256(f"csrf/{self.session}".encode()).hexdigest()
+
+    @property
+    def is_post(self) -> bool:
+        return self.request.method == "POST"
+
+    @property
+    def path(self) -> str:
+        return str(self.request.scope["path"])
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """Without the empty ones, which a filter form sends too."""
+        return {name: value.strip() for name, value in self.request.query_params.items() if value.strip()}
+
+    def may(self, role: str) -> bool:
+        return self.caller.has(Role(role))
+
+    def query(self, model: type[Query], **fixed: object) -> Query:
+        return model.parse(self.parameters | fixed)
+
+    def here(self, **changes: str | None) -> str:
+        """This page's address, with other parameters."""
+        return f"{self.path}?{urlencode({name: value for name, value in (self.parameters | changes).items() if value})}"
+
+    def wait_for(self, call: Coroutine[Any, Any, T]) -> T:
+        """Pages run in threads, and a few services on the event loop."""
+        return from_thread.run(lambda: call)
+
+    def render(self, template: str, status: int = HTTPStatus.OK, /, **context: object) -> Response:
+        shared = {"visit": self, "root": ROOT, "caller": getattr(self, "caller", None), "nonce": uuid4().hex}
+        return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(shared | context), status)
+
+    def refusal(self, error: PlaneyardError, status: HTTPStatus | None = None) -> Response:
+        status = status or status_of(error).http
+        response = self.render("refusal", status, title=status.phrase, error=error)
+        if isinstance(error, RateLimitedError):
+            response.headers["Retry-After"] = str(error.retry_seconds)
+        return response
+
+
+def go_to(path: str) -> Response:
+    return RedirectResponse(ROOT + path, HTTPStatus.SEE_OTHER)
+
+
+def download(text: str, name: str, media_type: str) -> Response:
+    return Response(text, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type)

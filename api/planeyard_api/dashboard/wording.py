@@ -1,0 +1,115 @@
+"""States, times and events in plain words."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import humanize
+
+from planeyard_core.models import conditions
+from planeyard_core.models.conditions import Condition
+from planeyard_core.models.event import Event, EventType
+from planeyard_core.models.operation import Operation, OperationKind
+from planeyard_core.models.transfer import Stage
+
+_TONES = {
+    "good": ("Ready", "ready", "active", "succeeded"),
+    "busy": ("Provisioning", "Updating", "Deleting", "pending", "running", "deleting", "revoking"),
+    "warn": ("Suspended", "paused", "cordoned"),
+    "bad": ("NotReady", "Failed", "failed", "failing"),
+}
+# When it holds, and when it does not.
+_HEADLINES = {
+    conditions.READY: ("The control plane serves", "The control plane is not ready"),
+    conditions.DATASTORE_READY: ("Its datastore answers", "Its datastore has a problem"),
+    conditions.TENANT_OBJECTS_READY: ("Its addons and bindings are in place", "Its addons or bindings need repair"),
+    conditions.ROUTE_READY: ("Its route is served", "Its route is not served"),
+    conditions.SPEC_ACCEPTED: ("Its spec is valid", "Its spec was refused"),
+    conditions.WITHIN_QUOTA: ("It has room for more objects", "It is running out of storage"),
+    conditions.PAUSED: ("Planeyard leaves it alone", "Planeyard looks after it"),
+    conditions.AUTHORITIES_VALID: ("Its CAs are valid", "A CA expires soon"),
+    conditions.BACKED_UP: ("Its last scheduled backup is ready", "Its last scheduled backup failed"),
+    conditions.ON_DATASTORE: ("It is on the datastore that it names", "It is not on the datastore that it names"),
+}
+_STOP = ("Queued", "OldPodsStopping", "Done")
+_TRANSFER = (Stage.QUEUED, Stage.PREPARING, Stage.STOPPING, Stage.COPYING, Stage.STARTING, Stage.CLEANING, "Done")
+_STAGES: dict[OperationKind, tuple[str, ...]] = {
+    **dict.fromkeys(OperationKind, ("Queued", "PodsStarting", "OldPodsStopping", "Done")),
+    **dict.fromkeys(
+        (OperationKind.CREATE, OperationKind.WAKE, OperationKind.RESUME), ("Queued", "PodsStarting", "Done")
+    ),
+    **dict.fromkeys((OperationKind.SLEEP, OperationKind.SUSPEND), _STOP),
+    **dict.fromkeys((OperationKind.MOVE, OperationKind.RESTORE), _TRANSFER),
+    OperationKind.DELETE: ("Queued", "StoppingPods", "RemovingNamespace", "Done"),
+}
+
+
+class Step(NamedTuple):
+    label: str
+    state: str
+
+
+class Story(NamedTuple):
+    headline: str
+    detail: str = ""
+    tone: str = "idle"
+
+
+def words(name: str) -> str:
+    """`NotReady` as "Not ready"."""
+    return re.sub("(?<=[a-z])(?=[A-Z])|[._]", " ", name).capitalize().replace("Api ", "API ")
+
+
+def tone(state: str) -> str:
+    return next((name for name, states in _TONES.items() if state in states), "idle")
+
+
+def relative(moment: datetime) -> str:
+    """Seconds would make a live page flicker."""
+    distance = moment - datetime.now(UTC)
+    if abs(distance) < timedelta(minutes=1):
+        return "just now" if distance < timedelta(seconds=1) else "in a moment"
+    span = humanize.naturaldelta(abs(distance))
+    return f"in {span}" if distance > timedelta(0) else f"{span} ago"
+
+
+def duration(seconds: int) -> str:
+    hours, minutes = divmod(seconds // 60, 60)
+    return " ".join(f"{count:,} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count) or f"{seconds} s"
+
+
+def headline(condition: Condition) -> str:
+    return _HEADLINES.get(condition.type, (words(condition.type),) * 2)[condition.status == "False"]
+
+
+def steps(operation: Operation) -> list[Step]:
+    """The usual way of its kind. A stage off that way comes right after the queue."""
+    stages = list(
+        _TRANSFER if operation.stage in _TRANSFER[1:-1] and operation.kind == "create" else _STAGES[operation.kind]
+    )
+    if operation.stage not in stages:
+        stages.insert(1, operation.stage)
+    now = stages.index(operation.stage)
+    return [
+        Step(words(stage), "done" if at < now else "now" if at == now else "ahead") for at, stage in enumerate(stages)
+    ]
+
+
+def story(event: Event) -> Story:
+    data, (noun, _, verb) = event.data, event.type.partition(".")
+    match event.type:
+        case EventType.TENANT_PHASE_CHANGED:
+            its = tone(data["to"])
+            return Story(f"Now {words(data['to']).lower()}", data["message"] if its in ("bad", "warn") else "", its)
+        case EventType.TENANT_CONDITION_CHANGED:
+            title = _HEADLINES.get(data["condition"], (data["condition"],) * 2)[not data["holds"]]
+            return Story(title, data["message"], "good" if data["holds"] else "bad")
+        case EventType.DATASTORE_READINESS_CHANGED:
+            if data["ready"]:
+                return Story(f"Datastore {data['name']} is ready", tone="good")
+            return Story(f"Datastore {data['name']} is not ready", words(data["reason"]), "bad")
+    if noun == "operation":
+        notes = [(data.get("error") or {}).get("message", ""), *data.get("warnings", ())]
+        return Story(f"{words(data['kind'])} {verb}", " ".join(filter(None, notes)), tone(verb))
+    title = " ".join(filter(None, [words(noun), data.get("name"), verb.replace("_", " ")]))
+    return Story(title, ", ".join(data.get("fields", ())))

@@ -1,0 +1,44 @@
+"""A browser's stand-in for an API key. Every use looks at the key again, so a session dies with it."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import UnauthenticatedError
+from planeyard_core.models.requests import Caller
+from planeyard_core.services.authentication import admit, authenticate, digest_of
+from planeyard_core.services.base import Service
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import ApiKeyRow, SessionRow
+
+LIFETIME = timedelta(days=7)
+MAX_PER_KEY = 100
+
+
+class SessionService(Service):
+    def open(self, key: str) -> str:
+        """Returns the session's token, which is stored as a digest."""
+        key_id, token = authenticate(self._database, f"Bearer {key}").key_id, secrets.token_urlsafe(32)
+        newest_first = select(SessionRow.digest).filter_by(api_key_id=key_id).order_by(SessionRow.expires_at.desc())
+        with self._database.transaction() as session:
+            session.execute(delete(SessionRow).where(SessionRow.digest.in_(newest_first.offset(MAX_PER_KEY - 1))))
+            session.add(SessionRow(digest=digest_of(token), api_key_id=key_id, expires_at=utc_now() + LIFETIME))
+        return token
+
+    def resume(self, token: str) -> Caller:
+        """Counts as one of the key's requests."""
+        is_open = (SessionRow.digest == digest_of(token), SessionRow.expires_at > func.now())
+        with self._database.transaction() as session:
+            if (key := session.scalar(select(ApiKeyRow).join(SessionRow).where(*is_open))) is None:
+                raise UnauthenticatedError("SignedOut", "You are not signed in.")
+            return admit(session, key)
+
+    def close(self, token: str) -> None:
+        with self._database.transaction() as session:
+            session.execute(delete(SessionRow).filter_by(digest=digest_of(token)))
+
+
+def forget_old_sessions(session: Session) -> None:
+    session.execute(delete(SessionRow).where(SessionRow.expires_at < func.now()))

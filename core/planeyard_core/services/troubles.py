@@ -1,0 +1,64 @@
+"""Which tenants need a person's attention, and what to tell that person."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Select, and_, cast, func, literal, or_, select
+from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.conditions import READY
+from planeyard_core.models.fleet import Concern, Trouble
+from planeyard_core.models.operation import OperationState
+from planeyard_core.models.tenant import CertificateStatus, Phase
+from planeyard_core.services.tenant_rows import conditions_of
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import OperationRow, TenantRow
+
+# Less than the deadline of an operation, so that someone can look before it fails.
+STUCK_AFTER = timedelta(minutes=2)
+# Leaves renew with 90 days left, so by now something has kept that from happening.
+EXPIRING_WITHIN = timedelta(days=30)
+
+
+def has_trouble(trouble: Trouble) -> ColumnElement[bool]:
+    is_staying = TenantRow.phase != Phase.DELETING
+    match trouble:
+        case Trouble.STUCK:
+            stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
+            return and_(TenantRow.id.in_(stuck), TenantRow.retained_until.is_(None))
+        case Trouble.UNHEALTHY:
+            failing = _matches(TenantRow.conditions, '$[*] ? (@.status == "False" && @.type != $value)', READY)
+            return or_(TenantRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
+        case Trouble.EXPIRING:
+            soon = f"{utc_now() + EXPIRING_WITHIN:%Y-%m-%dT%H:%M:%SZ}"
+            return and_(is_staying, _matches(TenantRow.certificates, "$[*] ? (@.expiresAt < $value)", soon))
+
+
+def concern(session: Session, row: TenantRow, trouble: Trouble) -> Concern:
+    message, at = _describe(session, row, trouble) or ("It has just recovered.", utc_now())
+    return Concern(tenant_id=row.id, name=row.name, project=row.project.name, message=message, at=at)
+
+
+def _describe(session: Session, row: TenantRow, trouble: Trouble) -> tuple[str, datetime] | None:
+    failing = [condition for condition in conditions_of(row) if condition.status == "False"]
+    match trouble:
+        case Trouble.STUCK:
+            operation = session.scalar(_stuck_operations().filter_by(tenant_id=row.id).limit(1))
+            cause = failing[0].message if failing else ""
+            return (f"Its {operation.kind} has not ended. {cause}", operation.created_at) if operation else None
+        case Trouble.UNHEALTHY:
+            if row.phase not in (Phase.NOT_READY, Phase.FAILED):
+                failing = [condition for condition in failing if condition.type != READY]
+            return (failing[0].message, failing[0].last_transition_time) if failing else None
+        case Trouble.EXPIRING:
+            soonest = min(map(CertificateStatus.model_validate, row.certificates), key=lambda one: one.expires_at)
+            return f"The certificate {soonest.name} is valid until {soonest.expires_at:%Y-%m-%d}.", soonest.expires_at
+
+
+def _stuck_operations() -> Select[OperationRow]:
+    is_open = OperationRow.state.in_((OperationState.PENDING, OperationState.RUNNING))
+    return select(OperationRow).where(is_open, OperationRow.created_at < utc_now() - STUCK_AFTER)
+
+
+def _matches(column: object, path: str, value: str) -> ColumnElement[bool]:
+    return func.jsonb_path_exists(column, cast(path, JSONPATH), literal({"value": value}, JSONB))
