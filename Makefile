@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SEED ?= 1
 SDK ?= build/sdk
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -6,7 +7,7 @@ INSTALLED := .venv/.installed
 # Libraries are installed without bytecode, so each start would otherwise compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: up down test compile-ahead browser suite unit lint format generate sdk bench root
+.PHONY: up down test compile-ahead browser suite unit lint format generate sdk bench chaos root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -54,6 +55,11 @@ bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.drivers
 	$(BIN)/python -m bench.upkeep
 	$(BIN)/python -m bench.command
+	$(BIN)/python -m bench.fleet
+	$(BIN)/python -m bench.stored
+
+chaos: root $(INSTALLED)  ## Sixty faults, then a silent datastore. SEED=n gives others
+	$(BIN)/python -m bench.chaos $(SEED)
 
 # Needs nothing installed, so a machine that cannot run the sandbox is told at once.
 root:

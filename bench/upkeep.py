@@ -90,16 +90,8 @@ def moves(installation: Installation, tenant: Json) -> bool:
 
 def worker_peak_mib(installation: Installation) -> float:
     """Of its resident memory, since it started."""
-    mark = f"PLANEYARD_DATABASE_URL={installation.sandbox.database_url()}".encode()
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "cmdline").read_bytes().endswith(b"serve\0worker\0") and mark in (
-                process / "environ"
-            ).read_bytes():
-                return int(re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())[0]) / 1024
-        except OSError:
-            continue
-    raise RuntimeError("the worker was not found")
+    status = Path(f"/proc/{installation.pid_of('worker')}/status").read_text()
+    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
 
 
 def backup_peaks(installation: Installation, tenant: Json) -> dict[str, float]:

@@ -21,6 +21,7 @@ def pytest_collection_modifyitems(items):
         "tests/integration/c",
         "tests/integration/d",
         "tests/e2e",
+        "tests/production",
         "tests/integration",
         "",
     )

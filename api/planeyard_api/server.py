@@ -1,19 +1,26 @@
 """The API process: REST, the dashboard and gRPC on one event loop, over one set of services."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import uvicorn
 from fastapi import FastAPI
+from prometheus_client import REGISTRY
 
 from planeyard_api.dashboard.app import with_dashboard
 from planeyard_api.grpc.server import serving_grpc
+from planeyard_api.observing import observed
 from planeyard_api.rest.app import create_app
+from planeyard_api.tls import Certificate
+from planeyard_core.errors import InvalidError
 from planeyard_core.logs import configure_logging
+from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.network import host_port
 from planeyard_core.services import Services
+from planeyard_core.services.gauges import Gauges
 from planeyard_core.settings import ApiSettings
 from planeyard_core.store.database import Database
 from planeyard_core.store.vault import Vault
@@ -26,22 +33,41 @@ def serve(settings: ApiSettings) -> None:
     database = Database(settings.database_url.get_secret_value(), pool_size=_CONNECTIONS)
     services = Services(database, Vault(settings.master_keys.get_secret_value()), settings.webhook_allowed_cidrs)
 
+    certificate = _certificate(settings)
+    REGISTRY.register(Gauges(database))
+    serve_monitoring(settings)
+
     # gRPC lives in the lifespan: its objects bind to the running loop, and uvicorn re-raises SIGTERM.
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_CONNECTIONS))
-        listening = asyncio.create_task(services.changes.listen())
-        async with serving_grpc(services, host_port(settings.host, settings.grpc_port)):
+        tasks = [asyncio.create_task(services.changes.listen())]
+        if certificate:
+            tasks.append(asyncio.create_task(certificate.follow_renewals()))
+        address = host_port(settings.host, settings.grpc_port)
+        async with serving_grpc(services, address, certificate.grpc_credentials() if certificate else None):
+            # What exists by now lives for good, and looking through it would stall a request every few seconds.
+            gc.freeze()
             yield
-        listening.cancel()
+        for task in tasks:
+            task.cancel()
         database.close()
 
     uvicorn.run(
-        with_dashboard(create_app(services, lifespan), services),
+        observed(with_dashboard(create_app(services, lifespan), services)),
         host=settings.host,
         port=settings.http_port,
+        ssl_context_factory=(lambda *_: certificate.http_context()) if certificate else None,
         log_config=None,
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=5,
     )
+
+
+def _certificate(settings: ApiSettings) -> Certificate | None:
+    if settings.tls_cert_file and settings.tls_key_file:
+        return Certificate(settings.tls_cert_file, settings.tls_key_file)
+    if settings.tls_cert_file or settings.tls_key_file:
+        raise InvalidError.at("PLANEYARD_TLS_CERT_FILE", "and PLANEYARD_TLS_KEY_FILE must be given together")
+    return None

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -109,6 +110,16 @@ def create_key(name: str) -> None:
     from planeyard_core.services.api_keys import add_admin_key
 
     click.echo(add_admin_key(_migrated_database(), name))
+
+
+@app.command()
+@click.argument("name")
+def adopt_key(name: str) -> None:
+    """Make PLANEYARD_ADMIN_KEY the admin API key of this name, in place of an earlier one."""
+    from planeyard_core.services.api_keys import adopt_admin_key
+
+    is_new = adopt_admin_key(_migrated_database(), name, os.environ.get("PLANEYARD_ADMIN_KEY", "").strip())
+    click.echo("The key is stored." if is_new else "The key is known already, and is left as it is.")
 
 
 @app.command()

@@ -36,6 +36,7 @@ _COMMANDS: dict[str, click.Command] = {
     "plans": resources.plans,
     "versions": resources.versions,
     "datastores": resources.datastores,
+    "clusters": resources.clusters,
     "events": history.events,
     "webhooks": webhooks.app,
     "sandbox": sandbox.app,

@@ -15,6 +15,8 @@ class Settings(BaseSettings):
 
     database_url: SecretStr
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=1, le=65535)
 
     @classmethod
     def load(cls) -> Self:
@@ -45,7 +47,8 @@ class ClusterSettings(Settings):
 
 
 class ApiSettings(VaultSettings, TargetSettings):
-    host: str = "127.0.0.1"
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
     http_port: int = Field(8080, ge=1, le=65535)
     grpc_port: int = Field(9090, ge=1, le=65535)
 
@@ -54,6 +57,7 @@ class DispatcherSettings(ClusterSettings):
     max_passes: int = Field(16, ge=2)
     # Longer than a webhook is retried.
     event_retention_days: int = Field(90, ge=4, le=3650)
+    history_retention_days: int = Field(400, ge=4, le=36500)
 
 
 class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):

@@ -6,7 +6,8 @@ import re
 import struct
 import tarfile
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 
 from planeyard_sandbox.distribution import IPTABLES
@@ -19,7 +20,7 @@ PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 BUSYBOX_IMAGE = "docker.io/library/busybox:1.35"
 
 # conda-forge's Kubernetes programs look static, but cannot start without it.
-_LOADER = "/lib64/ld-linux-x86-64.so.2"
+LOADER = "/lib64/ld-linux-x86-64.so.2"
 # cap_net_bind_service=+ep, as upstream sets it. Without it a pod that fails in production would pass here.
 _BIND_SERVICE = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0).decode()
 _VARIABLES = ["PATH=/usr/local/bin:/bin", "XTABLES_LIBDIR=/lib/xtables"]
@@ -70,27 +71,38 @@ def _write_image(
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         layer = Path(scratch, "layer.tar")
         _write_layer(layer, programs, links or {}, library_path)
-        with layer.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        config = {
-            "architecture": "amd64",
-            "os": "linux",
-            "config": {"Entrypoint": entrypoint, "Env": _VARIABLES},
-            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
-        }
-        index = [{"Config": "config.json", "RepoTags": [reference], "Layers": [layer.name]}]
-        Path(scratch, "config.json").write_text(json.dumps(config))
-        Path(scratch, "manifest.json").write_text(json.dumps(index))
-        with tarfile.open(archive, "w") as image:
-            for part in Path(scratch).iterdir():
-                image.add(part, part.name)
+        write_archive(archive, reference, {"Entrypoint": entrypoint, "Env": _VARIABLES}, [layer])
+
+
+def write_archive(archive: Path, reference: str, settings: Mapping[str, object], layers: Sequence[Path]) -> None:
+    rootfs = {"type": "layers", "diff_ids": [_digest(layer) for layer in layers]}
+    documents = {
+        "config.json": {"architecture": "amd64", "os": "linux", "config": settings, "rootfs": rootfs},
+        "manifest.json": [{"Config": "config.json", "RepoTags": [reference], "Layers": [one.name for one in layers]}],
+    }
+    with tarfile.open(archive, "w") as image:
+        for layer in layers:
+            image.add(layer, layer.name)
+        for name, document in documents.items():
+            entry, data = tarfile.TarInfo(name), json.dumps(document).encode()
+            entry.size = len(data)
+            image.addfile(entry, BytesIO(data))
+
+
+def libraries_of(programs: Iterable[Path], library_path: str = "") -> dict[str, Path]:
+    needs = attempt("ldd", *programs, env={"PATH": SYSTEM_PATH, "LD_LIBRARY_PATH": library_path}).stdout
+    return {f"/lib/{name}": Path(found) for name, found in re.findall(r"(\S+) => (/\S+)", needs)}
+
+
+def _digest(layer: Path) -> str:
+    with layer.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 def _write_layer(layer: Path, programs: Mapping[str, Path], links: Mapping[str, str], library_path: str) -> None:
-    needs = attempt("ldd", *programs.values(), env={"PATH": SYSTEM_PATH, "LD_LIBRARY_PATH": library_path}).stdout
-    libraries = {f"/lib/{name}": Path(found) for name, found in re.findall(r"(\S+) => (/\S+)", needs)}
+    libraries = libraries_of(programs.values(), library_path)
     with tarfile.open(layer, "w", format=tarfile.PAX_FORMAT) as tar:
-        for path, source in {**programs, **libraries, _LOADER: Path(_LOADER)}.items():
+        for path, source in {**programs, **libraries, LOADER: Path(LOADER)}.items():
             entry = tarfile.TarInfo(path.lstrip("/"))
             entry.size, entry.mode = source.stat().st_size, 0o755
             if source.name in _WITH_CAPABILITY:

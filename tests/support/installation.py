@@ -151,6 +151,15 @@ class Installation:
         """Of a worker that has been killed, which spares a test the 15 s that they would last."""
         self.sql("UPDATE work SET lease_until = now() WHERE lease_until > now()")
 
+    def pid_of(self, name: str) -> int:
+        """Of one of Planeyard's processes, as the host sees it."""
+        command, mark = f"serve\0{name}\0".encode(), f"PLANEYARD_DATABASE_URL={self.sandbox.database_url()}\0".encode()
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "cmdline").read_bytes().endswith(command) and mark in (process / "environ").read_bytes():
+                    return int(process.name)
+        raise LookupError(f"the {name} does not run")
+
     def start(self, name: str, **settings: str) -> None:
         program = daemons(self.sandbox, self.programs)[name]
         self.control.start(replace(program, env=program.env | settings))
@@ -174,8 +183,8 @@ class Installation:
             finally:
                 self.control.stop(name)
 
-    def sql(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with psycopg.connect(self.sandbox.database_url(), autocommit=True) as connection:
+    def sql(self, statement: str, *parameters: object, database: str = "planeyard") -> list[tuple[Any, ...]]:
+        with psycopg.connect(self.sandbox.database_url(database), autocommit=True) as connection:
             cursor = connection.execute(statement, parameters)
             return cursor.fetchall() if cursor.description else []
 

@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -39,23 +40,25 @@ def ready_condition(subject: Json) -> Json:
     return condition(subject, "Ready")
 
 
-def _require_documented(response: httpx.Response) -> None:
+def _require_documented(client: httpx.Client, response: httpx.Response) -> None:
     """So each refusal that any test provokes is also checked against the OpenAPI document."""
     if not response.is_client_error:
         return
     method, url = response.request.method.lower(), response.request.url
     if not _documented_paths:
-        _documented_paths.update(httpx.get(url.join("/openapi.json"), verify=NO_TLS, trust_env=False).json()["paths"])
+        _documented_paths.update(client.get("/openapi.json").json()["paths"])
     for path, operations in _documented_paths.items():
         if method in operations and re.fullmatch(re.sub(r"\{\w+}", "[^/]+", path), url.path):
             assert str(response.status_code) in operations[method]["responses"], (method, path, response.status_code)
 
 
 class Rest(httpx.Client):
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, tls: ssl.SSLContext = NO_TLS, server_name: str = "") -> None:
         headers = {"Authorization": f"Bearer {token}"}
-        super().__init__(base_url=url, headers=headers, timeout=200, verify=NO_TLS, trust_env=False)
-        self.event_hooks["response"].append(_require_documented)
+        super().__init__(base_url=url, headers=headers, timeout=200, verify=tls, trust_env=False)
+        self.event_hooks["response"].append(partial(_require_documented, self))
+        if server_name:
+            self.event_hooks["request"].append(lambda request: request.extensions.update(sni_hostname=server_name))
         self.token = token
 
     def make(self, collection: str, **fields: Any) -> Json:

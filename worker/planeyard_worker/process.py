@@ -1,10 +1,12 @@
 """The worker process."""
 
+import gc
 from uuid import UUID
 
 from celery import signals
 
 from planeyard_core.logs import configure_logging
+from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.settings import WorkerSettings
 from planeyard_worker.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
 from planeyard_worker.reconciler.runner import Reconciler
@@ -13,6 +15,7 @@ from planeyard_worker.reconciler.runner import Reconciler
 def serve(settings: WorkerSettings) -> None:
     configure_logging(settings.log_level)
     reconciler = Reconciler(settings)
+    serve_monitoring(settings, reconciler.watchdog.is_well)
     app = create_celery(settings.redis_url.get_secret_value())
 
     @app.task(name=RECONCILE_TASK)
@@ -21,6 +24,8 @@ def serve(settings: WorkerSettings) -> None:
 
     # A receiver for this signal is what makes Celery leave our logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # What exists by now lives for good, so the collector need not look through it again and again.
+    gc.freeze()
     # Threads, since a pass mostly waits, and every call in it has its own deadline.
     app.worker_main(
         [

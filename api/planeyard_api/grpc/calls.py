@@ -2,9 +2,10 @@
 
 import asyncio
 import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -16,10 +17,12 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
 from planeyard_api.grpc.messages import refuse_unknown_fields, to_document
+from planeyard_api.observing import REQUEST_ID, Observed, observing
 from planeyard_api.statuses import internal_error, status_of
 from planeyard_core.errors import InvalidError, PlaneyardError, RateLimitedError
 from planeyard_core.models.base import Document, Input, clip
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
+from planeyard_core.request_ids import accept_request_id
 from planeyard_core.services import Services
 
 log = structlog.get_logger(__name__)
@@ -76,8 +79,9 @@ def rpc(
 ) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Reply]]:
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> Reply:
-        async with _refusing(context, method.__name__):
-            return await method(servicer, await _accept(servicer, request, context))
+        with _observing(context, method.__name__) as observed:
+            async with _refusing(context, observed):
+                return await method(servicer, await _accept(servicer, request, context))
 
     return handle
 
@@ -87,12 +91,13 @@ def streaming_rpc(
 ) -> Callable[[AnyServicer, Request, Context], AsyncIterator[Reply]]:
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Reply]:
-        async with (
-            _refusing(context, method.__name__),
-            aclosing(method(servicer, await _accept(servicer, request, context))) as replies,
-        ):
-            async for reply in replies:
-                yield reply
+        with _observing(context, method.__name__) as observed:
+            async with (
+                _refusing(context, observed),
+                aclosing(method(servicer, await _accept(servicer, request, context))) as replies,
+            ):
+                async for reply in replies:
+                    yield reply
 
     return handle
 
@@ -104,18 +109,27 @@ async def _accept(servicer: Servicer, request: Request, context: Context) -> Cal
     return Call(request, caller, to_document(request), metadata)
 
 
+@contextmanager
+def _observing(context: Context, name: str) -> Iterator[Observed]:
+    request_id = accept_request_id(dict(iter(context.invocation_metadata() or ())).get(REQUEST_ID))
+    context.set_trailing_metadata(((REQUEST_ID, request_id),))
+    request = Observed(request_id, name, name.startswith(("Get", "List", "Watch", "Export")), HTTPStatus.OK)
+    with observing("grpc", request):
+        yield request
+
+
 @asynccontextmanager
-async def _refusing(context: Context, name: str) -> AsyncIterator[None]:
+async def _refusing(context: Context, request: Observed) -> AsyncIterator[None]:
     try:
         yield
         return
     except PlaneyardError as error:
         refusal = error
     except Exception:
-        log.exception("call failed", method=name)
+        log.exception("call failed", method=request.route)
         refusal = internal_error()
-    status = _status(refusal)
-    await context.abort(status.code, status.details, status.trailing_metadata)
+    status, request.status = _status(refusal), status_of(refusal).http
+    await context.abort(status.code, status.details, (*status.trailing_metadata, (REQUEST_ID, request.request_id)))
 
 
 def _status(error: PlaneyardError) -> grpc.Status:

@@ -1,24 +1,86 @@
 """Messages become the JSON that REST takes, so that one set of models validates both."""
 
+import json
 from collections.abc import Callable
+from datetime import datetime
+from functools import cache, lru_cache
 from typing import Any, TypeVar
+from uuid import UUID
 
 from google.protobuf import json_format
 from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
+from planeyard.v1 import spec_pb2
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document, Model, clip, unknown_field
 from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import at_path, merge
+from planeyard_core.models.spec import TenantControlPlaneSpec
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
+_Setter = Callable[[Message, Any, Model], None]
+
+_MOST_REMEMBERED_BYTES = 16 * 1024
 
 
 def to_message(model: Model, message: AnyMessage) -> AnyMessage:
-    document = model.document()
+    """Plain fields are set one by one, which is several times faster than by way of JSON."""
+    message.SetInParent()
+    setters = _setters(type(model), message.DESCRIPTOR)
+    for name in model.model_fields_set:
+        if (value := getattr(model, name)) is not None:
+            setters[name](message, value, model)
+    return message
+
+
+@cache
+def _setters(model: type[Model], descriptor: Any) -> dict[str, _Setter]:
+    fields = {field.json_name: field for field in descriptor.fields}
+    return {name: _setter(name, fields[info.alias]) for name, info in model.model_fields.items()}
+
+
+def _setter(attribute: str, field: Any) -> _Setter:
+    name, inner = field.name, field.message_type
+
+    def by_json(message: Message, value: Any, model: Model) -> None:
+        if value or isinstance(value, Model) or (inner and inner.name == "Struct"):
+            json_format.ParseDict(model.model_dump(mode="json", include={attribute}, exclude_unset=True), message)
+
+    def nested(message: Message, value: Any, _: Model) -> None:
+        if field.is_repeated:
+            for item in value:
+                to_message(item, getattr(message, name).add())
+        elif isinstance(value, TenantControlPlaneSpec):
+            text = value.model_dump_json(exclude_unset=True)
+            encode = _encode_spec if len(text) > _MOST_REMEMBERED_BYTES else _encode_spec_once
+            getattr(message, name).SetInParent()
+            getattr(message, name).MergeFromString(encode(text))
+        else:
+            to_message(value, getattr(message, name))
+
+    def moment(message: Message, value: datetime, _: Model) -> None:
+        stamp = getattr(message, name)
+        stamp.seconds, stamp.nanos = int(value.timestamp()), value.microsecond * 1000
+
+    def plain(message: Message, value: Any, _: Model) -> None:
+        setattr(message, name, str(value) if isinstance(value, UUID | str) else value)
+
+    if inner is None:
+        return by_json if field.is_repeated else plain
+    if inner.name == "Timestamp":
+        return moment
+    is_ours = inner.file.package == "planeyard.v1" and not inner.GetOptions().map_entry
+    return nested if is_ours and inner.name not in ("Files", "DataStoreSpec") else by_json
+
+
+def _encode_spec(text: str) -> bytes:
+    document, message = json.loads(text), spec_pb2.TenantControlPlaneSpec()
     _each_port(message.DESCRIPTOR, document, _split_target)
-    return json_format.ParseDict(document, message)
+    return json_format.ParseDict(document, message).SerializeToString()
+
+
+_encode_spec_once = lru_cache(maxsize=256)(_encode_spec)
 
 
 def to_document(message: Message) -> Document:

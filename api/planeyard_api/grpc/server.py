@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection
 
 from planeyard.v1.api_keys_pb2_grpc import add_ApiKeyServiceServicer_to_server
 from planeyard.v1.backups_pb2_grpc import add_BackupServiceServicer_to_server
+from planeyard.v1.clusters_pb2_grpc import add_ClusterServiceServicer_to_server
 from planeyard.v1.credentials_pb2_grpc import add_CredentialServiceServicer_to_server
 from planeyard.v1.datastores_pb2_grpc import add_DataStoreServiceServicer_to_server
 from planeyard.v1.events_pb2_grpc import add_EventServiceServicer_to_server
@@ -26,6 +27,7 @@ from planeyard.v1.webhooks_pb2_grpc import add_WebhookServiceServicer_to_server
 from planeyard_api.grpc.api_keys import ApiKeys
 from planeyard_api.grpc.backups import Backups
 from planeyard_api.grpc.calls import Servicer
+from planeyard_api.grpc.clusters import Clusters
 from planeyard_api.grpc.credentials import Credentials
 from planeyard_api.grpc.datastores import DataStores
 from planeyard_api.grpc.events import Events
@@ -56,6 +58,7 @@ _SERVICERS: dict[str, tuple[type[Servicer], Callable[[Any, grpc.aio.Server], Non
     "Plan": (Plans, add_PlanServiceServicer_to_server),
     "Event": (Events, add_EventServiceServicer_to_server),
     "Webhook": (Webhooks, add_WebhookServiceServicer_to_server),
+    "Cluster": (Clusters, add_ClusterServiceServicer_to_server),
     "Usage": (Usage, add_UsageServiceServicer_to_server),
 }
 SERVICE_NAMES = [f"planeyard.v1.{name}Service" for name in _SERVICERS]
@@ -63,7 +66,7 @@ _HEALTH_PERIOD_SECONDS = 2
 
 
 @asynccontextmanager
-async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
+async def serving_grpc(services: Services, address: str, tls: grpc.ServerCredentials | None) -> AsyncIterator[None]:
     # With port reuse on, a second server would silently take half the calls.
     server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)])
     for servicer, register in _SERVICERS.values():
@@ -71,7 +74,10 @@ async def serving_grpc(services: Services, address: str) -> AsyncIterator[None]:
     health_servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
     reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    server.add_insecure_port(address)
+    if tls:
+        server.add_secure_port(address, tls)
+    else:
+        server.add_insecure_port(address)
 
     async def report_health() -> None:
         ready = False

@@ -8,6 +8,7 @@ from starlette.types import Lifespan
 from planeyard_api.rest import (
     api_keys,
     backups,
+    clusters,
     credentials,
     datastores,
     events,
@@ -55,6 +56,7 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
         join_tokens,
         backups,
         datastores,
+        clusters,
         versions,
         projects,
         api_keys,

@@ -1,7 +1,10 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from prometheus_client import generate_latest
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from planeyard_api.rest.conventions import Using
+from planeyard_api.rest.conventions import Calling, Using
 from planeyard_api.rest.problems import documented
+from planeyard_core.models.requests import Role
 
 router = APIRouter(tags=["Health"])
 
@@ -16,3 +19,9 @@ def get_readiness(services: Using) -> dict[str, str]:
     """Ready means that PostgreSQL answers and is migrated. Requests are accepted while all else is down."""
     services.require_ready()
     return {"status": "ok"}
+
+
+@router.get("/metrics", include_in_schema=False)
+def get_metrics(caller: Calling) -> Response:
+    caller.require(Role.ADMIN)
+    return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

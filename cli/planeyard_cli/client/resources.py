@@ -98,3 +98,9 @@ datastores = resource(
     {"DRIVER": "spec.driver", "READY": "status.ready", "TENANTS": "status.tenants", "BYTES": "status.sizeBytes"},
     _checked,
 )
+_cluster_verbs = resource(
+    "clusters",
+    "The management cluster and its health.",
+    {"READY": "status.ready", "REASON": "status.reason", "VERSION": "status.version", "TENANTS": "status.tenants"},
+)
+clusters = click.Group(commands=[_cluster_verbs.commands[verb] for verb in ("list", "get")], help=_cluster_verbs.help)

@@ -1,6 +1,6 @@
 """What an installation has to offer: the format of `planeyard admin seed`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
@@ -10,7 +10,7 @@ from planeyard_core.models.datastore import DataStoreCreate
 from planeyard_core.models.plan import PlanCreate
 from planeyard_core.models.project import DEFAULT_PROJECT, ProjectCreate
 from planeyard_core.models.spec.part import Port
-from planeyard_core.models.text import Name
+from planeyard_core.models.text import IpAddress, Name
 from planeyard_core.models.version import VersionCreate
 
 
@@ -25,6 +25,10 @@ def _named(entry: object) -> object:
 
 class Catalog(Input):
     cluster: Name = "local"
+    service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
+    """Of a new tenant, unless it or its plan has another."""
+    node_port_address: IpAddress | None = None
+    """Where the cluster's node ports are reached, for a new tenant with NodePort that names no address."""
     node_port_range: PortRange = PortRange()
     """The cluster's `--service-node-port-range`, or the part of it that tenants may have."""
     projects: list[Annotated[ProjectCreate, BeforeValidator(_named)]] = [ProjectCreate(name=DEFAULT_PROJECT)]

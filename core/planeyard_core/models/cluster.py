@@ -25,6 +25,10 @@ class ClusterStatus(Model):
 class Cluster(Model):
     id: UUID
     name: str
+    service_type: str
+    """Of a new tenant, unless it or its plan has another."""
+    node_port_address: str | None
+    """Of a new tenant with NodePort, unless it or its plan has another."""
     first_node_port: int
     last_node_port: int
     backup_url: str | None

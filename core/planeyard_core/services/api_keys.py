@@ -1,5 +1,6 @@
 """API keys. Only the provider makes and revokes them."""
 
+import re
 import secrets
 from datetime import timedelta
 from uuid import UUID, uuid4
@@ -60,6 +61,20 @@ def add_admin_key(database: Database, name: str) -> str:
     """For whoever holds the database, and has no key yet."""
     with database.transaction() as session:
         return _add(session, ApiKeyCreate.parse({"name": name, "role": Role.ADMIN})).key
+
+
+def adopt_admin_key(database: Database, name: str, key: str) -> bool:
+    """Makes `key` the admin key of that name. False if it is known already, so that a revoked one stays revoked."""
+    if not re.fullmatch("[!-~]{32,256}", key):
+        raise InvalidError.at("PLANEYARD_ADMIN_KEY", "must be 32 to 256 random characters of ASCII, with no space")
+    with database.transaction() as session:
+        take_turns(session, f"api-key/{name}")
+        if session.scalar(select(ApiKeyRow.id).filter_by(digest=digest_of(key))):
+            return False
+        revoke_keys(session, select(ApiKeyRow).filter_by(name=name, project_id=None))
+        row = session.get_one(ApiKeyRow, _add(session, ApiKeyCreate.parse({"name": name, "role": Role.ADMIN})).id)
+        row.digest, row.is_adopted = digest_of(key), True
+        return True
 
 
 def revoke_admin_key(database: Database, name: str) -> None:

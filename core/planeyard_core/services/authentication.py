@@ -5,9 +5,9 @@ A key is 256 random bits, so a plain SHA-256 of one is safe to store and quick t
 
 import hashlib
 import math
-from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Executable, Interval, Row, bindparam, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -15,9 +15,30 @@ from planeyard_core.errors import RateLimitedError, UnauthenticatedError
 from planeyard_core.models.api_key import ApiKeyState
 from planeyard_core.models.requests import Caller
 from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import ApiKeyRow, RequestRateRow
+from planeyard_core.store.tables import ApiKeyRow, ProjectRow, RequestRateRow
 
-_MINUTE = timedelta(minutes=1)
+_MINUTE = literal_column("interval '1 minute'", Interval)
+
+
+def admission(*which: ColumnElement[bool]) -> Executable:
+    """Finds a key by the digest `secret`, and spends one of its requests.
+
+    Its bucket holds a minute's requests and refills evenly. In PostgreSQL, all processes share it.
+    """
+    key = select(ApiKeyRow, ProjectRow.name.label("project")).outerjoin(ProjectRow).where(*which).cte("key")
+    cost, now = _MINUTE.op("/")(key.c.requests_per_minute), func.clock_timestamp()
+    spending = insert(RequestRateRow).from_select(["api_key_id", "spent_until"], select(key.c.id, now + cost))
+    its_cost = select(cost).scalar_subquery()
+    spent = spending.on_conflict_do_update(
+        index_elements=["api_key_id"],
+        set_={"spent_until": func.greatest(RequestRateRow.spent_until, now) + its_cost},
+        where=RequestRateRow.spent_until + its_cost <= now + _MINUTE,
+    )
+    allowed = spent.returning(RequestRateRow.api_key_id).cte("allowed")
+    return select(key, select(allowed).exists().label("is_allowed"))
+
+
+_BY_KEY = admission(ApiKeyRow.digest == bindparam("secret"))
 
 
 def authenticate(database: Database, authorization: str | None) -> Caller:
@@ -25,17 +46,22 @@ def authenticate(database: Database, authorization: str | None) -> Caller:
     scheme, _, key = (authorization or "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise UnauthenticatedError("ApiKeyMissing", "Send an API key as 'Authorization: Bearer <key>'.")
-    with database.transaction() as session:
-        row = session.scalar(select(ApiKeyRow).filter_by(digest=digest_of(key.strip())))
-        if row is None:
-            raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
-        return admit(session, row)
+    if (caller := admit(database, _BY_KEY, key.strip())) is None:
+        raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
+    return caller
 
 
-def admit(session: Session, key: ApiKeyRow) -> Caller:
+def admit(database: Database, statement: Executable, secret: str) -> Caller | None:
+    """`statement` is a result of `admission`. None if it finds no key."""
+    with database.one_statement() as connection:
+        key = connection.execute(statement, {"secret": digest_of(secret)}).one_or_none()
+    if key is None:
+        return None
     _require_active(key)
-    _spend_request(session, key)
-    return Caller(key.id, key.name, key.role, key.project_id, key.project.name if key.project else None)
+    if not key.is_allowed:
+        message = f"The API key may make {key.requests_per_minute} requests a minute."
+        raise RateLimitedError("RateLimited", message, math.ceil(60 / key.requests_per_minute))
+    return Caller(key.id, key.name, key.role, key.project_id, key.project)
 
 
 def require_still_valid(session: Session, caller: Caller) -> None:
@@ -46,26 +72,12 @@ def digest_of(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
-def state_of(row: ApiKeyRow) -> ApiKeyState:
+def state_of(row: ApiKeyRow | Row[*tuple[Any, ...]]) -> ApiKeyState:
     if row.revoked_at:
         return ApiKeyState.REVOKED
     return ApiKeyState.EXPIRED if row.expires_at and row.expires_at <= utc_now() else ApiKeyState.ACTIVE
 
 
-def _require_active(row: ApiKeyRow) -> None:
+def _require_active(row: ApiKeyRow | Row[*tuple[Any, ...]]) -> None:
     if (state := state_of(row)) != ApiKeyState.ACTIVE:
         raise UnauthenticatedError(f"ApiKey{state.title()}", f"The API key is {state}.")
-
-
-def _spend_request(session: Session, key: ApiKeyRow) -> None:
-    """A bucket that holds a minute's requests and refills evenly. In PostgreSQL, all processes share it."""
-    cost, now = _MINUTE / key.requests_per_minute, func.clock_timestamp()
-    spending = insert(RequestRateRow).values(api_key_id=key.id, spent_until=now + cost)
-    spending = spending.on_conflict_do_update(
-        index_elements=["api_key_id"],
-        set_={"spent_until": func.greatest(RequestRateRow.spent_until, now) + cost},
-        where=RequestRateRow.spent_until + cost <= now + _MINUTE,
-    )
-    if session.scalar(spending.returning(RequestRateRow.api_key_id)) is None:
-        message = f"The API key may make {key.requests_per_minute} requests a minute."
-        raise RateLimitedError("RateLimited", message, math.ceil(cost.total_seconds()))

@@ -27,6 +27,7 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         take_turns(session, PLANS)
         cluster = session.scalar(select(ClusterRow)) or ClusterRow()
         cluster.name = catalog.cluster
+        cluster.service_type, cluster.node_port_address = catalog.service_type, catalog.node_port_address
         cluster.first_node_port, cluster.last_node_port = catalog.node_port_range.first, catalog.node_port_range.last
         cluster.backup_url = catalog.backup_url or cluster.backup_url
         session.add(cluster)
@@ -70,5 +71,7 @@ def _faults(catalog: Catalog) -> Iterator[FieldError]:
                 yield FieldError(field, f"'{name}' is listed {count} times")
     if catalog.node_port_range.first > catalog.node_port_range.last:
         yield FieldError("nodePortRange.last", "cannot be below first")
+    if catalog.service_type == "NodePort" and not catalog.node_port_address:
+        yield FieldError("nodePortAddress", "is required when serviceType is NodePort")
     if sum(plan.default for plan in catalog.plans) > 1:
         yield FieldError("plans", "only one plan can be the default")

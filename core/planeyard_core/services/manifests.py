@@ -22,7 +22,7 @@ from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.layers import current_defaults, effective_spec
+from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import TransferOptions
@@ -30,7 +30,7 @@ from planeyard_core.services.base import Service, member_of
 from planeyard_core.services.datastore_rows import apply_datastore, datastore_view
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.limits import allowance_of, require_provider
-from planeyard_core.services.plan_rows import chosen_plan, plan_settings
+from planeyard_core.services.plan_rows import chosen_plan, cluster_defaults, plan_settings
 from planeyard_core.services.project_rows import chosen_project, project_name
 from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.reservations import release_names, reserve
@@ -40,9 +40,9 @@ from planeyard_core.services.tenant_rows import (
     pod_security_of,
     quota_of,
     spec_of,
-    tenant_view,
     visible_tenants,
 )
+from planeyard_core.services.tenant_views import tenant_view
 from planeyard_core.services.tenant_writer import CREATIONS, REPLICAS, TenantWriter, require_editable
 from planeyard_core.store.database import take_turn_if_free, take_turns
 from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow
@@ -147,7 +147,7 @@ class _Application:
         )
         if allowance:
             in_force = plan_settings(plan, self._vault)
-            in_force["spec"] = effective_spec(current_defaults(), plan.spec, {}, uuid4()).document()
+            in_force["spec"] = effective_spec(cluster_defaults(self._session), plan.spec, {}, uuid4()).document()
             given = allowance.restated({}, given, in_force, None)
         return TenantCreate.parse(given)
 

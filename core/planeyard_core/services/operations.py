@@ -1,11 +1,10 @@
 """Operations: each generation of a tenant has one, which ends when that generation has taken effect."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
@@ -85,12 +84,6 @@ def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, 
 
 def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
     return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
-
-
-def newest_operations(session: Session, tenants: Sequence[TenantRow]) -> dict[UUID, OperationRow]:
-    generations = [(tenant.id, tenant.generation) for tenant in tenants]
-    newest = select(OperationRow).where(tuple_(OperationRow.tenant_id, OperationRow.generation).in_(generations))
-    return {row.tenant_id: row for row in session.scalars(newest)}
 
 
 def operation_view(row: OperationRow) -> Operation:

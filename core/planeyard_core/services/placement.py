@@ -99,7 +99,7 @@ def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, ma
         updated_at=now,
         asleep=False,
         wanted_replicas=0,
-        defaults=current_defaults(),
+        defaults=current_defaults(cluster.service_type, cluster.node_port_address),
         images=IMAGES,
         node_ports={},
         render_revision=RENDER_REVISION,

@@ -63,6 +63,12 @@ def no_such_plan(session: Session, name: str | None) -> FieldError:
     )
 
 
+def cluster_defaults(session: Session) -> Document:
+    return current_defaults(
+        *session.execute(select(ClusterRow.service_type, ClusterRow.node_port_address)).first() or ()
+    )
+
+
 def plan_files(row: PlanRow, vault: Vault) -> Files:
     return vault.open(PLAN_FILES, row.id, row.sealed_files) if row.sealed_files else Files()
 
@@ -100,7 +106,10 @@ def _note_change(session: Session, row: PlanRow, fields: list[str]) -> None:
 
 
 def _faults(session: Session, plan: PlanSettings) -> list[FieldError]:
-    spec, stores = effective_spec(current_defaults(), plan.spec.document(), {}, uuid4()), offered_datastores(session)
+    spec, stores = (
+        effective_spec(cluster_defaults(session), plan.spec.document(), {}, uuid4()),
+        offered_datastores(session),
+    )
     # A plan may leave to each tenant what has to be its own.
     faults = [
         fault

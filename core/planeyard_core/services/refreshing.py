@@ -8,7 +8,7 @@ from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.rules.changes import IMMUTABLE
-from planeyard_core.models.spec.layers import RENDER_REVISION, current_defaults
+from planeyard_core.models.spec.layers import NODE_PORT_ADDRESS, RENDER_REVISION, SERVICE_TYPE, current_defaults
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.services.placement import copy_plan, copy_plan_limits
 from planeyard_core.services.plan_rows import chosen_plan, no_such_plan
@@ -32,7 +32,7 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
         copy_plan(row, vault)
     row.plan_spec = _keeping(row.plan_spec, old_plan, _KEPT)
     # A new default version is no reason to upgrade anyone. A plan's is.
-    defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS))
+    defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
     row.defaults, row.render_revision = merge(defaults, {"kubernetes": {"version": version}}), RENDER_REVISION
 
 

@@ -3,18 +3,23 @@
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import UnauthenticatedError
 from planeyard_core.models.requests import Caller
-from planeyard_core.services.authentication import admit, authenticate, digest_of
+from planeyard_core.services.authentication import admission, admit, authenticate, digest_of
 from planeyard_core.services.base import Service
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ApiKeyRow, SessionRow
 
 LIFETIME = timedelta(days=7)
 MAX_PER_KEY = 100
+
+_OPEN = select(SessionRow.api_key_id).where(
+    SessionRow.digest == bindparam("secret"), SessionRow.expires_at > func.now()
+)
+_BY_SESSION = admission(ApiKeyRow.id == _OPEN.scalar_subquery())
 
 
 class SessionService(Service):
@@ -29,11 +34,9 @@ class SessionService(Service):
 
     def resume(self, token: str) -> Caller:
         """Counts as one of the key's requests."""
-        is_open = (SessionRow.digest == digest_of(token), SessionRow.expires_at > func.now())
-        with self._database.transaction() as session:
-            if (key := session.scalar(select(ApiKeyRow).join(SessionRow).where(*is_open))) is None:
-                raise UnauthenticatedError("SignedOut", "You are not signed in.")
-            return admit(session, key)
+        if (caller := admit(self._database, _BY_SESSION, token)) is None:
+            raise UnauthenticatedError("SignedOut", "You are not signed in.")
+        return caller
 
     def close(self, token: str) -> None:
         with self._database.transaction() as session:

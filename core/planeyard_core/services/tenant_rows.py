@@ -1,6 +1,5 @@
-"""Finding a tenant's row, and showing it to a caller."""
+"""Finding a tenant's row, and what follows from it."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import Select, select
@@ -15,10 +14,9 @@ from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.security import PodSecurity
-from planeyard_core.models.tenant import CertificateStatus, Phase, Tenant, TenantStatus
+from planeyard_core.models.tenant import Phase
 from planeyard_core.services.base import in_scope
-from planeyard_core.services.operations import newest_operations, operation_view
-from planeyard_core.store.tables import OperationRow, TenantRow
+from planeyard_core.store.tables import TenantRow
 from planeyard_core.store.vault import FILES, PLAN_FILES, Vault
 
 
@@ -38,8 +36,12 @@ def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> Ten
         session.execute(rows.with_only_columns(TenantRow.id).with_for_update(key_share=True))
     row = session.scalar(rows)
     if row is None:
-        raise NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
+        raise no_such_tenant(tenant_id)
     return row
+
+
+def no_such_tenant(tenant_id: UUID) -> NotFoundError:
+    return NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
 
 
 def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
@@ -94,53 +96,3 @@ def etag_of(row: TenantRow) -> str:
 
 def conditions_of(row: TenantRow) -> list[Condition]:
     return [Condition.model_validate(condition) for condition in row.conditions]
-
-
-def tenant_views(session: Session, vault: Vault, rows: Sequence[TenantRow]) -> list[Tenant]:
-    operations = newest_operations(session, rows)
-    return [tenant_view(row, vault, operations[row.id]) for row in rows]
-
-
-def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) -> Tenant:
-    status = TenantStatus(
-        phase=row.phase,
-        endpoint=row.endpoint,
-        version=row.running_version,
-        replicas=row.replicas,
-        ready_replicas=row.ready_replicas,
-        nodes=row.nodes,
-        ready_nodes=row.ready_nodes,
-        cluster=row.cluster.name,
-        namespace=row.namespace,
-        resource_name=row.resource_name,
-        data_store=row.datastore.name if row.admitted_at else "",
-        storage_bytes=row.storage_bytes,
-        storage_measured_at=row.storage_measured_at,
-        node_ports=row.served_node_ports,
-        certificates=[CertificateStatus.model_validate(certificate) for certificate in row.certificates or ()],
-        conditions=conditions_of(row),
-    )
-    return Tenant(
-        id=row.id,
-        name=row.name,
-        project=row.project.name,
-        plan=row.plan.name,
-        external_id=row.external_id,
-        labels=row.labels,
-        deletion_protection=row.deletion_protection,
-        managed_by=row.managed_by,
-        generation=row.generation,
-        etag=etag_of(row),
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-        spec=TenantControlPlaneSpec.parse(row.spec),
-        effective_spec=spec_of(row),
-        files=own_files(row, vault).view(),
-        pod_security=pod_security_of(row),
-        storage_quota=quota_of(row),
-        backup_schedule=schedule_of(row),
-        asleep=row.asleep,
-        suspended=row.suspension is not None,
-        status=status,
-        operation=operation_view(operation) if operation else None,
-    )

@@ -26,7 +26,7 @@ from planeyard_core.services.clones import clone_faults, over_original
 from planeyard_core.services.datastore_rows import lock_datastore, offered_datastores, public_spec
 from planeyard_core.services.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
 from planeyard_core.services.offers import not_on_offer
-from planeyard_core.services.operations import start_operation
+from planeyard_core.services.operations import newest_operation, start_operation
 from planeyard_core.services.placement import place_tenant
 from planeyard_core.services.project_rows import project_name
 from planeyard_core.services.recording import changed_fields, record_about
@@ -41,10 +41,9 @@ from planeyard_core.services.tenant_rows import (
     quota_of,
     require_living,
     spec_of,
-    tenant_view,
-    tenant_views,
 )
 from planeyard_core.services.tenant_status import enter_phase, set_conditions
+from planeyard_core.services.tenant_views import tenant_view
 from planeyard_core.services.transfers import drop_queued_transfer, end_transfer, require_no_transfer, start_transfer
 from planeyard_core.services.version_rows import offered_versions, pin_images
 from planeyard_core.store import work
@@ -151,7 +150,7 @@ class TenantWriter:
 
     def view(self, row: TenantRow, *, dry_run: bool) -> Tenant:
         self._session.flush()
-        return tenant_view(row, self._vault, None) if dry_run else tenant_views(self._session, self._vault, [row])[0]
+        return tenant_view(row, self._vault, None if dry_run else newest_operation(self._session, row))
 
     def _clone(self, request: TenantCreate, backup_id: UUID) -> TenantRow:
         project = project_name(self._session, request.project)
@@ -247,7 +246,7 @@ def touch(row: TenantRow) -> None:
 
 
 def launch(session: Session, row: TenantRow) -> None:
-    session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT))
+    session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT, project_id=row.project.id))
     record_about(session, row, EventType.TENANT_CREATED, {"plan": row.plan.name})
     queue(session, row, OperationKind.CREATE)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from sqlalchemy import bindparam
+
 from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.event import EventType
 from planeyard_core.models.files import spell_out_removals
@@ -21,16 +23,21 @@ from planeyard_core.models.tenant import (
     TenantSettings,
 )
 from planeyard_core.models.transfer import TransferOptions
-from planeyard_core.services.base import Service
+from planeyard_core.services.base import Service, in_scope
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.limits import allowance_of, require_provider
-from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.paging import page_token, position_after
+from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.recording import record_about
 from planeyard_core.services.refreshing import next_plan
-from planeyard_core.services.tenant_rows import find_tenant, lock_for_change, tenant_views, visible_tenants
+from planeyard_core.services.tenant_rows import lock_for_change, no_such_tenant
+from planeyard_core.services.tenant_views import LIVING_TENANTS, view_of_columns
 from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.store import work
-from planeyard_core.store.tables import ProjectRow, TenantRow
+from planeyard_core.store.tables import TenantRow
+
+_ONE = LIVING_TENANTS.where(TenantRow.id == bindparam("tenant"))
+_ONE_OF_PROJECT = _ONE.where(TenantRow.project_id == bindparam("project"))
 
 
 class TenantService(Service):
@@ -44,13 +51,17 @@ class TenantService(Service):
             )
 
     def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
-        with self._acting(caller, Role.VIEWER) as session:
-            return tenant_views(session, self._vault, [find_tenant(session, tenant_id)])[0]
+        reading = _ONE if caller.is_admin else _ONE_OF_PROJECT
+        with self._database.one_statement() as connection:
+            found = connection.execute(reading, {"tenant": tenant_id, "project": caller.project_id}).one_or_none()
+        if found is None:
+            raise no_such_tenant(tenant_id)
+        return view_of_columns(found, self._vault)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
-        filters = []
+        filters = [TenantRow.position > position_after(query, "tenants")]
         if query.project:
-            filters.append(TenantRow.project.has(ProjectRow.name == query.project))
+            filters.append(TenantRow.project_id == last_called(query.project))
         if query.phase:
             filters.append(TenantRow.phase == query.phase)
         if query.name:
@@ -60,9 +71,11 @@ class TenantService(Service):
         if query.labels:
             filters.append(TenantRow.labels.contains(query.labels))
         with self._acting(caller, Role.VIEWER) as session:
-            rows = visible_tenants(session).where(*filters)
-            page, token = fetch_page(session, rows, TenantRow.position, query, "tenants")
-            return TenantPage(items=tenant_views(session, self._vault, page), next_page_token=token)
+            rows = LIVING_TENANTS.where(in_scope(session, TenantRow.project_id), *filters)
+            found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
+        page = found[: query.page_size]
+        token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
+        return TenantPage(items=[view_of_columns(one, self._vault) for one in page], next_page_token=token)
 
     def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""

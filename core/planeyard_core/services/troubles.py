@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Select, and_, cast, func, literal, or_, select
-from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
+from sqlalchemy import ColumnElement, Select, and_, cast, or_, select
+from sqlalchemy.dialects.postgresql import JSONPATH
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.conditions import READY
@@ -18,6 +18,7 @@ from planeyard_core.store.tables import OperationRow, TenantRow
 STUCK_AFTER = timedelta(minutes=2)
 # Leaves renew with 90 days left, so by now something has kept that from happening.
 EXPIRING_WITHIN = timedelta(days=30)
+_FAILING_BESIDE_READY = f'$[*] ? (@.status == "False" && @.type != "{READY}")'
 
 
 def has_trouble(trouble: Trouble) -> ColumnElement[bool]:
@@ -27,11 +28,10 @@ def has_trouble(trouble: Trouble) -> ColumnElement[bool]:
             stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
             return and_(TenantRow.id.in_(stuck), TenantRow.retained_until.is_(None))
         case Trouble.UNHEALTHY:
-            failing = _matches(TenantRow.conditions, '$[*] ? (@.status == "False" && @.type != $value)', READY)
+            failing = TenantRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
             return or_(TenantRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
         case Trouble.EXPIRING:
-            soon = f"{utc_now() + EXPIRING_WITHIN:%Y-%m-%dT%H:%M:%SZ}"
-            return and_(is_staying, _matches(TenantRow.certificates, "$[*] ? (@.expiresAt < $value)", soon))
+            return and_(is_staying, TenantRow.first_expiry < utc_now() + EXPIRING_WITHIN)
 
 
 def concern(session: Session, row: TenantRow, trouble: Trouble) -> Concern:
@@ -58,7 +58,3 @@ def _describe(session: Session, row: TenantRow, trouble: Trouble) -> tuple[str, 
 def _stuck_operations() -> Select[OperationRow]:
     is_open = OperationRow.state.in_((OperationState.PENDING, OperationState.RUNNING))
     return select(OperationRow).where(is_open, OperationRow.created_at < utc_now() - STUCK_AFTER)
-
-
-def _matches(column: object, path: str, value: str) -> ColumnElement[bool]:
-    return func.jsonb_path_exists(column, cast(path, JSONPATH), literal({"value": value}, JSONB))

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from select import POLLIN, poll
 from typing import Any
 
 import psycopg
 import structlog
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import create_engine, exc, func, select
+from pydantic_core import from_json
+from sqlalchemy import Connection, create_engine, event, exc, func, select, text
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import InvalidError, UnavailableError
@@ -22,6 +24,7 @@ _DEFAULTS = {
     # The second limit frees the row locks of a process that froze inside a transaction.
     "options": "-c statement_timeout=15s -c idle_in_transaction_session_timeout=10s -c timezone=UTC",
 }
+_NOTIFY = text("SELECT pg_notify(:channel, :payload)")
 
 
 def utc_now() -> datetime:
@@ -30,7 +33,7 @@ def utc_now() -> datetime:
 
 def notify(session: Session, channel: str, payload: object = "") -> None:
     """Delivered when the transaction commits."""
-    session.execute(select(func.pg_notify(channel, str(payload))))
+    session.execute(_NOTIFY, {"channel": channel, "payload": str(payload)})
 
 
 def take_turns(session: Session, topic: str, *, shared: bool = False) -> None:
@@ -52,27 +55,54 @@ class Database:
             raise InvalidError.at("PLANEYARD_DATABASE_URL", message) from None
         self.engine = create_engine(
             "postgresql+psycopg://",
-            connect_args=self.parameters | {"prepare_threshold": None},
+            connect_args=self.parameters,
             pool_size=pool_size,
             max_overflow=0,
             pool_timeout=10,
-            pool_pre_ping=True,
+            pool_use_lifo=True,
             hide_parameters=True,
+            json_deserializer=from_json,
         )
+        event.listen(self.engine, "checkout", _refuse_if_closed)
 
     @contextmanager
     def transaction(self, *, dry_run: bool = False) -> Iterator[Session]:
         """Commits on a clean exit. A dry run does the same work, constraints included, and rolls it back."""
-        try:
-            with Session(self.engine, expire_on_commit=False) as session:
-                yield session
-                session.flush()
-                if not dry_run:
-                    session.commit()
-        except (exc.OperationalError, exc.TimeoutError) as error:
-            log.warning("database unavailable", cause=str(getattr(error, "orig", error)))
-            message = "The database did not answer. Try again."
-            raise UnavailableError("DatabaseUnavailable", message) from error
+        with _reporting_outages(), Session(self.engine, expire_on_commit=False) as session:
+            yield session
+            session.flush()
+            if not dry_run:
+                session.commit()
+
+    @contextmanager
+    def one_statement(self) -> Iterator[Connection]:
+        """For the hottest paths: it is atomic by itself, which spares two round trips."""
+        with _reporting_outages(), self.engine.connect() as connection:
+            driver: Any = connection.connection.driver_connection
+            driver.autocommit = True
+            try:
+                yield connection
+            finally:
+                if not (connection.invalidated or driver.closed):
+                    driver.autocommit = False
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+@contextmanager
+def _reporting_outages() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.TimeoutError) as error:
+        log.warning("database unavailable", cause=str(getattr(error, "orig", error)))
+        raise UnavailableError("DatabaseUnavailable", "The database did not answer. Try again.") from error
+
+
+def _refuse_if_closed(connection: psycopg.Connection, *_: object) -> None:
+    """An idle connection has something to read only if it has ended. Looking costs no round trip, as a ping would."""
+    looking = poll()
+    if not connection.closed:
+        looking.register(connection.fileno(), POLLIN)
+    if connection.closed or looking.poll(0):
+        raise exc.DisconnectionError

@@ -13,6 +13,8 @@ def upgrade() -> None:
         "clusters",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("service_type", sa.Text(), nullable=False),
+        sa.Column("node_port_address", sa.Text(), nullable=True),
         sa.Column("first_node_port", sa.Integer(), nullable=False),
         sa.Column("last_node_port", sa.Integer(), nullable=False),
         sa.Column("backup_url", sa.Text(), nullable=True),
@@ -185,6 +187,9 @@ def upgrade() -> None:
             ),
             nullable=False,
         ),
+        sa.Column("project_id", sa.Uuid(), nullable=True),
+        sa.Column("request_id", sa.Text(), nullable=True),
+        sa.Column("is_asked", sa.Boolean(), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("patrol_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("hinted_until", sa.DateTime(timezone=True), nullable=True),
@@ -211,6 +216,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("is_adopted", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_api_keys_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_api_keys")),
         sa.UniqueConstraint("digest", name=op.f("uq_api_keys_digest")),
@@ -332,6 +338,7 @@ def upgrade() -> None:
         ),
         sa.Column("conditions", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("certificates", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("first_expiry", sa.DateTime(timezone=True), nullable=True),
         sa.Column("endpoint", sa.Text(), nullable=True),
         sa.Column("service_address", sa.Text(), nullable=True),
         sa.Column("service_url", sa.Text(), nullable=True),
@@ -362,6 +369,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("position", name=op.f("uq_tenants_position")),
     )
     op.create_index(op.f("ix_tenants_datastore_id_measure_at"), "tenants", ["datastore_id", "measure_at"], unique=False)
+    op.create_index(op.f("ix_tenants_first_expiry"), "tenants", ["first_expiry"], unique=False)
     op.create_index(op.f("ix_tenants_external_id"), "tenants", ["external_id"], unique=False)
     op.create_index(op.f("ix_tenants_labels"), "tenants", ["labels"], unique=False, postgresql_using="gin")
     op.create_index(

@@ -69,6 +69,8 @@ CASES = {
     **dict.fromkeys(("RotateWebhook", "ListDeliveries"), Case("admin", ("webhook",))),
     "Redeliver": Case("admin", ("webhook", "delivery")),
     "CreateApiKey": Case("admin", body={"name": "new", "role": "admin"}),
+    "ListClusters": Case("admin"),
+    "GetCluster": Case("admin", ("cluster",)),
     "ListApiKeys": Case("admin"),
     **dict.fromkeys(("GetApiKey", "RevokeApiKey"), Case("admin", ("key",))),
     "GetOwnApiKey": Case("viewer", foreign=SHARED),
@@ -103,6 +105,7 @@ def world(server, api):
         "version": "v1.34.3",
         "spare-version": "v1.33.4",
         "store": "etcd",
+        "cluster": "local",
     }
     ids["plan"] = api.make("plans", name=name, private=True, memberFields=["spec.controlPlane.deployment.replicas"])[
         "id"

@@ -6,7 +6,7 @@ import pytest
 
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.tenant import TenantCreate
-from planeyard_core.store import work
+from planeyard_core.store import hints, work
 
 
 @pytest.fixture
@@ -22,7 +22,9 @@ def do(store):
 def new_tenant(store):
     services = store.services
     caller = store.admin
-    return lambda: services.tenants.create(caller, TenantCreate(name=f"t{uuid4().hex}"), WriteOptions()).id
+    return lambda project="default": (
+        services.tenants.create(caller, TenantCreate(name=f"t{uuid4().hex}", project=project), WriteOptions()).id
+    )
 
 
 def test_of_racing_workers_one_gets_the_lease(do, new_tenant):
@@ -39,10 +41,10 @@ def test_a_change_during_a_pass_earns_another_pass_but_only_after_it(do, new_ten
     claim = do(work.claim, tenant)
 
     assert do(work.mark_due, [tenant, uuid4()]) == {tenant}
-    assert (do(work.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    assert (do(hints.take_hints, 4), do(work.claim, tenant)) == ([], None)
     do(work.release, claim, again_in=timedelta(hours=1), failed=False)
 
-    assert do(work.take_hints, 4) == [tenant]
+    assert do(hints.take_hints, 4) == [tenant]
 
 
 def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
@@ -50,17 +52,17 @@ def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
 
     do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
 
-    assert (do(work.take_hints, 4), do(work.claim, tenant)) == ([], None)
-    assert timedelta(minutes=58) < do(work.time_to_next) <= timedelta(hours=1)
+    assert (do(hints.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    assert timedelta(minutes=58) < do(hints.time_to_next) <= timedelta(hours=1)
 
 
 def test_a_lost_hint_is_sent_again(do, store, new_tenant):
     tenant = new_tenant()
 
-    assert (do(work.take_hints, 4), do(work.take_hints, 4)) == ([tenant], [])
+    assert (do(hints.take_hints, 4), do(hints.take_hints, 4)) == ([tenant], [])
     store.sql("UPDATE work SET hinted_until = now()")
 
-    assert do(work.take_hints, 4) == [tenant]
+    assert do(hints.take_hints, 4) == [tenant]
 
 
 def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
@@ -68,7 +70,7 @@ def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
     frozen = do(work.claim, tenant)
     store.sql("UPDATE work SET lease_until = now() WHERE kind = 'tenant'")
 
-    assert do(work.take_hints, 4) == [tenant]
+    assert do(hints.take_hints, 4) == [tenant]
     successor = do(work.claim, tenant)
 
     assert successor.attempts == 1
@@ -83,13 +85,13 @@ def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
     sick = {new_tenant() for _ in range(6)}
     store.sql("UPDATE work SET attempts = 5")
 
-    hinted = do(work.take_hints, 4)
+    hinted = do(hints.take_hints, 4)
     healthy = [new_tenant() for _ in range(3)]
 
     assert len(hinted) == 2
     assert set(hinted) < sick
-    assert set(do(work.take_hints, 4)) == set(healthy[:2])
-    assert do(work.take_hints, 4) == []
+    assert set(do(hints.take_hints, 4)) == set(healthy[:2])
+    assert do(hints.take_hints, 4) == []
 
 
 def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store, new_tenant):
@@ -97,12 +99,12 @@ def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store
     do(work.set_patrol, tenant, timedelta(0))
     first = do(work.claim, tenant)
     do(work.release, first, again_in=timedelta(hours=1), failed=False)
-    assert (first.is_patrol, do(work.take_hints, 4)) == (False, [])
+    assert (first.is_patrol, do(hints.take_hints, 4)) == (False, [])
 
     do(work.set_patrol, tenant, timedelta(0))
-    urgent = [new_tenant() for _ in range(3)]
-    assert set(do(work.take_hints, 4)) == set(urgent)
-    assert do(work.take_hints, 8) == [tenant]
+    urgent = [new_tenant(project) for project in ("default", "default", "other")]
+    assert set(do(hints.take_hints, 4)) == set(urgent)
+    assert do(hints.take_hints, 8) == [tenant]
     patrol = do(work.claim, tenant)
     do(work.release, patrol, again_in=None, failed=False)
 
@@ -115,7 +117,28 @@ def test_backups_have_slots_of_their_own(do, store, new_tenant):
     store.sql("UPDATE work SET kind = 'backup' WHERE kind = 'tenant'")
     tenant = new_tenant()
 
-    hinted = {subject for subject, _ in do(work.take_job_hints, {"backup": 2})}
+    hinted = {subject for subject, _ in do(hints.take_job_hints, {"backup": 2})}
 
-    assert (len(hinted), hinted < backups, do(work.take_job_hints, {"backup": 2})) == (2, True, [])
-    assert do(work.take_hints, 2) == [tenant]
+    assert (len(hinted), hinted < backups, do(hints.take_job_hints, {"backup": 2})) == (2, True, [])
+    assert do(hints.take_hints, 2) == [tenant]
+
+
+def test_a_project_has_half_the_slots_and_the_next_free_one_goes_to_the_project_with_the_fewest(do, new_tenant):
+    crowd = [new_tenant() for _ in range(6)]
+    assert set(do(hints.take_hints, 6)) == set(crowd[:3])
+
+    late = new_tenant("other")
+
+    assert do(hints.take_hints, 4) == [late]
+    assert do(hints.take_hints, 8) == [crowd[3]]
+
+
+def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
+    starved, watched = new_tenant(), new_tenant()
+    for tenant in (starved, watched):
+        do(work.release, do(work.claim, tenant), again_in=timedelta(0), failed=False)
+    store.sql("UPDATE work SET due_at = now() - interval '3 minutes' WHERE subject_id = :id", id=starved)
+
+    asked = new_tenant()
+
+    assert set(do(hints.take_hints, 4)) == {starved, asked}

@@ -51,6 +51,7 @@ def test_the_overview_names_what_needs_attention_and_nothing_else(server, api, c
     store("full", "conditions", json.dumps([near | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]))
     for name, expiry in (("old", soon), ("fine", soon + timedelta(days=2))):
         store(name, "certificates", json.dumps([{"name": "admin", "expiresAt": f"{expiry:%Y-%m-%dT%H:%M:%SZ}"}]))
+        store(name, "first_expiry", expiry)
     screen = customer.see("/dashboard")
 
     found = {name.removeprefix(f"{project} / "): text for name, text in attention(screen).items()}

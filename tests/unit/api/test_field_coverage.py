@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from planeyard.v1 import (
     api_keys_pb2,
     backups_pb2,
+    clusters_pb2,
     credentials_pb2,
     datastores_pb2,
     events_pb2,
@@ -25,6 +26,7 @@ from planeyard.v1 import (
 )
 from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
 from planeyard_core.models.backup import BackupCreate, BackupPage, BackupQuery, Restore
+from planeyard_core.models.cluster import ClusterPage
 from planeyard_core.models.credential import CredentialCreate, IssuedCredential
 from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
@@ -113,6 +115,7 @@ def never_returned(tenant):
         (UsagePage, usage_pb2.ListUsageResponse, set()),
         (UsageQuery, usage_pb2.ListUsageRequest, set()),
         (UsageFilters, usage_pb2.ExportUsageRequest, set()),
+        (ClusterPage, clusters_pb2.ListClustersResponse, set()),
         (VersionPage, versions_pb2.ListVersionsResponse, set()),
         (VersionCreate, versions_pb2.CreateVersionRequest, {"dryRun", "idempotencyKey"}),
     ],

@@ -3,6 +3,9 @@
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
 
+import os
+import signal
+import time
 from datetime import timedelta
 from functools import partial
 
@@ -10,12 +13,14 @@ import psycopg
 
 from planeyard_core.logs import configure_logging
 from planeyard_core.models.webhook import MAX_WEBHOOKS
+from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.services.idempotency import forget_old_replays
 from planeyard_core.services.sessions import forget_old_sessions
 from planeyard_core.settings import DispatcherSettings
-from planeyard_core.store import work
+from planeyard_core.store import hints, work
 from planeyard_core.store.database import Database
 from planeyard_core.store.event_log import prune_events
+from planeyard_core.store.retention import prune_history
 from planeyard_core.store.tables import WorkKind
 from planeyard_worker.dispatcher.cluster_check import check_cluster
 from planeyard_worker.dispatcher.repeat import repeat_forever, repeat_in_background
@@ -25,6 +30,8 @@ from planeyard_worker.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
 from planeyard_worker.webhooks.job import wake_webhooks
 
 _SWEEP_SECONDS = 1.0
+# Under load, one sweep then serves many notifications.
+_GATHER_SECONDS = 0.05
 _WEBHOOK_SECONDS = 0.5
 _CHECK_SECONDS = 10
 _TIDY_SECONDS = 600
@@ -33,6 +40,7 @@ _TIDY_SECONDS = 600
 class Dispatcher:
     def __init__(self, settings: DispatcherSettings, database: Database) -> None:
         self._database = database
+        self.watchdog = Watchdog()
         self._slots = settings.max_passes
         self._job_slots = dict.fromkeys(JOB_QUEUES, settings.max_copies) | {WorkKind.WEBHOOK: MAX_WEBHOOKS}
         self._celery = create_celery(settings.redis_url.get_secret_value())
@@ -42,15 +50,17 @@ class Dispatcher:
             # Listening starts before the first sweep, so no commit falls between the two.
             connection.execute(f"LISTEN {work.WORK_CHANNEL}")
             while True:
-                quiet_for = self._sweep()
+                with self.watchdog.step():
+                    quiet_for = self._sweep()
+                time.sleep(_GATHER_SECONDS)
                 for _ in connection.notifies(timeout=quiet_for, stop_after=1):
                     pass
 
     def _sweep(self) -> float:
         with self._database.transaction() as session:
-            due = work.take_hints(session, self._slots)
-            jobs = work.take_job_hints(session, self._job_slots)
-            upcoming = work.time_to_next(session)
+            due = hints.take_hints(session, self._slots)
+            jobs = hints.take_job_hints(session, self._job_slots)
+            upcoming = hints.time_to_next(session)
         for subject_id in due:
             self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
         for subject_id, kind in jobs:
@@ -65,6 +75,8 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
             forget_old_replays(session)
             forget_old_sessions(session)
             has_more = prune_events(session, timedelta(days=settings.event_retention_days))
+        with database.transaction() as session:
+            has_more |= prune_history(session, timedelta(days=settings.history_retention_days))
 
 
 def serve(settings: DispatcherSettings) -> None:
@@ -75,4 +87,8 @@ def serve(settings: DispatcherSettings) -> None:
     repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
-    repeat_forever("dispatch", Dispatcher(settings, database).listen)
+    dispatcher = Dispatcher(settings, database)
+    serve_monitoring(settings, dispatcher.watchdog.is_well)
+    # It has nothing to finish. As a container's first process it would ignore a signal that has no handler.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    repeat_forever("dispatch", dispatcher.listen)

@@ -37,6 +37,8 @@ _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
+# The first event is written at once, and those that follow it together.
+_GATHER_SECONDS = 0.1
 _EVERY_TENANT = None
 _LOOK_FOR_GATEWAY_API_SECONDS = 5
 
@@ -55,8 +57,9 @@ class Watches:
 
     def start(self) -> None:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
-        for name, job in (jobs | {"mark work": self._write, "take in resources": self._intake.take_next}).items():
+        for name, job in (jobs | {"take in resources": self._intake.take_next}).items():
             repeat_in_background(name, job)
+        repeat_in_background("mark work", self._write, _GATHER_SECONDS)
 
     def _watch(self, kind: kinds.Kind) -> None:
         is_resource = kind in _RESOURCES

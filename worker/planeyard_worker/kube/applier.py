@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import NotOursError, RefusedError
-from planeyard_worker.kube.kinds import Kind, path_of
+from planeyard_worker.kube.kinds import NAMESPACE, Kind, path_of
 from planeyard_worker.kube.ownership import FIELD_MANAGER, is_applied, stamped
 
 PARALLEL_WRITES = 4
@@ -28,8 +28,18 @@ class Applier:
         self._client = client
         self._hold_lease = hold_lease
         self._may_overwrite = may_overwrite
+        # A namespace that this applier has made holds only what it has written since, so the rest needs no read.
+        # Should that be wrong, the write finds out: it is made only if the object is absent.
+        self._new_namespace: str | None = None
+        self._written: list[str] = []
+
+    def _is_known_absent(self, path: str) -> bool:
+        is_inside = self._new_namespace is not None and f"/namespaces/{self._new_namespace}/" in path
+        return is_inside and not any(written.startswith(path) for written in self._written)
 
     def get(self, path: str) -> Document | None:
+        if self._is_known_absent(path):
+            return None
         self._hold_lease()
         return self._client.get(path)
 
@@ -38,6 +48,8 @@ class Applier:
         return self._client.metadata(path) is not None
 
     def items(self, kind: Kind, namespace: str | None, selector: str) -> dict[str, Document]:
+        if self._is_known_absent(kind.path(namespace)):
+            return {}
         self._hold_lease()
         return {item["metadata"]["name"]: item for item in self._client.items(kind, namespace, selector)}
 
@@ -59,8 +71,9 @@ class Applier:
                 raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
             version = live["metadata"]["resourceVersion"] if live else _ABSENT
             self._hold_lease()
+            self._written.append(path)
             try:
-                return self._client.call(
+                written = self._client.call(
                     "PATCH",
                     path,
                     manifest | {"metadata": manifest["metadata"] | {"resourceVersion": version}},
@@ -71,6 +84,10 @@ class Applier:
                 tries -= 1
                 if error.status != 409 or not tries:
                     raise
+            else:
+                if live is None and manifest["kind"] == NAMESPACE.name:
+                    self._new_namespace = manifest["metadata"]["name"]
+                return written
             live = self.get(path)
         return live
 

@@ -20,7 +20,9 @@ from planeyard_core.services.tenant_status import enter_phase, set_conditions
 from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.store.changes import announce_change
+from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow
+from planeyard_worker.metrics import TIME_TO_READY
 from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Findings, Pass
 from planeyard_worker.reconciler.transfer import advance_transfer
@@ -58,8 +60,9 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
         else:
             ending = _advance(operation, ready, found, now)
         set_conditions(session, tenant, found.verdicts, now)
-        if ready.holds:
-            tenant.first_ready_at = tenant.first_ready_at or now
+        if ready.holds and not tenant.first_ready_at:
+            tenant.first_ready_at = now
+            TIME_TO_READY.observe((utc_now() - tenant.created_at).total_seconds())
         if ending:
             end_operation(session, tenant, operation, ending)
         if (phase := _phase(tenant, operation, found)) != tenant.phase:
@@ -107,7 +110,9 @@ def record_nodes(tenant: TenantRow, found: Findings) -> None:
 def _record_observations(tenant: TenantRow, found: Findings) -> None:
     record_nodes(tenant, found)
     tenant.inside_fingerprint = found.fingerprint
-    tenant.certificates = found.certificates or tenant.certificates
+    if found.certificates:
+        tenant.certificates = found.certificates
+        tenant.first_expiry = min(datetime.fromisoformat(one["expiresAt"]) for one in found.certificates)
     if found.resource:
         tenant.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
     if found.service:

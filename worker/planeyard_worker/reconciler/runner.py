@@ -13,6 +13,8 @@ from sqlalchemy import select
 from planeyard_core.errors import PlaneyardError, UnavailableError
 from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
 from planeyard_core.models.tenant import ManagedBy, Phase
+from planeyard_core.monitoring import Watchdog
+from planeyard_core.request_ids import serving
 from planeyard_core.services.master_keys import require_keys_of_backups
 from planeyard_core.services.operations import newest_operation
 from planeyard_core.services.transfers import transfer_of
@@ -31,6 +33,7 @@ from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError
 from planeyard_worker.kube.events import record_event
+from planeyard_worker.metrics import PASSES, WORK_SECONDS
 from planeyard_worker.reconciler.adoption import may_overwrite
 from planeyard_worker.reconciler.applied_resource import follow_resource
 from planeyard_worker.reconciler.lease import Lease
@@ -54,8 +57,9 @@ _LONGEST_RETRY_SECONDS = 20.0
 
 class Reconciler:
     def __init__(self, settings: WorkerSettings) -> None:
+        self.watchdog = Watchdog()
         self._settings = settings
-        self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.threads)
+        self._database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads + 2)
         self._vault = Vault(settings.master_keys.get_secret_value())
         # A worker may start before its database is there.
         with suppress(UnavailableError):
@@ -81,7 +85,11 @@ class Reconciler:
             claim = work.claim(session, subject_id)
         if claim is None:
             return
-        lease = Lease(self._database, claim, started)
+        with serving(claim.request_id), WORK_SECONDS.labels("patrol" if claim.is_patrol else claim.kind.value).time():
+            self._work_on(Lease(self._database, claim, started))
+
+    def _work_on(self, lease: Lease) -> None:
+        claim = lease.claim
         if claim.kind == WorkKind.DATASTORE:
             self._keeper.look_after(lease)
             return
@@ -94,12 +102,14 @@ class Reconciler:
         if claim.kind == WorkKind.WEBHOOK:
             deliver(lease, self._vault, self._settings.webhook_allowed_cidrs)
             return
-        current = self._begin(lease)
-        if claim.is_patrol:
-            patrol(current, self._settings.patrol_seconds)
-            return
-        _attempt(current)
-        self._finish(current)
+        with self.watchdog.step():
+            current = self._begin(lease)
+            if claim.is_patrol:
+                patrol(current, self._settings.patrol_seconds)
+                return
+            _attempt(current)
+            self._finish(current)
+        PASSES.labels("failed" if current.found.retry else "ready" if current.found.ready.holds else "waiting").inc()
 
     def _begin(self, lease: Lease) -> Pass:
         tenant_id, now = lease.claim.subject_id, utc_now()
@@ -147,7 +157,7 @@ class Reconciler:
             if current.found.look_again:
                 delays.append(_LOOK_AGAIN)
             if not current.found.erased:
-                delays.append(timedelta(seconds=self._settings.resync_seconds * random.uniform(0.8, 1)))
+                delays.append(_resync_delay(current))
             work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)
             plan_patrol(session, current, self._settings.patrol_seconds)
         # After the commit, so that no caller waits for them.
@@ -192,6 +202,13 @@ def _attempt(current: Pass) -> None:
     found.verdicts[READY] = ready
     found.retry |= retry
     log.debug("pass made", reason=ready.reason, seconds=round((utc_now() - current.now).total_seconds(), 3))
+
+
+def _resync_delay(current: Pass) -> timedelta:
+    """Watches report all else, so a resync is for the datastore login, which only a running tenant uses."""
+    deployment = current.found.deployment
+    is_dormant = deployment and not deployment.get("status", {}).get("readyReplicas")
+    return timedelta(seconds=current.settings.resync_seconds * (4 if is_dormant else 1) * random.uniform(0.8, 1))
 
 
 def _back_off(attempts: int) -> timedelta:

@@ -1,8 +1,12 @@
 """How the effective spec is put together from the pinned defaults, the plan and what the caller gave."""
 
+import json
+from functools import cache, lru_cache
 from ipaddress import ip_network
 from typing import Any
 from uuid import UUID
+
+from pydantic_core import to_json
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
@@ -15,6 +19,11 @@ from planeyard_core.models.spec.switches import overruled_switches, without_swit
 # Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
 # that is what lets Planeyard be upgraded without restarting anyone.
 RENDER_REVISION = 1
+
+SERVICE_TYPE = "controlPlane.service.serviceType"
+# In the defaults alone. It is the address of a tenant that ends up with NodePort and names none.
+NODE_PORT_ADDRESS = "nodePortAddress"
+_MOST_REMEMBERED_BYTES = 16 * 1024
 
 LOAD_BALANCER_OPTIONS = (
     "controlPlane.service.allocateLoadBalancerNodePorts",
@@ -32,24 +41,46 @@ _SUPERSEDES = {
 }
 
 
-def current_defaults() -> Document:
+def current_defaults(service_type: str | None = None, node_port_address: str | None = None) -> Document:
+    """The arguments are the management cluster's settings."""
+    own = nested(SERVICE_TYPE, service_type) if service_type else {}
+    return merge(json.loads(_release_defaults()), own, {NODE_PORT_ADDRESS: node_port_address})
+
+
+@cache
+def _release_defaults() -> str:
     off = {name: {"enabled": False} for name in AddonsSpec.wire_names()}
     everything = TenantControlPlaneSpec.parse({"addons": off}).model_dump(mode="json")
-    return _compact(TenantControlPlaneSpec.parse(everything))
+    return json.dumps(_compact(TenantControlPlaneSpec.parse(everything)))
 
 
 def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id: UUID) -> TenantControlPlaneSpec:
-    """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal."""
+    """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal.
+
+    Tenants with the same layers share the result, so nothing in it may be changed.
+    """
+    layers = to_json([defaults, plan, spec])
+    combine = _combine if len(layers) > _MOST_REMEMBERED_BYTES else _combine_once
+    return combine(layers, str(tenant_id) if b"{id}" in layers else "")
+
+
+def _combine(layers: bytes, tenant_id: str) -> TenantControlPlaneSpec:
+    defaults, plan, spec = json.loads(layers)
     merged = without_switches(_over(_over(defaults, plan), spec))
+    if (address := merged.pop(NODE_PORT_ADDRESS, None)) and at_path(merged, SERVICE_TYPE) == "NodePort":
+        merged = merge(nested("networkProfile.address", address), merged)
     for route in ("ingress", "gateway"):
         if hostname := at_path(merged, path := f"controlPlane.{route}.hostname"):
-            merged = merge(merged, nested(path, hostname.replace("{id}", str(tenant_id))))
+            merged = merge(merged, nested(path, hostname.replace("{id}", tenant_id)))
     parsed = TenantControlPlaneSpec.parse(merged, "spec")
     document = merge(_compact(parsed), {"networkProfile": _ranges(parsed.network_profile)})
     for port in at_path(document, "controlPlane.service.additionalPorts") or ():
         port.setdefault("protocol", "TCP")
         port.setdefault("targetPort", port["port"])
     return TenantControlPlaneSpec.parse(document, "spec")
+
+
+_combine_once = lru_cache(maxsize=256)(_combine)
 
 
 def default_dns_addresses(service_cidrs: list[str]) -> list[str]:
@@ -60,7 +91,7 @@ def default_dns_addresses(service_cidrs: list[str]) -> list[str]:
 def _over(lower: Document, upper: Document) -> Document:
     dropped = [path for key, paths in _SUPERSEDES.items() if at_path(upper, key) is not None for path in paths]
     dropped += overruled_switches(upper)
-    if at_path(upper, "controlPlane.service.serviceType") not in (None, "LoadBalancer"):
+    if at_path(upper, SERVICE_TYPE) not in (None, "LoadBalancer"):
         dropped += LOAD_BALANCER_OPTIONS
     return merge(lower, *(nested(path, None) for path in dropped if at_path(lower, path) is not None), upper)
 

@@ -35,6 +35,8 @@ class ApiKeyRow(Base):
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
+    # Its row is kept for good, or the next adoption of the same key would bring it back to life.
+    is_adopted: Mapped[bool] = mapped_column(default=False)
 
     project: Mapped[ProjectRow | None] = relationship(lazy="joined")
 

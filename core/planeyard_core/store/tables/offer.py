@@ -40,6 +40,8 @@ class ClusterRow(Base):
 
     id: Mapped[Id]
     name: Mapped[UniqueText]
+    service_type: Mapped[str]
+    node_port_address: Mapped[str | None]
     first_node_port: Mapped[int]
     last_node_port: Mapped[int]
     backup_url: Mapped[str | None]

@@ -105,6 +105,7 @@ class TenantRow(Base):
     phase: Mapped[Phase]
     conditions: Mapped[list[Document]] = mapped_column(default=list)
     certificates: Mapped[list[Document]] = mapped_column(default=list)
+    first_expiry: Mapped[datetime | None] = mapped_column(index=True)
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
     service_url: Mapped[str | None]

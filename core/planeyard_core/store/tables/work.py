@@ -5,6 +5,7 @@ from uuid import UUID
 from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
+from planeyard_core.request_ids import current_request_id
 from planeyard_core.store.tables.base import Base
 
 
@@ -23,6 +24,10 @@ class WorkRow(Base):
 
     subject_id: Mapped[UUID] = mapped_column(primary_key=True)
     kind: Mapped[WorkKind]
+    project_id: Mapped[UUID | None]
+    # Of the last request that called for work, and whether that one still waits for its pass.
+    request_id: Mapped[str | None] = mapped_column(default=current_request_id)
+    is_asked: Mapped[bool] = mapped_column(default=False)
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     patrol_at: Mapped[datetime | None] = mapped_column(index=True)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)

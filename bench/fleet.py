@@ -1,0 +1,150 @@
+"""A hundred tenants and a thousand: time, memory, fairness, and the cost of waiting.
+
+Two cores cannot run that many API servers, so the node is cordoned and every pod stays unscheduled.
+"""
+
+import json
+import os
+import re
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+
+from bench.targets import at_most
+from planeyard_core.models.base import Document
+from planeyard_core.store.database import utc_now
+from planeyard_worker.kube.connect import management_client
+from planeyard_worker.kube.kinds import path_of
+from tests.support.installation import Installation, throwaway_installation
+from tests.support.waiting import until
+
+FEW, MANY = 100, 1000
+IDLE_SECONDS = 60
+BACKGROUND = ("worker", "dispatcher")
+
+
+def memory_mib(installation: Installation) -> float:
+    rollups = (Path(f"/proc/{installation.pid_of(name)}/smaps_rollup").read_text() for name in BACKGROUND)
+    return sum(int(re.findall(r"(?m)^Pss: +(\d+)", text)[0]) for text in rollups) / 1024
+
+
+def processor_seconds(installation: Installation) -> float:
+    stats = (
+        Path(f"/proc/{installation.pid_of(name)}/stat").read_text().rpartition(")")[2].split() for name in BACKGROUND
+    )
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_until_quiet(installation: Installation) -> None:
+    busy = """
+        SELECT 1 FROM work JOIN tenants ON id = subject_id
+        WHERE due_at <= now() OR lease_until IS NOT NULL OR conditions->0->>'reason' <> 'Unschedulable' LIMIT 1
+    """
+    until(lambda: not installation.sql(busy), "every tenant waits for a node", seconds=1800, period=1)
+
+
+def deployments_written(installation: Installation) -> dict[str, datetime]:
+    writes = (w for w in reversed(installation.writes_to_cluster()) if w["objectRef"]["resource"] == "deployments")
+    return {write["objectRef"]["name"]: datetime.fromisoformat(write["stageTimestamp"]) for write in writes}
+
+
+def floor(installation: Installation, tenant: Document) -> float:
+    """Four threads apply copies of one tenant's objects."""
+    namespace, cluster = tenant["status"]["namespace"], management_client(installation.sandbox.kubeconfig, 4)
+    found = installation.beside(tenant).items(
+        "secrets,configmaps,services,deployments", "--selector=planeyard.io/tenant-id"
+    )
+    for live in found:
+        live["metadata"] = {"name": live["metadata"]["name"], "namespace": namespace}
+        live.pop("status", None)
+        for allocated in ("clusterIP", "clusterIPs"):
+            live.get("spec", {}).pop(allocated, None)
+    # Without our label, their pods wake no dispatcher.
+    text = json.dumps([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}, *found])
+    text = text.replace("planeyard.io/tenant-id", "floor")
+    copies = [json.loads(text.replace(namespace, f"floor-{number}")) for number in range(FEW)]
+
+    def apply(manifests: list[Document]) -> None:
+        for manifest in manifests:
+            headers = {"Content-Type": "application/apply-patch+yaml"}
+            cluster.call("PATCH", path_of(manifest), manifest, query={"fieldManager": "floor"}, headers=headers)
+
+    started = time.monotonic()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(apply, copies))
+    return time.monotonic() - started
+
+
+def prepare(installation: Installation) -> Document:
+    """The first tenant opens the worker's connections."""
+    installation.kubectl("cordon", "sandbox")
+    first = installation.api.create("first")
+    wait_until_quiet(installation)
+    return first
+
+
+def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[float, list[float]]:
+    """Seconds to the last Deployment, and those that each tenant of another project took meanwhile."""
+    api, started, asked = installation.api, utc_now(), {}
+    api.make("projects", name="other")
+
+    def wait_for(share: float) -> None:
+        written = "SELECT count(endpoint) >= %s FROM tenants WHERE name LIKE 'fleet-%%'"
+        until(lambda: installation.sql(written, int(count * share))[0][0], "Deployments are written", 1800, period=1)
+
+    with ThreadPoolExecutor(4) as pool:
+        made = pool.map(api.create, (f"fleet-{number}" for number in range(count)))
+        for number in range(strangers):
+            wait_for((number + 0.25) / strangers)
+            asked[f"stranger-{number}"] = utc_now()
+            api.create(f"stranger-{number}", project="other")
+        list(made)
+    wait_for(1)
+    wait_until_quiet(installation)
+    written = deployments_written(installation)
+    last = max(moment for name, moment in written.items() if name.startswith("fleet-"))
+    return (last - started).total_seconds(), [(written[name] - at).total_seconds() for name, at in asked.items()]
+
+
+def idle(installation: Installation) -> tuple[float, int]:
+    """Cores used and writes made, in the state that the fleet would reach after some hours."""
+    installation.sql("UPDATE operations SET deadline_at = now() WHERE finished_at IS NULL")
+    installation.sql("UPDATE work SET due_at = now()")
+    wait_until_quiet(installation)
+    installation.sql("UPDATE work SET due_at = now() + random() * (due_at - now())")
+    writes, used = len(installation.writes_to_cluster()), processor_seconds(installation)
+    time.sleep(IDLE_SECONDS)
+    return (processor_seconds(installation) - used) / IDLE_SECONDS, len(installation.writes_to_cluster()) - writes
+
+
+def main() -> None:
+    with throwaway_installation("fleet") as installation:
+        bare = floor(installation, prepare(installation))
+        pods = ("pods", "--all-namespaces", "--field-selector=status.phase=Pending")
+        until(lambda: len(installation.kubectl("get", *pods).splitlines()) > FEW + 1, "the copies have their pods")
+        (few, _), few_mib = burst(installation, FEW), memory_mib(installation)
+    print(f"floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB")
+    met = [at_most("against the floor", few / bare, 2.5)]
+    with throwaway_installation("fleet") as installation:
+        prepare(installation)
+        many, strangers = burst(installation, MANY, strangers=5)
+        print(
+            f"{MANY} tenants {many:.1f} s; another project's: {' '.join(f'{one:.1f}' for one in strangers)} s",
+            flush=True,
+        )
+        (cores, writes), many_mib = idle(installation), memory_mib(installation)
+    met += [
+        at_most(f"{MANY} against {FEW}", many / few, 11),
+        at_most("slowest tenant of another project, seconds", max(strangers), 3),
+        at_most(f"MiB at {MANY}", many_mib, 450),
+        at_most(f"memory at {MANY} against {FEW}", many_mib / few_mib, 1.25),
+        at_most("cores while waiting", cores, 0.1),
+        at_most("writes while waiting", writes, 0),
+    ]
+    sys.exit(0 if all(met) else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

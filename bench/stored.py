@@ -1,0 +1,158 @@
+"""The API and the dashboard over 10,000 and 100,000 stored tenants: copies of one that was Ready, with no worker."""
+
+import asyncio
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+import grpc
+import httpx
+
+from bench.load import Http, Request, latencies, most_a_second
+from bench.targets import at_least, at_most
+from planeyard.v1.tenants_pb2 import GetTenantRequest
+from planeyard.v1.tenants_pb2_grpc import TenantServiceStub
+from planeyard_core.store.tables import Base
+from planeyard_sandbox.lifecycle import free_port
+from tests.support.dashboard import Dashboard
+from tests.support.installation import Installation, throwaway_installation
+from tests.support.waiting import until
+
+FEW, MANY, PROJECTS = 10_000, 100_000, 100
+RATE, MIXED_SECONDS, FLAT_OUT_SECONDS, ROUNDS = 200, 10, 3, 5
+PAGES = ("/dashboard", "/tenants", "/tenants?search=py-77", "/tenants?phase=Ready&project=p7", "/events", "/usage")
+
+_ID = "md5(n::text)::uuid"
+_COPIES = {
+    "tenants": {
+        "id": _ID,
+        **dict.fromkeys(("name", "namespace", "resource_name", "storage_name", "storage_user"), "'copy-' || n"),
+        "project_id": f"(SELECT id FROM projects WHERE name = 'p' || mod(n, {PROJECTS}))",
+    },
+    "operations": {"id": "gen_random_uuid()", "tenant_id": _ID},
+    "usage_spans": {"tenant_id": _ID},
+    "tenant_keys": {"tenant_id": _ID},
+    "work": {"subject_id": _ID},
+}
+
+
+def prepare(installation: Installation) -> str:
+    """Returns the id of the original. What would only compete for the cores is stopped."""
+    original = installation.api.settle(installation.api.create("original"))
+    for name in ("dispatcher", "worker"):
+        installation.control.stop(name)
+    installation.kubectl("delete", "namespace", original["status"]["namespace"])
+    for name in ("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kube-apiserver", "coredns"):
+        installation.control.stop(name, grace_seconds=1)
+    for number in range(PROJECTS):
+        installation.api.make("projects", name=f"p{number}")
+    return str(original["id"])
+
+
+def store_copies(installation: Installation, original: str, numbers: range) -> list[str]:
+    """Returns the ids of all copies."""
+    for table, changes in _COPIES.items():
+        columns = [column.name for column in Base.metadata.tables[table].columns if column.name != "position"]
+        owner = next(name for name, value in changes.items() if value == _ID)
+        values = ", ".join(changes.get(name, f"one.{name}") for name in columns)
+        source = f"{table} one, generate_series({numbers.start}, {numbers.stop - 1}) n WHERE one.{owner} = %s"
+        installation.sql(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM {source}", original)
+    for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
+        installation.sql(statement)
+    return [row[0] for row in installation.sql("SELECT id::text FROM tenants")]
+
+
+async def mixed_p99(port: int, token: str, ids: list[str]) -> dict[str, float]:
+    """Of every 20 requests, 18 get a tenant, one lists 20 and one creates. The median of the rounds' p99, in ms."""
+    http = Http(port, token)
+    requests: dict[str, Request] = {
+        "get": lambda: http.call("GET", f"/tenants/{random.choice(ids)}"),
+        "page": lambda: http.call("GET", f"/tenants?phase=Ready&pageSize=20&project=p{random.randrange(PROJECTS)}"),
+        "create": lambda: http.call("POST", "/tenants", f'{{"name": "t{uuid4().hex}"}}'),
+    }
+    twenty = [(name, requests[name]) for name in (*["get"] * 9, "page", *["get"] * 9, "create")]
+    await latencies(twenty * 10, RATE // 2)
+    rounds = [await latencies(twenty * (RATE * MIXED_SECONDS // 20), RATE) for _ in range(ROUNDS)]
+    return {
+        name: 1000 * statistics.median(statistics.quantiles(one[name], n=100, method="inclusive")[-1] for one in rounds)
+        for name in requests
+    }
+
+
+@contextmanager
+def bare_route(installation: Installation, path: str) -> Iterator[int]:
+    port = free_port()
+    settings = {"PLANEYARD_DATABASE_URL": installation.sandbox.database_url(), "PLANEYARD_HTTP_PORT": str(port)}
+
+    def answers() -> bool:
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success
+        return False
+
+    # A session of its own, as the sandbox has, so that the kernel shares the cores out alike.
+    with subprocess.Popen(
+        [sys.executable, "-m", "bench.bare_route"], env=os.environ | settings, start_new_session=True
+    ) as process:
+        try:
+            until(answers, "the bare route answers")
+            yield port
+        finally:
+            process.terminate()
+
+
+async def gets_a_second(installation: Installation, bare_port: int, token: str, ids: list[str]) -> dict[str, float]:
+    bare, rest = Http(bare_port, token), Http(installation.sandbox.state.http_port, token)
+    async with grpc.aio.insecure_channel(installation.sandbox.grpc_address) as channel:
+        stub, key = TenantServiceStub(channel), [("authorization", f"Bearer {token}")]
+        requests: dict[str, Request] = {
+            "bare": lambda: bare.call("GET", f"/tenants/{random.choice(ids)}"),
+            "REST": lambda: rest.call("GET", f"/tenants/{random.choice(ids)}"),
+            "gRPC": lambda: stub.GetTenant(GetTenantRequest(id=random.choice(ids)), metadata=tuple(key)),
+        }
+        rounds = [
+            {name: await most_a_second(one, FLAT_OUT_SECONDS) for name, one in requests.items()} for _ in range(ROUNDS)
+        ]
+    return {name: statistics.median(one[name] for one in rounds) for name in requests}
+
+
+def show_pages(installation: Installation, original: str) -> None:
+    dashboard = Dashboard(installation.sandbox.url, installation.api.token)
+    for path in (*PAGES, f"/tenants/{original}"):
+        seconds = []
+        for _ in range(11):
+            started = time.monotonic()
+            dashboard.get(path.removeprefix("/dashboard")).raise_for_status()
+            seconds.append(time.monotonic() - started)
+        print(f"  {path[:32]:32} {1000 * statistics.median(seconds):4.0f} ms", flush=True)
+
+
+def main() -> None:
+    p99 = {}
+    with throwaway_installation("stored") as installation:
+        original, port = prepare(installation), installation.sandbox.state.http_port
+        token = installation.api.with_key("admin", requestsPerMinute=1_000_000).token
+        for numbers in (range(FEW), range(FEW, MANY)):
+            ids = store_copies(installation, original, numbers)
+            print(f"{numbers.stop} stored")
+            show_pages(installation, original)
+            p99[numbers.stop] = asyncio.run(mixed_p99(port, token, ids))
+            print("  p99:", ", ".join(f"{name} {ms:.1f} ms" for name, ms in p99[numbers.stop].items()), flush=True)
+        with bare_route(installation, f"/tenants/{original}") as bare_port:
+            rates = asyncio.run(gets_a_second(installation, bare_port, token, ids))
+    print("gets a second:", ", ".join(f"{name} {rate:.0f}" for name, rate in rates.items()))
+    met = [
+        at_least("REST against bare", rates["REST"] / rates["bare"], 0.5),
+        at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 1),
+        *(at_most(f"p99 of {name}, {MANY} against {FEW}", p99[MANY][name] / ms, 1.5) for name, ms in p99[FEW].items()),
+    ]
+    sys.exit(0 if all(met) else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Removes what ended long ago. A row stays for as long as another points at it, such as a tenant with a backup."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.store import tables
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import Base, TenantRow
+
+_BATCH = 1000
+
+
+def prune_history(session: Session, kept_for: timedelta) -> bool:
+    """Removes a batch from each table. Whether there may be more."""
+    has_more = False
+    for row_type, has_ended in _endings(utc_now() - kept_for).items():
+        table = Base.metadata.tables[row_type.__tablename__]
+        (key,) = table.primary_key
+        pointers = (fk for other in Base.metadata.sorted_tables for fk in other.foreign_keys if fk.column is key)
+        is_free = [~exists().where(fk.parent == key) for fk in pointers if fk.ondelete != "CASCADE"]
+        batch = select(key).where(has_ended, *is_free).limit(_BATCH).with_for_update(of=table, skip_locked=True)
+        removed = session.scalars(delete(table).where(key.in_(batch.correlate(None))).returning(key)).all()
+        if removed and key.name == "id":
+            session.execute(delete(tables.WorkRow).where(tables.WorkRow.subject_id.in_(removed)))
+            session.execute(delete(tables.RequestRateRow).where(tables.RequestRateRow.api_key_id.in_(removed)))
+        has_more |= len(removed) == _BATCH
+    return has_more
+
+
+def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
+    """Those that point come before what they point at."""
+    grant, operation, transfer, key = tables.GrantRow, tables.OperationRow, tables.TransferRow, tables.ApiKeyRow
+    is_erased = and_(TenantRow.deleted_at < before, ~TenantRow.storage_left_behind)
+    # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
+    has_dependants = or_(
+        *(
+            exists().where(row.tenant_id == TenantRow.id)
+            for row in (tables.BackupRow, transfer, grant, tables.UsageSpanRow)
+        )
+    )
+    is_needed = exists().where(
+        TenantRow.id == operation.tenant_id, TenantRow.generation == operation.generation, ~is_erased | has_dependants
+    )
+    return {
+        tables.UsageSpanRow: tables.UsageSpanRow.ended_at < before,
+        grant: grant.expires_at < before,
+        tables.SpareStorageRow: tables.SpareStorageRow.erased_at < before,
+        transfer: and_(transfer.stage_since < before, ~exists().where(TenantRow.transfer_id == transfer.id)),
+        tables.BackupRow: tables.BackupRow.deleted_at < before,
+        operation: and_(operation.finished_at < before, ~is_needed),
+        TenantRow: is_erased,
+        key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
+        **{row: row.deleted_at < before for row in (tables.ProjectRow, tables.PlanRow)},
+        tables.DataStoreRow: tables.DataStoreRow.deleted_at < before,
+    }

@@ -1,0 +1,37 @@
+# What each process may do on the management cluster. Server-side apply needs create and patch.
+dispatcher:
+  - {apiGroups: [""], resources: [namespaces, pods, services, secrets, configmaps, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: [list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes], verbs: [list, watch]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes, datastores], verbs: [list, watch]}
+  - &read-crds
+    apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [tenantcontrolplanes.kamaji.clastix.io, datastores.kamaji.clastix.io]
+    verbs: [get]
+
+worker:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [services, secrets, configmaps], verbs: &manage [get, list, create, patch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments], verbs: *manage}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: *manage}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: *manage}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes], verbs: *manage}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes], verbs: [get, create, patch, update]}
+  - {apiGroups: [kamaji.clastix.io], resources: [datastores], verbs: [get, update]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes/status, tenantcontrolplanes/finalizers, datastores/status], verbs: [update]}
+  - *read-crds
+  # Beside listing pods, these are for SQLite: its volumes, and the pod that erases one.
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: *manage}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, patch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
+
+setup:
+  - <<: *read-crds
+    verbs: [get, create, patch]
