@@ -1,11 +1,17 @@
 """Clients that take as little as they can from the cores that they share with the server."""
 
 import asyncio
+import itertools
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+
+from google.protobuf.message import Message
 
 Request = Callable[[], Awaitable[object]]
+
+_DATA, _HEADERS, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 4, 6, 8
+_END, _ACKNOWLEDGED, _END_HEADERS = 1, 1, 4
 
 
 class Http:
@@ -25,6 +31,48 @@ class Http:
         self._idle.append((reader, writer, time.monotonic()))
         if not head.startswith(b"HTTP/1.1 2"):
             raise RuntimeError(f"{method} {path}: {answer!r}")
+
+
+class Grpc:
+    """Just enough HTTP/2 for one call at a time on a connection, since Python's own client is costly."""
+
+    def __init__(self, port: int, token: str, method: str) -> None:
+        self._port = port
+        pseudo = {":method": "POST", ":scheme": "http", ":path": method, ":authority": "bench"}
+        headers = pseudo | {"content-type": "application/grpc", "te": "trailers", "authorization": f"Bearer {token}"}
+        literals = (f"\0{chr(len(name))}{name}{chr(len(value))}{value}" for name, value in headers.items())
+        self._headers = "".join(literals).encode()
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter, Iterator[int]]] = []
+
+    async def call(self, request: Message) -> None:
+        reader, writer, streams = connection = self._idle.pop() if self._idle else await self._connect()
+        stream, body, answered = (
+            next(streams),
+            b"\0" + request.ByteSize().to_bytes(4) + request.SerializeToString(),
+            False,
+        )
+        writer.write(_frame(_HEADERS, _END_HEADERS, stream, self._headers) + _frame(_DATA, _END, stream, body))
+        while True:
+            head = await reader.readexactly(9)
+            kind, flags, payload = head[3], head[4], await reader.readexactly(int.from_bytes(head[:3]))
+            answered |= kind == _DATA
+            if kind in (_SETTINGS, _PING) and not flags:
+                writer.write(_frame(kind, _ACKNOWLEDGED, 0, payload if kind == _PING else b""))
+            if kind == _HEADERS and flags & _END:
+                break
+        self._idle.append(connection)
+        if not answered:
+            raise RuntimeError(f"the call was refused: {payload!r}")
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter, Iterator[int]]:
+        reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
+        writer.write(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + _frame(_SETTINGS, 0, 0, b""))
+        writer.write(_frame(_WINDOW_UPDATE, 0, 0, (2**30).to_bytes(4)))
+        return reader, writer, itertools.count(1, 2)
+
+
+def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
+    return len(payload).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + payload
 
 
 async def most_a_second(request: Request, seconds: float, clients: int = 8) -> float:

@@ -11,13 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
-import grpc
 import httpx
 
-from bench.load import Http, Request, latencies, most_a_second
+from bench.load import Grpc, Http, Request, latencies, most_a_second
 from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
-from planeyard.v1.tenants_pb2_grpc import TenantServiceStub
 from planeyard_core.store.tables import Base
 from planeyard_sandbox.lifecycle import free_port
 from tests.support.dashboard import Dashboard
@@ -69,16 +67,16 @@ def store_copies(installation: Installation, original: str, numbers: range) -> l
 
 
 async def mixed_p99(port: int, token: str, ids: list[str]) -> dict[str, float]:
-    """Of every 20 requests, 18 get a tenant, one lists 20 and one creates. The median of the rounds' p99, in ms."""
+    """Of every 40 requests, 38 get a tenant, one lists 20 and one creates. The median of the rounds' p99, in ms."""
     http = Http(port, token)
     requests: dict[str, Request] = {
         "get": lambda: http.call("GET", f"/tenants/{random.choice(ids)}"),
         "page": lambda: http.call("GET", f"/tenants?phase=Ready&pageSize=20&project=p{random.randrange(PROJECTS)}"),
         "create": lambda: http.call("POST", "/tenants", f'{{"name": "t{uuid4().hex}"}}'),
     }
-    twenty = [(name, requests[name]) for name in (*["get"] * 9, "page", *["get"] * 9, "create")]
-    await latencies(twenty * 10, RATE // 2)
-    rounds = [await latencies(twenty * (RATE * MIXED_SECONDS // 20), RATE) for _ in range(ROUNDS)]
+    forty = [(name, requests[name]) for name in (*["get"] * 19, "page", *["get"] * 19, "create")]
+    await latencies(forty * 5, RATE // 2)
+    rounds = [await latencies(forty * (RATE * MIXED_SECONDS // 40), RATE) for _ in range(ROUNDS)]
     return {
         name: 1000 * statistics.median(statistics.quantiles(one[name], n=100, method="inclusive")[-1] for one in rounds)
         for name in requests
@@ -108,16 +106,15 @@ def bare_route(installation: Installation, path: str) -> Iterator[int]:
 
 async def gets_a_second(installation: Installation, bare_port: int, token: str, ids: list[str]) -> dict[str, float]:
     bare, rest = Http(bare_port, token), Http(installation.sandbox.state.http_port, token)
-    async with grpc.aio.insecure_channel(installation.sandbox.grpc_address) as channel:
-        stub, key = TenantServiceStub(channel), [("authorization", f"Bearer {token}")]
-        requests: dict[str, Request] = {
-            "bare": lambda: bare.call("GET", f"/tenants/{random.choice(ids)}"),
-            "REST": lambda: rest.call("GET", f"/tenants/{random.choice(ids)}"),
-            "gRPC": lambda: stub.GetTenant(GetTenantRequest(id=random.choice(ids)), metadata=tuple(key)),
-        }
-        rounds = [
-            {name: await most_a_second(one, FLAT_OUT_SECONDS) for name, one in requests.items()} for _ in range(ROUNDS)
-        ]
+    rpc = Grpc(installation.sandbox.state.grpc_port, token, "/planeyard.v1.TenantService/GetTenant")
+    requests: dict[str, Request] = {
+        "bare": lambda: bare.call("GET", f"/tenants/{random.choice(ids)}"),
+        "REST": lambda: rest.call("GET", f"/tenants/{random.choice(ids)}"),
+        "gRPC": lambda: rpc.call(GetTenantRequest(id=random.choice(ids))),
+    }
+    rounds = [
+        {name: await most_a_second(one, FLAT_OUT_SECONDS) for name, one in requests.items()} for _ in range(ROUNDS)
+    ]
     return {name: statistics.median(one[name] for one in rounds) for name in requests}
 
 
@@ -150,6 +147,8 @@ def main() -> None:
         at_least("REST against bare", rates["REST"] / rates["bare"], 0.5),
         at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 1),
         *(at_most(f"p99 of {name}, {MANY} against {FEW}", p99[MANY][name] / ms, 1.5) for name, ms in p99[FEW].items()),
+        # A server that falls behind has a p99 that grows with the length of the run, and ratios that mean nothing.
+        at_most("the worst p99, in seconds", max(max(one.values()) for one in p99.values()) / 1000, 1),
     ]
     sys.exit(0 if all(met) else "A target was missed.")
 

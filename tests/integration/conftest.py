@@ -1,6 +1,8 @@
 """These tests share the sandbox's PostgreSQL server, but have databases of their own, which no worker reads."""
 
+import asyncio
 import os
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -22,7 +24,7 @@ from planeyard_core.store.schema import migrate
 from planeyard_core.store.vault import ORIGINAL, Vault, new_master_key
 from planeyard_sandbox.lifecycle import free_port
 from tests.support.grpc_client import Rpc
-from tests.support.rest import Rest
+from tests.support.rest import NO_TLS, Rest
 from tests.support.waiting import until
 
 
@@ -47,7 +49,10 @@ class Store:
 
     @cached_property
     def admin(self):
-        return self.services.api_keys.authenticate(f"Bearer {self.key}")
+        return self.caller(self.key)
+
+    def caller(self, key):
+        return asyncio.run(self.services.api_keys.authenticate(f"Bearer {key}"))
 
     @property
     def environment(self):
@@ -159,21 +164,23 @@ def store(empty_store, catalog):
 
 
 @contextmanager
-def new_server(installation, catalog, folder):
+def new_server(installation, catalog, folder, **settings):
     """The real API process, with no Redis, no worker and no cluster."""
     with new_store(installation) as store:
         fill(store, catalog)
         http_port, grpc_port = free_port(), free_port()
         ports = {"PLANEYARD_HTTP_PORT": str(http_port), "PLANEYARD_GRPC_PORT": str(grpc_port)}
-        log, url = folder / "log", f"http://127.0.0.1:{http_port}"
+        ca = settings.get("PLANEYARD_TLS_CERT_FILE")
+        tls = ssl.create_default_context(cafile=ca) if ca else NO_TLS
+        log, url = folder / "log", f"{'https' if ca else 'http'}://127.0.0.1:{http_port}"
         with log.open("w") as output:
             command = [sys.executable, "-m", "planeyard_cli", "serve", "api"]
-            process = subprocess.Popen(command, env=store.environment | ports, stdout=output, stderr=output)
+            process = subprocess.Popen(command, env=store.environment | ports | settings, stdout=output, stderr=output)
 
         def answers():
             assert process.poll() is None, log.read_text()
             with suppress(httpx.TransportError):
-                return httpx.get(f"{url}/readyz", trust_env=False).is_success
+                return httpx.get(f"{url}/readyz", verify=tls, trust_env=False).is_success
 
         try:
             until(answers, "the API answers")

@@ -53,7 +53,7 @@ async def _serve(handler: Page, role: Role | None, request: Request) -> Response
     in_thread = partial(to_thread.run_sync, limiter=request.app.state.threads)
     try:
         if role:
-            visit.caller = await in_thread(visit.services.sessions.resume, visit.session)
+            visit.caller = await visit.services.sessions.resume(visit.session)
             visit.caller.require(role)
         if visit.is_post:
             _require_own_origin(request)

@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import urlencode
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from anyio import from_thread
 from starlette.requests import Request
@@ -16,6 +16,7 @@ from planeyard_api.statuses import status_of
 from planeyard_core.errors import PlaneyardError, RateLimitedError
 from planeyard_core.models.base import Input
 from planeyard_core.models.requests import Caller, PageQuery, Role
+from planeyard_core.models.tenant import Tenant
 from planeyard_core.services import Services
 
 ROOT = "/dashboard"
@@ -67,6 +68,9 @@ class Visit:
     def wait_for(self, call: Coroutine[Any, Any, T]) -> T:
         """Pages run in threads, and a few services on the event loop."""
         return from_thread.run(lambda: call)
+
+    def tenant(self, tenant_id: UUID) -> Tenant:
+        return self.wait_for(self.services.tenants.get(self.caller, tenant_id))
 
     def render(self, template: str, status: int = HTTPStatus.OK, /, **context: object) -> Response:
         shared = {"visit": self, "root": ROOT, "caller": getattr(self, "caller", None), "nonce": uuid4().hex}

@@ -1,6 +1,5 @@
 """What surrounds every call: the API key, unknown fields, and refusals as `google.rpc` details."""
 
-import asyncio
 import functools
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
@@ -104,7 +103,7 @@ def streaming_rpc(
 
 async def _accept(servicer: Servicer, request: Request, context: Context) -> Call[Request]:
     metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
-    caller = await asyncio.to_thread(servicer.services.api_keys.authenticate, metadata.get("authorization"))
+    caller = await servicer.services.api_keys.authenticate(metadata.get("authorization"))
     refuse_unknown_fields(request)
     return Call(request, caller, to_document(request), metadata)
 

@@ -15,6 +15,7 @@ from planeyard.v1 import spec_pb2
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document, Model, clip, unknown_field
 from planeyard_core.models.documents import checked
+from planeyard_core.models.files import FilesView
 from planeyard_core.models.merge import at_path, merge
 from planeyard_core.models.spec import TenantControlPlaneSpec
 
@@ -44,7 +45,9 @@ def _setter(attribute: str, field: Any) -> _Setter:
     name, inner = field.name, field.message_type
 
     def by_json(message: Message, value: Any, model: Model) -> None:
-        if value or isinstance(value, Model) or (inner and inner.name == "Struct"):
+        if isinstance(value, FilesView) and not (value.config_maps or value.secrets):
+            getattr(message, name).SetInParent()
+        elif value or not field.is_repeated:
             json_format.ParseDict(model.model_dump(mode="json", include={attribute}, exclude_unset=True), message)
 
     def nested(message: Message, value: Any, _: Model) -> None:
@@ -64,7 +67,7 @@ def _setter(attribute: str, field: Any) -> _Setter:
         stamp.seconds, stamp.nanos = int(value.timestamp()), value.microsecond * 1000
 
     def plain(message: Message, value: Any, _: Model) -> None:
-        setattr(message, name, str(value) if isinstance(value, UUID | str) else value)
+        setattr(message, name, str(value) if type(value) is UUID else value)
 
     if inner is None:
         return by_json if field.is_repeated else plain

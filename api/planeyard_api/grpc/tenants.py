@@ -25,7 +25,7 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def GetTenant(self, call: Call[pb.GetTenantRequest]) -> pb.GetTenantResponse:
-        tenant = await to_thread(self.services.tenants.get, call.caller, call.uuid("id"))
+        tenant = await self.services.tenants.get(call.caller, call.uuid("id"))
         return pb.GetTenantResponse(tenant=to_message(tenant, pb.Tenant()))
 
     @rpc
@@ -49,7 +49,7 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def GetTenantScale(self, call: Call[pb.GetTenantScaleRequest]) -> pb.GetTenantScaleResponse:
-        tenant = await to_thread(self.services.tenants.get, call.caller, call.uuid("id"))
+        tenant = await self.services.tenants.get(call.caller, call.uuid("id"))
         replicas = tenant.effective_spec.control_plane.deployment.replicas
         return pb.GetTenantScaleResponse(replicas=replicas, etag=tenant.etag)
 

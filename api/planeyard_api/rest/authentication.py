@@ -1,7 +1,5 @@
 """Closed by default: a route is open only if it is listed here, and no body is read before the key is checked."""
 
-import asyncio
-
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -22,7 +20,7 @@ class RequireApiKey:
         if scope["type"] == "http" and not _is_open(scope["path"]):
             authorization = Headers(scope=scope).get("authorization")
             try:
-                scope["caller"] = await asyncio.to_thread(self._api_keys.authenticate, authorization)
+                scope["caller"] = await self._api_keys.authenticate(authorization)
             except PlaneyardError as error:
                 await problem_response(error)(scope, receive, send)
                 return

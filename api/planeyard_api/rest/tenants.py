@@ -57,8 +57,8 @@ def list_tenants(parameters: Annotated[_ListParameters, Query()], caller: Callin
 
 
 @router.get("/{id}", response_model=Tenant, responses=documented(404))
-def get_tenant(tenant_id: PathId, caller: Calling, services: Using) -> Response:
-    return answer(services.tenants.get(caller, tenant_id))
+async def get_tenant(tenant_id: PathId, caller: Calling, services: Using) -> Response:
+    return answer(await services.tenants.get(caller, tenant_id))
 
 
 @router.patch("/{id}", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
@@ -78,8 +78,8 @@ def delete_tenant(
 
 
 @router.get("/{id}/scale", response_model=Scale, responses=documented(404))
-def get_tenant_scale(tenant_id: PathId, caller: Calling, services: Using) -> Response:
-    tenant = services.tenants.get(caller, tenant_id)
+async def get_tenant_scale(tenant_id: PathId, caller: Calling, services: Using) -> Response:
+    tenant = await services.tenants.get(caller, tenant_id)
     scale = Scale(replicas=tenant.effective_spec.control_plane.deployment.replicas)
     return answer(scale, ETag=f'"{tenant.etag}"')
 

@@ -23,8 +23,8 @@ from planeyard_core.store.tables import ApiKeyRow, ProjectRow
 
 
 class ApiKeyService(Service):
-    def authenticate(self, authorization: str | None) -> Caller:
-        return authenticate(self._database, authorization)
+    async def authenticate(self, authorization: str | None) -> Caller:
+        return await authenticate(self._database, authorization)
 
     def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:

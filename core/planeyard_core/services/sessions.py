@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import UnauthenticatedError
 from planeyard_core.models.requests import Caller
-from planeyard_core.services.authentication import admission, admit, authenticate, digest_of
+from planeyard_core.services.authentication import admission, admit, digest_of
 from planeyard_core.services.base import Service
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ApiKeyRow, SessionRow
@@ -23,18 +23,18 @@ _BY_SESSION = admission(ApiKeyRow.id == _OPEN.scalar_subquery())
 
 
 class SessionService(Service):
-    def open(self, key: str) -> str:
+    def open(self, caller: Caller) -> str:
         """Returns the session's token, which is stored as a digest."""
-        key_id, token = authenticate(self._database, f"Bearer {key}").key_id, secrets.token_urlsafe(32)
+        key_id, token = caller.key_id, secrets.token_urlsafe(32)
         newest_first = select(SessionRow.digest).filter_by(api_key_id=key_id).order_by(SessionRow.expires_at.desc())
         with self._database.transaction() as session:
             session.execute(delete(SessionRow).where(SessionRow.digest.in_(newest_first.offset(MAX_PER_KEY - 1))))
             session.add(SessionRow(digest=digest_of(token), api_key_id=key_id, expires_at=utc_now() + LIFETIME))
         return token
 
-    def resume(self, token: str) -> Caller:
+    async def resume(self, token: str) -> Caller:
         """Counts as one of the key's requests."""
-        if (caller := admit(self._database, _BY_SESSION, token)) is None:
+        if (caller := await admit(self._database, _BY_SESSION, token)) is None:
             raise UnauthenticatedError("SignedOut", "You are not signed in.")
         return caller
 

@@ -34,10 +34,11 @@ from planeyard_core.services.tenant_rows import lock_for_change, no_such_tenant
 from planeyard_core.services.tenant_views import LIVING_TENANTS, view_of_columns
 from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.store import work
+from planeyard_core.store.database import HotStatement
 from planeyard_core.store.tables import TenantRow
 
-_ONE = LIVING_TENANTS.where(TenantRow.id == bindparam("tenant"))
-_ONE_OF_PROJECT = _ONE.where(TenantRow.project_id == bindparam("project"))
+_BY_ID = LIVING_TENANTS.where(TenantRow.id == bindparam("tenant"))
+_ONE, _ONE_OF_PROJECT = HotStatement(_BY_ID), HotStatement(_BY_ID.where(TenantRow.project_id == bindparam("project")))
 
 
 class TenantService(Service):
@@ -50,10 +51,9 @@ class TenantService(Service):
                 lambda: writer.view(writer.create(request), dry_run=options.dry_run),
             )
 
-    def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
+    async def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
         reading = _ONE if caller.is_admin else _ONE_OF_PROJECT
-        with self._database.one_statement() as connection:
-            found = connection.execute(reading, {"tenant": tenant_id, "project": caller.project_id}).one_or_none()
+        found = await self._database.fetch(reading, tenant=tenant_id, project=caller.project_id)
         if found is None:
             raise no_such_tenant(tenant_id)
         return view_of_columns(found, self._vault)

@@ -3,7 +3,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 import yaml
+
+from planeyard_core.errors import UnauthenticatedError
 
 
 def planeyard(*arguments, env):
@@ -22,7 +25,7 @@ def test_an_empty_database_becomes_an_installation(empty_store, catalog, tmp_pat
     assert planeyard("admin", "seed", file, env=env).returncode == 0
     key = planeyard("admin", "create-key", "portal", env=env).stdout.strip()
 
-    assert empty_store.services.api_keys.authenticate(f"Bearer {key}")
+    assert empty_store.caller(key)
     assert empty_store.sql("SELECT name FROM plans WHERE is_default") == [("standard",)]
     assert planeyard("admin", "revoke-key", "portal", env=env).returncode == 0
     assert "no API key named 'portal'" in planeyard("admin", "revoke-key", "portal", env=env).stderr
@@ -47,3 +50,21 @@ def test_the_protos_pass_buf_lint(installation):
     result = subprocess.run([buf, "lint", Path(__file__).parents[3] / "proto"], capture_output=True, text=True)
 
     assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_a_key_from_a_secret_is_adopted_once_replaced_by_the_next_and_never_revived(store):
+    first, second = "a" * 32, "b" * 32
+
+    def adopt(key):
+        return planeyard("admin", "adopt-key", "first", env=store.environment | {"PLANEYARD_ADMIN_KEY": key})
+
+    refused = adopt("hunter2")
+    assert (refused.returncode, "PLANEYARD_ADMIN_KEY: must be 32" in refused.stderr) == (1, True)
+    adopt(f"{first}\n")
+    assert store.caller(first).is_admin
+    adopt(second)
+
+    assert "left as it is" in adopt(first).stdout
+    assert store.caller(second).is_admin
+    with pytest.raises(UnauthenticatedError, match="revoked"):
+        store.caller(first)

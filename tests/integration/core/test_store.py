@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
@@ -14,6 +15,7 @@ from planeyard_core.services.catalog import seed
 from planeyard_core.services.idempotency import forget_old_replays
 from planeyard_core.store.schema import migrate, require_current_schema
 from planeyard_core.store.tables import Base
+from tests.support.specs import network, service
 
 
 def create(store, name, key=None):
@@ -50,7 +52,7 @@ def test_editing_a_plan_changes_no_tenant_that_exists(store, catalog):
 
     seed(store.database, store.vault, Catalog.parse(edited))
 
-    assert store.services.tenants.get(store.admin, old.id) == old
+    assert asyncio.run(store.services.tenants.get(store.admin, old.id)) == old
     assert create(store, "new").effective_spec.network_profile.port == 443
 
 
@@ -98,3 +100,27 @@ def test_a_refresh_adopts_the_plan_but_not_what_the_data_and_the_address_rest_on
     assert new.effective_spec.document() == merge(
         old.effective_spec.document(), {"networkProfile": {"certSANs": ["new.test"]}}
     )
+
+
+def test_the_cluster_gives_its_service_type_and_address_to_new_tenants_that_have_none(store, catalog):
+    def reached(tenant):
+        return tenant.effective_spec.control_plane.service.service_type, tenant.effective_spec.network_profile.address
+
+    def made(name, spec):
+        return store.services.tenants.create(
+            store.admin, TenantCreate.parse({"name": name, "spec": spec}), WriteOptions()
+        )
+
+    old = create(store, "old")
+    with pytest.raises(InvalidError, match="nodePortAddress: is required"):
+        seed(store.database, store.vault, Catalog.parse(catalog | {"serviceType": "NodePort"}))
+    seed(
+        store.database,
+        store.vault,
+        Catalog.parse(catalog | {"serviceType": "NodePort", "nodePortAddress": "192.0.2.1"}),
+    )
+
+    assert reached(create(store, "new")) == ("NodePort", "192.0.2.1")
+    assert reached(made("own", network(address="192.0.2.2"))) == ("NodePort", "192.0.2.2")
+    assert reached(made("balanced", service(serviceType="LoadBalancer"))) == ("LoadBalancer", None)
+    assert reached(store.services.upkeep.refresh(store.admin, old.id, WriteOptions())) == ("ClusterIP", None)

@@ -65,12 +65,12 @@ def test_a_session_ends_with_its_key_its_time_or_a_sign_out(server, api, member,
 
 
 def test_a_key_keeps_only_its_newest_sessions(server, member, customer):
-    sessions = server.store.services.sessions
+    sessions, caller = server.store.services.sessions, server.store.caller(member.token)
     for _ in range(MAX_PER_KEY - 1):
-        sessions.open(member.token)
+        sessions.open(caller)
     assert is_signed_in(customer)
 
-    sessions.open(member.token)
+    sessions.open(caller)
 
     assert not is_signed_in(customer)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.rendering import render
+from tests.support.rendering import effective, render
 from tests.support.strategies import valid_specs
 
 PRINT_MANIFESTS = """
@@ -43,3 +43,14 @@ def test_every_process_renders_the_same():
         return subprocess.check_output([sys.executable, "-c", PRINT_MANIFESTS], env=env, cwd=Path(__file__).parents[3])
 
     assert printed("1") == printed("2") == printed("3")
+
+
+@given(valid_specs)
+def test_rendering_leaves_the_spec_as_it_was_since_tenants_share_it(spec):
+    before = effective(spec).model_dump_json()
+
+    rendered = render(spec)
+    assert rendered.manifests()
+    assert rendered.inside()
+
+    assert effective(spec).model_dump_json() == before

@@ -25,7 +25,7 @@ def credentials(visit: Visit, tenant_id: UUID) -> Response:
     return visit.render(
         "grants",
         title="Kubeconfigs",
-        tenant=visit.services.tenants.get(visit.caller, tenant_id),
+        tenant=visit.tenant(tenant_id),
         page=page,
         noun="kubeconfig",
     )
@@ -37,7 +37,7 @@ def join_tokens(visit: Visit, tenant_id: UUID) -> Response:
     return visit.render(
         "grants",
         title="Join tokens",
-        tenant=visit.services.tenants.get(visit.caller, tenant_id),
+        tenant=visit.tenant(tenant_id),
         page=page,
         noun="join token",
     )
@@ -45,7 +45,7 @@ def join_tokens(visit: Visit, tenant_id: UUID) -> Response:
 
 @pages.form("/kubeconfigs/new", Role.MEMBER)
 def new_credential(visit: Visit, tenant_id: UUID) -> Form:
-    name = visit.services.tenants.get(visit.caller, tenant_id).name
+    name = visit.tenant(tenant_id).name
 
     def run(document: Document, options: WriteOptions) -> Response:
         # A download leaves the form open, and the next click is for another file.
@@ -61,7 +61,7 @@ def new_credential(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/join-tokens/new", Role.MEMBER)
 def new_join_token(visit: Visit, tenant_id: UUID) -> Form:
-    title = f"Join a node to {visit.services.tenants.get(visit.caller, tenant_id).name}"
+    title = f"Join a node to {visit.tenant(tenant_id).name}"
 
     def run(document: Document, options: WriteOptions) -> Response:
         request = JoinTokenCreate.parse(document)

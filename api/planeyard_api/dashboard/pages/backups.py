@@ -26,7 +26,7 @@ def back_up(visit: Visit, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.backups.create(visit.caller, tenant_id, BackupCreate.parse(document), options)
 
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     intro = "An encrypted copy of all its objects is made while it serves."
     return tenant_form(tenant, "Back up", intro, run, lifetime(None, "Never"))
 

@@ -20,7 +20,7 @@ def sign_in(visit: Visit) -> Response:
     if not (key := visit.posted.get("key", "").strip()):
         return _ask(visit, "Enter an API key.", HTTPStatus.UNPROCESSABLE_ENTITY)
     try:
-        token = visit.services.sessions.open(key)
+        token = visit.services.sessions.open(visit.wait_for(visit.services.api_keys.authenticate(f"Bearer {key}")))
     except UnauthenticatedError as error:
         return _ask(visit, error.message, HTTPStatus.FORBIDDEN)
     visit.services.sessions.close(visit.session)

@@ -29,7 +29,7 @@ def show(visit: Visit, tenant_id: UUID) -> Response:
     backups = services.backups.list(caller, BackupQuery.parse(its | {"pageSize": 5}), newest_first=True)
     shared = {"tenant_id": tenant_id, "events": events, "backups": backups}
     try:
-        tenant = services.tenants.get(caller, tenant_id)
+        tenant = visit.tenant(tenant_id)
     except NotFoundError:
         names = [event.data["tenantName"] for event in events] + [backup.tenant_name for backup in backups.items]
         if not names:

@@ -44,7 +44,7 @@ def _effect(before: Tenant, after: Tenant) -> Preview:
 
 @pages.form("/scale", Role.MEMBER)
 def scale(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     plan, now = (
         visit.services.plans.get(visit.caller, tenant.plan),
         tenant.effective_spec.control_plane.deployment.replicas,
@@ -61,7 +61,7 @@ def scale(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/upgrade", Role.MEMBER)
 def upgrade(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     offered = [version.name for version in visit.services.versions.list(visit.caller, EVERYTHING).items]
     wanted, running = tenant.effective_spec.kubernetes.version, tenant.status.version
     reachable = named([wanted, *(name for name in offered if not any(version_faults(name, offered, running)))])
@@ -73,7 +73,7 @@ def upgrade(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/move", Role.ADMIN)
 def move(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     stores = visit.services.datastores.list(visit.caller, EVERYTHING).items
     others = {s.name: f"{s.name} ({s.spec.driver})" for s in stores if s.spec and s.name != tenant.status.data_store}
     hint = f"It is on {tenant.status.data_store}." + ("" if others else " There is no other yet.")
@@ -84,7 +84,7 @@ def move(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/spec", Role.MEMBER)
 def edit_spec(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
 
     def run(document: Document, options: WriteOptions) -> Tenant:
         return visit.services.tenants.replace_spec(visit.caller, tenant_id, document.get("spec", {}), options)
@@ -105,7 +105,7 @@ def edit_spec(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/settings", Role.MEMBER)
 def settings(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     plans = named(plan.name for plan in visit.services.plans.list(visit.caller, EVERYTHING).items)
     fields = [
         Field("plan", "Plan", Kind.CHOICE, tenant.plan, "Another plan may restart its pods.", plans, required=True),
@@ -131,7 +131,7 @@ def settings(visit: Visit, tenant_id: UUID) -> Form:
 
 @pages.form("/refresh", Role.MEMBER)
 def refresh(visit: Visit, tenant_id: UUID) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     run = partial(visit.services.upkeep.refresh, visit.caller, tenant_id)
     intro = "It takes its plan as that is today, and the newest defaults and images. Its pods may be replaced."
     form = tenant_form(tenant, "Refresh", intro, lambda _, options: run(options))
@@ -145,7 +145,7 @@ def suspend(visit: Visit, tenant_id: UUID) -> Form:
 
     reason = Field("reason", "Reason", hint="The customer sees this.")
     intro = "Its pods stop, and only an admin can start them again. Its data stays."
-    return tenant_form(visit.services.tenants.get(visit.caller, tenant_id), "Suspend", intro, run, reason)
+    return tenant_form(visit.tenant(tenant_id), "Suspend", intro, run, reason)
 
 
 @pages.form("/delete", Role.MEMBER)
@@ -153,7 +153,7 @@ def delete(visit: Visit, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.tenants.delete(visit.caller, tenant_id, DeleteOptions.parse(document), options)
 
-    name = visit.services.tenants.get(visit.caller, tenant_id).name
+    name = visit.tenant(tenant_id).name
     force = Field("force", "Finish even if its datastore cannot be reached", Kind.CHECK, folded=True)
     intro = "This stops its control plane and erases every object in it, for good. Its backups stay."
     return deletion("tenant", name, f"/tenants/{tenant_id}", intro, run, *([force] if visit.caller.is_admin else []))
@@ -184,5 +184,5 @@ def rotate(visit: Visit, tenant_id: UUID) -> Form:
 def _confirmation(
     visit: Visit, tenant_id: UUID, verb: str, intro: str, act: Callable[[Caller, UUID, WriteOptions], Tenant]
 ) -> Form:
-    tenant = visit.services.tenants.get(visit.caller, tenant_id)
+    tenant = visit.tenant(tenant_id)
     return tenant_form(tenant, verb, intro, lambda _, options: act(visit.caller, tenant_id, options))

@@ -1,0 +1,96 @@
+from datetime import timedelta
+
+import pytest
+
+from planeyard_core.models.backup import BackupCreate
+from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.tenant import Scale, TenantCreate
+from planeyard_core.services.api_keys import add_admin_key, adopt_admin_key
+from planeyard_core.store.retention import prune_history
+from planeyard_core.store.tables import Base
+
+OLD = "now() - interval '31 days'"
+# These stay the same size, or go with a row of another table, or have a time of their own.
+ELSEWHERE = {
+    *("clusters", "event_log", "versions", "webhooks", "reservations", "tenant_keys"),
+    *("events", "deliveries", "idempotency_keys", "sessions"),
+}
+
+
+@pytest.fixture
+def prune(store):
+    def run():
+        with store.database.transaction() as session:
+            assert not prune_history(session, timedelta(days=30))
+
+    return run
+
+
+def counts(store):
+    return {
+        table: store.sql(f"SELECT count(*) FROM {table}")[0][0] for table in Base.metadata.tables.keys() - ELSEWHERE
+    }
+
+
+def tenant_with_a_past(store, name, **fields):
+    services, options = store.services, WriteOptions()
+    tenant = services.tenants.create(store.admin, TenantCreate.parse({"name": name, **fields}), options)
+    store.sql("UPDATE tenants SET first_ready_at = now(), storage_ready_at = now() WHERE id = :id", id=tenant.id)
+    services.tenants.scale(store.admin, tenant.id, Scale(replicas=2), options)
+    services.backups.create(store.admin, tenant.id, BackupCreate(), options)
+    for statement in (
+        "INSERT INTO grants (id, kind, tenant_id, created_at, expires_at) "
+        f"VALUES (:id, 'credential', :id, {OLD}, {OLD})",
+        "INSERT INTO transfers (id, tenant_id, source_id, target_id, stage, stage_since, revision, "
+        "accept_client_restart, keeps_source, source_is_unique) SELECT gen_random_uuid(), id, datastore_id, "
+        f"datastore_id, 'CleaningUp', {OLD}, 0, false, false, false FROM tenants WHERE id = :id",
+        "INSERT INTO spare_storages (id, transfer_id, datastore_id, name, login, is_source, erased_at) "
+        f"SELECT id, id, source_id, id, id, true, {OLD} FROM transfers WHERE tenant_id = :id",
+        f"UPDATE operations SET finished_at = {OLD} WHERE tenant_id = :id",
+    ):
+        store.sql(statement, id=tenant.id)
+    return tenant
+
+
+def erase(store, tenant, when=OLD):
+    store.sql("DELETE FROM tenant_keys WHERE tenant_id = :id", id=tenant.id)
+    store.sql(f"UPDATE tenants SET deleted_at = {when} WHERE id = :id", id=tenant.id)
+    store.sql(f"UPDATE usage_spans SET ended_at = {when} WHERE tenant_id = :id", id=tenant.id)
+
+
+def test_every_table_that_grows_shrinks_again(store, prune):
+    assert store.admin
+    before = counts(store)
+    erase(store, tenant_with_a_past(store, "gone", project="other", plan="large"))
+    store.caller(add_admin_key(store.database, "gone"))
+    for table, name in (("projects", "other"), ("plans", "large"), ("datastores", "spare")):
+        store.sql(f"UPDATE {table} SET deleted_at = {OLD} WHERE name = :name", name=name)
+    store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = 'gone'")
+    store.sql(f"UPDATE backups SET deleted_at = {OLD}")
+    assert [table for table, count in counts(store).items() if not count] == []
+
+    prune()
+
+    assert counts(store) == before | {table: before[table] - 1 for table in ("projects", "plans", "datastores", "work")}
+
+
+def test_what_is_still_needed_stays(store, prune):
+    made = {name: tenant_with_a_past(store, name) for name in ("living", "recent", "backed-up", "left-behind", "spare")}
+    for name in made.keys() - {"living"}:
+        erase(store, made[name], "now()" if name == "recent" else OLD)
+    store.sql(f"UPDATE backups SET deleted_at = {OLD} WHERE tenant_id <> :id", id=made["backed-up"].id)
+    store.sql("UPDATE tenants SET storage_left_behind = true WHERE name = 'left-behind'")
+    unerased = "UPDATE spare_storages SET erased_at = NULL WHERE id IN (SELECT id FROM transfers WHERE tenant_id = :id)"
+    store.sql(unerased, id=made["spare"].id)
+    adopt_admin_key(store.database, "first", "a" * 32)
+    store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = 'first'")
+
+    prune()
+
+    whole = "tenants JOIN operations o ON (tenant_id, o.generation) = (tenants.id, tenants.generation)"
+    assert {name for (name,) in store.sql(f"SELECT name FROM {whole} JOIN work ON subject_id = tenants.id")} == set(
+        made
+    )
+    assert store.sql("SELECT kind FROM operations WHERE tenant_id = :id", id=made["living"].id) == [("scale",)]
+    assert (counts(store)["usage_spans"], counts(store)["backups"]) == (2, 1)
+    assert not adopt_admin_key(store.database, "first", "a" * 32)
