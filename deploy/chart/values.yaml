@@ -23,7 +23,7 @@ crds:
   install: true
 
 # Seeded at every install and upgrade, in the format of `planeyard admin seed`. Give datastores' credentials as
-# secretReference, since this becomes a ConfigMap. Null seeds nothing, and leaves it all to the API.
+# secretReference, since this becomes a ConfigMap.
 catalog:
   cluster: local
   serviceType: LoadBalancer

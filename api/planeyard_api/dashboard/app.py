@@ -1,7 +1,6 @@
 from http import HTTPStatus
 from pathlib import Path
 
-from anyio import CapacityLimiter
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -45,8 +44,6 @@ _HEADERS = {
     # With no-referrer, a browser would also hide the Origin of our own forms.
     "Referrer-Policy": "same-origin",
 }
-# Its own threads, so that pages which wait for a worker take none from REST.
-_THREADS = 8
 
 
 def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
@@ -56,7 +53,7 @@ def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
         routes=[static, *ROUTES],
         exception_handlers={HTTPException: _unrouted, Exception: _crashed},
     )
-    dashboard.state.services, dashboard.state.threads = services, CapacityLimiter(_THREADS)
+    dashboard.state.services = services
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:

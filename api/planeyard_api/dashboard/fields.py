@@ -94,14 +94,14 @@ def lifetime(value: int | None, none: str = "") -> Field:
     return Field("ttlSeconds", "Expires after", Kind.NUMBER, value, choices=choices)
 
 
-def document_of(fields: Sequence[Field], posted: Mapping[str, str], *, as_patch: bool) -> Document:
-    """A field that was left empty is null in a patch, and otherwise absent."""
+def document_of(fields: Sequence[Field], posted: Mapping[str, str]) -> Document:
+    """A field that was left empty is absent."""
     document: Document = {}
     faults: list[FieldError] = []
     # `spec` comes before `spec.driver`, which goes into it.
     for one in sorted(fields, key=lambda one: one.name):
         try:
-            if (value := one.read(posted.get(one.name, ""))) is not None or as_patch:
+            if (value := one.read(posted.get(one.name, ""))) is not None:
                 _place(document, one.name, value)
         except InvalidError as error:
             faults += error.errors

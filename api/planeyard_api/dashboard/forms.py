@@ -47,6 +47,7 @@ class Form:
     """Only what has been previewed can be sent."""
     etag: str = ""
     is_patch: bool = False
+    """`run` gets a merge patch of what the visitor changed, so that nobody else's change is undone."""
     is_dangerous: bool = False
 
 
@@ -70,7 +71,10 @@ def respond(visit: Visit, form: Form) -> Response:
         idempotency_key=f"dashboard/{nonce}" if nonce else None, etags=frozenset([etag]) if form.etag else None
     )
     try:
-        document = document_of(form.fields, visit.posted, as_patch=form.is_patch)
+        document = document_of(form.fields, visit.posted)
+        if form.is_patch:
+            shown = {one.name: visit.posted.get(f"was.{one.name}", "") for one in form.fields}
+            document = _changes(document_of(form.fields, shown), document)
         digest = hashlib.sha256(json.dumps([etag, document], sort_keys=True).encode()).hexdigest()
         if form.preview and ("preview" in visit.posted or (form.must_review and visit.posted.get("seen") != digest)):
             previews = form.preview(document, replace(options, dry_run=True, idempotency_key=None))
@@ -81,6 +85,11 @@ def respond(visit: Visit, form: Form) -> Response:
         return _show(visit, form, StaleEtagError(error.reason, _STALE))
     except PlaneyardError as error:
         return _show(visit, replace(form, etag=etag), error)
+
+
+def _changes(shown: Document, typed: Document) -> Document:
+    """An object whose last field was emptied stays, since it may have others that the form does not show."""
+    return patch_between(shown, {name: {} for name, value in shown.items() if isinstance(value, dict)} | typed)
 
 
 def _show(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -20,6 +20,7 @@ from planeyard_core.models.requests import Role
 
 Page = Callable[..., Response]
 
+_THREADS = 4
 _MAX_FIELDS = 64
 _MAX_ANONYMOUS_BYTES = 8192
 _FORGED = "The form did not come from this dashboard, or from an earlier sign-in. Load the page again, and retry."
@@ -29,6 +30,8 @@ class Pages:
     """A handler takes the visit and the path's parameters, and runs in a thread."""
 
     def __init__(self, prefix: str = "") -> None:
+        # Each part has threads of its own, so that pages which wait for a worker hold up neither the others nor REST.
+        self._threads = CapacityLimiter(_THREADS)
         self._prefix = ROOT + prefix
         self.routes: list[Route] = []
 
@@ -36,7 +39,9 @@ class Pages:
         """`role` is the lowest that may, and None opens it to all."""
 
         def add(handler: Page) -> Page:
-            self.routes.append(Route(self._prefix + path, partial(_serve, handler, role), methods=methods or ["GET"]))
+            self.routes.append(
+                Route(self._prefix + path, partial(_serve, handler, role, self._threads), methods=methods or ["GET"])
+            )
             return handler
 
         return add
@@ -48,9 +53,8 @@ class Pages:
         return add
 
 
-async def _serve(handler: Page, role: Role | None, request: Request) -> Response:
+async def _serve(handler: Page, role: Role | None, threads: CapacityLimiter, request: Request) -> Response:
     visit = Visit(request)
-    in_thread = partial(to_thread.run_sync, limiter=request.app.state.threads)
     try:
         if role:
             visit.caller = await visit.services.sessions.resume(visit.session)
@@ -58,13 +62,19 @@ async def _serve(handler: Page, role: Role | None, request: Request) -> Response
         if visit.is_post:
             _require_own_origin(request)
             visit.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _MAX_ANONYMOUS_BYTES))
-            if role and not hmac.compare_digest(visit.posted.get("csrf", "").encode(), visit.csrf_token.encode()):
-                raise ForbiddenError("FormForged", _FORGED)
-        return await in_thread(partial(handler, visit, **request.path_params))
+            if role:
+                require_csrf_token(visit)
+        return await to_thread.run_sync(partial(handler, visit, **request.path_params), limiter=threads)
     except UnauthenticatedError:
-        return go_to("/sign-in?" + urlencode({"next": visit.here().removeprefix(ROOT).removesuffix("?") or "/"}))
+        wanted = "" if visit.is_post else visit.here().removeprefix(ROOT).removesuffix("?")
+        return go_to("/sign-in?" + urlencode({"next": wanted or "/"}))
     except PlaneyardError as error:
         return visit.refusal(error)
+
+
+def require_csrf_token(visit: Visit) -> None:
+    if not hmac.compare_digest(visit.posted.get("csrf", "").encode(), visit.csrf_token.encode()):
+        raise ForbiddenError("FormForged", _FORGED)
 
 
 def _require_own_origin(request: Request) -> None:

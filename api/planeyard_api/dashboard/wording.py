@@ -33,6 +33,7 @@ _HEADLINES = {
 }
 _STOP = ("Queued", "OldPodsStopping", "Done")
 _TRANSFER = (Stage.QUEUED, Stage.PREPARING, Stage.STOPPING, Stage.COPYING, Stage.STARTING, Stage.CLEANING, "Done")
+_GOING_BACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
 _STAGES: dict[OperationKind, tuple[str, ...]] = {
     **dict.fromkeys(OperationKind, ("Queued", "PodsStarting", "OldPodsStopping", "Done")),
     **dict.fromkeys(
@@ -87,6 +88,8 @@ def steps(operation: Operation) -> list[Step]:
     stages = list(
         _TRANSFER if operation.stage in _TRANSFER[1:-1] and operation.kind == "create" else _STAGES[operation.kind]
     )
+    if operation.stage in _GOING_BACK:
+        stages = [*_TRANSFER[:-2], *_GOING_BACK, "Done"]
     if operation.stage not in stages:
         stages.insert(1, operation.stage)
     now = stages.index(operation.stage)
@@ -101,6 +104,8 @@ def story(event: Event) -> Story:
         case EventType.TENANT_PHASE_CHANGED:
             its = tone(data["to"])
             return Story(f"Now {words(data['to']).lower()}", data["message"] if its in ("bad", "warn") else "", its)
+        case EventType.TENANT_CONDITION_CHANGED if data["reason"] == "Cleared":
+            return Story(f"The condition {data['condition']} no longer applies")
         case EventType.TENANT_CONDITION_CHANGED:
             title = _HEADLINES.get(data["condition"], (data["condition"],) * 2)[not data["holds"]]
             return Story(title, data["message"], "good" if data["holds"] else "bad")

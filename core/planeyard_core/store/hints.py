@@ -40,7 +40,7 @@ _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
 _IS_PASS = or_(WorkRow.kind == WorkKind.TENANT, WorkRow.kind == WorkKind.DATASTORE)
 
 
-def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any]) -> ReturningUpdate[UUID]:
+def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> ReturningUpdate[UUID]:
     chosen = (
         rows.where(func.coalesce(WorkRow.hinted_until <= NOW, true()))
         .order_by(*order)
@@ -48,7 +48,11 @@ def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any]) -> ReturningU
         .with_for_update(of=WorkRow, skip_locked=True)
         .cte("chosen")
     )
-    hinted = update(WorkRow).where(WorkRow.subject_id == chosen.c.subject_id).values(hinted_until=NOW + HINT_TIME)
+    hinted = (
+        update(WorkRow)
+        .where(WorkRow.subject_id == chosen.c.subject_id)
+        .values(hinted_until=NOW + HINT_TIME, is_patrol=is_patrol)
+    )
     return hinted.returning(WorkRow.subject_id).execution_options(synchronize_session=False)
 
 
@@ -60,14 +64,14 @@ _TURN = func.row_number().over(
     partition_by=WorkRow.project_id,
     order_by=(case((_IN_FLIGHT, 0), else_=1), case((WorkRow.is_asked, DUE_SINCE - _HEAD_START), else_=DUE_SINCE)),
 )
-_TURNS = _where(_IS_PASS, ~_SICK, _IN_FLIGHT | DUE).add_columns(_TURN.label("turn")).subquery()
+_TURNS = _where(_IS_PASS, ~_SICK, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE).add_columns(_TURN.label("turn")).subquery()
 _HEALTHY = _hinting(
     _where(DUE, WorkRow.subject_id == _TURNS.c.subject_id, _TURNS.c.turn <= bindparam("share")),
     _TURNS.c.turn,
     DUE_SINCE,
 )
 _AILING = _hinting(_where(_IS_PASS, DUE, _SICK), DUE_SINCE)
-_PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at)
+_PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
 _BUSY = select(func.count(), func.count().filter(_SICK)).where(_IN_FLIGHT, _IS_PASS)
 _BUSY_JOBS = (

@@ -124,7 +124,10 @@ def _claiming(due: ColumnElement[bool], **values: object) -> Executable:
     )
 
 
-_CLAIMS = {False: _claiming(DUE, due_at=None, is_asked=False), True: _claiming(PATROL_DUE)}
+_CLAIMS = {
+    False: _claiming(DUE, due_at=None, is_asked=False, is_patrol=False),
+    True: _claiming(PATROL_DUE, is_patrol=True),
+}
 _HELD = (
     update(WorkRow)
     .where(WorkRow.subject_id == bindparam("subject"), WorkRow.lease_epoch == bindparam("epoch"))

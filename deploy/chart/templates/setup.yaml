@@ -6,9 +6,7 @@
 {{- if .Values.crds.install }}
 {{- $steps = prepend $steps (dict "args" (list "install-crds") "secrets" list) }}
 {{- end }}
-{{- if .Values.catalog }}
 {{- $steps = append $steps (dict "args" (list "seed" "/catalog/catalog.yaml") "secrets" (list "database-url" "master-keys")) }}
-{{- end }}
 {{- $steps = append $steps (dict "args" (list "adopt-key" "first") "secrets" (list "database-url" "admin-key")) }}
 {{- if $hasAccount }}
 {{ include "planeyard.account" (list . $hook "setup") }}
@@ -20,7 +18,7 @@ metadata:
   {{- include "planeyard.metadata" $it | nindent 2 }}
   annotations: {{ toJson $hook }}
 data:
-  catalog.yaml: {{ toJson .Values.catalog | toJson }}
+  catalog.yaml: {{ .Values.catalog | default dict | toJson | toJson }}
 ---
 apiVersion: batch/v1
 kind: Job

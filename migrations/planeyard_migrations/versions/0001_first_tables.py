@@ -192,6 +192,7 @@ def upgrade() -> None:
         sa.Column("is_asked", sa.Boolean(), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("patrol_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("is_patrol", sa.Boolean(), nullable=False),
         sa.Column("hinted_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("lease_epoch", sa.BigInteger(), nullable=False),
@@ -565,6 +566,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_backups")),
         sa.UniqueConstraint("position", name=op.f("uq_backups_position")),
     )
+    op.create_index(op.f("ix_backups_operation_id"), "backups", ["operation_id"], unique=False)
     op.create_index(op.f("ix_backups_state"), "backups", ["state"], unique=False)
     op.create_index(op.f("ix_backups_tenant_id_position"), "backups", ["tenant_id", "position"], unique=False)
     op.create_table(

@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.store.database import utc_now
 from tests.integration.conftest import new_server
-from tests.support.command import Command
+from tests.support.command import Planeyard
 from tests.support.waiting import until
 
 CA = new_ca("test", utc_now())
@@ -39,7 +39,7 @@ def test_both_protocols_serve_only_tls_and_follow_a_renewal(installation, catalo
     first = write_pair(tmp_path)
     with new_server(installation, catalog, tmp_path, **settings(tmp_path)) as server:
         addresses = (server.url.removeprefix("https://"), server.grpc_address)
-        assert "local" in Command(server.url, server.token, SSL_CERT_FILE=str(tmp_path / "crt"))("clusters", "list")
+        assert "local" in Planeyard(server.url, server.token, SSL_CERT_FILE=str(tmp_path / "crt"))("clusters", "list")
         with pytest.raises(httpx.TransportError):
             httpx.get(f"http://{addresses[0]}/healthz", trust_env=False)
 

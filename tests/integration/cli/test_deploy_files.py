@@ -10,6 +10,7 @@ from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.documents import load_yaml
 from planeyard_core.models.merge import merge
 from planeyard_core.services.catalog import seed
+from planeyard_sandbox.distribution import unpack_with_apt
 from planeyard_sandbox.shell import attempt, run
 from tests.support.helm import CHART, helm
 
@@ -44,9 +45,7 @@ def test_with_a_kubeconfig_the_chart_asks_for_no_rights_and_is_still_valid(insta
         "volumes": [{"name": "backups", "emptyDir": {}}],
         "volumeMounts": [{"name": "backups", "mountPath": "/backups"}],
     }
-    objects = rendered(
-        tmp_path, kubeconfigSecretName="far", tls={"enabled": False}, catalog=None, crds={"install": False}, **extras
-    )
+    objects = rendered(tmp_path, kubeconfigSecretName="far", tls={"enabled": False}, crds={"install": False}, **extras)
 
     installation.kubectl("create", "--dry-run=server", "--filename=-", stdin=yaml.safe_dump_all(objects))
     assert {one["kind"] for one in objects} == {"ConfigMap", "Deployment", "Job", "PodDisruptionBudget", "Service"}
@@ -78,9 +77,9 @@ def test_prometheus_accepts_the_rules_and_they_fire_only_when_they_should(instal
     cases = [case(1, 5, []), case(0, 400, ["PlaneyardDown", "PlaneyardQueueStalled"])]
     (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": cases}))
 
-    assert "SUCCESS" in run(
-        installation.programs.tool("prometheus", "2.34.0") / "promtool", "test", "rules", tmp_path / "test.yaml"
-    )
+    package = {"prometheus": "2.42*"}
+    root = installation.programs.cached("promtool", package, lambda folder: unpack_with_apt(folder / "root", package))
+    assert "SUCCESS" in run(root / "root/usr/bin/promtool", "test", "rules", tmp_path / "test.yaml")
     assert rule["metadata"]["labels"]["team"] == "a"
 
 

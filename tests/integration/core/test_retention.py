@@ -40,7 +40,7 @@ def tenant_with_a_past(store, name, **fields):
     services.backups.create(store.admin, tenant.id, BackupCreate(), options)
     for statement in (
         "INSERT INTO grants (id, kind, tenant_id, created_at, expires_at) "
-        f"VALUES (:id, 'credential', :id, {OLD}, {OLD})",
+        f"VALUES (gen_random_uuid(), 'credential', :id, {OLD}, {OLD})",
         "INSERT INTO transfers (id, tenant_id, source_id, target_id, stage, stage_since, revision, "
         "accept_client_restart, keeps_source, source_is_unique) SELECT gen_random_uuid(), id, datastore_id, "
         f"datastore_id, 'CleaningUp', {OLD}, 0, false, false, false FROM tenants WHERE id = :id",

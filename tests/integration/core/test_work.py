@@ -142,3 +142,16 @@ def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
     asked = new_tenant()
 
     assert set(do(hints.take_hints, 4)) == {starved, asked}
+
+
+def test_patrols_take_nothing_from_the_share_of_their_project(do, new_tenant):
+    for tenant in [new_tenant() for _ in range(6)]:
+        do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
+        do(work.set_patrol, tenant, timedelta(0))
+    patrols = do(hints.take_hints, 8)
+    for tenant in patrols[:3]:
+        do(work.claim, tenant)
+
+    asked = new_tenant()
+
+    assert (len(patrols), do(hints.take_hints, 8)) == (6, [asked])

@@ -141,7 +141,7 @@ def test_another_project_sees_and_changes_nothing(server, api, world, project):
 def test_without_a_session_every_route_leads_to_sign_in(server, world):
     stranger = Dashboard(server.url)
 
-    for route in ROUTES:
+    for route in (route for route in ROUTES if "/sign-" not in route.path):
         for method in route.methods - {"HEAD"}:
             assert stranger.request(method, address(route, world)).url.path == "/dashboard/sign-in"
 

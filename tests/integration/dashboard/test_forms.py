@@ -95,9 +95,13 @@ def test_an_edit_does_not_silently_undo_another(api, admin, tenant, path):
 
 
 def test_settings_change_only_what_was_changed(server, api, admin, tenant, path):
-    admin.send_form(f"{path}/settings", labels="b=3, c=4", deletionProtection="on")
+    form = admin.see(f"{path}/settings")
+    api.change(tenant, externalId="meanwhile", storageQuota="9Gi")
+    refused = admin.send_form(form, labels="b=3, c=4", deletionProtection="on")
 
-    assert api.read(tenant)["labels"] == {"b": "3", "c": "4"}
+    admin.send_form(admin.send_form(refused))
+
+    assert (refused.status, api.read(tenant)["labels"]) == (412, {"b": "3", "c": "4"})
     assert api.events(tenantId=tenant["id"])[-1]["data"]["fields"] == ["labels", "deletionProtection"]
     assert "protected" in admin.send_form(f"{path}/delete", confirm=tenant["name"]).text
 
@@ -192,3 +196,9 @@ def test_a_webhook_is_made_paused_given_a_new_secret_and_deleted(api, admin, nam
     assert (api.get(path).json()["paused"], api.get(path).json()["eventTypes"]) == (True, [])
     admin.send_form(f"{path}/delete", confirm=name)
     assert api.get(path).status_code == 404
+
+
+def test_the_quota_of_another_plan_shows_before_it_is_taken(api, admin, path, name):
+    api.make("plans", name=name, storageQuota="1Gi")
+
+    assert "+storageQuota: 1Gi" in changed_lines(admin.send_form(f"{path}/settings", plan=name))

@@ -77,9 +77,11 @@ def test_a_key_keeps_only_its_newest_sessions(server, member, customer):
 
 def test_pages_count_against_the_rate_of_the_key(server, api, project):
     with api.with_key("viewer", project, requestsPerMinute=2) as viewer:
-        answer = Dashboard(server.url, viewer.token).get("/tenants")
+        slow = Dashboard(server.url, viewer.token)
+    answer = slow.get("/tenants")
 
     assert (answer.status_code, answer.headers["retry-after"]) == (429, "30")
+    assert slow.post("/sign-out", data={"csrf": slow.csrf}).url.path == "/dashboard/sign-in"
 
 
 def test_a_forged_form_changes_nothing(server, api, admin, customer, stranger, name):

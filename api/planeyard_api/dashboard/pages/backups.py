@@ -8,6 +8,7 @@ from planeyard_api.dashboard.forms import Form, deletion
 from planeyard_api.dashboard.pages.tenant_changes import ACCEPT_RESTART, tenant_form
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
+from planeyard_core.errors import NotFoundError
 from planeyard_core.models.backup import Backup, BackupCreate, BackupQuery, Restore
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
@@ -34,6 +35,12 @@ def back_up(visit: Visit, tenant_id: UUID) -> Form:
 @pages.form("/backups/{backup_id:uuid}/restore", Role.MEMBER)
 def restore(visit: Visit, backup_id: UUID) -> Form:
     backup = visit.services.backups.get(visit.caller, backup_id)
+    try:
+        visit.tenant(backup.tenant_id)
+    except NotFoundError:
+        raise NotFoundError(
+            "TenantNotFound", "The backup's tenant has been deleted. Clone the backup instead."
+        ) from None
 
     def run(document: Document, options: WriteOptions) -> None:
         request = Restore.parse(document | {"backupId": backup_id})

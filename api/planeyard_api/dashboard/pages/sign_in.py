@@ -3,10 +3,9 @@ from http import HTTPStatus
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import Pages, require_csrf_token
 from planeyard_api.dashboard.visit import COOKIE, ROOT, Visit, go_to
 from planeyard_core.errors import UnauthenticatedError
-from planeyard_core.models.requests import Role
 from planeyard_core.services.sessions import LIFETIME
 
 pages = Pages()
@@ -32,8 +31,10 @@ def sign_in(visit: Visit) -> Response:
     return response
 
 
-@pages.page("/sign-out", Role.VIEWER, "POST")
+@pages.page("/sign-out", None, "POST")
 def sign_out(visit: Visit) -> Response:
+    """Also when the key has no requests left."""
+    require_csrf_token(visit)
     visit.services.sessions.close(visit.session)
     response = go_to("/sign-in")
     response.delete_cookie(COOKIE, path=ROOT)

@@ -35,13 +35,27 @@ def show(visit: Visit, tenant_id: UUID) -> Response:
         if not names:
             raise
         return visit.render("tenant_gone", title=names[0], **shared)
-    return visit.render("tenant", title=tenant.name, tenant=tenant, actions=_actions(visit, tenant), **shared)
+    return visit.render(
+        "tenant",
+        title=tenant.name,
+        tenant=tenant,
+        retained=is_retained(tenant),
+        actions=_actions(visit, tenant),
+        **shared,
+    )
+
+
+def is_retained(tenant: Tenant) -> bool:
+    """Its resource was deleted, and its data is still kept."""
+    return any(condition.reason == "Retained" for condition in tenant.status.conditions)
 
 
 def _actions(visit: Visit, tenant: Tenant) -> list[Action]:
     caller, is_ours = visit.caller, tenant.managed_by == ManagedBy.API
     if not caller.has(Role.MEMBER):
         return []
+    if is_retained(tenant):
+        return [Action("back-up", "Back up"), Action("delete", "Erase its data now")]
     if tenant.status.phase == Phase.DELETING:
         return [Action("delete", "Finish deleting")] if caller.is_admin else []
     settable = list(MemberField) if caller.is_admin else visit.services.plans.get(caller, tenant.plan).member_fields

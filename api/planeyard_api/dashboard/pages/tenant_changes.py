@@ -7,12 +7,13 @@ from uuid import UUID
 
 from planeyard_api.dashboard.fields import Field, Kind, named
 from planeyard_api.dashboard.forms import Form, Preview, deletion
+from planeyard_api.dashboard.pages.tenant import is_retained
 from planeyard_api.dashboard.pages.tenants import LABELS_HINT
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.models.base import Document
 from planeyard_core.models.member_fields import MemberField
-from planeyard_core.models.merge import at_path, patch_between
+from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.rules.changes import version_faults
 from planeyard_core.models.rules.common import DEPLOYMENT
@@ -120,13 +121,18 @@ def settings(visit: Visit, tenant_id: UUID) -> Form:
             ),
         ]
 
-    def run(document: Document, options: WriteOptions) -> None:
-        shown = {one.name: one.value for one in fields}
-        _patch(visit, tenant_id, patch_between(shown, document | {"labels": document["labels"] or {}}), options)
+    def in_force(one: Tenant) -> Document:
+        return one.model_dump(
+            mode="json", include={"plan", "labels", "deletion_protection", "external_id", "storage_quota"}
+        )
 
-    return Form(
-        f"Settings of {tenant.name}", "Save", f"/tenants/{tenant_id}", run, fields, etag=tenant.etag, is_patch=True
-    )
+    def preview(document: Document, options: WriteOptions) -> list[Preview]:
+        edited = _patch(visit, tenant_id, document, options)
+        return [Preview.between("Its settings", in_force(tenant), in_force(edited)), _effect(tenant, edited)]
+
+    # Another plan brings its own quota and spec, so the visitor has to see the outcome first.
+    form = tenant_form(tenant, "Settings of", "", partial(_patch, visit, tenant_id), *fields)
+    return replace(form, button="Apply", preview=preview, must_review=True, etag=tenant.etag, is_patch=True)
 
 
 @pages.form("/refresh", Role.MEMBER)
@@ -153,10 +159,14 @@ def delete(visit: Visit, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.tenants.delete(visit.caller, tenant_id, DeleteOptions.parse(document), options)
 
-    name = visit.tenant(tenant_id).name
+    tenant = visit.tenant(tenant_id)
     force = Field("force", "Finish even if its datastore cannot be reached", Kind.CHECK, folded=True)
     intro = "This stops its control plane and erases every object in it, for good. Its backups stay."
-    return deletion("tenant", name, f"/tenants/{tenant_id}", intro, run, *([force] if visit.caller.is_admin else []))
+    if is_retained(tenant):
+        intro = "Its data is still kept, and applying its resource again would bring it back. This erases it for good."
+    return deletion(
+        "tenant", tenant.name, f"/tenants/{tenant_id}", intro, run, *([force] if visit.caller.is_admin else [])
+    )
 
 
 @pages.form("/sleep", Role.MEMBER)

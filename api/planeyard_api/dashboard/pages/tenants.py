@@ -56,10 +56,11 @@ def create(visit: Visit) -> Form:
 def _fields(visit: Visit, *, is_clone: bool) -> list[Field]:
     services, caller = visit.services, visit.caller
     plans = sorted(services.plans.list(caller, EVERYTHING).items, key=lambda plan: not plan.default)
-    offer = named((), "The original's" if is_clone else "") | {
+    source = "The original's" if is_clone else "The plan's"
+    offer = named((), source if is_clone else "") | {
         plan.name: f"{plan.name}: {plan.description}" if plan.description else plan.name for plan in plans
     }
-    versions = named((version.name for version in services.versions.list(caller, EVERYTHING).items), "The plan's")
+    versions = named((version.name for version in services.versions.list(caller, EVERYTHING).items), source)
     fields = [
         Field("name", "Name", hint="Lower-case letters, digits and hyphens.", required=True),
         Field("plan", "Plan", Kind.CHOICE, choices=offer),
@@ -74,7 +75,7 @@ def _fields(visit: Visit, *, is_clone: bool) -> list[Field]:
         ]
     tunable = [
         Field(MemberField.VERSION, "Kubernetes version", Kind.CHOICE, choices=versions, folded=True),
-        Field(MemberField.REPLICAS, "Replicas", Kind.NUMBER, hint="Unless given, the plan's.", folded=True),
+        Field(MemberField.REPLICAS, "Replicas", Kind.NUMBER, hint=f"Unless given, {source.lower()}.", folded=True),
     ]
     return [
         *fields,

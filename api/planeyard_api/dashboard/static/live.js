@@ -41,6 +41,7 @@ function remove(node) {
 async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (response.redirected || response.status === 404) return location.reload();
+  if (response.status === 429) await new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
   if (!response.ok) throw new Error(response.statusText);
   patch(main, new DOMParser().parseFromString(await response.text(), "text/html").getElementById("main"));
 }

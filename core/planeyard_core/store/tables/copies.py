@@ -21,7 +21,7 @@ class BackupRow(Base):
     id: Mapped[Id]
     position: Mapped[Position]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
-    operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"))
+    operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"), index=True)
     state: Mapped[BackupState]
     scheduled: Mapped[bool]
     created_at: Mapped[datetime]

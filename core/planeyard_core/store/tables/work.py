@@ -30,6 +30,8 @@ class WorkRow(Base):
     is_asked: Mapped[bool] = mapped_column(default=False)
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     patrol_at: Mapped[datetime | None] = mapped_column(index=True)
+    # What is in flight, if anything is.
+    is_patrol: Mapped[bool] = mapped_column(default=False)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_epoch: Mapped[int] = mapped_column(BigInteger, default=0)
