@@ -63,7 +63,7 @@ class Screen(HTMLParser):
     @property
     def fields(self) -> dict[str, str]:
         """What its form would send untouched."""
-        sent = {}
+        sent: dict[str, str] = {}
         for control in (one for one in self.main.inside if one.tag in ("input", "select", "textarea")):
             name, options = control.attributes["name"], control.find("option")
             if control.attributes.get("type") == "checkbox":

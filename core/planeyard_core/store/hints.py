@@ -81,9 +81,12 @@ _UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(
 
 
 def take_hints(session: Session, slots: int) -> list[UUID]:
-    """At most `slots` passes are queued or running. Projects take turns, and one has half the slots at most."""
+    """At most `slots` passes are queued or running. Projects take turns, and one has a quarter of the slots.
+
+    Passes share a processor, so a project with more would slow the pass of a newcomer even while slots are free.
+    """
     busy, busy_sick = session.execute(_BUSY).one()
-    hints = _take(session, _HEALTHY, slots - busy, share=slots // 2)
+    hints = _take(session, _HEALTHY, slots - busy, share=max(2, slots // 4))
     hints += _take(session, _AILING, min(slots - busy - len(hints), slots // 2 - busy_sick))
     return hints + _take(session, _PATROLS, slots * 3 // 4 - busy - len(hints))
 

@@ -123,14 +123,14 @@ def test_backups_have_slots_of_their_own(do, store, new_tenant):
     assert do(hints.take_hints, 2) == [tenant]
 
 
-def test_a_project_has_half_the_slots_and_the_next_free_one_goes_to_the_project_with_the_fewest(do, new_tenant):
+def test_a_project_has_a_quarter_of_the_slots_and_the_next_free_one_goes_to_the_project_with_the_fewest(do, new_tenant):
     crowd = [new_tenant() for _ in range(6)]
-    assert set(do(hints.take_hints, 6)) == set(crowd[:3])
+    assert set(do(hints.take_hints, 12)) == set(crowd[:3])
 
     late = new_tenant("other")
 
     assert do(hints.take_hints, 4) == [late]
-    assert do(hints.take_hints, 8) == [crowd[3]]
+    assert do(hints.take_hints, 16) == [crowd[3]]
 
 
 def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
