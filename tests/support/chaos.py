@@ -34,7 +34,8 @@ FAULTS = (
     ("flush", "redis"),
     *(("restart", name) for name in ("redis", "postgres", "kube-apiserver")),
 )
-_STORES = ("etcd", "postgresql")
+# Not the sandbox's etcd 3.4.16, which fails requests in flight whenever any login changes; see docs/datastores.md.
+_STORES = ("etcd36", "postgresql")
 _MOST_ALIVE = 6
 
 
@@ -199,7 +200,7 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
 def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     api, done, outcome = installation.api, threading.Event(), Outcome()
     others = {name for store in _STORES for name in names_in(installation.store(store))}
-    witness, saboteur = api.settle(api.create("witness")), Saboteur(installation, seed)
+    witness, saboteur = api.settle(api.create("witness", spec={"dataStore": _STORES[0]})), Saboteur(installation, seed)
     customers, authorities = [Customer(api, name, seed) for name in ("north", "south")], _authorities(installation)
     with writing(installation.client(witness), period=0.2) as writer, ThreadPoolExecutor(len(customers)) as pool:
         shopping = [pool.submit(customer.run, done) for customer in customers]

@@ -46,7 +46,8 @@ class Writer:
         try:
             self._client.request(method, path, json=body).raise_for_status()
         except httpx.HTTPError as error:
-            self.failures.append(f"{method} {path}: {error!r}")
+            cause = error.response.text if isinstance(error, httpx.HTTPStatusError) else repr(error)
+            self.failures.append(f"{method} {path}: {cause}")
             return False
         return True
 
