@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import settings
 
@@ -16,13 +18,5 @@ def installation():
 
 def pytest_collection_modifyitems(items):
     """First what needs none of the Go programs that are still compiling. Last the short files, so no process idles."""
-    order = (
-        "tests/integration/api",
-        "tests/integration/c",
-        "tests/integration/d",
-        "tests/e2e",
-        "tests/production",
-        "tests/integration",
-        "",
-    )
-    items.sort(key=lambda item: next(rank for rank, start in enumerate(order) if item.nodeid.startswith(start)))
+    order = ("integration/(api|c|d)", "e2e/test_[a-d]", "production", "e2e", "integration", "")
+    items.sort(key=lambda item: next(n for n, start in enumerate(order) if re.match(f"tests/{start}", item.nodeid)))
