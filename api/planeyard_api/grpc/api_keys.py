@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import api_keys_pb2 as pb
 from planeyard.v1.api_keys_pb2_grpc import ApiKeyServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import to_message
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery
 
 
@@ -12,24 +12,24 @@ class ApiKeys(Servicer, ApiKeyServiceServicer):
     async def CreateApiKey(self, call: Call[pb.CreateApiKeyRequest]) -> pb.CreateApiKeyResponse:
         request = ApiKeyCreate.parse(call.body())
         api_key = await to_thread(self.services.api_keys.create, call.caller, request, call.options())
-        return pb.CreateApiKeyResponse(api_key=to_message(api_key, pb.ApiKey()))
+        return pb.CreateApiKeyResponse(api_key=to_message(api_key, pb.ApiKey))
 
     @rpc
     async def GetApiKey(self, call: Call[pb.GetApiKeyRequest]) -> pb.GetApiKeyResponse:
         api_key = await to_thread(self.services.api_keys.get, call.caller, call.uuid("id"))
-        return pb.GetApiKeyResponse(api_key=to_message(api_key, pb.ApiKey()))
+        return pb.GetApiKeyResponse(api_key=to_message(api_key, pb.ApiKey))
 
     @rpc
     async def GetOwnApiKey(self, call: Call[pb.GetOwnApiKeyRequest]) -> pb.GetOwnApiKeyResponse:
         api_key = await to_thread(self.services.api_keys.own, call.caller)
-        return pb.GetOwnApiKeyResponse(api_key=to_message(api_key, pb.ApiKey()))
+        return pb.GetOwnApiKeyResponse(api_key=to_message(api_key, pb.ApiKey))
 
     @rpc
     async def ListApiKeys(self, call: Call[pb.ListApiKeysRequest]) -> pb.ListApiKeysResponse:
         page = await to_thread(self.services.api_keys.list, call.caller, ApiKeyQuery.parse(call.body()))
-        return to_message(page, pb.ListApiKeysResponse())
+        return to_message(page, pb.ListApiKeysResponse)
 
     @rpc
     async def RevokeApiKey(self, call: Call[pb.RevokeApiKeyRequest]) -> pb.RevokeApiKeyResponse:
         api_key = await to_thread(self.services.api_keys.revoke, call.caller, call.uuid("id"), call.options())
-        return pb.RevokeApiKeyResponse(api_key=to_message(api_key, pb.ApiKey()))
+        return pb.RevokeApiKeyResponse(api_key=to_message(api_key, pb.ApiKey))

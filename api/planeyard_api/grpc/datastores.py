@@ -3,7 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import datastores_pb2 as pb
 from planeyard.v1.datastores_pb2_grpc import DataStoreServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches, to_message
+from planeyard_api.grpc.messages import masked_patches
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.datastore import DataStoreCreate, DataStorePatch
 from planeyard_core.models.operation import WaitQuery
@@ -15,17 +16,17 @@ class DataStores(Servicer, DataStoreServiceServicer):
     async def CreateDataStore(self, call: Call[pb.CreateDataStoreRequest]) -> pb.CreateDataStoreResponse:
         request = DataStoreCreate.parse(call.body())
         store = await to_thread(self.services.datastores.create, call.caller, request, call.options())
-        return pb.CreateDataStoreResponse(data_store=to_message(store, pb.DataStore()))
+        return pb.CreateDataStoreResponse(data_store=to_message(store, pb.DataStore))
 
     @rpc
     async def GetDataStore(self, call: Call[pb.GetDataStoreRequest]) -> pb.GetDataStoreResponse:
         store = await self.services.datastores.get(call.caller, call.request.id, WaitQuery.parse(call.body()))
-        return pb.GetDataStoreResponse(data_store=to_message(store, pb.DataStore()))
+        return pb.GetDataStoreResponse(data_store=to_message(store, pb.DataStore))
 
     @rpc
     async def ListDataStores(self, call: Call[pb.ListDataStoresRequest]) -> pb.ListDataStoresResponse:
         page = await to_thread(self.services.datastores.list, call.caller, PageQuery.parse(call.body()))
-        return to_message(page, pb.ListDataStoresResponse())
+        return to_message(page, pb.ListDataStoresResponse)
 
     @rpc
     async def UpdateDataStore(self, call: Call[pb.UpdateDataStoreRequest]) -> pb.UpdateDataStoreResponse:
@@ -34,9 +35,9 @@ class DataStores(Servicer, DataStoreServiceServicer):
             raise InvalidError.at("updateMask", "must name fields inside spec, whose credentials cannot be read back")
         patches = [DataStorePatch.parse(document) for document in documents]
         store = await to_thread(self.services.datastores.update, call.caller, call.request.id, patches, call.options())
-        return pb.UpdateDataStoreResponse(data_store=to_message(store, pb.DataStore()))
+        return pb.UpdateDataStoreResponse(data_store=to_message(store, pb.DataStore))
 
     @rpc
     async def DeleteDataStore(self, call: Call[pb.DeleteDataStoreRequest]) -> pb.DeleteDataStoreResponse:
         store = await to_thread(self.services.datastores.delete, call.caller, call.request.id, call.options())
-        return pb.DeleteDataStoreResponse(data_store=to_message(store, pb.DataStore()))
+        return pb.DeleteDataStoreResponse(data_store=to_message(store, pb.DataStore))

@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import manifests_pb2 as pb
 from planeyard.v1.manifests_pb2_grpc import ManifestServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import to_message
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.manifests import ExportOptions, ManifestOptions
 
 
@@ -13,7 +13,7 @@ class Manifests(Servicer, ManifestServiceServicer):
         choices = ManifestOptions.parse({name: value for name, value in call.body().items() if name != "manifests"})
         data = call.request.manifests.encode()
         applied = await to_thread(self.services.manifests.apply, call.caller, data, choices, call.options())
-        return to_message(applied, pb.ApplyManifestsResponse())
+        return to_message(applied, pb.ApplyManifestsResponse)
 
     @rpc
     async def GetTenantManifest(self, call: Call[pb.GetTenantManifestRequest]) -> pb.GetTenantManifestResponse:

@@ -1,89 +1,16 @@
 """Messages become the JSON that REST takes, so that one set of models validates both."""
 
-import json
 from collections.abc import Callable
-from datetime import datetime
-from functools import cache, lru_cache
-from typing import Any, TypeVar
-from uuid import UUID
+from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
-from planeyard.v1 import spec_pb2
 from planeyard_core.errors import InvalidError
-from planeyard_core.models.base import Document, Model, clip, unknown_field
+from planeyard_core.models.base import Document, clip, unknown_field
 from planeyard_core.models.documents import checked
-from planeyard_core.models.files import FilesView
 from planeyard_core.models.merge import at_path, merge
-from planeyard_core.models.spec import TenantControlPlaneSpec
-
-AnyMessage = TypeVar("AnyMessage", bound=Message)
-_Setter = Callable[[Message, Any, Model], None]
-
-_MOST_REMEMBERED_BYTES = 16 * 1024
-
-
-def to_message(model: Model, message: AnyMessage) -> AnyMessage:
-    """Plain fields are set one by one, which is several times faster than by way of JSON."""
-    message.SetInParent()
-    setters = _setters(type(model), message.DESCRIPTOR)
-    for name in model.model_fields_set:
-        if (value := getattr(model, name)) is not None:
-            setters[name](message, value, model)
-    return message
-
-
-@cache
-def _setters(model: type[Model], descriptor: Any) -> dict[str, _Setter]:
-    fields = {field.json_name: field for field in descriptor.fields}
-    return {name: _setter(name, fields[info.alias]) for name, info in model.model_fields.items()}
-
-
-def _setter(attribute: str, field: Any) -> _Setter:
-    name, inner = field.name, field.message_type
-
-    def by_json(message: Message, value: Any, model: Model) -> None:
-        if isinstance(value, FilesView) and not (value.config_maps or value.secrets):
-            getattr(message, name).SetInParent()
-        elif value or not field.is_repeated:
-            json_format.ParseDict(model.model_dump(mode="json", include={attribute}, exclude_unset=True), message)
-
-    def nested(message: Message, value: Any, _: Model) -> None:
-        if field.is_repeated:
-            for item in value:
-                to_message(item, getattr(message, name).add())
-        elif isinstance(value, TenantControlPlaneSpec):
-            text = value.model_dump_json(exclude_unset=True)
-            encode = _encode_spec if len(text) > _MOST_REMEMBERED_BYTES else _encode_spec_once
-            getattr(message, name).SetInParent()
-            getattr(message, name).MergeFromString(encode(text))
-        else:
-            to_message(value, getattr(message, name))
-
-    def moment(message: Message, value: datetime, _: Model) -> None:
-        stamp = getattr(message, name)
-        stamp.seconds, stamp.nanos = int(value.timestamp()), value.microsecond * 1000
-
-    def plain(message: Message, value: Any, _: Model) -> None:
-        setattr(message, name, str(value) if type(value) is UUID else value)
-
-    if inner is None:
-        return by_json if field.is_repeated else plain
-    if inner.name == "Timestamp":
-        return moment
-    is_ours = inner.file.package == "planeyard.v1" and not inner.GetOptions().map_entry
-    return nested if is_ours and inner.name not in ("Files", "DataStoreSpec") else by_json
-
-
-def _encode_spec(text: str) -> bytes:
-    document, message = json.loads(text), spec_pb2.TenantControlPlaneSpec()
-    _each_port(message.DESCRIPTOR, document, _split_target)
-    return json_format.ParseDict(document, message).SerializeToString()
-
-
-_encode_spec_once = lru_cache(maxsize=256)(_encode_spec)
 
 
 def to_document(message: Message) -> Document:
@@ -96,7 +23,7 @@ def to_document(message: Message) -> Document:
         document: Document = _whole_numbers(checked(json_format.MessageToDict(plain), "request"))
     except (json_format.Error, ValueError) as error:
         raise InvalidError.at("request", clip(str(error), 200)) from None
-    _each_port(message.DESCRIPTOR, document, _join_target)
+    each_port(message.DESCRIPTOR, document, _join_target)
     return document
 
 
@@ -109,7 +36,7 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value
 
 
-def _each_port(descriptor: Any, document: Document, convert: Callable[[Document], None]) -> None:
+def each_port(descriptor: Any, document: Document, convert: Callable[[Document], None]) -> None:
     """`targetPort` is a number or a name in JSON, and so has to be two fields in a message."""
     if descriptor.name == "TenantControlPlaneSpec":
         for port in at_path(document, "controlPlane.service.additionalPorts") or ():
@@ -119,12 +46,7 @@ def _each_port(descriptor: Any, document: Document, convert: Callable[[Document]
         inner, value = field.message_type, document.get(field.json_name)
         if value and inner and inner.file.package == "planeyard.v1" and not inner.GetOptions().map_entry:
             for item in value if field.is_repeated else [value]:
-                _each_port(inner, item, convert)
-
-
-def _split_target(port: Document) -> None:
-    if isinstance(port.get("targetPort"), str):
-        port["targetPortName"] = port.pop("targetPort")
+                each_port(inner, item, convert)
 
 
 def _join_target(port: Document) -> None:

@@ -1,7 +1,7 @@
 from planeyard.v1 import operations_pb2 as pb
 from planeyard.v1.operations_pb2_grpc import OperationServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import to_message
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.operation import WaitQuery
 
 
@@ -9,4 +9,4 @@ class Operations(Servicer, OperationServiceServicer):
     @rpc
     async def GetOperation(self, call: Call[pb.GetOperationRequest]) -> pb.GetOperationResponse:
         operation = await self.services.operations.get(call.caller, call.uuid("id"), WaitQuery.parse(call.body()))
-        return pb.GetOperationResponse(operation=to_message(operation, pb.Operation()))
+        return pb.GetOperationResponse(operation=to_message(operation, pb.Operation))

@@ -3,7 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import tenants_pb2 as pb
 from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches, to_message
+from planeyard_api.grpc.messages import masked_patches
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.backup import Restore
 from planeyard_core.models.tenant import (
     DeleteOptions,
@@ -21,17 +22,17 @@ class Tenants(Servicer, TenantServiceServicer):
     async def CreateTenant(self, call: Call[pb.CreateTenantRequest]) -> pb.CreateTenantResponse:
         request = TenantCreate.parse(call.body())
         tenant = await to_thread(self.services.tenants.create, call.caller, request, call.options())
-        return pb.CreateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.CreateTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def GetTenant(self, call: Call[pb.GetTenantRequest]) -> pb.GetTenantResponse:
         tenant = await self.services.tenants.get(call.caller, call.uuid("id"))
-        return pb.GetTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.GetTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def ListTenants(self, call: Call[pb.ListTenantsRequest]) -> pb.ListTenantsResponse:
         page = await to_thread(self.services.tenants.list, call.caller, TenantQuery.parse(call.body()))
-        return to_message(page, pb.ListTenantsResponse())
+        return to_message(page, pb.ListTenantsResponse)
 
     @rpc
     async def UpdateTenant(self, call: Call[pb.UpdateTenantRequest]) -> pb.UpdateTenantResponse:
@@ -39,13 +40,13 @@ class Tenants(Servicer, TenantServiceServicer):
         documents.append({"acceptClientRestart": call.request.accept_client_restart})
         patches = [TenantPatch.parse(document) for document in documents]
         tenant = await to_thread(self.services.tenants.update, call.caller, call.uuid("id"), patches, call.options())
-        return pb.UpdateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.UpdateTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
         how = DeleteOptions.parse(call.body())
         tenant = await to_thread(self.services.tenants.delete, call.caller, call.uuid("id"), how, call.options())
-        return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def GetTenantScale(self, call: Call[pb.GetTenantScaleRequest]) -> pb.GetTenantScaleResponse:
@@ -57,42 +58,42 @@ class Tenants(Servicer, TenantServiceServicer):
     async def ScaleTenant(self, call: Call[pb.ScaleTenantRequest]) -> pb.ScaleTenantResponse:
         scale = Scale.parse(call.body())
         tenant = await to_thread(self.services.tenants.scale, call.caller, call.uuid("id"), scale, call.options())
-        return pb.ScaleTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.ScaleTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def SleepTenant(self, call: Call[pb.SleepTenantRequest]) -> pb.SleepTenantResponse:
         tenant = await to_thread(self.services.upkeep.sleep, call.caller, call.uuid("id"), call.options())
-        return pb.SleepTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.SleepTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def WakeTenant(self, call: Call[pb.WakeTenantRequest]) -> pb.WakeTenantResponse:
         tenant = await to_thread(self.services.upkeep.wake, call.caller, call.uuid("id"), call.options())
-        return pb.WakeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.WakeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def SuspendTenant(self, call: Call[pb.SuspendTenantRequest]) -> pb.SuspendTenantResponse:
         request = Suspension.parse(call.body())
         tenant = await to_thread(self.services.upkeep.suspend, call.caller, call.uuid("id"), request, call.options())
-        return pb.SuspendTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.SuspendTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def ResumeTenant(self, call: Call[pb.ResumeTenantRequest]) -> pb.ResumeTenantResponse:
         tenant = await to_thread(self.services.upkeep.resume, call.caller, call.uuid("id"), call.options())
-        return pb.ResumeTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.ResumeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RefreshTenant(self, call: Call[pb.RefreshTenantRequest]) -> pb.RefreshTenantResponse:
         tenant = await to_thread(self.services.upkeep.refresh, call.caller, call.uuid("id"), call.options())
-        return pb.RefreshTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.RefreshTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RotateTenant(self, call: Call[pb.RotateTenantRequest]) -> pb.RotateTenantResponse:
         Rotation.parse(call.body())
         tenant = await to_thread(self.services.upkeep.rotate, call.caller, call.uuid("id"), call.options())
-        return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RestoreTenant(self, call: Call[pb.RestoreTenantRequest]) -> pb.RestoreTenantResponse:
         request = Restore.parse(call.body())
         tenant = await to_thread(self.services.upkeep.restore, call.caller, call.uuid("id"), request, call.options())
-        return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant()))
+        return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant))

@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import usage_pb2 as pb
 from planeyard.v1.usage_pb2_grpc import UsageServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import to_message
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.usage import UsageFilters, UsageQuery
 
 
@@ -11,7 +11,7 @@ class Usage(Servicer, UsageServiceServicer):
     @rpc
     async def ListUsage(self, call: Call[pb.ListUsageRequest]) -> pb.ListUsageResponse:
         page = await to_thread(self.services.usage.list, call.caller, UsageQuery.parse(call.fields))
-        return to_message(page, pb.ListUsageResponse())
+        return to_message(page, pb.ListUsageResponse)
 
     @rpc
     async def ExportUsage(self, call: Call[pb.ExportUsageRequest]) -> pb.ExportUsageResponse:

@@ -3,7 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import versions_pb2 as pb
 from planeyard.v1.versions_pb2_grpc import VersionServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches, to_message
+from planeyard_api.grpc.messages import masked_patches
+from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.version import VersionCreate, VersionImages
 
@@ -13,26 +14,26 @@ class Versions(Servicer, VersionServiceServicer):
     async def CreateVersion(self, call: Call[pb.CreateVersionRequest]) -> pb.CreateVersionResponse:
         request = VersionCreate.parse(call.body())
         version = await to_thread(self.services.versions.create, call.caller, request, call.options())
-        return pb.CreateVersionResponse(version=to_message(version, pb.Version()))
+        return pb.CreateVersionResponse(version=to_message(version, pb.Version))
 
     @rpc
     async def GetVersion(self, call: Call[pb.GetVersionRequest]) -> pb.GetVersionResponse:
         version = await to_thread(self.services.versions.get, call.caller, call.request.name)
-        return pb.GetVersionResponse(version=to_message(version, pb.Version()))
+        return pb.GetVersionResponse(version=to_message(version, pb.Version))
 
     @rpc
     async def ListVersions(self, call: Call[pb.ListVersionsRequest]) -> pb.ListVersionsResponse:
         page = await to_thread(self.services.versions.list, call.caller, PageQuery.parse(call.body()))
-        return to_message(page, pb.ListVersionsResponse())
+        return to_message(page, pb.ListVersionsResponse)
 
     @rpc
     async def UpdateVersion(self, call: Call[pb.UpdateVersionRequest]) -> pb.UpdateVersionResponse:
         patches = masked_patches(pb.Version.DESCRIPTOR, call.fields.get("version", {}), call.request.update_mask)
         patch = VersionImages.parse({name: value for patch in patches for name, value in patch.items()})
         version = await to_thread(self.services.versions.update, call.caller, call.request.name, patch, call.options())
-        return pb.UpdateVersionResponse(version=to_message(version, pb.Version()))
+        return pb.UpdateVersionResponse(version=to_message(version, pb.Version))
 
     @rpc
     async def DeleteVersion(self, call: Call[pb.DeleteVersionRequest]) -> pb.DeleteVersionResponse:
         version = await to_thread(self.services.versions.delete, call.caller, call.request.name, call.options())
-        return pb.DeleteVersionResponse(version=to_message(version, pb.Version()))
+        return pb.DeleteVersionResponse(version=to_message(version, pb.Version))

@@ -1,0 +1,97 @@
+"""Models become messages. Their fields go to the message's constructor, which is several times faster than JSON."""
+
+import json
+import weakref
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, lru_cache, partial
+from typing import Any, TypeVar
+from uuid import UUID
+
+from google.protobuf import json_format, message_factory
+from google.protobuf.message import Message
+
+from planeyard.v1 import spec_pb2
+from planeyard_api.grpc.messages import each_port
+from planeyard_core.models.base import Document, Model
+from planeyard_core.models.files import FilesView
+from planeyard_core.models.spec import TenantControlPlaneSpec
+
+AnyMessage = TypeVar("AnyMessage", bound=Message)
+_Converter = Callable[[Any, Model], object]
+
+_MOST_REMEMBERED_BYTES = 16 * 1024
+# By the identity of the model, which tenants with the same layers share.
+_living_specs: dict[int, Message] = {}
+
+
+def to_message(model: Model, kind: type[AnyMessage]) -> AnyMessage:
+    return kind(**_arguments(kind.DESCRIPTOR, model))
+
+
+def _arguments(descriptor: Any, model: Model, _: object = None) -> dict[str, Any]:
+    fields, values, arguments = _fields(type(model), descriptor), vars(model), {}
+    for attribute in model.model_fields_set:
+        if (value := values[attribute]) is not None:
+            name, convert = fields[attribute]
+            arguments[name] = convert(value, model) if convert else str(value) if type(value) is UUID else value
+    return arguments
+
+
+@cache
+def _fields(model: type[Model], descriptor: Any) -> dict[str, tuple[str, _Converter | None]]:
+    by_alias = {field.json_name: field for field in descriptor.fields}
+    fields = {attribute: by_alias[info.alias] for attribute, info in model.model_fields.items()}
+    return {attribute: (field.name, _converter(attribute, field)) for attribute, field in fields.items()}
+
+
+def _converter(attribute: str, field: Any) -> _Converter | None:
+    inner = field.message_type
+
+    def by_json(value: Any, model: Model) -> object:
+        if isinstance(value, FilesView) and not (value.config_maps or value.secrets):
+            return {}
+        if field.is_repeated and not value:
+            return None
+        document = model.model_dump(mode="json", include={attribute}, exclude_unset=True)
+        holder = message_factory.GetMessageClass(field.containing_type)()
+        return getattr(json_format.ParseDict(document, holder), field.name)
+
+    if inner is None:
+        return by_json if field.is_repeated else None
+    if inner.name == "Timestamp":
+        return _moment
+    if inner.name == "TenantControlPlaneSpec":
+        return _spec
+    if inner.file.package != "planeyard.v1" or inner.GetOptions().map_entry or inner.name in ("Files", "DataStoreSpec"):
+        return by_json
+    if field.is_repeated:
+        return lambda items, _: [_arguments(inner, item) for item in items]
+    return partial(_arguments, inner)
+
+
+def _moment(value: datetime, _: Model) -> object:
+    return {"seconds": int(value.timestamp()), "nanos": value.microsecond * 1000}
+
+
+def _spec(spec: TenantControlPlaneSpec, _: Model) -> Message:
+    if (message := _living_specs.get(id(spec))) is None:
+        text = spec.model_dump_json(exclude_unset=True)
+        parse = _parse_spec if len(text) > _MOST_REMEMBERED_BYTES else _parse_spec_once
+        message = _living_specs[id(spec)] = parse(text)
+        weakref.finalize(spec, _living_specs.pop, id(spec), None)
+    return message
+
+
+def _parse_spec(text: str) -> Message:
+    document, message = json.loads(text), spec_pb2.TenantControlPlaneSpec()
+    each_port(message.DESCRIPTOR, document, _split_target)
+    return json_format.ParseDict(document, message)
+
+
+_parse_spec_once = lru_cache(maxsize=256)(_parse_spec)
+
+
+def _split_target(port: Document) -> None:
+    if isinstance(port.get("targetPort"), str):
+        port["targetPortName"] = port.pop("targetPort")
