@@ -153,7 +153,7 @@ class Reconciler:
             if appointment := (report_pause_to_row if paused else report_to_row)(session, current):
                 delays.append(appointment - utc_now())
             if current.found.retry:
-                delays.append(_back_off(current.lease.claim.attempts))
+                delays.append(_back_off(current))
             if current.found.look_again:
                 delays.append(_LOOK_AGAIN)
             if not current.found.erased:
@@ -211,5 +211,9 @@ def _resync_delay(current: Pass) -> timedelta:
     return timedelta(seconds=current.settings.resync_seconds * (4 if is_dormant else 1) * random.uniform(0.8, 1))
 
 
-def _back_off(attempts: int) -> timedelta:
+def _back_off(current: Pass) -> timedelta:
+    store, attempts = current.found.verdicts.get(DATASTORE_READY), current.lease.claim.attempts
+    # The check that found the store down also wakes its tenants when it is back.
+    if store and store.reason == current.tenant.datastore.fault_reason:
+        return timedelta(seconds=_LONGEST_RETRY_SECONDS * random.uniform(0.5, 1))
     return timedelta(seconds=min(_FIRST_RETRY_SECONDS * 2 ** min(attempts, 16), _LONGEST_RETRY_SECONDS))
