@@ -234,7 +234,7 @@ def test_a_tenant_past_its_quota_is_warned_blocked_and_stopped_and_its_neighbour
 
     stopped = api.settle(api.change(full, storageQuota="4Mi"))
     assert (stopped["status"]["phase"], ready_condition(stopped)["reason"]) == ("Suspended", "StorageLimitReached")
-    assert installation.beside(full).items("pods") == []
+    assert installation.beside(full).every_item("pods") == []
     assert expect(api.post(f"/tenants/{full['id']}/credentials"), 409)["reason"] == "TenantSuspended"
     api.settle(api.change(full, storageQuota=None))
     assert installation.inside(full).works("get", "configmap/big-14")

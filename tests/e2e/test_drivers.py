@@ -43,7 +43,7 @@ def replace_pods(installation, api, tenant):
     kubectl("delete", "pods", "--all", "--wait=false")
 
     def replaced():
-        pods = kubectl.items("pods")
+        pods = kubectl.every_item("pods")
         # One whose containers have all ended stays listed for a moment.
         crowds.append(sum("nodeName" in p["spec"] and p["status"]["phase"] in ("Pending", "Running") for p in pods))
         is_new = pods and not old & {pod["metadata"]["name"] for pod in pods}

@@ -83,7 +83,8 @@ def test_the_api_server_sees_an_init_containers_file(installation, api, tenant, 
     api.settle(api.applied(example("sidecars")))
 
     assert "monitor" in monitor("auth", "whoami")
-    until(lambda: "listens" in kubectl("logs", "deployment/acme", "--container=watcher"), "the sidecar reports")
+    (pod,) = kubectl.names("pods")
+    until(lambda: "listens" in kubectl("logs", pod, "--container=watcher"), "the sidecar reports")
     strip(installation, api, tenant, original)
     assert not monitor.works("auth", "whoami")
     for process in ("api", "worker", "dispatcher"):
@@ -128,9 +129,9 @@ def test_a_root_sidecar_runs_under_a_looser_level_and_flags_stay_text(installati
 
     api.settle(api.change(tenant, spec=spec, files=files, podSecurity="baseline"))
 
-    assert kubectl("logs", "deployment/acme", "--container=who").strip() == "0"
-    assert json.loads(admin("get", "--raw=/.well-known/openid-configuration"))["issuer"] == issuers[0]
     (pod,) = kubectl.items("pods")
+    assert kubectl("logs", pod["metadata"]["name"], "--container=who").strip() == "0"
+    assert json.loads(admin("get", "--raw=/.well-known/openid-configuration"))["issuer"] == issuers[0]
     volumes = installation.sandbox.node_folder / "var-lib/kubelet/pods" / pod["metadata"]["uid"] / "volumes"
     assert '"verb":"create"' in next(volumes.glob("*/planeyard-audit-log/audit.log")).read_text()
     strip(installation, api, tenant, original)

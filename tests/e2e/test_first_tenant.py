@@ -33,7 +33,7 @@ def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(in
 
     deleting = api.remove(tenant)
     until(lambda: login not in installation.etcd("user", "list"), "the login goes")
-    assert installation.beside(tenant).items("pods") == []
+    assert installation.beside(tenant).every_item("pods") == []
     api.succeed(deleting)
 
     expect(api.get(f"/tenants/{tenant['id']}"), 404)

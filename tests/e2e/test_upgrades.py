@@ -70,7 +70,7 @@ def test_a_tenant_with_no_replicas_is_upgraded_and_keeps_its_data_and_its_revoca
     asleep = api.settle(api.scale(made, 0))
     raised = api.settle(api.change(made, spec=version(NEW)))
 
-    assert (asleep["status"]["phase"], installation.beside(made).items("pods")) == ("Sleeping", [])
+    assert (asleep["status"]["phase"], installation.beside(made).every_item("pods")) == ("Sleeping", [])
     assert (raised["operation"]["kind"], raised["status"]["phase"]) == ("upgrade", "Sleeping")
     assert expect(api.post(path), 409)["reason"] == "TenantAsleep"
     assert expect(api.delete(f"{path}/{doomed['id']}"), 202)["state"] == "revoking"

@@ -147,7 +147,7 @@ def test_a_suspension_outlasts_waking_scaling_and_a_pause(installation, api, ten
     beside("scale", "tcp/acme", "--replicas=2")
 
     until(lambda: beside.items("events", "--field-selector=reason=ScaleRefused"), "the count is put back")
-    assert (stopped["status"]["phase"], beside.items("pods")) == ("Suspended", [])
+    assert (stopped["status"]["phase"], beside.every_item("pods")) == ("Suspended", [])
     assert "Invoice 17" in ready_condition(stopped)["message"]
     assert {expect(api.post(f"{path}/{verb}"), 409)["reason"] for verb in ("wake", "credentials")} == {
         "TenantSuspended"

@@ -217,12 +217,15 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
         orders = [order for customer in customers for order in customer.orders]
 
         def is_settled() -> bool:
+            before = outcome.breaches
             outcome.breaches = [f"unsettled: {what}" for what in _unsettled(installation)]
             if not outcome.breaches:
                 try:
                     outcome.breaches = list(_breaches(installation, orders, witness, others))
                 except (SandboxError, httpx.TransportError) as error:
                     outcome.breaches = [f"still down: {error}"]
+            if outcome.breaches != before:
+                print(f"after {time.monotonic() - last_fault:.0f} s: {outcome.breaches or 'settled'}", flush=True)
             return not outcome.breaches
 
         with suppress(TimeoutError):

@@ -19,6 +19,7 @@ import psycopg
 import redis
 import yaml
 
+from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_sandbox import images, lifecycle
@@ -34,7 +35,8 @@ from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
 from planeyard_worker.datastores.tls import tls_context
-from planeyard_worker.reconciler.rollout import PodState, pod_state
+from planeyard_worker.reconciler.draining import Port, api_server_port
+from planeyard_worker.reconciler.rollout import pod_state
 from tests.support.mariadb import Mariadb
 from tests.support.rest import Json, Rest
 from tests.support.waiting import until
@@ -77,12 +79,17 @@ class Kubectl:
         return found
 
     def items(self, *arguments: str) -> list[Json]:
-        """Without pods that have exited and are being removed, which a rollout does not wait for."""
-        states = (
-            (item, pod_state(item) if item["kind"] == "Pod" else PodState())
-            for item in self.get(*arguments).get("items", [])
-        )
-        return [item for item, state in states if not (state.ended and state.leaving)]
+        """Without pods that are being removed and serve no more, which a rollout does not wait for."""
+        return [item for item in self.every_item(*arguments) if not _has_left(item)]
+
+    def every_item(self, *arguments: str) -> list[Json]:
+        return list(self.get(*arguments).get("items", []))
+
+
+def _has_left(item: Json) -> bool:
+    if item["kind"] != "Pod" or not (state := pod_state(item)).leaving:
+        return False
+    return state.ended or (TENANT_LABEL in item["metadata"].get("labels", {}) and api_server_port(item) != Port.OPEN)
 
 
 class Installation:

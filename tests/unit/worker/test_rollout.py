@@ -1,5 +1,8 @@
+import socket
+
 import pytest
 
+from planeyard_worker.reconciler.draining import Port, api_server_port
 from planeyard_worker.reconciler.rollout import rollout_verdict
 
 
@@ -21,6 +24,11 @@ def pod(ready=True, leaving=False, phase="Running", scheduled=True, **container)
     }
 
 
+def has_drained(found):
+    return found is DRAINED
+
+
+DRAINED = pod(leaving=True)
 NONE_READY = deployment(ready=0)
 CRASHED = {"terminated": {"exitCode": 1, "message": "starting\nunknown flag: --x\n"}}
 REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates PodSecurity"}]
@@ -36,6 +44,9 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
         (deployment(), [pod(), pod(leaving=True)], "OldPodsStopping"),
         (deployment(), [pod(), pod(False, leaving=True, phase="Succeeded")], "RolledOut"),
         (deployment(0, total=0, updated=0, ready=0), [pod(False, leaving=True, phase="Succeeded")], "OldPodsStopping"),
+        (deployment(), [pod(), DRAINED], "RolledOut"),
+        (deployment(), [pod(), DRAINED, pod(leaving=True)], "OldPodsStopping"),
+        (deployment(0, total=0, updated=0, ready=0), [DRAINED], "OldPodsStopping"),
         (deployment(), [pod(leaving=True)], "PodsStarting"),
         (deployment(generation=2), [pod()], "PodsStarting"),
         (deployment(total=2, ready=1), [pod(), pod(False)], "PodsStarting"),
@@ -49,7 +60,7 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
     ],
 )
 def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
-    verdict = rollout_verdict(live, pods)
+    verdict = rollout_verdict(live, pods, has_drained)
 
     assert (verdict.reason, verdict.holds) == (reason, reason == "RolledOut")
 
@@ -57,4 +68,18 @@ def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
 def test_a_crash_is_reported_with_its_last_line():
     crashing = pod(False, state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=CRASHED)
 
-    assert rollout_verdict(NONE_READY, [crashing]).message.endswith("exited with code 1 (Error). unknown flag: --x")
+    verdict = rollout_verdict(NONE_READY, [crashing], has_drained)
+
+    assert verdict.message.endswith("exited with code 1 (Error). unknown flag: --x")
+
+
+def test_a_port_is_closed_only_if_it_refuses():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        probe = {"httpGet": {"port": server.getsockname()[1]}}
+        probed = {"containers": [{"name": "sidecar"}, {"name": "kube-apiserver", "readinessProbe": probe}]}
+        running = {"spec": probed, "status": {"podIP": "127.0.0.1"}}
+        assert api_server_port(running) == Port.OPEN
+
+    assert api_server_port(running) == Port.CLOSED
+    assert api_server_port(running | {"status": {}}) == Port.UNKNOWN
+    assert api_server_port(running | {"spec": {"containers": [{"name": "kube-apiserver"}]}}) == Port.UNKNOWN

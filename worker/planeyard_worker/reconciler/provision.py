@@ -3,9 +3,12 @@
 It serves creation, change and repair alike. Each step writes only what differs.
 """
 
+from functools import partial
+
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import WITHIN_QUOTA, Verdict
 from planeyard_core.models.spec.layers import RENDER_REVISION
+from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.services.tenant_rows import files_of, is_stopped_by_provider
 from planeyard_worker.addons.everything import render_inside
@@ -13,6 +16,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
 from planeyard_worker.reconciler.certificates import settle_leaves
+from planeyard_worker.reconciler.draining import Port, api_server_port
 from planeyard_worker.reconciler.objects import missing_file, ours, write_mounted, write_or_remove
 from planeyard_worker.reconciler.own_resource import write_resource
 from planeyard_worker.reconciler.rollout import rollout_verdict
@@ -67,7 +71,7 @@ def _converge(current: Pass, owner: Document) -> Verdict:
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
     route_fault = write_route(current, blueprint)
 
-    ready = rollout_verdict(deployment, list(ours(current, kinds.POD).values()))
+    ready = rollout_verdict(deployment, list(ours(current, kinds.POD).values()), partial(_has_drained, current))
     if ready.holds:
         found.version = blueprint.spec.kubernetes.version if deployment["spec"]["replicas"] else None
         for file in old_files:
@@ -85,6 +89,15 @@ def _converge(current: Pass, owner: Document) -> Verdict:
     if ready.holds:
         return address_fault or route_fault or ready
     return ready if storage.holds else storage
+
+
+def _has_drained(current: Pass, pod: Document) -> bool:
+    # An earlier pass has found so, and the pod may since have lost its address.
+    if current.tenant.phase == Phase.READY:
+        return True
+    port = api_server_port(pod)
+    current.found.look_again |= port == Port.OPEN
+    return port == Port.CLOSED
 
 
 def _at_rest(current: Pass) -> Verdict:

@@ -1,6 +1,6 @@
 """Reads a Deployment and its pods, and says whether the rollout is complete or what holds it up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from planeyard_core.models.base import Document, clip
@@ -40,17 +40,19 @@ def pod_state(pod: Document) -> PodState:
     )
 
 
-def rollout_verdict(deployment: Document, pods: Sequence[Document]) -> Verdict:
+def rollout_verdict(deployment: Document, pods: Sequence[Document], has_drained: Callable[[Document], bool]) -> Verdict:
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
-    present = [state for state in map(pod_state, pods) if not state.is_past]
+    states = [(pod, pod_state(pod)) for pod in pods]
+    present = [state for _, state in states if not state.is_past]
     staying = [state for state in present if not state.leaving]
     counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "readyReplicas")]
     ready = sum(state.ready for state in staying)
     observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
 
     if observed and all(count == wanted for count in (*counts, ready)):
-        # One that has exited serves nothing, and the kubelet takes most of a second more to remove it.
-        if sum(not (wanted and state.ended) for state in present) > wanted:
+        # One that has exited or drained serves nothing. Only a tenant that is to have no pods waits until it is gone.
+        done = sum(state.leaving and (state.ended or has_drained(pod)) for pod, state in states) if wanted else 0
+        if len(present) - done > wanted:
             return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
         return Verdict(True, "RolledOut", "Every pod is up to date and ready.")
     if not wanted:
