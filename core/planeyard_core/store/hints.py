@@ -26,16 +26,14 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from planeyard_core.store.tables import WorkKind, WorkRow
-from planeyard_core.store.work import DUE, DUE_SINCE, NOW, PATROL_DUE
+from planeyard_core.store.work import DUE, DUE_SINCE, NOW, PATROL_DUE, SICK_AFTER
 
 # A hint that no worker has taken by then is presumed lost.
 HINT_TIME = timedelta(seconds=5)
-# After this many failed passes in a row a tenant is sick, and the sick get half the slots at most.
-_SICK_AFTER = 2
 # Within a project, what a caller has asked for goes ahead of looks that have been due for less than this.
 _HEAD_START = timedelta(minutes=2)
 
-_SICK = WorkRow.attempts >= _SICK_AFTER
+_SICK = WorkRow.attempts >= SICK_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
 _IS_PASS = or_(WorkRow.kind == WorkKind.TENANT, WorkRow.kind == WorkKind.DATASTORE)
 

@@ -41,6 +41,8 @@ from planeyard_core.store.tables import TenantRow, WorkKind, WorkRow
 WORK_CHANNEL = "planeyard_work"
 
 LEASE_TIME = timedelta(seconds=15)
+# After this many failed passes in a row a tenant is sick, and the sick get half the slots at most.
+SICK_AFTER = 2
 
 NOW = func.now()
 DUE = or_(and_(WorkRow.due_at <= NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < NOW)
@@ -159,8 +161,10 @@ def renew(session: Session, held: Claim) -> None:
     _update_held(session, held, _RENEW)
 
 
-def release(session: Session, held: Claim, *, again_in: timedelta | None, failed: bool) -> None:
-    _update_held(session, held, _RELEASE, again_in=again_in, failures=held.attempts + 1 if failed else 0)
+def release(session: Session, held: Claim, *, again_in: timedelta | None, failed: bool, slow: bool = False) -> None:
+    """One slow failure makes a tenant sick, or its next try would hold a slot of its project as long."""
+    failures = max(held.attempts + 1, SICK_AFTER if slow else 0) if failed else 0
+    _update_held(session, held, _RELEASE, again_in=again_in, failures=failures)
     notify(session, WORK_CHANNEL)
 
 

@@ -81,6 +81,15 @@ def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
     do(work.renew, successor)
 
 
+@pytest.mark.parametrize(("failed", "slow", "failures"), [(True, False, 1), (True, True, 2), (False, True, 0)])
+def test_one_slow_failure_makes_a_tenant_sick(do, store, new_tenant, failed, slow, failures):
+    tenant = new_tenant()
+
+    do(work.release, do(work.claim, tenant), again_in=timedelta(0), failed=failed, slow=slow)
+
+    assert do(work.claim, tenant).attempts == failures
+
+
 def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
     sick = {new_tenant() for _ in range(6)}
     store.sql("UPDATE work SET attempts = 5")

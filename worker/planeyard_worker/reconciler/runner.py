@@ -51,6 +51,7 @@ from planeyard_worker.webhooks.job import deliver
 log = structlog.get_logger(__name__)
 
 _LOOK_AGAIN = timedelta(seconds=0.25)
+_SLOW_PASS = timedelta(seconds=2)
 _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 20.0
 
@@ -158,7 +159,8 @@ class Reconciler:
                 delays.append(_LOOK_AGAIN)
             if not current.found.erased:
                 delays.append(_resync_delay(current))
-            work.release(session, current.lease.claim, again_in=min(delays, default=None), failed=current.found.retry)
+            again_in, is_slow = min(delays, default=None), utc_now() - current.now > _SLOW_PASS
+            work.release(session, current.lease.claim, again_in=again_in, failed=current.found.retry, slow=is_slow)
             plan_patrol(session, current, self._settings.patrol_seconds)
         # After the commit, so that no caller waits for them.
         if resource := current.found.resource:
