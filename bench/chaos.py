@@ -4,6 +4,7 @@ Usage: python -m bench.chaos [SEED]
 """
 
 import signal
+import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,7 @@ ROUNDS, TENANTS, SILENT, PASSES = 5, 200, 20, 1000
 def faults(installation: Installation, seed: int) -> list[bool]:
     outcome = run_chaos(installation, seed, ROUNDS)
     print(f"seed {seed}: {outcome.requests} requests accepted, {outcome.writes} writes to the running tenant")
+    print(f"the cluster's own controllers were back {outcome.seconds_to_controllers:.1f} s after the last fault")
     print(*outcome.breaches, sep="\n", end="")
     return [
         at_least("faults", ROUNDS * len(FAULTS), 50),
@@ -47,11 +49,11 @@ def silent_datastore(installation: Installation) -> list[bool]:
 
     def seconds_for_new(name: str) -> float:
         seconds = []
-        for number in range(5):
+        for number in range(11):
             asked = utc_now()
             api.succeed(create(f"{name}-{number}"))
             seconds.append((deployments_written(installation)[f"{name}-{number}"] - asked).total_seconds())
-        return sorted(seconds)[2]
+        return statistics.median(seconds)
 
     def descriptors() -> int:
         return len(list(Path(f"/proc/{installation.pid_of('worker')}/fd").iterdir()))

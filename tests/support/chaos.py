@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from uuid import uuid4
 
@@ -53,6 +54,7 @@ class Outcome:
     requests: int = 0
     writes: int = 0
     seconds_to_settle: float = 0
+    seconds_to_controllers: float = 0
     breaches: list[str] = field(default_factory=list)
 
 
@@ -197,6 +199,23 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
         yield from differ(f"storage and logins on {store}", names_in(installation.store(store)) - others, wanted)
 
 
+def _controllers_return(installation: Installation) -> float:
+    """When Kubernetes has observed a Deployment and removed a namespace that are none of Planeyard's."""
+    kubectl = installation.within("default")
+    for step in (
+        ("create", "deployment", "bystander", "--image=none", "--replicas=0"),
+        ("create", "namespace", "bystander"),
+        ("delete", "namespace", "bystander", "--wait=false"),
+    ):
+        until(partial(kubectl.works, *step), "the cluster answers", period=0.5)
+
+    def are_back() -> bool:
+        return bool(kubectl.get("deployment/bystander").get("status")) and not kubectl.get("namespace/bystander")
+
+    until(are_back, "the cluster's controllers are back", seconds=240, period=1)
+    return time.monotonic()
+
+
 def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     api, done, outcome = installation.api, threading.Event(), Outcome()
     others = {name for store in _STORES for name in names_in(installation.store(store))}
@@ -214,23 +233,22 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
             done.set()
         for customer in shopping:
             customer.result()
+        controllers = pool.submit(_controllers_return, installation)
         orders = [order for customer in customers for order in customer.orders]
 
         def is_settled() -> bool:
-            before = outcome.breaches
             outcome.breaches = [f"unsettled: {what}" for what in _unsettled(installation)]
             if not outcome.breaches:
                 try:
                     outcome.breaches = list(_breaches(installation, orders, witness, others))
                 except (SandboxError, httpx.TransportError) as error:
                     outcome.breaches = [f"still down: {error}"]
-            if outcome.breaches != before:
-                print(f"after {time.monotonic() - last_fault:.0f} s: {outcome.breaches or 'settled'}", flush=True)
             return not outcome.breaches
 
         with suppress(TimeoutError):
             until(is_settled, "all has settled", seconds=240, period=1)
         outcome.seconds_to_settle = time.monotonic() - last_fault
+        outcome.seconds_to_controllers = controllers.result() - last_fault
     per_namespace = Counter(namespace for namespace, _ in authorities | _authorities(installation))
     outcome.breaches += [f"the CA changed in {namespace}" for namespace, seen in per_namespace.items() if seen > 1]
     outcome.breaches += [*writer.failures, *(f"the write {name} is lost" for name in writer.missing())]
