@@ -6,15 +6,19 @@ Two cores cannot run that many API servers, so the node is cordoned and every po
 import json
 import os
 import re
+import statistics
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from bench.targets import at_most
 from planeyard_core.models.base import Document
 from planeyard_core.store.database import utc_now
+from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of
 from tests.support.installation import Installation, throwaway_installation
@@ -30,11 +34,22 @@ def memory_mib(installation: Installation) -> float:
     return sum(int(re.findall(r"(?m)^Pss: +(\d+)", text)[0]) for text in rollups) / 1024
 
 
-def processor_seconds(installation: Installation) -> float:
-    stats = (
-        Path(f"/proc/{installation.pid_of(name)}/stat").read_text().rpartition(")")[2].split() for name in BACKGROUND
-    )
+def processor_seconds(installation: Installation, names: Iterable[str] = BACKGROUND) -> float:
+    stats = (Path(f"/proc/{installation.pid_of(name)}/stat").read_text().rpartition(")")[2].split() for name in names)
     return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def showing_costs(installation: Installation, tenants: int) -> Iterator[None]:
+    def so_far() -> dict[str, float]:
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        ours = {name: processor_seconds(installation, [name]) for name in PLANEYARD_PROCESSES}
+        return ours | {"all else": (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(ours.values())}
+
+    before = so_far()
+    yield
+    used = {name: seconds - before[name] for name, seconds in so_far().items()}
+    print("processor ms a tenant:", ", ".join(f"{name} {1000 * used[name] / tenants:.0f}" for name in used))
 
 
 def wait_until_quiet(installation: Installation) -> None:
@@ -94,15 +109,15 @@ def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[f
         written = "SELECT count(endpoint) >= %s FROM tenants WHERE name LIKE 'fleet-%%'"
         until(lambda: installation.sql(written, int(count * share))[0][0], "Deployments are written", 1800, period=1)
 
-    with ThreadPoolExecutor(4) as pool:
+    with showing_costs(installation, count), ThreadPoolExecutor(4) as pool:
         made = pool.map(api.create, (f"fleet-{number}" for number in range(count)))
         for number in range(strangers):
             wait_for((number + 0.25) / strangers)
             asked[f"stranger-{number}"] = utc_now()
             api.create(f"stranger-{number}", project="other")
         list(made)
-    wait_for(1)
-    wait_until_quiet(installation)
+        wait_for(1)
+        wait_until_quiet(installation)
     written = deployments_written(installation)
     last = max(moment for name, moment in written.items() if name.startswith("fleet-"))
     return (last - started).total_seconds(), [(written[name] - at).total_seconds() for name, at in asked.items()]
@@ -119,14 +134,20 @@ def idle(installation: Installation) -> tuple[float, int]:
     return (processor_seconds(installation) - used) / IDLE_SECONDS, len(installation.writes_to_cluster()) - writes
 
 
-def main() -> None:
+def hundred() -> tuple[float, float, float]:
+    """The floor's seconds, Planeyard's seconds, and its memory."""
     with throwaway_installation("fleet") as installation:
         bare = floor(installation, prepare(installation))
         pods = ("pods", "--all-namespaces", "--field-selector=status.phase=Pending")
         until(lambda: len(installation.kubectl("get", *pods).splitlines()) > FEW + 1, "the copies have their pods")
         (few, _), few_mib = burst(installation, FEW), memory_mib(installation)
-    print(f"floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB")
-    met = [at_most("against the floor", few / bare, 2.5)]
+    print(f"floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB", flush=True)
+    return bare, few, few_mib
+
+
+def main() -> None:
+    # One is so short that the machine's speed in that minute would decide the ratio.
+    hundreds = [hundred(), hundred()]
     with throwaway_installation("fleet") as installation:
         prepare(installation)
         many, strangers = burst(installation, MANY, strangers=5)
@@ -135,7 +156,9 @@ def main() -> None:
             flush=True,
         )
         (cores, writes), many_mib = idle(installation), memory_mib(installation)
-    met += [
+    bare, few, few_mib = map(statistics.median, zip(*hundreds, hundred(), strict=True))
+    met = [
+        at_most("against the floor", few / bare, 2.5),
         at_most(f"{MANY} against {FEW}", many / few, 11),
         at_most("slowest tenant of another project, seconds", max(strangers), 3),
         at_most(f"MiB at {MANY}", many_mib, 450),
