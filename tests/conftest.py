@@ -1,11 +1,12 @@
 import re
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.support.installation import throwaway_installation
 
-settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("seeded", derandomize=True, max_examples=60, database=None, **UNTIMED)
 settings.load_profile("seeded")
 
 

@@ -49,7 +49,8 @@ def test_credentials_do_not_need_the_management_clusters_api(installation, api, 
 
 def test_a_credential_expires(installation, api, tenant, admin):
     api.credential(tenant, ttlSeconds=1)
-    credential = api.credential(tenant, ttlSeconds=8)
+    # Longer than the API may take to issue it.
+    credential = api.credential(tenant, ttlSeconds=20)
     kubectl = installation.kubectl_with(credential["kubeconfig"])
 
     assert kubectl.works("get", "pods")

@@ -37,11 +37,16 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
     def images(**settings):
         return {"controlPlane": {"deployment": {"registrySettings": settings}}}
 
-    with installation.restarted_with("worker", PLANEYARD_OPERATION_DEADLINE_SECONDS="15"):
-        missing = api.create(new_name("missing"), spec=images(tagSuffix="-missing"))
-        wrong = api.create(new_name("wrong"), spec=images(schedulerImage="kube-controller-manager"))
-        broken_update = api.change(tenant, spec=images(apiServerImage="nothing"))
-        errors = [api.outcome(subject)["error"] for subject in (missing, wrong, broken_update)]
+    def error_after(subject, trouble):
+        until(lambda: trouble in installation.beside(subject)("get", "pods", "--output=json"), f"a pod has {trouble}")
+        installation.run_out_of_time(subject)
+        return api.outcome(subject)["error"]
+
+    missing = api.create(new_name("missing"), spec=images(tagSuffix="-missing"))
+    wrong = api.create(new_name("wrong"), spec=images(schedulerImage="kube-controller-manager"))
+    broken_update = api.change(tenant, spec=images(apiServerImage="nothing"))
+    troubles = ((missing, "ImagePull"), (wrong, "CrashLoopBackOff"), (broken_update, "ImagePull"))
+    errors = [error_after(*trouble) for trouble in troubles]
 
     assert [error["reason"] for error in errors] == ["ImagePullFailed", "ContainerFailing", "ImagePullFailed"]
     assert "registry.k8s.io/kube-apiserver:v1.34.3-missing" in errors[0]["message"]

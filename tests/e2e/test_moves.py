@@ -9,7 +9,7 @@ import pytest
 
 from planeyard_sandbox.workers.adding import add_node
 from tests.support.pods import start_pod
-from tests.support.rest import expect
+from tests.support.rest import expect, ready_condition
 from tests.support.specs import addons, deployment
 from tests.support.stores import names_in, query, raw_data
 from tests.support.waiting import until
@@ -117,9 +117,14 @@ def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a
         admin("create", "clusterrole", name, "--verb=get", "--resource=pods")
     no_kine = deployment(additionalContainers=[{"name": "kine", "image": "example.test/kine:missing"}])
 
-    def failure_of(spec):
-        before = api.read(tenant)
-        error = api.outcome(api.change(tenant, spec=spec))["error"]
+    def time_out(moving):
+        until(lambda: "kine:missing" in ready_condition(api.read(tenant))["message"], "the new pod cannot start")
+        installation.run_out_of_time(moving)
+
+    def failure_of(spec, meanwhile=lambda _: None):
+        before, moving = api.read(tenant), api.change(tenant, spec=spec)
+        meanwhile(moving)
+        error = api.outcome(moving)["error"]
         after = api.read(tenant)
         assert (after["status"]["dataStore"], after["effectiveSpec"]["dataStore"]) == ("etcd", "etcd")
         assert ("dataStore" in after["spec"], after["status"]["endpoint"]) == (False, before["status"]["endpoint"])
@@ -128,8 +133,7 @@ def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a
         return error
 
     refused = failure_of({"dataStore": "mysql"})
-    with installation.restarted_with("worker", PLANEYARD_OPERATION_DEADLINE_SECONDS="15"):
-        unstarted = failure_of({"dataStore": "postgresql"} | no_kine)
+    unstarted = failure_of({"dataStore": "postgresql"} | no_kine, meanwhile=time_out)
 
     assert (refused["reason"], "Duplicate entry" in refused["message"]) == ("DataStoreRefused", True)
     assert (unstarted["reason"], "kine:missing" in unstarted["message"]) == ("ImagePullFailed", True)
@@ -137,12 +141,12 @@ def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a
     spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
     until(lambda: not any(spares & names_in(store) for store in stores.values()), "the copies are erased")
 
-    with installation.restarted_with("worker", PLANEYARD_OPERATION_DEADLINE_SECONDS="15"):
-        moving = api.change(tenant, spec={"dataStore": "postgresql"})
-        until(lambda: api.outcome(moving, 0)["stage"] == "StartingPods", "it has switched")
-        write = "DELETE FROM kine WHERE name = '/registry/configmaps/default/mysql'"
-        query(stores["postgresql"], write, installation.storage_name(tenant))
-        (warning,) = until(lambda: api.outcome(moving, 0)["warnings"], "it has given up")
+    moving = api.change(tenant, spec={"dataStore": "postgresql"})
+    until(lambda: api.outcome(moving, 0)["stage"] == "StartingPods", "it has switched")
+    write = "DELETE FROM kine WHERE name = '/registry/configmaps/default/mysql'"
+    query(stores["postgresql"], write, installation.storage_name(tenant))
+    time_out(moving)
+    (warning,) = until(lambda: api.outcome(moving, 0)["warnings"], "it has given up")
     assert ("stays on its new storage" in warning, api.read(tenant)["status"]["dataStore"]) == (True, "postgresql")
     assert storage in names_in(installation.store("etcd"))
     api.settle(api.change(tenant, spec=deployment(additionalContainers=None)))

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from contextlib import nullcontext
+from functools import partial
 
 import httpx
 import pytest
@@ -125,11 +126,16 @@ def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant,
     assert expect(api.delete(f"{path}/{revoked['id']}"), 202)["state"] == "revoked"
     until(lambda: signature_key(expired["tokenId"]) not in signatures(), "the token has expired")
 
+    def is_refused(machine, token):
+        """kubeadm would try for minutes, so it is cut off, perhaps before it has said why."""
+        with pytest.raises(SandboxError) as failure:
+            machine.join(f"timeout 8 {token['command']} --v=2")
+        return "could not find a JWS signature" in str(failure.value)
+
     with new_machine(installation.sandbox, tenant, nullcontext) as (worker, machine):
         for token in (revoked, expired):
             assert not logs_in(token)
-            with pytest.raises(SandboxError, match="could not find a JWS signature"):
-                machine.join(f"timeout 8 {token['command']} --v=2")
+            until(partial(is_refused, machine, token), "kubeadm finds no signature")
         machine.join(kept["command"])
     remove_node(installation.sandbox, worker.name)
     admin("delete", "node", worker.name)

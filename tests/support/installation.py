@@ -10,6 +10,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ import yaml
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.rules.common import version_numbers
 from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.settings import WorkerSettings
 from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import daemons
@@ -157,6 +159,16 @@ class Installation:
     def end_leases(self) -> None:
         """Of a worker that has been killed, which spares a test the 15 s that they would last."""
         self.sql("UPDATE work SET lease_until = now() WHERE lease_until > now()")
+
+    def run_out_of_time(self, tenant: Json) -> None:
+        """Ages its operation, and the stage of its move, by the deadline. A short one would race the pods."""
+        # A pass that is under way would give the reason that it found before.
+        self.make_passes(tenant, 1)
+        ago = timedelta(seconds=WorkerSettings.model_fields["operation_deadline_seconds"].default)
+        self.sql("UPDATE operations SET deadline_at = deadline_at - %s WHERE id = %s", ago, tenant["operation"]["id"])
+        its_move = "id = (SELECT transfer_id FROM tenants WHERE id = %s)"
+        self.sql(f"UPDATE transfers SET stage_since = now() - %s WHERE {its_move}", ago, tenant["id"])
+        self.make_passes(tenant, 1)
 
     def pid_of(self, name: str) -> int:
         """Of one of Planeyard's processes, as the host sees it."""

@@ -125,12 +125,12 @@ def test_a_paused_webhook_keeps_its_place_and_an_old_secret_signs_for_a_day(stor
 
 
 def test_a_receiver_that_is_down_costs_one_attempt_a_run_and_one_that_hangs_is_cut_off(store, hook, monkeypatch):
-    monkeypatch.setattr(sending, "DEADLINE_SECONDS", 0.3)
     hook.tell("first", "second")
 
     first, second = hook.run()
     assert ([attempt.error for attempt in first.attempts], second.attempts) == (["No connection could be made."], [])
     store.sql("UPDATE deliveries SET next_attempt_at = next_attempt_at - interval '1h' WHERE failures = 1")
+    monkeypatch.setattr(sending, "DEADLINE_SECONDS", 0.3)
     with hook.receiver.hanging():
         first, second = hook.run()
 
