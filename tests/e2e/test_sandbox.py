@@ -86,8 +86,14 @@ def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(ins
 
 
 def test_a_git_install_starts_a_sandbox(tmp_path):
+    # A repository of the files as they are now: the checkout's own may lack changes, or be shallow or partial.
+    repository = tmp_path / "planeyard.git"
+    run("git", "init", "--bare", repository)
+    git = ["git", "-C", ROOT, f"--git-dir={repository}", "--work-tree=."]
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=test", "-c", "user.email=test@example.test", "commit", "--no-gpg-sign", "--message=all")
     # Before 24.1, pip refuses a URL that has no host.
-    planeyard, _ = install(f"planeyard[sandbox] @ git+file://localhost{ROOT}", tmp_path)
+    planeyard, _ = install(f"planeyard[sandbox] @ git+file://localhost{repository}", tmp_path)
 
     try:
         planeyard("up")
