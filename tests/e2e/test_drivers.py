@@ -1,7 +1,7 @@
 """A real tenant on each driver."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import psycopg
@@ -13,7 +13,7 @@ from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline, inline_pair
 from tests.support.installation import command_lines
 from tests.support.rest import ready_condition
-from tests.support.specs import deployment
+from tests.support.specs import PATIENT, deployment
 from tests.support.stores import names_in, query, raw_data, requiring_client_certificates
 from tests.support.waiting import until
 
@@ -109,7 +109,7 @@ SLOW_INSERTS = """
 def test_a_slow_write_that_others_overtake_is_not_lost(installation, api, new_name, name):
     """kine fills the gap in its revisions that a slow write leaves for a moment, and the write then collides."""
     store = installation.store(name)
-    tenant = api.settle(api.create(new_name(), spec={"dataStore": name}))
+    tenant = api.settle(api.create(new_name(), spec={"dataStore": name} | PATIENT))
     if name == "postgresql":
         query(store, SLOW_INSERTS, installation.storage_name(tenant))
     values = {f"small-{n}" if n % 8 else f"large-{n}": "x" * (1 if n % 8 else 700_000) for n in range(320)}
@@ -185,7 +185,7 @@ def test_busy_tenants_stay_within_a_small_servers_connections(installation, api,
     """A fifth of ten tenants on a server for a hundred: the other connections are held by the test."""
     until(installation.forget_own_stores, "the server is registered only once")
     store = installation.store("postgresql")
-    tenants = [api.create(new_name(suffix), spec={"dataStore": "postgresql"}) for suffix in "ab"]
+    tenants = [api.create(new_name(suffix), spec={"dataStore": "postgresql"} | PATIENT) for suffix in "ab"]
     users = {installation.storage_name(api.settle(tenant)) for tenant in tenants}
 
     with ExitStack() as held, ThreadPoolExecutor(32) as pool:
@@ -193,7 +193,7 @@ def test_busy_tenants_stay_within_a_small_servers_connections(installation, api,
         clients = [held.enter_context(installation.client(tenant)) for tenant in tenants]
         writes = [pool.submit(create, clients[number % 2], f"busy-{number}") for number in range(800)]
         peaks = []
-        while not writes[-1].done():
+        while wait(writes[-1:], timeout=0.05).not_done:
             counts = watcher.execute(
                 "SELECT usename, count(*) FROM pg_stat_activity WHERE application_name = '' GROUP BY 1"
             )
