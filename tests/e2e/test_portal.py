@@ -1,6 +1,7 @@
 """One customer's life, as a provider's portal sees it."""
 
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
@@ -11,9 +12,11 @@ from tests.support.receiver import Receiver
 from tests.support.specs import deployment
 from tests.support.waiting import until
 
+# Recent, since the dispatcher removes old history whenever it tidies.
+FIRST_DAY = datetime.now(UTC).date() - timedelta(days=30)
 # Spans get their times from a clock that stands still until the test moves it.
-CLOCK = """
-    CREATE TABLE test_clock AS SELECT '2020-01-01 00:00Z'::timestamptz AS now;
+CLOCK = f"""
+    CREATE TABLE test_clock AS SELECT '{FIRST_DAY} 00:00Z'::timestamptz AS now;
     CREATE FUNCTION by_test_clock() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         IF TG_OP = 'INSERT' THEN NEW.started_at = (SELECT now FROM test_clock);
         ELSE NEW.ended_at = (SELECT now FROM test_clock); END IF;
@@ -94,7 +97,7 @@ def test_a_scripted_life_is_billed_to_the_second_and_told_to_a_receiver_that_was
         assert {event["id"]: event for event in receiver.events if event["id"] in log} == log
         assert api.get("/webhooks/dead/deliveries?state=succeeded").json()["items"] == []
 
-    usage = tenants.json("usage", "--start=2020-01-01", "--end=2020-02-01")["items"]
+    usage = tenants.json("usage", f"--start={FIRST_DAY}", f"--end={FIRST_DAY + timedelta(days=20)}")["items"]
     assert [
         [item[key] for key in ("plan", "readySeconds", "asleepSeconds", "unavailableSeconds", "deleted")]
         for item in usage
