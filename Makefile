@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 # Libraries are installed without bytecode, so each start would otherwise compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: up down test compile-ahead browser suite unit lint format generate sdk bench chaos root
+.PHONY: up down test test-long compile-ahead browser suite unit lint format generate sdk bench chaos root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -16,8 +16,11 @@ up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
-test: root $(INSTALLED)  ## Every check and every test, in a sandbox of their own
+test: root $(INSTALLED)  ## The checks and the tests, in a sandbox of their own
 	@$(MAKE) --no-print-directory --jobs=2 compile-ahead suite
+
+test-long: root $(INSTALLED)  ## The costly variations that `test` leaves out
+	$(BIN)/pytest -m long --numprocesses=2 --dist=loadfile tests/e2e
 
 compile-ahead:
 	$(BIN)/python -m tests.support.compile_ahead
@@ -27,7 +30,7 @@ browser:  ## Chromium, for the dashboard's tests
 
 suite: lint browser
 	$(BIN)/pytest -m alone tests/e2e
-	$(BIN)/pytest -m 'not alone' --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest -m 'not alone and not long' --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 unit: $(INSTALLED)  ## The tests that need neither root nor servers
 	$(BIN)/pytest -q tests/unit

@@ -9,6 +9,7 @@ from planeyard_core.store.database import utc_now
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.shell import attempt
 from planeyard_sandbox.stores.base import inline
+from tests.support.marks import long
 from tests.support.rest import condition, expect, ready_condition
 from tests.support.specs import deployment, resource
 from tests.support.stores import names_in, query
@@ -191,7 +192,7 @@ def test_an_outage_stays_with_its_stores_tenants_and_ends_unaided(installation, 
     assert not {left, installation.storage_name(patient)} & names_in(server)
 
 
-@pytest.mark.parametrize("store", ["etcd", "postgresql"])
+@pytest.mark.parametrize("store", ["etcd", *long("postgresql")])
 def test_a_tenant_past_its_quota_is_warned_blocked_and_stopped_and_its_neighbour_is_not(
     installation, api, new_name, store
 ):

@@ -12,6 +12,7 @@ from planeyard_core.store.database import utc_now
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline, inline_pair
 from tests.support.installation import command_lines
+from tests.support.marks import long
 from tests.support.rest import ready_condition
 from tests.support.specs import PATIENT, deployment
 from tests.support.stores import names_in, query, raw_data, requiring_client_certificates
@@ -53,7 +54,7 @@ def replace_pods(installation, api, tenant):
     return max(crowds)
 
 
-@pytest.mark.parametrize("name", ["etcd", "etcd36", "postgresql", "mysql", "mariadb", "nats", "sqlite"])
+@pytest.mark.parametrize("name", ["etcd", "postgresql", "mysql", "nats", "sqlite", *long("etcd36", "mariadb")])
 def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_pod(installation, api, new_name, name):
     store = installation.store(name)
     tenant = api.settle(api.create(new_name(), spec={"dataStore": name}))
@@ -82,7 +83,7 @@ def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_pod
     until(lambda: storage not in names_in(store), "its storage and its login are erased")
 
 
-@pytest.mark.parametrize("name", ["postgresql", "mysql"])
+@pytest.mark.parametrize("name", ["postgresql", *long("mysql")])
 def test_two_replicas_see_each_others_writes_under_names_that_the_caller_chose(installation, api, new_name, name):
     store, schema, user = installation.store(name), new_name("Mixed_Case"), new_name("1st_User")
     spec = {"dataStore": name, "dataStoreSchema": schema, "dataStoreUsername": user} | deployment(replicas=2)
@@ -105,7 +106,7 @@ SLOW_INSERTS = """
 """
 
 
-@pytest.mark.parametrize("name", ["postgresql", "mysql"])
+@pytest.mark.parametrize("name", ["postgresql", *long("mysql")])
 def test_a_slow_write_that_others_overtake_is_not_lost(installation, api, new_name, name):
     """kine fills the gap in its revisions that a slow write leaves for a moment, and the write then collides."""
     store = installation.store(name)
@@ -206,6 +207,7 @@ def test_busy_tenants_stay_within_a_small_servers_connections(installation, api,
     assert 1 < max(peaks) <= 8
 
 
+@pytest.mark.long
 def test_old_rows_go_even_after_the_database_has_restarted(installation, api, new_name, own_store):
     store = installation.store("postgresql")
     tenant = api.settle(
@@ -224,7 +226,7 @@ def test_old_rows_go_even_after_the_database_has_restarted(installation, api, ne
     until(lambda: query(store, *count)[0][0] < 1500, "the old rows are gone", period=1)
 
 
-@pytest.mark.parametrize("version", ["1.31.4", "1.32.3", "1.33.4", "1.34.3"])
+@pytest.mark.parametrize("version", ["1.31.4", *long("1.32.3", "1.33.4", "1.34.3")])
 def test_each_minor_works_on_the_pinned_kine(installation, api, new_name, own_store, version):
     installation.offer_version(version)
     spec = {"dataStore": own_store("postgresql", compactionIntervalSeconds=2), "kubernetes": {"version": version}}

@@ -85,6 +85,7 @@ def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(ins
     assert not sandbox.folder.exists()
 
 
+@pytest.mark.long
 def test_a_git_install_starts_a_sandbox(tmp_path):
     # A repository of the files as they are now: the checkout's own may lack changes, or be shallow or partial.
     repository = tmp_path / "planeyard.git"
