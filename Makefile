@@ -21,6 +21,7 @@ test: root $(INSTALLED)  ## The checks and the tests, in a sandbox of their own
 
 test-long: root $(INSTALLED)  ## The costly variations that `test` leaves out
 	$(BIN)/pytest -m long --numprocesses=2 --dist=loadfile tests/e2e
+	CHART_FLEET=100 $(BIN)/pytest tests/production/test_chart.py
 
 compile-ahead:
 	$(BIN)/python -m tests.support.compile_ahead

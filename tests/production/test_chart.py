@@ -1,6 +1,7 @@
 """The chart, installed with Helm in a cluster that enforces NetworkPolicy. The tests build on each other."""
 
 import json
+import os
 import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,9 @@ from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 
 IMAGE, NAMESPACE, HOST = "local.test/planeyard", "planeyard", "api.planeyard.test"
-NEW_KINE, FLEET = "local.test/kine:next", 100
+NEW_KINE = "local.test/kine:next"
+# `make test-long` asks for a hundred.
+FLEET = int(os.environ.get("CHART_FLEET", "10"))
 PROBE = sidecar("probe", command=["sh", "-c", "trap exit TERM; sleep 9999 & wait"])
 
 
