@@ -191,26 +191,11 @@ def new_server(installation, catalog, folder, **settings):
     assert '"level": "error"' not in log.read_text()
 
 
-@pytest.fixture(scope="session")
-def shared_server(installation, catalog, tmp_path_factory):
+@pytest.fixture(scope="module")
+def server(installation, catalog, tmp_path_factory):
+    """One for each file: which files share a process varies from run to run, and their rows would fill its pages."""
     with new_server(installation, catalog, tmp_path_factory.mktemp("api")) as started:
         yield started
-
-
-@pytest.fixture(scope="module")
-def own_server(installation, catalog, tmp_path_factory):
-    """For a file that must see nothing of the others."""
-    with new_server(installation, catalog, tmp_path_factory.mktemp("api")) as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(shared_server, catalog):
-    """Each file finds the catalog's plans and datastores on offer, whichever ran before it."""
-    yield shared_server
-    for table, entries in (("plans", catalog["plans"]), ("datastores", catalog["dataStores"])):
-        names = [entry["name"] for entry in entries]
-        shared_server.store.sql(f"UPDATE {table} SET deleted_at = now() WHERE name <> ALL(:names)", names=names)
 
 
 @pytest.fixture

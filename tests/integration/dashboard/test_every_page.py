@@ -15,11 +15,6 @@ FORMS = [route for route in ROUTES if "POST" in route.methods and "/sign-" not i
 
 
 @pytest.fixture(scope="module")
-def server(own_server):
-    return own_server
-
-
-@pytest.fixture(scope="module")
 def api(server):
     with Rest(server.url, server.token) as client:
         yield client
