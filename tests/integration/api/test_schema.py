@@ -5,9 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.integration.conftest import new_server
-from tests.support.rest import Rest
-
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # No worker reads this database, and without one these requests would rightly get 503.
 AS_A_WORKER_WOULD = """
@@ -40,40 +37,37 @@ def test_operations_have_clean_ids_and_typed_errors_and_bodies_have_examples(api
     assert [schema["title"] for schema in schemas if not schema.get("examples")] == []
 
 
-def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(installation, catalog, tmp_path):
-    with new_server(installation, catalog, tmp_path) as server:
-        api = Rest(server.url, server.token)
-        tenant = server.store.pass_for_ready(api.create("known", deletionProtection=True))
-        backup = server.store.pass_for_taken(api.act(tenant, "backups"), tenant)
-        api.make("webhooks", name="known", url="https://a.example.test")
-        known = {"tenants": tenant["id"], "backups": backup["id"], "operations": tenant["operation"]["id"]}
-        known |= {"projects": "other", "plans": "tooled", "datastores": "spare", "webhooks": "known"}
-        known["api-keys"] = api.make("api-keys", name="known", role="admin")["id"]
-        server.store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443'")
-        server.store.sql(AS_A_WORKER_WOULD)
-        # Random ids would meet only 404, and a random `wait` would take minutes.
-        config = 'headers = { Authorization = "Bearer ${KEY}" }\nparameters = { "query.wait" = 0 }\n' + "".join(
-            f'[[operations]]\ninclude-path-regex = "^/{kind}/"\n'
-            f'parameters = {{ "path.id" = "{one}", "query.wait" = 0 }}\n'
-            for kind, one in known.items()
-        )
-        (tmp_path / "schemathesis.toml").write_text(config)
-        key = api.make("api-keys", name="fuzz", role="admin", requestsPerMinute=1_000_000)["key"]
-        command = [
-            Path(sys.executable).with_name("schemathesis"),
-            "run",
-            f"{server.url}/openapi.json",
-            f"--checks={CHECKS}",
-        ]
-        command += [
-            "--seed=1",
-            "--max-examples=10",
-            "--phases=examples,fuzzing",
-            "--suppress-health-check=all",
-            "--generation-database=none",
-        ]
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(server, api, tmp_path):
+    tenant = server.store.pass_for_ready(api.create("known", deletionProtection=True))
+    backup = server.store.pass_for_taken(api.act(tenant, "backups"), tenant)
+    api.make("webhooks", name="known", url="https://a.example.test")
+    known = {"tenants": tenant["id"], "backups": backup["id"], "operations": tenant["operation"]["id"]}
+    known |= {"projects": "other", "plans": "tooled", "datastores": "spare", "webhooks": "known"}
+    known["api-keys"] = api.make("api-keys", name="known", role="admin")["id"]
+    server.store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443'")
+    server.store.sql(AS_A_WORKER_WOULD)
+    # Random ids would meet only 404, and a random `wait` would take minutes.
+    config = 'headers = { Authorization = "Bearer ${KEY}" }\nparameters = { "query.wait" = 0 }\n' + "".join(
+        f'[[operations]]\ninclude-path-regex = "^/{kind}/"\nparameters = {{ "path.id" = "{one}", "query.wait" = 0 }}\n'
+        for kind, one in known.items()
+    )
+    (tmp_path / "schemathesis.toml").write_text(config)
+    key = api.make("api-keys", name="fuzz", role="admin", requestsPerMinute=1_000_000)["key"]
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        f"{server.url}/openapi.json",
+        f"--checks={CHECKS}",
+    ]
+    command += [
+        "--seed=1",
+        "--max-examples=10",
+        "--phases=examples,fuzzing",
+        "--suppress-health-check=all",
+        "--generation-database=none",
+    ]
 
-        result = subprocess.run(command, cwd=tmp_path, env={"KEY": key}, capture_output=True, text=True, timeout=900)
+    result = subprocess.run(command, cwd=tmp_path, env={"KEY": key}, capture_output=True, text=True, timeout=900)
 
     assert result.returncode == 0, result.stdout[-20000:]
     assert "Authentication failed" not in result.stdout
