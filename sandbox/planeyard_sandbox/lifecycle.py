@@ -4,7 +4,8 @@ import os
 import shutil
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from planeyard_sandbox import routes
 from planeyard_sandbox.control import Control
@@ -22,7 +23,9 @@ from planeyard_sandbox.workers.adding import boot_nodes
 _USUAL_PORTS = (8080, 9090)
 
 
-def up(sandbox: Sandbox, progress: Progress) -> None:
+@contextmanager
+def starting(sandbox: Sandbox, progress: Progress) -> Iterator[Programs]:
+    """Installs the programs, gives the sandbox its folder and addresses, and holds its lock."""
     require_capable_machine()
     # PostgreSQL's user has to read what is installed here, whatever root's habits are.
     os.umask(0o022)
@@ -31,6 +34,11 @@ def up(sandbox: Sandbox, progress: Progress) -> None:
     _create_folders(sandbox)
     with locked(sandbox.folder / "lock"):
         _settle_addresses(sandbox, programs["ip"])
+        yield programs
+
+
+def up(sandbox: Sandbox, progress: Progress) -> None:
+    with starting(sandbox, progress) as programs:
         startup = Startup(sandbox, programs)
         for title, step in (
             (f"Creating the sandbox's network, {sandbox.state.block}", startup.namespaces),

@@ -17,8 +17,9 @@ from planeyard_sandbox.node import PRIVATE_FOLDERS
 from planeyard_sandbox.shell import SYSTEM_PATH, locked
 
 KUBERNETES_VERSION = "1.34.3"
+MINOR = int(KUBERNETES_VERSION.split(".")[1])
 
-_CONDA_PINS = {
+CONDA_PINS = {
     "kubernetes-server": KUBERNETES_VERSION,
     "kubernetes-client": KUBERNETES_VERSION,
     "etcd": "3.4.16",
@@ -45,7 +46,7 @@ class Programs:
 
     @property
     def conda(self) -> Path:
-        return self._folder("programs", _CONDA_PINS)
+        return self._folder("programs", CONDA_PINS)
 
     @property
     def system(self) -> Path:
@@ -53,7 +54,7 @@ class Programs:
 
     @property
     def images(self) -> Path:
-        return self._folder("images", (_CONDA_PINS, images.RECIPE_REVISION))
+        return self._folder("images", (CONDA_PINS, images.RECIPE_REVISION))
 
     @property
     def clients(self) -> Path:
@@ -75,7 +76,7 @@ class Programs:
         with locked(self.cache / "lock"):
             if not _is_complete(self.conda):
                 with progress("Installing Kubernetes, etcd, PostgreSQL and Redis"), _building(self.conda):
-                    _install_conda(_CONDA_PINS, self.conda, self.cache)
+                    _install_conda(CONDA_PINS, self.conda, self.cache)
                     self.clients.mkdir()
                     for name in _CLIENTS:
                         (self.clients / name).symlink_to(f"../bin/{name}")
@@ -112,7 +113,8 @@ class Programs:
         self.cache.mkdir(parents=True, exist_ok=True)
         hidden = any(self.cache.is_relative_to(folder) for folder in ("/run", *PRIVATE_FOLDERS))
         closed = any(not folder.stat().st_mode & stat.S_IXOTH for folder in (self.cache, *self.cache.parents))
-        if hidden or closed:
+        # Only root starts a sandbox. Anyone else runs these programs as themselves.
+        if os.geteuid() == 0 and (hidden or closed):
             raise SandboxError(
                 f"PLANEYARD_SANDBOX_CACHE: {self.cache} must be open to every user, since PostgreSQL does not "
                 f"run as root, and outside /run, {' and '.join(PRIVATE_FOLDERS)}."

@@ -63,11 +63,11 @@ class Startup:
         self._start(NODE)
         self._control.wait_until(NODE, ready_file.exists)
         routes.connect(self._programs["ip"], sandbox.addresses)
-        # The slow starters get going while the stores are set up.
-        self._start("etcd", "kube-apiserver", "containerd", "tenant-etcd", "redis")
 
     def stores(self) -> None:
         sandbox = self._sandbox
+        # The slow starters get going while the stores are set up.
+        self._start("etcd", "kube-apiserver", "containerd", "tenant-etcd", "redis")
         self._create_postgres()
         self._start("postgres")
         self._control.wait_until("postgres", self._ensure_database)
@@ -81,8 +81,11 @@ class Startup:
 
     def cluster(self) -> None:
         self._control.import_images(self._programs.images, self._env)
-        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
+        self.install_crds()
         self._start("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns")
+
+    def install_crds(self) -> None:
+        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
         apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
         run(*self._kubectl, *apply, stdin=crds_yaml(), env=self._env)
         # Not `kubectl wait`, which fails on a CRD that has no conditions yet.
