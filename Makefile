@@ -1,13 +1,16 @@
 PYTHON ?= python3
 SEED ?= 1
+ORDER ?= 0
 SDK ?= build/sdk
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST = $(BIN)/pytest --quiet --order=$(ORDER) --junitxml=build/reports/$@.xml
+BY_FILE := --numprocesses=2 --dist=loadfile
 
 # Libraries are installed without bytecode, so each start would otherwise compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: up down test test-long compile-ahead browser suite unit lint format generate sdk bench chaos root
+.PHONY: up down test test-long programs browser unit db controller e2e release release-cases lint format generate sdk bench chaos root
 
 up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 	@$(BIN)/planeyard up
@@ -16,25 +19,35 @@ up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
-test: root $(INSTALLED)  ## The checks and the tests, in a sandbox of their own
-	@$(MAKE) --no-print-directory --jobs=2 compile-ahead suite
+test: root $(INSTALLED)  ## The checks, and every tier but `release`
+	@$(BIN)/python -m scripts.run_checks programs lint unit db controller e2e
 
-test-long: root $(INSTALLED)  ## The costly variations that `test` leaves out
-	$(BIN)/pytest -m long --numprocesses=2 --dist=loadfile tests/e2e
-	CHART_FLEET=100 $(BIN)/pytest tests/production/test_chart.py
+test-long: root $(INSTALLED)  ## The tier `release`
+	@$(BIN)/python -m scripts.run_checks programs release release-cases
 
-compile-ahead:
-	$(BIN)/python -m tests.support.compile_ahead
+programs: root $(INSTALLED) browser  ## Installs and compiles now what a test would on first use
+	$(BIN)/python -m tests.support.tools
 
 browser:  ## Chromium, for the dashboard's tests
 	@test -n "$$CHROMIUM" || command -v chromium >/dev/null || { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium >/dev/null; }
 
-suite: lint browser
-	$(BIN)/pytest -m alone tests/e2e
-	$(BIN)/pytest -m 'not alone and not long' --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+unit: $(INSTALLED)  ## No server
+	$(PYTEST) tests/unit $(BY_FILE)
 
-unit: $(INSTALLED)  ## The tests that need neither root nor servers
-	$(BIN)/pytest -q tests/unit
+db: $(INSTALLED)  ## The API, the command and the dashboard on a bare PostgreSQL, without root
+	$(PYTEST) tests/db $(BY_FILE)
+
+controller: root $(INSTALLED)  ## Passes against a real kube-apiserver and real datastores, with no kubelet
+	$(PYTEST) tests/controller -m 'not release' --numprocesses=2 --dist=worksteal
+
+e2e: root $(INSTALLED) browser  ## Journeys on real pods, in one sandbox
+	$(PYTEST) tests/e2e -m 'not release'
+
+release: root $(INSTALLED)  ## The upgrade, the chart, chaos, packaging, the SDKs and the docs' examples
+	$(PYTEST) tests/release --timeout=1800
+
+release-cases: root $(INSTALLED)  ## The cases of other tiers that are marked `release`
+	$(PYTEST) tests/controller tests/e2e -m release
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -11,10 +11,11 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from tests.support.config_maps import CONFIG_MAPS
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.rest import Json
 from tests.support.waiting import until
-from tests.support.writer import CONFIG_MAPS, writing
+from tests.support.writer import writing
 
 RUNS = 5
 OLD, NEW = "v1.33.4", "v1.34.3"
@@ -99,11 +100,11 @@ def backup_peaks(installation: Installation, tenant: Json) -> dict[str, float]:
     api, peaks = installation.api, {}
     api.succeed(api.act(tenant, "sleep"))
     for source, target in pairwise(HOPS):
-        with installation.restarted_with("worker"):
-            installation.make_passes(tenant, 1)
-            idle, began = worker_peak_mib(installation), time.monotonic()
-            backup = api.back_up(tenant)
-            peaks[source], taken = worker_peak_mib(installation), time.monotonic() - began
+        installation.restart("worker")
+        installation.make_passes(tenant, 1)
+        idle, began = worker_peak_mib(installation), time.monotonic()
+        backup = api.back_up(tenant)
+        peaks[source], taken = worker_peak_mib(installation), time.monotonic() - began
         figures = (
             f"{backup['sizeBytes'] / 2**20:.0f} MiB in {taken:.1f} s, worker {idle:.0f} to {peaks[source]:.0f} MiB"
         )

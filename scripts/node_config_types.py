@@ -25,9 +25,9 @@ _SCALARS = {
 }
 
 
-def _source(module: str, api: str, minor: int) -> str:
+def _source(programs: Programs, module: str, api: str, minor: int) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        found = go(Programs.locate(), Path(scratch), "mod", "download", "-json", f"k8s.io/{module}@v0.{minor}.0")
+        found = go(programs, Path(scratch), "mod", "download", "-json", f"k8s.io/{module}@v0.{minor}.0")
     return Path(json.loads(found)["Dir"], "config", api, "types.go").read_text()
 
 
@@ -51,11 +51,11 @@ def _types_in(source: str, root: str) -> dict[str, dict[str, str]]:
     return types
 
 
-def read_types() -> Document:
+def read_types(programs: Programs) -> Document:
     seen: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
     for root, (module, api) in _SOURCES.items():
         for minor in node_config_types.MINORS:
-            for name, fields in _types_in(_source(module, api, minor), root).items():
+            for name, fields in _types_in(_source(programs, module, api, minor), root).items():
                 for field, kind in fields.items():
                     seen[name][field][minor] = kind
     return {
@@ -65,4 +65,4 @@ def read_types() -> Document:
 
 
 if __name__ == "__main__":
-    node_config_types.TYPES_FILE.write_text(json.dumps(read_types(), indent=1, sort_keys=True) + "\n")
+    node_config_types.TYPES_FILE.write_text(json.dumps(read_types(Programs.locate()), indent=1, sort_keys=True) + "\n")

@@ -1,23 +1,34 @@
-import re
+import random
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.installation import throwaway_installation
+from tests.support.postgres import running_postgres
 
 UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("seeded", derandomize=True, max_examples=60, database=None, **UNTIMED)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--order", type=int, default=0, help="a seed that shuffles the files, and the tests in each file")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The tests of a file stay together, since they share its fixtures."""
+    if seed := config.getoption("order"):
+        items.sort(
+            key=lambda item: [random.Random(f"{seed}{part}").random() for part in (item.location[0], item.nodeid)]
+        )
+
+
 @pytest.fixture(scope="session")
-def installation():
-    """Started by the first test that asks for it, so the unit tests need neither root nor servers."""
-    with throwaway_installation("test") as started:
-        yield started
+def postgres():
+    with running_postgres() as server:
+        yield server
 
 
-def pytest_collection_modifyitems(items):
-    """First what needs none of the Go programs that are still compiling. Last the short files, so no process idles."""
-    order = ("integration/(api|c|d)", "e2e/test_[a-d]", "production", "e2e", "integration", "")
-    items.sort(key=lambda item: next(n for n, start in enumerate(order) if re.match(f"tests/{start}", item.nodeid)))
+@pytest.fixture
+def name():
+    return f"t-{uuid4().hex[:12]}"

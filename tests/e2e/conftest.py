@@ -1,30 +1,28 @@
-"""These tests drive the whole sandbox. Two cores carry about five control planes, so each cleans up."""
+"""These tests share one sandbox, one at a time, and signal none of its processes. Each removes what it made."""
 
-import json
-from functools import partial
-from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
-from planeyard_core.models.merge import merge
-from planeyard_sandbox.go_programs import go
-from tests.support.waiting import until
+from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
+from tests.support.installation import throwaway_installation
+from tests.support.own_planeyard import own_planeyard
+from tests.support.processes import errors_in
 
-GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"
+
+@pytest.fixture(scope="session")
+def installation():
+    with throwaway_installation("test") as started:
+        started.keep_placement_on_etcd()
+        yield started
 
 
-def delete_all(api, tenants, *, wholly=True):
-    """Unless `wholly`, the next test starts while the cluster is still taking its seconds over the namespaces."""
-
-    def is_emptied(tenant):
-        return api.outcome(tenant, 0)["stage"] in ("RemovingNamespace", "Done")
-
-    for response in [api.delete(f"/tenants/{tenant['id']}") for tenant in tenants]:
-        if response.status_code != 404:
-            until(partial(is_emptied, response.json()), "its pods and its data are gone")
-            if wholly:
-                api.succeed(response.json())
+@pytest.fixture(autouse=True)
+def _no_error_is_logged(installation):
+    logs = [installation.sandbox.log_file(name) for name in PLANEYARD_PROCESSES]
+    before = errors_in(*logs)
+    yield
+    assert errors_in(*logs) == before
 
 
 @pytest.fixture
@@ -32,15 +30,19 @@ def api(installation):
     return installation.api
 
 
-@pytest.fixture(scope="module")
-def tenant(installation):
-    """Ready, and shared by a module. A test leaves it Ready."""
-    made = installation.api.settle(installation.api.create("acme"))
-    yield made
-    delete_all(installation.api, [made])
+@pytest.fixture(scope="session")
+def shared_tenant(installation):
+    return installation.api.settle(installation.api.create("acme"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def tenant(api, shared_tenant):
+    """Ready and as its plan has it, whatever the test before did to its spec."""
+    yield api.read(shared_tenant)
+    api.succeed(api.change(shared_tenant, spec=None, files=None, podSecurity=None))
+
+
+@pytest.fixture
 def admin(installation, tenant):
     return installation.inside(tenant)
 
@@ -50,28 +52,10 @@ def new_name(installation, api):
     """Names for tenants that are deleted after the test."""
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
-    delete_all(api, [tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)], wholly=False)
-    installation.forget_own_stores()
+    installation.erase([tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)])
 
 
 @pytest.fixture
-def own_store(installation, api, new_name):
-    """Registers a server once more, with other settings."""
-    names = []
-
-    def register(server, **changes):
-        installation.keep_placement_on_etcd()
-        names.append(new_name(f"store-{len(names)}"))
-        api.add_datastore(names[-1], merge(installation.store(server).spec(), changes))
-        assert api.datastore(names[-1])["status"]["ready"], api.datastore(names[-1])["status"]
-        return names[-1]
-
-    return register
-
-
-@pytest.fixture
-def gateway_crds(installation):
-    """The files of the real ones, which are published inside a Go module."""
-    module = json.loads(go(installation.programs, installation.scratch, "mod", "download", "-json", GATEWAY_API))
-    folder = Path(module["Dir"], "config/crd/standard")
-    return [folder / f"gateway.networking.k8s.io_{plural}.yaml" for plural in ("gateways", "tlsroutes")]
+def own(installation, tmp_path):
+    with own_planeyard(installation, tmp_path) as started:
+        yield started

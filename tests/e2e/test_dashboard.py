@@ -19,18 +19,17 @@ def page():
     assert errors == []
 
 
-@pytest.fixture
-def url(installation):
-    """By a name, since a browser gives plain HTTP more rights on loopback than users will have."""
-    return installation.sandbox.url.replace("127.0.0.1", "planeyard.test")
+def by_name(url):
+    """A browser gives plain HTTP more rights on loopback than users will have."""
+    return url.replace("127.0.0.1", "planeyard.test")
 
 
-def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(installation, api, page, url, new_name):
-    name, phase = new_name(), page.locator("#phase")
-    sign_in(page, url, api.token)
+def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(own, page):
+    api, name, phase = own.api, "acme", page.locator("#phase")
+    sign_in(page, by_name(own.server.url), api.token)
     page.get_by_role("link", name="New tenant").click()
     page.get_by_label("Name").fill(name)
-    with installation.stopped("dispatcher"):
+    with own.dispatcher.stopped():
         page.keyboard.press("Enter")
         expect(page.locator("[aria-current=step]")).to_have_text("Queued")
         page.evaluate("window.isFirstLoad = true")
@@ -43,7 +42,7 @@ def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(installation, api
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download a kubeconfig").click()
-    kubectl = installation.kubectl_with(download.value.path().read_text())
+    kubectl = own.kubectl_with(download.value.path().read_text())
     assert (download.value.suggested_filename, "kube-system" in kubectl.names("ns")) == (f"{name}.kubeconfig", True)
 
     page.get_by_role("button", name="Get a join command").click()
@@ -68,8 +67,8 @@ def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(installation, api
     assert api.tenants(name=name) == []
 
 
-def test_it_fits_a_phone_keeps_its_theme_and_leaves_when_its_key_is_revoked(api, page, url):
-    key = api.make("api-keys", name="phone", role="admin")
+def test_it_fits_a_phone_keeps_its_theme_and_leaves_when_its_key_is_revoked(installation, api, page):
+    url, key = by_name(installation.sandbox.url), api.make("api-keys", name="phone", role="admin")
     page.set_viewport_size({"width": 360, "height": 640})
     sign_in(page, url, key["key"])
     ink = "getComputedStyle(document.body).color"

@@ -8,11 +8,11 @@ import yaml
 
 from tests.support import specs
 from tests.support.rest import ready_condition
+from tests.support.snapshots import objects
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-KINDS = "tcp,deployments,services,configmaps,secrets,networkpolicies,poddisruptionbudgets,ingresses"
 
 
 def example(name):
@@ -21,27 +21,12 @@ def example(name):
     return yaml.safe_dump_all([resource | {"metadata": {"name": "acme"}}, *others])
 
 
-def objects(installation, tenant):
-    return {
-        (item["kind"], item["metadata"]["name"]): [
-            item["metadata"].get("labels"),
-            {k: v for k, v in item["metadata"].get("annotations", {}).items() if not k.startswith("deployment.")},
-            item.get("spec") or item["data"],
-        ]
-        for item in installation.beside(tenant).items(KINDS)
-    }
-
-
 def page(tenant, port):
     url = httpx.URL(tenant["status"]["endpoint"]).copy_with(scheme="http", port=port)
     try:
         return httpx.get(url, trust_env=False, timeout=2).text
     except httpx.TransportError:
         return ""
-
-
-def on_both(metadata):
-    return {"controlPlane": {part: {"additionalMetadata": metadata} for part in ("service", "deployment")}}
 
 
 def strip(installation, api, tenant, original):
@@ -135,41 +120,6 @@ def test_a_root_sidecar_runs_under_a_looser_level_and_flags_stay_text(installati
     volumes = installation.sandbox.node_folder / "var-lib/kubelet/pods" / pod["metadata"]["uid"] / "volumes"
     assert '"verb":"create"' in next(volumes.glob("*/planeyard-audit-log/audit.log")).read_text()
     strip(installation, api, tenant, original)
-
-
-def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(installation, api, new_name):
-    name = new_name()
-    bare = json.dumps(specs.resource(name, deployment(replicas=0)))
-    made = api.settle(api.applied(bare))
-    original, kubectl = objects(installation, made), installation.beside(made)
-
-    # Its service account does not exist, so it gets no pods.
-    api.change(made, spec=specs.EXTENDED, files=specs.FILES)
-
-    until(lambda: ready_condition(api.read(made))["reason"] == "PodsRejected", "the Deployment is taken")
-    assert kubectl.get("poddisruptionbudget", name)["spec"]["maxUnavailable"] == 1
-    assert installation.writes_of_idle_passes(made) == []
-    api.settle(api.applied(bare))
-    api.settle(api.change(made, files=None))
-    assert objects(installation, made) == original
-
-
-def test_what_others_label_stays_and_a_dropped_key_goes_alone(installation, api, tenant):
-    kubectl, ours = installation.beside(tenant), {"labels": {"a": "1", "b": "2"}, "annotations": {"c": "3"}}
-    api.settle(api.change(tenant, spec=on_both(ours)))
-    pods, names = kubectl.names("pods"), ("service/acme", "deployment/acme", "secret/acme-ca")
-
-    kubectl("label", *names, "theirs=1")
-    kubectl("annotate", *names, "theirs=1")
-    assert installation.writes_of_idle_passes(tenant) == []
-    api.settle(api.change(tenant, spec=on_both({"labels": {"a": None}})))
-
-    for name in names:
-        metadata = kubectl.get(name)["metadata"]
-        assert metadata["labels"]["theirs"] == metadata["annotations"]["theirs"] == "1"
-        assert {"a", "b"} & metadata["labels"].keys() == (set() if name.startswith("secret") else {"b"})
-    assert kubectl.names("pods") == pods
-    api.settle(api.change(tenant, spec=None))
 
 
 def test_a_missing_file_and_a_failing_init_container_are_each_reported(api, new_name):

@@ -1,95 +1,82 @@
+"""Planeyard's processes, PostgreSQL and Redis under faults. They are the test's own, on the sandbox's cluster."""
+
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.rest import ready_condition
+import psycopg
+import pytest
+import redis
+
+from tests.support.specs import ASLEEP
 from tests.support.waiting import until
 
 
-def halt_worker_midway(installation, tenant):
-    """Stops the worker in the middle of a pass that has already written something for the tenant."""
+def call_for_a_pass(own, tenant):
+    """Unless one is under way, whose worker may be frozen with the row locked."""
+    idle = "SELECT subject_id FROM work WHERE subject_id = %s AND lease_until IS NULL FOR UPDATE SKIP LOCKED"
+    own.sql(f"UPDATE work SET due_at = now() WHERE subject_id = ({idle})", tenant["id"])
+
+
+def kill_worker_midway_and_flush_broker(own, tenant):
+    """In the middle of a pass that has already written something for the tenant."""
     halfway = (
         "SELECT 1 FROM work JOIN tenant_keys ON tenant_id = subject_id "
         "WHERE tenant_id = %s AND lease_until IS NOT NULL AND sealed_leaves IS NOT NULL"
     )
 
     def caught():
-        installation.control.send("worker", signal.SIGSTOP)
-        if installation.sql(halfway, tenant["id"]):
+        own.worker.send(signal.SIGSTOP)
+        if own.sql(halfway, tenant["id"]):
             return True
-        installation.sql("UPDATE work SET due_at = now() WHERE subject_id = %s AND lease_until IS NULL", tenant["id"])
-        installation.control.send("worker", signal.SIGCONT)
+        call_for_a_pass(own, tenant)
+        own.worker.send(signal.SIGCONT)
         return False
 
     until(caught, "the worker is in a pass", period=0.02)
+    with own.worker.stopped(), redis.Redis.from_url(own.redis_url) as broker:
+        broker.flushall()
 
 
-def assert_usable_and_settled(installation, tenant):
-    kubeconfig = installation.secrets(tenant)["admin-kubeconfig"]["admin.conf"]
-    assert installation.kubectl_with(kubeconfig).works("get", "nodes")
-    assert len(installation.beside(tenant).items("pods")) == 1
-    assert len(installation.beside(tenant).items("replicasets")) == 1
+def assert_usable_and_settled(own, tenant):
+    kubeconfig = own.secrets(tenant)["admin-kubeconfig"]["admin.conf"]
+    assert own.kubectl_with(kubeconfig).works("get", "nodes")
+    assert len(own.beside(tenant).items("pods")) == 1
+    assert len(own.beside(tenant).items("replicasets")) == 1
 
 
-def test_a_tenant_requested_while_redis_and_the_workers_are_down_becomes_ready(installation, api, new_name):
-    with installation.stopped("worker", "redis"):
-        tenant = api.create(new_name())
-        assert api.outcome(tenant, 2)["state"] == "pending"
+def test_no_request_is_lost_with_redis_postgresql_or_a_worker_and_one_that_is_told_to_stop_finishes_its_pass(own):
+    with own.worker.stopped(), own.redis.stopped():
+        tenant = own.api.create("patient")
+        assert own.api.outcome(tenant, 1)["state"] == "pending"
+    kill_worker_midway_and_flush_broker(own, tenant)
+    # This spares the test the 15 s that the dead worker's leases would last.
+    own.sql("UPDATE work SET lease_until = now() WHERE lease_until > now()")
 
-    assert api.settle(tenant)["status"]["phase"] == "Ready"
-    assert_usable_and_settled(installation, tenant)
+    assert own.api.settle(tenant)["status"]["phase"] == "Ready"
+    assert_usable_and_settled(own, tenant)
+
+    with own.redis.stopped():
+        own.postgres.stop()
+        assert own.api.get("/tenants").status_code == 503
+        own.postgres.start()
+    assert own.api.settle(own.api.create("later", spec=ASLEEP))["status"]["phase"] == "Sleeping"
+
+    is_waiting = "SELECT 1 FROM pg_locks WHERE relation = 'grants'::regclass AND NOT granted"
+    with psycopg.connect(own.database_url) as connection:
+        connection.execute("LOCK TABLE grants")
+        call_for_a_pass(own, tenant)
+        until(lambda: own.sql(is_waiting), "a pass waits for the table")
+        own.dispatcher.stop()
+        own.worker.send(signal.SIGTERM)
+    until(lambda: not own.worker.runs(), "the worker has ended")
+    assert own.sql("SELECT 1 FROM work WHERE subject_id = %s AND lease_until IS NOT NULL", tenant["id"]) == []
 
 
-def test_running_workers_carry_on_after_redis_and_postgresql_restart(installation, api, new_name):
-    with installation.stopped("redis", "postgres"):
-        assert api.get("/tenants").status_code == 503
-    until(lambda: api.get("/readyz").is_success, "the database is back")
-
-    assert api.settle(api.create(new_name()))["status"]["phase"] == "Ready"
-
-
-def test_tenants_made_at_once_converge_though_the_broker_is_flushed_and_the_worker_killed(installation, api, new_name):
+@pytest.mark.release
+def test_tenants_made_at_once_converge_though_the_broker_is_flushed_and_the_worker_killed(own):
     with ThreadPoolExecutor(5) as pool:
-        tenants = list(pool.map(api.create, map(new_name, "abcde")))
-        halt_worker_midway(installation, tenants[0])
-        installation.flush_broker()
-        installation.control.send("worker", signal.SIGKILL)
+        tenants = list(pool.map(own.api.create, "abcde"))
+        kill_worker_midway_and_flush_broker(own, tenants[0])
 
         # Each is checked the moment that it first says Ready.
-        list(pool.map(lambda tenant: assert_usable_and_settled(installation, api.settle(tenant)), tenants))
-
-
-def test_a_late_creation_for_a_deleted_tenant_is_swept(installation, api, new_name):
-    tenant = api.create(new_name(), spec={"controlPlane": {"deployment": {"replicas": 0}}})
-    api.succeed(tenant)
-    api.succeed(api.remove(tenant))
-    namespace = tenant["status"]["namespace"]
-
-    installation.kubectl("create", "namespace", namespace)
-    installation.kubectl("label", "namespace", namespace, f"planeyard.io/tenant-id={tenant['id']}")
-
-    until(lambda: not installation.kubectl.get("namespace", namespace), "the namespace is removed again")
-    assert api.get(f"/tenants/{tenant['id']}").status_code == 404
-
-
-def test_outages_show_in_conditions_and_end_unaided(installation, api, new_name):
-    def reason(tenant):
-        return ready_condition(api.read(tenant))["reason"]
-
-    doomed = api.settle(api.create(new_name("doomed"), spec={"controlPlane": {"deployment": {"replicas": 0}}}))
-    with installation.stopped("tenant-etcd"):
-        with installation.stopped("kube-apiserver"):
-            tenant = api.create(new_name(), spec={"dataStore": "etcd"})
-            until(lambda: reason(tenant) == "ClusterUnreachable", "the cluster's outage shows")
-        deleting = api.remove(doomed)
-        until(lambda: reason(tenant) == reason(doomed) == "DataStoreUnreachable", "the datastore's outage shows")
-        assert installation.beside(tenant).items("deployments") == []
-        assert api.read(doomed)["status"]["phase"] == "Deleting"
-
-    assert api.settle(tenant)["status"]["phase"] == "Ready"
-    api.succeed(deleting)
-
-
-def test_no_process_has_logged_an_error(installation):
-    for name in ("api", "worker", "dispatcher"):
-        lines = installation.sandbox.log_file(name).read_text().splitlines()
-        assert [line for line in lines if '"level": "error"' in line and '"logger": "planeyard' in line] == []
+        list(pool.map(lambda tenant: assert_usable_and_settled(own, own.api.settle(tenant)), tenants))

@@ -2,6 +2,7 @@ import json
 import subprocess
 
 from tests.support.grpc_client import Rpc
+from tests.support.installation import command_lines
 from tests.support.rest import expect
 from tests.support.waiting import until
 
@@ -17,6 +18,19 @@ def assert_runs_controllers(kubectl):
     until(lambda: reasons() == {"Unschedulable"}, "the scheduler has looked at them")
 
 
+def assert_no_secret_is_in_a_log_or_in_process_arguments(installation, tenant):
+    sandbox, secrets = installation.sandbox, installation.secrets(tenant)
+    state = sandbox.state
+    hidden = [state.token, state.master_key, state.postgres_password, state.redis_password, "PRIVATE KEY"]
+    hidden.append(secrets["datastore-config"]["DB_PASSWORD"])
+
+    text = "".join(log.read_text(errors="replace") for log in sandbox.log_file("api").parent.iterdir())
+    text += "".join(command_lines())
+
+    assert "kube-apiserver" in text
+    assert [secret for secret in hidden if secret in text] == []
+
+
 def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(installation, api, new_name):
     tenant = expect(api.post("/tenants", json={"name": new_name()}), 202)
     operation = expect(api.get(f"/operations/{tenant['operation']['id']}?wait=60"), 200)
@@ -28,6 +42,13 @@ def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(in
     assert [status[key] for key in ("phase", "version", "replicas", "readyReplicas")] == ["Ready", "v1.34.3", 1, 1]
     assert f"server: {status['endpoint']}" in credential["kubeconfig"]
     assert {condition["status"] for condition in status["conditions"]} == {"True"}
+    viewer = installation.inside(tenant, role="viewer")
+    until(lambda: viewer.works("get", "pods"), "the tenant's controllers have filled in the role of a viewer")
+    for forbidden in (("get", "secrets"), ("create", "configmap", "a")):
+        assert "forbidden" in viewer.attempt(*forbidden).stderr
+    (pod,) = installation.beside(tenant).items("pods")
+    assert [container["restartCount"] for container in pod["status"]["containerStatuses"]] == [0, 0, 0]
+    assert_no_secret_is_in_a_log_or_in_process_arguments(installation, tenant)
     login = installation.secrets(tenant)["datastore-config"]["DB_USER"]
     assert installation.etcd("get", "--prefix", "--keys-only", f"/{login}/")
 
@@ -44,22 +65,7 @@ def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(in
     assert api.create(tenant["name"])["status"]["namespace"] != status["namespace"]
 
 
-def test_the_same_over_grpc(installation, new_name):
-    rpc = Rpc(installation.sandbox.grpc_address, installation.sandbox.state.token)
-
-    tenant = rpc("CreateTenant", name=new_name())["tenant"]
-    operation = rpc("GetOperation", id=tenant["operation"]["id"], wait=60)["operation"]
-    credential = rpc("CreateCredential", tenant_id=tenant["id"])["credential"]
-
-    assert operation["state"] == "succeeded"
-    kubectl = installation.kubectl_with(credential.pop("kubeconfig"))
-    assert_runs_controllers(kubectl)
-    assert rpc("ListCredentials", tenant_id=tenant["id"])["items"] == [credential]
-    assert rpc("RevokeCredential", tenant_id=tenant["id"], id=credential["id"])["credential"]["state"] == "revoked"
-    until(lambda: not kubectl.works("get", "pods"), "the credential is refused")
-
-
-def test_the_same_with_grpcurl_and_reflection_alone(installation, new_name):
+def test_the_same_over_grpc_with_reflection_alone_and_with_the_stubs(installation, new_name):
     def grpcurl(method, request):
         flags = ["-plaintext", "-expand-headers", "-H", "authorization: Bearer ${TOKEN}", "-d", json.dumps(request)]
         command = [
@@ -82,3 +88,13 @@ def test_the_same_with_grpcurl_and_reflection_alone(installation, new_name):
     assert operation["state"] == "succeeded"
     assert_runs_controllers(installation.kubectl_with(credential["kubeconfig"]))
     assert '"field": "name"' in grpcurl("TenantService/CreateTenant", {"name": "Bad"}).stderr
+
+    rpc = Rpc(installation.sandbox.grpc_address, installation.sandbox.state.token)
+    second = rpc("CreateCredential", tenant_id=tenant["id"])["credential"]
+    kubectl = installation.kubectl_with(second.pop("kubeconfig"))
+    assert rpc("GetOperation", id=operation["id"], wait=60)["operation"]["state"] == "succeeded"
+    assert kubectl.works("get", "pods")
+    listed = {one["id"]: one for one in rpc("ListCredentials", tenant_id=tenant["id"])["items"]}
+    assert (listed.keys(), listed[second["id"]]) == ({credential["id"], second["id"]}, second)
+    assert rpc("RevokeCredential", tenant_id=tenant["id"], id=second["id"])["credential"]["state"] == "revoked"
+    until(lambda: not kubectl.works("get", "pods"), "the credential is refused")

@@ -17,6 +17,7 @@ from tests.support.pods import start_pod
 from tests.support.rest import expect
 from tests.support.specs import addons, deployment, kubelet_patches
 from tests.support.waiting import until
+from tests.support.writer import writing
 
 SYSTEM = "--namespace=kube-system"
 # Busybox's own TLS cannot talk to the API server, so the pod borrows the node's kubectl.
@@ -30,17 +31,14 @@ while true; do /kubectl --context=own get --raw=/api >/dev/null && echo answered
 
 
 @pytest.fixture
-def add_node(installation, tenant, admin):
-    sandbox = installation.sandbox
-
-    def add(*flags):
+def add_node(installation):
+    def add(tenant, *flags):
         command = [sys.executable, "-m", "planeyard_cli", "sandbox", "add-node", tenant["name"], *flags]
-        return re.search(r"The node (\S+) is Ready", run(*command, f"--name={sandbox.name}", seconds=1500))[1]
+        output = run(*command, f"--name={installation.sandbox.name}", seconds=1500)
+        return re.search(r"The node (\S+) is Ready", output)[1]
 
     yield add
     installation.remove_nodes()
-    admin("delete", "pods", "--all", "--force")
-    admin("delete", "nodes", "--all")
 
 
 def forwarded_page(installation, admin):
@@ -53,14 +51,16 @@ def forwarded_page(installation, admin):
             tunnel.kill()
 
 
-def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout(
-    installation, api, tenant, admin, add_node
+def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout_and_after_a_move(
+    installation, api, new_name, add_node
 ):
+    tenant = api.settle(api.create(new_name()))
+    admin = installation.inside(tenant)
     api.settle(api.change(tenant, spec=kubelet_patches({"op": "replace", "path": "/maxPods", "value": 42})))
     hosts = "own.test:53 {\n hosts {\n  192.0.2.7 a.own.test\n }\n}"
     admin("create", "configmap", "coredns-custom", SYSTEM, f"--from-literal=own.server={hosts}")
 
-    first, second = add_node(), add_node()
+    first, second = add_node(tenant), add_node(tenant)
 
     assert admin.get("node", first)["status"]["capacity"]["pods"] == "42"
     assert "lenient" not in (installation.sandbox.folder / first / "logs/kubelet.log").read_text()
@@ -90,9 +90,17 @@ def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout(
     assert set(calls()[start:]) == {"answered"}, admin("logs", "client")
     assert admin.get("endpointslice/kubernetes") == endpoints
 
+    installation.store("postgresql")
+    with writing(installation.client(tenant), period=0.2) as writer:
+        moved = api.settle(api.change(tenant, spec={"dataStore": "postgresql"}))
 
-def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installation, api, tenant, admin, add_node):
-    node, beside = add_node("--isolated"), installation.beside(tenant)
+    assert (moved["status"]["dataStore"], moved["operation"]["warnings"], writer.missing()) == ("postgresql", [], set())
+    start_pod(admin, "after", first, "exec sleep 9999")
+
+
+def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installation, api, new_name, add_node):
+    tenant = api.settle(api.create(new_name(), spec=addons(coreDNS=None)))
+    admin, beside, node = installation.inside(tenant), installation.beside(tenant), add_node(tenant, "--isolated")
     start_pod(admin, "hidden", node, "echo found; exec sleep 9999")
     assert "connection refused" in admin.attempt("logs", "hidden").stderr
 
@@ -108,12 +116,11 @@ def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installa
         through = (f"--server=https://{pod['status']['podIP']}:6443", "--tls-server-name=kubernetes")
         until(lambda via=through: admin.attempt("logs", "hidden", *via).stdout == "found\n", "the log is read")
         assert admin("exec", "hidden", *through, "--", "hostname") == "hidden\n"
-    api.settle(api.change(tenant, spec=addons(konnectivity=None) | deployment(replicas=1)))
 
 
 def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant, admin):
     path = f"/tenants/{tenant['id']}/join-tokens"
-    kept, revoked, expired = api.join_token(tenant), api.join_token(tenant), api.join_token(tenant, ttlSeconds=10)
+    kept, revoked, expired = api.join_token(tenant), api.join_token(tenant), api.join_token(tenant, ttlSeconds=4)
 
     def logs_in(token):
         flags = (f"--server={tenant['status']['endpoint']}", "--insecure-skip-tls-verify", f"--token={token['token']}")
@@ -129,7 +136,7 @@ def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant,
     def is_refused(machine, token):
         """kubeadm would try for minutes, so it is cut off, perhaps before it has said why."""
         with pytest.raises(SandboxError) as failure:
-            machine.join(f"timeout 8 {token['command']} --v=2")
+            machine.join(f"timeout 4 {token['command']} --v=2")
         return "could not find a JWS signature" in str(failure.value)
 
     with new_machine(installation.sandbox, tenant, nullcontext) as (worker, machine):
@@ -145,5 +152,7 @@ def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant,
 
     states = {item["id"]: item["state"] for item in expect(api.get(path), 200)["items"]}
     assert [states[token["id"]] for token in (kept, revoked, expired)] == ["active", "revoked", "expired"]
-    assert installation.sql("SELECT 1 FROM grants WHERE sealed_secret IS NOT NULL") == []
+    assert (
+        installation.sql("SELECT 1 FROM grants WHERE sealed_secret IS NOT NULL AND tenant_id = %s", tenant["id"]) == []
+    )
     assert kept["token"][7:] not in api.get(path).text + installation.sandbox.log_file("worker").read_text()

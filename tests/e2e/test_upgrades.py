@@ -1,10 +1,8 @@
 import json
 
-import pytest
-
 from planeyard_core.models.merge import merge
-from tests.support.rest import expect, faults, ready_condition
-from tests.support.specs import addons, container_of, deployment
+from tests.support.rest import faults, ready_condition
+from tests.support.specs import addons, container_of, deployment, version
 from tests.support.traffic import traffic
 from tests.support.waiting import until
 
@@ -12,16 +10,8 @@ SYSTEM = "--namespace=kube-system"
 OLD, NEW = "v1.33.4", "v1.34.3"
 
 
-def version(name):
-    return {"kubernetes": {"version": name}}
-
-
-@pytest.fixture(autouse=True)
-def _offer(installation):
-    installation.offer_version(OLD[1:])
-
-
 def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_follow(installation, api, new_name):
+    installation.offer_version(OLD[1:])
     corefile = ".:53 {\n    whoami\n}\n"
     # 1.34 has removed this gate.
     gate = deployment(extraArgs={"apiServer": ["--feature-gates=PodDisruptionConditions=true"]})
@@ -46,6 +36,7 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
         assert f"runs {OLD}" in refusal("v1.35.999")
         api.change(made, spec=version("v1.34.999"))
         trouble("kube-apiserver:v1.34.999")
+        assert ready_condition(api.read(made))["reason"] == "ImagePullFailed"
         assert f"runs {OLD}" in refusal("v1.35.999")
         api.settle(api.change(made, spec=version(OLD)))
         api.change(made, spec=version(NEW))
@@ -60,21 +51,3 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
     assert admin.get("configmap/coredns", SYSTEM)["data"] == {"Corefile": corefile}
     assert NEW in json.dumps(admin.get("configmap/kubeadm-config", SYSTEM)["data"])
     assert f"runs {NEW}" in refusal(OLD)
-
-
-def test_a_tenant_with_no_replicas_is_upgraded_and_keeps_its_data_and_its_revocations(installation, api, new_name):
-    made = api.settle(api.create(new_name(), spec=version(OLD)))
-    admin, doomed, path = installation.inside(made), api.credential(made), f"/tenants/{made['id']}/credentials"
-    admin("create", "configmap", "marker")
-
-    asleep = api.settle(api.scale(made, 0))
-    raised = api.settle(api.change(made, spec=version(NEW)))
-
-    assert (asleep["status"]["phase"], installation.beside(made).every_item("pods")) == ("Sleeping", [])
-    assert (raised["operation"]["kind"], raised["status"]["phase"]) == ("upgrade", "Sleeping")
-    assert expect(api.post(path), 409)["reason"] == "TenantAsleep"
-    assert expect(api.delete(f"{path}/{doomed['id']}"), 202)["state"] == "revoking"
-    awake = api.settle(api.act(made, "wake"))["status"]
-    assert (awake["version"], awake["endpoint"], awake["readyReplicas"]) == (NEW, made["status"]["endpoint"], 1)
-    assert admin.works("get", "configmap/marker")
-    assert "forbidden" in installation.kubectl_with(doomed["kubeconfig"]).attempt("get", "pods").stderr

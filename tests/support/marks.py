@@ -1,6 +1,6 @@
 import pytest
 
 
-def long(*values: str) -> list[object]:
-    """The cases of a test that are left to `make test-long`."""
-    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+def further(*values: str) -> list[object]:
+    """Cases on further servers and versions, which belong to the release tier."""
+    return [pytest.param(value, marks=pytest.mark.release) for value in values]

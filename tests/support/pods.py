@@ -1,4 +1,4 @@
-from tests.support.installation import Kubectl
+from tests.support.kubectl import Kubectl
 from tests.support.specs import BUSYBOX
 from tests.support.waiting import until
 

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from standardwebhooks import Webhook
 
-from planeyard_sandbox.lifecycle import free_port
+from tests.support.ports import reserve_port
 from tests.support.rest import Json
 
 
 class Receiver:
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        self.port = free_port()
+        self.port = reserve_port()
         self.url = f"http://127.0.0.1:{self.port}/hook?token=private"
         self.secret = ""
         self.status_for: Callable[[Json], int] = lambda _: 204

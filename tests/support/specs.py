@@ -24,6 +24,10 @@ def addons(**fields: Any) -> Document:
     return {"addons": fields}
 
 
+def version(name: str) -> Document:
+    return {"kubernetes": {"version": name}}
+
+
 def kubelet_patches(*patches: Document) -> Document:
     return {"kubernetes": {"kubelet": {"configurationJSONPatches": list(patches)}}}
 
@@ -57,13 +61,7 @@ def _metadata(place: str) -> Document:
     return {"labels": {"place": place}, "annotations": {"example.com/note": f"for the {place}"}}
 
 
-_LONG_LEASE = ["--leader-elect-lease-duration=120s", "--leader-elect-renew-deadline=100s"]
-# For a tenant that a test floods. By default its pod leaves the Service once writes take ten seconds, as they may on a
-# busy machine. A new pod would wait for the lease, so it does not suit a test that replaces pods.
-PATIENT = deployment(
-    extraArgs={"controllerManager": _LONG_LEASE, "scheduler": _LONG_LEASE},
-    probes={"apiServer": {"readiness": {"failureThreshold": 100}}},
-)
+ASLEEP = deployment(replicas=0)
 
 NODE_PORT = service(serviceType="NodePort", additionalPorts=[{"name": "dns", "port": 53, "protocol": "UDP"}]) | network(
     address="192.0.2.1", advertiseAddress="198.51.100.1", port=30443, allowAddressAsExternalIP=True

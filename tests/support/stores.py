@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import signal
 from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import nats
@@ -100,3 +101,10 @@ async def _buckets(access: StoreAccess) -> set[str]:
     streams = await client.jsm().streams_info()
     await client.close()
     return {str(stream.config.name).removeprefix("KV_") for stream in streams}
+
+
+@contextmanager
+def outage_of(store: Store) -> Iterator[None]:
+    store.control.stop(store.daemon, signal.SIGINT, grace_seconds=1)
+    yield
+    store.start(nullcontext)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
-from tests.support.installation import Kubectl
+from tests.support.kubectl import Kubectl
 from tests.support.waiting import until
 
 _PERIOD_SECONDS = 0.05

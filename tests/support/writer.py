@@ -8,9 +8,8 @@ from itertools import count
 
 import httpx
 
+from tests.support.config_maps import CONFIG_MAPS
 from tests.support.waiting import until
-
-CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
 
 class Writer:

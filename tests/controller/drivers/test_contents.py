@@ -1,0 +1,107 @@
+"""Reading and loading a tenant's objects, against each real server."""
+
+import os
+import time
+from uuid import uuid4
+
+import pytest
+
+from planeyard_core.pki.certificates import Subject, issue
+from planeyard_core.store.database import utc_now
+from planeyard_sandbox.shell import run
+from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_worker.datastores.contents import ALWAYS_THERE, Record
+from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.etcd_keys import MAX_ADDED_REVISIONS
+from planeyard_worker.datastores.pool import DataStorePool
+from tests.support.marks import further
+from tests.support.stores import access_to, query
+
+SQL = ["postgresql", "mysql", *further("mariadb")]
+ROW = "INSERT INTO kine (name, created, deleted, create_revision, prev_revision, lease, value) VALUES "
+
+
+def hold():
+    pass
+
+
+class Place:
+    def __init__(self, store):
+        access, name = access_to(store.spec()), f"c{uuid4().hex[:20]}"
+        certificate = issue(access.issuer, Subject(name), utc_now()) if access.issuer else None
+        self.store, self.driver = store, DataStorePool(None, None).new_driver(access)
+        self.storage = TenantStorage(name, name, "password", certificate)
+
+    def load(self, records, above=0):
+        self.driver.load(self.storage, records, above, hold)
+
+    def snapshot(self):
+        return self.driver.snapshot(self.storage, hold)
+
+    def overwrite(self, key, value):
+        if isinstance(self.store, Etcd):
+            run(*self.store.etcdctl(), "put", f"/{self.storage.name}/{key}", value, env={})
+        else:
+            query(self.store, f"{ROW} ('/registry/{key}', 0, 0, 1, 1, 0, '{value}')", self.storage.name)
+
+
+@pytest.fixture
+def place(cluster, request):
+    made = Place(cluster.store(request.param))
+    made.driver.provision(made.storage, hold)
+    yield made
+    made.driver.erase(made.storage, hold)
+
+
+@pytest.mark.parametrize("place", ["etcd", *further("etcd36"), *SQL], indirect=True)
+def test_what_is_loaded_reads_back_as_of_one_moment_with_its_expiry(place):
+    lasting = [Record(ALWAYS_THERE, bytes(range(256))), Record(b"roles/a/50%_'\\", b"")]
+    lasting += [Record(b"big/%d" % number, os.urandom(1_400_000)) for number in range(4)]
+    lasting += [Record(b"many/%d" % number, b"first") for number in range(4500)]
+    expiry = round(time.time()) + 600
+    place.load([*lasting, Record(b"events/a/b", b"brief", expiry)])
+
+    with place.snapshot() as snapshot:
+        place.overwrite("many/999", "second")
+        found = {record.key: record for record in snapshot.records}
+    with place.snapshot() as later:
+        changed = set(later.records) - set(found.values())
+
+    assert -2 <= found.pop(b"events/a/b").expires_at - expiry <= 120
+    assert set(found.values()) == set(lasting)
+    assert {record for record in changed if not record.expires_at} == {Record(b"many/999", b"second")}
+    assert later.revision > snapshot.revision
+
+
+@pytest.mark.parametrize("place", SQL, indirect=True)
+def test_kines_revisions_go_on_above_the_given_one_and_deleted_keys_stay_out(place):
+    place.load([Record(ALWAYS_THERE, b"a"), Record(b"gone", b"b")], above=2**40)
+    query(
+        place.store,
+        f"{ROW} ('/registry/gone', 0, 1, 1, 1, 0, 'b'), ('/registry/health', 1, 0, 0, 0, 0, '')",
+        place.storage.name,
+    )
+
+    with place.snapshot() as snapshot:
+        assert (snapshot.revision, list(snapshot.records)) == (2**40 + 5, [Record(ALWAYS_THERE, b"a")])
+
+
+@pytest.mark.parametrize("place", ["etcd", "postgresql", "mysql"], indirect=True)
+def test_empty_storage_is_never_taken_for_a_tenant_with_no_objects(place):
+    place.load([])
+
+    with pytest.raises(DataStoreError) as raised, place.snapshot():
+        pass
+
+    assert raised.value.reason == "StorageMissing"
+
+
+@pytest.mark.parametrize("place", ["etcd"], indirect=True)
+def test_etcds_revision_is_raised_only_a_short_way(place):
+    start = place.driver.status().header.revision
+
+    assert place.driver.raise_revision(start + 100, hold)
+    assert not place.driver.raise_revision(start + 2 * MAX_ADDED_REVISIONS, hold)
+
+    assert start + 100 <= place.driver.status().header.revision < start + MAX_ADDED_REVISIONS

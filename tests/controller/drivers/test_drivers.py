@@ -1,0 +1,227 @@
+"""The drivers of the shared stores, each against its real server."""
+
+import gc
+import socket
+from dataclasses import replace
+from datetime import timedelta
+from itertools import pairwise
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import pymysql
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from planeyard_core.models.merge import merge
+from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca
+from planeyard_core.store.database import utc_now
+from planeyard_core.store.tables import DataStoreRow
+from planeyard_core.store.vault import DATASTORE_ACCESS, Vault, new_master_key
+from planeyard_sandbox.node_pki import pair_of
+from planeyard_sandbox.stores.base import inline_pair
+from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.pool import DataStorePool
+from tests.support.marks import further
+from tests.support.stores import access_to, names_in, query, requiring_client_certificates
+from tests.support.waiting import until
+
+SQL = ["postgresql", "mysql", *further("mariadb")]
+WITH_LOGINS = ["etcd", *further("etcd36"), *SQL]
+
+
+def hold():
+    pass
+
+
+def driver_for(access):
+    return DataStorePool(None, None).new_driver(access)
+
+
+def storage(access, name, user=None):
+    certificate = issue(access.issuer, Subject(user or name), utc_now()) if access.issuer else None
+    return TenantStorage(name, user or name, f"password-of-{name}".replace("_", ""), certificate)
+
+
+def failure(step):
+    with pytest.raises(DataStoreError) as raised:
+        step()
+    return raised.value
+
+
+@pytest.fixture
+def store(cluster, request):
+    return cluster.store(request.param)
+
+
+@pytest.fixture
+def access(store):
+    return access_to(store.spec())
+
+
+@pytest.mark.parametrize("store", WITH_LOGINS, indirect=True)
+def test_awkward_names_are_made_and_dropped_exactly_and_each_login_reaches_only_its_own(store, access):
+    driver, before = driver_for(access), names_in(store)
+    tenants = [storage(access, name) for name in ("1st-team", "select", "MixedCase", "a_b", "axb", "x" * 32)]
+
+    for tenant in tenants:
+        assert driver.occupied(tenant, hold) == []
+        driver.provision(tenant, hold)
+        driver.provision(tenant, hold)
+        driver.verify(tenant, hold)
+        assert (len(driver.occupied(tenant, hold)), driver.measure(tenant)) == (2, 0)
+
+    assert names_in(store) - before == {tenant.name for tenant in tenants}
+    for tenant, neighbour in pairwise(tenants):
+        trespasser = replace(tenant, name=neighbour.name)
+        assert "denied" in str(failure(lambda trespasser=trespasser: driver.verify(trespasser, hold)))
+    for tenant in (*tenants, tenants[0]):
+        driver.erase(tenant, hold)
+    assert names_in(store) == before
+
+
+@pytest.mark.parametrize("store", SQL, indirect=True)
+def test_a_lost_login_comes_back_but_a_lost_database_is_not_replaced_by_an_empty_one(store, access, name):
+    driver, tenant = driver_for(access), storage(access, name.replace("-", ""))
+    driver.provision(tenant, hold)
+    tenant = replace(tenant, provisioned=True)
+    if store.name == "postgresql":
+        query(store, f"ALTER DATABASE {tenant.name} OWNER TO postgres")
+    query(store, f"DROP USER {tenant.user}")
+
+    driver.provision(tenant, hold)
+
+    assert len(driver.occupied(tenant, hold)) == 2
+    query(store, f"DROP DATABASE {tenant.name}")
+    assert failure(lambda: driver.provision(tenant, hold)).reason == "StorageMissing"
+    driver.erase(tenant, hold)
+
+
+@pytest.mark.parametrize("store", ["etcd", "nats"], indirect=True)
+def test_a_tenant_that_has_served_is_not_started_on_an_empty_store(store, access, name):
+    driver, tenant = driver_for(access), replace(storage(access, name), provisioned=True, has_served=True)
+
+    assert failure(lambda: driver.provision(tenant, hold)).reason == "StorageMissing"
+    assert driver.occupied(tenant, hold) == []
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+def test_an_admin_who_is_no_superuser_erases_a_tenant_that_holds_a_session(store, access, name):
+    driver, tenant = driver_for(access), storage(access, name)
+    assert query(store, f"SELECT rolsuper FROM pg_roles WHERE rolname = '{access.username}'") == [(False,)]
+    driver.provision(tenant, hold)
+    held = psycopg.connect(host=store.host, port=store.port, dbname=name, user=name, password=tenant.password)
+    held.execute("CREATE TABLE kine (id int)")
+
+    driver.erase(tenant, hold)
+
+    assert name not in names_in(store)
+    held.close()
+
+
+@pytest.mark.parametrize("store", ["mysql", *further("mariadb")], indirect=True)
+def test_an_open_transaction_does_not_keep_a_database(store, access, name):
+    driver, tenant = driver_for(access), storage(access, name)
+    driver.provision(tenant, hold)
+    held = pymysql.connect(host=store.host, port=store.port, database=name, user=name, password=tenant.password)
+    for statement in ("CREATE TABLE kine (id int)", "INSERT INTO kine VALUES (1)"):
+        held.cursor().execute(statement)
+
+    driver.erase(tenant, hold)
+
+    assert name not in names_in(store)
+
+
+@pytest.mark.parametrize("store", [*SQL, "nats"], indirect=True)
+def test_a_check_says_what_is_wrong_and_never_the_password(access):
+    driver_for(access).check(hold)
+
+    wrong_password = failure(lambda: driver_for(replace(access, password="hunter2")).check(hold))
+    wrong_ca = failure(
+        lambda: driver_for(replace(access, ca_bundle=new_ca("other", utc_now()).certificate)).check(hold)
+    )
+
+    assert wrong_password.reason == "DataStoreRefused"
+    assert "hunter2" not in str(wrong_password)
+    assert "TLS handshake" in str(wrong_ca)
+
+
+@pytest.mark.parametrize("store", ["etcd", "postgresql", "mysql", "nats"], indirect=True)
+def test_a_server_that_accepts_and_never_answers_times_out_and_leaks_nothing(access):
+    def descriptors():
+        return len(list(Path("/proc/self/fd").iterdir()))
+
+    before = descriptors()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        endpoints = (f"127.0.0.1:{silent.getsockname()[1]}",)
+        assert (
+            failure(lambda: driver_for(replace(access, endpoints=endpoints)).check(hold)).reason
+            == "DataStoreUnreachable"
+        )
+    for _ in range(20):
+        driver_for(access).check(hold)
+
+    gc.collect()
+    until(lambda: descriptors() <= before + 4, "the descriptors are closed", seconds=10)
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+def test_a_statement_that_is_never_answered_times_out(store, access, name):
+    driver, tenant = driver_for(access), storage(access, name)
+
+    with store.superuser() as blocker, blocker.transaction(force_rollback=True):
+        blocker.execute(f'CREATE ROLE "{name}"')
+        assert failure(lambda: driver.provision(tenant, hold)).reason == "DataStoreUnreachable"
+
+    until(
+        lambda: not query(store, "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'CREATE ROLE%'"),
+        "it has ended",
+    )
+    driver.erase(tenant, hold)
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+def test_a_worker_hangs_up_on_a_store_that_it_is_no_longer_asked_about(store, access, name):
+    login = storage(access, name)
+    query(store, f"CREATE ROLE \"{name}\" LOGIN CREATEDB CREATEROLE PASSWORD '{login.password}' IN ROLE keeper")
+    vault, deleted = Vault(new_master_key()), uuid4()
+    sealed = vault.seal(DATASTORE_ACCESS, deleted, replace(access, username=name, password=login.password))
+    pool, sessions = (
+        DataStorePool(vault, None, idle_seconds=0),
+        f"SELECT 1 FROM pg_stat_activity WHERE usename = '{name}'",
+    )
+    pool.open(DataStoreRow(id=deleted, sealed_access=sealed)).driver.occupied(login, hold)
+    assert query(store, sessions)
+
+    pool.open(DataStoreRow(id=uuid4()))
+
+    until(lambda: not query(store, sessions), "its connection is closed", seconds=10)
+    query(store, f'DROP ROLE "{name}"')
+
+
+def pair_with_key_as(form, ca):
+    if form == "EC":
+        return issue(ca, Subject("planeyard"), utc_now())
+    key = rsa.generate_private_key(65537, 2048)
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "planeyard")])
+    issuer, now = x509.load_pem_x509_certificate(ca.certificate.encode()).subject, utc_now()
+    draft = x509.CertificateBuilder(issuer, subject, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    signed = draft.sign(serialization.load_pem_private_key(ca.private_key.encode(), None), hashes.SHA256())
+    layout = {"PKCS#1": serialization.PrivateFormat.TraditionalOpenSSL, "PKCS#8": serialization.PrivateFormat.PKCS8}[
+        form
+    ]
+    pem = key.private_bytes(serialization.Encoding.PEM, layout, serialization.NoEncryption())
+    return KeyPair(signed.public_bytes(serialization.Encoding.PEM).decode(), pem.decode())
+
+
+@pytest.mark.parametrize("form", ["PKCS#1", "EC", "PKCS#8"])
+def test_a_client_key_works_in_each_form(cluster, form):
+    store = cluster.store("postgresql")
+    pair = pair_with_key_as(form, pair_of(cluster.sandbox, "stores-ca"))
+
+    with requiring_client_certificates(store, "keeper"):
+        driver_for(access_to(merge(store.spec(), {"tlsConfig": {"clientCertificate": inline_pair(pair)}}))).check(hold)
+        assert "client certificate" in str(failure(lambda: driver_for(access_to(store.spec())).check(hold)))

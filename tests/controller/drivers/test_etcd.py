@@ -1,0 +1,107 @@
+import json
+import subprocess
+from base64 import b64decode
+from dataclasses import replace
+
+import pytest
+
+from planeyard_core.pki.certificates import Subject, issue
+from planeyard_core.store.database import utc_now
+from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.etcd import EtcdStore
+from tests.support.ports import reserve_port
+from tests.support.stores import access_to
+from tests.support.waiting import until
+
+
+def hold():
+    pass
+
+
+@pytest.fixture
+def access(cluster):
+    return access_to(cluster.store("etcd").spec())
+
+
+def storage(access, name):
+    return TenantStorage(name, name, certificate=issue(access.issuer, Subject(name), utc_now()))
+
+
+def stored(cluster, prefix):
+    found = json.loads(cluster.etcd("get", "--prefix", prefix, "--write-out=json")).get("kvs", [])
+    return {b64decode(entry["key"]).decode(): entry for entry in found}
+
+
+def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(cluster, access):
+    store, names = EtcdStore(access), ("t1", "t10", "t2", "t1-a")
+    for name in names:
+        store.provision(storage(access, name), hold)
+        for key in ("a", "pods/x", "~"):
+            cluster.etcd("put", f"/{name}/{key}", f"{name} {key}")
+
+    def neighbours():
+        return [
+            (stored(cluster, f"/{n}/"), cluster.etcd("role", "get", n), cluster.etcd("user", "get", n))
+            for n in names[1:]
+        ]
+
+    before = neighbours()
+    store.erase(storage(access, "t1"), hold)
+    store.erase(storage(access, "t1"), hold)
+
+    assert stored(cluster, "/t1/") == {}
+    assert "t1" not in cluster.etcd("user", "list").split() + cluster.etcd("role", "list").split()
+    assert neighbours() == before
+    assert [len(keys) for keys, _, _ in before] == [3, 3, 3]
+    for name in names[1:]:
+        store.erase(storage(access, name), hold)
+
+
+def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(cluster, access, name):
+    store, keys = EtcdStore(access), [f"/{name}/{number:02}" for number in range(40)]
+    for key in (*keys, f"/{name}0/other"):
+        cluster.etcd("put", key, "x" * 1000)
+
+    assert store.measure(storage(access, name)) == sum(len(key) + 1000 for key in keys)
+    cluster.etcd("del", "--prefix", f"/{name}")
+
+
+def test_a_half_made_login_is_finished(cluster, access, name):
+    store, tenant = EtcdStore(access), storage(access, name)
+    cluster.etcd("role", "add", name)
+    cluster.etcd("user", "add", name, "--no-password")
+    with pytest.raises(DataStoreError, match="permission denied"):
+        store.verify(tenant, hold)
+
+    store.provision(tenant, hold)
+
+    store.verify(tenant, hold)
+    store.erase(tenant, hold)
+
+
+def test_a_member_that_is_down_is_passed_over(cluster, access, name):
+    store = EtcdStore(replace(access, endpoints=(f"127.0.0.1:{reserve_port()}", *access.endpoints)))
+
+    store.provision(storage(access, name), hold)
+
+    assert name in cluster.etcd("user", "list").split()
+    store.erase(storage(access, name), hold)
+
+
+def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
+    server = issue(access.issuer, Subject("etcd", None, ("127.0.0.1",)), utc_now())
+    (tmp_path / "crt").write_text(server.certificate)
+    (tmp_path / "key").write_text(server.private_key)
+    address = f"127.0.0.1:{reserve_port()}"
+    flags = [f"--{kind}-client-urls=https://{address}" for kind in ("listen", "advertise")]
+    flags += [f"--listen-peer-urls=http://127.0.0.1:{reserve_port()}", "--cert-file=crt", "--key-file=key"]
+    with (tmp_path / "log").open("w") as log:
+        etcd = subprocess.Popen([cluster.programs["etcd"], *flags], cwd=tmp_path, stderr=log, env={})
+    try:
+        until(lambda: "serving client requests" in (tmp_path / "log").read_text(), "etcd serves")
+        with pytest.raises(DataStoreError, match="auth enable"):
+            EtcdStore(replace(access, endpoints=(address,))).check(hold)
+    finally:
+        etcd.kill()
+        etcd.wait()

@@ -1,0 +1,183 @@
+"""Service types, routes and address families. The tests play the load balancer's and the gateway's controller."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from planeyard_core.models.merge import merge
+from planeyard_sandbox.go_programs import go
+from tests.support import specs
+from tests.support.rest import condition, expect, ready_condition
+from tests.support.specs import ASLEEP, addons, network, service
+
+GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"
+
+
+@pytest.fixture
+def gateway_crds(installation):
+    """The files of the real ones, which are published inside a Go module."""
+    module = json.loads(go(installation.programs, installation.scratch, "mod", "download", "-json", GATEWAY_API))
+    folder = Path(module["Dir"], "config/crd/standard")
+    files = [f"--filename={folder}/gateway.networking.k8s.io_{plural}.yaml" for plural in ("gateways", "tlsroutes")]
+    yield files
+    installation.kubectl("delete", "--ignore-not-found", *files)
+
+
+def server_of(kubeconfig):
+    return yaml.safe_load(kubeconfig)["clusters"][0]["cluster"]["server"]
+
+
+def give_load_balancer(kubectl, name, **entry):
+    kubectl.patch(name, {"status": {"loadBalancer": {"ingress": [entry]}}}, "--subresource=status")
+
+
+def test_a_node_port_of_someone_else_is_reported_if_named_and_avoided_if_not(installation, api):
+    installation.kubectl("create", "namespace", "squatters")
+    kubectl, spec = (
+        installation.within("squatters"),
+        merge(ASLEEP, service(serviceType="NodePort"), network(address="192.0.2.1")),
+    )
+
+    picked = api.create("picked", spec=spec)
+    port = picked["effectiveSpec"]["networkProfile"]["port"]
+    other = port + 1 if port < 32767 else port - 1
+    named = api.create("named", spec=merge(spec, network(port=other)))
+    for number in (port, other):
+        kubectl("create", "service", "nodeport", f"squatter-{number}", "--tcp=80", f"--node-port={number}")
+
+    assert api.settle(picked)["status"]["nodePorts"]["kube-apiserver"] not in (port, other)
+    assert str(other) in ready_condition(installation.reaches(named, "NodePortTaken"))["message"]
+    kubectl("delete", "service", f"squatter-{port}", f"squatter-{other}")
+    assert api.settle(named)["status"]["nodePorts"] == {"kube-apiserver": other}
+
+
+def test_each_change_of_address_reaches_everything_in_one_rollout(installation, api, until):
+    made = api.create("acme", spec=service(serviceType="LoadBalancer") | addons(konnectivity={}))
+    kubectl, name = installation.beside(made), made["name"]
+    installation.reaches(made, "LoadBalancerPending")
+    assert expect(api.post(f"/tenants/{made['id']}/credentials"), 503)["reason"] == "TenantUnavailable"
+    assert expect(api.post(f"/tenants/{made['id']}/join-tokens"), 503)["reason"] == "TenantUnavailable"
+
+    def follows(endpoint, revision):
+        def arrived():
+            status = api.read(made)["status"]
+            return (status["endpoint"], status["phase"]) == (f"https://{endpoint}", "Ready")
+
+        until(arrived, f"the tenant is Ready at {endpoint}")
+        assert server_of(api.credential(made)["kubeconfig"]) == f"https://{endpoint}"
+        assert server_of(installation.secrets(made)["admin-kubeconfig"]["admin.conf"]) == f"https://{endpoint}"
+        assert f'"{endpoint}"' in kubectl.get("configmap", f"{name}-kubeadmconfig")["data"]["ClusterConfiguration"]
+        admin = installation.inside_by_service(made, endpoint.partition(":")[0])
+        inside = {item["metadata"]["name"]: item for item in admin.items("configmaps,daemonsets", "--all-namespaces")}
+        assert server_of(inside["cluster-info"]["data"]["kubeconfig"]) == f"https://{endpoint}"
+        (agent,) = inside["konnectivity-agent"]["spec"]["template"]["spec"]["containers"]
+        assert any(argument.endswith(endpoint.partition(":")[0]) for argument in agent["args"])
+        assert api.join_token(made)["command"].startswith(f"kubeadm join {endpoint} ")
+        annotations = kubectl.get("deployment", name)["metadata"]["annotations"]
+        assert annotations["deployment.kubernetes.io/revision"] == str(revision)
+
+    give_load_balancer(kubectl, f"service/{name}", hostname="lb.cloud.test")
+    follows("lb.cloud.test:6443", 1)
+    ca = installation.secrets(made)["ca"]
+    assert kubectl.get("tcp", name)["status"]["controlPlaneEndpoint"] == "lb.cloud.test:6443"
+
+    give_load_balancer(kubectl, f"service/{name}", ip="192.0.2.8")
+    follows("192.0.2.8:6443", 2)
+
+    kubectl("delete", "service", name)
+    assert installation.reaches(made, "LoadBalancerPending")["status"]["endpoint"] == "https://192.0.2.8:6443"
+    give_load_balancer(kubectl, f"service/{name}", ip="192.0.2.8")
+    follows("192.0.2.8:6443", 2)
+
+    api.change(made, spec={"controlPlane": {"ingress": {"hostname": "{id}.example.test:443"}}})
+    follows(f"{made['id']}.example.test:443", 3)
+    assert installation.secrets(made)["ca"] == ca
+
+
+def test_load_balancer_options_come_and_go(installation, api):
+    made = api.settle(api.create("acme", spec=ASLEEP))
+    kubectl, name = installation.beside(made), made["name"]
+    original = kubectl.get("service", name)["spec"]
+    options = network(loadBalancerClass="example.com/lb", loadBalancerSourceRanges=["192.0.2.0/24"])
+
+    assert api.settle(api.change(made, spec=service(serviceType="LoadBalancer") | options))["status"]["nodePorts"]
+    api.settle(api.change(made, spec=service(allocateLoadBalancerNodePorts=False)))
+
+    spec = kubectl.get("service", name)["spec"]
+    assert (spec["loadBalancerClass"], spec["loadBalancerSourceRanges"]) == ("example.com/lb", ["192.0.2.0/24"])
+    assert "nodePort" not in spec["ports"][0]
+    api.settle(api.applied(json.dumps(specs.resource(name, ASLEEP))))
+    assert kubectl.get("service", name)["spec"] == original
+
+
+def test_the_ingress_example_is_ready_through_its_service_and_its_ingress_is_healed(installation, api, until):
+    text = (Path(__file__).parents[2] / "examples/ingress.yaml").read_text()
+
+    made = api.settle(api.applied(text))
+
+    kubectl, name = installation.beside(made), made["name"]
+    assert server_of(api.credential(made)["kubeconfig"]) == "https://api.example.com:443"
+    assert installation.inside_by_service(made, "api.example.com").works("get", "nodes")
+    assert condition(made, "RouteReady")["reason"] == "RoutePending"
+    kubectl("delete", "ingress", name)
+    (rule,) = until(lambda: kubectl.get("ingress", name), "the Ingress is back")["spec"]["rules"]
+    assert (rule["host"], rule["http"]["paths"][0]["backend"]["service"]["port"]) == (
+        "api.example.com",
+        {"number": 6443},
+    )
+    give_load_balancer(kubectl, f"ingress/{name}", ip="192.0.2.9")
+    installation.reaches(made, "Routed", "RouteReady")
+    status = kubectl.get("tcp", name)["status"]["kubernetesResources"]["ingress"]
+    assert status["loadBalancer"] == {"ingress": [{"ip": "192.0.2.9"}]}
+
+    plain = api.settle(api.change(made, spec={"controlPlane": {"ingress": None, "deployment": {"replicas": 0}}}))
+    assert (kubectl.get("ingress", name), condition(plain, "RouteReady")) == ({}, {})
+    kubectl("create", "ingress", name, f"--rule=theirs.test/={name}:6443")
+    assert installation.writes_of_idle_passes(made) == []
+
+
+def test_an_ipv6_first_tenant_runs(installation, api):
+    profile = specs.DUAL_STACK_GATEWAY["networkProfile"]
+    made = api.create("acme", spec=network(**profile | {"address": None}))
+    installation.reaches(made, "AddressFamilyMismatch")
+
+    ready = api.settle(api.change(made, spec=network(address="fd00::10")))
+
+    assert ready["status"]["endpoint"] == "https://[fd00::10]:6443"
+    inside = installation.inside_by_service(made, "fd00::10")
+    assert inside.get("service/kubernetes")["spec"]["clusterIP"] == "fd00:96::1"
+    assert inside.get("servicecidr/kubernetes")["spec"]["cidrs"] == profile["serviceCidrs"]
+
+
+def test_a_tls_route_waits_for_its_api_and_reports_its_access_points(installation, api, gateway_crds):
+    gateway = {"hostname": "gw.example.test", "parentRefs": [{"name": "edge", "namespace": "default"}]}
+    made = api.create("acme", spec=merge(ASLEEP, {"controlPlane": {"gateway": gateway}}))
+    kubectl, name, edge = installation.beside(made), made["name"], installation.kubectl
+    installation.reaches(made, "GatewayApiMissing", "RouteReady")
+
+    edge("create", *gateway_crds)
+    installation.reaches(made, "RoutePending", "RouteReady")
+
+    listeners = [
+        {"name": "tls", "port": 8443, "protocol": "TLS", "tls": {"mode": "Passthrough"}},
+        {"name": "web", "port": 80, "protocol": "HTTP"},
+    ]
+    head = {"apiVersion": "gateway.networking.k8s.io/v1", "kind": "Gateway", "metadata": {"name": "edge"}}
+    edge.apply(head | {"spec": {"gatewayClassName": "any", "listeners": listeners}})
+    true = {"status": "True", "reason": "Yes", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}
+    edge.patch("gateway/edge", {"status": {"conditions": [true | {"type": "Programmed"}]}}, "--subresource=status")
+    parent = {"parentRef": gateway["parentRefs"][0], "controllerName": "example.com/edge"}
+    status = {"parents": [parent | {"conditions": [true | {"type": "Accepted"}]}]}
+    kubectl.patch(f"tlsroute/{name}", {"status": status}, "--subresource=status")
+    installation.reaches(made, "Routed", "RouteReady")
+
+    points = kubectl.get("tcp", name)["status"]["kubernetesResources"]["gateway"]["accessPoints"]
+    assert points == [{"type": "Hostname", "value": "https://gw.example.test:8443", "port": 8443}]
+    api.settle(api.change(made, spec=addons(konnectivity={})))
+    (parent,) = kubectl.get("tlsroute", f"{name}-konnectivity")["spec"]["parentRefs"]
+    assert (parent["sectionName"], parent["port"]) == ("konnectivity-server", 8132)
+    assert installation.writes_of_idle_passes(made) == []
+    api.settle(api.change(made, spec={"controlPlane": {"gateway": None}}))
+    assert kubectl.items("tlsroutes") == []

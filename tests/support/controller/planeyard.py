@@ -1,0 +1,157 @@
+"""Planeyard in the test's own process. No pass runs unless the test is waiting for something."""
+
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any, TypeVar
+from uuid import UUID
+
+import httpx
+
+from planeyard_core.models.merge import merge
+from planeyard_core.settings import WorkerSettings
+from planeyard_core.store import hints
+from planeyard_sandbox.stores.base import Store as DataStore
+from planeyard_worker.queue import JOB_QUEUES
+from planeyard_worker.reconciler.runner import Reconciler
+from planeyard_worker.webhooks.job import wake_webhooks
+from tests.support import waiting
+from tests.support.api_thread import LOOPBACK
+from tests.support.clock import Clock
+from tests.support.controller.cluster import Cluster
+from tests.support.controller.control_plane import ControlPlane
+from tests.support.controller.pods import Pods
+from tests.support.database import Store
+from tests.support.handles import Handles
+from tests.support.kubectl import Kubectl
+from tests.support.postgres import Rows
+from tests.support.rest import Json, Rest, condition
+
+T = TypeVar("T")
+
+_SLOTS = 16
+# The clock stands still, so a retry, or a look that a pass has asked for within 2 s, would otherwise never come.
+_HURRY = """
+    UPDATE work SET due_at = now()
+    WHERE due_at > now() AND due_at <= now() + interval '1s' * CASE attempts WHEN 0 THEN 2 ELSE 64 END
+"""
+_HURRY_SECONDS = 0.5
+
+
+@cache
+def _reconciler(**settings: Any) -> Reconciler:
+    """Kept from test to test, as a worker is, since a new one has to compile each SQL statement again."""
+    return Reconciler(WorkerSettings(redis_url="unused", webhook_allowed_cidrs=LOOPBACK, **settings))
+
+
+class WorkingRest(Rest):
+    """Where the API would wait for a worker, this client makes the passes."""
+
+    installation: "InProcess"
+
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        if request.method == "GET" or not re.search("/(credentials|join-tokens)", request.url.path):
+            return super().send(request, **options)
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(super().send, request, **options)
+            while wait([answer], timeout=0.05).not_done:
+                self.installation.work()
+        return answer.result()
+
+    def outcome(self, tenant: Json, seconds: float = 90) -> Json:
+        read = super().outcome
+        if seconds:
+            self.installation.until(
+                lambda: read(tenant, 0)["state"] not in ("pending", "running"), "the operation ends"
+            )
+        return read(tenant, 0)
+
+    def datastore(self, name: str) -> Json:
+        self.installation.work()
+        return super().datastore(name)
+
+
+class InProcess(Handles):
+    def __init__(
+        self, cluster: Cluster, store: Store, api: WorkingRest, clock: Clock, control_planes: dict[str, ControlPlane]
+    ) -> None:
+        super().__init__(cluster.sandbox, cluster.scratch, api, store.url)
+        api.installation = self
+        self.control_planes = control_planes
+        self.pods = Pods(cluster, control_planes)
+        self.clock = clock
+        self.vault = store.vault
+        self._cluster, self._store = cluster, store
+        self._registered = {"etcd"}
+        self._hurried_at = 0.0
+        self.restart_worker()
+
+    def restart_worker(self, **settings: Any) -> None:
+        places = {"database_url": self._store.url, "kubeconfig": self._cluster.planeyards_kubeconfig}
+        self._reconciler = _reconciler(master_keys=self._store.master_key, **places | settings)
+
+    def work(self) -> None:
+        """Does what is due by the clock, in the order in which the dispatcher would hand it out."""
+        if time.monotonic() - self._hurried_at > _HURRY_SECONDS:
+            self._hurried_at = time.monotonic()
+            self.sql(_HURRY)
+        wake_webhooks(self._store.database)
+        with self._store.database.transaction() as session:
+            due = hints.take_hints(session, _SLOTS)
+            due += [subject for subject, _ in hints.take_job_hints(session, dict.fromkeys(JOB_QUEUES, _SLOTS))]
+            # A test may cut a pass short, and what was to follow it must then still be due.
+            session.rollback()
+        for subject_id in due:
+            self._reconciler.reconcile(subject_id)
+
+    def until(self, read: Callable[[], T | None], what: str) -> T:
+        """Makes the passes that come due, and keeps the pods going, until `read` gives a value that is true."""
+
+        def step() -> T | None:
+            self.pods.sync()
+            self._cluster.finish_namespaces()
+            self.work()
+            return read()
+
+        try:
+            return waiting.until(step, what, period=0.1, sparing=False)
+        except TimeoutError as error:
+            error.add_note(f"Tenants: {self.sql('SELECT name, phase, conditions -> 0 FROM tenants')}")
+            raise
+
+    def reaches(self, tenant: Json, reason: str, kind: str = "Ready") -> Json:
+        """The tenant, once its condition has that reason."""
+        self.until(lambda: condition(self.api.read(tenant), kind).get("reason") == reason, f"{kind} is {reason}")
+        return self.api.read(tenant)
+
+    def make_passes(self, subject: Json, count: int) -> None:
+        for _ in range(count):
+            self.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", subject["id"])
+            self._reconciler.reconcile(UUID(subject["id"]))
+
+    def sql(self, statement: str, *parameters: object) -> Rows:
+        """On a pooled connection, since a new one costs more than most statements."""
+        with self._store.database.transaction() as session:
+            result = session.connection().exec_driver_sql(statement, parameters or None)
+            return [tuple(row) for row in result] if result.returns_rows else []
+
+    def inside_by_service(self, tenant: Json, server_name: str = "kubernetes") -> Kubectl:
+        """For a tenant whose endpoint leads nowhere here. Its certificate is checked against `server_name`."""
+        ((url,),) = self.sql("SELECT service_url FROM tenants WHERE id = %s", tenant["id"])
+        flags = (f"--server={url}", f"--tls-server-name={server_name}")
+        return Kubectl(self.inside(tenant).kubeconfig, self.scratch / "cache", *flags)
+
+    def store(self, name: str) -> DataStore:
+        """Registered on first use. Only a tenant that names it goes there."""
+        server = self._cluster.store(name)
+        if name not in self._registered:
+            self.register(name, server)
+        return server
+
+    def register(self, name: str, server: DataStore, **changes: Any) -> str:
+        self._registered.add(name)
+        self.api.add_datastore(name, merge(server.spec(), changes))
+        self.until(lambda: self.api.datastore(name)["status"]["ready"], f"the datastore {name} is ready")
+        return name

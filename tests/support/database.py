@@ -1,0 +1,108 @@
+"""Planeyard's database for one test, or for one file of tests."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import text
+
+from planeyard_core.models.backup import Original
+from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.requests import Caller
+from planeyard_core.services import Services
+from planeyard_core.services.api_keys import add_admin_key
+from planeyard_core.services.catalog import seed
+from planeyard_core.store.database import Database
+from planeyard_core.store.schema import migrate
+from planeyard_core.store.vault import ORIGINAL, Vault, new_master_key
+from tests.support.postgres import Postgres
+from tests.support.rest import Json
+
+
+@dataclass
+class Store:
+    name: str
+    url: str
+    master_key: str
+    database: Database
+
+    @property
+    def vault(self) -> Vault:
+        return Vault(self.master_key)
+
+    @property
+    def services(self) -> Services:
+        return Services(self.database, self.vault)
+
+    @cached_property
+    def key(self) -> str:
+        return add_admin_key(self.database, f"test-{uuid4().hex[:8]}")
+
+    @cached_property
+    def admin(self) -> Caller:
+        return self.caller(self.key)
+
+    def caller(self, key: str) -> Caller:
+        return asyncio.run(self.services.api_keys.authenticate(f"Bearer {key}"))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return os.environ | {"PLANEYARD_DATABASE_URL": self.url, "PLANEYARD_MASTER_KEYS": self.master_key}
+
+    def seed(self, catalog: Json) -> None:
+        seed(self.database, self.vault, Catalog.parse(catalog))
+
+    def pass_checks(self) -> None:
+        """Leaves the datastores as a worker's check would, since no worker reads this database."""
+        self.sql("UPDATE datastores SET ready = true")
+        self.sql("UPDATE work SET due_at = NULL WHERE kind = 'datastore'")
+
+    def pass_for_ready(self, tenant: Json) -> Json:
+        """As a worker would leave the tenant."""
+        version = tenant["effectiveSpec"]["kubernetes"]["version"]
+        ready = "UPDATE tenants SET phase = 'Ready', first_ready_at = now(), running_version = :version WHERE id = :id"
+        self.sql(ready, version=version, id=tenant["id"])
+        return tenant
+
+    def pass_for_taken(self, backup: Json, tenant: Json) -> Json:
+        """As a worker would leave the backup."""
+        facts = {"plan": tenant["plan"], "spec": tenant["spec"], "effective_spec": tenant["effectiveSpec"]}
+        original = Original(**facts, files={}, pod_security=None, storage_quota="5Gi", encryption_keys=("old-key",))
+        self.sql(
+            "UPDATE backups SET state = 'ready', version = :version, master_key_id = :key, sealed_original = :sealed "
+            "WHERE id = :id",
+            version=tenant["effectiveSpec"]["kubernetes"]["version"],
+            key=self.vault.key_ids[0],
+            sealed=self.vault.seal(ORIGINAL, backup["id"], original),
+            id=backup["id"],
+        )
+        return backup
+
+    def sql(self, statement: str, **parameters: object) -> Any:
+        with self.database.transaction() as session:
+            result = session.execute(text(statement), parameters)
+            return result.all() if result.returns_rows else None
+
+
+@contextmanager
+def new_store(postgres: Postgres, template: Store | None = None, master_key: str = "") -> Iterator[Store]:
+    """A copy of `template`, or a database with no tables."""
+    if template:
+        # PostgreSQL copies only a database that nobody is connected to.
+        template.database.close()
+    with postgres.database(template.name) if template else postgres.database() as name:
+        url = postgres.url(name)
+        with closing(Database(url)) as database:
+            yield Store(name, url, template.master_key if template else master_key or new_master_key(), database)
+
+
+def fill(store: Store, catalog: Json) -> Store:
+    migrate(store.database)
+    store.seed(catalog)
+    store.pass_checks()
+    return store

@@ -1,0 +1,52 @@
+"""The pinned programs that tests use outside a sandbox. Each is installed into the sandbox's cache on first use.
+
+As a script, this installs all that `make test` needs, so that no download or compiler competes with a test.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from planeyard_sandbox import go_programs
+from planeyard_sandbox.go_programs import GoProgram, built
+from planeyard_sandbox.programs import CONDA_PINS, MINOR, Programs
+
+_POSTGRESQL = ("postgresql", CONDA_PINS["postgresql"])
+_PACKAGES = {
+    **dict.fromkeys(("initdb", "postgres", "pg_dump", "psql"), _POSTGRESQL),
+    "buf": ("buf", "1.66.0"),
+    "helm": ("kubernetes-helm", "4.2.0"),
+    "minio": ("minio-server", "2025.01.20.14.49.07"),
+}
+_OASDIFF = GoProgram("oasdiff", "github.com/oasdiff/oasdiff", "v1.39.0", optimised=False)
+
+
+def programs() -> Programs:
+    if os.geteuid() != 0:
+        os.environ.setdefault("PLANEYARD_SANDBOX_CACHE", str(Path.home() / ".cache/planeyard"))
+    return Programs.locate()
+
+
+def tool(name: str) -> Path:
+    if name == _OASDIFF.name:
+        return built(programs(), _OASDIFF, _announce)
+    return programs().tool(*_PACKAGES[name]) / name
+
+
+@contextmanager
+def _announce(title: str) -> Iterator[None]:
+    print(title, flush=True)
+    yield
+
+
+def install_all() -> None:
+    programs().install(_announce)
+    for name in (*_PACKAGES, _OASDIFF.name):
+        tool(name)
+    for program in (go_programs.KINE, go_programs.NATS_SERVER, *vars(go_programs.addon_programs(MINOR)).values()):
+        built(programs(), program, _announce)
+
+
+if __name__ == "__main__":
+    install_all()
