@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 from bench.targets import at_most
@@ -123,6 +124,12 @@ def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[f
     return (last - started).total_seconds(), [(written[name] - at).total_seconds() for name, at in asked.items()]
 
 
+def seconds_by_hundred(installation: Installation) -> list[float]:
+    """From the last Deployment of one hundred to that of the next, so the list begins with the second hundred."""
+    moments = sorted(at for name, at in deployments_written(installation).items() if name.startswith("fleet-"))
+    return [(end - start).total_seconds() for start, end in pairwise(moments[FEW - 1 :: FEW])]
+
+
 def idle(installation: Installation) -> tuple[float, int]:
     """Cores used and writes made, in the state that the fleet would reach after some hours."""
     installation.sql("UPDATE operations SET deadline_at = now() WHERE finished_at IS NULL")
@@ -155,11 +162,13 @@ def main() -> None:
             f"{MANY} tenants {many:.1f} s; another project's: {' '.join(f'{one:.1f}' for one in strangers)} s",
             flush=True,
         )
+        paces = seconds_by_hundred(installation)
+        print(f"each hundred after the first: {' '.join(f'{one:.1f}' for one in paces)} s", flush=True)
         (cores, writes), many_mib = idle(installation), memory_mib(installation)
     bare, few, few_mib = map(statistics.median, zip(*hundreds, hundred(), strict=True))
     met = [
         at_most("against the floor", few / bare, 2.5),
-        at_most(f"{MANY} against {FEW}", many / few, 11),
+        at_most("the last hundred against the second", paces[-1] / paces[0], 1.25),
         at_most("slowest tenant of another project, seconds", max(strangers), 3),
         at_most(f"MiB at {MANY}", many_mib, 450),
         at_most(f"memory at {MANY} against {FEW}", many_mib / few_mib, 1.25),

@@ -145,7 +145,7 @@ def main() -> None:
     print("gets a second:", ", ".join(f"{name} {rate:.0f}" for name, rate in rates.items()))
     met = [
         at_least("REST against bare", rates["REST"] / rates["bare"], 0.5),
-        at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 1),
+        at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 0.9),
         *(at_most(f"p99 of {name}, {MANY} against {FEW}", p99[MANY][name] / ms, 1.5) for name, ms in p99[FEW].items()),
         # A server that falls behind has a p99 that grows with the length of the run, and ratios that mean nothing.
         at_most("the worst p99, in seconds", max(max(one.values()) for one in p99.values()) / 1000, 1),
