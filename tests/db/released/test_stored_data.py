@@ -1,0 +1,93 @@
+"""Each folder here holds a database and backups that a release stored, and the answers that it gave about them."""
+
+import asyncio
+import json
+import shutil
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from sqlalchemy import select
+
+from planeyard_core.services.master_keys import SEALED
+from planeyard_core.store.schema import migrate
+from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow, WebhookRow
+from planeyard_core.store.vault import IDENTITY, WEBHOOK_SECRETS
+from planeyard_sandbox.shell import run
+from planeyard_worker.copying.backup_job import open_backup
+from tests.support.answers import answers, losses
+from tests.support.api_thread import api_thread
+from tests.support.clock import standing_clock
+from tests.support.database import new_store
+from tests.support.release import REPEATED
+from tests.support.rest import Rest, expect
+from tests.support.tools import tool
+
+RELEASES = [dump.parent for dump in sorted(Path(__file__).parent.glob("*/database.sql"))]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def released(request, postgres, tmp_path):
+    """The release's database before any migration, with its backups in a new place."""
+    facts = SimpleNamespace(**json.loads((request.param / "facts.json").read_text()))
+    backups = Path(shutil.copytree(request.param / "backups", tmp_path / "backups"))
+
+    def read(name):
+        return (request.param / name).read_text().replace(facts.backup_url, backups.as_uri())
+
+    with new_store(postgres, master_key=facts.master_key) as store:
+        run(tool("psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", store.url, stdin=read("database.sql"))
+        with standing_clock(store, datetime.fromisoformat(facts.moment)):
+            yield SimpleNamespace(store=store, facts=facts, answers=json.loads(read("answers.json")))
+
+
+@pytest.fixture
+def store(released):
+    migrate(released.store.database)
+    return released.store
+
+
+def test_the_dump_has_a_row_in_every_table(released):
+    tables = [name for (name,) in released.store.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+
+    assert "tenants" in tables
+    assert [table for table in tables if not released.store.sql(f"SELECT 1 FROM {table}")] == []
+
+
+def test_every_answer_is_given_again_and_keys_sessions_and_repeats_still_count(released, store):
+    facts, tenants = released.facts, {one["name"]: one["id"] for one in released.answers["/tenants"]["items"]}
+
+    with api_thread(store) as url, Rest(url, facts.admin_key) as api, Rest(url, facts.member_key) as member:
+        assert list(losses(released.answers, answers(api, released.answers))) == []
+        assert [tenant["name"] for tenant in member.tenants()] == ["on-etcd"]
+        assert expect(api.post("/tenants", **REPEATED), 202)["id"] == tenants["on-postgresql"]
+        assert api.create("new")["id"] not in tenants.values()
+    assert asyncio.run(store.services.sessions.resume(facts.session)).key_id == store.caller(facts.member_key).key_id
+
+
+def test_every_sealed_value_opens_and_each_tenant_keeps_its_ca(released, store):
+    with store.database.transaction() as session:
+        opened = {
+            (purpose.name, str(whose)): store.vault.open(purpose, whose, sealed)
+            for column, purpose, owner in SEALED
+            for whose, sealed in session.execute(select(owner, column).where(column.is_not(None)))
+        }
+        names = dict(session.execute(select(TenantRow.name, TenantRow.id).join(TenantKeysRow)).all())
+        webhook = session.scalars(select(WebhookRow.id)).one()
+
+    authorities = {name: opened[IDENTITY.name, str(names[name])].ca_bundle for name in released.facts.authorities}
+    assert authorities == released.facts.authorities
+    assert list(opened[WEBHOOK_SECRETS.name, str(webhook)]) == [released.facts.webhook_secret]
+
+
+def test_each_backup_reads_back_whole(released, store):
+    listed = released.answers["/backups"]["items"]
+
+    assert len(listed) == 2
+    for backup in listed:
+        with store.database.transaction() as session:
+            cover, records = open_backup(session.get_one(BackupRow, backup["id"]), store.vault, lambda: None)
+        keys = [record.key for record in records]
+        assert (len(keys), b"secrets/default/marker" in keys) == (backup["objects"], True)
+        assert cover.identity.ca_bundle == released.facts.authorities[cover.tenant_name]
