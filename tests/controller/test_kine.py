@@ -18,12 +18,14 @@ from tests.support.specs import deployment
 from tests.support.stores import outage_of, query, requiring_client_certificates
 
 REPLACE = {"Content-Type": "application/merge-patch+json"}
-
-
 SLOW_INSERTS = """
     CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$
         BEGIN PERFORM pg_sleep(CASE WHEN random() < 0.3 THEN 0.05 ELSE 0 END); RETURN NEW; END $$;
     CREATE TRIGGER dawdle BEFORE INSERT ON kine FOR EACH ROW WHEN (NEW.name LIKE '%/large-%') EXECUTE FUNCTION dawdle()
+"""
+# MySQL picks a row's revision after its triggers, so a delay there leaves no gap. This makes one write collide.
+TAKEN_REVISION = """
+    CREATE TRIGGER taken BEFORE INSERT ON kine FOR EACH ROW SET NEW.id = IF(RIGHT(NEW.name, 8) = '/large-8', 1, NEW.id)
 """
 
 
@@ -32,15 +34,21 @@ def test_a_slow_write_that_others_overtake_is_not_lost(installation, api, name):
     """kine fills the gap in its revisions that a slow write leaves for a moment, and the write then collides."""
     store = installation.store(name)
     tenant = api.settle(api.create("acme", spec={"dataStore": name}))
-    if name == "postgresql":
-        query(store, SLOW_INSERTS, installation.storage_name(tenant))
+    query(store, SLOW_INSERTS if name == "postgresql" else TAKEN_REVISION, installation.storage_name(tenant))
     values = {f"small-{n}" if n % 8 else f"large-{n}": "x" * (1 if n % 8 else 700_000) for n in range(320)}
 
     with installation.client(tenant) as client, ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda key: create(client, key, value=values[key]), values))
+        writes = {key: pool.submit(create, client, key, value=value) for key, value in values.items()}
 
+    refused = {key: str(write.exception()) for key, write in writes.items() if write.exception()}
+    if name == "postgresql":
+        assert refused == {}
+    else:
+        # kine repeats a write that has collided only on PostgreSQL. Here it must tell the client.
+        assert "large-8" in refused
+        assert [cause for cause in refused.values() if "create wrote no row" not in cause] == []
     stored = query(store, "SELECT name FROM kine WHERE deleted = 0", installation.storage_name(tenant))
-    assert values.keys() - {key.rpartition("/")[2] for (key,) in stored} == set()
+    assert values.keys() - {key.rpartition("/")[2] for (key,) in stored} == refused.keys()
 
 
 def test_postgresql_without_tls_and_with_each_kind_of_client_certificate(installation, api, name):

@@ -4,13 +4,13 @@ import json
 
 import httpx
 
-from tests.support.rest import Json
+from tests.support.rest import Json, expect
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
 
 def create(client: httpx.Client, name: str, **data: str) -> Json:
-    return dict(client.post(CONFIG_MAPS, json={"metadata": {"name": name}, "data": data}).raise_for_status().json())
+    return expect(client.post(CONFIG_MAPS, json={"metadata": {"name": name}, "data": data}), 201)
 
 
 def is_watched(writer: httpx.Client, watcher: httpx.Client, name: str) -> bool:
