@@ -17,7 +17,6 @@ from planeyard_sandbox.node import PRIVATE_FOLDERS
 from planeyard_sandbox.shell import SYSTEM_PATH, locked
 
 KUBERNETES_VERSION = "1.34.3"
-MINOR = int(KUBERNETES_VERSION.split(".")[1])
 
 CONDA_PINS = {
     "kubernetes-server": KUBERNETES_VERSION,

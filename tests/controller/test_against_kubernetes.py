@@ -83,7 +83,6 @@ def test_a_spec_is_refused_exactly_if_pod_security_would_reject_its_pod(cluster,
         return ours
 
     assert [(spec, found) for spec in SPECS if (found := disagreement(spec))] == []
-    cluster.kubectl("delete", "namespace", name, "--wait=false")
 
 
 def test_with_a_kubeconfig_the_chart_asks_for_no_rights_and_is_still_valid(cluster, tmp_path):

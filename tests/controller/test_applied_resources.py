@@ -230,7 +230,7 @@ def test_a_hostname_stays_reserved_while_its_orphaned_route_does(api, team, unti
     until(is_free, "the hostname is let go")
 
 
-def test_the_crd_of_another_installation_is_not_taken_over(installation, api, team, until):
+def test_the_crd_of_another_installation_is_not_taken_over(installation, api, team):
     def describe(text):
         edit = [{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/description", "value": text}]
         installation.kubectl("patch", "crd", CRD_NAME, "--type=json", f"--patch={json.dumps(edit)}")
@@ -244,7 +244,7 @@ def test_the_crd_of_another_installation_is_not_taken_over(installation, api, te
     try:
         team.kubectl.apply(resource("theirs", ASLEEP))
         made = api.create("acme", spec=ASLEEP)
-        until(lambda: ready_condition(api.read(made))["reason"] == "CrdForeign", "the tenant says why it waits")
+        installation.reaches(made, "CrdForeign")
         refusal = install()
         assert (refusal.returncode, "Kamaji" in refusal.stderr) == (1, True)
         assert (team.tenants(), team.kubectl.get("tcp/theirs").get("status")) == ([], None)

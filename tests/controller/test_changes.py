@@ -64,16 +64,16 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
     api.succeed(deleting)
 
 
-def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(installation, api, until):
+def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(installation, api):
     name = "acme"
-    bare = json.dumps(specs.resource(name, deployment(replicas=0)))
+    bare = json.dumps(specs.resource(name, specs.ASLEEP))
     made = api.settle(api.applied(bare))
     original, kubectl = objects(installation, made), installation.beside(made)
 
     # Its service account does not exist, so it gets no pods.
     api.change(made, spec=specs.EXTENDED, files=specs.FILES)
 
-    until(lambda: ready_condition(api.read(made))["reason"] == "PodsRejected", "the Deployment is taken")
+    installation.reaches(made, "PodsRejected")
     assert kubectl.get("poddisruptionbudget", name)["spec"]["maxUnavailable"] == 1
     assert installation.writes_of_idle_passes(made) == []
     api.settle(api.applied(bare))

@@ -53,7 +53,7 @@ def test_a_store_applied_with_kubectl_follows_its_secrets_and_stays_while_it_is_
         in ready_condition(reason_becomes(until, read, "Ready", "BasicAuthValidationFailed"))["message"]
     )
     tenant = api.create("acme", spec={"dataStore": name})
-    reason_becomes(until, lambda: api.read(tenant), "Ready", "DataStoreNotReady")
+    installation.reaches(tenant, "DataStoreNotReady")
     put_secret(**{"password": "wrong", "ca.crt": ca})
     assert (
         "password authentication failed"

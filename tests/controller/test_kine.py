@@ -12,12 +12,12 @@ from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline, inline_pair
 from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create, is_watched
+from tests.support.controller.cluster import MERGE_PATCH
 from tests.support.marks import further
 from tests.support.rest import ready_condition
 from tests.support.specs import deployment
 from tests.support.stores import outage_of, query, requiring_client_certificates
 
-REPLACE = {"Content-Type": "application/merge-patch+json"}
 SLOW_INSERTS = """
     CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$
         BEGIN PERFORM pg_sleep(CASE WHEN random() < 0.3 THEN 0.05 ELSE 0 END); RETURN NEW; END $$;
@@ -107,7 +107,9 @@ def test_old_rows_go_even_after_the_database_has_restarted(installation, api, ow
     with installation.client(tenant) as client:
         create(client, "hot")
         for number in range(5000):
-            client.patch(f"{CONFIG_MAPS}/hot", json={"data": {"n": str(number)}}, headers=REPLACE).raise_for_status()
+            client.patch(
+                f"{CONFIG_MAPS}/hot", json={"data": {"n": str(number)}}, headers=MERGE_PATCH
+            ).raise_for_status()
     with outage_of(store):
         pass
 

@@ -7,7 +7,7 @@ from planeyard_core.models.resource import TENANT_LABEL
 from tests.support.chart import IMAGE, NAMESPACE, NEW_KINE, installed_chart, run_helm
 from tests.support.helm import CHART
 from tests.support.rest import expect
-from tests.support.specs import deployment
+from tests.support.specs import ASLEEP, deployment
 from tests.support.waiting import until
 
 FLEET = 100
@@ -24,7 +24,7 @@ def test_a_new_default_image_changes_no_tenant_until_it_is_refreshed_and_uninsta
 ):
     api, kubectl = release.api, installation.kubectl
     running = api.settle(api.create("b", spec=deployment(replicas=1) | {"dataStore": "postgresql"}))
-    api.make("plans", name="bare", spec=deployment(replicas=0) | {"dataStore": "scratch"})
+    api.make("plans", name="bare", spec=ASLEEP | {"dataStore": "scratch"})
     api.make("projects", name="second")
     with ThreadPoolExecutor(4) as pool:
         fleet = list(

@@ -8,6 +8,7 @@ from pathlib import Path
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.shell import run
 from tests.support.installation import Installation
+from tests.support.venvs import install_command
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -28,17 +29,13 @@ def host_state(ip, installation):
 
 
 def install(requirement, folder):
-    run(sys.executable, "-m", "venv", folder / "venv", seconds=300)
-    pip = [folder / "venv/bin/pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt"]
-    run(*pip, requirement, seconds=900)
+    command = install_command(requirement, ROOT / "constraints.txt", folder / "venv")
     name = f"beside-{os.getpid()}"
 
     def planeyard(*arguments):
         env = {"PATH": "/usr/bin:/bin", "PLANEYARD_SANDBOX": name}
         env |= {key: value for key, value in os.environ.items() if key.startswith("PLANEYARD_SANDBOX_")}
-        result = subprocess.run(
-            [folder / "venv/bin/planeyard", *arguments], cwd=folder, env=env, capture_output=True, text=True
-        )
+        result = subprocess.run([command, *arguments], cwd=folder, env=env, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         return result.stdout
 

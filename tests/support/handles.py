@@ -3,7 +3,6 @@
 import json
 import tempfile
 from base64 import b64decode
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -102,16 +101,3 @@ class Handles(ClusterHandles):
         self.make_passes(tenant, 2)
         subjects = (write["objectRef"] for write in self.writes_to_cluster()[seen:])
         return [subject for subject in subjects if subject.get("namespace") == tenant["status"]["namespace"]]
-
-    def erase(self, tenants: Iterable[Json]) -> None:
-        """Returns while the cluster is still taking its seconds over the empty namespaces."""
-
-        def is_emptied(deleting: Json) -> bool:
-            return self.api.outcome(deleting, 0)["stage"] in ("RemovingNamespace", "Done")
-
-        for response in [self.api.delete(f"/tenants/{tenant['id']}") for tenant in tenants]:
-            if response.status_code != httpx.codes.NOT_FOUND:
-                until(partial(is_emptied, response.json()), "its pods and its data are gone")
-
-    def keep_placement_on_etcd(self) -> None:
-        self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))

@@ -1,17 +1,19 @@
 """A throwaway sandbox with all its parts."""
 
+import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
+import httpx
 import redis
 
 from planeyard_sandbox import images, lifecycle
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
-from planeyard_sandbox.programs import MINOR
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.adding import register
 from planeyard_sandbox.stores.base import Store
@@ -20,7 +22,9 @@ from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
 from tests.support.handles import Handles
 from tests.support.mariadb import Mariadb
-from tests.support.rest import Rest
+from tests.support.rest import Json, Rest
+from tests.support.tools import MINOR
+from tests.support.waiting import until
 
 
 def command_lines() -> Iterator[str]:
@@ -47,6 +51,19 @@ class Installation(Handles):
     def restart(self, name: str) -> None:
         self.control.stop(name)
         self.control.start(daemons(self.sandbox, self.programs)[name])
+
+    def erase(self, tenants: Iterable[Json]) -> None:
+        """Returns while the cluster is still taking its seconds over the empty namespaces."""
+
+        def is_emptied(deleting: Json) -> bool:
+            return self.api.outcome(deleting, 0)["stage"] in ("RemovingNamespace", "Done")
+
+        for response in [self.api.delete(f"/tenants/{tenant['id']}") for tenant in tenants]:
+            if response.status_code != httpx.codes.NOT_FOUND:
+                until(partial(is_emptied, response.json()), "its pods and its data are gone")
+
+    def keep_placement_on_etcd(self) -> None:
+        self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))
 
     def store(self, name: str) -> Store:
         """Started and registered on first use. Only a tenant that names it goes there."""

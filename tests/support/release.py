@@ -1,7 +1,6 @@
 """The last release, installed from git, and a sandbox that it has filled with one of everything."""
 
 import os
-import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +13,7 @@ from tests.support.pods import start_pod
 from tests.support.receiver import Receiver
 from tests.support.rest import Json, expect
 from tests.support.specs import ASLEEP, FILES, network, resource, service
+from tests.support.venvs import install_command
 from tests.support.waiting import until
 
 RELEASE = "f6ad955"
@@ -26,14 +26,12 @@ REPEATED: Json = {
 
 class Release:
     def __init__(self, folder: Path, sandbox: Sandbox) -> None:
-        self.source, self._command, self._sandbox = folder / "source", folder / "venv/bin/planeyard", sandbox
+        self.source, self._sandbox = folder / "source", sandbox
         archived = attempt("git", "-C", ROOT, "archive", f"--output={folder}/source.tar", RELEASE)
         assert archived.returncode == 0, f"The checkout lacks the commit {RELEASE}. Run `git fetch --unshallow`."
         self.source.mkdir()
         run("tar", "--extract", f"--file={folder}/source.tar", f"--directory={self.source}")
-        run(sys.executable, "-m", "venv", folder / "venv", seconds=300)
-        pip = [folder / "venv/bin/pip", "install", "--no-compile", "--constraint", self.source / "constraints.txt"]
-        run(*pip, f"{self.source}[sandbox]", seconds=900)
+        self._command = install_command(f"{self.source}[sandbox]", self.source / "constraints.txt", folder / "venv")
 
     def __call__(self, *arguments: str) -> str:
         env = os.environ | {"PLANEYARD_SANDBOX": self._sandbox.name}

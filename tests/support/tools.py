@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from planeyard_core.models.rules.common import version_numbers
 from planeyard_sandbox import go_programs
 from planeyard_sandbox.go_programs import GoProgram, built
-from planeyard_sandbox.programs import CONDA_PINS, MINOR, Programs
+from planeyard_sandbox.programs import CONDA_PINS, KUBERNETES_VERSION, Programs
+
+MINOR = version_numbers(KUBERNETES_VERSION)[1]
 
 _POSTGRESQL = ("postgresql", CONDA_PINS["postgresql"])
 _PACKAGES = {

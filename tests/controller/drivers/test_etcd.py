@@ -1,5 +1,4 @@
 import json
-import subprocess
 from base64 import b64decode
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
 from tests.support.ports import reserve_port
+from tests.support.processes import Process
 from tests.support.stores import access_to
 from tests.support.waiting import until
 
@@ -95,13 +95,10 @@ def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
     (tmp_path / "key").write_text(server.private_key)
     address = f"127.0.0.1:{reserve_port()}"
     flags = [f"--{kind}-client-urls=https://{address}" for kind in ("listen", "advertise")]
-    flags += [f"--listen-peer-urls=http://127.0.0.1:{reserve_port()}", "--cert-file=crt", "--key-file=key"]
-    with (tmp_path / "log").open("w") as log:
-        etcd = subprocess.Popen([cluster.programs["etcd"], *flags], cwd=tmp_path, stderr=log, env={})
-    try:
-        until(lambda: "serving client requests" in (tmp_path / "log").read_text(), "etcd serves")
+    flags += [f"--listen-peer-urls=http://127.0.0.1:{reserve_port()}", f"--data-dir={tmp_path}/data"]
+    flags += [f"--cert-file={tmp_path}/crt", f"--key-file={tmp_path}/key"]
+    etcd = Process([cluster.programs["etcd"], *flags], {}, tmp_path / "log")
+    with etcd.running():
+        until(lambda: "serving client requests" in etcd.log.read_text(), "etcd serves")
         with pytest.raises(DataStoreError, match="auth enable"):
             EtcdStore(replace(access, endpoints=(address,))).check(hold)
-    finally:
-        etcd.kill()
-        etcd.wait()

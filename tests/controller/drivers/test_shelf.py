@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import subprocess
 from contextlib import suppress
 
 import httpx
@@ -12,6 +11,7 @@ from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.shelf import Shelf
 from planeyard_worker.datastores.errors import DataStoreError
 from tests.support.ports import reserve_port
+from tests.support.processes import Process
 from tests.support.tools import tool
 from tests.support.waiting import until
 
@@ -41,12 +41,9 @@ def s3(tmp_path_factory):
             return httpx.get(f"http://{address}/minio/health/cluster", trust_env=False).is_success
 
     command = [tool("minio"), "server", "--quiet", f"--address={address}", folder / "data"]
-    with subprocess.Popen(command, env=env | {"HOME": str(folder), "PATH": os.defpath}) as server:
-        try:
-            until(answers, "the S3 server answers")
-            yield f"http://{address}"
-        finally:
-            server.kill()
+    with Process(command, env | {"HOME": str(folder), "PATH": os.defpath}, folder / "log").running():
+        until(answers, "the S3 server answers")
+        yield f"http://{address}"
 
 
 @pytest.fixture
