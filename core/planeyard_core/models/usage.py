@@ -21,6 +21,14 @@ class UsageState(StrEnum):
     UNAVAILABLE = "unavailable"
 
 
+class UsageCause(StrEnum):
+    """Why a tenant was not ready."""
+
+    SUSPENDED = "suspended"
+    STARTING = "starting"
+    FAULT = "fault"
+
+
 def _moment(text: object) -> datetime:
     """Usage is kept in whole seconds, so periods that meet add up exactly."""
     given = str(text)

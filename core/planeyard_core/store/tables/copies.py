@@ -22,6 +22,10 @@ class BackupRow(Base):
     position: Mapped[Position]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
     operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"), index=True)
+    # The tenant's at the time, which the backup's usage counts under.
+    plan_id: Mapped[UUID | None] = mapped_column(ForeignKey("plans.id"))
+    # Set if it is of the storage that a restore has replaced.
+    spare_id: Mapped[UUID | None]
     state: Mapped[BackupState]
     scheduled: Mapped[bool]
     created_at: Mapped[datetime]
@@ -67,6 +71,8 @@ class TransferRow(Base):
     keeps_source: Mapped[bool] = mapped_column(default=False)
     # The old storage may have writes that are nowhere else, so it stays until the tenant is erased.
     source_is_unique: Mapped[bool] = mapped_column(default=False)
+    # All that the old storage holds is known to be elsewhere too, so it can be erased.
+    source_is_saved: Mapped[bool] = mapped_column(default=False)
 
 
 class SpareStorageRow(Base):

@@ -45,6 +45,10 @@ class ClusterRow(Base):
     first_node_port: Mapped[int]
     last_node_port: Mapped[int]
     backup_url: Mapped[str | None]
+    # The catalog that was seeded last, which the next one is compared with.
+    sealed_catalog: Mapped[bytes | None]
+    # Of its namespace kube-system, when a process first saw it. A cluster that has another one is not used.
+    uid: Mapped[str | None]
 
     # What a dispatcher saw.
     checked_at: Mapped[datetime | None]
@@ -85,6 +89,11 @@ class DataStoreRow(Base):
     observed_generation: Mapped[int] = mapped_column(default=0)
     checked_at: Mapped[datetime | None]
     size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # What its data takes on the server with all old versions, and what it may take.
+    used_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    limit_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # The least that it has taken since it was last compacted early, which no compaction would free.
+    compacted_bytes: Mapped[int | None] = mapped_column(BigInteger)
     # etcd's revision at a moment, which is what it is compacted to one interval later.
     marked_revision: Mapped[int | None] = mapped_column(BigInteger)
     marked_at: Mapped[datetime | None]

@@ -75,6 +75,8 @@ class TenantRow(Base):
     suspension: Mapped[str | None]
     rotation: Mapped[int] = mapped_column(default=0)
     force_deletion: Mapped[bool] = mapped_column(default=False)
+    # Its data is to be erased, or has been. Until this is set, a deleted tenant can be brought back.
+    purging: Mapped[bool] = mapped_column(default=False)
     generation: Mapped[int]
     revision: Mapped[int]
     updated_at: Mapped[datetime]
@@ -94,6 +96,8 @@ class TenantRow(Base):
     render_revision: Mapped[int]
     namespace: Mapped[str]
     resource_name: Mapped[str]
+    # Of a resource applied with kubectl. Another resource of the same name is another tenant.
+    resource_uid: Mapped[str | None]
     storage_name: Mapped[str]
     storage_user: Mapped[str]
     # The one under way. Until it ends, only a deletion can start another operation.
@@ -127,11 +131,18 @@ class TenantRow(Base):
     measure_at: Mapped[datetime | None]
     storage_left_behind: Mapped[bool] = mapped_column(default=False)
     writes_blocked: Mapped[bool] = mapped_column(default=False)
+    # Set while its datastore refuses its writes, because they endanger the other tenants there.
+    held_until: Mapped[datetime | None]
+    # When a worker last asked whether it serves, and the answer.
+    observed_at: Mapped[datetime | None]
+    is_serving: Mapped[bool] = mapped_column(default=False)
     storage_ready_at: Mapped[datetime | None]
     first_ready_at: Mapped[datetime | None]
-    # Set while the data of a deleted resource is kept.
-    retained_until: Mapped[datetime | None]
+    # From then on callers get 404, and its name and its reservations are free.
     deleted_at: Mapped[datetime | None]
+    # Set while the data of a deleted tenant is kept.
+    retained_until: Mapped[datetime | None]
+    erased_at: Mapped[datetime | None]
 
     project: Mapped[ProjectRow] = relationship(lazy="joined", innerjoin=True)
     plan: Mapped[PlanRow] = relationship(lazy="joined", innerjoin=True)
@@ -194,6 +205,8 @@ class GrantRow(Base):
     expires_at: Mapped[datetime]
     # For the worker, and erased once it has been used.
     sealed_secret: Mapped[bytes | None]
+    # The actor of its event, which is written only once it works.
+    requested_by: Mapped[Document | None]
     bound_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
     unbound_at: Mapped[datetime | None]
