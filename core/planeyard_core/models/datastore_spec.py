@@ -37,6 +37,9 @@ class Driver(StrEnum):
     SQLITE = "SQLite"
 
 
+COPYING_DRIVERS = (Driver.ETCD, Driver.POSTGRESQL, Driver.MYSQL)
+
+
 class SecretReference(Part):
     name: ObjectName
     """Of a Secret on the management cluster."""

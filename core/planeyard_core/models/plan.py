@@ -42,7 +42,7 @@ class PlanSettings(Input):
     max_replicas: Replicas = MAX_REPLICAS
     pod_security: PodSecurity = PodSecurity.RESTRICTED
     data_stores: _Stores = []
-    """Where a tenant that names no store may go. Unless given, to any that keeps its data."""
+    """Where a tenant that names no store may go. Unless given, to any on etcd, PostgreSQL or MySQL."""
     storage_quota: Size | None = "2Gi"
     """Null for none."""
     backup_schedule: BackupSchedule | None = None

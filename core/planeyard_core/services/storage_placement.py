@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.datastore_spec import COPYING_DRIVERS, Driver
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.rules.storage import storage_faults, why_not_copyable
 from planeyard_core.models.spec import TenantControlPlaneSpec
@@ -55,13 +55,13 @@ def vacate(session: Session, row: TenantRow) -> None:
 
 
 def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
-    listed = row.plan.data_stores
-    if listed:
+    if listed := row.plan.data_stores:
         allowed = [store for store in stores.values() if store.name in listed]
     else:
-        allowed = [
-            store for store in stores.values() if not ((sqlite := public_spec(store).sqlite) and sqlite.ephemeral)
-        ]
+        specs = {store: public_spec(store) for store in stores.values()}
+        lasting = [store for store, spec in specs.items() if not (spec.sqlite and spec.sqlite.ephemeral)]
+        # A tenant on the other drivers could never be backed up or moved.
+        allowed = [store for store in lasting if specs[store].driver in COPYING_DRIVERS] or lasting
     suited = [store for store in allowed if not any(_faults(row, store))]
     if allowed and not suited:
         raise InvalidError.of(list(_faults(row, allowed[0])))

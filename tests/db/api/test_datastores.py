@@ -237,15 +237,19 @@ def place(empty_store):
 def test_a_tenant_goes_to_the_least_loaded_store_that_is_ready_open_and_suits_it(empty_store, place):
     throwaway = {"driver": "SQLite", "sqlite": {"ephemeral": True}}
     nats = SQL | {"driver": "NATS"}
-    outcome = place(
-        {"a": SQL, "b": SQL, "cordoned": SQL | {"cordoned": True}, "down": SQL, "nats": nats, "temp": throwaway}
-    )
+    lesser = {"nats": nats, "lite": {"driver": "SQLite"}, "temp": throwaway}
+    outcome = place({"a": SQL, "b": SQL, "cordoned": SQL | {"cordoned": True}, "down": SQL, **lesser})
     empty_store.sql("UPDATE datastores SET ready = false WHERE name = 'down'")
 
-    assert [outcome(number) for number in range(6)] == ["a", "b", "nats", "a", "b", "a"]
-    assert (outcome(7, dataStore="down"), outcome(8, dataStore="temp")) == ("down", "temp")
+    assert [outcome(number) for number in range(6)] == ["a", "b"] * 3
+    assert [outcome(name, dataStore=name) for name in ("down", "temp", "nats")] == ["down", "temp", "nats"]
     assert outcome(9, dataStore="cordoned") == "NoRoom: No datastore can take the tenant: 'cordoned' is cordoned."
     assert "takes one tenant" in outcome(9, dataStore="nats")
+
+
+@pytest.mark.parametrize(("others", "plan"), [({}, {}), ({"sql": SQL}, {"dataStores": ["lite"]})])
+def test_a_store_that_cannot_be_backed_up_is_chosen_if_it_is_listed_or_there_is_no_other_kind(place, others, plan):
+    assert place({"lite": {"driver": "SQLite"}, **others}, **plan)(1) == "lite"
 
 
 def test_capacity_holds_under_racing_requests_and_the_plans_list_is_kept(empty_store, place):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planeyard_core.errors import FieldError
-from planeyard_core.models.datastore_spec import Driver
+from planeyard_core.models.datastore_spec import COPYING_DRIVERS, Driver
 from planeyard_core.models.rules.changes import has_own_encryption
 from planeyard_core.models.rules.common import DEPLOYMENT
 from planeyard_core.models.spec import TenantControlPlaneSpec
@@ -28,7 +28,7 @@ def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[Fie
 
 def why_not_copyable(spec: TenantControlPlaneSpec, driver: Driver) -> str | None:
     """Why a tenant's objects cannot be copied out of, or into, a store with this driver."""
-    if driver in (Driver.NATS, Driver.SQLITE):
+    if driver not in COPYING_DRIVERS:
         return f"is on {driver}; backups and moves work on etcd, PostgreSQL and MySQL"
     if driver == Driver.ETCD and has_own_encryption(spec):
         return (
