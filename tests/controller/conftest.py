@@ -52,7 +52,7 @@ def template(shared_cluster, postgres):
     catalog = {
         "versions": [version],
         "dataStores": [{"name": "etcd", "spec": shared_cluster.store("etcd").spec()}],
-        "plans": [{"name": "standard", "default": True, "dataStores": ["etcd"], "spec": spec}],
+        "plans": [{"name": "standard", "default": True, "dataStores": ["etcd"], "backupSchedule": None, "spec": spec}],
         "backupUrl": (shared_cluster.scratch / "backups").as_uri(),
     }
     with new_store(postgres) as store:

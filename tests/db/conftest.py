@@ -26,6 +26,7 @@ def catalog():
             {
                 "name": "standard",
                 "default": True,
+                "backupSchedule": None,
                 "dataStores": ["etcd"],
                 "spec": {"controlPlane": {"deployment": {"replicas": 1}}},
             },

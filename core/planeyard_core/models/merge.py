@@ -26,6 +26,19 @@ def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return patch
 
 
+def rebase(present: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """`present`, with the changes that lead from `old` to `new`. Unlike in a merge patch, null is a value here."""
+    result = {key: value for key, value in present.items() if key in new or key not in old}
+    for key, value in new.items():
+        if key in old and old[key] == value:
+            continue
+        if isinstance(value, dict) and isinstance(present.get(key), dict):
+            result[key] = rebase(present[key], old[key] if isinstance(old.get(key), dict) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
 def at_path(document: Any, path: str) -> Any:
     """The value under the dotted keys, or None."""
     for key in path.split("."):

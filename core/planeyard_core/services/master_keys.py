@@ -30,6 +30,7 @@ SEALED = (
     SealedColumn(tables.PlanRow.sealed_files, vault.PLAN_FILES, tables.PlanRow.id),
     SealedColumn(tables.DataStoreRow.sealed_spec, vault.DATASTORE_SPEC, tables.DataStoreRow.id),
     SealedColumn(tables.DataStoreRow.sealed_access, vault.DATASTORE_ACCESS, tables.DataStoreRow.id),
+    SealedColumn(tables.ClusterRow.sealed_catalog, vault.CATALOG, tables.ClusterRow.id),
     SealedColumn(tables.GrantRow.sealed_secret, vault.JOIN_SECRET, tables.GrantRow.id),
     SealedColumn(tables.BackupRow.sealed_original, vault.ORIGINAL, tables.BackupRow.id),
     SealedColumn(tables.WebhookRow.sealed_secrets, vault.WEBHOOK_SECRETS, tables.WebhookRow.id),

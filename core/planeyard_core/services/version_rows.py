@@ -25,14 +25,11 @@ def locked_version(session: Session, name: str) -> VersionRow | None:
     return session.get(VersionRow, name)
 
 
-def apply_version(session: Session, request: VersionCreate) -> VersionRow:
-    """Images that the request does not name stay."""
-    row, images = locked_version(session, request.name), merge(request.document(), {"name": None})
-    if row is None:
-        row = VersionRow(name=request.name, created_at=utc_now(), revision=1, images=merge({}, images))
-        session.add(row)
-        record(session, EventType.VERSION_CREATED, row.name, {"name": row.name})
-    patch_images(session, row, images)
+def add_version(session: Session, request: VersionCreate) -> VersionRow:
+    images = merge({}, request.document(), {"name": None})
+    row = VersionRow(name=request.name, created_at=utc_now(), revision=1, images=images)
+    session.add(row)
+    record(session, EventType.VERSION_CREATED, row.name, {"name": row.name})
     return row
 
 

@@ -16,7 +16,7 @@ from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.named import living
 from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.recording import record
-from planeyard_core.services.version_rows import apply_version, locked_version, patch_images, version_etag, version_view
+from planeyard_core.services.version_rows import add_version, locked_version, patch_images, version_etag, version_view
 from planeyard_core.store import work
 from planeyard_core.store.tables import PlanRow, TenantRow, VersionRow
 
@@ -57,7 +57,7 @@ class VersionService(Service):
 def _add(session: Session, request: VersionCreate) -> OfferedVersion:
     if locked_version(session, request.name):
         raise AlreadyExistsError("NameTaken", f"{request.name} is on offer already.", [FieldError("name", "is taken")])
-    row = apply_version(session, request)
+    row = add_version(session, request)
     # A resource may have been waiting for it.
     work.mark_tenants_due(session, TenantRow.managed_by == ManagedBy.KUBERNETES, TenantRow.deleted_at.is_(None))
     session.flush()
