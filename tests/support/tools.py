@@ -18,6 +18,7 @@ MINOR = version_numbers(KUBERNETES_VERSION)[1]
 _POSTGRESQL = ("postgresql", CONDA_PINS["postgresql"])
 _PACKAGES = {
     **dict.fromkeys(("initdb", "postgres", "pg_dump", "psql"), _POSTGRESQL),
+    "redis-server": ("redis-server", CONDA_PINS["redis-server"]),
     "buf": ("buf", "1.66.0"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "minio": ("minio-server", "2025.01.20.14.49.07"),

@@ -1,5 +1,7 @@
 """Celery, set up for messages that are only hints: PostgreSQL remembers the work, so Redis need not."""
 
+from urllib.parse import parse_qsl, urlencode
+
 from celery import Celery
 
 from planeyard_core.store.tables import WorkKind
@@ -10,7 +12,7 @@ JOB_QUEUES = {WorkKind.BACKUP: "backups", WorkKind.TRANSFER: "transfers", WorkKi
 
 
 def create_celery(redis_url: str) -> Celery:
-    app = Celery("planeyard", broker=redis_url, set_as_current=False)
+    app = Celery("planeyard", broker=_verified(redis_url), set_as_current=False)
     app.conf.update(
         task_default_queue=PASS_QUEUE,
         task_ignore_result=True,
@@ -25,3 +27,11 @@ def create_celery(redis_url: str) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
     return app
+
+
+def _verified(redis_url: str) -> str:
+    """Unless its URL says otherwise, Celery takes any certificate for that of Redis."""
+    if not redis_url.lower().startswith("rediss:"):
+        return redis_url
+    place, _, query = redis_url.partition("?")
+    return f"{place}?{urlencode({'ssl_cert_reqs': 'required'} | dict(parse_qsl(query)))}"
