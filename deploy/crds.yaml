@@ -1217,6 +1217,14 @@ spec:
                     type: object
                     description: A tunnel from the API server to the nodes.
                 type: object
+              removeFromPlan:
+                description: Flags, sidecars, volumes, mounts and ports of the plan to do without, as `extraArgs.apiServer:audit-log-path`.
+                items:
+                  maxLength: 200
+                  pattern: ^((extraArgs\.apiServer|extraArgs\.controllerManager|extraArgs\.scheduler|extraArgs\.kine|additionalVolumeMounts\.apiServer|additionalVolumeMounts\.controllerManager|additionalVolumeMounts\.scheduler|additionalContainers|additionalInitContainers|additionalVolumes|konnectivity\.server\.extraArgs|konnectivity\.agent\.extraArgs|additionalPorts):[-_.A-Za-z0-9]+)?$
+                  type: string
+                maxItems: 1024
+                type: array
               dataStoreOverrides:
                 type: array
                 description: Not supported.

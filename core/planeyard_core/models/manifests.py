@@ -6,7 +6,10 @@ from typing import Literal
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.datastore import DataStore
 from planeyard_core.models.files import Files
+from planeyard_core.models.merge import merge
 from planeyard_core.models.resource import API_VERSION, KIND
+from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.named_lists import REMOVALS
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.strict_yaml import write_yaml
 from planeyard_core.models.tenant import Tenant
@@ -53,6 +56,11 @@ class AppliedManifests(Model):
     warnings: list[str]
 
 
+def exported_spec(effective: TenantControlPlaneSpec, own: Document) -> Document:
+    """With its removals, or the plan's items would come back when it is applied."""
+    return merge(effective.document(), {REMOVALS: own.get(REMOVALS) or None})
+
+
 def export_manifest(tenant: Tenant, files: Files, form: Format) -> str:
     """The effective spec, so that the manifest means the same under another plan. Secrets are left out."""
     settings = {
@@ -64,8 +72,9 @@ def export_manifest(tenant: Tenant, files: Files, form: Format) -> str:
     }
     metadata: Document = {"name": tenant.name} | ({"labels": tenant.labels} if tenant.labels else {})
     metadata["annotations"] = {ANNOTATIONS[name]: value for name, value in settings.items() if value}
+    spec = exported_spec(tenant.effective_spec, tenant.spec.document())
     documents = [
-        {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": tenant.effective_spec.document()},
+        {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": spec},
         *(
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}} | content
             for name, content in sorted(files.contents()["configMaps"].items())

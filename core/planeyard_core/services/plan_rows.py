@@ -13,6 +13,7 @@ from planeyard_core.models.plan import PlanSettings
 from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import version_faults
 from planeyard_core.models.spec.layers import current_defaults, effective_spec
+from planeyard_core.models.spec.named_lists import REMOVALS
 from planeyard_core.services.backup_rows import NO_SHELF
 from planeyard_core.services.base import member_of
 from planeyard_core.services.datastore_rows import offered_datastores
@@ -119,6 +120,8 @@ def _faults(session: Session, plan: PlanSettings) -> list[FieldError]:
     faults += [*version_faults(spec.kubernetes.version, offered_versions(session)), *file_faults(plan.files, "")]
     if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
         faults.append(FieldError("backupSchedule", NO_SHELF))
+    if plan.spec.remove_from_plan:
+        faults.append(FieldError(f"spec.{REMOVALS}", "is for a tenant; leave the item out of the plan"))
     if plan.default and plan.private:
         faults.append(FieldError("private", "cannot be true for the default plan"))
     if (replicas := spec.control_plane.deployment.replicas) < plan.min_replicas:

@@ -22,6 +22,7 @@ from tests.support.clock import standing_clock
 from tests.support.database import new_store
 from tests.support.release import REPEATED
 from tests.support.rest import Rest, expect
+from tests.support.specs import deployment, sidecar
 from tests.support.tools import tool
 
 RELEASES = [dump.parent for dump in sorted(Path(__file__).parent.glob("*/database.sql"))]
@@ -79,6 +80,22 @@ def test_every_sealed_value_opens_and_each_tenant_keeps_its_ca(released, store):
     authorities = {name: opened[IDENTITY.name, str(names[name])].ca_bundle for name in released.facts.authorities}
     assert authorities == released.facts.authorities
     assert list(opened[WEBHOOK_SECRETS.name, str(webhook)]) == [released.facts.webhook_secret]
+
+
+def test_a_tenant_whose_lists_replaced_its_plans_keeps_its_effective_spec(released):
+    planned = deployment(extraArgs={"apiServer": ["--audit-log-path=-", "--v", "1"]}, additionalContainers=[sidecar()])
+    own = deployment(extraArgs={"apiServer": ["--v=4"]}, additionalContainers=[])
+    ((tenant_id,),) = released.store.sql(
+        "UPDATE tenants SET plan_spec = :planned, spec = :own WHERE name = 'asleep' RETURNING id",
+        planned=json.dumps(planned),
+        own=json.dumps(own),
+    )
+
+    migrate(released.store.database)
+
+    tenant = asyncio.run(released.store.services.tenants.get(released.store.admin, tenant_id))
+    pods = tenant.effective_spec.control_plane.deployment
+    assert (pods.extra_args.api_server, pods.additional_containers) == (["--v=4"], [])
 
 
 def test_each_backup_reads_back_whole(released, store):

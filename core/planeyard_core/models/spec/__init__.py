@@ -5,6 +5,7 @@ from pydantic import StrictBool
 from planeyard_core.models.spec.addons import AddonsSpec, Konnectivity
 from planeyard_core.models.spec.deployment import DeploymentSpec
 from planeyard_core.models.spec.kubernetes import KubernetesSpec
+from planeyard_core.models.spec.named_lists import Removals
 from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.models.spec.part import Part
 from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
@@ -61,6 +62,8 @@ class TenantControlPlaneSpec(Part):
     """Addresses, outside and inside the tenant."""
     addons: AddonsSpec | None = None
     """What runs inside the tenant."""
+    remove_from_plan: Removals = []
+    """Flags, sidecars, volumes, mounts and ports of the plan to do without, as `extraArgs.apiServer:audit-log-path`."""
 
     @property
     def konnectivity(self) -> Konnectivity | None:

@@ -12,6 +12,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.addons import AddonsSpec
+from planeyard_core.models.spec.named_lists import with_plans_items
 from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.models.spec.part import Part
 from planeyard_core.models.spec.switches import overruled_switches, without_switches
@@ -66,7 +67,7 @@ def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id
 
 def _combine(layers: bytes, tenant_id: str) -> TenantControlPlaneSpec:
     defaults, plan, spec = json.loads(layers)
-    merged = without_switches(_over(_over(defaults, plan), spec))
+    merged = without_switches(_over(_over(defaults, plan), with_plans_items(spec, plan)))
     if (address := merged.pop(NODE_PORT_ADDRESS, None)) and at_path(merged, SERVICE_TYPE) == "NodePort":
         merged = merge(nested("networkProfile.address", address), merged)
     for route in ("ingress", "gateway"):

@@ -35,6 +35,7 @@ class TenantControlPlaneSpec(_message.Message):
     DATA_STORE_SCHEMA_FIELD_NUMBER: _builtins.int
     DATA_STORE_USERNAME_FIELD_NUMBER: _builtins.int
     WRITE_PERMISSIONS_FIELD_NUMBER: _builtins.int
+    REMOVE_FROM_PLAN_FIELD_NUMBER: _builtins.int
     data_store: _builtins.str
     data_store_schema: _builtins.str
     data_store_username: _builtins.str
@@ -48,6 +49,8 @@ class TenantControlPlaneSpec(_message.Message):
     def addons(self) -> Global___AddonsSpec: ...
     @_builtins.property
     def write_permissions(self) -> Global___WritePermissions: ...
+    @_builtins.property
+    def remove_from_plan(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -59,10 +62,11 @@ class TenantControlPlaneSpec(_message.Message):
         data_store_schema: _builtins.str | None = ...,
         data_store_username: _builtins.str | None = ...,
         write_permissions: Global___WritePermissions | None = ...,
+        remove_from_plan: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "remove_from_plan", b"remove_from_plan", "write_permissions", b"write_permissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__data_store: _TypeAlias = _typing.Literal["data_store"]  # noqa: Y015
     _WhichOneofArgType__data_store: _TypeAlias = _typing.Literal["_data_store", b"_data_store"]  # noqa: Y015
