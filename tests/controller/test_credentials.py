@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
+from planeyard_sandbox.shell import run
 from tests.support import waiting
 from tests.support.rest import Rest, expect, ready_condition
 from tests.support.specs import refusing_policy
@@ -29,6 +30,26 @@ def test_revoking_one_credential_leaves_another_working(installation, api, tenan
     assert revoked in expect(api.get(path), 200)["items"]
     assert "kubeconfig" not in api.get(path).text
     assert expect(api.delete(f"{path}/{credential['id']}"), 202) == revoked
+    told = [event for event in api.events(type="credential.*") if event["subject"] == credential["id"]]
+    assert [(event["type"], event["actor"]["role"]) for event in told] == [
+        ("credential.created", "admin"),
+        ("credential.revoked", "admin"),
+    ]
+
+
+def test_kubeconfigs_of_two_tenants_of_one_name_merge_and_a_renewal_keeps_its_names(installation, api, tenant):
+    api.make("projects", name="other")
+    namesake = api.settle(api.create(tenant["name"], project="other"))
+    first, second, renewed = (installation.inside(one) for one in (tenant, namesake, tenant))
+    second("create", "namespace", "second")
+    files = {"KUBECONFIG": f"{first.kubeconfig}:{second.kubeconfig}"}
+
+    merged = installation.kubectl_with(run(installation.programs["kubectl"], "config", "view", "--flatten", env=files))
+
+    contexts = [one("config", "current-context").strip() for one in (first, second, renewed)]
+    assert [merged.works(f"--context={one}", "get", "namespace/second") for one in contexts] == [False, True, False]
+    assert merged.works(f"--context={contexts[0]}", "get", "namespaces")
+    assert first("config", "view") == renewed("config", "view")
 
 
 def test_credentials_do_not_need_the_management_clusters_api(installation, api, tenant, cluster_outage, until):

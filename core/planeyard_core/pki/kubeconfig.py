@@ -25,10 +25,11 @@ current-context: {context}
 """
 
 
-def kubeconfig(*, cluster: str, server: str, ca_bundle: str, user: str, pair: KeyPair) -> str:
+def kubeconfig(*, cluster: str, server: str, ca_bundle: str, user: str, pair: KeyPair, context: str = "") -> str:
     """Not left to a YAML library: the text is in the pods' checksums, so no upgrade of one may change it."""
     # Quoted, because kubectl would read a tenant named `y` or `no` as a boolean.
-    names = {"cluster": json.dumps(cluster), "user": json.dumps(user), "context": json.dumps(f"{user}@{cluster}")}
+    given = {"cluster": cluster, "user": user, "context": context or f"{user}@{cluster}"}
+    names = {part: json.dumps(name) for part, name in given.items()}
     files = {"ca": encode(ca_bundle), "certificate": encode(pair.certificate), "key": encode(pair.private_key)}
     return _TEMPLATE.format(server=server, **names, **files)
 

@@ -132,11 +132,12 @@ def discard_backup(session: Session, row: BackupRow) -> None:
 
 def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> Backup:
     same = ("id", "state", "scheduled", "version", "objects", "size_bytes", "sha256", "master_key_id")
+    is_member = member_of(session) is not None
     return Backup(
         **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
         tenant_id=row.tenant.id,
         tenant_name=row.tenant.name,
         project=row.tenant.project.name,
-        url=f"{row.shelf_url}/{row.path}" if row.path and not member_of(session) else None,
-        operation=None if dry_run else operation_view(row.operation),
+        url=f"{row.shelf_url}/{row.path}" if row.path and not is_member else None,
+        operation=None if dry_run else operation_view(row.operation, for_member=is_member),
     )

@@ -48,11 +48,15 @@ class CredentialService:
 
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:
     subject = Subject(credential_username(row.id))
+    # kubectl merges files by these names. So another tenant's must differ, and a renewal's must be the same.
+    cluster = f"{tenant.resource_name}-{tenant.id.hex[:12]}"
+    login = f"{row.role}@{cluster}"
     return kubeconfig(
-        cluster=tenant.name,
+        cluster=cluster,
         server=str(tenant.endpoint),
         ca_bundle=identity.ca_bundle,
-        user=f"{row.role}-{row.id.hex[:8]}",
+        user=login,
+        context=login,
         pair=issue(identity.cas[0], subject, row.created_at, row.expires_at - row.created_at),
     )
 

@@ -3,14 +3,15 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from uuid import UUID
 
 from sqlalchemy import Select, select
 
-from planeyard_core.errors import ExpiredError, InvalidError, RateLimitedError
+from planeyard_core.errors import RateLimitedError
 from planeyard_core.models.event import (
     NOW,
+    Event,
     EventFilters,
     EventHistory,
     EventHistoryQuery,
@@ -26,7 +27,7 @@ from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.recording import event_view
 from planeyard_core.store.database import Database
-from planeyard_core.store.event_log import number_events, pruned_through
+from planeyard_core.store.event_log import number_events, require_in_log
 from planeyard_core.store.tables import EventRow
 from planeyard_core.store.vault import Vault
 
@@ -46,17 +47,15 @@ class EventService(Service):
     def list(self, caller: Caller, query: EventQuery) -> EventPage:
         head = self._head()
         after = head if query.cursor == NOW else int(query.cursor or 0)
-        if after > head:
-            raise InvalidError.at("cursor", "is past the end of this installation's log")
         rows = _about(query).where(EventRow.position > after, EventRow.position <= head)
         with self._acting(caller, Role.VIEWER) as session:
             require_still_valid(session, caller)
             rows = rows.where(in_scope(session, EventRow.project_id))
             found = session.scalars(rows.order_by(EventRow.position).limit(query.page_size + 1)).all()
-            if query.cursor and after < pruned_through(session):
-                cause = "is older than the events that are kept; read the present state, and start again without it"
-                raise ExpiredError.about("cursor", "CursorExpired", cause)
-        items, has_more = [event_view(row) for row in found[: query.page_size]], len(found) > query.page_size
+            # After the read, since a pruning may have come in between.
+            if query.cursor:
+                require_in_log(session, after)
+        items, has_more = _views(caller, found[: query.page_size]), len(found) > query.page_size
         return EventPage(items=items, next_cursor=items[-1].cursor if has_more else str(head), has_more=has_more)
 
     def history(self, caller: Caller, query: EventHistoryQuery) -> EventHistory:
@@ -65,7 +64,7 @@ class EventService(Service):
         with self._acting(caller, Role.VIEWER) as session:
             rows = rows.where(in_scope(session, EventRow.project_id))
             page, token = fetch_page(session, rows, EventRow.position, query, "events", newest_first=True)
-        return EventHistory(items=[event_view(row) for row in page], next_page_token=token)
+        return EventHistory(items=_views(caller, page), next_page_token=token)
 
     async def follow(self, caller: Caller, filters: EventFilters) -> AsyncGenerator[EventPage, None]:
         """The first page comes at once, and an empty one every few seconds."""
@@ -95,6 +94,10 @@ class EventService(Service):
     def _head(self) -> int:
         with self._database.transaction() as session:
             return number_events(session)
+
+
+def _views(caller: Caller, rows: Iterable[EventRow]) -> list[Event]:
+    return [event_view(row, for_member=not caller.is_admin) for row in rows]
 
 
 def _about(topics: EventTopics) -> Select[EventRow]:

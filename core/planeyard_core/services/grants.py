@@ -1,8 +1,8 @@
 """Issuing and revoking a way into a tenant. A row asks for it, a worker binds it there, and the caller waits."""
 
 import asyncio
-from collections.abc import Callable
-from datetime import timedelta
+from collections.abc import Callable, Set
+from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 from uuid import UUID, uuid4
 
@@ -19,12 +19,12 @@ from planeyard_core.pki.identity import Identity
 from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
-from planeyard_core.services.recording import record_about
+from planeyard_core.services.recording import actor_of, record_about
 from planeyard_core.services.tenant_rows import find_tenant, fullness_of, lock_tenant, spec_of
 from planeyard_core.store import work
 from planeyard_core.store.changes import ChangeFeed
 from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import CredentialRow, GrantRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import CredentialRow, EventRow, GrantRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, Vault
 
 Row = TypeVar("Row", bound=GrantRow)
@@ -107,14 +107,10 @@ class Grants(Service, Generic[Row]):
         row = self._row_type(id=uuid4(), tenant_id=tenant.id, created_at=now, expires_at=now + lifetime)
         identity = self._vault.open(IDENTITY, tenant.id, session.get_one(TenantKeysRow, tenant.id).sealed_identity)
         issued = issue(row, tenant, identity)
+        row.requested_by = actor_of(session)
         session.add(row)
-        self._record(session, tenant, row, "created")
         work.mark_due(session, [tenant.id])
         return issued
-
-    def _record(self, session: Session, tenant: TenantRow, row: Row, what: str) -> None:
-        data = {"expiresAt": row.expires_at} | ({"role": row.role} if isinstance(row, CredentialRow) else {})
-        record_about(session, tenant, EventType(f"{self._noun.replace(' ', '_')}.{what}"), data, row.id)
 
     def _require_room(self, session: Session, tenant: TenantRow) -> None:
         active = select(func.count(self._row_type.id)).where(
@@ -139,11 +135,10 @@ class Grants(Service, Generic[Row]):
         with self._database.transaction() as session:
             lock_tenant(session, waited_for.tenant_id)
             row = self._find(session, waited_for.tenant_id, waited_for.id)
-            if not (row.bound_at or row.revoked_at):
+            if not (_was_served(row) or row.revoked_at):
                 row.revoked_at = utc_now()
-                self._record(session, session.get_one(TenantRow, row.tenant_id), row, "revoked")
                 Replays(session, self._vault, caller, options.idempotency_key).forget()
-            return bool(row.bound_at)
+            return _was_served(row)
 
     def _mark_revoked(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:
         with self._acting(caller, Role.MEMBER, options) as session:
@@ -151,9 +146,27 @@ class Grants(Service, Generic[Row]):
             row = self._find(session, tenant_id, grant_id)
             if not row.revoked_at:
                 row.revoked_at = utc_now()
-                self._record(session, tenant, row, "revoked")
+                _record(session, tenant, row, "revoked")
             work.mark_due(session, [tenant_id])
             return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
+
+
+def note_bindings(session: Session, tenant: TenantRow, bound: Set[UUID], unbound: Set[UUID], now: datetime) -> None:
+    """Stores what a worker has done inside the tenant. Only then is a grant's creation told, in its caller's name."""
+    for row in session.scalars(select(GrantRow).where(GrantRow.id.in_(bound | unbound))):
+        # One whose caller has given up was never issued, even if it was bound at the last moment.
+        if row.id in bound and not (row.bound_at or row.revoked_at):
+            row.bound_at = now
+        if row.id in unbound and not row.unbound_at:
+            row.unbound_at = now
+        if row.requested_by and _was_served(row):
+            _record(session, tenant, row, "created").actor = row.requested_by
+        row.sealed_secret = row.requested_by = None
+
+
+def _record(session: Session, tenant: TenantRow, row: GrantRow, what: str) -> EventRow:
+    data = {"expiresAt": row.expires_at} | ({"role": row.role} if isinstance(row, CredentialRow) else {})
+    return record_about(session, tenant, EventType(f"{row.kind.replace('-', '_')}.{what}"), data, row.id)
 
 
 def _was_served(row: GrantRow) -> bool:

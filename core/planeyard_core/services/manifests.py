@@ -16,6 +16,7 @@ from planeyard_core.models.manifests import (
     Format,
     ManifestOptions,
     export_manifest,
+    exported_spec,
 )
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.operation import OperationKind
@@ -23,6 +24,7 @@ from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.resource import DATASTORE_KIND, KIND
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
+from planeyard_core.models.spec.named_lists import REMOVALS
 from planeyard_core.models.spec.switches import with_only_its_own_addons
 from planeyard_core.models.tenant import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import TransferOptions
@@ -56,7 +58,8 @@ class ManifestService(Service):
     def export(self, caller: Caller, tenant_id: UUID, form: Format) -> str:
         with self._acting(caller, Role.VIEWER) as session:
             row = find_tenant(session, tenant_id)
-        return export_manifest(tenant_view(row, self._vault, None), files_of(row, self._vault), form)
+        tenant = tenant_view(row, self._vault, None, for_member=not caller.is_admin)
+        return export_manifest(tenant, files_of(row, self._vault), form)
 
     def apply(self, caller: Caller, data: bytes, choices: ManifestOptions, options: WriteOptions) -> AppliedManifests:
         caller.require(Role.MEMBER)
@@ -156,10 +159,12 @@ class _Application:
         settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
         settings["labels"] = row.labels | given["labels"]
-        if given["spec"] != spec_of(row).document():
+        if given["spec"] != exported_spec(spec_of(row), row.spec):
             # Those who scale by other means leave the count out.
             count = None if plan and member_of(self._session) else at_path(row.spec, REPLICAS)
-            settings["spec"] = merge({} if count is None else nested(REPLICAS, count), given["spec"])
+            # A manifest that was written for Kamaji knows nothing of the plan, so what was removed stays removed.
+            lasting = merge({}, {REMOVALS: row.spec.get(REMOVALS)}, {} if count is None else nested(REPLICAS, count))
+            settings["spec"] = merge(lasting, given["spec"])
             plan_spec = plan.spec if plan else row.plan_spec
             if allowance := allowance_of(self._session, plan or row.plan):
                 plan_spec = allowance.addons_of(plan_spec)

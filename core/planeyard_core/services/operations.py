@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.event import EventType
+from planeyard_core.models.member_messages import member_message
 from planeyard_core.models.operation import (
     Operation,
     OperationError,
@@ -49,7 +50,7 @@ class OperationService(Service):
             row = session.scalar(rows.where(in_scope(session, TenantRow.project_id)))
         if row is None:
             raise NotFoundError("OperationNotFound", f"There is no operation with id {operation_id}.")
-        return operation_view(row)
+        return operation_view(row, for_member=not caller.is_admin)
 
 
 def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
@@ -77,7 +78,7 @@ def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -
 
 def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, state: OperationState) -> None:
     operation.state, operation.finished_at = state, utc_now()
-    data = operation_view(operation).model_dump(include={"kind", "error", "warnings"})
+    data = operation_view(operation, for_member=False).model_dump(include={"kind", "error", "warnings"})
     record_about(session, tenant, _ENDINGS[state], data, operation.id)
     announce_change(session, tenant.id)
 
@@ -86,10 +87,11 @@ def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
     return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
 
 
-def operation_view(row: OperationRow) -> Operation:
+def operation_view(row: OperationRow, *, for_member: bool) -> Operation:
     error = None
     if row.error_reason:
-        error = OperationError(reason=row.error_reason, message=row.error_message or "")
+        reason, message = row.error_reason, row.error_message or ""
+        error = OperationError(reason=reason, message=member_message(reason, message) if for_member else message)
     return Operation(
         id=row.id,
         tenant_id=row.tenant_id,

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.event import Actor, Event, EventType
+from planeyard_core.models.member_messages import for_members
 from planeyard_core.services.base import caller_of
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import EventRow, ProjectRow, TenantRow
@@ -22,29 +23,34 @@ def record(
     data: Document,
     project: ProjectRow | None = None,
     tenant_id: UUID | None = None,
-) -> None:
+) -> EventRow:
     """Without a project, only admins see it."""
-    caller = caller_of(session)
-    actor = Actor(key_id=caller.key_id, key_name=caller.key_name, role=caller.role).document() if caller else None
+    actor = actor_of(session)
     row = EventRow(type=kind, created_at=utc_now(), actor=actor, subject=str(subject), tenant_id=tenant_id)
     row.data = to_jsonable_python(data)
     if project:
         row.project_id, row.project = project.id, project.name
     session.add(row)
+    return row
 
 
 def record_about(
     session: Session, tenant: TenantRow, kind: EventType, data: Document, subject: UUID | None = None
-) -> None:
+) -> EventRow:
     names = {"tenantName": tenant.name, "externalId": tenant.external_id}
-    record(session, kind, subject or tenant.id, names | data, tenant.project, tenant.id)
+    return record(session, kind, subject or tenant.id, names | data, tenant.project, tenant.id)
+
+
+def actor_of(session: Session) -> Document | None:
+    caller = caller_of(session)
+    return Actor(key_id=caller.key_id, key_name=caller.key_name, role=caller.role).document() if caller else None
 
 
 def changed_fields(before: Document, after: Document) -> list[str]:
     return [name for name in before | after if before.get(name) != after.get(name)]
 
 
-def event_view(row: EventRow) -> Event:
+def event_view(row: EventRow, *, for_member: bool = False) -> Event:
     return Event(
         id=row.id,
         cursor=str(row.position),
@@ -54,5 +60,5 @@ def event_view(row: EventRow) -> Event:
         project=row.project,
         tenant_id=row.tenant_id,
         subject=row.subject,
-        data=row.data,
+        data=for_members(row.data) if for_member else row.data,
     )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 from sqlalchemy import select
 
 from planeyard_core.models.files import Files
+from planeyard_core.models.member_messages import for_members
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import Tenant, TenantStatus
 from planeyard_core.services.operations import operation_view
@@ -51,19 +52,21 @@ LIVING_TENANTS = (
 )
 
 
-def view_of_columns(found: Sequence[Any], vault: Vault) -> Tenant:
+def view_of_columns(found: Sequence[Any], vault: Vault, *, for_member: bool) -> Tenant:
     """For a result of `LIVING_TENANTS`."""
     names_at = len(_TenantColumns._fields)
     operation_at = names_at + len(_NAMED)
     row, operation = _TenantColumns(*found[:names_at]), _OperationColumns(*found[operation_at:])
-    return _view(cast(TenantRow, row), _Names(*found[names_at:operation_at]), vault, cast(OperationRow, operation))
+    names = _Names(*found[names_at:operation_at])
+    return _view(cast(TenantRow, row), names, vault, cast(OperationRow, operation), for_member)
 
 
-def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None) -> Tenant:
-    return _view(row, _Names(row.project.name, row.plan.name, row.cluster.name, row.datastore.name), vault, operation)
+def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None, *, for_member: bool) -> Tenant:
+    names = _Names(row.project.name, row.plan.name, row.cluster.name, row.datastore.name)
+    return _view(row, names, vault, operation, for_member)
 
 
-def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow | None) -> Tenant:
+def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow | None, for_member: bool) -> Tenant:
     status = TenantStatus(
         phase=row.phase,
         endpoint=row.endpoint,
@@ -80,7 +83,7 @@ def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow |
         storage_measured_at=row.storage_measured_at,
         node_ports=row.served_node_ports,
         certificates=row.certificates or [],
-        conditions=row.conditions,
+        conditions=list(map(for_members, row.conditions)) if for_member else row.conditions,
     )
     return Tenant(
         id=row.id,
@@ -104,5 +107,5 @@ def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow |
         asleep=row.asleep,
         suspended=row.suspension is not None,
         status=status,
-        operation=operation_view(operation) if operation else None,
+        operation=operation_view(operation, for_member=for_member) if operation else None,
     )

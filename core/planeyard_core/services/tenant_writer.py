@@ -18,10 +18,12 @@ from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.changes import change_faults, version_faults
 from planeyard_core.models.rules.storage import storage_faults
 from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.models.spec.named_lists import REMOVALS, removal_faults
 from planeyard_core.models.tenant import ManagedBy, Phase, Tenant, TenantCreate, TenantSettings
 from planeyard_core.models.transfer import Inheritance, TransferOptions
 from planeyard_core.pki.identity import Identity
 from planeyard_core.services.backup_rows import check_schedule, usable_backup
+from planeyard_core.services.base import member_of
 from planeyard_core.services.clones import clone_faults, over_original
 from planeyard_core.services.datastore_rows import lock_datastore, offered_datastores, public_spec
 from planeyard_core.services.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
@@ -77,7 +79,7 @@ class TenantWriter:
         row, faults = place_tenant(self._session, self._vault, request)
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         self._assign(row, request)
-        self._check(row, None, *faults)
+        self._check(row, None, *faults, *removal_faults(row.spec, row.plan_spec))
         self._add(row, Identity.generate(row.created_at))
         return row
 
@@ -117,6 +119,8 @@ class TenantWriter:
         self._assign(row, settings)
         if new_plan:
             take_plan(row, new_plan, self._vault)
+        if faults := list(removal_faults(row.spec, row.plan_spec, before["spec"].get(REMOVALS, ()))):
+            raise InvalidError.of(faults)
         touch(row)
         record_about(self._session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
         if row.backup_schedule != before["backupSchedule"]:
@@ -150,7 +154,8 @@ class TenantWriter:
 
     def view(self, row: TenantRow, *, dry_run: bool) -> Tenant:
         self._session.flush()
-        return tenant_view(row, self._vault, None if dry_run else newest_operation(self._session, row))
+        operation = None if dry_run else newest_operation(self._session, row)
+        return tenant_view(row, self._vault, operation, for_member=member_of(self._session) is not None)
 
     def _clone(self, request: TenantCreate, backup_id: UUID) -> TenantRow:
         project = project_name(self._session, request.project)

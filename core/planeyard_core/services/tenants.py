@@ -56,7 +56,7 @@ class TenantService(Service):
         found = await self._database.fetch(reading, tenant=tenant_id, project=caller.project_id)
         if found is None:
             raise no_such_tenant(tenant_id)
-        return view_of_columns(found, self._vault)
+        return view_of_columns(found, self._vault, for_member=not caller.is_admin)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
         filters = [TenantRow.position > position_after(query, "tenants")]
@@ -75,7 +75,8 @@ class TenantService(Service):
             found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
-        return TenantPage(items=[view_of_columns(one, self._vault) for one in page], next_page_token=token)
+        items = [view_of_columns(one, self._vault, for_member=not caller.is_admin) for one in page]
+        return TenantPage(items=items, next_page_token=token)
 
     def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""

@@ -6,11 +6,12 @@ from sqlalchemy import ColumnElement, Select, and_, cast, or_, select
 from sqlalchemy.dialects.postgresql import JSONPATH
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.conditions import READY
+from planeyard_core.models.conditions import READY, Condition
 from planeyard_core.models.fleet import Concern, Trouble
+from planeyard_core.models.member_messages import for_members
 from planeyard_core.models.operation import OperationState
 from planeyard_core.models.tenant import CertificateStatus, Phase
-from planeyard_core.services.tenant_rows import conditions_of
+from planeyard_core.services.base import member_of
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import OperationRow, TenantRow
 
@@ -40,7 +41,8 @@ def concern(session: Session, row: TenantRow, trouble: Trouble) -> Concern:
 
 
 def _describe(session: Session, row: TenantRow, trouble: Trouble) -> tuple[str, datetime] | None:
-    failing = [condition for condition in conditions_of(row) if condition.status == "False"]
+    shown = map(for_members, row.conditions) if member_of(session) else row.conditions
+    failing = [Condition.model_validate(condition) for condition in shown if condition["status"] == "False"]
     match trouble:
         case Trouble.STUCK:
             operation = session.scalar(_stuck_operations().filter_by(tenant_id=row.id).limit(1))

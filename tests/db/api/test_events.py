@@ -11,7 +11,8 @@ from planeyard_core.errors import ExpiredError
 from planeyard_core.models.event import EventQuery, EventType
 from planeyard_core.services.events import MAX_STREAMS
 from planeyard_core.services.recording import record
-from planeyard_core.store.event_log import number_events, prune_events
+from planeyard_core.store.event_log import prune_events
+from tests.support.database import new_store
 from tests.support.grpc_client import RefusalError, Rpc
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import deployment
@@ -59,7 +60,8 @@ def test_the_log_says_who_did_what_and_holds_no_value(api, member, project):
     assert api.events(project=project, type="tenant.*") == [e for e in events if e["type"].startswith("tenant.")]
     assert member.events(pageSize=3) == member.events()
     assert "tenant.*" in faults(api.get("/events?type=tenants"))["type"]
-    assert [list(faults(api.get("/events", params={"cursor": bad}))) for bad in ("-1", "9" * 18)] == [["cursor"]] * 2
+    for bad, status in (("-1", 422), ("9" * 18, 410)):
+        assert list(faults(api.get("/events", params={"cursor": bad}), status)) == ["cursor"]
 
 
 def test_forcing_a_deletion_that_has_begun_is_told(api, name):
@@ -150,7 +152,7 @@ def test_a_key_has_a_limit_of_open_streams_and_gets_each_back(member):
         assert all(opened(stack).is_success for _ in range(MAX_STREAMS))
         assert reason(member.get("/events", headers=STREAM), 429) == "TooManyStreams"
     until(has_room, "the closed streams no longer count", period=1)
-    expect(member.get("/events?cursor=" + "9" * 18, headers=STREAM), 422)
+    expect(member.get("/events?cursor=" + "9" * 18, headers=STREAM), 410)
 
 
 def test_old_events_are_pruned_and_a_cursor_from_before_them_is_told_so(store):
@@ -158,19 +160,33 @@ def test_old_events_are_pruned_and_a_cursor_from_before_them_is_told_so(store):
         return store.services.events.list(store.admin, EventQuery.parse(query))
 
     events = read().items
-    store.sql("UPDATE events SET created_at = now() - interval '91 days' WHERE position IN (1, 2, 4)")
+    aged = [events[index].id for index in (0, 1, 3)]
+    store.sql("UPDATE events SET created_at = now() - interval '91 days' WHERE id = ANY(:ids)", ids=aged)
 
     with store.database.transaction() as session:
         assert prune_events(session, timedelta(days=90)) is False
 
-    assert (
-        [event.id for event in read().items]
-        == [event.id for event in read(cursor="2").items]
-        == [e.id for e in events[2:]]
-    )
+    for page in (read(), read(cursor=events[1].cursor)):
+        assert [event.id for event in page.items] == [event.id for event in events[2:]]
     with pytest.raises(ExpiredError):
-        read(cursor="1")
+        read(cursor=events[0].cursor)
     with store.database.transaction() as session:
         prune_events(session, timedelta(0) - timedelta(minutes=1))
         note(session, "next")
-        assert number_events(session) == len(events) + 1
+    assert [event.subject for event in read(cursor=events[-1].cursor).items] == ["next"]
+
+
+def test_a_cursor_from_the_history_that_a_restored_database_has_lost_is_refused(postgres, store):
+    def write_and_read(on, count, **query):
+        with on.database.transaction() as session:
+            for number in range(count):
+                note(session, str(number))
+        return on.services.events.list(on.admin, EventQuery.parse(query))
+
+    before_backup = write_and_read(store, 1).next_cursor
+    with new_store(postgres, store) as restored:
+        lost = write_and_read(store, 3).next_cursor
+
+        with pytest.raises(ExpiredError, match="restored"):
+            write_and_read(restored, 10, cursor=lost)
+        assert len(write_and_read(restored, 0, cursor=before_backup).items) > 10

@@ -4,9 +4,16 @@ import json
 
 import pytest
 
+from planeyard_core.models.conditions import Verdict
 from planeyard_core.models.member_fields import MemberField
 from planeyard_core.models.merge import merge
-from planeyard_core.store.database import take_turns
+from planeyard_core.models.operation import OperationState
+from planeyard_core.models.tenant import Phase
+from planeyard_core.services.operations import end_operation, newest_operation
+from planeyard_core.services.tenant_status import enter_phase, set_conditions
+from planeyard_core.store.database import take_turns, utc_now
+from planeyard_core.store.tables import TenantRow
+from tests.support.dashboard import Dashboard
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import addons, deployment, network, resource, service, sidecar
 
@@ -194,3 +201,26 @@ def test_a_private_plan_is_only_for_the_projects_that_list_it(server, api, membe
     expect(member.get(f"/plans/{name}"), 200)
     expect(api.patch(f"/projects/{project}", json={"privatePlans": [name]}), 200)
     assert [attempt().status_code for attempt in attempts] == [202] * 4
+
+
+def test_a_member_reads_the_reason_of_a_fault_but_not_what_the_providers_servers_said(server, api, member, project):
+    tenant = member.create("web")
+    fault = Verdict(False, "DataStoreRefused", "PostgreSQL refused: no entry for host 10.9.8.7")
+    with server.store.database.transaction() as session:
+        row = session.get_one(TenantRow, tenant["id"])
+        operation = newest_operation(session, row)
+        operation.error_reason, operation.error_message = fault[1:]
+        end_operation(session, row, operation, OperationState.FAILED)
+        set_conditions(session, row, {"Ready": fault, "DataStoreReady": fault}, utc_now())
+        enter_phase(session, row, Phase.FAILED, fault)
+    paths = [f"/tenants/{tenant['id']}", f"/operations/{operation.id}", f"/tenants?project={project}"]
+
+    def read(client):
+        texts = [client.get(path).text for path in (*paths, f"/events?project={project}")]
+        texts.append(client.patch(paths[0], json={"labels": {"a": "b"}}).text)
+        pages = Dashboard(server.url, client.token)
+        return [*texts, pages.see(paths[0]).text, pages.see("/dashboard").text]
+
+    assert all("10.9.8.7" in text for text in read(api))
+    assert [text for text in read(member) if "10.9.8.7" in text] == []
+    assert member.outcome(tenant)["error"]["reason"] == "DataStoreRefused"

@@ -326,6 +326,7 @@ def test_a_credential_that_no_worker_binds_is_withdrawn(api, server, name):
     assert expect(api.get(path), 200) == {"items": [], "nextPageToken": None}
     revoked = server.store.sql("SELECT revoked_at IS NOT NULL FROM grants WHERE tenant_id = :id", id=tenant["id"])
     assert revoked == [(True,)]
+    assert api.events(tenantId=tenant["id"], type="credential.*") == []
     assert server.store.sql("SELECT 1 FROM idempotency_keys WHERE key = :key", key=name) == []
 
 

@@ -36,7 +36,7 @@ def erase_spares(lease: Lease, pool: DataStorePool, *, source_too: bool) -> list
                 store.driver.erase(TenantStorage(spare.name, spare.login), lease.hold)
         except DataStoreError as error:
             log.warning("storage was not erased", name=spare.name, cause=str(error))
-            warnings.append(f"The storage {spare.name} in '{row.name}' is erased when that store allows: {error}")
+            warnings.append(f"The storage {spare.name} in '{row.name}' is erased when that store allows.")
             continue
         with lease.transaction() as session:
             session.get_one(SpareStorageRow, spare.id).erased_at = utc_now()

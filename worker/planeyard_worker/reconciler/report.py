@@ -11,6 +11,7 @@ from planeyard_core.models.event import EventType
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.grants import note_bindings
 from planeyard_core.services.operations import end_operation, newest_operation
 from planeyard_core.services.placement import own_storage_name
 from planeyard_core.services.recording import record_about
@@ -95,10 +96,8 @@ def _let_go(session: Session, tenant: TenantRow) -> None:
 def record_grants(session: Session, current: Pass) -> None:
     """Also wakes whoever waits on this tenant, for a credential or for anything else in the transaction."""
     found = current.found
-    for ids, column in ((found.bound, GrantRow.bound_at), (found.unbound, GrantRow.unbound_at)):
-        if ids:
-            unrecorded = update(GrantRow).where(GrantRow.id.in_(ids), column.is_(None))
-            session.execute(unrecorded.values({column: current.now, "sealed_secret": None}))
+    if found.bound or found.unbound:
+        note_bindings(session, current.tenant, found.bound, found.unbound, current.now)
     announce_change(session, current.tenant.id)
 
 

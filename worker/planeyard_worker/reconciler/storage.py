@@ -71,7 +71,7 @@ def erase_storage(current: Pass) -> None:
             raise
         current.found.left_behind = (
             f"The storage {tenant.storage_name} and the login {tenant.storage_user} were left in the datastore "
-            f"'{tenant.datastore.name}': {error}"
+            f"'{tenant.datastore.name}' ({error.reason})."
         )
         return
     if tenant.storage_ready_at or tenant.storage_left_behind:

@@ -1,0 +1,33 @@
+"""What a project's keys read in place of a message that may quote the provider's servers.
+
+Such a message can hold the address of a datastore, a bucket or the management cluster. So a message is shown only if
+its reason is listed here, and a new reason is hidden until someone has thought about it.
+"""
+
+from typing import Any
+
+from planeyard_core.models.base import Document
+
+_SHOWN = frozenset(
+    {
+        *("Ready", "Queued", "PodsStarting", "OldPodsStopping", "Recreating", "Transferring", "Paused", "Cleared"),
+        *("Sleeping", "Suspended", "Accepted", "InvalidSpec", "FileMissing", "ImagePullFailed", "CaExpiring"),
+        *("Routed", "RoutePending", "LoadBalancerPending", "Applied", "TenantObjectsBlocked", "AddonNameTaken"),
+        *("Provisioned", "WithinQuota", "NearQuota", "QuotaExceeded", "StorageLimitReached", "WritesHeldBack"),
+        *("BackedUp", "NotCopyable", "BackupDamaged", "ClientRestartNeeded", "CloneFailed", "TenantDeleted"),
+        *("StoppingPods", "AwaitingBackup", "ErasingCopies", "RemovingNamespace", "Retained", "Deleted"),
+    }
+)
+_HIDDEN = "The cause is on the provider's side. Ask the provider, who can read more."
+
+
+def member_message(reason: str, message: str) -> str:
+    return message if reason in _SHOWN else _HIDDEN
+
+
+def for_members(document: Document) -> Document:
+    """A condition or an event's data, with the message of each reason in it as a member reads it."""
+    shown: dict[str, Any] = {key: for_members(one) if isinstance(one, dict) else one for key, one in document.items()}
+    if "reason" in shown and "message" in shown:
+        shown["message"] = member_message(shown["reason"], shown["message"])
+    return shown
