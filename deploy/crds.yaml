@@ -2167,6 +2167,10 @@ spec:
                 minimum: 0
                 type: integer
                 description: The most tenants that it takes. Unless given there is no limit, but NATS takes one.
+              sizeLimit:
+                type: string
+                description: What its data may take on the server, old versions included. Unless given, etcd's quota;
+                  SQL then has none.
               cordoned:
                 description: Take no new tenants.
                 type: boolean

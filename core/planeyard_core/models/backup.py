@@ -69,6 +69,17 @@ class Restore(Input):
     """Go ahead even if the revision has to fall, after which kubelets and other watchers need a restart."""
 
 
+class Recover(Input):
+    name: Name | None = None
+    """Unless given, the one that it had."""
+    project: Name | None = None
+    """For a tenant that is known only from imported backups. Unless given, the backup's."""
+    plan: Name | None = None
+    """What its usage counts under. Unless given, the one that it had, or else the default."""
+    data_store: StoreName | None = None
+    """Unless given, the one that it was on, or else any of its plan's."""
+
+
 class Backup(Model):
     id: UUID
     tenant_id: UUID
@@ -76,6 +87,8 @@ class Backup(Model):
     project: str
     state: BackupState
     scheduled: bool
+    before_restore: bool = False
+    """It holds the objects that a restore has replaced."""
     version: str | None
     """Of Kubernetes, when it was taken."""
     objects: int | None
@@ -98,6 +111,34 @@ class BackupPage(Model):
     next_page_token: str | None
 
 
+class Ownership(Model):
+    """Whose the tenant was. A backup of format 1 does not say."""
+
+    project_id: UUID
+    project: str
+    project_external_id: str | None
+
+
+class Particulars(Model):
+    """What else a tenant needs to come back as it was. The names are those of its row."""
+
+    external_id: str | None
+    labels: Document
+    deletion_protection: bool
+    backup_schedule: Document | None
+    suspension: str | None
+    plan_spec: Document
+    plan_egress_cidrs: list[str]
+    plan_pod_security: PodSecurity
+    plan_storage_quota: str | None
+    plan_backup_schedule: Document | None
+    defaults: Document
+    images: Document
+    node_ports: Document
+    service_address: str | None
+    resource_name: str
+
+
 class Original(Model):
     """The tenant that a backup was taken of, as it was then."""
 
@@ -108,6 +149,10 @@ class Original(Model):
     pod_security: PodSecurity | None
     storage_quota: str | None
     encryption_keys: tuple[str, ...] = Field(repr=False)
+    # A backup of format 1 has none of these.
+    ownership: Ownership | None = None
+    particulars: Particulars | None = None
+    plan_files: Document | None = Field(None, repr=False)
 
     @property
     def effective(self) -> TenantControlPlaneSpec:

@@ -10,9 +10,11 @@ TENANT_OBJECTS_READY = "TenantObjectsReady"
 ROUTE_READY = "RouteReady"
 SPEC_ACCEPTED = "SpecAccepted"
 WITHIN_QUOTA = "WithinQuota"
+WRITES_ALLOWED = "WritesAllowed"
 PAUSED = "Paused"
 AUTHORITIES_VALID = "AuthoritiesValid"
 BACKED_UP = "BackedUp"
+VERSION_SAFE = "VersionSafe"
 ON_DATASTORE = "OnDataStore"
 
 

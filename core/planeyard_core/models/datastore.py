@@ -42,7 +42,7 @@ class DataStorePatch(Input):
 
 
 class LeftBehind(Model):
-    """Storage that could not be erased yet, after a forced deletion, a move or a restore."""
+    """Storage that no running tenant is on."""
 
     tenant_id: UUID
     data_store_schema: str
@@ -57,8 +57,14 @@ class DataStoreStatus(Model):
     tenants: int
     size_bytes: int | None
     """etcd's database, or on other drivers the sum of the tenants' storage."""
+    used_bytes: int | None = None
+    """What its data takes on an etcd, PostgreSQL or MySQL server, old versions included."""
+    limit_bytes: int | None = None
+    """etcd's quota, or `spec.sizeLimit` if that is lower."""
     left_behind: list[LeftBehind]
-    """The first 100. They are erased when the store is ready again."""
+    """The first 100 that a forced erasure, a move or a restore has left, and that could not be erased yet."""
+    kept: list[LeftBehind] = []
+    """The first 100 of deleted tenants. Each is erased when its time is up, even if the store has been deleted."""
     conditions: list[Condition]
 
 

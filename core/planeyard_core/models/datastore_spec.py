@@ -37,6 +37,8 @@ class Driver(StrEnum):
     SQLITE = "SQLite"
 
 
+# From this part of its limit on, a store takes no new tenant.
+NEARLY_FULL = 0.8
 COPYING_DRIVERS = (Driver.ETCD, Driver.POSTGRESQL, Driver.MYSQL)
 
 
@@ -114,6 +116,8 @@ class DataStoreSpec(Part):
     """On PostgreSQL, the database that Planeyard's login connects to. Unless given, `postgres`."""
     capacity: Annotated[int, Field(strict=True, ge=0, le=1_000_000)] | None = None
     """The most tenants that it takes. Unless given there is no limit, but NATS takes one."""
+    size_limit: Size | None = None
+    """What its data may take on the server, old versions included. Unless given, etcd's quota; SQL then has none."""
     cordoned: StrictBool = False
     """Take no new tenants."""
     compaction_interval_seconds: Annotated[int, Field(strict=True, ge=1, le=86_400)] = 300
@@ -161,6 +165,8 @@ def datastore_faults(spec: DataStoreSpec) -> Iterator[FieldError]:
             yield FieldError(f"spec.{path}", f"has no use with {spec.driver}")
     if spec.driver not in (Driver.ETCD, Driver.SQLITE) and not (spec.basic_auth or at_path(document, ADMIN_PAIR)):
         yield FieldError("spec.basicAuth", "is required, unless tlsConfig has a clientCertificate")
+    if spec.size_limit and spec.driver not in COPYING_DRIVERS:
+        yield FieldError("spec.sizeLimit", f"has no use with {spec.driver}, where tenants share no room")
     if spec.driver == Driver.NATS and (spec.capacity or 0) > 1:
         yield FieldError("spec.capacity", "cannot be over 1: a NATS login cannot be kept to one tenant's bucket")
     if (sqlite := spec.sqlite) and sum(

@@ -14,11 +14,11 @@ _SHOWN = frozenset(
         *("Sleeping", "Suspended", "Accepted", "InvalidSpec", "FileMissing", "ImagePullFailed", "CaExpiring"),
         *("Routed", "RoutePending", "LoadBalancerPending", "Applied", "TenantObjectsBlocked", "AddonNameTaken"),
         *("Provisioned", "WithinQuota", "NearQuota", "QuotaExceeded", "StorageLimitReached", "WritesHeldBack"),
-        *("BackedUp", "NotCopyable", "BackupDamaged", "ClientRestartNeeded", "CloneFailed", "TenantDeleted"),
+        *("BackedUp", "BackupDamaged", "ClientRestartNeeded", "CloneFailed", "TenantDeleted"),
         *("StoppingPods", "AwaitingBackup", "ErasingCopies", "RemovingNamespace", "Retained", "Deleted"),
     }
 )
-_HIDDEN = "The cause is on the provider's side. Ask the provider, who can read more."
+_HIDDEN = "The details may quote the provider's servers, so only the provider can read them."
 
 
 def member_message(reason: str, message: str) -> str:

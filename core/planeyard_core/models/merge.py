@@ -29,6 +29,11 @@ def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 def rebase(present: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     """`present`, with the changes that lead from `old` to `new`. Unlike in a merge patch, null is a value here."""
     result = {key: value for key, value in present.items() if key in new or key not in old}
+    for key in old.keys() - new.keys():
+        # What someone else has added to an object outlives the removal of the rest.
+        is_object = isinstance(old[key], dict) and isinstance(present.get(key), dict)
+        if is_object and (rest := rebase(present[key], old[key], {})):
+            result[key] = rest
     for key, value in new.items():
         if key in old and old[key] == value:
             continue

@@ -22,6 +22,13 @@ class OperationKind(StrEnum):
     BACKUP = "backup"
     RESTORE = "restore"
     DELETE = "delete"
+    UNDELETE = "undelete"
+    PURGE = "purge"
+    RECOVER = "recover"
+
+    @property
+    def removes(self) -> bool:
+        return self in (OperationKind.DELETE, OperationKind.PURGE)
 
 
 class OperationState(StrEnum):

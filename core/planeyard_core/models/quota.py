@@ -6,6 +6,12 @@ from enum import IntEnum
 from planeyard_core.models.conditions import Verdict
 from planeyard_core.models.quantities import parse_quantity
 
+HELD_BACK = Verdict(
+    False,
+    "WritesHeldBack",
+    "Its writes were filling the datastore that it shares, so they are refused for a minute, or until there is room.",
+)
+
 
 class Fullness(IntEnum):
     """Each starts at this percentage of the quota."""

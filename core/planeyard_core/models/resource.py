@@ -15,6 +15,7 @@ PLURAL = "tenantcontrolplanes"
 DATASTORE_KIND = "DataStore"
 DATASTORE_PLURAL = "datastores"
 API_VERSION = f"{GROUP}/{VERSION}"
+UNDELETE_ANNOTATION = "planeyard.io/undelete"
 TENANT_LABEL = "planeyard.io/tenant-id"
 PAUSE_ANNOTATION = f"{GROUP}/paused"
 

@@ -115,6 +115,8 @@ class TenantFilters(PageQuery):
     phase: Phase | None = None
     name: Name | None = None
     external_id: OneLine | None = None
+    deleted: bool = False
+    """List the deleted tenants whose data is still there, in place of the others."""
 
 
 class TenantQuery(TenantFilters):
@@ -123,7 +125,12 @@ class TenantQuery(TenantFilters):
 
 class DeleteOptions(Input):
     force: bool = False
-    """Finish even if the datastore cannot be reached. The operation says what was left in it."""
+    """Wait for no backup, and erase even if the datastore cannot be reached. The operation says what was left."""
+
+
+class Undelete(Input):
+    name: Name | None = None
+    """Unless given, the one that it had, which another tenant may have taken."""
 
 
 class Scale(Input):
@@ -192,6 +199,9 @@ class Tenant(Model):
     """Changes with every edit, but not with the status."""
     created_at: datetime
     updated_at: datetime
+    deleted_at: datetime | None = None
+    retained_until: datetime | None = None
+    """Until then a deleted tenant can be brought back. Null once it is being erased."""
     spec: TenantControlPlaneSpec
     """As the caller gave it."""
     effective_spec: TenantControlPlaneSpec

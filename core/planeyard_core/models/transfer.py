@@ -33,11 +33,11 @@ class Stage(StrEnum):
 
 
 class Inheritance(StrEnum):
-    """How far a clone has got with the data of its original."""
+    """How far a clone, or a tenant that is being recovered, has got with the data of its backup."""
 
     AWAITED = "awaited"
     COPIED = "copied"
-    """It still has the original's service-account tokens."""
+    """A clone still has the original's service-account tokens."""
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,18 @@ class UsageRecord(Model):
     ready_seconds: int
     asleep_seconds: int
     unavailable_seconds: int
+    suspended_seconds: int = 0
+    """The part of `asleepSeconds` in which the provider, or its storage limit, had stopped it."""
+    starting_seconds: int = 0
+    """The part of `unavailableSeconds` in which it was starting for the first time, or after a stop."""
+    fault_seconds: int = 0
+    """The part of `unavailableSeconds` that was an outage."""
+    replica_seconds: int = 0
+    """Each of `readySeconds`, once for each ready replica."""
+    storage_byte_seconds: int = 0
+    backup_byte_seconds: int = 0
+    final: bool = False
+    """False while evidence for a part of the period is still to come. That part does not count as ready yet."""
 
 
 class UsagePage(Model):

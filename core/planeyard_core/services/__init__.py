@@ -8,6 +8,7 @@ from planeyard_core.services.backups import BackupService
 from planeyard_core.services.clusters import ClusterService
 from planeyard_core.services.credentials import CredentialService
 from planeyard_core.services.datastores import DataStoreService
+from planeyard_core.services.deletions import DeletionService
 from planeyard_core.services.events import EventService
 from planeyard_core.services.fleet import FleetService
 from planeyard_core.services.join_tokens import JoinTokenService
@@ -43,6 +44,7 @@ class Services:
         self.webhooks = WebhookService(database, vault, webhook_ranges)
         self.usage = UsageService(database, vault)
         self.tenants = TenantService(database, vault)
+        self.deletions = DeletionService(database, vault)
         self.upkeep = UpkeepService(database, vault)
         self.backups = BackupService(database, vault)
         self.versions = VersionService(database, vault)

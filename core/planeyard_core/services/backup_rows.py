@@ -3,14 +3,17 @@
 from datetime import timedelta
 from uuid import UUID, uuid4
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
-from planeyard_core.models.backup import Backup, BackupState, Original
+from planeyard_core.models.backup import Backup, BackupSchedule, BackupState, Original
+from planeyard_core.models.datastore_spec import COPYING_DRIVERS
 from planeyard_core.models.event import EventType
 from planeyard_core.models.operation import OperationKind, OperationState
 from planeyard_core.models.rules.storage import why_not_copyable
+from planeyard_core.models.transfer import Inheritance
 from planeyard_core.services.base import in_scope, member_of
 from planeyard_core.services.datastore_rows import public_spec
 from planeyard_core.services.operations import end_operation, operation_view, record_start
@@ -18,9 +21,20 @@ from planeyard_core.services.recording import record_about
 from planeyard_core.services.tenant_rows import lock_tenant, spec_of
 from planeyard_core.store import work
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import BackupRow, OperationRow, TenantRow, TransferRow, WorkKind, WorkRow
+from planeyard_core.store.tables import (
+    BackupRow,
+    DataStoreRow,
+    OperationRow,
+    SpareStorageRow,
+    TenantRow,
+    TransferRow,
+    WorkKind,
+    WorkRow,
+)
 from planeyard_core.store.vault import ORIGINAL, Vault
 
+_GRACE_SECONDS = 3600
+IS_REQUESTED = ~BackupRow.scheduled & BackupRow.spare_id.is_(None)
 NO_SHELF = "needs a place for backups; give the catalog a backupUrl, and seed it"
 
 
@@ -57,8 +71,19 @@ def usable_backup(
     return row, vault.open(ORIGINAL, row.id, row.sealed_original)
 
 
-def has_pending_backup(session: Session, tenant_id: UUID) -> bool:
-    return bool(session.scalar(select(BackupRow.id).filter_by(tenant_id=tenant_id, state=BackupState.PENDING).limit(1)))
+def has_pending_backup(session: Session, tenant_id: UUID, *which: ColumnElement[bool]) -> bool:
+    pending = select(BackupRow.id).filter_by(tenant_id=tenant_id, state=BackupState.PENDING)
+    return bool(session.scalar(pending.where(*which).limit(1)))
+
+
+def is_backup_overdue() -> ColumnElement[bool]:
+    """For tenants. It goes by the backups that are ready, so it holds whatever has kept the next from being made."""
+    schedule = func.coalesce(TenantRow.backup_schedule, TenantRow.plan_backup_schedule, type_=JSONB)
+    seconds = func.coalesce(schedule["intervalSeconds"].as_integer(), BackupSchedule().interval_seconds)
+    newest = select(func.max(BackupRow.taken_at)).filter_by(tenant_id=TenantRow.id, state=BackupState.READY)
+    age = func.extract("epoch", func.now() - func.coalesce(newest.scalar_subquery(), TenantRow.first_ready_at))
+    can_copy = TenantRow.datastore.has(DataStoreRow.spec["driver"].as_string().in_(COPYING_DRIVERS))
+    return and_(schedule.is_not(None), seconds > 0, age > seconds + _GRACE_SECONDS, can_copy)
 
 
 def require_backups_possible(tenant: TenantRow) -> None:
@@ -78,31 +103,41 @@ def check_schedule(row: TenantRow) -> None:
 
 def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
     require_backups_possible(tenant)
-    if tenant.first_ready_at is None:
+    if tenant.first_ready_at is None or tenant.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
-    if has_pending_backup(session, tenant.id):
+    # A caller cannot foresee the others, so they must not make its request fail.
+    if has_pending_backup(session, tenant.id, IS_REQUESTED):
         raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
     # It could be of the data before the restore, or of the data after it.
     if tenant.transfer_id and session.get_one(TransferRow, tenant.transfer_id).backup_id:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
+    row = new_backup(tenant, str(tenant.cluster.backup_url))
+    row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
+    launch_backup(session, row)
+    return row
+
+
+def new_backup(tenant: TenantRow, backup_url: str, backup_id: UUID | None = None) -> BackupRow:
     now, pending = utc_now(), OperationState.PENDING
-    row = BackupRow(
-        id=uuid4(),
+    return BackupRow(
+        id=backup_id or uuid4(),
         tenant=tenant,
+        plan_id=tenant.plan.id,
         operation=OperationRow(
             id=uuid4(), tenant_id=tenant.id, kind=OperationKind.BACKUP, state=pending, stage="Queued", created_at=now
         ),
         state=BackupState.PENDING,
-        scheduled=scheduled,
+        scheduled=False,
         created_at=now,
-        expires_at=now + timedelta(seconds=ttl_seconds) if ttl_seconds else None,
-        shelf_url=str(tenant.cluster.backup_url).rstrip("/"),
+        shelf_url=backup_url.rstrip("/"),
     )
+
+
+def launch_backup(session: Session, row: BackupRow) -> None:
     session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.BACKUP)])
-    record_about(session, tenant, EventType.BACKUP_CREATED, {"scheduled": scheduled}, row.id)
-    record_start(session, tenant, row.operation)
+    record_about(session, row.tenant, EventType.BACKUP_CREATED, {"scheduled": row.scheduled}, row.id)
+    record_start(session, row.tenant, row.operation)
     work.mark_due(session, [row.id])
-    return row
 
 
 def is_being_restored(session: Session, row: BackupRow) -> bool:
@@ -127,7 +162,12 @@ def discard_backup(session: Session, row: BackupRow) -> None:
     if row.state != BackupState.DELETING:
         record_about(session, row.tenant, EventType.BACKUP_DELETED, {"scheduled": row.scheduled}, row.id)
     row.state = BackupState.DELETING
-    work.mark_due(session, [row.id])
+    work.mark_due(session, [row.id, *restores_awaiting(session, row)])
+
+
+def restores_awaiting(session: Session, row: BackupRow) -> list[UUID]:
+    """A restore erases the storage that it has replaced only once that is backed up."""
+    return list(session.scalars(select(SpareStorageRow.transfer_id).filter_by(id=row.spare_id))) if row.spare_id else []
 
 
 def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> Backup:
@@ -135,6 +175,7 @@ def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> B
     is_member = member_of(session) is not None
     return Backup(
         **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
+        before_restore=row.spare_id is not None,
         tenant_id=row.tenant.id,
         tenant_name=row.tenant.name,
         project=row.tenant.project.name,

@@ -6,13 +6,16 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import WrongStateError
-from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
+from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery, Recover
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
+from planeyard_core.models.tenant import Tenant
 from planeyard_core.services import backup_rows as rows
 from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
+from planeyard_core.services.recovery import recover_tenant
 from planeyard_core.services.tenant_rows import find_tenant, require_living
+from planeyard_core.services.tenant_writer import TenantWriter
 from planeyard_core.store.tables import BackupRow, ProjectRow, TenantRow
 
 MAX_REQUESTED = 100
@@ -57,12 +60,15 @@ class BackupService(Service):
             rows.discard_backup(session, row)
             return rows.backup_view(session, row)
 
+    def recover(self, caller: Caller, backup_id: UUID, request: Recover, options: WriteOptions) -> Tenant:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            tenant = recover_tenant(session, self._vault, backup_id, request)
+            return TenantWriter(session, self._vault).view(tenant, dry_run=options.dry_run)
+
 
 def _start(session: Session, tenant: TenantRow, request: BackupCreate) -> BackupRow:
-    # The data of a deleted resource can be saved for as long as it is kept.
-    if tenant.retained_until is None:
-        require_living(tenant)
-    kept = select(func.count(BackupRow.id)).filter_by(tenant_id=tenant.id, scheduled=False, deleted_at=None)
+    require_living(tenant)
+    kept = select(func.count(BackupRow.id)).filter_by(tenant_id=tenant.id, deleted_at=None).where(rows.IS_REQUESTED)
     if session.scalars(kept).one() >= MAX_REQUESTED:
         message = f"A tenant can have {MAX_REQUESTED} backups beside its scheduled ones. Delete one first."
         raise WrongStateError("TooManyBackups", message)

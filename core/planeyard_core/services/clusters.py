@@ -40,7 +40,7 @@ def cluster_views(session: Session) -> list[Cluster]:
 def _view(session: Session, row: ClusterRow) -> Cluster:
     health, backlogs = _health(row), work.backlogs(session).values()
     tenants = select(func.count(TenantRow.id)).filter_by(cluster_id=row.id, deleted_at=None)
-    ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT)
+    ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT, yields=False)
     status = ClusterStatus(
         ready=health.holds,
         reason=health.reason,

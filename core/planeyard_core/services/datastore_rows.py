@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID, uuid4
 
-from sqlalchemy import Select, select
+from sqlalchemy import CompoundSelect, Select, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
@@ -22,6 +22,7 @@ from planeyard_core.store.tables import DataStoreRow, SpareStorageRow, TenantRow
 from planeyard_core.store.vault import DATASTORE_SPEC, Vault
 from planeyard_core.store_access import inline_values, value_faults
 
+_STORAGES = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user)
 _UNCHECKED = Verdict(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
 
 
@@ -107,7 +108,7 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
     if old and old.document() == spec.document():
         return False
     faults = [*datastore_faults(spec), *value_faults(spec.driver, inline_values(spec))]
-    if faults := faults + list(_change_faults(row, old, spec) if old else ()):
+    if faults := faults + list(_change_faults(session, row, old, spec) if old else ()):
         raise InvalidError.of(faults)
     row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
     row.generation, row.updated_at = row.generation + 1, utc_now()
@@ -116,27 +117,37 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
     return True
 
 
-def _change_faults(row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
+def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
     if old.driver != new.driver:
         yield FieldError("spec.driver", f"cannot be changed; it is '{old.driver}'")
     before, after = old.sqlite or SqliteSettings(), new.sqlite or SqliteSettings()
-    if row.tenants and (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim):
-        yield FieldError("spec.sqlite", "cannot move to another kind of volume while the store has tenants")
+    is_other_kind = (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim)
+    if is_other_kind and (row.tenants or _kept(session, row)):
+        cause = "cannot move to another kind of volume while the store has tenants, or the kept data of deleted ones"
+        yield FieldError("spec.sqlite", cause)
 
 
 def forget_datastore(session: Session, row: DataStoreRow) -> None:
-    record(session, EventType.DATASTORE_DELETED, row.id, {"name": row.name})
-    row.deleted_at, row.sealed_spec, row.sealed_access, row.ready = utc_now(), None, None, False
+    """Its login stays for as long as it holds data that Planeyard has yet to erase; see `store/retention.py`."""
+    kept, left = _kept(session, row), _left_behind(session, row)
+    data = {"name": row.name, "kept": kept, "leftBehind": left}
+    record(session, EventType.DATASTORE_DELETED, row.id, data)
+    row.deleted_at, row.sealed_spec, row.ready = utc_now(), None, False
+    row.fault_reason = row.fault_message = None
+    if not (kept or left):
+        row.sealed_access = None
 
 
 def datastore_etag(row: DataStoreRow) -> str:
     return f"{row.id.hex[:8]}-{row.generation}"
 
 
-def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
-    left = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user).where(
-        TenantRow.datastore_id == row.id, TenantRow.storage_left_behind
-    )
+def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:
+    is_kept = (TenantRow.deleted_at.is_not(None), TenantRow.erased_at.is_(None))
+    return _listed(session, _STORAGES.where(TenantRow.datastore_id == row.id, *is_kept))
+
+
+def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
     spares = (
         select(TransferRow.tenant_id, SpareStorageRow.name, SpareStorageRow.login)
         .join_from(SpareStorageRow, TransferRow)
@@ -144,16 +155,28 @@ def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
         .where(SpareStorageRow.datastore_id == row.id, SpareStorageRow.erased_at.is_(None))
         .where(TenantRow.transfer_id.is_distinct_from(TransferRow.id))
     )
+    forced = _STORAGES.where(TenantRow.datastore_id == row.id, TenantRow.storage_left_behind)
+    return _listed(session, forced.union_all(spares))
+
+
+def _listed(session: Session, storages: Select[UUID, str, str] | CompoundSelect[UUID, str, str]) -> list[LeftBehind]:
+    return [
+        LeftBehind(tenant_id=tenant_id, data_store_schema=schema, data_store_username=user)
+        for tenant_id, schema, user in session.execute(storages.order_by("storage_name").limit(100))
+    ]
+
+
+def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
     status = DataStoreStatus(
         ready=row.ready,
         observed_generation=row.observed_generation,
         checked_at=row.checked_at,
         tenants=row.tenants,
         size_bytes=row.size_bytes,
-        left_behind=[
-            LeftBehind(tenant_id=tenant_id, data_store_schema=schema, data_store_username=user)
-            for tenant_id, schema, user in session.execute(left.union_all(spares).order_by("storage_name").limit(100))
-        ],
+        used_bytes=row.used_bytes,
+        limit_bytes=row.limit_bytes,
+        left_behind=_left_behind(session, row),
+        kept=_kept(session, row),
         conditions=[Condition.model_validate(condition) for condition in row.conditions],
     )
     return DataStore(

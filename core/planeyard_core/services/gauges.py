@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.errors import UnavailableError
 from planeyard_core.models.fleet import Trouble
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.backup_rows import is_backup_overdue
 from planeyard_core.services.clusters import cluster_views
 from planeyard_core.services.datastore_rows import living_datastores
 from planeyard_core.services.troubles import has_trouble
@@ -45,15 +46,23 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
         phase: count for count, phase in session.execute(living.add_columns(TenantRow.phase).group_by(TenantRow.phase))
     }
     yield _by("phase", "tenants", "Tenants.", {phase.value: counts.get(phase, 0) for phase in Phase})
-    stuck = session.scalars(living.where(has_trouble(Trouble.STUCK))).one()
+    stuck = session.scalars(select(func.count(TenantRow.id)).where(has_trouble(Trouble.STUCK))).one()
     yield GaugeMetricFamily(
         "planeyard_stuck_operations", "Tenants with an operation that is over 2 minutes old.", stuck
     )
     if expiry := session.scalar(select(func.min(TenantRow.first_expiry)).where(TenantRow.phase != Phase.DELETING)):
         meaning = "When the first certificate of any tenant expires."
         yield GaugeMetricFamily("planeyard_certificate_expiry_timestamp_seconds", meaning, expiry.timestamp())
-    stores = {store.name: store.ready for store in session.scalars(living_datastores())}
-    yield _by("datastore", "datastore_ready", "Whether a worker could use it.", stores)
+    overdue = session.scalars(living.where(is_backup_overdue())).one()
+    yield GaugeMetricFamily("planeyard_backups_overdue", "Tenants whose scheduled backup is an hour late.", overdue)
+    held = session.scalars(living.where(TenantRow.held_until.is_not(None))).one()
+    yield GaugeMetricFamily("planeyard_tenants_held_back", "Tenants whose writes their datastore refuses.", held)
+    stores = session.scalars(living_datastores()).all()
+    yield _by("datastore", "datastore_ready", "Whether a worker could use it.", {one.name: one.ready for one in stores})
+    used = {store.name: store.used_bytes for store in stores if store.used_bytes is not None}
+    yield _by("datastore", "datastore_used_bytes", "What its data takes, old versions included.", used)
+    limits = {store.name: store.limit_bytes for store in stores if store.limit_bytes is not None}
+    yield _by("datastore", "datastore_limit_bytes", "What its data may take.", limits)
     clusters = {cluster.name: cluster.status.ready for cluster in cluster_views(session)}
     yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", clusters)
     failing = {one.name: bool(one.failing_since and not one.paused) for one in session.scalars(select(WebhookRow))}

@@ -56,10 +56,10 @@ def hold_to_limits(session: Session, row: TenantRow, *, is_new: bool = False, ha
         span = f"from {plan.min_replicas} to {plan.max_replicas}"
         raise InvalidError.at(MemberField.REPLICAS, f"must be {span} on the plan '{plan.name}'")
     if is_new or wanted > before:
-        _require_quota(session, row, is_new=is_new, grows=wanted > before)
+        require_quota(session, row, is_new=is_new, grows=wanted > before)
 
 
-def _require_quota(session: Session, row: TenantRow, *, is_new: bool, grows: bool) -> None:
+def require_quota(session: Session, row: TenantRow, *, is_new: bool, grows: bool) -> None:
     project = row.project
     if not is_new:
         # The lock that a creation has had from its start.

@@ -1,5 +1,6 @@
 """Makes a new tenant's row: its project, plan and cluster, and the names that it will keep."""
 
+import secrets
 from uuid import UUID, uuid4
 
 from sqlalchemy import select
@@ -33,7 +34,7 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
         plan = PlanRow(spec={}, egress_cidrs=[], data_stores=[], pod_security=PodSecurity.RESTRICTED)
 
     row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
-    row.namespace = f"tenant-{request.name[:40].rstrip('-')}-{row.id.hex[:12]}"
+    row.namespace = own_namespace(row)
     copy_plan(row, vault)
     return row, faults
 
@@ -53,17 +54,43 @@ def copy_plan_limits(row: TenantRow) -> None:
 
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
     """A resource is its whole spec, so it takes from its plan only its limits and its backup schedule."""
-    plan = session.scalar(living(PlanRow).order_by(~PlanRow.is_default, PlanRow.name).limit(1))
-    if plan is None:
-        raise _not_seeded()
-    # Never a customer's, whose keys would then open it.
+    row = _new_row(session, name, providers_project(session), default_plan(session), ManagedBy.KUBERNETES)
+    row.namespace, row.plan_spec, row.plan_pod_security = namespace, {}, PodSecurity.PRIVILEGED
+    return row
+
+
+def place_erased(session: Session, tenant_id: UUID, name: str, project: ProjectRow) -> TenantRow:
+    """The row of a tenant that is known only from its backups."""
+    row = _new_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
+    row.namespace, row.plan_spec, row.plan_pod_security = own_namespace(row), {}, PodSecurity.RESTRICTED
+    row.phase, row.purging, row.deleted_at, row.erased_at = Phase.DELETING, True, row.created_at, row.created_at
+    return row
+
+
+def default_plan(session: Session) -> PlanRow:
+    """Or any, if none is the default."""
+    if plan := session.scalar(living(PlanRow).order_by(~PlanRow.is_default, PlanRow.name).limit(1)):
+        return plan
+    raise _not_seeded()
+
+
+def providers_project(session: Session) -> ProjectRow:
+    """For a tenant whose owner is not known. It is never a customer's, whose keys would then open the tenant."""
     if (project := chosen_project(session, DEFAULT_PROJECT)) is None:
         project = existing_or_new(session, ProjectRow, DEFAULT_PROJECT)
         if not project.revision:
             save_project(session, project, ProjectSettings())
-    row = _new_row(session, name, project, plan, ManagedBy.KUBERNETES)
-    row.namespace, row.plan_spec, row.plan_pod_security = namespace, {}, PodSecurity.PRIVILEGED
-    return row
+    return project
+
+
+def own_namespace(row: TenantRow) -> str:
+    return f"tenant-{row.resource_name[:40].rstrip('-')}-{row.id.hex[:12]}"
+
+
+def unused_names(storage: str, login: str) -> tuple[str, str]:
+    """For new storage and its login, which nothing that is left of the former ones can be mistaken for."""
+    mark = secrets.token_hex(4)
+    return f"{storage[:23]}_{mark}", f"{login[:23]}_{mark}"
 
 
 def own_storage_name(tenant_id: UUID) -> str:
@@ -76,11 +103,13 @@ def _not_seeded() -> WrongStateError:
     return WrongStateError("NotSeeded", message)
 
 
-def _new_row(session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy) -> TenantRow:
+def _new_row(
+    session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy, known_id: UUID | None = None
+) -> TenantRow:
     cluster, any_store = session.scalar(select(ClusterRow)), session.scalar(select(DataStoreRow).limit(1))
     if not (cluster and any_store):
         raise _not_seeded()
-    tenant_id, now = uuid4(), utc_now()
+    tenant_id, now = known_id or uuid4(), utc_now()
     row = TenantRow(
         id=tenant_id,
         name=name,

@@ -7,13 +7,13 @@ from uuid import UUID
 from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.errors import FieldError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.event import EventType
 from planeyard_core.models.project import DEFAULT_PROJECT, ProjectSettings, QuotaUse
 from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.services.base import member_of
-from planeyard_core.services.named import living, revise
+from planeyard_core.services.named import existing_or_new, living, revise
 from planeyard_core.services.recording import changed_fields, record
 from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow
 
@@ -65,6 +65,19 @@ def save_project(session: Session, row: ProjectRow, settings: ProjectSettings) -
             record(session, EventType.PROJECT_CREATED, row.id, data, row)
         else:
             record(session, EventType.PROJECT_UPDATED, row.id, data | {"fields": fields}, row)
+
+
+def reopen_project(session: Session, row: ProjectRow) -> None:
+    """Locks the project of a tenant that comes back. If it was deleted it comes back too, without its keys."""
+    session.refresh(row, with_for_update={"key_share": True})
+    if row.deleted_at is None:
+        return
+    if existing_or_new(session, ProjectRow, row.name).revision:
+        message = f"The tenant's project was deleted, and another has its name now, '{row.name}'."
+        raise WrongStateError("ProjectDeleted", message)
+    row.deleted_at = None
+    revise(session, row)
+    record(session, EventType.PROJECT_CREATED, row.id, {"name": row.name, "externalId": row.external_id}, row)
 
 
 def quota_use(session: Session, project_ids: Collection[UUID]) -> dict[UUID, QuotaUse]:

@@ -1,6 +1,7 @@
 """Projects. The provider changes them, and a project's keys read their own."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -18,7 +19,7 @@ from planeyard_core.models.project import (
 )
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.services.api_keys import revoke_keys
-from planeyard_core.services.backup_rows import visible_backups
+from planeyard_core.services.backup_rows import IS_REQUESTED, visible_backups
 from planeyard_core.services.base import Service, in_scope
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.named import find_named, living, named_fields, new_named
@@ -26,8 +27,11 @@ from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.project_rows import project_settings, quota_use, save_project
 from planeyard_core.services.recording import record
 from planeyard_core.services.tenant_rows import visible_tenants
+from planeyard_core.store import work
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import ApiKeyRow, BackupRow, ProjectRow, TenantRow
+
+_BACKUPS_OUTLIVE_PROJECT = timedelta(days=30)
 
 
 class ProjectService(Service):
@@ -60,10 +64,7 @@ class ProjectService(Service):
                 raise WrongStateError(
                     "ProjectInUse", "The project has tenants. Delete them, and wait until they are gone."
                 )
-            if session.scalar(
-                visible_backups(session).where(BackupRow.tenant.has(TenantRow.project_id == row.id)).limit(1)
-            ):
-                raise WrongStateError("ProjectInUse", "The project has backups. Delete them first.")
+            _let_backups_go(session, row)
             row.deleted_at = utc_now()
             revoke_keys(session, select(ApiKeyRow).filter_by(project_id=row.id))
             record(session, EventType.PROJECT_DELETED, row.id, {"name": row.name, "externalId": row.external_id}, row)
@@ -76,6 +77,17 @@ class ProjectService(Service):
                 rows = rows.filter_by(external_id=query.external_id)
             page, token = fetch_page(session, rows, ProjectRow.position, query, "projects")
             return ProjectPage(items=_views(session, page), next_page_token=token)
+
+
+def _let_backups_go(session: Session, project: ProjectRow) -> None:
+    """Those that nobody asked for do not hold up its deletion, and expire later."""
+    its = visible_backups(session).where(BackupRow.tenant.has(TenantRow.project_id == project.id))
+    if session.scalar(its.where(IS_REQUESTED).limit(1)):
+        raise WrongStateError("ProjectInUse", "The project has backups. Delete them first.")
+    backups = session.scalars(its).all()
+    for backup in backups:
+        backup.expires_at = backup.expires_at or utc_now() + _BACKUPS_OUTLIVE_PROJECT
+    work.mark_due(session, [backup.id for backup in backups])
 
 
 def _visible(session: Session) -> Select[ProjectRow]:

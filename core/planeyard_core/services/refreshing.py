@@ -38,7 +38,7 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
 
 def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:
     """None if the tenant stays on its own."""
-    if name in (None, row.plan.name):
+    if name is None or (name == row.plan.name and not row.plan.deleted_at):
         return None
     if (plan := chosen_plan(session, name)) is None:
         raise InvalidError.of([no_such_plan(session, name)])

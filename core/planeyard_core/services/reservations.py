@@ -4,16 +4,18 @@ import random
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
 from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.models.rules import spec_faults
 from planeyard_core.models.rules.pod import added_containers
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.network import host_port
-from planeyard_core.services.tenant_rows import spec_of
+from planeyard_core.services.tenant_rows import pod_security_of, spec_of
+from planeyard_core.store import work
 from planeyard_core.store.database import take_turns
 from planeyard_core.store.tables import ReservationRow, TenantRow
 
@@ -25,6 +27,16 @@ _REFUSALS = {
     _HOSTNAME: ("HostnameTaken", "the hostname"),
     _ADDRESS: ("AddressTaken", "the address"),
 }
+
+
+_SOURCES = {
+    "HostnameTaken": ["controlPlane.ingress", "controlPlane.gateway"],
+    "AddressTaken": [f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP")],
+}
+ENDPOINT_LOST = (
+    "Its hostname, its address or one of its node ports has been taken meanwhile, so its endpoint may have changed. "
+    "Nodes and kubeconfigs that name the old one then no longer work."
+)
 
 
 class _Claim(NamedTuple):
@@ -62,10 +74,11 @@ def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ())
         row.node_ports = {}
         return
     take_turns(session, "reservations")
-    everyone = select(ReservationRow.kind, ReservationRow.value).filter_by(cluster_id=row.cluster_id)
-    taken = {(kind, value) for kind, value in session.execute(everyone)}
-
-    _assign_node_ports(row, spec, {int(value) for kind, value in taken if kind == NODE_PORT} | set(avoiding))
+    everyone = select(ReservationRow.kind, ReservationRow.value, ReservationRow.yields)
+    others = session.execute(everyone.filter_by(cluster_id=row.cluster_id)).all()
+    taken = {(kind, value) for kind, value, yields in others if not yields}
+    kept = {(kind, value) for kind, value, yields in others if yields}
+    _assign_node_ports(row, spec, _ports_among(taken) | set(avoiding), _ports_among(kept))
     claims = [
         _Claim(NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
         for name, port in row.node_ports.items()
@@ -76,8 +89,44 @@ def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ())
             reason, noun = _REFUSALS[kind]
             cause = f"another tenant has {noun} {value}"
             raise AlreadyExistsError(reason, f"{field}: {cause}", [FieldError(field, cause)])
-    mine = {"cluster_id": row.cluster_id, "tenant_id": row.id}
-    session.execute(insert(ReservationRow), [mine | {"kind": k, "value": v} for k, v in {c[:2] for c in claims}])
+    wanted, mine = {claim[:2] for claim in claims}, {"cluster_id": row.cluster_id, "tenant_id": row.id}
+    if asked_for := wanted & kept:
+        theirs = delete(ReservationRow).where(tuple_(ReservationRow.kind, ReservationRow.value).in_(asked_for))
+        losers = session.scalars(theirs.filter_by(cluster_id=row.cluster_id).returning(ReservationRow.tenant_id))
+        # Their passes remove the Services that may still hold the node ports.
+        work.mark_due(session, set(losers))
+    session.execute(insert(ReservationRow), [mine | {"kind": kind, "value": value} for kind, value in wanted])
+
+
+def reserve_again(session: Session, row: TenantRow) -> list[str]:
+    """For a tenant that comes back, which does without whatever another has taken meanwhile. Returns warnings."""
+    before, ports = spec_of(row), row.node_ports
+    while True:
+        try:
+            reserve(session, row)
+        except AlreadyExistsError as error:
+            if not _give_up(row, _SOURCES.get(error.reason) or [error.errors[0].field.removeprefix("spec.")]):
+                raise
+        else:
+            return [] if spec_of(row) == before and ports.items() <= row.node_ports.items() else [ENDPOINT_LOST]
+
+
+def _give_up(row: TenantRow, paths: Collection[str]) -> bool:
+    """Takes the fields out of the highest layer that has one. False if none has, or the spec cannot do without."""
+    for layer in ("spec", "plan_spec"):
+        if removals := [nested(path, None) for path in paths if at_path(getattr(row, layer), path) is not None]:
+            setattr(row, layer, merge(getattr(row, layer), *removals))
+            return not any(spec_faults(spec_of(row), pod_security_of(row)))
+    return False
+
+
+def let_yield(session: Session, row: TenantRow) -> None:
+    session.execute(update(ReservationRow).filter_by(tenant_id=row.id, yields=False).values(yields=True))
+
+
+def has_its_node_ports(session: Session, row: TenantRow) -> bool:
+    held = select(ReservationRow.value).filter_by(tenant_id=row.id, kind=NODE_PORT)
+    return set(map(str, row.node_ports.values())) <= set(session.scalars(held))
 
 
 def release(session: Session, row: TenantRow) -> None:
@@ -98,7 +147,12 @@ def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
     return [*spec.listening_ports, *(port.name for port in service.additional_ports)]
 
 
-def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[int]) -> None:
+def _ports_among(reservations: Iterable[tuple[str, str]]) -> set[int]:
+    return {int(value) for kind, value in reservations if kind == NODE_PORT}
+
+
+def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
+    """Those in `kept` are deleted tenants', and are picked only if there are no others."""
     names, service = _node_port_names(spec), spec.control_plane.service
     ports = {name: port for name, port in row.node_ports.items() if name in names and port not in taken}
     ports |= (chosen := chosen_node_ports(row, spec))
@@ -110,13 +164,14 @@ def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[
     free = [port for port in range(first, last + 1) if port not in used]
     # After a time as ClusterIP the tenant still listens on its old node ports.
     for name, port in spec.listening_ports.items():
-        if name in names and port in free and name not in ports:
+        if name in names and port in free and port not in kept and name not in ports:
             ports[name] = free.pop(free.index(port))
     missing = [name for name in names if name not in ports]
     if len(free) < len(missing):
         raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")
     # At random, so that a port which a Service of someone else holds is not tried for ever.
-    row.node_ports = ports | dict(zip(missing, random.sample(free, len(missing)), strict=True))
+    random.shuffle(free)
+    row.node_ports = ports | dict(zip(missing, sorted(free, key=kept.__contains__), strict=False))
     if service.service_type == "NodePort":
         picked = spec.listening_ports.keys() - chosen.keys()
         row.defaults = merge(row.defaults, *(nested(_PORT_FIELDS[name], row.node_ports[name]) for name in picked))

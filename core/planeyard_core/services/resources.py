@@ -1,15 +1,18 @@
 """The rows of TenantControlPlanes that were applied with kubectl. The resource owns the spec; the row follows it."""
 
-from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.errors import WrongStateError
 from planeyard_core.models.operation import OperationKind
+from planeyard_core.models.tenant import ManagedBy
+from planeyard_core.services.deletion_rows import bring_back
 from planeyard_core.services.placement import place_resource
-from planeyard_core.services.tenant_writer import launch, queue, touch
-from planeyard_core.store.database import take_turns
+from planeyard_core.services.project_rows import reopen_project
+from planeyard_core.services.tenant_writer import launch, queue
+from planeyard_core.store.database import take_turns, utc_now
 from planeyard_core.store.tables import TenantRow
 
 
@@ -24,25 +27,30 @@ def had_resource(session: Session, tenant_id: UUID, namespace: str, name: str) -
 
 def register(session: Session, namespace: str, name: str) -> None:
     """Gives a resource a row, unless it has one. A worker then reads its spec."""
-    take_turns(session, f"resource/{namespace}/{name}")
-    if living_tenant(session, namespace, name) is None:
+    if _lock_name(session, namespace, name) is None:
         row = place_resource(session, namespace, name)
         session.add(row)
         session.flush()
         launch(session, row)
 
 
-def retain(session: Session, row: TenantRow, until: datetime) -> None:
-    """Its resource has gone. One that was never valid has no data to keep."""
-    row.retained_until = until if row.admitted_at else None
-    row.replicas = row.ready_replicas = 0
-    row.served_node_ports = {}
-    touch(row)
-    queue(session, row, OperationKind.DELETE)
+def kept_tenants(session: Session, namespace: str, name: str) -> list[TenantRow]:
+    """The deleted tenants that a resource of this name could bring back, the newest first."""
+    rows = select(TenantRow).filter_by(namespace=namespace, resource_name=name, managed_by=ManagedBy.KUBERNETES)
+    kept = rows.where(TenantRow.deleted_at.is_not(None), TenantRow.retained_until > utc_now())
+    return list(session.scalars(kept.order_by(TenantRow.position.desc())))
 
 
 def revive(session: Session, row: TenantRow) -> None:
     """Its reservations follow once it has its new spec."""
-    row.retained_until = None
-    touch(row)
-    queue(session, row, OperationKind.UPDATE)
+    if _lock_name(session, row.namespace, row.resource_name):
+        raise WrongStateError("NameTaken", "The resource has become a new tenant meanwhile.")
+    reopen_project(session, row.project)
+    bring_back(session, row)
+    queue(session, row, OperationKind.UNDELETE)
+
+
+def _lock_name(session: Session, namespace: str, name: str) -> UUID | None:
+    """Returns the tenant that has it."""
+    take_turns(session, f"resource/{namespace}/{name}")
+    return living_tenant(session, namespace, name)

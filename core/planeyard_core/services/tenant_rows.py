@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, exists, literal_column, select
+from sqlalchemy.orm import Session, aliased
 
 from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.models.backup import BackupSchedule
@@ -14,10 +14,22 @@ from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.layers import effective_spec
 from planeyard_core.models.spec.security import PodSecurity
-from planeyard_core.models.tenant import Phase
+from planeyard_core.models.tenant import ManagedBy, Phase
 from planeyard_core.services.base import in_scope
 from planeyard_core.store.tables import TenantRow
 from planeyard_core.store.vault import FILES, PLAN_FILES, Vault
+
+IS_KEPT = TenantRow.deleted_at.is_not(None) & TenantRow.erased_at.is_(None)
+_SUCCESSOR = aliased(TenantRow)
+_HAS_SUCCESSOR = exists().where(
+    _SUCCESSOR.cluster_id == TenantRow.cluster_id,
+    _SUCCESSOR.namespace == TenantRow.namespace,
+    _SUCCESSOR.resource_name == TenantRow.resource_name,
+    _SUCCESSOR.deleted_at.is_(None),
+)
+_IS_APPLIED = TenantRow.managed_by == literal_column(f"'{ManagedBy.KUBERNETES}'")
+# A deleted resource leaves nothing on the cluster, so the API shows its tenant until another has its name.
+IS_LISTED = TenantRow.deleted_at.is_(None) | (IS_KEPT & _IS_APPLIED & ~_HAS_SUCCESSOR)
 
 
 def visible_tenants(session: Session) -> Select[TenantRow]:
@@ -40,14 +52,33 @@ def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> Ten
     return row
 
 
+def lock_listed(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
+    return _lock_if(session, tenant_id, IS_LISTED, options)
+
+
+def lock_deleted(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
+    """A tenant whose deletion has been accepted, and whose data is not yet gone."""
+    row = _lock_if(session, tenant_id, TenantRow.erased_at.is_(None), options)
+    if row.phase != Phase.DELETING:
+        raise WrongStateError("TenantNotDeleted", f"The tenant '{row.name}' has not been deleted.")
+    return row
+
+
+def _lock_if(session: Session, tenant_id: UUID, state: ColumnElement[bool], options: WriteOptions) -> TenantRow:
+    rows = select(TenantRow).filter_by(id=tenant_id).where(state, in_scope(session, TenantRow.project_id))
+    session.execute(rows.with_only_columns(TenantRow.id).with_for_update(key_share=True))
+    if (row := session.scalar(rows)) is None:
+        raise no_such_tenant(tenant_id)
+    options.require_etag(etag_of(row), "tenant")
+    return row
+
+
 def no_such_tenant(tenant_id: UUID) -> NotFoundError:
     return NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
 
 
 def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
-    row = find_tenant(session, tenant_id, lock=True)
-    options.require_etag(etag_of(row), "tenant")
-    return row
+    return _lock_if(session, tenant_id, TenantRow.deleted_at.is_(None), options)
 
 
 def require_living(row: TenantRow) -> None:
@@ -84,10 +115,13 @@ def own_files(row: TenantRow, vault: Vault) -> Files:
     return vault.open(FILES, row.id, row.sealed_files) if row.sealed_files else Files()
 
 
+def planned_files(row: TenantRow, vault: Vault) -> Files:
+    return vault.open(PLAN_FILES, row.id, row.sealed_plan_files) if row.sealed_plan_files else Files()
+
+
 def files_of(row: TenantRow, vault: Vault) -> Files:
     """The tenant's own, over its plan's."""
-    plan = vault.open(PLAN_FILES, row.id, row.sealed_plan_files) if row.sealed_plan_files else Files()
-    return own_files(row, vault).over(plan)
+    return own_files(row, vault).over(planned_files(row, vault))
 
 
 def etag_of(row: TenantRow) -> str:

@@ -143,6 +143,9 @@ class TenantWriter:
         self.edit(row, TenantSettings.parse(settings), kind)
 
     def refresh(self, row: TenantRow) -> None:
+        if row.plan.deleted_at and row.managed_by == ManagedBy.API:
+            message = f"The plan '{row.plan.name}' was deleted while the tenant was. Give the tenant another first."
+            raise WrongStateError("PlanDeleted", message)
         old_spec = spec_of(row)
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
@@ -257,7 +260,7 @@ def launch(session: Session, row: TenantRow) -> None:
 
 
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
-    if kind == OperationKind.DELETE:
+    if kind.removes:
         if row.transfer_id:
             end_transfer(session, row, None)
         phase = Phase.DELETING

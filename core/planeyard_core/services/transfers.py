@@ -16,7 +16,7 @@ from planeyard_core.models.rules.storage import why_not_copyable
 from planeyard_core.models.tenant import ManagedBy
 from planeyard_core.models.transfer import Stage, TransferOptions
 from planeyard_core.services.datastore_rows import public_spec
-from planeyard_core.services.operations import newest_operation
+from planeyard_core.services.operations import add_warnings, newest_operation
 from planeyard_core.services.storage_placement import take_place
 from planeyard_core.services.tenant_rows import lock_tenant, spec_of
 from planeyard_core.store import work
@@ -73,6 +73,8 @@ def start_transfer(
         chosen_before=chosen_before,
         accept_client_restart=options.accept_client_restart,
         copy_seconds=options.copy_seconds,
+        # A tenant that is made from a backup has had no data before.
+        source_is_saved=tenant.inheritance is not None,
         stage=Stage.QUEUED,
         stage_since=utc_now(),
     )
@@ -93,9 +95,8 @@ def note_failure(session: Session, tenant: TenantRow, cause: Verdict) -> None:
 
 def keep_source(session: Session, tenant: TenantRow, transfer: TransferRow) -> None:
     transfer.keeps_source = True
-    operation = newest_operation(session, tenant)
     warning = "The tenant stays on its new storage, which may have taken writes. The old is kept until a pod is ready."
-    operation.warnings = [*operation.warnings, warning]
+    add_warnings(session, tenant, [warning])
 
 
 def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:

@@ -27,7 +27,7 @@ def has_trouble(trouble: Trouble) -> ColumnElement[bool]:
     match trouble:
         case Trouble.STUCK:
             stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
-            return and_(TenantRow.id.in_(stuck), TenantRow.retained_until.is_(None))
+            return TenantRow.id.in_(stuck)
         case Trouble.UNHEALTHY:
             failing = TenantRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
             return or_(TenantRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))

@@ -1,30 +1,53 @@
-"""Usage over a period, summed from the spans that `tenant_status.py` writes."""
+"""Usage over a period, summed from the spans that `metering.py` writes."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Row, Select, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Numeric,
+    Row,
+    Select,
+    SQLColumnExpression,
+    and_,
+    case,
+    func,
+    literal,
+    or_,
+    select,
+    union_all,
+)
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.requests import Caller, Role
 from planeyard_core.models.tenant import Phase
-from planeyard_core.models.usage import UsageFilters, UsagePage, UsageQuery, UsageRecord, UsageState, usage_csv
+from planeyard_core.models.usage import (
+    UsageCause,
+    UsageFilters,
+    UsagePage,
+    UsageQuery,
+    UsageRecord,
+    UsageState,
+    usage_csv,
+)
 from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.metering import THIS_SECOND
 from planeyard_core.services.paging import page_token, position_after
 from planeyard_core.services.project_rows import last_called
-from planeyard_core.services.tenant_status import THIS_SECOND
-from planeyard_core.store.tables import PlanRow, ProjectRow, TenantRow, UsageSpanRow
+from planeyard_core.store.tables import BackupRow, OperationRow, PlanRow, ProjectRow, TenantRow, UsageSpanRow
 
-# Where a record's first span is. It stays put while later ones are added.
-_POSITION = func.min(UsageSpanRow.position)
+# Records are in the order of their tenants, and then of their plans. No later span moves one.
+_POSITION = TenantRow.position * 2**24 + PlanRow.position
 
 
 class UsageService(Service):
     def list(self, caller: Caller, query: UsageQuery) -> UsagePage:
         with self._acting(caller, Role.VIEWER) as session:
             start, end = _period(session, query)
-            sums = _sums(session, query, start, end).having(position_after(query, "usage") < _POSITION)
+            sums = _sums(session, query, start, end).where(position_after(query, "usage") < _POSITION)
             found = session.execute(sums.limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "usage") if len(found) > len(page) else None
@@ -47,8 +70,7 @@ def _period(session: Session, filters: UsageFilters) -> tuple[datetime, datetime
 
 
 def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
-    span = UsageSpanRow
-    seconds = func.extract("epoch", func.least(span.ended_at, end) - func.greatest(span.started_at, start))
+    parts = union_all(_spans(start, end), _backups(start, end)).subquery()
     facts = {
         "project_id": ProjectRow.id,
         "project": ProjectRow.name,
@@ -59,17 +81,14 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         "deleted": TenantRow.phase == Phase.DELETING,
         "plan": PlanRow.name,
         "position": _POSITION,
+        "final": func.sum(parts.c.unsettled_seconds) == 0,
     }
-    totals = {
-        f"{state}_seconds": func.coalesce(func.sum(seconds).filter(span.state == state), 0).cast(BigInteger)
-        for state in UsageState
-    }
+    totals = {name: func.sum(parts.c[name]).cast(BigInteger) for name in UsageRecord.model_fields if name not in facts}
     sums = (
         select(*(column.label(name) for name, column in (facts | totals).items()))
-        .join_from(span, TenantRow)
+        .join_from(parts, TenantRow, TenantRow.id == parts.c.tenant_id)
         .join(ProjectRow, ProjectRow.id == TenantRow.project_id)
-        .join(PlanRow, PlanRow.id == span.plan_id)
-        .where(span.started_at < end, or_(span.ended_at.is_(None), span.ended_at > start), seconds > 0)
+        .join(PlanRow, PlanRow.id == func.coalesce(parts.c.plan_id, TenantRow.plan_id))
         .where(in_scope(session, TenantRow.project_id))
         .group_by(ProjectRow.id, TenantRow.id, PlanRow.id)
         .order_by(_POSITION)
@@ -79,6 +98,47 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
     if filters.tenant_id:
         sums = sums.where(TenantRow.id == filters.tenant_id)
     return sums
+
+
+def _spans(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
+    span = UsageSpanRow
+    seconds = _overlap(span.started_at, span.ended_at, start, end)
+
+    def during(*which: ColumnElement[bool]) -> ColumnElement[Any]:
+        return case((and_(*which), seconds), else_=0)
+
+    amounts = {
+        **{f"{state}_seconds": during(span.state == state) for state in UsageState},
+        "suspended_seconds": during(span.cause == UsageCause.SUSPENDED),
+        "starting_seconds": during(span.cause == UsageCause.STARTING),
+        # Time for which evidence is still to come is no outage yet.
+        "fault_seconds": during(span.cause == UsageCause.FAULT, span.settled.expression),
+        "unsettled_seconds": during(~span.settled),
+        "replica_seconds": during(span.state == UsageState.READY) * span.replicas,
+        "storage_byte_seconds": seconds * span.storage_bytes,
+    }
+    is_within = (span.started_at < end, or_(span.ended_at.is_(None), span.ended_at > start), seconds > 0)
+    return select(span.tenant_id, span.plan_id, *_columns(amounts)).where(*is_within)
+
+
+def _backups(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
+    """Each counts from the second in which it became ready until the one in which its file was removed."""
+    since, until = (func.date_trunc("second", moment) for moment in (OperationRow.finished_at, BackupRow.deleted_at))
+    seconds = _overlap(since, until, start, end)
+    amounts = {"backup_byte_seconds": seconds * BackupRow.size_bytes}
+    rows = select(BackupRow.tenant_id, BackupRow.plan_id, *_columns(amounts)).join(BackupRow.operation)
+    return rows.where(BackupRow.size_bytes.is_not(None), seconds > 0)
+
+
+def _overlap(
+    since: SQLColumnExpression[Any], until: SQLColumnExpression[Any], start: datetime, end: datetime
+) -> ColumnElement[Any]:
+    return func.extract("epoch", func.least(until, end) - func.greatest(since, start))
+
+
+def _columns(amounts: Mapping[str, ColumnElement[Any]]) -> list[ColumnElement[Any]]:
+    names = [*(name for name in UsageRecord.model_fields if name.endswith("_seconds")), "unsettled_seconds"]
+    return [amounts.get(name, literal(0)).cast(Numeric).label(name) for name in names]
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> UsageRecord:

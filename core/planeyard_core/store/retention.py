@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.store import tables
@@ -29,10 +29,23 @@ def prune_history(session: Session, kept_for: timedelta) -> bool:
     return has_more
 
 
+def forget_spent_logins(session: Session) -> None:
+    """Those of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
+    store, spare = tables.DataStoreRow, tables.SpareStorageRow
+    holds_data = or_(
+        exists().where(
+            TenantRow.datastore_id == store.id, TenantRow.admitted_at.is_not(None), TenantRow.erased_at.is_(None)
+        ),
+        exists().where(spare.datastore_id == store.id, spare.erased_at.is_(None)),
+    )
+    spent = update(store).where(store.deleted_at.is_not(None), store.sealed_access.is_not(None), ~holds_data)
+    session.execute(spent.values(sealed_access=None))
+
+
 def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     """Those that point come before what they point at."""
     grant, operation, transfer, key = tables.GrantRow, tables.OperationRow, tables.TransferRow, tables.ApiKeyRow
-    is_erased = and_(TenantRow.deleted_at < before, ~TenantRow.storage_left_behind)
+    is_erased = and_(TenantRow.erased_at < before, ~TenantRow.storage_left_behind)
     # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
     has_dependants = or_(
         *(

@@ -24,16 +24,18 @@ _LISTS = {
 
 
 def upgrade() -> None:
-    # Each column is optional or has a default, since the processes of 0001 run on until they are replaced.
+    # Each column is optional or has a default, since the processes of 0001 insert rows until they are replaced.
     added: dict[str, list[sa.Column[Any]]] = {
         "tenants": [
             sa.Column("purging", sa.Boolean(), nullable=False, server_default=sa.false()),
             sa.Column("erased_at", _TIME),
             sa.Column("resource_uid", sa.Text()),
             sa.Column("held_until", _TIME),
+            sa.Column("probes_blocked", sa.Boolean(), nullable=False, server_default=sa.false()),
             sa.Column("observed_at", _TIME),
             sa.Column("is_serving", sa.Boolean(), nullable=False, server_default=sa.false()),
         ],
+        "reservations": [sa.Column("yields", sa.Boolean(), nullable=False, server_default=sa.false())],
         "clusters": [sa.Column("uid", sa.Text()), sa.Column("sealed_catalog", sa.LargeBinary())],
         "datastores": [sa.Column(name, sa.BigInteger()) for name in ("used_bytes", "limit_bytes", "compacted_bytes")],
         "backups": [sa.Column("spare_id", sa.Uuid()), sa.Column("plan_id", sa.Uuid())],
@@ -50,6 +52,8 @@ def upgrade() -> None:
         for column in columns:
             op.add_column(table, column)
     op.create_foreign_key(op.f("fk_backups_plan_id"), "backups", "plans", ["plan_id"], ["id"])
+    is_kept = sa.text("deleted_at IS NOT NULL AND erased_at IS NULL")
+    op.create_index("ix_tenants_kept", "tenants", ["position"], postgresql_where=is_kept)
     op.create_index("ix_usage_spans_unsettled", "usage_spans", ["tenant_id"], postgresql_where=sa.text("NOT settled"))
     op.execute("UPDATE backups SET plan_id = tenants.plan_id FROM tenants WHERE tenants.id = backups.tenant_id")
     # A deletion that has been accepted may have erased part of the data already, so it goes on to the end.

@@ -19,7 +19,7 @@ from planeyard_core.models.spec.switches import overruled_switches, without_swit
 
 # Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
 # that is what lets Planeyard be upgraded without restarting anyone.
-RENDER_REVISION = 1
+RENDER_REVISION = 2
 
 SERVICE_TYPE = "controlPlane.service.serviceType"
 # In the defaults alone. It is the address of a tenant that ends up with NodePort and names none.

@@ -86,7 +86,7 @@ class DeliveryRow(Base):
 
 
 class UsageSpanRow(Base):
-    """A time in which a tenant's plan and state stayed the same. Written only under that tenant's lock."""
+    """A time in which a tenant's plan, state and size stayed the same. Written only under that tenant's lock."""
 
     __tablename__ = "usage_spans"
     __table_args__ = (

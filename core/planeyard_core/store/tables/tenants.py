@@ -46,6 +46,7 @@ class TenantRow(Base):
         Index(STORAGE_NAME_INDEX, text("lower(storage_name)"), unique=True),
         Index(STORAGE_USER_INDEX, text("lower(storage_user)"), unique=True),
         Index(None, "datastore_id", "measure_at"),
+        Index("ix_tenants_kept", "position", postgresql_where=text("deleted_at IS NOT NULL AND erased_at IS NULL")),
         Index("ix_tenants_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
     )
 
@@ -131,6 +132,8 @@ class TenantRow(Base):
     measure_at: Mapped[datetime | None]
     storage_left_behind: Mapped[bool] = mapped_column(default=False)
     writes_blocked: Mapped[bool] = mapped_column(default=False)
+    # Set for good once its API server has refused the kubelet's probes.
+    probes_blocked: Mapped[bool] = mapped_column(default=False)
     # Set while its datastore refuses its writes, because they endanger the other tenants there.
     held_until: Mapped[datetime | None]
     # When a worker last asked whether it serves, and the answer.
@@ -151,7 +154,7 @@ class TenantRow(Base):
 
 
 class TenantKeysRow(Base):
-    """Erased with the tenant."""
+    """Erased with the tenant's data."""
 
     __tablename__ = "tenant_keys"
 
@@ -169,6 +172,8 @@ class ReservationRow(Base):
     kind: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str] = mapped_column(primary_key=True)
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
+    # Its tenant is deleted. It is kept for the case that the tenant comes back, until another asks for it.
+    yields: Mapped[bool] = mapped_column(default=False)
 
 
 class OperationRow(Base):

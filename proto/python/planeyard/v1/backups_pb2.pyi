@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from planeyard.v1 import operations_pb2 as _operations_pb2
+from planeyard.v1 import tenants_pb2 as _tenants_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -40,6 +41,7 @@ class Backup(_message.Message):
     TAKEN_AT_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
+    BEFORE_RESTORE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     tenant_name: _builtins.str
@@ -53,6 +55,8 @@ class Backup(_message.Message):
     sha256: _builtins.str
     url: _builtins.str
     master_key_id: _builtins.str
+    before_restore: _builtins.bool
+    """It holds the objects that a restore has replaced."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -80,10 +84,11 @@ class Backup(_message.Message):
         taken_at: _timestamp_pb2.Timestamp | None = ...,
         expires_at: _timestamp_pb2.Timestamp | None = ...,
         operation: _operations_pb2.Operation | None = ...,
+        before_restore: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "created_at", b"created_at", "expires_at", b"expires_at", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "sha256", b"sha256", "size_bytes", b"size_bytes", "taken_at", b"taken_at", "url", b"url", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "project", b"project", "scheduled", b"scheduled", "sha256", b"sha256", "size_bytes", b"size_bytes", "state", b"state", "taken_at", b"taken_at", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "url", b"url", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "before_restore", b"before_restore", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "project", b"project", "scheduled", b"scheduled", "sha256", b"sha256", "size_bytes", b"size_bytes", "state", b"state", "taken_at", b"taken_at", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "url", b"url", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__master_key_id: _TypeAlias = _typing.Literal["master_key_id"]  # noqa: Y015
     _WhichOneofArgType__master_key_id: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id"]  # noqa: Y015
@@ -343,3 +348,58 @@ class DeleteBackupResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteBackupResponse: _TypeAlias = DeleteBackupResponse  # noqa: Y015
+
+@_typing.final
+class RecoverBackupRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    DATA_STORE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    dry_run: _builtins.bool
+    name: _builtins.str
+    """Unless given, each of these is the one that the tenant had."""
+    project: _builtins.str
+    plan: _builtins.str
+    data_store: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        name: _builtins.str = ...,
+        project: _builtins.str = ...,
+        plan: _builtins.str = ...,
+        data_store: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data_store", b"data_store", "dry_run", b"dry_run", "id", b"id", "name", b"name", "plan", b"plan", "project", b"project"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecoverBackupRequest: _TypeAlias = RecoverBackupRequest  # noqa: Y015
+
+@_typing.final
+class RecoverBackupResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tenant(self) -> _tenants_pb2.Tenant: ...
+    def __init__(
+        self,
+        *,
+        tenant: _tenants_pb2.Tenant | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecoverBackupResponse: _TypeAlias = RecoverBackupResponse  # noqa: Y015

@@ -60,6 +60,11 @@ class BackupServiceStub:
                 request_serializer=planeyard_dot_v1_dot_backups__pb2.DeleteBackupRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_backups__pb2.DeleteBackupResponse.FromString,
                 _registered_method=True)
+        self.RecoverBackup = channel.unary_unary(
+                '/planeyard.v1.BackupService/RecoverBackup',
+                request_serializer=planeyard_dot_v1_dot_backups__pb2.RecoverBackupRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_backups__pb2.RecoverBackupResponse.FromString,
+                _registered_method=True)
 
 
 class BackupServiceServicer:
@@ -97,6 +102,13 @@ class BackupServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecoverBackup(self, request, context):
+        """Brings an erased tenant back with its own id, CA and spec. Follow `tenant.operation.id`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BackupServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -124,6 +136,11 @@ def add_BackupServiceServicer_to_server(servicer, server):
                     servicer.DeleteBackup,
                     request_deserializer=planeyard_dot_v1_dot_backups__pb2.DeleteBackupRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_backups__pb2.DeleteBackupResponse.SerializeToString,
+            ),
+            'RecoverBackup': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecoverBackup,
+                    request_deserializer=planeyard_dot_v1_dot_backups__pb2.RecoverBackupRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_backups__pb2.RecoverBackupResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -262,6 +279,33 @@ class BackupService:
             '/planeyard.v1.BackupService/DeleteBackup',
             planeyard_dot_v1_dot_backups__pb2.DeleteBackupRequest.SerializeToString,
             planeyard_dot_v1_dot_backups__pb2.DeleteBackupResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecoverBackup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.BackupService/RecoverBackup',
+            planeyard_dot_v1_dot_backups__pb2.RecoverBackupRequest.SerializeToString,
+            planeyard_dot_v1_dot_backups__pb2.RecoverBackupResponse.FromString,
             options,
             channel_credentials,
             insecure,

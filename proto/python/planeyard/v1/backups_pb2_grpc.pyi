@@ -39,6 +39,8 @@ class BackupServiceStub:
     ListBackups: _grpc.UnaryUnaryMultiCallable[_backups_pb2.ListBackupsRequest, _backups_pb2.ListBackupsResponse]
     ListTenantBackups: _grpc.UnaryUnaryMultiCallable[_backups_pb2.ListTenantBackupsRequest, _backups_pb2.ListTenantBackupsResponse]
     DeleteBackup: _grpc.UnaryUnaryMultiCallable[_backups_pb2.DeleteBackupRequest, _backups_pb2.DeleteBackupResponse]
+    RecoverBackup: _grpc.UnaryUnaryMultiCallable[_backups_pb2.RecoverBackupRequest, _backups_pb2.RecoverBackupResponse]
+    """Brings an erased tenant back with its own id, CA and spec. Follow `tenant.operation.id`."""
 
 @_typing.type_check_only
 class BackupServiceAsyncStub(BackupServiceStub):
@@ -51,6 +53,8 @@ class BackupServiceAsyncStub(BackupServiceStub):
     ListBackups: _aio.UnaryUnaryMultiCallable[_backups_pb2.ListBackupsRequest, _backups_pb2.ListBackupsResponse]  # type: ignore[assignment]
     ListTenantBackups: _aio.UnaryUnaryMultiCallable[_backups_pb2.ListTenantBackupsRequest, _backups_pb2.ListTenantBackupsResponse]  # type: ignore[assignment]
     DeleteBackup: _aio.UnaryUnaryMultiCallable[_backups_pb2.DeleteBackupRequest, _backups_pb2.DeleteBackupResponse]  # type: ignore[assignment]
+    RecoverBackup: _aio.UnaryUnaryMultiCallable[_backups_pb2.RecoverBackupRequest, _backups_pb2.RecoverBackupResponse]  # type: ignore[assignment]
+    """Brings an erased tenant back with its own id, CA and spec. Follow `tenant.operation.id`."""
 
 class BackupServiceServicer(metaclass=_abc_1.ABCMeta):
     """TenantService restores a backup, and makes a clone of one."""
@@ -90,5 +94,13 @@ class BackupServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _backups_pb2.DeleteBackupRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_backups_pb2.DeleteBackupResponse, _abc.Awaitable[_backups_pb2.DeleteBackupResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RecoverBackup(
+        self,
+        request: _backups_pb2.RecoverBackupRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_backups_pb2.RecoverBackupResponse, _abc.Awaitable[_backups_pb2.RecoverBackupResponse]]:
+        """Brings an erased tenant back with its own id, CA and spec. Follow `tenant.operation.id`."""
 
 def add_BackupServiceServicer_to_server(servicer: BackupServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -81,16 +81,26 @@ class DataStoreStatus(_message.Message):
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     LEFT_BEHIND_FIELD_NUMBER: _builtins.int
     CONDITIONS_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    USED_BYTES_FIELD_NUMBER: _builtins.int
+    LIMIT_BYTES_FIELD_NUMBER: _builtins.int
     ready: _builtins.bool
     observed_generation: _builtins.int
     tenants: _builtins.int
     size_bytes: _builtins.int
+    used_bytes: _builtins.int
+    """With old versions."""
+    limit_bytes: _builtins.int
     @_builtins.property
     def checked_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def left_behind(self) -> _containers.RepeatedCompositeFieldContainer[Global___LeftBehind]: ...
     @_builtins.property
     def conditions(self) -> _containers.RepeatedCompositeFieldContainer[_tenants_pb2.Condition]: ...
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedCompositeFieldContainer[Global___LeftBehind]:
+        """The storage of deleted tenants."""
+
     def __init__(
         self,
         *,
@@ -101,14 +111,26 @@ class DataStoreStatus(_message.Message):
         size_bytes: _builtins.int | None = ...,
         left_behind: _abc.Iterable[Global___LeftBehind] | None = ...,
         conditions: _abc.Iterable[_tenants_pb2.Condition] | None = ...,
+        kept: _abc.Iterable[Global___LeftBehind] | None = ...,
+        used_bytes: _builtins.int | None = ...,
+        limit_bytes: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "checked_at", b"checked_at", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes", "_size_bytes", b"_size_bytes", "_used_bytes", b"_used_bytes", "checked_at", b"checked_at", "limit_bytes", b"limit_bytes", "size_bytes", b"size_bytes", "used_bytes", b"used_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes", "checked_at", b"checked_at", "conditions", b"conditions", "left_behind", b"left_behind", "observed_generation", b"observed_generation", "ready", b"ready", "size_bytes", b"size_bytes", "tenants", b"tenants"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes", "_size_bytes", b"_size_bytes", "_used_bytes", b"_used_bytes", "checked_at", b"checked_at", "conditions", b"conditions", "kept", b"kept", "left_behind", b"left_behind", "limit_bytes", b"limit_bytes", "observed_generation", b"observed_generation", "ready", b"ready", "size_bytes", b"size_bytes", "tenants", b"tenants", "used_bytes", b"used_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__limit_bytes: _TypeAlias = _typing.Literal["limit_bytes"]  # noqa: Y015
+    _WhichOneofArgType__limit_bytes: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes"]  # noqa: Y015
     _WhichOneofReturnType__size_bytes: _TypeAlias = _typing.Literal["size_bytes"]  # noqa: Y015
     _WhichOneofArgType__size_bytes: _TypeAlias = _typing.Literal["_size_bytes", b"_size_bytes"]  # noqa: Y015
+    _WhichOneofReturnType__used_bytes: _TypeAlias = _typing.Literal["used_bytes"]  # noqa: Y015
+    _WhichOneofArgType__used_bytes: _TypeAlias = _typing.Literal["_used_bytes", b"_used_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__limit_bytes) -> _WhichOneofReturnType__limit_bytes | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__size_bytes) -> _WhichOneofReturnType__size_bytes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__used_bytes) -> _WhichOneofReturnType__used_bytes | None: ...
 
 Global___DataStoreStatus: _TypeAlias = DataStoreStatus  # noqa: Y015
 
@@ -150,12 +172,14 @@ class DataStoreSpec(_message.Message):
     CAPACITY_FIELD_NUMBER: _builtins.int
     CORDONED_FIELD_NUMBER: _builtins.int
     COMPACTION_INTERVAL_SECONDS_FIELD_NUMBER: _builtins.int
+    SIZE_LIMIT_FIELD_NUMBER: _builtins.int
     driver: _builtins.str
     """etcd, MySQL, PostgreSQL, NATS or SQLite."""
     admin_database: _builtins.str
     capacity: _builtins.int
     cordoned: _builtins.bool
     compaction_interval_seconds: _builtins.int
+    size_limit: _builtins.str
     @_builtins.property
     def endpoints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -176,10 +200,11 @@ class DataStoreSpec(_message.Message):
         capacity: _builtins.int | None = ...,
         cordoned: _builtins.bool | None = ...,
         compaction_interval_seconds: _builtins.int | None = ...,
+        size_limit: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_admin_database", b"_admin_database", "_capacity", b"_capacity", "_compaction_interval_seconds", b"_compaction_interval_seconds", "_cordoned", b"_cordoned", "admin_database", b"admin_database", "basic_auth", b"basic_auth", "capacity", b"capacity", "compaction_interval_seconds", b"compaction_interval_seconds", "cordoned", b"cordoned", "sqlite", b"sqlite", "tls_config", b"tls_config"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_admin_database", b"_admin_database", "_capacity", b"_capacity", "_compaction_interval_seconds", b"_compaction_interval_seconds", "_cordoned", b"_cordoned", "_size_limit", b"_size_limit", "admin_database", b"admin_database", "basic_auth", b"basic_auth", "capacity", b"capacity", "compaction_interval_seconds", b"compaction_interval_seconds", "cordoned", b"cordoned", "size_limit", b"size_limit", "sqlite", b"sqlite", "tls_config", b"tls_config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_admin_database", b"_admin_database", "_capacity", b"_capacity", "_compaction_interval_seconds", b"_compaction_interval_seconds", "_cordoned", b"_cordoned", "admin_database", b"admin_database", "basic_auth", b"basic_auth", "capacity", b"capacity", "compaction_interval_seconds", b"compaction_interval_seconds", "cordoned", b"cordoned", "driver", b"driver", "endpoints", b"endpoints", "sqlite", b"sqlite", "tls_config", b"tls_config"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_admin_database", b"_admin_database", "_capacity", b"_capacity", "_compaction_interval_seconds", b"_compaction_interval_seconds", "_cordoned", b"_cordoned", "_size_limit", b"_size_limit", "admin_database", b"admin_database", "basic_auth", b"basic_auth", "capacity", b"capacity", "compaction_interval_seconds", b"compaction_interval_seconds", "cordoned", b"cordoned", "driver", b"driver", "endpoints", b"endpoints", "size_limit", b"size_limit", "sqlite", b"sqlite", "tls_config", b"tls_config"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__admin_database: _TypeAlias = _typing.Literal["admin_database"]  # noqa: Y015
     _WhichOneofArgType__admin_database: _TypeAlias = _typing.Literal["_admin_database", b"_admin_database"]  # noqa: Y015
@@ -189,6 +214,8 @@ class DataStoreSpec(_message.Message):
     _WhichOneofArgType__compaction_interval_seconds: _TypeAlias = _typing.Literal["_compaction_interval_seconds", b"_compaction_interval_seconds"]  # noqa: Y015
     _WhichOneofReturnType__cordoned: _TypeAlias = _typing.Literal["cordoned"]  # noqa: Y015
     _WhichOneofArgType__cordoned: _TypeAlias = _typing.Literal["_cordoned", b"_cordoned"]  # noqa: Y015
+    _WhichOneofReturnType__size_limit: _TypeAlias = _typing.Literal["size_limit"]  # noqa: Y015
+    _WhichOneofArgType__size_limit: _TypeAlias = _typing.Literal["_size_limit", b"_size_limit"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__admin_database) -> _WhichOneofReturnType__admin_database | None: ...
     @_typing.overload
@@ -197,6 +224,8 @@ class DataStoreSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__compaction_interval_seconds) -> _WhichOneofReturnType__compaction_interval_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cordoned) -> _WhichOneofReturnType__cordoned | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size_limit) -> _WhichOneofReturnType__size_limit | None: ...
 
 Global___DataStoreSpec: _TypeAlias = DataStoreSpec  # noqa: Y015
 

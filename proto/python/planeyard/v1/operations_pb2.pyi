@@ -37,7 +37,9 @@ class Operation(_message.Message):
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
-    """create, update, scale, upgrade, refresh, sleep, wake, suspend, resume, rotate, move, backup, restore or delete."""
+    """create, update, scale, upgrade, refresh, sleep, wake, suspend, resume, rotate, move, backup, restore, delete,
+    undelete, purge or recover.
+    """
     state: _builtins.str
     """pending, running, succeeded, failed or superseded."""
     stage: _builtins.str

@@ -69,6 +69,8 @@ class Tenant(_message.Message):
     BACKUP_SCHEDULE_FIELD_NUMBER: _builtins.int
     ASLEEP_FIELD_NUMBER: _builtins.int
     SUSPENDED_FIELD_NUMBER: _builtins.int
+    DELETED_AT_FIELD_NUMBER: _builtins.int
+    RETAINED_UNTIL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     project: _builtins.str
@@ -109,6 +111,12 @@ class Tenant(_message.Message):
 
     @_builtins.property
     def backup_schedule(self) -> Global___BackupSchedule: ...
+    @_builtins.property
+    def deleted_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def retained_until(self) -> _timestamp_pb2.Timestamp:
+        """Until then a deleted tenant can be brought back. Unset once it is being erased."""
+
     def __init__(
         self,
         *,
@@ -134,10 +142,12 @@ class Tenant(_message.Message):
         backup_schedule: Global___BackupSchedule | None = ...,
         asleep: _builtins.bool = ...,
         suspended: _builtins.bool = ...,
+        deleted_at: _timestamp_pb2.Timestamp | None = ...,
+        retained_until: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deleted_at", b"deleted_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "asleep", b"asleep", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "suspended", b"suspended", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "asleep", b"asleep", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deleted_at", b"deleted_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "suspended", b"suspended", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
@@ -512,12 +522,15 @@ class ListTenantsRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     EXTERNAL_ID_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    DELETED_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
     project: _builtins.str
     phase: _builtins.str
     name: _builtins.str
     external_id: _builtins.str
+    deleted: _builtins.bool
+    """List the deleted tenants whose data is still there, in place of the others."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """A tenant must have all of these."""
@@ -532,10 +545,11 @@ class ListTenantsRequest(_message.Message):
         name: _builtins.str = ...,
         external_id: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        deleted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["external_id", b"external_id", "labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "phase", b"phase", "project", b"project"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "external_id", b"external_id", "labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "phase", b"phase", "project", b"project"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -636,7 +650,7 @@ class DeleteTenantRequest(_message.Message):
     etag: _builtins.str
     dry_run: _builtins.bool
     force: _builtins.bool
-    """Finish even if the datastore cannot be reached."""
+    """Wait for no backup, and erase even if the datastore cannot be reached."""
     def __init__(
         self,
         *,
@@ -672,6 +686,104 @@ class DeleteTenantResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteTenantResponse: _TypeAlias = DeleteTenantResponse  # noqa: Y015
+
+@_typing.final
+class UndeleteTenantRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    etag: _builtins.str
+    dry_run: _builtins.bool
+    name: _builtins.str
+    """Unless given, the one that it had."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "id", b"id", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndeleteTenantRequest: _TypeAlias = UndeleteTenantRequest  # noqa: Y015
+
+@_typing.final
+class UndeleteTenantResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tenant(self) -> Global___Tenant: ...
+    def __init__(
+        self,
+        *,
+        tenant: Global___Tenant | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndeleteTenantResponse: _TypeAlias = UndeleteTenantResponse  # noqa: Y015
+
+@_typing.final
+class PurgeTenantRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    etag: _builtins.str
+    dry_run: _builtins.bool
+    force: _builtins.bool
+    """Wait for no backup, and erase even if the datastore cannot be reached."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        force: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "force", b"force", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PurgeTenantRequest: _TypeAlias = PurgeTenantRequest  # noqa: Y015
+
+@_typing.final
+class PurgeTenantResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tenant(self) -> Global___Tenant: ...
+    def __init__(
+        self,
+        *,
+        tenant: Global___Tenant | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PurgeTenantResponse: _TypeAlias = PurgeTenantResponse  # noqa: Y015
 
 @_typing.final
 class GetTenantScaleRequest(_message.Message):

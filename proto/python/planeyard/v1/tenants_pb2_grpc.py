@@ -60,6 +60,16 @@ class TenantServiceStub:
                 request_serializer=planeyard_dot_v1_dot_tenants__pb2.DeleteTenantRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_tenants__pb2.DeleteTenantResponse.FromString,
                 _registered_method=True)
+        self.UndeleteTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/UndeleteTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantResponse.FromString,
+                _registered_method=True)
+        self.PurgeTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/PurgeTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.PurgeTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.PurgeTenantResponse.FromString,
+                _registered_method=True)
         self.GetTenantScale = channel.unary_unary(
                 '/planeyard.v1.TenantService/GetTenantScale',
                 request_serializer=planeyard_dot_v1_dot_tenants__pb2.GetTenantScaleRequest.SerializeToString,
@@ -136,6 +146,18 @@ class TenantServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndeleteTenant(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PurgeTenant(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,6 +244,16 @@ def add_TenantServiceServicer_to_server(servicer, server):
                     servicer.DeleteTenant,
                     request_deserializer=planeyard_dot_v1_dot_tenants__pb2.DeleteTenantRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_tenants__pb2.DeleteTenantResponse.SerializeToString,
+            ),
+            'UndeleteTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndeleteTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantResponse.SerializeToString,
+            ),
+            'PurgeTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.PurgeTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.PurgeTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.PurgeTenantResponse.SerializeToString,
             ),
             'GetTenantScale': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTenantScale,
@@ -405,6 +437,60 @@ class TenantService:
             '/planeyard.v1.TenantService/DeleteTenant',
             planeyard_dot_v1_dot_tenants__pb2.DeleteTenantRequest.SerializeToString,
             planeyard_dot_v1_dot_tenants__pb2.DeleteTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndeleteTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/UndeleteTenant',
+            planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.UndeleteTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PurgeTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/PurgeTenant',
+            planeyard_dot_v1_dot_tenants__pb2.PurgeTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.PurgeTenantResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,6 +38,8 @@ class TenantServiceStub:
     ListTenants: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.ListTenantsRequest, _tenants_pb2.ListTenantsResponse]
     UpdateTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.UpdateTenantRequest, _tenants_pb2.UpdateTenantResponse]
     DeleteTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.DeleteTenantRequest, _tenants_pb2.DeleteTenantResponse]
+    UndeleteTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.UndeleteTenantRequest, _tenants_pb2.UndeleteTenantResponse]
+    PurgeTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.PurgeTenantRequest, _tenants_pb2.PurgeTenantResponse]
     GetTenantScale: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.GetTenantScaleRequest, _tenants_pb2.GetTenantScaleResponse]
     ScaleTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.ScaleTenantRequest, _tenants_pb2.ScaleTenantResponse]
     SleepTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.SleepTenantRequest, _tenants_pb2.SleepTenantResponse]
@@ -58,6 +60,8 @@ class TenantServiceAsyncStub(TenantServiceStub):
     ListTenants: _aio.UnaryUnaryMultiCallable[_tenants_pb2.ListTenantsRequest, _tenants_pb2.ListTenantsResponse]  # type: ignore[assignment]
     UpdateTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.UpdateTenantRequest, _tenants_pb2.UpdateTenantResponse]  # type: ignore[assignment]
     DeleteTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.DeleteTenantRequest, _tenants_pb2.DeleteTenantResponse]  # type: ignore[assignment]
+    UndeleteTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.UndeleteTenantRequest, _tenants_pb2.UndeleteTenantResponse]  # type: ignore[assignment]
+    PurgeTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.PurgeTenantRequest, _tenants_pb2.PurgeTenantResponse]  # type: ignore[assignment]
     GetTenantScale: _aio.UnaryUnaryMultiCallable[_tenants_pb2.GetTenantScaleRequest, _tenants_pb2.GetTenantScaleResponse]  # type: ignore[assignment]
     ScaleTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.ScaleTenantRequest, _tenants_pb2.ScaleTenantResponse]  # type: ignore[assignment]
     SleepTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.SleepTenantRequest, _tenants_pb2.SleepTenantResponse]  # type: ignore[assignment]
@@ -105,6 +109,20 @@ class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tenants_pb2.DeleteTenantRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tenants_pb2.DeleteTenantResponse, _abc.Awaitable[_tenants_pb2.DeleteTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def UndeleteTenant(
+        self,
+        request: _tenants_pb2.UndeleteTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.UndeleteTenantResponse, _abc.Awaitable[_tenants_pb2.UndeleteTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def PurgeTenant(
+        self,
+        request: _tenants_pb2.PurgeTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.PurgeTenantResponse, _abc.Awaitable[_tenants_pb2.PurgeTenantResponse]]: ...
 
     @_abc_1.abstractmethod
     def GetTenantScale(

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18planeyard/v1/usage.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\x02\n\x0bUsageRecord\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12 \n\x13project_external_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\ttenant_id\x18\x04 \x01(\t\x12\x13\n\x0btenant_name\x18\x05 \x01(\t\x12\x1f\n\x12tenant_external_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x0f\n\x07\x64\x65leted\x18\x07 \x01(\x08\x12\x0c\n\x04plan\x18\x08 \x01(\t\x12\x15\n\rready_seconds\x18\t \x01(\x03\x12\x16\n\x0e\x61sleep_seconds\x18\n \x01(\x03\x12\x1b\n\x13unavailable_seconds\x18\x0b \x01(\x03\x42\x16\n\x14_project_external_idB\x15\n\x13_tenant_external_id\"\xb1\x01\n\x10ListUsageRequest\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"\xaa\x01\n\x11ListUsageResponse\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x05items\x18\x03 \x03(\x0b\x32\x19.planeyard.v1.UsageRecord\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\x8c\x01\n\x12\x45xportUsageRequest\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\"\"\n\x13\x45xportUsageResponse\x12\x0b\n\x03\x63sv\x18\x01 \x01(\t2\xb0\x01\n\x0cUsageService\x12L\n\tListUsage\x12\x1e.planeyard.v1.ListUsageRequest\x1a\x1f.planeyard.v1.ListUsageResponse\x12R\n\x0b\x45xportUsage\x12 .planeyard.v1.ExportUsageRequest\x1a!.planeyard.v1.ExportUsageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18planeyard/v1/usage.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe6\x03\n\x0bUsageRecord\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12 \n\x13project_external_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\ttenant_id\x18\x04 \x01(\t\x12\x13\n\x0btenant_name\x18\x05 \x01(\t\x12\x1f\n\x12tenant_external_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x0f\n\x07\x64\x65leted\x18\x07 \x01(\x08\x12\x0c\n\x04plan\x18\x08 \x01(\t\x12\x15\n\rready_seconds\x18\t \x01(\x03\x12\x16\n\x0e\x61sleep_seconds\x18\n \x01(\x03\x12\x1b\n\x13unavailable_seconds\x18\x0b \x01(\x03\x12\x19\n\x11suspended_seconds\x18\x0c \x01(\x03\x12\x18\n\x10starting_seconds\x18\r \x01(\x03\x12\x15\n\rfault_seconds\x18\x0e \x01(\x03\x12\x17\n\x0freplica_seconds\x18\x0f \x01(\x03\x12\x1c\n\x14storage_byte_seconds\x18\x10 \x01(\x03\x12\x1b\n\x13\x62\x61\x63kup_byte_seconds\x18\x11 \x01(\x03\x12\r\n\x05\x66inal\x18\x12 \x01(\x08\x42\x16\n\x14_project_external_idB\x15\n\x13_tenant_external_id\"\xb1\x01\n\x10ListUsageRequest\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"\xaa\x01\n\x11ListUsageResponse\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12(\n\x05items\x18\x03 \x03(\x0b\x32\x19.planeyard.v1.UsageRecord\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\x8c\x01\n\x12\x45xportUsageRequest\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03\x65nd\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\"\"\n\x13\x45xportUsageResponse\x12\x0b\n\x03\x63sv\x18\x01 \x01(\t2\xb0\x01\n\x0cUsageService\x12L\n\tListUsage\x12\x1e.planeyard.v1.ListUsageRequest\x1a\x1f.planeyard.v1.ListUsageResponse\x12R\n\x0b\x45xportUsage\x12 .planeyard.v1.ExportUsageRequest\x1a!.planeyard.v1.ExportUsageResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,15 +33,15 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.usage_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_USAGERECORD']._serialized_start=76
-  _globals['_USAGERECORD']._serialized_end=387
-  _globals['_LISTUSAGEREQUEST']._serialized_start=390
-  _globals['_LISTUSAGEREQUEST']._serialized_end=567
-  _globals['_LISTUSAGERESPONSE']._serialized_start=570
-  _globals['_LISTUSAGERESPONSE']._serialized_end=740
-  _globals['_EXPORTUSAGEREQUEST']._serialized_start=743
-  _globals['_EXPORTUSAGEREQUEST']._serialized_end=883
-  _globals['_EXPORTUSAGERESPONSE']._serialized_start=885
-  _globals['_EXPORTUSAGERESPONSE']._serialized_end=919
-  _globals['_USAGESERVICE']._serialized_start=922
-  _globals['_USAGESERVICE']._serialized_end=1098
+  _globals['_USAGERECORD']._serialized_end=562
+  _globals['_LISTUSAGEREQUEST']._serialized_start=565
+  _globals['_LISTUSAGEREQUEST']._serialized_end=742
+  _globals['_LISTUSAGERESPONSE']._serialized_start=745
+  _globals['_LISTUSAGERESPONSE']._serialized_end=915
+  _globals['_EXPORTUSAGEREQUEST']._serialized_start=918
+  _globals['_EXPORTUSAGEREQUEST']._serialized_end=1058
+  _globals['_EXPORTUSAGERESPONSE']._serialized_start=1060
+  _globals['_EXPORTUSAGERESPONSE']._serialized_end=1094
+  _globals['_USAGESERVICE']._serialized_start=1097
+  _globals['_USAGESERVICE']._serialized_end=1273
 # @@protoc_insertion_point(module_scope)

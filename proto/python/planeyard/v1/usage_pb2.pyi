@@ -34,6 +34,13 @@ class UsageRecord(_message.Message):
     READY_SECONDS_FIELD_NUMBER: _builtins.int
     ASLEEP_SECONDS_FIELD_NUMBER: _builtins.int
     UNAVAILABLE_SECONDS_FIELD_NUMBER: _builtins.int
+    SUSPENDED_SECONDS_FIELD_NUMBER: _builtins.int
+    STARTING_SECONDS_FIELD_NUMBER: _builtins.int
+    FAULT_SECONDS_FIELD_NUMBER: _builtins.int
+    REPLICA_SECONDS_FIELD_NUMBER: _builtins.int
+    STORAGE_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    BACKUP_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     project: _builtins.str
     project_external_id: _builtins.str
@@ -45,6 +52,16 @@ class UsageRecord(_message.Message):
     ready_seconds: _builtins.int
     asleep_seconds: _builtins.int
     unavailable_seconds: _builtins.int
+    suspended_seconds: _builtins.int
+    """A part of asleep_seconds."""
+    starting_seconds: _builtins.int
+    """Two parts of unavailable_seconds."""
+    fault_seconds: _builtins.int
+    replica_seconds: _builtins.int
+    storage_byte_seconds: _builtins.int
+    backup_byte_seconds: _builtins.int
+    final: _builtins.bool
+    """False while evidence for a part of the period is still to come."""
     def __init__(
         self,
         *,
@@ -59,10 +76,17 @@ class UsageRecord(_message.Message):
         ready_seconds: _builtins.int = ...,
         asleep_seconds: _builtins.int = ...,
         unavailable_seconds: _builtins.int = ...,
+        suspended_seconds: _builtins.int = ...,
+        starting_seconds: _builtins.int = ...,
+        fault_seconds: _builtins.int = ...,
+        replica_seconds: _builtins.int = ...,
+        storage_byte_seconds: _builtins.int = ...,
+        backup_byte_seconds: _builtins.int = ...,
+        final: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_project_external_id", b"_project_external_id", "_tenant_external_id", b"_tenant_external_id", "project_external_id", b"project_external_id", "tenant_external_id", b"tenant_external_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_project_external_id", b"_project_external_id", "_tenant_external_id", b"_tenant_external_id", "asleep_seconds", b"asleep_seconds", "deleted", b"deleted", "plan", b"plan", "project", b"project", "project_external_id", b"project_external_id", "project_id", b"project_id", "ready_seconds", b"ready_seconds", "tenant_external_id", b"tenant_external_id", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "unavailable_seconds", b"unavailable_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_project_external_id", b"_project_external_id", "_tenant_external_id", b"_tenant_external_id", "asleep_seconds", b"asleep_seconds", "backup_byte_seconds", b"backup_byte_seconds", "deleted", b"deleted", "fault_seconds", b"fault_seconds", "final", b"final", "plan", b"plan", "project", b"project", "project_external_id", b"project_external_id", "project_id", b"project_id", "ready_seconds", b"ready_seconds", "replica_seconds", b"replica_seconds", "starting_seconds", b"starting_seconds", "storage_byte_seconds", b"storage_byte_seconds", "suspended_seconds", b"suspended_seconds", "tenant_external_id", b"tenant_external_id", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "unavailable_seconds", b"unavailable_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__project_external_id: _TypeAlias = _typing.Literal["project_external_id"]  # noqa: Y015
     _WhichOneofArgType__project_external_id: _TypeAlias = _typing.Literal["_project_external_id", b"_project_external_id"]  # noqa: Y015
