@@ -93,7 +93,7 @@ def streaming_rpc(
         with _observing(context, method.__name__) as observed:
             async with (
                 _refusing(context, observed),
-                aclosing(method(servicer, await _accept(servicer, request, context))) as replies,
+                aclosing(method(servicer, await _accept(servicer, request, context, is_stream=True))) as replies,
             ):
                 async for reply in replies:
                     yield reply
@@ -101,9 +101,9 @@ def streaming_rpc(
     return handle
 
 
-async def _accept(servicer: Servicer, request: Request, context: Context) -> Call[Request]:
+async def _accept(servicer: Servicer, request: Request, context: Context, *, is_stream: bool = False) -> Call[Request]:
     metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
-    caller = await servicer.services.api_keys.authenticate(metadata.get("authorization"))
+    caller = await servicer.services.api_keys.authenticate(metadata.get("authorization"), is_stream=is_stream)
     refuse_unknown_fields(request)
     return Call(request, caller, to_document(request), metadata)
 

@@ -47,11 +47,13 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
     app.state.services = services
     app.add_middleware(RequireApiKey, api_keys=services.api_keys)
     answer_errors_with_problems(app)
+    # Routes are tried in turn, so those that are called most come first.
     for feature in (
         tenants,
+        operations,
+        events,
         upkeep,
         manifests,
-        operations,
         credentials,
         join_tokens,
         backups,
@@ -61,7 +63,6 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
         projects,
         api_keys,
         plans,
-        events,
         webhooks,
         usage,
         health,

@@ -3,6 +3,7 @@
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from planeyard_api.rest.conventions import EVENT_STREAM
 from planeyard_api.rest.problems import problem_response
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.services.api_keys import ApiKeyService
@@ -18,9 +19,10 @@ class RequireApiKey:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not _is_open(scope["path"]):
-            authorization = Headers(scope=scope).get("authorization")
+            headers = Headers(scope=scope)
+            is_stream = EVENT_STREAM in headers.get("accept", "")
             try:
-                scope["caller"] = await self._api_keys.authenticate(authorization)
+                scope["caller"] = await self._api_keys.authenticate(headers.get("authorization"), is_stream=is_stream)
             except PlaneyardError as error:
                 await problem_response(error)(scope, receive, send)
                 return

@@ -11,6 +11,7 @@ from planeyard_core.models.base import Model
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
 from planeyard_core.services import Services
 
+EVENT_STREAM = "text/event-stream"
 CHANGE_PROBLEMS = documented(404, 409, 412)
 
 _DryRun = Annotated[bool, Query(alias="dryRun", description="Run every check and store nothing.")]

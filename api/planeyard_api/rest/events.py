@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
 from planeyard_api.rest.conventions import (
+    EVENT_STREAM,
     Calling,
     Using,
     answer,
@@ -19,10 +20,8 @@ from planeyard_core.models.event import Cursor, EventPage, EventQuery
 
 router = api_router("/events", "Events")
 
-_STREAM = "text/event-stream"
 
-
-@router.get("", response_model=EventPage, responses={200: {"content": {_STREAM: {}}}} | documented(410))
+@router.get("", response_model=EventPage, responses={200: {"content": {EVENT_STREAM: {}}}} | documented(410))
 async def list_events(
     query: Annotated[EventQuery, Query()],
     caller: Calling,
@@ -31,12 +30,12 @@ async def list_events(
     last_id: Annotated[Cursor | None, Header(alias="Last-Event-ID", include_in_schema=False)] = None,
 ) -> Response:
     """Oldest first. With `Accept: text/event-stream` it is a live stream, which `Last-Event-ID` resumes."""
-    if _STREAM not in accept:
+    if EVENT_STREAM not in accept:
         return answer(await to_thread(services.events.list, caller, query))
     pages = services.events.follow(caller, query.model_copy(update={"cursor": last_id or query.cursor}))
     # Before the answer starts, so that a refusal has its own status.
     first = await anext(pages)
-    return StreamingResponse(_messages(first, pages), headers={"X-Accel-Buffering": "no"}, media_type=_STREAM)
+    return StreamingResponse(_messages(first, pages), headers={"X-Accel-Buffering": "no"}, media_type=EVENT_STREAM)
 
 
 async def _messages(page: EventPage, pages: AsyncGenerator[EventPage, None]) -> AsyncIterator[bytes]:

@@ -8,11 +8,11 @@ from uuid import UUID, uuid4
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import AlreadyExistsError, InvalidError, NotFoundError
+from planeyard_core.errors import AlreadyExistsError, InvalidError, NotFoundError, UnauthenticatedError
 from planeyard_core.models.api_key import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
 from planeyard_core.models.event import EventType
 from planeyard_core.models.requests import Caller, Role, WriteOptions
-from planeyard_core.services.authentication import authenticate, digest_of, state_of
+from planeyard_core.services.authentication import Admission, digest_of, state_of
 from planeyard_core.services.base import Service
 from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.paging import fetch_page
@@ -20,11 +20,22 @@ from planeyard_core.services.project_rows import chosen_project, no_such_project
 from planeyard_core.services.recording import record
 from planeyard_core.store.database import Database, take_turns, utc_now
 from planeyard_core.store.tables import ApiKeyRow, ProjectRow
+from planeyard_core.store.vault import Vault
 
 
 class ApiKeyService(Service):
-    async def authenticate(self, authorization: str | None) -> Caller:
-        return await authenticate(self._database, authorization)
+    def __init__(self, database: Database, vault: Vault) -> None:
+        super().__init__(database, vault)
+        self._admission = Admission(database, select(ApiKeyRow.digest, ApiKeyRow.id))
+
+    async def authenticate(self, authorization: str | None, *, is_stream: bool = False) -> Caller:
+        """Counts as one of the key's requests."""
+        scheme, _, key = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise UnauthenticatedError("ApiKeyMissing", "Send an API key as 'Authorization: Bearer <key>'.")
+        if (caller := await self._admission.admit(key.strip(), is_stream=is_stream)) is None:
+            raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
+        return caller
 
     def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from sqlalchemy.orm import Session
 
@@ -40,7 +40,8 @@ class DataStoreService(Service):
         store = await asyncio.to_thread(self._read, caller, id_or_name)
         if _is_checked(store) or not query.wait:
             return store
-        return await self._changes.wait(store.id, query.wait, lambda: self._read(caller, str(store.id)), _is_checked)
+        read = partial(asyncio.to_thread, self._read, caller, str(store.id))
+        return await self._changes.wait(store.id, query.wait, read, _is_checked)
 
     def list(self, caller: Caller, query: PageQuery) -> DataStorePage:
         with self._acting(caller, Role.ADMIN) as session:
@@ -59,7 +60,7 @@ class DataStoreService(Service):
             return rows.datastore_view(session, row)
 
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> DataStore:
-        """Forgets the store. Nothing on its server is touched."""
+        """Nothing on its server is touched now. The kept data of deleted tenants is still erased at its time."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
             if row.tenants:

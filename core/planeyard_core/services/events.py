@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from uuid import UUID
 
 from sqlalchemy import Select, select
@@ -23,9 +23,11 @@ from planeyard_core.models.event import (
 from planeyard_core.models.requests import Caller, Role
 from planeyard_core.services.authentication import require_still_valid
 from planeyard_core.services.base import Service, in_scope
+from planeyard_core.services.event_news import News, Reader, look_for_news
 from planeyard_core.services.paging import fetch_page
 from planeyard_core.services.project_rows import last_called
 from planeyard_core.services.recording import event_view
+from planeyard_core.store.batches import Batches
 from planeyard_core.store.database import Database
 from planeyard_core.store.event_log import number_events, require_in_log
 from planeyard_core.store.tables import EventRow
@@ -34,15 +36,17 @@ from planeyard_core.store.vault import Vault
 MAX_STREAMS = 10
 
 _LOOK_SECONDS = 0.2
-# Also how long a stream outlives its key.
 _HEARTBEAT_SECONDS = 5
+# Streams read in turns, and so leave the other threads and connections to callers who are waiting for an answer.
+_STREAM_READS_AT_ONCE = 2
 
 
 class EventService(Service):
     def __init__(self, database: Database, vault: Vault) -> None:
         super().__init__(database, vault)
         self._streams: Counter[UUID] = Counter()
-        self._known_head, self._known_at = 0, 0.0
+        self._reading = asyncio.Semaphore(_STREAM_READS_AT_ONCE)
+        self._first_looks, self._looks = Batches(self._look), Batches(self._look, _LOOK_SECONDS)
 
     def list(self, caller: Caller, query: EventQuery) -> EventPage:
         head = self._head()
@@ -74,22 +78,37 @@ class EventService(Service):
         query = EventQuery.parse(filters.document() | {"pageSize": 200})
         self._streams[caller.key_id] += 1
         try:
+            page = await self._next_page(caller, query, self._first_looks)
             while True:
-                yield (page := await asyncio.to_thread(self.list, caller, query))
-                query = query.model_copy(update={"cursor": page.next_cursor})
-                if not page.has_more:
-                    await self._wait_past(int(page.next_cursor))
+                yield page
+                heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+                while True:
+                    query = query.model_copy(update={"cursor": page.next_cursor})
+                    page = await (
+                        self._read(caller, query) if page.has_more else self._next_page(caller, query, self._looks)
+                    )
+                    if page.items or time.monotonic() >= heartbeat:
+                        break
         finally:
             self._streams -= Counter([caller.key_id])
 
-    async def _wait_past(self, position: int) -> None:
-        """All the streams of a process share one look at the log."""
-        deadline = time.monotonic() + _HEARTBEAT_SECONDS
-        while self._known_head <= position and time.monotonic() < deadline:
-            await asyncio.sleep(_LOOK_SECONDS)
-            if time.monotonic() - self._known_at >= _LOOK_SECONDS:
-                self._known_at = time.monotonic()
-                self._known_head = await asyncio.to_thread(self._head)
+    async def _next_page(self, caller: Caller, query: EventQuery, looks: Batches[Reader, News]) -> EventPage:
+        cursor = None if query.cursor == NOW else int(query.cursor or 0)
+        news = await looks.join(Reader(caller.key_id, cursor))
+        if news.is_nothing_to(caller, cursor):
+            return EventPage(items=[], next_cursor=str(news.head), has_more=False)
+        return await self._read(caller, query)
+
+    async def _read(self, caller: Caller, query: EventQuery) -> EventPage:
+        async with self._reading:
+            return await asyncio.to_thread(self.list, caller, query)
+
+    async def _look(self, readers: Sequence[Reader]) -> News:
+        def look() -> News:
+            with self._database.transaction() as session:
+                return look_for_news(session, readers)
+
+        return await asyncio.to_thread(look)
 
     def _head(self) -> int:
         with self._database.transaction() as session:

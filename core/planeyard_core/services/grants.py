@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Set
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Generic, TypeVar
 from uuid import UUID, uuid4
 
@@ -66,7 +67,8 @@ class Grants(Service, Generic[Row]):
         issued = await asyncio.to_thread(record)
         if options.dry_run:
             return issued
-        row = await self._changes.wait(tenant_id, _BIND_SECONDS, lambda: self._read(tenant_id, issued.id), _was_served)
+        read = partial(asyncio.to_thread, self._read, tenant_id, issued.id)
+        row = await self._changes.wait(tenant_id, _BIND_SECONDS, read, _was_served)
         if _was_served(row) or await asyncio.to_thread(self._bound_or_abandoned, caller, row, options):
             return issued
         raise UnavailableError(
@@ -90,9 +92,8 @@ class Grants(Service, Generic[Row]):
         row, asleep = await asyncio.to_thread(self._mark_revoked, caller, tenant_id, grant_id, options)
         if asleep or options.dry_run:
             return row
-        return await self._changes.wait(
-            tenant_id, _REVOKE_SECONDS, lambda: self._read(tenant_id, grant_id), lambda row: bool(row.unbound_at)
-        )
+        read = partial(asyncio.to_thread, self._read, tenant_id, grant_id)
+        return await self._changes.wait(tenant_id, _REVOKE_SECONDS, read, lambda row: bool(row.unbound_at))
 
     def _add(
         self,

@@ -1,10 +1,12 @@
 """Operations: each generation of a tenant has one, which ends when that generation has taken effect."""
 
-import asyncio
+from collections import namedtuple
+from collections.abc import Sequence
 from functools import partial
+from typing import cast
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
@@ -17,12 +19,13 @@ from planeyard_core.models.operation import (
     OperationState,
     WaitQuery,
 )
-from planeyard_core.models.requests import Caller, Role
-from planeyard_core.services.base import Service, in_scope
+from planeyard_core.models.requests import Caller
+from planeyard_core.services.base import Service
 from planeyard_core.services.recording import record_about
 from planeyard_core.store import work
+from planeyard_core.store.batches import Batches
 from planeyard_core.store.changes import ChangeFeed, announce_change
-from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.database import Database, HotStatement, utc_now
 from planeyard_core.store.tables import OperationRow, TenantRow
 from planeyard_core.store.vault import Vault
 
@@ -33,24 +36,37 @@ _ENDINGS = {
 }
 
 
+OperationColumns = namedtuple("OperationColumns", OperationRow.__table__.columns.keys())  # type: ignore[misc]
+_BY_IDS = HotStatement(
+    select(TenantRow.project_id, *OperationRow.__table__.columns)
+    .join_from(OperationRow, TenantRow)
+    .where(OperationRow.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+)
+
+
 class OperationService(Service):
     def __init__(self, database: Database, vault: Vault, changes: ChangeFeed) -> None:
         super().__init__(database, vault)
         self._changes = changes
+        self._reads = Batches(self._fetch)
 
     async def get(self, caller: Caller, operation_id: UUID, query: WaitQuery) -> Operation:
-        operation = await asyncio.to_thread(read := partial(self._read, caller, operation_id))
+        operation = await (read := partial(self._read, caller, operation_id))()
         if operation.state.ended or not query.wait:
             return operation
         return await self._changes.wait(operation.tenant_id, query.wait, read, lambda found: found.state.ended)
 
-    def _read(self, caller: Caller, operation_id: UUID) -> Operation:
-        with self._acting(caller, Role.VIEWER) as session:
-            rows = select(OperationRow).filter_by(id=operation_id).join(TenantRow)
-            row = session.scalar(rows.where(in_scope(session, TenantRow.project_id)))
-        if row is None:
+    async def _read(self, caller: Caller, operation_id: UUID) -> Operation:
+        project_id, row = (await self._reads.join(operation_id)).get(operation_id, (None, None))
+        if row is None or not (caller.is_admin or project_id == caller.project_id):
             raise NotFoundError("OperationNotFound", f"There is no operation with id {operation_id}.")
         return operation_view(row, for_member=not caller.is_admin)
+
+    async def _fetch(self, ids: list[UUID]) -> dict[UUID, tuple[UUID, OperationRow]]:
+        """Each with its project. Any number of long polls costs one statement at a time, and no thread."""
+        found = await self._database.fetch(_BY_IDS, ids=ids)
+        rows = [(project_id, cast(OperationRow, OperationColumns(*columns))) for project_id, *columns in found]
+        return {row.id: (project_id, row) for project_id, row in rows}
 
 
 def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
@@ -81,6 +97,11 @@ def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, 
     data = operation_view(operation, for_member=False).model_dump(include={"kind", "error", "warnings"})
     record_about(session, tenant, _ENDINGS[state], data, operation.id)
     announce_change(session, tenant.id)
+
+
+def add_warnings(session: Session, tenant: TenantRow, warnings: Sequence[str]) -> None:
+    operation = newest_operation(session, tenant)
+    operation.warnings = list(dict.fromkeys([*operation.warnings, *warnings]))
 
 
 def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:

@@ -3,26 +3,27 @@
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.errors import UnauthenticatedError
 from planeyard_core.models.requests import Caller
-from planeyard_core.services.authentication import admission, admit, digest_of
+from planeyard_core.services.authentication import Admission, digest_of
 from planeyard_core.services.base import Service
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import ApiKeyRow, SessionRow
+from planeyard_core.store.database import Database, utc_now
+from planeyard_core.store.tables import SessionRow
+from planeyard_core.store.vault import Vault
 
 LIFETIME = timedelta(days=7)
 MAX_PER_KEY = 100
 
-_OPEN = select(SessionRow.api_key_id).where(
-    SessionRow.digest == bindparam("secret"), SessionRow.expires_at > func.now()
-)
-_BY_SESSION = admission(ApiKeyRow.id == _OPEN.scalar_subquery())
-
 
 class SessionService(Service):
+    def __init__(self, database: Database, vault: Vault) -> None:
+        super().__init__(database, vault)
+        sessions = select(SessionRow.digest, SessionRow.api_key_id).where(SessionRow.expires_at > func.now())
+        self._admission = Admission(database, sessions)
+
     def open(self, caller: Caller) -> str:
         """Returns the session's token, which is stored as a digest."""
         key_id, token = caller.key_id, secrets.token_urlsafe(32)
@@ -34,7 +35,7 @@ class SessionService(Service):
 
     async def resume(self, token: str) -> Caller:
         """Counts as one of the key's requests."""
-        if (caller := await admit(self._database, _BY_SESSION, token)) is None:
+        if (caller := await self._admission.admit(token)) is None:
             raise UnauthenticatedError("SignedOut", "You are not signed in.")
         return caller
 

@@ -13,8 +13,17 @@ from planeyard_core.models.files import Files
 from planeyard_core.models.member_messages import for_members
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.tenant import Tenant, TenantStatus
-from planeyard_core.services.operations import operation_view
-from planeyard_core.services.tenant_rows import etag_of, own_files, pod_security_of, quota_of, schedule_of, spec_of
+from planeyard_core.services.operations import OperationColumns, operation_view
+from planeyard_core.services.tenant_rows import (
+    IS_KEPT,
+    IS_LISTED,
+    etag_of,
+    own_files,
+    pod_security_of,
+    quota_of,
+    schedule_of,
+    spec_of,
+)
 from planeyard_core.store.tables import ClusterRow, DataStoreRow, OperationRow, PlanRow, ProjectRow, TenantRow
 from planeyard_core.store.vault import Vault
 
@@ -32,12 +41,12 @@ _SHOWN = """
     admitted_at spec plan_spec defaults sealed_files pod_security plan_pod_security storage_quota plan_storage_quota
     backup_schedule plan_backup_schedule asleep suspension phase endpoint running_version replicas ready_replicas nodes
     ready_nodes namespace resource_name storage_bytes storage_measured_at served_node_ports certificates conditions
+    deleted_at retained_until
 """
 _TenantColumns = namedtuple("_TenantColumns", _SHOWN)  # type: ignore[misc]
-_OperationColumns = namedtuple("_OperationColumns", OperationRow.__table__.columns.keys())  # type: ignore[misc]
 _NAMED = (ProjectRow, PlanRow, ClusterRow, DataStoreRow)
 
-LIVING_TENANTS = (
+_TENANTS = (
     select(
         *(getattr(TenantRow, name) for name in _SHOWN.split()),
         *(row.name for row in _NAMED),
@@ -48,15 +57,15 @@ LIVING_TENANTS = (
     .join(TenantRow.cluster)
     .join(TenantRow.datastore)
     .join(OperationRow, (OperationRow.tenant_id == TenantRow.id) & (OperationRow.generation == TenantRow.generation))
-    .where(TenantRow.deleted_at.is_(None))
 )
+LISTED_TENANTS, DELETED_TENANTS = _TENANTS.where(IS_LISTED), _TENANTS.where(IS_KEPT)
 
 
 def view_of_columns(found: Sequence[Any], vault: Vault, *, for_member: bool) -> Tenant:
-    """For a result of `LIVING_TENANTS`."""
+    """For a result of `LISTED_TENANTS` or `DELETED_TENANTS`."""
     names_at = len(_TenantColumns._fields)
     operation_at = names_at + len(_NAMED)
-    row, operation = _TenantColumns(*found[:names_at]), _OperationColumns(*found[operation_at:])
+    row, operation = _TenantColumns(*found[:names_at]), OperationColumns(*found[operation_at:])
     names = _Names(*found[names_at:operation_at])
     return _view(cast(TenantRow, row), names, vault, cast(OperationRow, operation), for_member)
 
@@ -98,6 +107,8 @@ def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow |
         etag=etag_of(row),
         created_at=row.created_at,
         updated_at=row.updated_at,
+        deleted_at=row.deleted_at,
+        retained_until=row.retained_until,
         spec=TenantControlPlaneSpec.parse(row.spec) if row.spec else _NO_SPEC,
         effective_spec=spec_of(row),
         files=own_files(row, vault).view() if row.sealed_files else _NO_FILES,

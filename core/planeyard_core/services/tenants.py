@@ -5,15 +5,12 @@ from uuid import UUID
 
 from sqlalchemy import bindparam
 
-from planeyard_core.errors import InvalidError, WrongStateError
-from planeyard_core.models.event import EventType
+from planeyard_core.errors import InvalidError
 from planeyard_core.models.files import spell_out_removals
 from planeyard_core.models.operation import OperationKind
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.spec.switches import patched
 from planeyard_core.models.tenant import (
-    DeleteOptions,
-    Phase,
     Scale,
     Tenant,
     TenantCreate,
@@ -28,16 +25,14 @@ from planeyard_core.services.idempotency import Replays
 from planeyard_core.services.limits import allowance_of, require_provider
 from planeyard_core.services.paging import page_token, position_after
 from planeyard_core.services.project_rows import last_called
-from planeyard_core.services.recording import record_about
 from planeyard_core.services.refreshing import next_plan
 from planeyard_core.services.tenant_rows import lock_for_change, no_such_tenant
-from planeyard_core.services.tenant_views import LIVING_TENANTS, view_of_columns
-from planeyard_core.services.tenant_writer import TenantWriter, queue, require_editable, touch
-from planeyard_core.store import work
+from planeyard_core.services.tenant_views import DELETED_TENANTS, LISTED_TENANTS, view_of_columns
+from planeyard_core.services.tenant_writer import TenantWriter, require_editable
 from planeyard_core.store.database import HotStatement
 from planeyard_core.store.tables import TenantRow
 
-_BY_ID = LIVING_TENANTS.where(TenantRow.id == bindparam("tenant"))
+_BY_ID = LISTED_TENANTS.where(TenantRow.id == bindparam("tenant"))
 _ONE, _ONE_OF_PROJECT = HotStatement(_BY_ID), HotStatement(_BY_ID.where(TenantRow.project_id == bindparam("project")))
 
 
@@ -54,9 +49,9 @@ class TenantService(Service):
     async def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
         reading = _ONE if caller.is_admin else _ONE_OF_PROJECT
         found = await self._database.fetch(reading, tenant=tenant_id, project=caller.project_id)
-        if found is None:
+        if not found:
             raise no_such_tenant(tenant_id)
-        return view_of_columns(found, self._vault, for_member=not caller.is_admin)
+        return view_of_columns(found[0], self._vault, for_member=not caller.is_admin)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
         filters = [TenantRow.position > position_after(query, "tenants")]
@@ -71,7 +66,9 @@ class TenantService(Service):
         if query.labels:
             filters.append(TenantRow.labels.contains(query.labels))
         with self._acting(caller, Role.VIEWER) as session:
-            rows = LIVING_TENANTS.where(in_scope(session, TenantRow.project_id), *filters)
+            rows = (DELETED_TENANTS if query.deleted else LISTED_TENANTS).where(
+                in_scope(session, TenantRow.project_id), *filters
+            )
             found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
@@ -118,23 +115,3 @@ class TenantService(Service):
             require_editable(row)
             writer.scale(row, scale.replicas)
             return writer.view(row, dry_run=options.dry_run)
-
-    def delete(self, caller: Caller, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
-        """For a resource that was deleted with kubectl, this ends the time for which its data is kept."""
-        with self._acting(caller, Role.MEMBER, options) as session:
-            row = lock_for_change(session, tenant_id, options)
-            if how.force:
-                caller.require(Role.ADMIN, "A forced deletion")
-            if row.deletion_protection:
-                message = "The tenant is protected. Set deletionProtection to false, then delete it."
-                raise WrongStateError("DeletionProtected", message)
-            if row.phase != Phase.DELETING:
-                require_editable(row)
-                touch(row)
-                queue(session, row, OperationKind.DELETE)
-            hastened = {"retention": row.retained_until is not None, "force": how.force and not row.force_deletion}
-            if fields := [name for name, changes in hastened.items() if changes]:
-                record_about(session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
-            row.retained_until, row.force_deletion = None, row.force_deletion or how.force
-            work.mark_due(session, [row.id])
-            return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)

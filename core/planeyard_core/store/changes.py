@@ -1,7 +1,7 @@
 """Lets a request wait for a worker's result without holding a thread or a connection."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 from uuid import UUID
@@ -44,7 +44,9 @@ class ChangeFeed:
                 log.warning("not listening for changes", cause=str(error))
                 await asyncio.sleep(1)
 
-    async def wait(self, tenant_id: UUID, seconds: float, read: Callable[[], T], done: Callable[[T], bool]) -> T:
+    async def wait(
+        self, tenant_id: UUID, seconds: float, read: Callable[[], Awaitable[T]], done: Callable[[T], bool]
+    ) -> T:
         """The first value that is `done`, or the last one read when the time is up."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
@@ -54,7 +56,7 @@ class ChangeFeed:
         try:
             while True:
                 changed.clear()
-                value = await asyncio.to_thread(read)
+                value = await read()
                 if done(value) or clock() >= deadline:
                     return value
                 with suppress(TimeoutError):

@@ -83,19 +83,19 @@ class Database:
             if not dry_run:
                 session.commit()
 
-    async def fetch(self, statement: "HotStatement", **parameters: object) -> tuple[Any, ...] | None:
-        """Its first row. On the event loop, since a thread and a transaction would cost more than the query."""
+    async def fetch(self, statement: "HotStatement", **parameters: object) -> list[tuple[Any, ...]]:
+        """On the event loop, since a thread and a transaction would cost more than the query."""
         with _reporting_outages(psycopg.OperationalError, TimeoutError):
             async with asyncio.timeout(_FETCH_SECONDS), self._fetching:
                 connection = await self._idle_or_new()
                 try:
                     cursor = await connection.execute(statement.text, parameters, prepare=True)
-                    row = await cursor.fetchone()
+                    rows = await cursor.fetchall()
                 except BaseException:
                     connection.pgconn.finish()
                     raise
                 self._idle.append(connection)
-                return row
+                return rows
 
     async def _idle_or_new(self) -> psycopg.AsyncConnection:
         while self._idle:
