@@ -3,6 +3,7 @@
 import os
 
 from planeyard_sandbox.control import PYTHON
+from planeyard_sandbox.distribution import TENANT_ETCD
 from planeyard_sandbox.layout import NOBODY, NODE_NAME, NODE_ROOT, Sandbox
 from planeyard_sandbox.node_config import CONFIG, PKI
 from planeyard_sandbox.programs import Programs
@@ -77,7 +78,7 @@ def tenant_etcd(sandbox: Sandbox, name: str, port: int, peer_port: int) -> list[
         "cert-file": PKI / "etcd-server.crt",
         "key-file": PKI / "etcd-server.key",
     }
-    return _etcd(name, f"https://{sandbox.addresses.node}:{port}", peer_port, flags)
+    return [TENANT_ETCD, *_etcd(name, f"https://{sandbox.addresses.node}:{port}", peer_port, flags)[1:]]
 
 
 def _cluster(sandbox: Sandbox) -> dict[str, list[str]]:

@@ -1,7 +1,9 @@
 """The programs that conda-forge lacks. They are unpacked from the distribution's packages, not installed:
 installing containerd would start a service on the host."""
 
+import math
 import platform
+import re
 import shlex
 import shutil
 import tempfile
@@ -12,9 +14,16 @@ from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 
 # Debian 12's versions. Another distribution gets the ones that it has.
-PINS = {"containerd": "1.6.20*", "iptables": "1.8.9*", "iproute2": "6.1.0*", "busybox-static": "1:1.35.0*"}
+PINS = {
+    "containerd": "1.6.20*",
+    "iptables": "1.8.9*",
+    "iproute2": "6.1.0*",
+    "busybox-static": "1:1.35.0*",
+    "etcd-server": "3.4.23*",
+}
 
 _PROGRAMS = ("containerd", "containerd-shim-runc-v2", "ctr", "ip")
+TENANT_ETCD = "tenant-etcd"
 IPTABLES = [f"{family}{suffix}" for family in ("iptables", "ip6tables") for suffix in ("", "-save", "-restore")]
 
 
@@ -38,7 +47,21 @@ def unpack(target: Path) -> None:
     for name, command in commands.items():
         (launchers / name).write_text(f'#!/bin/sh\nexec env {shlex.join(map(str, variables + command))} "$@"\n')
         (launchers / name).chmod(0o755)
+    _link_etcd(launchers / TENANT_ETCD, shutil.which("etcd", path=search))
     (launchers / "busybox").symlink_to(str(found["busybox"]))
+
+
+def _link_etcd(link: Path, found: str | None) -> None:
+    """conda-forge's etcd, 3.4.16, fails a tenant's requests whenever another tenant's login is made.
+
+    The distribution's takes its place if it is free of that, and can open the files of 3.4.
+    """
+    version = re.search(r"3\.(\d+)\.(\d+)", attempt(found, "--version").stdout) if found else None
+    if found and version and int(version[2]) >= {"4": 20, "5": 2}.get(version[1], math.inf):
+        link.symlink_to(found)
+    else:
+        link.write_text('#!/bin/sh\nexec etcd "$@"\n')
+        link.chmod(0o755)
 
 
 def unpack_with_apt(root: Path, pins: Mapping[str, str]) -> None:

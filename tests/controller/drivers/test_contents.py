@@ -1,7 +1,10 @@
 """Reading and loading a tenant's objects, against each real server."""
 
 import os
+import secrets
 import time
+from contextlib import closing
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
@@ -10,9 +13,12 @@ from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.store.database import utc_now
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_sandbox.stores.postgresql import Postgresql
+from planeyard_worker.datastores import etcd_api_pb2 as pb
 from planeyard_worker.datastores.contents import ALWAYS_THERE, Record
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.etcd_connection import Connection
 from planeyard_worker.datastores.etcd_keys import MAX_ADDED_REVISIONS
 from planeyard_worker.datastores.pool import DataStorePool
 from tests.support.marks import further
@@ -44,6 +50,22 @@ class Place:
             run(*self.store.etcdctl(), "put", f"/{self.storage.name}/{key}", value, env={})
         else:
             query(self.store, f"{ROW} ('/registry/{key}', 0, 0, 1, 1, 0, '{value}')", self.storage.name)
+
+    def is_writable(self):
+        """With the tenant's own login."""
+        name = self.storage.name
+        try:
+            if isinstance(self.store, Etcd):
+                access = access_to(self.store.spec())
+                with closing(Connection(access.endpoints, access.ca_bundle, self.storage.certificate)) as etcd:
+                    etcd.call("KV/DeleteRange", pb.KeyRange(key=f"/{name}/none".encode()))
+            else:
+                patience = () if isinstance(self.store, Postgresql) else (5,)
+                with closing(self.driver._as_tenant(self.storage, *patience)) as connection:
+                    connection.run(f"{ROW} ('/registry/new', 1, 0, 0, 0, 0, '')")
+        except DataStoreError as error:
+            return "denied" not in str(error)
+        return True
 
 
 @pytest.fixture
@@ -99,9 +121,39 @@ def test_empty_storage_is_never_taken_for_a_tenant_with_no_objects(place):
 
 @pytest.mark.parametrize("place", ["etcd"], indirect=True)
 def test_etcds_revision_is_raised_only_a_short_way(place):
-    start = place.driver.status().header.revision
+    start = place.driver.space.status().header.revision
 
     assert place.driver.raise_revision(start + 100, hold)
     assert not place.driver.raise_revision(start + 2 * MAX_ADDED_REVISIONS, hold)
 
-    assert start + 100 <= place.driver.status().header.revision < start + MAX_ADDED_REVISIONS
+    assert start + 100 <= place.driver.space.status().header.revision < start + MAX_ADDED_REVISIONS
+
+
+@pytest.mark.parametrize("place", ["etcd", *SQL], indirect=True)
+def test_a_login_that_is_held_back_reads_and_does_not_write_whatever_a_pass_does(place):
+    driver, storage = place.driver, place.storage
+    place.load([Record(ALWAYS_THERE, b"")])
+
+    for writable in (False, True):
+        driver.set_writable(storage, hold, writable=writable)
+        driver.provision(replace(storage, provisioned=True), hold)
+        driver.verify(storage, hold)
+        assert place.is_writable() == writable
+
+
+@pytest.mark.parametrize("place", SQL, indirect=True)
+def test_compacting_a_table_keeps_each_newest_version_and_gives_the_room_back(place):
+    place.load([Record(ALWAYS_THERE, b""), Record(b"gone", b"1")])
+    for number in range(24):
+        value = f"{number:02}{secrets.token_hex(250_000)}"
+        query(place.store, f"{ROW} ('/registry/large', 0, 0, 1, {number + 100}, 0, '{value}')", place.storage.name)
+    query(place.store, f"{ROW} ('/registry/gone', 0, 1, 1, 1, 0, '')", place.storage.name)
+    place.overwrite("last", "1")
+    size = place.driver.sizes(hold)[place.storage.name]
+
+    place.driver.compact(place.storage, hold)
+
+    with place.snapshot() as snapshot:
+        kept = {record.key: record.value[:2] for record in snapshot.records}
+    assert kept == {ALWAYS_THERE: b"", b"large": b"23", b"last": b"1"}
+    assert place.driver.sizes(hold)[place.storage.name] < size - 6_000_000

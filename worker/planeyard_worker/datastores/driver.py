@@ -1,14 +1,16 @@
 """What every kind of datastore does for a tenant."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar, runtime_checkable
 
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.render.blueprint import Blueprint
 
+T = TypeVar("T")
 # Called before each outside call; it raises if the lease is lost.
 Hold = Callable[[], None]
 
@@ -32,8 +34,8 @@ class TenantStorage:
 class StoreDriver(Protocol):
     """Safe to share between threads. Every step can be repeated, and raises DataStoreError within seconds."""
 
-    def check(self, hold: Hold) -> None:
-        """That the server answers, and that our login can do the rest."""
+    def check(self, hold: Hold) -> str | None:
+        """That the server answers, and that our login can do the rest. Returns what is wrong with its version."""
 
     def occupied(self, storage: TenantStorage, hold: Hold) -> list[str]:
         """What the server has under the tenant's names, in words."""
@@ -49,3 +51,23 @@ class StoreDriver(Protocol):
 
     def erase(self, storage: TenantStorage, hold: Hold) -> None:
         """The login goes first, so that nothing can write behind the erasure."""
+
+
+@runtime_checkable
+class SharedDriver(StoreDriver, Protocol):
+    """A store whose tenants share its room, so that one of them can fill it for all."""
+
+    def writers(self, hold: Hold) -> dict[str, int]:
+        """Watches for a second at most. Returns how many bytes were written meanwhile, by the name of the storage."""
+
+    def set_writable(self, storage: TenantStorage, hold: Hold, *, writable: bool) -> None:
+        """Changes the rights of the tenant's login, which its admin cannot undo. It writes only if they differ."""
+
+
+def while_holding(hold: Hold, step: Callable[[], T]) -> T:
+    """For one call that can outlast a lease."""
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(step)
+        while wait([job], timeout=1).not_done:
+            hold()
+    return job.result()

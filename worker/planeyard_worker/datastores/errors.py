@@ -1,6 +1,10 @@
 from planeyard_core.models.base import clip
+from planeyard_core.store.tables import DataStoreRow
 
 STORAGE_MISSING = "StorageMissing"
+FULL, READ_ONLY = "DataStoreFull", "DataStoreReadOnly"
+# Any other fault may be the workers' alone, such as a wrong admin password. These two are certainly the tenants' too.
+WRITES_REFUSED = (FULL, READ_ONLY)
 
 
 class DataStoreError(Exception):
@@ -9,6 +13,19 @@ class DataStoreError(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+def require_up(store: DataStoreRow, *, writing: bool = True) -> None:
+    """One check finds an outage for all of a store's tenants, so that they do not each wait for a timeout.
+
+    A store that is full can still be read, and erased from, which is the way to make room.
+    """
+    if store.fault_reason and (writing or store.fault_reason != FULL):
+        raise DataStoreError(store.fault_reason, store.fault_message or "")
+
+
+def read_only(server: str, cause: str) -> DataStoreError:
+    return DataStoreError(READ_ONLY, f"{server} takes no writes: {cause}.")
 
 
 def unreachable(server: str) -> DataStoreError:

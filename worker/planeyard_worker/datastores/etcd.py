@@ -1,5 +1,6 @@
 """A tenant on a shared etcd: a key prefix, a role confined to it, and a user that its certificate names."""
 
+import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 
@@ -14,29 +15,54 @@ from planeyard_worker.datastores.contents import Record, Snapshot
 from planeyard_worker.datastores.driver import Hold, TenantStorage
 from planeyard_worker.datastores.etcd_connection import LONG_CALL_SECONDS, SERVER, Connection
 from planeyard_worker.datastores.etcd_keys import key_range
+from planeyard_worker.datastores.etcd_space import EtcdSpace, is_full
+
+_FULL = "etcd is over its quota, and takes no writes. If this lasts, purge or move a tenant, or raise the quota."
+
+
+def version_warning(version: str) -> str | None:
+    numbers = tuple(map(int, re.findall("[0-9]+", version)[:3]))
+    if numbers >= (3, 5, 2) or (3, 4, 20) <= numbers < (3, 5):
+        return None
+    return (
+        f"etcd {version} fails other tenants' requests whenever a tenant is made, held back or erased. "
+        "Upgrade it to 3.4.20, 3.5.2 or later."
+    )
+
+
+def _permission(name: str, *, writable: bool) -> pb.Permission:
+    key, range_end = key_range(name)
+    return pb.Permission(type=pb.Permission.READWRITE if writable else pb.Permission.READ, key=key, range_end=range_end)
 
 
 class EtcdStore:
     def __init__(self, access: StoreAccess) -> None:
         self._access = access
         self._admin = Connection(access.endpoints, access.ca_bundle, access.admin)
+        self.space = EtcdSpace(access, self._admin)
 
-    def check(self, hold: Hold) -> None:
+    def check(self, hold: Hold) -> str | None:
         hold()
-        if alarms := self.status().errors:
-            raise errors.refused(SERVER, f"it reports {'; '.join(alarms)}")
+        if is_full(status := self.space.status()):
+            raise errors.DataStoreError(errors.FULL, _FULL)
+        if status.errors:
+            raise errors.refused(SERVER, f"it reports {'; '.join(status.errors)}")
         hold()
         self._admin.call("Auth/RoleGet", pb.Named(name="root"), unless="not found")
         hold()
         assert self._access.issuer is not None
         self._require_confined(issue(self._access.issuer, Subject("planeyard.nobody"), utc_now()))
+        return version_warning(status.version)
 
-    def status(self) -> pb.Status:
-        return pb.Status.FromString(self._admin.call("Maintenance/Status", pb.Named()) or b"")
+    def writers(self, hold: Hold) -> dict[str, int]:
+        hold()
+        return self.space.writers()
 
-    def compact(self, revision: int) -> None:
-        """Covers the whole store, which is why no tenant may do it."""
-        self._admin.call("KV/Compact", pb.Compaction(revision=revision), unless="required revision")
+    def set_writable(self, storage: TenantStorage, hold: Hold, *, writable: bool) -> None:
+        wanted = _permission(storage.name, writable=writable)
+        role = self._auth(hold, "RoleGet", pb.Named(name=storage.name), "not found")
+        if role is not None and wanted not in pb.Role.FromString(role).permissions:
+            self._auth(hold, "RoleGrantPermission", pb.RolePermission(name=storage.name, permission=wanted))
 
     def occupied(self, storage: TenantStorage, hold: Hold) -> list[str]:
         key, range_end = key_range(storage.name)
@@ -50,14 +76,14 @@ class EtcdStore:
         return [what for what, is_there in taken.items() if is_there]
 
     def provision(self, storage: TenantStorage, hold: Hold) -> None:
-        name, (key, range_end) = storage.name, key_range(storage.name)
+        name = storage.name
         if storage.has_served:
             etcd_keys.revision_of(self._admin, name, hold)
-        permission = pb.Permission(type=pb.Permission.READWRITE, key=key, range_end=range_end)
+        permission, held_back = (_permission(name, writable=writable) for writable in (True, False))
         role = self._auth(hold, "RoleGet", pb.Named(name=name), "not found")
         if role is None:
             self._auth(hold, "RoleAdd", pb.Named(name=name), "already exists")
-        if permission not in pb.Role.FromString(role or b"").permissions:
+        if not any(one in (permission, held_back) for one in pb.Role.FromString(role or b"").permissions):
             self._auth(hold, "RoleGrantPermission", pb.RolePermission(name=name, permission=permission))
         user = self._auth(hold, "UserGet", pb.Named(name=storage.user), "not found")
         if user is None:
@@ -85,7 +111,7 @@ class EtcdStore:
     def raise_revision(self, wanted: int, hold: Hold) -> bool:
         """False, with nothing done, if that is too far off."""
         hold()
-        return etcd_keys.add_revisions(self._admin, wanted - self.status().header.revision, hold)
+        return etcd_keys.add_revisions(self._admin, wanted - self.space.status().header.revision, hold)
 
     def erase(self, storage: TenantStorage, hold: Hold) -> None:
         key, range_end = key_range(storage.name)

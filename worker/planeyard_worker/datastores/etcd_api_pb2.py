@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*planeyard_worker/datastores/etcd_api.proto\x12\x0eplaneyard_etcd\"u\n\x08KeyRange\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\trange_end\x18\x02 \x01(\x0c\x12\r\n\x05limit\x18\x03 \x01(\x03\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x14\n\x0cserializable\x18\x07 \x01(\x08\x12\x12\n\ncount_only\x18\t \x01(\x08\"\x1a\n\x06Header\x12\x10\n\x08revision\x18\x03 \x01(\x03\"\xac\x01\n\x04Page\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12+\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Page.Entry\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\r\n\x05\x63ount\x18\x04 \x01(\x03\x1a\x32\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x05 \x01(\x0c\x12\r\n\x05lease\x18\x06 \x01(\x03\"0\n\x03Put\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x02 \x01(\x0c\x12\r\n\x05lease\x18\x03 \x01(\x03\"h\n\x0bTransaction\x12/\n\x05steps\x18\x02 \x03(\x0b\x32 .planeyard_etcd.Transaction.Step\x1a(\n\x04Step\x12 \n\x03put\x18\x02 \x01(\x0b\x32\x13.planeyard_etcd.Put\"\x1d\n\nLeaseGrant\x12\x0f\n\x07seconds\x18\x01 \x01(\x03\"\x18\n\nLeaseQuery\x12\n\n\x02id\x18\x01 \x01(\x03\"$\n\x05Lease\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x03\"\x1e\n\nCompaction\x12\x10\n\x08revision\x18\x01 \x01(\x03\"N\n\x06Status\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06\x65rrors\x18\x08 \x03(\t\"\x15\n\x05Named\x12\x0c\n\x04name\x18\x01 \x01(\t\"i\n\x07UserAdd\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x03 \x01(\x0b\x32\x1f.planeyard_etcd.UserAdd.Options\x1a\x1e\n\x07Options\x12\x13\n\x0bno_password\x18\x01 \x01(\x08\"&\n\x08UserRole\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\"\x15\n\x04User\x12\r\n\x05roles\x18\x02 \x03(\t\"\x87\x01\n\nPermission\x12-\n\x04type\x18\x01 \x01(\x0e\x32\x1f.planeyard_etcd.Permission.Type\x12\x0b\n\x03key\x18\x02 \x01(\x0c\x12\x11\n\trange_end\x18\x03 \x01(\x0c\"*\n\x04Type\x12\x08\n\x04READ\x10\x00\x12\t\n\x05WRITE\x10\x01\x12\r\n\tREADWRITE\x10\x02\"N\n\x0eRolePermission\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\npermission\x18\x02 \x01(\x0b\x32\x1a.planeyard_etcd.Permission\"7\n\x04Role\x12/\n\x0bpermissions\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Permissionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*planeyard_worker/datastores/etcd_api.proto\x12\x0eplaneyard_etcd\"u\n\x08KeyRange\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\trange_end\x18\x02 \x01(\x0c\x12\r\n\x05limit\x18\x03 \x01(\x03\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x14\n\x0cserializable\x18\x07 \x01(\x08\x12\x12\n\ncount_only\x18\t \x01(\x08\"\x1a\n\x06Header\x12\x10\n\x08revision\x18\x03 \x01(\x03\"\xac\x01\n\x04Page\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12+\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Page.Entry\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\r\n\x05\x63ount\x18\x04 \x01(\x03\x1a\x32\n\x05\x45ntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x05 \x01(\x0c\x12\r\n\x05lease\x18\x06 \x01(\x03\"0\n\x03Put\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x02 \x01(\x0c\x12\r\n\x05lease\x18\x03 \x01(\x03\"h\n\x0bTransaction\x12/\n\x05steps\x18\x02 \x03(\x0b\x32 .planeyard_etcd.Transaction.Step\x1a(\n\x04Step\x12 \n\x03put\x18\x02 \x01(\x0b\x32\x13.planeyard_etcd.Put\"\x1d\n\nLeaseGrant\x12\x0f\n\x07seconds\x18\x01 \x01(\x03\"\x18\n\nLeaseQuery\x12\n\n\x02id\x18\x01 \x01(\x03\"$\n\x05Lease\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0f\n\x07seconds\x18\x03 \x01(\x03\"0\n\nCompaction\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\x10\n\x08physical\x18\x02 \x01(\x08\"\x83\x01\n\x06Status\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.planeyard_etcd.Header\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06\x65rrors\x18\x08 \x03(\t\x12\x13\n\x0bsize_in_use\x18\t \x01(\x03\x12\r\n\x05quota\x18\x0c \x01(\x03\"\xaf\x01\n\x0c\x41larmRequest\x12\x33\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32#.planeyard_etcd.AlarmRequest.Action\x12\x0e\n\x06member\x18\x02 \x01(\x04\x12)\n\x04kind\x18\x03 \x01(\x0e\x32\x1b.planeyard_etcd.Alarms.Kind\"/\n\x06\x41\x63tion\x12\x07\n\x03GET\x10\x00\x12\x0c\n\x08\x41\x43TIVATE\x10\x01\x12\x0e\n\nDEACTIVATE\x10\x02\"\x99\x01\n\x06\x41larms\x12,\n\x06\x61larms\x18\x02 \x03(\x0b\x32\x1c.planeyard_etcd.Alarms.Alarm\x1a\x42\n\x05\x41larm\x12\x0e\n\x06member\x18\x01 \x01(\x04\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.planeyard_etcd.Alarms.Kind\"\x1d\n\x04Kind\x12\x08\n\x04NONE\x10\x00\x12\x0b\n\x07NOSPACE\x10\x01\"\x7f\n\x0cWatchRequest\x12\x33\n\x06\x63reate\x18\x01 \x01(\x0b\x32#.planeyard_etcd.WatchRequest.Create\x1a:\n\x06\x43reate\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\trange_end\x18\x02 \x01(\x0c\x12\x10\n\x08\x66ragment\x18\x08 \x01(\x08\"o\n\x07\x43hanges\x12/\n\x07\x63hanges\x18\x0b \x03(\x0b\x32\x1e.planeyard_etcd.Changes.Change\x1a\x33\n\x06\x43hange\x12)\n\x05\x65ntry\x18\x02 \x01(\x0b\x32\x1a.planeyard_etcd.Page.Entry\"\x15\n\x05Named\x12\x0c\n\x04name\x18\x01 \x01(\t\"i\n\x07UserAdd\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x30\n\x07options\x18\x03 \x01(\x0b\x32\x1f.planeyard_etcd.UserAdd.Options\x1a\x1e\n\x07Options\x12\x13\n\x0bno_password\x18\x01 \x01(\x08\"&\n\x08UserRole\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\"\x15\n\x04User\x12\r\n\x05roles\x18\x02 \x03(\t\"\x87\x01\n\nPermission\x12-\n\x04type\x18\x01 \x01(\x0e\x32\x1f.planeyard_etcd.Permission.Type\x12\x0b\n\x03key\x18\x02 \x01(\x0c\x12\x11\n\trange_end\x18\x03 \x01(\x0c\"*\n\x04Type\x12\x08\n\x04READ\x10\x00\x12\t\n\x05WRITE\x10\x01\x12\r\n\tREADWRITE\x10\x02\"N\n\x0eRolePermission\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\npermission\x18\x02 \x01(\x0b\x32\x1a.planeyard_etcd.Permission\"7\n\x04Role\x12/\n\x0bpermissions\x18\x02 \x03(\x0b\x32\x1a.planeyard_etcd.Permissionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,25 +52,43 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEASE']._serialized_start=597
   _globals['_LEASE']._serialized_end=633
   _globals['_COMPACTION']._serialized_start=635
-  _globals['_COMPACTION']._serialized_end=665
-  _globals['_STATUS']._serialized_start=667
-  _globals['_STATUS']._serialized_end=745
-  _globals['_NAMED']._serialized_start=747
-  _globals['_NAMED']._serialized_end=768
-  _globals['_USERADD']._serialized_start=770
-  _globals['_USERADD']._serialized_end=875
-  _globals['_USERADD_OPTIONS']._serialized_start=845
-  _globals['_USERADD_OPTIONS']._serialized_end=875
-  _globals['_USERROLE']._serialized_start=877
-  _globals['_USERROLE']._serialized_end=915
-  _globals['_USER']._serialized_start=917
-  _globals['_USER']._serialized_end=938
-  _globals['_PERMISSION']._serialized_start=941
-  _globals['_PERMISSION']._serialized_end=1076
-  _globals['_PERMISSION_TYPE']._serialized_start=1034
-  _globals['_PERMISSION_TYPE']._serialized_end=1076
-  _globals['_ROLEPERMISSION']._serialized_start=1078
-  _globals['_ROLEPERMISSION']._serialized_end=1156
-  _globals['_ROLE']._serialized_start=1158
-  _globals['_ROLE']._serialized_end=1213
+  _globals['_COMPACTION']._serialized_end=683
+  _globals['_STATUS']._serialized_start=686
+  _globals['_STATUS']._serialized_end=817
+  _globals['_ALARMREQUEST']._serialized_start=820
+  _globals['_ALARMREQUEST']._serialized_end=995
+  _globals['_ALARMREQUEST_ACTION']._serialized_start=948
+  _globals['_ALARMREQUEST_ACTION']._serialized_end=995
+  _globals['_ALARMS']._serialized_start=998
+  _globals['_ALARMS']._serialized_end=1151
+  _globals['_ALARMS_ALARM']._serialized_start=1054
+  _globals['_ALARMS_ALARM']._serialized_end=1120
+  _globals['_ALARMS_KIND']._serialized_start=1122
+  _globals['_ALARMS_KIND']._serialized_end=1151
+  _globals['_WATCHREQUEST']._serialized_start=1153
+  _globals['_WATCHREQUEST']._serialized_end=1280
+  _globals['_WATCHREQUEST_CREATE']._serialized_start=1222
+  _globals['_WATCHREQUEST_CREATE']._serialized_end=1280
+  _globals['_CHANGES']._serialized_start=1282
+  _globals['_CHANGES']._serialized_end=1393
+  _globals['_CHANGES_CHANGE']._serialized_start=1342
+  _globals['_CHANGES_CHANGE']._serialized_end=1393
+  _globals['_NAMED']._serialized_start=1395
+  _globals['_NAMED']._serialized_end=1416
+  _globals['_USERADD']._serialized_start=1418
+  _globals['_USERADD']._serialized_end=1523
+  _globals['_USERADD_OPTIONS']._serialized_start=1493
+  _globals['_USERADD_OPTIONS']._serialized_end=1523
+  _globals['_USERROLE']._serialized_start=1525
+  _globals['_USERROLE']._serialized_end=1563
+  _globals['_USER']._serialized_start=1565
+  _globals['_USER']._serialized_end=1586
+  _globals['_PERMISSION']._serialized_start=1589
+  _globals['_PERMISSION']._serialized_end=1724
+  _globals['_PERMISSION_TYPE']._serialized_start=1682
+  _globals['_PERMISSION_TYPE']._serialized_end=1724
+  _globals['_ROLEPERMISSION']._serialized_start=1726
+  _globals['_ROLEPERMISSION']._serialized_end=1804
+  _globals['_ROLE']._serialized_start=1806
+  _globals['_ROLE']._serialized_end=1861
 # @@protoc_insertion_point(module_scope)

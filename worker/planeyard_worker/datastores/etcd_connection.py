@@ -1,6 +1,6 @@
 """Native gRPC to an etcd cluster, because its JSON gateway refuses certificates that have a common name."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 import grpc
 from google.protobuf.message import Message
@@ -21,6 +21,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
 _TRIES = 3
+# Releases before 3.4.20 and 3.5.2 say the second.
+_AUTH_CHANGED = ("revision of auth store is old", "revision in header is old")
 
 
 class Connection:
@@ -28,7 +30,13 @@ class Connection:
         assert login is not None
         tls = grpc.ssl_channel_credentials(ca.encode(), login.private_key.encode(), login.certificate.encode())
         self._channels = [grpc.secure_channel(endpoint, tls, _CHANNEL_OPTIONS) for endpoint in endpoints]
+        self._endpoints = endpoints
         self._preferred = 0
+
+    @property
+    def endpoint(self) -> str:
+        """The member that answered last."""
+        return self._endpoints[self._preferred]
 
     def close(self) -> None:
         for channel in self._channels:
@@ -54,7 +62,21 @@ class Connection:
             elif unless and unless in cause:
                 return None
             # Another tenant's user was added between etcd's check of ours and its use.
-            elif "revision of auth store is old" not in cause:
+            elif not any(text in cause for text in _AUTH_CHANGED):
                 raise errors.refused(SERVER, f"{method}: {cause}")
         handshake = "handshake" in cause.lower() and "tls" in cause.lower()
         raise errors.bad_handshake(SERVER) if handshake else errors.unreachable(SERVER)
+
+    def stream(self, method: str, request: Message, seconds: float) -> Generator[bytes, None, None]:
+        """The encoded answers that come within that time."""
+        send: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channels[self._preferred].stream_stream(
+            f"/etcdserverpb.{method}"
+        )
+        answers = send(iter([request.SerializeToString()]), timeout=seconds)
+        try:
+            yield from answers
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise errors.unreachable(SERVER) from None
+        finally:
+            answers.cancel()

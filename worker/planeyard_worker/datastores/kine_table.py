@@ -13,6 +13,7 @@ from planeyard_worker.datastores.sql import Query
 _PREFIX = "/registry/"
 # kine writes this one itself when it starts.
 _HEALTH = f"{_PREFIX}health"
+_COMPACTED = "compact_rev_key"
 _LISTED_AT_ONCE = 4000
 _ROWS, _ROW_BYTES = 500, 2 * 1024 * 1024
 _VERSIONS = """
@@ -39,13 +40,13 @@ def snapshot(query: Query, name: str) -> Snapshot:
     """`query` is inside a transaction that sees one moment."""
     if not query("SELECT 1 FROM kine WHERE name = %s LIMIT 1", _PREFIX + ALWAYS_THERE.decode()):
         raise errors.missing(name)
-    return Snapshot(int(query("SELECT max(id) FROM kine")[0][0]), _records(query))
+    return Snapshot(last_revision(query), _records(query))
 
 
 def load(query: Query, records: Iterable[Record], above: int) -> int:
     """Returns the last id. All below the first counts as compacted, so an older watch is told to start again."""
     last = above + 1
-    query(_INSERT + _VALUES, last, "compact_rev_key", last, 0, b"")
+    query(_INSERT + _VALUES, last, _COMPACTED, last, 0, b"")
     for batch in batches(records, attrgetter("size"), _ROWS, _ROW_BYTES):
         values: list[object] = []
         for record in batch:
@@ -55,14 +56,45 @@ def load(query: Query, records: Iterable[Record], above: int) -> int:
     return last
 
 
+def compact(query: Query) -> None:
+    """Removes the versions that are out of date, as kine would if it did not keep the last 1,000.
+
+    It is one transaction, since a version that outlived the record of its deletion would bring its object back.
+    """
+    # The last row stays, since its id is the present revision.
+    revision = last_revision(query) - 1
+    # kine reads its own table four times a second to serve watches, and must not find these rows gone.
+    time.sleep(1)
+    query("BEGIN")
+    query("UPDATE kine SET prev_revision = %s WHERE name = %s AND prev_revision < %s", revision, _COMPACTED, revision)
+    for batch in batches(_outdated(query, revision), itemgetter(3), _ROWS, 8 * _ROW_BYTES):
+        query(f"DELETE FROM kine WHERE id IN ({_ids(batch)})")
+    query("COMMIT")
+
+
+def last_revision(query: Query) -> int:
+    return int(query("SELECT max(id) FROM kine")[0][0])
+
+
+def _outdated(query: Query, revision: int) -> Iterator[tuple[Any, ...]]:
+    for _, versions in groupby((row for row in _versions(query) if row[1] <= revision), itemgetter(0)):
+        *older, newest = versions
+        yield from older
+        if newest[2]:
+            yield newest
+
+
+def _ids(rows: Iterable[tuple[Any, ...]]) -> str:
+    return ", ".join(str(int(row[1])) for row in rows)
+
+
 def _records(query: Query) -> Iterator[Record]:
     newest = (_last(versions) for _, versions in groupby(_versions(query), itemgetter(0)))
     live = (row for row in newest if not row[2] and row[0].startswith(_PREFIX) and row[0] != _HEALTH)
     for batch in batches(live, itemgetter(3), _ROWS, _ROW_BYTES):
-        ids = ", ".join(str(int(row[1])) for row in batch)
         # kine stores how long a key lives, and not since when.
         now = round(time.time())
-        for name, value, lease in query(f"SELECT name, value, lease FROM kine WHERE id IN ({ids})"):
+        for name, value, lease in query(f"SELECT name, value, lease FROM kine WHERE id IN ({_ids(batch)})"):
             yield Record(name.removeprefix(_PREFIX).encode(), value or b"", now + lease if lease else 0)
 
 

@@ -11,7 +11,7 @@ from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.store_access import StoreAccess
 from planeyard_worker.datastores import errors, kine_table, sql
 from planeyard_worker.datastores.contents import Record, Snapshot
-from planeyard_worker.datastores.driver import Hold, TenantStorage
+from planeyard_worker.datastores.driver import Hold, TenantStorage, while_holding
 from planeyard_worker.datastores.tls import tls_context
 
 _SERVER = "MySQL"
@@ -42,7 +42,7 @@ class MysqlStore:
             connection.run(_USER, "")
             ((read_only,),) = connection.run("SELECT @@read_only")
         if read_only not in (0, "OFF"):
-            raise errors.refused(_SERVER, "it is read-only")
+            raise errors.read_only(_SERVER, "it has read_only on")
 
     def occupied(self, storage: TenantStorage, hold: Hold) -> list[str]:
         with self._admin.borrow(hold) as query:
@@ -62,10 +62,7 @@ class MysqlStore:
                 tls = " REQUIRE SSL" if self._access.ca_bundle else ""
                 query(f"CREATE USER %s@%s IDENTIFIED BY %s{tls}", storage.user, _ANY_HOST, storage.password)
             if not query("SELECT 1 FROM mysql.db WHERE User = %s", storage.user):
-                # In a grant `_` matches any character, unless the server has partial revokes on.
-                is_literal = query("SHOW VARIABLES LIKE 'partial_revokes'") == [("partial_revokes", "ON")]
-                pattern = storage.name if is_literal else storage.name.replace("_", "\\_")
-                query(f"GRANT {_RIGHTS} ON {_quoted(pattern)}.* TO %s@%s", storage.user, _ANY_HOST)
+                query(f"GRANT {_RIGHTS} ON {_in_grant(query, storage.name)} TO %s@%s", storage.user, _ANY_HOST)
 
     def verify(self, storage: TenantStorage, hold: Hold) -> None:
         hold()
@@ -75,6 +72,35 @@ class MysqlStore:
         with closing(self._as_tenant(storage, sql.MEASURE_SECONDS)) as connection:
             has_table = connection.run("SHOW TABLES LIKE 'kine'")
             return int(connection.run(sql.live_bytes_query("kine"))[0][0]) if has_table else 0
+
+    def sizes(self, hold: Hold) -> dict[str, int]:
+        """From InnoDB's files, since the sizes in `tables` are estimates that lag."""
+        with self._admin.borrow(hold) as query:
+            ((version,),) = query("SELECT version()")
+            files = "innodb_sys_tablespaces" if "MariaDB" in version else "innodb_tablespaces"
+            found = query(f"SELECT name, file_size FROM information_schema.{files} WHERE name LIKE %s", "%/kine")
+        # A file's name has this for a hyphen.
+        return {name.removesuffix("/kine").replace("@002d", "-"): int(size) for name, size in found}
+
+    def writers(self, hold: Hold) -> dict[str, int]:
+        return sql.growth(self, hold)
+
+    def set_writable(self, storage: TenantStorage, hold: Hold, *, writable: bool) -> None:
+        with self._admin.borrow(hold) as query:
+            if query("SELECT Insert_priv FROM mysql.db WHERE User = %s", storage.user) == [("N" if writable else "Y",)]:
+                change = "GRANT INSERT ON {} TO %s@%s" if writable else "REVOKE INSERT ON {} FROM %s@%s"
+                query(change.format(_in_grant(query, storage.name)), storage.user, _ANY_HOST)
+                # A session keeps the rights on its database that it began with.
+                _end_sessions(query, storage.user)
+
+    def compact(self, storage: TenantStorage, hold: Hold) -> None:
+        hold()
+        with closing(self._as_tenant(storage, sql.STATEMENT_SECONDS)) as connection:
+            kine_table.compact(sql.holding(connection, hold))
+        # As the admin, since this needs the right to insert, which a tenant that is held back lacks.
+        with closing(_as_admin(self._access, sql.REWRITE_SECONDS)) as connection:
+            connection.run("SET lock_wait_timeout = 2")
+            while_holding(hold, lambda: connection.run(f"ALTER TABLE {_quoted(storage.name)}.kine FORCE"))
 
     @contextmanager
     def snapshot(self, storage: TenantStorage, hold: Hold) -> Iterator[Snapshot]:
@@ -98,9 +124,7 @@ class MysqlStore:
         with self._admin.borrow(hold) as query:
             query("DROP USER IF EXISTS %s@%s", storage.user, _ANY_HOST)
             # An open transaction would hold the database for as long as it liked.
-            for (session,) in query("SELECT id FROM information_schema.processlist WHERE user = %s", storage.user):
-                with suppress(errors.DataStoreError):
-                    query("KILL %s", session)
+            _end_sessions(query, storage.user)
             query(f"DROP DATABASE IF EXISTS {_quoted(storage.name)}")
 
     def _as_tenant(self, storage: TenantStorage, seconds: int) -> "_Connection":
@@ -109,6 +133,18 @@ class MysqlStore:
 
 def _as_admin(access: StoreAccess, seconds: int = sql.STATEMENT_SECONDS) -> "_Connection":
     return _Connection(access, access.username, access.password, access.admin, None, seconds)
+
+
+def _end_sessions(query: sql.Query, user: str) -> None:
+    for (session,) in query("SELECT id FROM information_schema.processlist WHERE user = %s", user):
+        with suppress(errors.DataStoreError):
+            query("KILL %s", session)
+
+
+def _in_grant(query: sql.Query, database: str) -> str:
+    """In a grant `_` matches any character, unless the server has partial revokes on."""
+    is_literal = query("SHOW VARIABLES LIKE 'partial_revokes'") == [("partial_revokes", "ON")]
+    return _quoted(database if is_literal else database.replace("_", "\\_")) + ".*"
 
 
 def _quoted(name: str) -> str:

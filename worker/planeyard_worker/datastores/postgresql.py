@@ -19,15 +19,20 @@ from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.store_access import StoreAccess
 from planeyard_worker.datastores import errors, kine_table, sql
 from planeyard_worker.datastores.contents import Record, Snapshot
-from planeyard_worker.datastores.driver import Hold, TenantStorage
+from planeyard_worker.datastores.driver import Hold, TenantStorage, while_holding
 from planeyard_worker.memory_file import MemoryFile
 
 _SERVER = "PostgreSQL"
 _ROLE = "SELECT 1 FROM pg_roles WHERE rolname = %s"
 _DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
 _FITNESS = """
-    SELECT rolsuper OR (rolcreatedb AND rolcreaterole), pg_is_in_recovery(), current_setting('server_version_num')::int
+    SELECT rolsuper OR (rolcreatedb AND rolcreaterole), current_setting('transaction_read_only')::bool,
+        current_setting('server_version_num')::int
     FROM pg_roles WHERE rolname = current_user
+"""
+_SIZES = """
+    SELECT datname, pg_database_size(oid) FROM pg_database
+    WHERE NOT datistemplate AND has_database_privilege(oid, 'CONNECT')
 """
 _KINE_TABLE = """
     CREATE TABLE kine (
@@ -46,11 +51,11 @@ class PostgresStore:
         hold()
         # A new connection, since a kept one would outlast a change of password.
         with closing(_as_admin(self._access)) as connection:
-            ((is_able, is_standby, version),) = connection.run(_FITNESS, seconds=sql.CONNECT_SECONDS)
+            ((is_able, is_read_only, version),) = connection.run(_FITNESS, seconds=sql.CONNECT_SECONDS)
         if version < 130000:
             raise errors.refused(_SERVER, "version 13 or later is needed")
-        if is_standby:
-            raise errors.refused(_SERVER, "it is a standby, and takes no writes")
+        if is_read_only:
+            raise errors.read_only(_SERVER, "it is a standby, or has default_transaction_read_only on")
         if not is_able:
             raise errors.refused(_SERVER, f"the role {self._access.username} needs CREATEDB and CREATEROLE")
 
@@ -90,6 +95,29 @@ class PostgresStore:
             if connection.run("SELECT to_regclass('public.kine')") == [(None,)]:
                 return 0
             return int(connection.run(sql.live_bytes_query("public.kine"), seconds=sql.MEASURE_SECONDS)[0][0])
+
+    def sizes(self, hold: Hold) -> dict[str, int]:
+        with self._admin.borrow(hold) as query:
+            return {name: size or 0 for name, size in query(_SIZES)}
+
+    def writers(self, hold: Hold) -> dict[str, int]:
+        return sql.growth(self, hold)
+
+    def set_writable(self, storage: TenantStorage, hold: Hold, *, writable: bool) -> None:
+        """kine writes only by inserting. An owner can take that right from itself, and open sessions lose it too."""
+        hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = sql.holding(connection, hold)
+            if query("SELECT has_table_privilege(to_regclass('public.kine'), 'INSERT')") == [(not writable,)]:
+                query("GRANT INSERT ON kine TO CURRENT_USER" if writable else "REVOKE INSERT ON kine FROM CURRENT_USER")
+
+    def compact(self, storage: TenantStorage, hold: Hold) -> None:
+        hold()
+        with closing(self._as_tenant(storage)) as connection:
+            kine_table.compact(query := sql.holding(connection, hold))
+            # While it waited for a backup's snapshot, all of the tenant's requests would wait behind it.
+            query("SET lock_timeout = '2s'")
+            while_holding(hold, lambda: connection.run("VACUUM FULL kine", seconds=sql.REWRITE_SECONDS))
 
     @contextmanager
     def snapshot(self, storage: TenantStorage, hold: Hold) -> Iterator[Snapshot]:

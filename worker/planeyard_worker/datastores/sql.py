@@ -1,17 +1,19 @@
 """The admin connections to one SQL server: few at a time, and one kept between passes."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
-from planeyard_worker.datastores.driver import Hold
+from planeyard_worker.datastores.driver import Hold, SharedDriver, TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 
 CONNECT_SECONDS = 3
 STATEMENT_SECONDS = 8
 MEASURE_SECONDS = 30
 
+REWRITE_SECONDS = 300
 _AT_ONCE = 4
 
 Rows = list[tuple[Any, ...]]
@@ -25,6 +27,22 @@ class Connection(Protocol):
 
 class Query(Protocol):
     def __call__(self, statement: Any, *parameters: object) -> Rows: ...
+
+
+@runtime_checkable
+class SqlDriver(SharedDriver, Protocol):
+    def sizes(self, hold: Hold) -> dict[str, int]:
+        """What each database takes on the server's disk, with old versions, indexes and unused pages."""
+
+    def compact(self, storage: TenantStorage, hold: Hold) -> None:
+        """Removes a tenant's old versions, and gives their room back to the server."""
+
+
+def growth(driver: SqlDriver, hold: Hold) -> dict[str, int]:
+    """Of each database, in a second."""
+    before = driver.sizes(hold)
+    time.sleep(1)
+    return {name: size - before.get(name, size) for name, size in driver.sizes(hold).items()}
 
 
 def holding(connection: Connection, hold: Hold) -> Query:

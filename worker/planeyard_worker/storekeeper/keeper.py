@@ -7,9 +7,8 @@ import structlog
 from sqlalchemy import or_
 
 from planeyard_core.errors import InvalidError, PlaneyardError
-from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, Verdict, update_conditions
 from planeyard_core.models.event import EventType
-from planeyard_core.services.backup_rows import is_being_copied
 from planeyard_core.services.datastore_rows import full_spec
 from planeyard_core.services.recording import record
 from planeyard_core.settings import WorkerSettings
@@ -20,15 +19,21 @@ from planeyard_core.store.tables import DataStoreRow, TenantRow
 from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
 from planeyard_core.store_access import StoreAccess, access_of
 from planeyard_worker.datastores.driver import StoreDriver
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.errors import FULL, DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
-from planeyard_worker.datastores.pool import DataStorePool, OpenDataStore
+from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.datastores.sql import SqlDriver
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.storekeeper.etcd_room import EtcdRoom
+from planeyard_worker.storekeeper.holds import Holds
 from planeyard_worker.storekeeper.resource import VALIDATION, StoreResource
+from planeyard_worker.storekeeper.room import Room
+from planeyard_worker.storekeeper.sql_room import SqlRoom
 from planeyard_worker.storekeeper.usage import Meter
 from planeyard_worker.storekeeper.values import read_values
 
@@ -48,6 +53,8 @@ class _Checked:
     """New settings that work."""
     fault: Verdict | None = None
     """Why the settings that tenants have do not."""
+    warning: str | None = None
+    """What is wrong with the server's version."""
 
 
 class StoreKeeper:
@@ -58,6 +65,7 @@ class StoreKeeper:
         vault: Vault,
         cluster: KubeClient,
         crds: Crds,
+        identity: ClusterIdentity,
         pool: DataStorePool,
     ) -> None:
         self._period = timedelta(seconds=settings.datastore_check_seconds)
@@ -66,12 +74,18 @@ class StoreKeeper:
         self._vault = vault
         self._cluster = cluster
         self._crds = crds
+        self._identity = identity
         self._pool = pool
         self._meter = Meter(database, vault, timedelta(seconds=settings.measure_seconds), self._period)
 
     def look_after(self, lease: Lease) -> None:
-        cluster = Applier(self._cluster, lease.hold)
-        resource = StoreResource(lease, cluster, self._crds, self._vault)
+        cluster = Applier(self._cluster, self._identity.guarding(lease.hold, None))
+        resource = StoreResource(lease, cluster, self._crds, self._identity, self._vault)
+        with lease.transaction() as session:
+            row = session.get_one(DataStoreRow, lease.claim.subject_id)
+        # Before all else, since a store can fill while the management cluster is slow to answer.
+        if room := self._room(lease, row):
+            room.look_if_due()
         row = resource.follow()
         if row.deleted_at:
             self._pool.open(row)
@@ -79,17 +93,33 @@ class StoreKeeper:
             return
         row = self._record(lease, row, self._check(lease, cluster, row, resource.fault))
         resource.report(row)
-        again_in = self._period if row.ready else min(self._period, _RETRY)
-        if row.fault_reason is None and (store := self._pool.open(row)):
-            again_in = min(again_in, self._compact(lease, row, store))
-            if self._meter.measure_due(lease, row, store):
-                again_in = timedelta(0)
-        self._release(lease, again_in, failed=not row.ready)
+        if room := room or self._room(lease, row):
+            room.look_if_due()
+        pause = room.pause if room else self._period
+        store = self._pool.open(row) if row.fault_reason in (None, FULL) else None
+        if store and self._meter.measure_due(lease, row, store, room.look_if_due if room else lease.hold):
+            pause = timedelta(0)
+        self._release(lease, pause if row.ready else min(pause, _RETRY), failed=not row.ready)
+
+    def _room(self, lease: Lease, row: DataStoreRow) -> Room | None:
+        """None if the store is down, or no tenant shares it with another."""
+        try:
+            store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row)
+        except PlaneyardError:
+            return None
+        if store is None or not isinstance(store.driver, EtcdStore | SqlDriver):
+            return None
+        holds = Holds(self._database, self._vault, lease, row, store)
+        if isinstance(store.driver, EtcdStore):
+            return EtcdRoom(lease, row, holds, self._period, store.driver.space, self._longest_copy)
+        return SqlRoom(lease, row, holds, self._period, store.driver)
 
     def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: Verdict | None) -> _Checked:
+        warnings: list[str | None] = []
+
         def attempt(driver: StoreDriver) -> Verdict:
             try:
-                driver.check(lease.hold)
+                warnings.append(driver.check(lease.hold))
             except DataStoreError as error:
                 return Verdict(False, error.reason, str(error))
             except KubeError as error:
@@ -106,13 +136,12 @@ class StoreKeeper:
         if wanted and not (known and known.access == wanted):
             outcome = attempt(self._pool.new_driver(wanted))
             if outcome.holds:
-                return _Checked(validation, ready or outcome, proven=wanted)
+                return _Checked(validation, ready or outcome, proven=wanted, warning=warnings[0])
             ready = ready or outcome
         serving = attempt(known.driver) if known else None
         unread = Verdict(False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster.")
-        return _Checked(
-            validation, ready or serving or unread, fault=serving if serving and not serving.holds else None
-        )
+        fault = serving if serving and not serving.holds else None
+        return _Checked(validation, ready or serving or unread, fault=fault, warning=next(iter(warnings), None))
 
     def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, Verdict | None]:
         spec = full_spec(row, self._vault)
@@ -142,7 +171,9 @@ class StoreKeeper:
                 row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
             row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
             row.ready, row.checked_at, row.observed_generation = checked.ready.holds, now, checked_row.generation
-            verdicts = {READY: checked.ready} | ({VALIDATION: checked.validation} if checked.validation else {})
+            warning = Verdict(False, "VersionHarmsTenants", checked.warning) if checked.warning else None
+            verdicts = {READY: checked.ready, VERSION_SAFE: warning}
+            verdicts |= {VALIDATION: checked.validation} if checked.validation else {}
             conditions = update_conditions(map(Condition.model_validate, row.conditions), verdicts, now)
             row.conditions = [condition.document() for condition in conditions]
             announce_change(session, row.id)
@@ -157,31 +188,6 @@ class StoreKeeper:
                     session, TenantRow.datastore_id == row.id, TenantRow.storage_left_behind.expression
                 )
         return row
-
-    def _compact(self, lease: Lease, row: DataStoreRow, store: OpenDataStore) -> timedelta:
-        """To the revision of one interval ago, so that a watcher has that long to catch up. Returns the interval."""
-        interval, now = timedelta(seconds=store.access.compaction_seconds), utc_now()
-        if not isinstance(store.driver, EtcdStore):
-            return self._period
-        is_due = row.marked_at is None or now - row.marked_at >= interval
-        if is_due and row.marked_at and now - row.marked_at < interval + self._longest_copy:
-            with lease.transaction() as session:
-                is_due = not is_being_copied(session, row.id)
-        try:
-            lease.hold()
-            status = store.driver.status()
-            if is_due and row.marked_revision:
-                store.driver.compact(row.marked_revision)
-        except DataStoreError as error:
-            log.warning("etcd was not compacted", name=row.name, cause=str(error))
-            return interval
-        with lease.transaction() as session:
-            fresh = session.get_one(DataStoreRow, row.id)
-            fresh.size_bytes = status.size
-            fresh.highest_revision = max(fresh.highest_revision, status.header.revision)
-            if is_due:
-                fresh.marked_revision, fresh.marked_at = status.header.revision, now
-        return interval
 
     def _release(self, lease: Lease, again_in: timedelta | None, *, failed: bool) -> None:
         with lease.transaction() as session:

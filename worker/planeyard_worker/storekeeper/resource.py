@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.conditions import READY, Condition, Verdict, update_conditions
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, Verdict, update_conditions
 from planeyard_core.models.datastore import DataStoreResourceStatus
 from planeyard_core.models.datastore_spec import DataStoreSpec
 from planeyard_core.models.documents import checked
@@ -20,6 +20,7 @@ from planeyard_core.store.vault import Vault
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.kube.kinds import DATASTORE
 from planeyard_worker.reconciler.lease import Lease
 
@@ -32,10 +33,11 @@ _CLASH = Verdict(False, "NameTaken", "A datastore made through the API has this 
 
 
 class StoreResource:
-    def __init__(self, lease: Lease, cluster: Applier, crds: Crds, vault: Vault) -> None:
+    def __init__(self, lease: Lease, cluster: Applier, crds: Crds, identity: ClusterIdentity, vault: Vault) -> None:
         self._lease = lease
         self._cluster = cluster
         self._crds = crds
+        self._identity = identity
         self._vault = vault
         self._live: Document | None = None
         self._is_known = False
@@ -49,6 +51,8 @@ class StoreResource:
             row = session.get_one(DataStoreRow, store_id)
         with suppress(KubeError, WrongStateError):
             self._live = self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.serve(DATASTORE) else None
+            if self._live is None and row.managed_by == ManagedBy.KUBERNETES:
+                self._identity.require(afresh=True)
             self._is_known = True
         if self._live and is_paused(self._live) and not row.deleted_at:
             self._live = None
@@ -85,6 +89,7 @@ class StoreResource:
                 verdicts[_DELETION] = _deletion_verdict(row)
                 used_by = self._used_by(row)
             earlier = [Condition.model_validate(found) for found in at_path(live, "status.conditions") or ()]
+            earlier = [condition for condition in earlier if condition.type != VERSION_SAFE or VERSION_SAFE in verdicts]
             status = DataStoreResourceStatus(
                 ready=verdicts[READY].holds,
                 observed_generation=live["metadata"]["generation"],
@@ -125,5 +130,5 @@ def _finalizers(live: Document) -> list[str]:
 
 def _deletion_verdict(row: DataStoreRow) -> Verdict:
     if row.tenants:
-        return Verdict(False, "DataStoreStillUsed", "It has tenants, or the data of deleted ones that is still kept.")
+        return Verdict(False, "DataStoreStillUsed", "It has tenants.")
     return Verdict(True, "DataStoreUnused", "It has no tenants.")

@@ -1,6 +1,8 @@
 """Measures the tenants of a store, and calls for a pass over each that has crossed a line of its quota."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from datetime import timedelta
 
 import structlog
@@ -10,11 +12,14 @@ from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.quota import Fullness
 from planeyard_core.models.tenant import Phase
+from planeyard_core.models.transfer import Inheritance
+from planeyard_core.services.metering import meter
 from planeyard_core.services.tenant_rows import fullness_of, lock_tenant
 from planeyard_core.store import work
 from planeyard_core.store.database import Database, utc_now
 from planeyard_core.store.tables import DataStoreRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import Vault
+from planeyard_worker.datastores.driver import SharedDriver, TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
@@ -33,16 +38,20 @@ class Meter:
         self._period = period
         self._short_period = min(period, short_period)
 
-    def measure_due(self, lease: Lease, row: DataStoreRow, store: OpenDataStore) -> bool:
-        """Whether more are due. One batch at a time, so that the store is still checked in between."""
+    def measure_due(self, lease: Lease, row: DataStoreRow, store: OpenDataStore, meanwhile: Callable[[], None]) -> bool:
+        """Whether more are due. One batch at a time, so that the store is still checked in between.
+
+        `meanwhile` is called while it waits, and has to keep the lease.
+        """
         due = (
             select(TenantRow, TenantKeysRow)
             .join(TenantKeysRow)
             .where(TenantRow.datastore_id == row.id, TenantRow.phase != Phase.DELETING)
             # Without pods nothing changes.
-            .where(
-                or_(TenantRow.replicas > 0, TenantRow.storage_bytes.is_(None)), TenantRow.first_ready_at.is_not(None)
-            )
+            .where(or_(TenantRow.replicas > 0, TenantRow.storage_bytes.is_(None)))
+            # A clone can serve and never be Ready, if a policy that it has inherited blocks our objects.
+            .where(or_(TenantRow.first_ready_at.is_not(None), TenantRow.ready_replicas > 0))
+            .where(TenantRow.inheritance.is_distinct_from(Inheritance.AWAITED))
             .where(or_(TenantRow.measure_at.is_(None), TenantRow.measure_at <= func.now()))
             .order_by(TenantRow.measure_at.nulls_first())
         )
@@ -50,19 +59,35 @@ class Meter:
             batch = session.execute(due.limit(_BATCH)).all()
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             jobs = [pool.submit(self._measure, store, tenant, keys) for tenant, keys in batch]
-            while wait(jobs, timeout=1).not_done:
-                lease.hold()
-        for job in jobs:
-            job.result()
+            while wait(jobs, timeout=0.25).not_done:
+                meanwhile()
+        measured = [storage for job in jobs if (storage := job.result())]
+        if isinstance(store.driver, SharedDriver):
+            self._lift_forgotten_holds(store.driver, measured, meanwhile)
         if store.access.driver != Driver.ETCD and (batch or row.size_bytes != 0):
             living = select(func.coalesce(func.sum(TenantRow.storage_bytes), 0)).filter_by(
-                datastore_id=row.id, deleted_at=None
+                datastore_id=row.id, erased_at=None
             )
             with lease.transaction() as session:
                 session.execute(update(DataStoreRow).filter_by(id=row.id).values(size_bytes=living.scalar_subquery()))
         return len(batch) == _BATCH
 
-    def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: TenantKeysRow) -> None:
+    def _lift_forgotten_holds(
+        self, driver: SharedDriver, storages: list[TenantStorage], meanwhile: Callable[[], None]
+    ) -> None:
+        """A database that was restored would not know of a hold. `meanwhile` places holds, so each is read afresh."""
+        for storage in storages:
+            meanwhile()
+            with self._database.transaction() as session:
+                held_until = session.scalar(
+                    select(TenantRow.held_until).where(func.lower(TenantRow.storage_name) == storage.name.lower())
+                )
+            if held_until is None:
+                with suppress(DataStoreError):
+                    driver.set_writable(storage, lambda: None, writable=True)
+
+    def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: TenantKeysRow) -> TenantStorage | None:
+        """Returns its storage, if that could be measured."""
         size = None
         try:
             storage = storage_of(tenant, blueprint_of(tenant, store.access), open_keys(keys, self._vault))
@@ -75,8 +100,10 @@ class Meter:
             before = fullness_of(row)
             if size is not None:
                 row.storage_bytes, row.storage_measured_at = size, now
+                meter(session, row)
             after = fullness_of(row)
             row.measure_at = now + (self._period if after == Fullness.FINE else self._short_period)
             # The pass also puts back a block that the tenant's admin has removed.
             if after != before or after == Fullness.OVER:
                 work.mark_due(session, [row.id])
+        return None if size is None else storage

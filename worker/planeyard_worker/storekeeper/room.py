@@ -1,0 +1,97 @@
+"""Keeps one tenant from filling the store that it shares.
+
+A quota counts the objects that exist, but a store also keeps their old versions, so a tenant far within its quota can
+fill one in a minute. The store's real size is therefore watched, more often the less room it has. Once a third of the
+room that the last compaction left has gone, whoever writes fast is held back, and the store is compacted early.
+"""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import structlog
+from sqlalchemy import ColumnElement, true, update
+
+from planeyard_core.models.datastore_spec import NEARLY_FULL
+from planeyard_core.models.quantities import parse_quantity
+from planeyard_core.services.datastore_rows import public_spec
+from planeyard_core.store.tables import DataStoreRow, TenantRow
+from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.reconciler.lease import Lease
+from planeyard_worker.storekeeper.holds import Holds
+
+log = structlog.get_logger(__name__)
+
+# Looks are so frequent that a tenant which writes this much a second takes half of the room between two at most.
+_FASTEST_WRITER = 100 * 1024**2
+_CRITICAL = 0.9
+_SHORTEST_PAUSE = timedelta(seconds=0.25)
+
+
+@dataclass
+class Room(ABC):
+    """One store's, for the time of a pass."""
+
+    lease: Lease
+    row: DataStoreRow
+    holds: Holds
+    longest_pause: timedelta
+    limit: int | None = field(init=False)
+    _looked_at: float | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        given = public_spec(self.row).size_limit
+        self.limit = int(parse_quantity(given)) if given else None
+
+    def look_if_due(self) -> None:
+        self.lease.hold()
+        if self._looked_at is None or time.monotonic() - self._looked_at >= self.pause.total_seconds():
+            try:
+                self._look()
+            except DataStoreError as error:
+                log.warning("a datastore's room was not looked after", name=self.row.name, cause=str(error))
+            self._looked_at = time.monotonic()
+
+    @property
+    def pause(self) -> timedelta:
+        """How long after one look the next is needed."""
+        if self.limit is None or self.row.used_bytes is None:
+            return self.longest_pause
+        pause = timedelta(seconds=(self.limit - self.row.used_bytes) / 2 / _FASTEST_WRITER)
+        return min(max(pause, _SHORTEST_PAUSE), self.longest_pause)
+
+    def _look(self) -> None:
+        used = self._keep_clear()
+        self._note(used_bytes=used, limit_bytes=self.limit, compacted_bytes=min(self.row.compacted_bytes or 0, used))
+        # A hold also refuses deletions, so even a large tenant gets its chances to make room, until little is left.
+        is_critical = self.limit and used >= self.limit * _CRITICAL
+        self.holds.lift_expired(self._large_tenants().is_not(True) if is_critical else true())
+
+    @abstractmethod
+    def _keep_clear(self) -> int:
+        """Returns the bytes that are in use afterwards."""
+
+    def _is_filling(self, used: int) -> bool:
+        least = self.row.compacted_bytes or 0
+        return self.limit is not None and used - least > max(self.limit - least, self.limit / 20) / 3
+
+    def _is_nearly_full(self, used: int) -> bool:
+        return self.limit is not None and used >= self.limit * NEARLY_FULL
+
+    def _after_compaction(self, used: int) -> None:
+        self._note(compacted_bytes=used)
+        if self.limit and self._is_nearly_full(used):
+            # What is left is objects that exist. A tenant that has a quarter of the store could fill it at any pace.
+            self.holds.hold(self._large_tenants())
+
+    def _large_tenants(self) -> ColumnElement[bool]:
+        assert self.limit
+        return TenantRow.storage_bytes >= self.limit / 4
+
+    def _note(self, **seen: object) -> None:
+        if changed := {name: value for name, value in seen.items() if getattr(self.row, name) != value}:
+            with self.lease.transaction() as session:
+                session.execute(update(DataStoreRow).filter_by(id=self.row.id).values(**changed))
+            for name, value in changed.items():
+                setattr(self.row, name, value)
