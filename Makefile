@@ -74,6 +74,8 @@ bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.command
 	$(BIN)/python -m bench.fleet
 	$(BIN)/python -m bench.stored
+	$(BIN)/python -m bench.crowd
+	$(BIN)/python -m bench.stall
 
 chaos: root $(INSTALLED)  ## Sixty faults, then a silent datastore. SEED=n gives others
 	$(BIN)/python -m bench.chaos $(SEED)

@@ -79,7 +79,7 @@ def main() -> None:
                 result.seconds_to_ready.append(time.monotonic() - started)
                 if number == RUNS:
                     measure_writes(installation, tenant, result)
-                installation.api.succeed(installation.api.remove(tenant))
+                installation.api.succeed(installation.api.erase(tenant))
 
     base, missed = statistics.median(results["etcd"].seconds_to_ready), False
     print(f"{os.cpu_count()} cores\nstore       Ready s  / etcd  p50 ms  p99 ms  writes/s  errors  each run")

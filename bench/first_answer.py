@@ -93,7 +93,7 @@ def measure_planeyard(installation: Installation, number: int) -> tuple[float, f
         for write in installation.writes_to_cluster()
         if (write["objectRef"]["resource"], write["objectRef"].get("name")) == ("deployments", tenant["name"])
     )
-    api.succeed(api.remove(tenant))
+    api.succeed(api.erase(tenant))
     return seconds, (datetime.fromisoformat(written["stageTimestamp"]) - asked_at).total_seconds()
 
 

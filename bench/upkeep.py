@@ -45,7 +45,7 @@ def upgrades(installation: Installation) -> bool:
     for number in range(RUNS):
         new, taken = timed(installation, partial(api.create, f"new-{number}"))
         seconds["new"].append(taken)
-        api.succeed(api.remove(new))
+        api.succeed(api.erase(new))
         old = api.settle(api.create(f"old-{number}", spec={"kubernetes": {"version": OLD}}))
         wait_until_settled(installation, old)
         seconds["upgrade"].append(
@@ -53,7 +53,7 @@ def upgrades(installation: Installation) -> bool:
         )
         api.succeed(api.act(old, "sleep"))
         seconds["wake"].append(timed(installation, partial(api.act, old, "wake"))[1])
-        api.succeed(api.remove(old))
+        api.succeed(api.erase(old))
     for name, runs in seconds.items():
         print(f"{name:8} {statistics.median(runs):5.2f} s   {' '.join(f'{run:.1f}' for run in runs)}")
     ratio = statistics.median(seconds["upgrade"]) / statistics.median(seconds["new"])

@@ -21,6 +21,7 @@ from tests.support.specs import ASLEEP, deployment, network, resource, sidecar
 from tests.support.stores import query
 
 CRD_NAME = crd_name("tenantcontrolplanes")
+UNDELETE = "planeyard.io/undelete"
 ONE = deployment(replicas=1)
 
 
@@ -94,11 +95,54 @@ def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, a
     ((kept_for,),) = installation.sql("SELECT retained_until - now() FROM tenants WHERE id = %s", tenant["id"])
     assert kept_for == timedelta(days=7)
     until(lambda: not kubectl.names("pods,secrets,services"), "its objects are collected")
-    kubectl.apply(merge(manifest, {"spec": network(clusterDomain="other.test")}))
-    assert "cannot be changed" in ready_condition(team.reaches("shop", "InvalidSpec"))["message"]
-    kubectl.apply(manifest)
+    asking = merge(manifest, {"metadata": {"annotations": {UNDELETE: tenant["id"]}}})
+    kubectl.apply(merge(asking, {"spec": network(clusterDomain="other.test")}))
+    refusal = ready_condition(team.reaches("shop", "InvalidSpec"))["message"]
+    assert ("cannot be changed" in refusal, f"without the annotation {UNDELETE}" in refusal) == (True, True)
+    kubectl.apply(asking)
     assert team.reaches("shop", "Ready")["id"] == tenant["id"]
     assert admin.works("get", "configmap/marker")
+
+
+@pytest.mark.parametrize("is_seen_deleted", [True, False])
+def test_a_new_resource_with_a_deleted_ones_name_is_a_new_cluster(installation, api, team, until, is_seen_deleted):
+    team.kubectl.apply(resource("shop", ASLEEP))
+    old = team.reaches("shop", "Sleeping")
+    secrets = installation.secrets(old)
+    team.kubectl("delete", "tcp/shop", "--cascade=foreground")
+    if is_seen_deleted:
+        team.reaches("shop", "Retained")
+
+    team.kubectl.apply(resource("shop", ASLEEP | network(serviceCidr="10.200.0.0/16")))
+
+    (new,) = until(lambda: [one for one in team.tenants(phase="Sleeping") if one["id"] != old["id"]], "it is new")
+    assert team.tenants() == [api.read(new)]
+    assert installation.storage_name(new) != installation.storage_name(old)
+    assert [name for name, data in installation.secrets(new).items() if data and data == secrets[name]] == []
+    assert [kept["id"] for kept in api.tenants(deleted=True)] == [old["id"]]
+    api.succeed(api.act(old, "purge"))
+    assert installation.writes_of_idle_passes(new) == []
+
+
+def test_a_resource_that_comes_back_with_its_ca_is_the_old_cluster(installation, api, team, until):
+    kubectl = team.kubectl
+    kubectl.apply(resource("shop", ASLEEP))
+    old = team.reaches("shop", "Sleeping")
+    secrets, saved = installation.secrets(old), kubectl.items("secrets,tcp")
+    for item in saved:
+        item.pop("status", None)
+        item["metadata"] = {key: item["metadata"].get(key) for key in ("name", "labels")}
+    kubectl("delete", "tcp/shop", "--cascade=foreground")
+    team.reaches("shop", "Retained")
+
+    kubectl.apply(resource("shop", ASLEEP, annotations={UNDELETE: str(uuid4())}))
+    assert "names no deleted tenant" in ready_condition(team.reaches("shop", "InvalidSpec"))["message"]
+    kubectl("delete", "tcp/shop")
+    kubectl.apply(*saved)
+
+    assert team.reaches("shop", "Sleeping")["id"] == old["id"]
+    assert installation.secrets(old)["ca"] == secrets["ca"]
+    until(lambda: not api.tenants(deleted=True), "nothing else is kept")
 
 
 def test_a_resource_keeps_the_ca_that_was_there_first_and_is_moved_by_its_spec_unless_it_is_paused(
@@ -200,7 +244,7 @@ def test_datastore_overrides_are_refused_by_name(team, tmp_path):
 def test_a_ca_that_came_too_late_is_not_overwritten(team, until):
     kubectl, ca = team.kubectl, new_ca("late", utc_now())
     kubectl.apply(resource("late", ASLEEP))
-    team.reaches("late", "Sleeping")
+    asking = {UNDELETE: team.reaches("late", "Sleeping")["id"]}
     kubectl("delete", "tcp/late")
     team.reaches("late", "Retained")
     until(lambda: not kubectl.names("secrets"), "its Secrets are collected")
@@ -208,7 +252,7 @@ def test_a_ca_that_came_too_late_is_not_overwritten(team, until):
     kubectl.apply(head | {"stringData": {"ca.crt": ca.certificate, "ca.key": ca.private_key}})
     theirs = kubectl.get("secret/late-ca")
 
-    kubectl.apply(resource("late", ASLEEP))
+    kubectl.apply(resource("late", ASLEEP, annotations=asking))
 
     assert "the Secret late-ca" in ready_condition(team.reaches("late", "NameTaken"))["message"]
     assert kubectl.get("secret/late-ca") == theirs

@@ -65,7 +65,7 @@ def test_a_damaged_backup_is_refused_and_the_tenant_is_untouched(installation, a
     assert saved.admin.works("get", "configmap/later")
 
 
-def test_a_restore_brings_back_objects_and_not_a_revoked_credential(installation, api, saved):
+def test_a_restore_brings_back_objects_and_not_a_revoked_credential_and_can_be_undone(installation, api, saved):
     tenant, admin = saved.tenant, saved.admin
     admin("delete", "configmap/page", "secret/login")
     admin("create", "configmap", "newer")
@@ -79,6 +79,10 @@ def test_a_restore_brings_back_objects_and_not_a_revoked_credential(installation
     assert int(admin.get("configmap/page")["metadata"]["resourceVersion"]) > seen
     assert "forbidden" in installation.kubectl_with(saved.doomed["kubeconfig"]).attempt("get", "pods").stderr
     assert [token["state"] for token in api.get(f"/tenants/{tenant['id']}/join-tokens").json()["items"]] == ["revoked"]
+
+    (before,) = (one for one in api.get(f"/tenants/{tenant['id']}/backups").json()["items"] if one["beforeRestore"])
+    api.settle(api.act(tenant, "restore", backupId=before["id"]))
+    assert (admin.works("get", "configmap/newer"), admin.get("configmap/page")) == (True, {})
 
 
 def test_a_lost_database_is_restored_and_etcd_then_needs_the_callers_consent(installation, api):
@@ -131,6 +135,25 @@ def test_a_schedule_keeps_its_newest_and_a_backup_on_request_lasts_its_time(api,
     assert condition(api.read(tenant), "BackedUp")["status"] == "True"
 
 
+@pytest.mark.release
+def test_a_clone_that_serves_and_is_never_ready_is_measured(installation, api, tenant, admin, clock, until):
+    rule = {"apiGroups": [""], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": ["endpoints"]}
+    dead = {"name": "dead.example.test", "rules": [rule], "clientConfig": {"url": "https://127.0.0.1:1"}}
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    admin.apply(
+        head
+        | {
+            "metadata": {"name": "dead"},
+            "webhooks": [dead | {"sideEffects": "None", "admissionReviewVersions": ["v1"]}],
+        }
+    )
+
+    clone = installation.reaches(api.create("clone", fromBackup=api.back_up(tenant)["id"]), "TenantObjectsBlocked")
+    clock.move(seconds=10)
+
+    assert until(lambda: api.read(clone)["status"]["storageBytes"], "it is measured") > 50_000
+
+
 def test_the_last_backup_outlives_its_tenant_and_its_clone_is_a_stranger(installation, api, until):
     mysql = installation.store("mysql")
     installation.pods.containers.add("kube-controller-manager")
@@ -141,7 +164,7 @@ def test_the_last_backup_outlives_its_tenant_and_its_clone_is_a_stranger(install
     admin.apply(TOKEN_SECRET, {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "theirs"}})
     api.join_token(tenant)
     token = token_in(installation, admin)
-    last, deleting = api.act(tenant, "backups"), api.remove(tenant)
+    last, deleting = api.act(tenant, "backups"), api.erase(tenant)
     api.succeed(last)
     api.succeed(deleting)
     assert old_storage not in names_in(installation.store("etcd"))

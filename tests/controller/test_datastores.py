@@ -95,14 +95,42 @@ def test_a_store_applied_with_kubectl_follows_its_secrets_and_stays_while_it_is_
     assert api.get(f"/datastores/{name}").status_code == 404
 
 
-def test_a_store_can_be_deleted_once_its_last_tenant_is_erased(installation, api):
-    name = installation.register("small", installation.store("etcd"), capacity=1)
+def test_a_store_can_be_deleted_with_its_last_tenant_and_still_erases_the_kept_data(installation, api, clock, until):
+    server = installation.store("etcd")
+    name = installation.register("small", server, capacity=1)
     tenant = api.settle(api.create("acme", spec={"dataStore": name} | ASLEEP))
+    storage = installation.storage_name(tenant)
     assert expect(api.delete(f"/datastores/{name}"), 409)["reason"] == "DataStoreInUse"
 
     api.succeed(api.remove(tenant))
+    status = expect(api.delete(f"/datastores/{name}"), 202)["status"]
 
-    assert expect(api.delete(f"/datastores/{name}"), 202)["status"]["tenants"] == 0
+    assert (status["tenants"], [kept["dataStoreSchema"] for kept in status["kept"]]) == (0, [storage])
+    assert api.events(type="datastore.deleted")[0]["data"]["kept"] == status["kept"]
+    assert name in expect(api.post(f"/tenants/{tenant['id']}/undelete"), 409)["detail"]
+    assert storage in names_in(server)
+    clock.move(days=7)
+    until(lambda: storage not in names_in(server), "the data is erased")
+
+
+def test_kept_data_does_not_hold_up_the_deletion_of_a_resource(installation, api, name, clock, until):
+    kubectl, server = installation.kubectl, installation.store("etcd")
+    store = resource(name, server.spec()) | {"kind": "DataStore"}
+    kubectl("create", "namespace", name)
+    kubectl.apply(store)
+    until(lambda: ready_condition(kubectl.get("datastore", name)).get("status") == "True", "the store is ready")
+    installation.within(name).apply(resource("shop", {"dataStore": name} | ASLEEP))
+    (tenant,) = until(lambda: api.tenants(phase="Sleeping"), "the tenant is there")
+    installation.within(name)("delete", "tcp/shop")
+    installation.reaches(tenant, "Retained")
+
+    kubectl("delete", "datastore", name, "--wait=false")
+    clock.move(seconds=10)
+
+    until(lambda: not kubectl.get("datastore", name), "the resource has gone")
+    assert installation.storage_name(tenant) in names_in(server)
+    api.succeed(api.remove(tenant))
+    assert installation.storage_name(tenant) not in names_in(server)
 
 
 def test_a_resource_that_is_invalid_or_has_a_taken_name_says_so(installation, api, until, name):
@@ -166,7 +194,7 @@ def test_a_database_or_login_of_someone_else_is_neither_adopted_nor_dropped(inst
 def test_the_last_sweep_leaves_a_new_database_under_a_name_that_the_caller_chose(installation, api, name, clock, until):
     server, chosen = installation.store("postgresql"), name.replace("-", "_")
     tenant = api.settle(api.create("acme", spec={"dataStore": "postgresql", "dataStoreSchema": chosen} | ASLEEP))
-    api.succeed(api.remove(tenant))
+    api.succeed(api.erase(tenant))
     query(server, f"CREATE DATABASE {chosen}")
 
     clock.move(hours=1)
@@ -186,7 +214,7 @@ def test_an_outage_stays_with_its_stores_tenants_and_ends_unaided(installation, 
 
     with outage_of(server):
         clock.move(seconds=10)
-        deletions = [api.remove(patient), api.remove(forced)]
+        deletions = [api.erase(patient), api.erase(forced)]
         for tenant in (running, patient, forced):
             installation.reaches(tenant, "DataStoreUnreachable")
         reason_becomes(until, lambda: api.datastore("postgresql"), "Ready", "DataStoreUnreachable")
@@ -214,7 +242,7 @@ def test_outages_show_in_conditions_and_end_unaided(installation, api, own_serve
         with cluster_outage():
             tenant = api.create("acme", spec=spec)
             installation.reaches(tenant, "ClusterUnreachable")
-        deleting = api.remove(doomed)
+        deleting = api.erase(doomed)
         for subject in (tenant, doomed):
             installation.reaches(subject, "DataStoreUnreachable")
         assert installation.beside(tenant).items("deployments") == []

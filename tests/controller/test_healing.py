@@ -82,7 +82,8 @@ def test_a_pass_over_a_ready_tenant_writes_nothing(installation, tenant, admin, 
                 admin("get", "--raw=/metrics"),
                 r'apiserver_request_total.*resource="clusterrolebindings".*verb="(APPLY|PATCH|POST|PUT|DELETE)"',
             ),
-            "row": installation.sql("SELECT to_jsonb(t) FROM tenants t WHERE id = %s", tenant["id"]),
+            # The time of its last answer is what its usage rests on.
+            "row": installation.sql("SELECT to_jsonb(t) - 'observed_at' FROM tenants t WHERE id = %s", tenant["id"]),
             "rows": [
                 installation.sql(rows.format(table, column), tenant["id"])
                 for table, column in (
@@ -213,7 +214,7 @@ def test_when_its_address_has_gone_to_another_service_a_tenant_moves(
 def test_a_late_creation_for_a_deleted_tenant_is_swept(installation, api, until):
     tenant = api.create("acme", spec=ASLEEP)
     api.succeed(tenant)
-    api.succeed(api.remove(tenant))
+    api.succeed(api.erase(tenant))
     namespace = tenant["status"]["namespace"]
 
     installation.kubectl("create", "namespace", namespace)

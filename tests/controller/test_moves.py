@@ -8,11 +8,12 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.store.tables import TenantRow, TransferRow
 from planeyard_core.store.work import LEASE_TIME
+from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create
 from tests.support.controller.pods import image_missing
 from tests.support.rest import expect, ready_condition
 from tests.support.specs import deployment
-from tests.support.stores import names_in, query, raw_data
+from tests.support.stores import names_in, outage_of, query, raw_data
 from tests.support.writer import writing
 
 
@@ -92,7 +93,7 @@ def test_a_round_trip_loses_no_write_though_a_worker_dies_at_every_stage(
     kill_worker_at("Copying")
     spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
     spares.add(installation.storage_name(tenant))
-    api.succeed(api.remove(tenant))
+    api.succeed(api.erase(tenant))
     assert api.outcome(cancelled)["state"] == "superseded"
     assert api.datastore("postgresql")["status"]["tenants"] == counts["postgresql"]
     assert [spares & names_in(store) for store in stores.values()] == [set()] * 3
@@ -145,3 +146,22 @@ def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a
     assert admin.names("configmaps") & set(stores) == {"postgresql"}
     clock.move(seconds=30)
     until(lambda: storage not in names_in(installation.store("etcd")), "the old storage is erased")
+
+
+def test_a_source_that_cannot_be_read_is_kept_until_it_has_been_compared(installation, api, tenant, clock, own_server):
+    source, until = own_server(Postgresql), installation.until
+    api.settle(api.act(tenant, "sleep"))
+    api.settle(api.change(tenant, spec={"dataStore": installation.register("source", source)}))
+    old = installation.storage_name(tenant)
+
+    moving = api.change(tenant, spec={"dataStore": "etcd"}, acceptClientRestart=True)
+    until(lambda: api.read(tenant)["status"]["dataStore"] == "etcd", "it has switched")
+    query(source, "INSERT INTO kine VALUES (DEFAULT, '/registry/late', 1, 0, 0, 0, 0, 'written', '')", old)
+    with outage_of(source):
+        (warning,) = api.outcome(moving)["warnings"]
+    clock.move(minutes=5)
+
+    assert "cannot be read now" in warning
+    until(lambda: installation.sql("SELECT 1 FROM transfers WHERE source_is_unique"), "it has been compared")
+    assert [one["dataStoreSchema"] for one in api.datastore("source")["status"]["leftBehind"]] == [old]
+    assert old in names_in(source)

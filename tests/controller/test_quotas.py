@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from tests.support.config_maps import CONFIG_MAPS
+from tests.support.controller.cluster import MERGE_PATCH
 from tests.support.marks import further
 from tests.support.rest import expect, ready_condition
 
@@ -44,6 +47,11 @@ def test_a_tenant_past_its_quota_is_warned_blocked_and_stopped_and_its_neighbour
         ),
         "the block is back",
     )
+    binding = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/planeyard-write-block"
+    disarming = {"spec": {"matchResources": {"objectSelector": {"matchLabels": {"matches": "nothing"}}}}}
+    client.patch(binding, json=disarming, headers=MERGE_PATCH).raise_for_status()
+    clock.move(seconds=10)
+    until(lambda: "nothing" not in json.dumps(client.get(binding).json()["spec"]), "the block is armed again")
     for number in range(5):
         client.delete(f"{CONFIG_MAPS}/big-{number}").raise_for_status()
     quota_becomes("WithinQuota")

@@ -192,6 +192,9 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
     written = installation.kubectl.items("deployments", "--all-namespaces", f"--selector={TENANT_LABEL}")
     edits = {one["metadata"]["name"]: one["spec"]["template"]["metadata"]["annotations"].get("edit") for one in written}
     yield from differ("edits", edits, {order.tenant["name"]: str(order.edits) for order in alive} | {"witness": None})
+    # What a deletion has kept must all go with a purge.
+    for purging in [installation.api.act(kept, "purge") for kept in installation.api.tenants(deleted=True)]:
+        installation.api.succeed(purging)
     namespaces = installation.kubectl.names("namespaces", f"--selector={TENANT_LABEL}")
     yield from differ("namespaces", namespaces, {one["status"]["namespace"] for one in living})
     for store in _STORES:

@@ -82,6 +82,7 @@ def installed_chart(installation: Installation, folder: Path) -> Iterator[Releas
         "image": {"repository": IMAGE, "tag": "1"},
         "secretName": "settings",
         "tls": {"secretName": "tls"},
+        "withoutBackups": True,
         "catalog": {"serviceType": "NodePort", "nodePortAddress": sandbox.addresses.node, "dataStores": stores},
         **{name: {"resources": {"requests": {"cpu": "10m"}}} for name in PLANEYARD_PROCESSES},
     }

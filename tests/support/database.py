@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 from uuid import uuid4
@@ -13,12 +14,17 @@ from sqlalchemy import text
 
 from planeyard_core.models.backup import Original
 from planeyard_core.models.catalog import Catalog
+from planeyard_core.models.operation import OperationState
 from planeyard_core.models.requests import Caller
 from planeyard_core.services import Services
 from planeyard_core.services.api_keys import add_admin_key
 from planeyard_core.services.catalog import seed
-from planeyard_core.store.database import Database
+from planeyard_core.services.deletion_rows import note_deleted, note_erased
+from planeyard_core.services.operations import end_operation, newest_operation
+from planeyard_core.services.reservations import let_yield
+from planeyard_core.store.database import Database, utc_now
 from planeyard_core.store.schema import migrate
+from planeyard_core.store.tables import TenantRow
 from planeyard_core.store.vault import ORIGINAL, Vault, new_master_key
 from tests.support.postgres import Postgres
 from tests.support.rest import Json
@@ -69,13 +75,25 @@ class Store:
         self.sql(ready, version=version, id=tenant["id"])
         return tenant
 
+    def pass_for_deleted(self, tenant: Json, *, erased: bool = False) -> Json:
+        """As a worker would leave a tenant whose deletion has been accepted."""
+        with self.database.transaction() as session:
+            row, now = session.get_one(TenantRow, tenant["id"]), utc_now()
+            end_operation(session, row, newest_operation(session, row), OperationState.SUCCEEDED)
+            note_deleted(session, row, now, None if erased else now + timedelta(days=7))
+            let_yield(session, row)
+            if erased:
+                row.purging = True
+                note_erased(session, row, now, left_behind=False)
+        return tenant
+
     def pass_for_taken(self, backup: Json, tenant: Json) -> Json:
         """As a worker would leave the backup."""
         facts = {"plan": tenant["plan"], "spec": tenant["spec"], "effective_spec": tenant["effectiveSpec"]}
         original = Original(**facts, files={}, pod_security=None, storage_quota="5Gi", encryption_keys=("old-key",))
         self.sql(
-            "UPDATE backups SET state = 'ready', version = :version, master_key_id = :key, sealed_original = :sealed "
-            "WHERE id = :id",
+            "UPDATE backups SET state = 'ready', version = :version, master_key_id = :key, sealed_original = :sealed, "
+            "taken_at = now() WHERE id = :id",
             version=tenant["effectiveSpec"]["kubernetes"]["version"],
             key=self.vault.key_ids[0],
             sealed=self.vault.seal(ORIGINAL, backup["id"], original),

@@ -9,7 +9,12 @@ from tests.support.rest import Json
 from tests.support.tools import tool
 
 CHART = Path(__file__).parents[2] / "deploy/chart"
-LEAST = {"image": {"repository": "a.test/planeyard"}, "secretName": "settings", "tls": {"secretName": "tls"}}
+LEAST = {
+    "image": {"repository": "a.test/planeyard"},
+    "secretName": "settings",
+    "tls": {"secretName": "tls"},
+    "withoutBackups": True,
+}
 
 
 def helm(home: Path, *arguments: object, values: Json | None = None) -> subprocess.CompletedProcess[str]:

@@ -58,9 +58,12 @@ class Installation(Handles):
         def is_emptied(deleting: Json) -> bool:
             return self.api.outcome(deleting, 0)["stage"] in ("RemovingNamespace", "Done")
 
-        for response in [self.api.delete(f"/tenants/{tenant['id']}") for tenant in tenants]:
+        paths = [f"/tenants/{tenant['id']}" for tenant in tenants]
+        for path in paths:
+            self.api.delete(path)
+        for response in [self.api.post(f"{path}/purge") for path in paths]:
             if response.status_code != httpx.codes.NOT_FOUND:
-                until(partial(is_emptied, response.json()), "its pods and its data are gone")
+                until(partial(is_emptied, response.raise_for_status().json()), "its pods and its data are gone")
 
     def keep_placement_on_etcd(self) -> None:
         self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))

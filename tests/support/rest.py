@@ -108,6 +108,17 @@ class Rest(httpx.Client):
     def remove(self, tenant: Json) -> Json:
         return expect(self.delete(f"/tenants/{tenant['id']}"), 202)
 
+    def erase(self, tenant: Json) -> Json:
+        """Deletes it and keeps none of its data."""
+        self.remove(tenant)
+        return self.act(tenant, "purge")
+
+    def usage(self, tenant: Json) -> Json:
+        """From its start to now, on its one plan."""
+        span = {"start": "2020-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z"}
+        (record,) = expect(self.get("/usage", params=span | {"tenantId": tenant["id"]}), 200)["items"]
+        return dict(record)
+
     def outcome(self, tenant: Json, seconds: float = 180) -> Json:
         return expect(self.get(f"/operations/{tenant['operation']['id']}", params={"wait": seconds}), 200)
 

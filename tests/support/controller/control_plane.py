@@ -83,6 +83,7 @@ class ControlPlane:
     def stop(self) -> None:
         for name in self._names:
             self._cluster.control.stop(name, signal.SIGKILL)
+        self._names.clear()
 
     def _program(self, container: Json) -> str:
         programs = self._cluster.programs

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.spec import reserved
+from planeyard_core.store.database import utc_now
 from planeyard_sandbox.layout import NODE_NAME
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of
@@ -17,8 +18,6 @@ from planeyard_worker.reconciler.rollout import pod_state
 from tests.support.controller.cluster import MERGE_PATCH, Cluster, ignoring_races
 from tests.support.controller.control_plane import ControlPlane
 from tests.support.rest import Json
-
-_READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 class Pods:
@@ -51,7 +50,9 @@ class Pods:
             self._client.call("POST", f"{path_of(pod)}/binding", binding)
         if not (fault := self.fault_of(pod)):
             self._serve(_tenant_of(pod), ControlPlane(self._cluster, pod, self.containers))
-        self._client.call("PATCH", f"{path_of(pod)}/status", {"status": fault or _READY}, headers=MERGE_PATCH)
+        ready = {"type": "Ready", "status": "True", "lastTransitionTime": utc_now().isoformat()}
+        status = fault or {"phase": "Running", "conditions": [ready]}
+        self._client.call("PATCH", f"{path_of(pod)}/status", {"status": status}, headers=MERGE_PATCH)
 
     def _serve(self, tenant_id: str, wanted: ControlPlane) -> None:
         present = self._control_planes.get(tenant_id)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planeyard_core.models.backup import Original
+from planeyard_core.models.backup import Original, Ownership, Particulars
 from planeyard_core.store.vault import Vault, new_master_key
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
 from planeyard_worker.copying.errors import CopyError
@@ -18,6 +18,21 @@ from tests.support.rendering import IDENTITY
 VAULT, BACKUP_ID = Vault(base64.b64encode(bytes(32)).decode()), UUID(int=1)
 ORIGINAL = Original(
     plan="standard", spec={}, effective_spec={}, files={}, pod_security=None, storage_quota=None, encryption_keys=("k",)
+)
+OWNED = ORIGINAL.model_copy(
+    update={
+        "ownership": Ownership(project_id=UUID(int=3), project="shop", project_external_id="account-42"),
+        "particulars": Particulars(
+            **dict.fromkeys(("external_id", "backup_schedule", "suspension", "plan_backup_schedule")),
+            **{name: {"of": name} for name in ("labels", "plan_spec", "defaults", "images", "node_ports")},
+            deletion_protection=True,
+            plan_egress_cidrs=["192.0.2.0/24"],
+            plan_pod_security="restricted",
+            plan_storage_quota="1Gi",
+            service_address="10.0.0.10",
+            resource_name="acme",
+        ),
+    }
 )
 COVER = Cover(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
 RECORDS = [Record(b"namespaces/default", b"\x00\xff"), Record(b"events/a/b", b"brief", 2_000_000_000)]
@@ -44,12 +59,13 @@ def test_records_read_back_however_the_file_is_cut_into_blocks(records, size):
     assert (cover, list(found)) == (COVER, records)
 
 
-def test_a_file_of_format_1_opens():
-    stored = base64.b64decode((Path(__file__).parent / "backup-format-1.base64").read_text())
+@pytest.mark.parametrize(("number", "original"), [(1, ORIGINAL), (2, OWNED)])
+def test_a_file_of_each_format_opens(number, original):
+    stored = base64.b64decode((Path(__file__).parent / f"backup-format-{number}.base64").read_text())
 
     cover, found = read_archive(VAULT, BACKUP_ID, [stored])
 
-    assert (cover.tenant_name, cover.revision, cover.original, list(found)) == ("acme", 77, ORIGINAL, RECORDS)
+    assert (cover.tenant_name, cover.revision, cover.original, list(found)) == ("acme", 77, original, RECORDS)
 
 
 def test_every_cut_and_every_changed_byte_is_refused():

@@ -18,11 +18,12 @@ from pydantic import TypeAdapter
 from planeyard_core.errors import UnavailableError
 from planeyard_core.models.backup import Original
 from planeyard_core.pki.identity import Identity
-from planeyard_core.store.vault import BACKUP_KEY, Vault
+from planeyard_core.store.vault import BACKUP_KEY, Vault, key_id_of
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.datastores.contents import Record, batches
 
-FORMAT = 1
+# The formats differ only in how much the cover says of the tenant.
+FORMAT = 2
 
 _MAGIC = b"PLANEYARD-BACKUP"
 _HEAD = struct.Struct(">16sH16sH")
@@ -75,6 +76,10 @@ def read_archive(vault: Vault, backup_id: UUID, blocks: Iterable[bytes]) -> tupl
     return _COVER.validate_json(next(frames)), (record for frame in frames for record in _unpacked(frame))
 
 
+def master_key_of(first_block: bytes) -> str:
+    return key_id_of(first_block[_HEAD.size :])
+
+
 def damaged(cause: str) -> CopyError:
     return CopyError("BackupDamaged", f"The backup's file {cause}. Use another backup, or put an intact copy back.")
 
@@ -102,8 +107,8 @@ def _frames(vault: Vault, backup_id: UUID, source: _Source) -> Iterator[bytes]:
     magic, version, whose, key_size = _HEAD.unpack(head)
     if (magic, whose) != (_MAGIC, backup_id.bytes):
         raise damaged("is not this backup's")
-    if version != FORMAT:
-        raise damaged(f"has the format {version}, and this worker reads {FORMAT}")
+    if not 1 <= version <= FORMAT:
+        raise damaged(f"has the format {version}, and this worker reads 1 to {FORMAT}")
     sealed = source.take(key_size)
     try:
         cipher = AESGCM(base64.b64decode(vault.open(BACKUP_KEY, backup_id, sealed)))

@@ -6,18 +6,18 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.backup import BackupState, Original
+from planeyard_core.models.backup import BackupState, Original, Ownership, Particulars
 from planeyard_core.models.conditions import BACKED_UP, Verdict
 from planeyard_core.models.operation import OperationState
 from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.identity import Identity
-from planeyard_core.services.backup_rows import discard_backup, is_being_restored
+from planeyard_core.services.backup_rows import discard_backup, is_being_restored, restores_awaiting
 from planeyard_core.services.operations import end_operation
-from planeyard_core.services.tenant_rows import own_files, schedule_of, spec_of
+from planeyard_core.services.tenant_rows import own_files, planned_files, schedule_of, spec_of
 from planeyard_core.services.tenant_status import set_conditions
 from planeyard_core.store import work
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantKeysRow, TenantRow
 from planeyard_core.store.vault import IDENTITY, ORIGINAL, Vault
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
 from planeyard_worker.copying.errors import CopyError, judge, require_tries_left
@@ -75,10 +75,10 @@ class BackupJob:
         if keys is None:
             raise CopyError("TenantDeleted", "The tenant was erased before its backup could be taken.")
         identity = self._vault.open(IDENTITY, tenant.id, keys.sealed_identity)
-        names, shelf = (tenant.storage_name, tenant.storage_user), Shelf(backup.shelf_url, hold)
+        (store, names), shelf = self._source(backup), Shelf(backup.shelf_url, hold)
         backup.path, written = f"{_folder(backup)}/{self._lease.claim.epoch}.backup", Tally()
         self._enter("Copying")
-        with open_place(self._pool, tenant.datastore, names, identity.datastore_password, hold).snapshot() as snapshot:
+        with open_place(self._pool, store, names, identity.datastore_password, hold).snapshot() as snapshot:
             cover = self._cover(tenant, identity, snapshot.revision)
             pieces = write_archive(self._vault, backup.id, cover, written.watching(snapshot.records))
             backup.size_bytes, backup.sha256 = shelf.write(backup.path, pieces)
@@ -90,6 +90,13 @@ class BackupJob:
         backup.sealed_original = self._vault.seal(ORIGINAL, backup.id, cover.original)
         self._conclude(backup, Verdict(True, "BackedUp", "The last scheduled backup is ready."))
 
+    def _source(self, backup: BackupRow) -> tuple[DataStoreRow, tuple[str, str]]:
+        if backup.spare_id is None:
+            return backup.tenant.datastore, (backup.tenant.storage_name, backup.tenant.storage_user)
+        with self._lease.transaction() as session:
+            spare = session.get_one(SpareStorageRow, backup.spare_id)
+            return session.get_one(DataStoreRow, spare.datastore_id), (spare.name, spare.login)
+
     def _cover(self, tenant: TenantRow, identity: Identity, revision: int) -> Cover:
         original = Original(
             plan=tenant.plan.name,
@@ -99,6 +106,13 @@ class BackupJob:
             pod_security=tenant.pod_security,
             storage_quota=tenant.storage_quota,
             encryption_keys=identity.encryption_keys,
+            ownership=Ownership(
+                project_id=tenant.project.id,
+                project=tenant.project.name,
+                project_external_id=tenant.project.external_id,
+            ),
+            particulars=Particulars(**{name: getattr(tenant, name) for name in Particulars.model_fields}),
+            plan_files=planned_files(tenant, self._vault).contents(),
         )
         return Cover(tenant.id, tenant.name, str(tenant.running_version), revision, utc_now(), original, identity)
 
@@ -123,8 +137,9 @@ class BackupJob:
                 _thin_out(session, row)
                 if not taken and (schedule := schedule_of(tenant)):
                     tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
-            # Its own next run removes the files of other tries, and a deletion may be waiting.
-            work.mark_due(session, [row.id, *([tenant.id] if tenant.phase == Phase.DELETING else [])])
+            # Its own next run removes the files of other tries. A deletion or a restore may be waiting.
+            deletions = [tenant.id] if tenant.phase == Phase.DELETING else []
+            work.mark_due(session, [row.id, *deletions, *restores_awaiting(session, row)])
 
     def _tidy(self, backup: BackupRow) -> None:
         is_kept = backup.state == BackupState.READY

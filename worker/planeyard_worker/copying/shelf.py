@@ -69,8 +69,16 @@ class Shelf:
         return size, digest.hexdigest()
 
     def read(self, path: str, sha256: str) -> Iterator[bytes]:
-        """In ranges, so that each call has its deadline. The checksum is compared after the last."""
+        """The checksum is compared after the last block."""
         digest = hashlib.sha256()
+        for block in self.blocks(path):
+            digest.update(block)
+            yield block
+        if digest.hexdigest() != sha256:
+            raise damaged("does not match its checksum")
+
+    def blocks(self, path: str) -> Iterator[bytes]:
+        """In ranges, so that each call has its deadline."""
         with self._asking():
             try:
                 size = obstore.head(self._store, path)["size"]
@@ -79,10 +87,11 @@ class Shelf:
         for start in range(0, size, _BLOCK_BYTES):
             with self._asking():
                 block = bytes(obstore.get_range(self._store, path, start=start, end=min(start + _BLOCK_BYTES, size)))
-            digest.update(block)
             yield block
-        if digest.hexdigest() != sha256:
-            raise damaged("does not match its checksum")
+
+    def paths(self) -> list[str]:
+        with self._asking():
+            return [entry["path"] for entry in obstore.list(self._store).collect()]
 
     def clear(self, folder: str, *, but: str | None = None) -> None:
         with self._asking():

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import DataStoreRow, SpareStorageRow
 from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.datastores.errors import DataStoreError, require_up
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.reconciler.lease import Lease
 
@@ -29,15 +29,16 @@ def erase_spares(lease: Lease, pool: DataStorePool, *, source_too: bool) -> list
         if (spare.erased_at and not needs_sweep) or (spare.is_source and not source_too):
             continue
         try:
-            if row.fault_reason and not row.deleted_at:
-                raise DataStoreError(row.fault_reason, row.fault_message or "")
-            # A store that has been deleted can no longer be reached.
+            require_up(row, writing=False)
+            # A store that has been deleted may have no login any more.
             if store := pool.open(row):
                 store.driver.erase(TenantStorage(spare.name, spare.login), lease.hold)
         except DataStoreError as error:
             log.warning("storage was not erased", name=spare.name, cause=str(error))
-            warnings.append(f"The storage {spare.name} in '{row.name}' is erased when that store allows.")
-            continue
+            # The server of a deleted store may be gone for good. The event of its deletion has named this storage.
+            if not row.deleted_at:
+                warnings.append(f"The storage {spare.name} in '{row.name}' is erased when that store allows.")
+                continue
         with lease.transaction() as session:
             session.get_one(SpareStorageRow, spare.id).erased_at = utc_now()
     return warnings

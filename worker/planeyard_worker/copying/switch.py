@@ -20,13 +20,13 @@ def swap_storage(session: Session, tenant: TenantRow, spare: SpareStorageRow) ->
     tenant.defaults = merge(tenant.defaults, {"dataStore": store.name})
     tenant.plan_spec = merge(tenant.plan_spec, {"dataStore": None})
     tenant.storage_ready_at, tenant.storage_bytes, tenant.measure_at = utc_now(), None, None
+    tenant.held_until = None
 
 
-def note_restored(session: Session, tenant: TenantRow) -> None:
+def note_restored(session: Session, tenant: TenantRow, *, is_clone: bool) -> None:
     # The backup may hold a block that is no longer wanted. This makes the next pass look.
     tenant.writes_blocked = True
-    if tenant.inheritance:
-        tenant.inheritance = Inheritance.COPIED
+    tenant.inheritance = Inheritance.COPIED if is_clone else None
     session.execute(update(TransferRow).filter_by(tenant_id=tenant.id, keeps_source=True).values(source_is_unique=True))
     # No join token is restored, and their secrets are not kept to write them again.
     tokens = update(JoinTokenRow).filter_by(tenant_id=tenant.id, revoked_at=None, unbound_at=None)

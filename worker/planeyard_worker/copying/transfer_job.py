@@ -4,10 +4,9 @@ Every try at the copy fills storage with a new name, and the tenant's own is onl
 that a failed or frozen try does can reach data that is in use.
 """
 
-import secrets
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from uuid import uuid4
 
@@ -15,10 +14,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.tenant import Phase
 from planeyard_core.models.transfer import Stage
-from planeyard_core.services.operations import newest_operation
-from planeyard_core.services.placement import own_storage_name
+from planeyard_core.services.operations import add_warnings
+from planeyard_core.services.placement import own_storage_name, unused_names
 from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.services.transfers import end_transfer, enter_stage, keep_source, note_failure
 from planeyard_core.settings import WorkerSettings
@@ -26,8 +24,10 @@ from planeyard_core.store import work
 from planeyard_core.store.database import utc_now
 from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantKeysRow, TenantRow, TransferRow
 from planeyard_core.store.vault import IDENTITY, Vault
+from planeyard_worker.copying.archive import Cover
 from planeyard_worker.copying.backup_job import open_backup
 from planeyard_worker.copying.errors import TRIES, CopyError, judge, require_tries_left
+from planeyard_worker.copying.old_storage import OldStorage, secure_old_storage
 from planeyard_worker.copying.places import Place, open_place
 from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, Tally, sifted
 from planeyard_worker.copying.spares import LAST_SWEEP_AFTER, erase_spares
@@ -43,7 +43,6 @@ from planeyard_worker.reconciler.lease import Lease
 _UNKNOWN_REVISIONS = 10**9
 # For an etcd that may have been rebuilt: what it had made since its revision was last noted.
 _SINCE_LAST_CHECK = 2000
-_LATE_WRITES = "A pod that had not stopped wrote to the old storage after the copy. That storage is kept."
 _WHILE_KEPT = timedelta(seconds=30)
 
 
@@ -63,6 +62,7 @@ class TransferJob:
             self._tenant = session.get_one(TenantRow, transfer.tenant_id)
             self._target = session.get_one(DataStoreRow, transfer.target_id)
             self._backup = session.get_one(BackupRow, transfer.backup_id) if transfer.backup_id else None
+            self._is_clone = bool(self._backup and self._backup.tenant_id != transfer.tenant_id)
             self._keys = session.get(TenantKeysRow, transfer.tenant_id)
             earlier = select(func.max(TransferRow.revision)).filter_by(tenant_id=transfer.tenant_id)
             self._earlier_revision = session.scalars(earlier).one()
@@ -95,6 +95,7 @@ class TransferJob:
         if self._backup:
             cover, records = open_backup(self._backup, self._vault, self._hold)
             Tally.of(records)
+            self._take_keys(cover)
             revision = self._served_revision(cover.revision)
         else:
             with self._source().snapshot() as snapshot:
@@ -105,6 +106,14 @@ class TransferJob:
         with self._changing() as (session, tenant, transfer):
             enter_stage(session, tenant, transfer, Stage.STOPPING)
 
+    def _take_keys(self, cover: Cover) -> None:
+        """A tenant that is being recovered has lost its own."""
+        if self._keys is None:
+            with self._changing() as (session, tenant, _):
+                sealed = self._vault.seal(IDENTITY, tenant.id, cover.identity)
+                session.add(keys := TenantKeysRow(tenant_id=tenant.id, sealed_identity=sealed))
+            self._keys = keys
+
     def _copy(self) -> None:
         allowed = timedelta(seconds=self._transfer.copy_seconds or self._settings.copy_deadline_seconds)
         self._copy_until = time.monotonic() + (self._transfer.stage_since + allowed - utc_now()).total_seconds()
@@ -113,7 +122,7 @@ class TransferJob:
         if self._backup:
             cover, records = open_backup(self._backup, self._vault, self._hold)
             revision = self._served_revision(cover.revision)
-            if self._tenant.inheritance:
+            if self._is_clone:
                 records = with_void_tokens(sifted(records, NOT_CLONED), cover.identity.encryption_keys)
             digest = self._fill(target, sifted(records, NOT_RESTORED), revision)
         else:
@@ -126,10 +135,10 @@ class TransferJob:
         with self._changing() as (session, tenant, transfer):
             swap_storage(session, tenant, session.get_one(SpareStorageRow, spare.id))
             transfer.digest, transfer.revision = digest, revision
-            # A clone has nothing to go back to.
+            # A tenant that is made from a backup has nothing to go back to.
             enter_stage(session, tenant, transfer, Stage.CLEANING if tenant.inheritance else Stage.STARTING)
             if self._backup:
-                note_restored(session, tenant)
+                note_restored(session, tenant, is_clone=self._is_clone)
 
     def _fill(self, target: Place, records: Iterable[Record], revision: int) -> str:
         written = Tally()
@@ -153,32 +162,21 @@ class TransferJob:
             end_transfer(session, tenant, self._deadline())
 
     def _clean_up(self) -> None:
-        is_unique = not self._backup and self._source_has_changed()
-        warnings = [_LATE_WRITES] if is_unique else erase_spares(self._lease, self._pool, source_too=True)
-        with self._changing() as (session, tenant, transfer):
-            transfer.source_is_unique = is_unique
-            operation = newest_operation(session, tenant)
-            operation.warnings = [*operation.warnings, *warnings]
+        old = secure_old_storage(self._lease, self._place)
+        if old == OldStorage.BEING_BACKED_UP:
+            return
+        warnings = erase_spares(self._lease, self._pool, source_too=True) if old == OldStorage.SAVED else [old.value]
+        with self._changing() as (session, tenant, _):
+            add_warnings(session, tenant, warnings)
             end_transfer(session, tenant, self._deadline())
-
-    def _source_has_changed(self) -> bool:
-        """A pod that outlived the fence could still write there while the new ones started."""
-        with self._changing() as (session, _, transfer):
-            left = select(SpareStorageRow, DataStoreRow).join(DataStoreRow).where(SpareStorageRow.is_source)
-            spare, store = session.execute(left.where(SpareStorageRow.transfer_id == transfer.id)).one()
-        with suppress(DataStoreError, CopyError):
-            if not store.fault_reason:
-                return self._place(store, spare.name, spare.login).digest() != self._transfer.digest
-        return False
 
     def _sweep(self) -> None:
         """After the transfer has ended, however it did."""
         tenant, transfer = self._tenant, self._transfer
-        is_leaving = tenant.phase == Phase.DELETING
         is_needed = transfer.source_is_unique or (transfer.keeps_source and not tenant.ready_replicas)
-        keeps = is_needed and not (is_leaving and not tenant.retained_until)
+        keeps = not tenant.purging and (is_needed or secure_old_storage(self._lease, self._place) != OldStorage.SAVED)
         left = erase_spares(self._lease, self._pool, source_too=not keeps)
-        if is_leaving and not tenant.deleted_at:
+        if tenant.purging and not tenant.erased_at:
             with self._lease.transaction() as session:
                 work.mark_due(session, [tenant.id])
         is_recent = utc_now() - transfer.stage_since < LAST_SWEEP_AFTER
@@ -199,9 +197,13 @@ class TransferJob:
         return True
 
     def _served_revision(self, at_backup: int) -> int:
-        if self._tenant.inheritance:
+        if self._is_clone:
             return 0
-        source = self._source()
+        source, beyond_all = self._source(), max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
+        if self._tenant.inheritance:
+            # An etcd that has got as far as the backup is taken for the one that the tenant was on.
+            is_same = isinstance(source.driver, EtcdStore) and source.driver.space.status().header.revision >= at_backup
+            return at_backup if is_same else beyond_all
         try:
             with source.snapshot() as snapshot:
                 return snapshot.revision
@@ -211,7 +213,7 @@ class TransferJob:
                 raise
             if isinstance(source.driver, EtcdStore) and self._target.id == store.id:
                 return max(at_backup, store.highest_revision + _SINCE_LAST_CHECK)
-            return max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
+            return beyond_all
 
     def _outrun(self, target: Place, revision: int) -> None:
         """A watcher that has seen a higher revision than the store has would wait for it, and see nothing."""
@@ -227,14 +229,12 @@ class TransferJob:
         with self._changing() as (session, tenant, transfer):
             if transfer.stage == Stage.COPYING:
                 warning = "The revision has fallen. Restart the kubelets and every other program that watches it."
-                newest_operation(session, tenant).warnings = [warning]
+                add_warnings(session, tenant, [warning])
 
     def _new_spare(self) -> SpareStorageRow:
         """Recorded before it exists, so that it is erased whatever happens next."""
-        spec, own, mark = spec_of(self._tenant), own_storage_name(self._tenant.id), secrets.token_hex(4)
-        name, login = (
-            f"{(chosen or own)[:23]}_{mark}" for chosen in (spec.data_store_schema, spec.data_store_username)
-        )
+        spec, own = spec_of(self._tenant), own_storage_name(self._tenant.id)
+        name, login = unused_names(spec.data_store_schema or own, spec.data_store_username or own)
         with self._changing() as (session, _, transfer):
             spare = SpareStorageRow(
                 id=uuid4(),

@@ -6,7 +6,8 @@ from planeyard_core.models.base import Document
 from planeyard_core.store.database import Database, utc_now
 from planeyard_core.store.tables import ClusterRow
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.errors import RefusedError, UnreachableError
+from planeyard_worker.kube.errors import RefusedError, UnreachableError, WrongClusterError
+from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.reconciler.survey import count_nodes
 
 
@@ -14,12 +15,15 @@ def check_cluster(cluster: KubeClient, database: Database) -> None:
     seen: Document = {}
     fault: tuple[str, str] | tuple[None, None] = (None, None)
     try:
+        ClusterIdentity(cluster, database).require()
         seen["version"] = cluster.call("GET", "/version")["gitVersion"]
         seen["nodes"], seen["ready_nodes"] = count_nodes(cluster, lambda: None)
         if not seen["ready_nodes"]:
             fault = ("NoReadyNode", "None of its nodes is Ready, so no control plane can start.")
     except UnreachableError as error:
         fault = ("ClusterUnreachable", f"Its API cannot be reached: {error}.")
+    except WrongClusterError as error:
+        fault = ("WrongCluster", str(error))
     except RefusedError as error:
         fault = ("ClusterRefused", f"Its API refuses the dispatcher: {error}")
     with database.transaction() as session:

@@ -16,6 +16,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.events import Event, record_event
+from planeyard_worker.kube.identity import ClusterIdentity
 
 _STRANGER = Event(
     "UnknownTenant",
@@ -32,6 +33,7 @@ class Intake:
         self._cluster = cluster
         self._database = database
         self._crds = Crds(cluster)
+        self._identity = ClusterIdentity(cluster, database)
         self._waiting: dict[tuple[str, str], tuple[Document, bool]] = {}
         self._changed = threading.Condition()
 
@@ -50,6 +52,7 @@ class Intake:
             place = next(iter(self._waiting))
             entry = self._waiting.pop(place)
         try:
+            self._identity.require()
             # Of the two kinds, only a DataStore has no namespace.
             (self._take_tenant if place[0] else self._take_datastore)(*entry)
         except Exception:
@@ -69,7 +72,8 @@ class Intake:
         namespace, name = metadata["namespace"], metadata["name"]
         label = metadata.get("labels", {}).get(TENANT_LABEL)
         with self._database.transaction() as session:
-            if known := resources.living_tenant(session, namespace, name) or _erased_tenant(session, label, metadata):
+            known = resources.living_tenant(session, namespace, name) or _deleted_tenant(session, label, metadata)
+            if known:
                 work.mark_due(session, [known])
         if known or gone or not self._crds.serve(kinds.TENANT_CONTROL_PLANE):
             return
@@ -80,8 +84,11 @@ class Intake:
             resources.register(session, namespace, name)
 
 
-def _erased_tenant(session: Session, label: str | None, metadata: Document) -> UUID | None:
+def _deleted_tenant(session: Session, label: str | None, metadata: Document) -> UUID | None:
+    if label is None:
+        # Its pass finds out whether the resource asks for it back, and otherwise registers a new tenant.
+        return next((row.id for row in resources.kept_tenants(session, metadata["namespace"], metadata["name"])), None)
     with suppress(ValueError):
-        if resources.had_resource(session, tenant_id := UUID(label or ""), metadata["namespace"], metadata["name"]):
+        if resources.had_resource(session, tenant_id := UUID(label), metadata["namespace"], metadata["name"]):
             return tenant_id
     return None

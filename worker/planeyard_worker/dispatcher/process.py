@@ -20,7 +20,7 @@ from planeyard_core.settings import DispatcherSettings
 from planeyard_core.store import hints, work
 from planeyard_core.store.database import Database
 from planeyard_core.store.event_log import prune_events
-from planeyard_core.store.retention import prune_history
+from planeyard_core.store.retention import forget_spent_logins, prune_history
 from planeyard_core.store.tables import WorkKind
 from planeyard_worker.dispatcher.cluster_check import check_cluster
 from planeyard_worker.dispatcher.repeat import repeat_forever, repeat_in_background
@@ -74,6 +74,7 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
         with database.transaction() as session:
             forget_old_replays(session)
             forget_old_sessions(session)
+            forget_spent_logins(session)
             has_more = prune_events(session, timedelta(days=settings.event_retention_days))
         with database.transaction() as session:
             has_more |= prune_history(session, timedelta(days=settings.history_retention_days))

@@ -10,7 +10,7 @@ import structlog
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.manifests import ANNOTATIONS
-from planeyard_core.models.resource import TENANT_LABEL, is_paused
+from planeyard_core.models.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
 from planeyard_core.models.transfer import TIMEOUT_ANNOTATION
 from planeyard_core.store import work
 from planeyard_core.store.database import Database
@@ -25,13 +25,14 @@ log = structlog.get_logger(__name__)
 
 _RESOURCES = (kinds.TENANT_CONTROL_PLANE, kinds.DATASTORE)
 WATCHED = (*_RESOURCES, kinds.NAMESPACE, kinds.POD, kinds.VOLUME_CLAIM, *kinds.RENDERED)
+_READ_ANNOTATIONS = (ANNOTATIONS["storageQuota"], TIMEOUT_ANNOTATION, UNDELETE_ANNOTATION)
 # For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
 # a dozen times, and each pass would take processor time from that very pod.
 _GIST: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
     kinds.TENANT_CONTROL_PLANE: lambda resource: [
         *(resource["metadata"].get(key) for key in ("generation", "labels")),
-        *map(resource["metadata"].get("annotations", {}).get, (ANNOTATIONS["storageQuota"], TIMEOUT_ANNOTATION)),
+        *map(resource["metadata"].get("annotations", {}).get, _READ_ANNOTATIONS),
         is_paused(resource),
     ],
     kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],

@@ -20,7 +20,7 @@ from kubernetes.client.rest import RESTClientObject
 from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
 from planeyard_core.models.base import Document, clip
-from planeyard_worker.kube.errors import RefusedError, UnreachableError
+from planeyard_worker.kube.errors import OversizedError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import Kind
 
 _CONNECT_SECONDS = 2
@@ -66,9 +66,9 @@ class KubeClient:
         found = self.call("GET", kind.path(), query=query, headers=headers)["items"] or ()
         return [{"apiVersion": kind.api_version, "kind": kind.name, "metadata": item["metadata"]} for item in found]
 
-    def table_page(self, kind: Kind, after: str) -> Document:
+    def table_page(self, kind: Kind, after: str, limit: int) -> Document:
         """What `kubectl get` would print, which is a hundredth of the objects' size."""
-        query = {"limit": "500", "continue": after, "includeObject": "None"}
+        query = {"limit": str(limit), "continue": after, "includeObject": "None"}
         return self.call("GET", kind.path(), query=query, headers={"Accept": _TABLE})
 
     def all_metadata(self, kind: Kind) -> Iterator[Document]:
@@ -101,6 +101,11 @@ class KubeClient:
                 if event["type"] == "ERROR":
                     raise RefusedError(event["object"]["code"], event["object"]["message"])
                 yield event
+
+    def check(self, path: str) -> None:
+        """Raises unless this health check passes."""
+        with self._open("GET", path, None, None, None, _CALL_SECONDS) as response:
+            self._read(response)
 
     def metric(self, name: str) -> float | None:
         """Reads only as far as that line, since a busy server has megabytes of them."""
@@ -179,7 +184,7 @@ class KubeClient:
         while chunk := response.read1(_CHUNK_BYTES):
             data += chunk
             if len(data) > self._max_answer_bytes:
-                raise UnreachableError(f"its answer is over {self._max_answer_bytes} bytes")
+                raise OversizedError(f"its answer is over {self._max_answer_bytes} bytes")
             if time.monotonic() > deadline:
                 raise UnreachableError("it did not answer in time")
         return bytes(data)

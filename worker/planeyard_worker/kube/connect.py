@@ -31,15 +31,15 @@ def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
 
 @contextmanager
 def tenant_client(
-    server: str, server_name: str, ca_bundle: str, login: KeyPair, budget_seconds: float = 10
+    server: str, server_name: str, ca_bundle: str, login: KeyPair | None, budget_seconds: float = 10
 ) -> Iterator[KubeClient]:
     """Dials `server`, never through a proxy, and checks its certificate against `server_name`.
 
     The budget keeps a tenant that is slow on every call, yet never too slow, from holding a worker.
     """
-    file = MemoryFile(login.certificate + login.private_key)
+    file = MemoryFile(login.certificate + login.private_key) if login else None
     configuration = Configuration(host=server, ca_cert_data=ca_bundle, proxy="", no_proxy="*")
-    configuration.cert_file, configuration.tls_server_name = file.path, server_name
+    configuration.cert_file, configuration.tls_server_name = file.path if file else None, server_name
     client = KubeClient(configuration, 4 * _MIB, budget_seconds)
     try:
         yield client

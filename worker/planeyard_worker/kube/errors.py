@@ -9,6 +9,14 @@ class UnreachableError(KubeError):
     """No usable answer: refused, timed out, badly signed, or too large."""
 
 
+class OversizedError(UnreachableError):
+    pass
+
+
+class WrongClusterError(KubeError):
+    """It answers, but it is not the cluster that the tenants are on."""
+
+
 class RefusedError(KubeError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)

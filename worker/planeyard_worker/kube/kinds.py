@@ -48,6 +48,7 @@ ADMISSION_POLICY = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionP
 ADMISSION_BINDING = Kind(
     "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"
 )
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 DATASTORE = Kind(resource.API_VERSION, resource.DATASTORE_KIND, resource.DATASTORE_PLURAL)
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
 TENANT_CONTROL_PLANE = Kind(resource.API_VERSION, resource.KIND, resource.PLURAL)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.resource import KIND
 from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
 from planeyard_core.pki.identity import Identity
 from planeyard_core.store.tables import TenantRow
@@ -45,6 +46,20 @@ def first_identity(current: Pass) -> Identity:
     return identity
 
 
+def brought_ca_key(current: Pass, resource: Document) -> str | None:
+    """The key in the Secret of the resource's CA, unless that only waits to be collected after an earlier resource."""
+    secret = current.cluster.get(kinds.SECRET.path(current.tenant.namespace, _name(current.tenant, Part.CA)))
+    if secret is None or _is_garbage(secret, resource["metadata"]["uid"]):
+        return None
+    texts = _texts(secret)
+    return texts.get("ca.key", texts.get("tls.key", "")).strip()
+
+
+def _is_garbage(secret: Document, resource_uid: str | None) -> bool:
+    owners = [one for one in secret["metadata"].get("ownerReferences", ()) if one["kind"] == KIND]
+    return "deletionTimestamp" in secret["metadata"] or any(owner["uid"] != resource_uid for owner in owners)
+
+
 def _authority(current: Pass, part: Part, stem: str) -> KeyPair | None:
     data = _read(current, part)
     if data is None:
@@ -61,6 +76,8 @@ def _read(current: Pass, part: Part) -> dict[str, str] | None:
     if secret is None:
         return None
     if tenant_of(secret) not in (None, str(current.tenant.id)):
+        if _is_garbage(secret, current.tenant.resource_uid):
+            raise NotYetError("Recreating", "Waiting for an earlier resource's objects to be collected.", watched=False)
         _refuse(current, part, "it is another tenant's")
     return _texts(secret)
 

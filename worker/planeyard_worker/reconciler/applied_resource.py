@@ -1,7 +1,5 @@
 """A resource applied with kubectl. Its spec goes into the row if it is valid; the rest of the pass reads the row."""
 
-from datetime import timedelta
-
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import SPEC_ACCEPTED, Verdict
@@ -9,18 +7,21 @@ from planeyard_core.models.documents import checked
 from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.models.operation import OperationKind
+from planeyard_core.models.resource import UNDELETE_ANNOTATION
 from planeyard_core.models.spec.old_spellings import Modernized
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.models.tenant import Phase, TenantCreate
 from planeyard_core.models.transfer import TransferOptions
 from planeyard_core.services import resources
-from planeyard_core.services.reservations import release, reserve
+from planeyard_core.services.deletion_rows import start_deletion
+from planeyard_core.services.reservations import reserve
 from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.store import work
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.adoption import first_identity
 from planeyard_worker.reconciler.state import NotYetError, Pass
-from planeyard_worker.render.blueprint import tenant_selector
+from planeyard_worker.reconciler.succession import asked_for, claimed_among, predecessor
+from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.render.resource import POD_SECURITY_LABEL
 
 _MAX_LABELS = 64
@@ -28,43 +29,61 @@ _KAMAJI_FINALIZER = "finalizer.kamaji.clastix.io"
 
 
 def follow_resource(current: Pass) -> None:
-    """Returns if the row has a spec to provision, or is to be erased."""
-    tenant = current.tenant
-    if _is_being_erased(tenant):
-        return
-    path = kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name)
-    live = current.cluster.get(path) if current.crds.serve(kinds.TENANT_CONTROL_PLANE) else None
-    if live and "deletionTimestamp" not in live["metadata"]:
+    """Returns if the row has a spec to provision, or is deleted."""
+    tenant, live = current.tenant, _present_resource(current)
+    if tenant.phase == Phase.DELETING:
+        if live and tenant.deleted_at:
+            _hand_over(current, live)
+    elif live and _is_its_resource(current, live):
         _accept(current, live)
-        return
-    if live and (finalizers := live["metadata"].get("finalizers")):
+    else:
+        current.cluster_identity.require(tenant.cluster.uid, afresh=True)
+        with current.changing() as (session, row):
+            start_deletion(session, row)
+    # The name is free only after this pass, so a resource that waits for it needs one more.
+    current.found.look_again |= bool(live) and current.tenant.phase == Phase.DELETING and not current.tenant.deleted_at
+
+
+def _present_resource(current: Pass) -> Document | None:
+    path = kinds.TENANT_CONTROL_PLANE.path(current.tenant.namespace, current.tenant.resource_name)
+    live = current.cluster.get(path) if current.crds.serve(kinds.TENANT_CONTROL_PLANE) else None
+    if not (live and "deletionTimestamp" in live["metadata"]):
+        return live
+    if finalizers := live["metadata"].get("finalizers"):
         # Copied from a Kamaji installation; nobody here would ever remove them.
         others = [name for name in finalizers if not name.startswith(_KAMAJI_FINALIZER)]
         current.cluster.replace(live, "metadata", live["metadata"] | {"finalizers": others})
-    _keep_data(current)
+    return None
 
 
-def _is_being_erased(tenant: TenantRow) -> bool:
-    return tenant.phase == Phase.DELETING and tenant.retained_until is None
+def _is_its_resource(current: Pass, live: Document) -> bool:
+    """One can be deleted and another applied before any pass has seen the name free."""
+    tenant, uid = current.tenant, live["metadata"]["uid"]
+    if tenant.admitted_at is None:
+        # It has no data yet, so it can make way if the resource has come to ask for a deleted tenant.
+        is_its = predecessor(current, live) is None
+    else:
+        is_its = tenant.resource_uid in (None, uid) or claimed_among(current, live, [tenant]) is not None
+    if is_its and tenant.resource_uid != uid:
+        current.note(resource_uid=uid)
+    return is_its
 
 
-def _keep_data(current: Pass) -> None:
-    # They outlast the resource by a moment, or for good after `--cascade=orphan`.
-    ours = (current.tenant.namespace, tenant_selector(current.tenant.id))
-    is_exposed = any(current.cluster.items(kind, *ours) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
-    with current.changing() as (session, row):
-        if row.phase != Phase.DELETING:
-            resources.retain(session, row, current.now + timedelta(seconds=current.settings.retention_seconds))
-        if not is_exposed:
-            release(session, row)
-        if row.retained_until and row.retained_until <= current.now:
-            row.retained_until = None
-    if until := current.tenant.retained_until:
-        raise NotYetError(
-            "Retained",
-            f"The resource was deleted, and its data is kept until {until:%Y-%m-%d %H:%M} UTC. Apply it again to "
-            f"bring the tenant back, or erase it now with DELETE /tenants/{current.tenant.id}.",
-        )
+def _hand_over(current: Pass, live: Document) -> None:
+    """Gives a resource that has this deleted tenant's name to the tenant that it asks for, or else to a new one."""
+    tenant = current.tenant
+    with current.lease.transaction() as session:
+        if tenant_of(live) or resources.living_tenant(session, tenant.namespace, tenant.resource_name):
+            return
+    former = predecessor(current, live)
+    if former and former.id == tenant.id:
+        _accept(current, live)
+        return
+    with current.lease.transaction() as session:
+        if former:
+            work.mark_due(session, [former.id])
+        else:
+            resources.register(session, tenant.namespace, tenant.resource_name)
 
 
 def _accept(current: Pass, live: Document) -> None:
@@ -75,15 +94,18 @@ def _accept(current: Pass, live: Document) -> None:
     except (InvalidError, AlreadyExistsError, WrongStateError, NoDataStoreError) as error:
         causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10]) or error.message
         tenant, advice = current.tenant, ""
-        if tenant.retained_until:
-            advice = f" The data of an earlier resource of this name is kept; DELETE /tenants/{tenant.id} erases it."
+        if tenant.deleted_at:
+            advice = (
+                f" The resource asks for the deleted tenant {tenant.id}. For a new, empty one, apply it without the "
+                f"annotation {UNDELETE_ANNOTATION} and without the old Secrets."
+            )
         elif tenant.admitted_at:
             advice = " The last valid spec stays in force."
         refusal = NotYetError("InvalidSpec", f"{clip(causes, 2000).removesuffix('.')}.{advice}")
         found.verdicts[SPEC_ACCEPTED] = refusal.verdict
         # Nothing announces that another tenant has let go of a port, a name or a place.
         found.retry |= not isinstance(error, InvalidError)
-        if tenant.retained_until or not tenant.admitted_at:
+        if tenant.deleted_at or not tenant.admitted_at:
             raise refusal from None
     else:
         found.verdicts[SPEC_ACCEPTED] = Verdict(True, "Accepted", "The spec is valid.")
@@ -94,19 +116,23 @@ def _store(current: Pass, live: Document) -> None:
     settings = _settings(current, live)
     wanted = (settings.spec.document(), settings.labels, settings.pod_security, settings.storage_quota)
     stored = (tenant.spec, tenant.labels, tenant.pod_security, tenant.storage_quota)
-    if tenant.admitted_at and not tenant.retained_until and wanted == stored:
+    if tenant.admitted_at and not tenant.deleted_at and wanted == stored:
         return
+    if not tenant.admitted_at and asked_for(live):
+        cause = "names no deleted tenant of this namespace and name whose data is kept; remove it to start empty"
+        raise InvalidError.at(f"metadata.annotations.{UNDELETE_ANNOTATION}", cause)
     identity = None if tenant.admitted_at else first_identity(current)
     with current.changing() as (session, row):
         writer = TenantWriter(session, current.vault)
         if identity:
             writer.admit(row, settings, identity)
-        elif not _is_being_erased(row):
-            was_retained = row.retained_until is not None
+        else:
+            was_retained = row.deleted_at is not None
             uncounted = [merge(spec, nested(REPLICAS, None)) for spec in (row.spec, wanted[0])]
             kind = OperationKind.SCALE if uncounted[0] == uncounted[1] else OperationKind.UPDATE
             if was_retained:
                 resources.revive(session, row)
+                row.resource_uid = live["metadata"]["uid"]
             writer.edit(row, settings, kind, TransferOptions.from_annotations(live["metadata"].get("annotations", {})))
             if was_retained:
                 reserve(session, row)

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import BACKED_UP, Verdict
 from planeyard_core.models.tenant import Phase
+from planeyard_core.models.transfer import Inheritance
 from planeyard_core.services.backup_rows import has_pending_backup, start_backup
 from planeyard_core.services.tenant_rows import schedule_of
 from planeyard_core.store.tables import TenantRow
@@ -19,7 +20,7 @@ def keep_schedule(session: Session, tenant: TenantRow, current: Pass) -> datetim
     if not (schedule and schedule.interval_seconds) or tenant.phase == Phase.DELETING:
         current.found.verdicts[BACKED_UP] = None
         return None
-    if not (tenant.first_ready_at or current.found.ready.holds):
+    if not (tenant.first_ready_at or current.found.ready.holds) or tenant.inheritance == Inheritance.AWAITED:
         return None
     interval = timedelta(seconds=schedule.interval_seconds)
     if tenant.scheduled_backup_at and now < tenant.scheduled_backup_at + interval:

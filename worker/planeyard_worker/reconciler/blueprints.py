@@ -32,6 +32,8 @@ def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None 
         node_ports=tenant.node_ports,
         stopped=tenant.asleep or is_stopped_by_provider(tenant),
         images=tenant.images,
+        render_revision=tenant.render_revision,
+        probes_blocked=tenant.probes_blocked,
     )
 
 

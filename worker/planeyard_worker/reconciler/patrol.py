@@ -1,10 +1,11 @@
 """Between passes a patrol looks into each running tenant, so that drift there is found with no watch and no cache.
 
-It renders nothing and leaves the management cluster alone. If our objects differ from what the last pass saw, it calls
-for a pass.
+It renders nothing, and it gathers the evidence that usage rests on. If the tenant does not serve, or our objects differ
+from what the last pass saw, it calls for a pass.
 """
 
 import random
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
@@ -12,13 +13,13 @@ from sqlalchemy.orm import Session
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.store import work
 from planeyard_core.store.tables import JoinTokenRow, TenantRow
+from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
-from planeyard_worker.reconciler.access import enter
-from planeyard_worker.reconciler.provision import known_door
+from planeyard_worker.reconciler.door import enter, known_door
+from planeyard_worker.reconciler.evidence import observe
 from planeyard_worker.reconciler.report import record_nodes
-from planeyard_worker.reconciler.state import NotYetError, Pass
+from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.reconciler.survey import count_nodes, fingerprint, survey
-from planeyard_worker.render.certificates import LeafName
 
 # Whoever has just asked for a join token is waiting to see the node counted.
 _EAGER_FOR, _EAGER_SECONDS = timedelta(minutes=5), 3
@@ -26,14 +27,12 @@ _EAGER_FOR, _EAGER_SECONDS = timedelta(minutes=5), 3
 
 def patrol(current: Pass, period_seconds: int) -> None:
     lease, found = current.lease, current.found
-    try:
+    # The pass meets any fault again, and reports it.
+    with suppress(KubeError, PlaneyardError):
         if door := known_door(current):
-            with enter(current, door, LeafName.SUPER_ADMIN) as client:
-                found.nodes = count_nodes(client, lease.hold)
-                found.fingerprint = fingerprint(survey(client, lease.hold))
-    except (KubeError, NotYetError, PlaneyardError):
-        # The pass meets it again, and reports it.
-        found.fingerprint = None
+            with enter(current, door) as client:
+                if observe(current, door, client) is None:
+                    _look_inside(current, client)
     is_quiet = found.fingerprint is not None and found.fingerprint == current.tenant.inside_fingerprint
     with lease.transaction() as session:
         record_nodes(session.get_one(TenantRow, current.tenant.id), found)
@@ -41,9 +40,16 @@ def patrol(current: Pass, period_seconds: int) -> None:
         plan_patrol(session, current, period_seconds)
 
 
+def _look_inside(current: Pass, client: KubeClient) -> None:
+    found, hold = current.found, current.lease.hold
+    found.fingerprint = fingerprint(survey(client, hold))
+    found.nodes = count_nodes(client, hold)
+
+
 def plan_patrol(session: Session, current: Pass, period_seconds: int) -> None:
-    """A tenant that did not answer is asleep, and one whose pass failed gets another soon enough."""
-    if current.found.nodes is None or current.found.retry:
+    """Only for a tenant that serves. One whose pass failed gets another soon enough."""
+    found = current.found
+    if not found.serves or found.retry or found.asleep or found.stopped or found.is_gone:
         return
     tokens, _ = current.grants_of(JoinTokenRow)
     if any(current.now - token.created_at < _EAGER_FOR for token in tokens):

@@ -12,10 +12,13 @@ from planeyard_core.models.tenant import Phase
 from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.services.tenant_rows import files_of, is_stopped_by_provider
 from planeyard_worker.addons.everything import render_inside
+from planeyard_worker.datastores.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
-from planeyard_worker.reconciler.access import Door, ensure_access, serve_waiting_callers
+from planeyard_worker.reconciler.access import ensure_access
+from planeyard_worker.reconciler.blocked_probes import notice_blocked_probes
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
 from planeyard_worker.reconciler.certificates import settle_leaves
+from planeyard_worker.reconciler.door import Door
 from planeyard_worker.reconciler.draining import Port, api_server_port
 from planeyard_worker.reconciler.objects import missing_file, ours, write_mounted, write_or_remove
 from planeyard_worker.reconciler.own_resource import write_resource
@@ -25,6 +28,7 @@ from planeyard_worker.reconciler.service import write_service
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
 from planeyard_worker.reconciler.storage import claim_names, open_datastore, provision_storage
 from planeyard_worker.reconciler.transfer import judge_placement, keep_pods_off, stop_pods, transferring
+from planeyard_worker.render.certificates import LeafName
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
 from planeyard_worker.render.konnectivity import render_egress_config
@@ -71,22 +75,24 @@ def _converge(current: Pass, owner: Document) -> Verdict:
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
     route_fault = write_route(current, blueprint)
 
-    ready = rollout_verdict(deployment, list(ours(current, kinds.POD).values()), partial(_has_drained, current))
+    pods = list(ours(current, kinds.POD).values())
+    ready = rollout_verdict(deployment, pods, partial(_has_drained, current))
     if ready.holds:
         found.version = blueprint.spec.kubernetes.version if deployment["spec"]["replicas"] else None
         for file in old_files:
             cluster.delete(file)
     elif deployment["spec"]["replicas"]:
         ready = missing_file(current, blueprint, files) or ready
+        notice_blocked_probes(current, blueprint, identity.ca_bundle, leaves[LeafName.SUPER_ADMIN].pair, pods)
     # Also in the middle of a rollout, so that a stuck one cannot hold up a revocation.
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
         door = Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves)
         serving = None if ready.holds else tenant.running_version
-        access = ensure_access(current, door, render_inside(blueprint, addresses, identity.ca_bundle, serving))
+        access = ensure_access(current, door, render_inside(blueprint, addresses, identity.ca_bundle, serving), pods)
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
         return _at_rest(current)
-    if ready.holds:
+    if ready.holds and storage.reason not in WRITES_REFUSED:
         return address_fault or route_fault or ready
     return ready if storage.holds else storage
 
@@ -111,20 +117,6 @@ def _at_rest(current: Pass) -> Verdict:
     return Verdict(
         False, "Sleeping", "The tenant has no pods. Wake it" + ("." if tenant.asleep else ", or scale it up.")
     )
-
-
-def serve_credentials_first(current: Pass) -> None:
-    if not current.tenant.inheritance and (door := known_door(current)):
-        serve_waiting_callers(current, door)
-
-
-def known_door(current: Pass) -> Door | None:
-    """As the last pass left it."""
-    tenant = current.tenant
-    if not (tenant.service_url and tenant.ready_replicas):
-        return None
-    identity, leaves = _open_keys(current)
-    return Door(tenant.service_url, identity.ca_bundle, leaves)
 
 
 def _owner(current: Pass) -> Document:

@@ -3,26 +3,23 @@
 from datetime import datetime, timedelta
 
 import structlog
-from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.event import EventType
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.operation import OperationKind, OperationState
+from planeyard_core.models.operation import OperationState
 from planeyard_core.models.tenant import Phase
+from planeyard_core.services.deletion_rows import note_deleted, note_erased
 from planeyard_core.services.grants import note_bindings
+from planeyard_core.services.metering import note_no_pod
 from planeyard_core.services.operations import end_operation, newest_operation
-from planeyard_core.services.placement import own_storage_name
-from planeyard_core.services.recording import record_about
-from planeyard_core.services.reservations import release
-from planeyard_core.services.storage_placement import vacate
+from planeyard_core.services.reservations import let_yield
 from planeyard_core.services.tenant_status import enter_phase, set_conditions
 from planeyard_core.services.tenant_writer import REPLICAS
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.store.changes import announce_change
 from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow
+from planeyard_core.store.tables import OperationRow, TenantRow
 from planeyard_worker.metrics import TIME_TO_READY
 from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Findings, Pass
@@ -38,7 +35,7 @@ def start_operation_clock(operation: OperationRow, deadline: datetime) -> None:
     """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
     if operation.state == OperationState.PENDING:
         operation.state = OperationState.RUNNING
-        operation.deadline_at = None if operation.kind == OperationKind.DELETE else deadline
+        operation.deadline_at = None if operation.kind.removes else deadline
 
 
 def report_to_row(session: Session, current: Pass) -> datetime | None:
@@ -48,7 +45,10 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     operation, transfer = newest_operation(session, tenant), transfer_of(session, tenant)
     _record_observations(tenant, found)
     record_grants(session, current)
-    if found.left_behind and tenant.deleted_at is None:
+    if tenant.purging:
+        # A purge that was asked for during this pass must not be taken for done.
+        found.retained_until = None
+    if found.left_behind and tenant.erased_at is None:
         operation.warnings = [found.left_behind]
     appointments = [keep_schedule(session, tenant, current)]
 
@@ -69,28 +69,27 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
         if (phase := _phase(tenant, operation, found)) != tenant.phase:
             log.info("phase changed", phase=phase.value, reason=ready.reason)
         enter_phase(session, tenant, phase, ready)
+        appointments.append(_record_departure(session, tenant, found, now))
+    if not tenant.ready_replicas:
+        note_no_pod(session, tenant)
 
     appointment = None if operation.state.ended or tenant.transfer_id else operation.deadline_at
     if tenant.retained_until and tenant.retained_until > now:
         appointment = tenant.retained_until
-    if found.erased and tenant.deleted_at is None:
-        tenant.deleted_at, appointment = now, now + _LAST_SWEEP_AFTER
-        _let_go(session, tenant)
-        tenant.storage_left_behind |= bool(found.left_behind)
-        record_about(session, tenant, EventType.TENANT_DELETED, {})
-        log.info("tenant erased", left_behind=found.left_behind)
     return min(filter(None, [appointment, *appointments]), default=None)
 
 
-def _let_go(session: Session, tenant: TenantRow) -> None:
-    session.execute(delete(TenantKeysRow).filter_by(tenant_id=tenant.id))
-    tenant.sealed_files = tenant.sealed_plan_files = None
-    session.execute(update(GrantRow).filter_by(tenant_id=tenant.id).values(sealed_secret=None))
-    vacate(session, tenant)
-    release(session, tenant)
-    if not tenant.owns_storage:
-        # They were never the tenant's, so another may ask for them.
-        tenant.storage_name = tenant.storage_user = own_storage_name(tenant.id)
+def _record_departure(session: Session, tenant: TenantRow, found: Findings, now: datetime) -> datetime | None:
+    """Returns the time, if any, of one more pass."""
+    if found.is_gone and tenant.deleted_at is None:
+        note_deleted(session, tenant, now, found.retained_until)
+    if found.retained_until and not found.is_exposed:
+        let_yield(session, tenant)
+    if not found.erased or tenant.erased_at:
+        return None
+    note_erased(session, tenant, now, left_behind=bool(found.left_behind))
+    log.info("tenant erased", left_behind=found.left_behind)
+    return now + _LAST_SWEEP_AFTER
 
 
 def record_grants(session: Session, current: Pass) -> None:
@@ -130,7 +129,7 @@ def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: date
     """The state in which it ends, if it does."""
     if operation.state.ended:
         return None
-    done = ready.holds or found.asleep or found.stopped or found.erased
+    done = ready.holds or found.asleep or found.stopped or found.is_gone
     is_hopeless = found.refused or (operation.deadline_at and now >= operation.deadline_at)
     # A transfer has failed, and keeps the stage at which it did.
     if operation.error_reason:

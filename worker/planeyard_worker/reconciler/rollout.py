@@ -1,6 +1,7 @@
 """Reads a Deployment and its pods, and says whether the rollout is complete or what holds it up."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from planeyard_core.models.base import Document, clip
@@ -33,7 +34,7 @@ class PodState(NamedTuple):
 
 def pod_state(pod: Document) -> PodState:
     return PodState(
-        ready=_is_ready(pod),
+        ready=bool(_readiness(pod)),
         leaving="deletionTimestamp" in pod["metadata"],
         ended=pod.get("status", {}).get("phase") in ("Succeeded", "Failed"),
         fault=next(_pod_faults(pod), None),
@@ -66,8 +67,15 @@ def rollout_verdict(deployment: Document, pods: Sequence[Document], has_drained:
     return Verdict(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")
 
 
-def _is_ready(pod: Document) -> bool:
-    return any(c["type"] == "Ready" and c["status"] == "True" for c in pod.get("status", {}).get("conditions", []))
+def ready_since(pod: Document) -> datetime | None:
+    since = _readiness(pod).get("lastTransitionTime")
+    return datetime.fromisoformat(since) if since else None
+
+
+def _readiness(pod: Document) -> Document:
+    """Its Ready condition, if that is true."""
+    conditions = pod.get("status", {}).get("conditions", [])
+    return next((c for c in conditions if c["type"] == "Ready" and c["status"] == "True"), {})
 
 
 def _deployment_faults(status: Document) -> Iterator[Verdict]:

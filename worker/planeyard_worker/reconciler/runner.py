@@ -31,16 +31,19 @@ from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.crds import Crds
-from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError
+from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError, WrongClusterError
 from planeyard_worker.kube.events import record_event
+from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.metrics import PASSES, WORK_SECONDS
+from planeyard_worker.reconciler.access import serve_waiting_callers
 from planeyard_worker.reconciler.adoption import may_overwrite
 from planeyard_worker.reconciler.applied_resource import follow_resource
+from planeyard_worker.reconciler.evidence import observe_first
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.reconciler.objects import name_taken
 from planeyard_worker.reconciler.patrol import patrol, plan_patrol
 from planeyard_worker.reconciler.pause import PAUSE, check_pause, report_pause_to_resource, report_pause_to_row
-from planeyard_worker.reconciler.provision import provision, serve_credentials_first
+from planeyard_worker.reconciler.provision import provision
 from planeyard_worker.reconciler.report import report_to_row, start_operation_clock
 from planeyard_worker.reconciler.resource_status import report_to_resource
 from planeyard_worker.reconciler.state import NotYetError, Pass
@@ -69,7 +72,10 @@ class Reconciler:
         self._cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
         self._datastores = DataStorePool(self._vault, self._cluster)
         self._crds = Crds(self._cluster)
-        self._keeper = StoreKeeper(settings, self._database, self._vault, self._cluster, self._crds, self._datastores)
+        self._identity = ClusterIdentity(self._cluster, self._database)
+        self._keeper = StoreKeeper(
+            settings, self._database, self._vault, self._cluster, self._crds, self._identity, self._datastores
+        )
 
     def reconcile(self, subject_id: UUID) -> None:
         with structlog.contextvars.bound_contextvars(subject=str(subject_id)):
@@ -120,6 +126,7 @@ class Reconciler:
             if not lease.claim.is_patrol:
                 deadline = now + timedelta(seconds=self._settings.operation_deadline_seconds)
                 start_operation_clock(operation, deadline)
+            hold = self._identity.guarding(lease.hold, tenant.cluster.uid)
             unsettled = select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)
             current = Pass(
                 tenant=tenant,
@@ -127,16 +134,17 @@ class Reconciler:
                 grants=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
-                cluster=Applier(self._cluster, lease.hold),
+                cluster=Applier(self._cluster, hold),
                 vault=self._vault,
                 datastores=self._datastores,
                 crds=self._crds,
+                cluster_identity=self._identity,
                 settings=self._settings,
                 transfer=transfer_of(session, tenant),
                 operation=operation,
             )
         if tenant.managed_by == ManagedBy.KUBERNETES:
-            current.cluster = Applier(self._cluster, lease.hold, partial(may_overwrite, current))
+            current.cluster = Applier(self._cluster, hold, partial(may_overwrite, current))
         return current
 
     def _finish(self, current: Pass) -> None:
@@ -157,7 +165,7 @@ class Reconciler:
                 delays.append(_back_off(current))
             if current.found.look_again:
                 delays.append(_LOOK_AGAIN)
-            if not current.found.erased:
+            if not current.found.is_gone:
                 delays.append(_resync_delay(current))
             again_in, is_slow = min(delays, default=None), utc_now() - current.now > _SLOW_PASS
             work.release(session, current.lease.claim, again_in=again_in, failed=current.found.retry, slow=is_slow)
@@ -170,7 +178,8 @@ class Reconciler:
 
 def _work(current: Pass) -> Verdict:
     if current.tenant.phase != Phase.DELETING:
-        serve_credentials_first(current)
+        serve_waiting_callers(current)
+    observe_first(current)
     if check_pause(current):
         return PAUSE
     if current.tenant.managed_by == ManagedBy.KUBERNETES:
@@ -192,6 +201,8 @@ def _attempt(current: Pass) -> None:
         ready = found.verdicts[DATASTORE_READY] = Verdict(False, error.reason, str(error))
     except NotOursError as error:
         ready = name_taken(error)
+    except WrongClusterError as error:
+        ready = Verdict(False, "WrongCluster", str(error))
     except RefusedError as error:
         ready = Verdict(False, "ClusterRefused", f"The management cluster refused a request: {error}")
     except KubeError as error:

@@ -5,8 +5,10 @@ from typing import NoReturn
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import Verdict
+from planeyard_core.models.operation import OperationKind
 from planeyard_core.network import family_of
-from planeyard_core.services.reservations import chosen_node_ports, reserve
+from planeyard_core.services.operations import add_warnings
+from planeyard_core.services.reservations import ENDPOINT_LOST, chosen_node_ports, reserve
 from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
@@ -73,10 +75,12 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
 
 
 def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
-    """A port that we picked, and that nobody has used yet, is swapped. Any other is waited for."""
+    """A port that we picked, and that the tenant does not serve on, is swapped. Any other is waited for."""
     tenant = current.tenant
     if port not in (*tenant.served_node_ports.values(), *chosen_node_ports(tenant, blueprint.spec).values()):
         with current.lease.transaction() as session:
-            reserve(session, session.get_one(TenantRow, tenant.id), avoiding=[port])
+            reserve(session, row := session.get_one(TenantRow, tenant.id), avoiding=[port])
+            if current.operation.kind in (OperationKind.UNDELETE, OperationKind.RECOVER):
+                add_warnings(session, row, [ENDPOINT_LOST])
     message = f"Another Service of the management cluster has the node port {port}. Free it, or choose another."
     raise NotYetError("NodePortTaken", message, watched=False)

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, Verdict
+from planeyard_core.services.operations import newest_operation
 from planeyard_core.services.transfers import transfer_of
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow, TransferRow
@@ -19,7 +20,9 @@ from planeyard_core.store.vault import Vault
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.events import Event
+from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
@@ -82,11 +85,22 @@ class Findings:
     """What a forced deletion could not erase."""
     refused: bool = False
     """Waiting will not help, so the operation fails at once."""
+    retained_until: datetime | None = None
+    """Set once a deleted tenant has nothing left but what is kept."""
+    is_exposed: bool = False
+    """A deleted resource's Service or route is still there, so nobody else can have its ports and names yet."""
     erased: bool = False
+    serves: bool = False
+    unreachable: tuple[str, KubeError] | None = None
+    """The URL at which the tenant has not answered, and why."""
     retry: bool = False
     """The pass failed, and is repeated with back-off."""
     look_again: bool = False
     """Nothing failed, but a caller waits for something that no watch reports."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.erased or self.retained_until is not None
 
     @property
     def ready(self) -> Verdict:
@@ -109,6 +123,7 @@ class Pass:
     vault: Vault
     datastores: DataStorePool
     crds: Crds
+    cluster_identity: ClusterIdentity
     settings: WorkerSettings
     transfer: TransferRow | None
     operation: OperationRow
@@ -127,7 +142,8 @@ class Pass:
             row = session.get_one(TenantRow, self.tenant.id)
             yield session, row
             keys, transfer = session.get(TenantKeysRow, row.id), transfer_of(session, row)
-        self.tenant, self.keys, self.transfer = row, keys, transfer
+            operation = newest_operation(session, row)
+        self.tenant, self.keys, self.transfer, self.operation = row, keys, transfer, operation
 
     def note(self, **observed: object) -> None:
         """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""

@@ -1,15 +1,19 @@
 """The parts of a pass that go to the tenant's datastore."""
 
-from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, Verdict
-from planeyard_core.models.quota import quota_verdict
+from datetime import timedelta
+
+from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, WRITES_ALLOWED, Verdict
+from planeyard_core.models.quota import HELD_BACK, quota_verdict
 from planeyard_core.services.placement import own_storage_name
 from planeyard_core.services.tenant_rows import fullness_of, quota_of
-from planeyard_core.store.tables import DataStoreRow
 from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError
+from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError, require_up
 from planeyard_worker.datastores.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.state import Pass
+
+# Its server may have been shut down for good.
+_PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 
 def open_datastore(current: Pass) -> OpenDataStore:
@@ -24,7 +28,7 @@ def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> 
     """Comes before any certificate is made for a login that the caller named."""
     if current.tenant.owns_storage:
         return
-    _require_up(current.tenant.datastore)
+    require_up(current.tenant.datastore)
     if found := store.driver.occupied(storage, current.lease.hold):
         current.found.refused = True
         raise DataStoreError(
@@ -40,9 +44,10 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
     tenant, found = current.tenant, current.found
     quota = quota_of(tenant)
     found.verdicts[WITHIN_QUOTA] = quota_verdict(fullness_of(tenant), quota) if quota else None
+    found.verdicts[WRITES_ALLOWED] = HELD_BACK if tenant.held_until else None
     verdict = Verdict(True, "Provisioned", "The tenant's storage is in place.")
     try:
-        _require_up(tenant.datastore)
+        require_up(tenant.datastore)
         store.driver.provision(storage, current.lease.hold)
     except DataStoreError as error:
         # New pods would start on nothing, and take the place of those that may still have the right server.
@@ -61,13 +66,14 @@ def erase_storage(current: Pass) -> None:
     store = current.datastores.open(tenant.datastore) if tenant.owns_storage else None
     # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
     is_chosen = {tenant.storage_name, tenant.storage_user} != {own_storage_name(tenant.id)}
-    if store is None or (is_chosen and tenant.deleted_at and not tenant.storage_left_behind):
+    if store is None or (is_chosen and tenant.erased_at and not tenant.storage_left_behind):
         return
     try:
-        _require_up(tenant.datastore)
+        require_up(tenant.datastore, writing=False)
         store.driver.erase(storage_of(tenant, blueprint_of(tenant, store.access)), current.lease.hold)
     except DataStoreError as error:
-        if not tenant.force_deletion:
+        is_overdue = current.now - current.operation.created_at > _PATIENCE_WITH_DELETED_STORE
+        if not (tenant.force_deletion or (tenant.datastore.deleted_at and is_overdue)):
             raise
         current.found.left_behind = (
             f"The storage {tenant.storage_name} and the login {tenant.storage_user} were left in the datastore "
@@ -76,9 +82,3 @@ def erase_storage(current: Pass) -> None:
         return
     if tenant.storage_ready_at or tenant.storage_left_behind:
         current.note(storage_ready_at=None, storage_left_behind=False)
-
-
-def _require_up(store: DataStoreRow) -> None:
-    """One check finds an outage for all of a store's tenants, so that they do not each wait for a timeout."""
-    if store.fault_reason:
-        raise DataStoreError(store.fault_reason, store.fault_message or "")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from planeyard_core.models.base import Document
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import OversizedError
 from planeyard_worker.kube.ownership import applied_state, was_written_by_us
 from planeyard_worker.render.blueprint import PROJECT
 
@@ -40,10 +41,15 @@ def fingerprint(found: Survey) -> str:
 def count_nodes(client: KubeClient, hold_lease: Callable[[], None]) -> tuple[int, int]:
     """All, and those that are Ready."""
     states: list[str] = []
-    after = ""
+    after, limit = "", 500
     for _ in range(_MAX_NODE_PAGES):
         hold_lease()
-        page = client.table_page(kinds.NODE, after)
+        try:
+            page = client.table_page(kinds.NODE, after, limit)
+        except OversizedError:
+            # A node's row can be as large as the node, and two of the largest fit an answer.
+            limit = max(2, limit // 16)
+            continue
         column = [definition["name"] for definition in page["columnDefinitions"]].index("Status")
         states += (row["cells"][column] for row in page["rows"] or ())
         if not (after := page["metadata"].get("continue", "")):

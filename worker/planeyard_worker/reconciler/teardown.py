@@ -1,11 +1,19 @@
-"""A pass over a deleted tenant: stop the pods, then erase the data and the login, then its other objects."""
+"""A pass over a deleted tenant. At first only what runs is removed. Its data is erased when its time is up."""
 
+from datetime import timedelta
+
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.tenant import ManagedBy
-from planeyard_core.services import resources
+from planeyard_core.models.tenant import ManagedBy, Phase
+from planeyard_core.models.transfer import Inheritance
 from planeyard_core.services.backup_rows import has_pending_backup
+from planeyard_core.services.deletion_rows import start_purge
+from planeyard_core.services.reservations import has_its_node_ports
+from planeyard_core.services.tenant_rows import spec_of
 from planeyard_core.services.transfers import has_spare_storage
+from planeyard_core.store.tables import TenantRow
 from planeyard_worker.kube import kinds
+from planeyard_worker.reconciler.objects import ours
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.reconciler.storage import erase_storage
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant_selector
@@ -13,59 +21,108 @@ from planeyard_worker.render.sqlite import ERASER
 
 
 def tear_down(current: Pass) -> Verdict:
-    tenant, cluster = current.tenant, current.cluster
     current.found.resource = None
+    if _is_to_be_purged(current, current.tenant):
+        # Asked again under the lock, since a caller may be bringing the tenant back at this moment.
+        with current.changing() as (session, row):
+            if _is_to_be_purged(current, row):
+                start_purge(session, row)
+    if current.tenant.phase != Phase.DELETING:
+        raise NotYetError("Queued", "The tenant is being brought back.")
+    return _erase(current) if current.tenant.purging else _retain(current)
 
+
+def _is_to_be_purged(current: Pass, row: TenantRow) -> bool:
+    if row.purging or row.phase != Phase.DELETING:
+        return False
+    if row.retained_until:
+        return row.retained_until <= current.now
+    if row.deleted_at:
+        # A deletion that keeps nothing has erased it, or most of it.
+        return True
+    has_data = row.admitted_at and row.owns_storage and row.inheritance != Inheritance.AWAITED
+    return not (has_data and current.settings.retention_seconds)
+
+
+def _retain(current: Pass) -> Verdict:
+    tenant = current.tenant
+    if tenant.managed_by == ManagedBy.API:
+        _stop_pods(current)
+        _wait_for_backup(current)
+        _empty_namespace(current)
+        is_exposed = False
+    else:
+        # Garbage collection takes its objects. They stay after `--cascade=orphan`, and may be being restored.
+        is_exposed = any(ours(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
+    until = tenant.retained_until or current.now + timedelta(seconds=current.settings.retention_seconds)
+    current.found.retained_until, current.found.is_exposed = until, is_exposed
+    return Verdict(False, "Retained", f"It can be undeleted until {until:%Y-%m-%d %H:%M} UTC, and is then erased.")
+
+
+def _empty_namespace(current: Pass) -> None:
+    """The namespace itself stays, with SQLite's claim and whatever the provider has put there."""
+    tenant, cluster = current.tenant, current.cluster
+    for kind in kinds.RENDERED:
+        for live in ours(current, kind).values():
+            if kind != kinds.SERVICE or not _holds_the_endpoint(current, live):
+                cluster.delete(live)
+            elif "ownerReferences" in live["metadata"]:
+                cluster.patch(live, {"metadata": {"ownerReferences": None}})
+    if resource := cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name)):
+        cluster.delete(resource)
+
+
+def _holds_the_endpoint(current: Pass, service: Document) -> bool:
+    """An address that the cluster or its load balancer has picked is not to be had again once its Service is gone."""
+    tenant, spec = current.tenant, spec_of(current.tenant)
+    annotations = spec.control_plane.service.additional_metadata.annotations.values()
+    is_asked_for = tenant.load_balancer_address and any(tenant.load_balancer_address in text for text in annotations)
+    if spec.network_profile.address or spec.control_plane.route or is_asked_for or not tenant.endpoint:
+        return False
+    with current.lease.transaction() as session:
+        return has_its_node_ports(session, tenant)
+
+
+def _erase(current: Pass) -> Verdict:
+    tenant, cluster = current.tenant, current.cluster
+    _stop_pods(current)
+    _wait_for_backup(current)
+    _wait_for_spares(current)
+    erase_storage(current)
+    if tenant.managed_by == ManagedBy.KUBERNETES:
+        for kind in kinds.RENDERED:
+            for live in ours(current, kind).values():
+                cluster.delete(live)
+    # Its name holds part of the tenant's id, which is what proves it ours.
+    elif namespace := cluster.get(kinds.NAMESPACE.path(None, tenant.namespace)):
+        cluster.delete(namespace)
+        raise NotYetError("RemovingNamespace", f"Waiting for the namespace {tenant.namespace} to go.")
+    current.found.erased = True
+    return Verdict(False, "Deleted", "Nothing of the tenant is left.")
+
+
+def _stop_pods(current: Pass) -> None:
+    tenant, cluster = current.tenant, current.cluster
     deployment = cluster.get(kinds.DEPLOYMENT.path(tenant.namespace, tenant.resource_name))
     # By its label, which even a successor of the same name does not share.
     if deployment and tenant.managed_by == ManagedBy.KUBERNETES and tenant_of(deployment) != str(tenant.id):
         deployment = None
     if deployment:
         cluster.delete(deployment)
-    if (
-        cluster.items(kinds.POD, tenant.namespace, f"{tenant_selector(tenant.id)},{COMPONENT_LABEL}!={ERASER}")
-        or deployment
-    ):
+    selector = f"{tenant_selector(tenant.id)},{COMPONENT_LABEL}!={ERASER}"
+    if deployment or cluster.items(kinds.POD, tenant.namespace, selector):
         raise NotYetError("StoppingPods", "Waiting for the control-plane pods to stop.")
 
-    _wait_for_copies(current)
-    erase_storage(current)
 
-    if tenant.managed_by == ManagedBy.KUBERNETES:
-        _leave_shared_namespace(current)
-    # Its name holds part of the tenant's id, which is what proves it ours.
-    elif namespace := cluster.get(kinds.NAMESPACE.path(None, tenant.namespace)):
-        cluster.delete(namespace)
-        raise NotYetError("RemovingNamespace", f"Waiting for the namespace {tenant.namespace} to go.")
-
-    current.found.erased = True
-    return Verdict(False, "Deleted", "Nothing of the tenant is left.")
-
-
-def _wait_for_copies(current: Pass) -> None:
+def _wait_for_backup(current: Pass) -> None:
     tenant = current.tenant
-    if tenant.force_deletion or tenant.deleted_at:
-        return
     with current.lease.transaction() as session:
-        is_backing_up, has_spares = has_pending_backup(session, tenant.id), has_spare_storage(session, tenant.id)
-    if is_backing_up:
-        raise NotYetError("AwaitingBackup", "Waiting for the tenant's last backup, which needs its data.")
-    if has_spares:
-        raise NotYetError("ErasingCopies", "Waiting for the storage that a move or a restore left to be erased.")
+        if not (tenant.force_deletion or tenant.erased_at) and has_pending_backup(session, tenant.id):
+            raise NotYetError("AwaitingBackup", "Waiting for the tenant's last backup, which needs its data.")
 
 
-def _leave_shared_namespace(current: Pass) -> None:
-    tenant, cluster = current.tenant, current.cluster
-    # Garbage collection has taken these, unless the resource was deleted with --cascade=orphan.
-    for kind in kinds.RENDERED:
-        for live in cluster.items(kind, tenant.namespace, tenant_selector(tenant.id)).values():
-            cluster.delete(live)
-
-    # A resource applied during the erasure was taken for this tenant. It can have a row once this one has ended.
-    if tenant.deleted_at is None:
-        current.found.look_again = True
-        return
-    resource = cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name))
-    if resource and tenant_of(resource) is None and current.crds.serve(kinds.TENANT_CONTROL_PLANE):
-        with current.lease.transaction() as session:
-            resources.register(session, tenant.namespace, tenant.resource_name)
+def _wait_for_spares(current: Pass) -> None:
+    tenant = current.tenant
+    with current.lease.transaction() as session:
+        if not (tenant.force_deletion or tenant.erased_at) and has_spare_storage(session, tenant.id):
+            raise NotYetError("ErasingCopies", "Waiting for the storage that a move or a restore left to be erased.")

@@ -24,7 +24,8 @@ def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
         if refusals:
             _remember(current, blocked=True)
             for manifest in render_write_block(refusals):
-                inside.apply(manifest)
+                # Applying would leave a selector or a condition that the tenant's admin has added to disarm it.
+                inside.replace(inside.apply(manifest), "spec", manifest["spec"])
         elif current.tenant.writes_blocked:
             for kind in (ADMISSION_BINDING, ADMISSION_POLICY):
                 if live := inside.get(kind.path(None, WRITE_BLOCK)):

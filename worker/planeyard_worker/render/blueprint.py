@@ -9,6 +9,7 @@ from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.resource import TENANT_LABEL
 from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.models.spec.images import IMAGES
+from planeyard_core.models.spec.layers import RENDER_REVISION
 from planeyard_core.models.spec.part import AdditionalMetadata
 from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.network import host_port
@@ -55,6 +56,8 @@ class Blueprint:
     stopped: bool = False
     """No pods, whatever the spec says."""
     images: Document = field(default_factory=IMAGES.copy)
+    render_revision: int = RENDER_REVISION
+    probes_blocked: bool = False
 
     @property
     def replicas(self) -> int:

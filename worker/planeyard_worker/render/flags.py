@@ -64,7 +64,8 @@ def api_server_arguments(blueprint: Blueprint, advertised: str) -> list[str]:
 def scheduler_arguments(blueprint: Blueprint) -> list[str]:
     # Without this the scheduler holds its health port back until the API server has answered.
     flags = _client_flags("scheduler.conf") | {"authentication-skip-lookup": "true"}
-    return join_flags(flags, blueprint.spec.control_plane.deployment.extra_args.scheduler)
+    given = blueprint.spec.control_plane.deployment.extra_args.scheduler
+    return join_flags(flags | _election_flags(blueprint, given), given)
 
 
 def controller_manager_arguments(blueprint: Blueprint) -> list[str]:
@@ -84,7 +85,15 @@ def controller_manager_arguments(blueprint: Blueprint) -> list[str]:
         "cluster-signing-key-file": f"{PKI_FOLDER}/ca.key",
         "service-account-private-key-file": f"{PKI_FOLDER}/sa.key",
     }
-    return join_flags(flags, blueprint.spec.control_plane.deployment.extra_args.controller_manager)
+    given = blueprint.spec.control_plane.deployment.extra_args.controller_manager
+    return join_flags(flags | _election_flags(blueprint, given), given)
+
+
+def _election_flags(blueprint: Blueprint, given: Sequence[str]) -> dict[str, str]:
+    """A leader exits if it cannot renew its lease in time, and by default a stall of 10 s is enough for that."""
+    timing = {"leader-elect-lease-duration": "90s", "leader-elect-renew-deadline": "80s"}
+    # One of ours beside one of the spec's could contradict it, and the program would not start.
+    return {} if blueprint.render_revision < 2 or timing.keys() & flag_values(given).keys() else timing
 
 
 def _storage_flags(storage: Storage) -> dict[str, str]:

@@ -27,6 +27,10 @@ def render_probes(blueprint: Blueprint, component: reserved.Component) -> Docume
     # The API server has no startup probe: the kubelet would need one more sync of the pod between that and readiness.
     standing = ("readiness", "liveness") if is_api_server else ("startup", "liveness")
     port = _PORTS.get(component, blueprint.port)
+    # The kubelet has no login.
+    is_shut_out = flags.get("anonymous-auth", "").lower() in ("false", "f", "0") or (
+        is_api_server and blueprint.probes_blocked
+    )
     probes = {}
     for kind, timing in _TIMING.items():
         layers = [
@@ -35,14 +39,8 @@ def render_probes(blueprint: Blueprint, component: reserved.Component) -> Docume
         given = {name: value for layer in layers if layer for name, value in layer.document().items()}
         if kind in standing or given:
             path = _API_SERVER_PATHS[kind] if is_api_server else "/healthz"
-            probes[f"{kind}Probe"] = _action(port, path, flags) | timing | given
+            request = {"httpGet": {"scheme": "HTTPS", "port": port, "path": path}}
+            probes[f"{kind}Probe"] = ({"tcpSocket": {"port": port}} if is_shut_out else request) | timing | given
     if "startupProbe" not in probes:
         probes["livenessProbe"].setdefault("initialDelaySeconds", _API_SERVER_START_SECONDS)
     return probes
-
-
-def _action(port: int, path: str, flags: dict[str, str]) -> Document:
-    # The kubelet has no login.
-    if flags.get("anonymous-auth", "").lower() in ("false", "f", "0"):
-        return {"tcpSocket": {"port": port}}
-    return {"httpGet": {"scheme": "HTTPS", "port": port, "path": path}}

@@ -230,6 +230,8 @@ spec:
         - --bind-address=0.0.0.0
         - --kubeconfig=/etc/kubernetes/scheduler.conf
         - --leader-elect=true
+        - --leader-elect-lease-duration=90s
+        - --leader-elect-renew-deadline=80s
         command:
         - kube-scheduler
         image: registry.k8s.io/kube-scheduler:v1.34.3
@@ -279,6 +281,8 @@ spec:
         - --controllers=*,bootstrapsigner,tokencleaner
         - --kubeconfig=/etc/kubernetes/controller-manager.conf
         - --leader-elect=true
+        - --leader-elect-lease-duration=90s
+        - --leader-elect-renew-deadline=80s
         - --requestheader-allowed-names=front-proxy-client
         - --requestheader-client-ca-file=/etc/kubernetes/pki/front-proxy-ca.crt
         - --requestheader-extra-headers-prefix=X-Remote-Extra-

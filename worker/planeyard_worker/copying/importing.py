@@ -1,0 +1,96 @@
+"""Finds the backups at a location that the database does not know, and reads each whole before it is listed."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from uuid import UUID
+
+from sqlalchemy import select
+
+from planeyard_core.errors import InvalidError, NotFoundError, PlaneyardError, UnavailableError
+from planeyard_core.models.backup import BackupUrl
+from planeyard_core.models.base import Input
+from planeyard_core.services.imports import FoundBackup, import_backup
+from planeyard_core.services.placement import default_plan
+from planeyard_core.store.database import Database
+from planeyard_core.store.tables import BackupRow, ClusterRow
+from planeyard_core.store.vault import Vault
+from planeyard_worker.copying.archive import master_key_of, read_archive
+from planeyard_worker.copying.errors import CopyError
+from planeyard_worker.copying.records import Tally
+from planeyard_worker.copying.shelf import Shelf
+
+_ID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_FILE = re.compile(f"{_ID}/({_ID})/([0-9]+)[.]backup")
+
+
+class _Location(Input):
+    url: BackupUrl
+
+
+def import_backups(database: Database, vault: Vault, url: str | None) -> Iterator[FoundBackup | str]:
+    """Yields each backup that it has listed, and the cause for each that it could not read. It changes no file."""
+    with database.transaction() as session:
+        known, usual = set(session.scalars(select(BackupRow.id))), session.scalar(select(ClusterRow.backup_url))
+        # Nothing is read if there would be no place for it.
+        default_plan(session)
+    if not (url or usual):
+        raise InvalidError.at("url", "is required, since the catalog has no backupUrl")
+    url = _Location.parse({"url": url or usual}).url
+    try:
+        paths = (shelf := Shelf(url, lambda: None)).paths()
+    except CopyError as error:
+        raise UnavailableError(error.reason, str(error)) from None
+    tries: dict[UUID, dict[int, str]] = defaultdict(dict)
+    for path in paths:
+        if named := _FILE.fullmatch(path):
+            tries[UUID(named[1])][int(named[2])] = path
+    if not tries:
+        raise NotFoundError("BackupNotFound", f"There is no backup at {url}.")
+    readable = []
+    for backup_id in sorted(tries.keys() - known):
+        # A worker that was cut off may have left the file of an earlier try, or a part of a later one.
+        for _, path in sorted(tries[backup_id].items(), reverse=True):
+            try:
+                readable.append(_read(shelf, vault, url, backup_id, path))
+                break
+            except (CopyError, PlaneyardError) as error:
+                cause = f"{path}: {error}"
+        else:
+            yield cause
+    readable.sort(key=lambda one: one.taken_at)
+    newest = {found.tenant_id: found for found in readable}
+    for found in readable:
+        with database.transaction() as session:
+            import_backup(session, vault, found, newest[found.tenant_id])
+        yield found
+
+
+def _read(shelf: Shelf, vault: Vault, url: str, backup_id: UUID, path: str) -> FoundBackup:
+    digest, sizes = hashlib.sha256(), []
+
+    def counted() -> Iterator[bytes]:
+        for block in shelf.blocks(path):
+            digest.update(block)
+            sizes.append(len(block))
+            yield block
+
+    first = next(blocks := counted(), b"")
+    cover, records = read_archive(vault, backup_id, chain([first], blocks))
+    objects = Tally.of(records).count
+    return FoundBackup(
+        id=backup_id,
+        tenant_id=cover.tenant_id,
+        tenant_name=cover.tenant_name,
+        original=cover.original,
+        backup_url=url,
+        path=path,
+        version=cover.version,
+        taken_at=cover.taken_at,
+        objects=objects,
+        size_bytes=sum(sizes),
+        sha256=digest.hexdigest(),
+        master_key_id=master_key_of(first),
+    )

@@ -1,0 +1,65 @@
+"""Makes sure that the kubeconfig leads to the cluster that the tenants are on.
+
+On any other cluster every resource would seem deleted, and every tenant would get a second control plane.
+"""
+
+import time
+from collections.abc import Callable
+
+from sqlalchemy import select, update
+
+from planeyard_core.store import work
+from planeyard_core.store.database import Database
+from planeyard_core.store.tables import ClusterRow
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import WrongClusterError
+
+_TRUSTED_SECONDS = 10
+
+
+def cluster_uid(client: KubeClient) -> str:
+    """Kubernetes has no id for a cluster, but this namespace is made once and cannot be deleted."""
+    return str(client.call("GET", kinds.NAMESPACE.path(None, "kube-system"))["metadata"]["uid"])
+
+
+def pin_cluster(client: KubeClient, database: Database) -> str:
+    """For a cluster that has been rebuilt."""
+    uid = cluster_uid(client)
+    with database.transaction() as session:
+        session.execute(update(ClusterRow).values(uid=uid))
+        work.mark_all_due(session)
+    return uid
+
+
+class ClusterIdentity:
+    def __init__(self, client: KubeClient, database: Database) -> None:
+        self._client = client
+        self._database = database
+        self._seen: tuple[str, float] | None = None
+
+    def guarding(self, hold: Callable[[], None], pinned: str | None) -> Callable[[], None]:
+        """For an applier, which calls this before each of its requests."""
+
+        def guard() -> None:
+            nonlocal pinned
+            hold()
+            pinned = self.require(pinned)
+
+        return guard
+
+    def require(self, pinned: str | None = None, *, afresh: bool = False) -> str:
+        """`pinned` is the uid in the cluster's row, if that is at hand. The first cluster that is seen is pinned."""
+        if afresh or self._seen is None or time.monotonic() - self._seen[1] > _TRUSTED_SECONDS:
+            self._seen = cluster_uid(self._client), time.monotonic()
+        seen = self._seen[0]
+        if pinned is None:
+            with self._database.transaction() as session:
+                session.execute(update(ClusterRow).filter_by(uid=None).values(uid=seen))
+                pinned = session.scalar(select(ClusterRow.uid)) or seen
+        if seen != pinned:
+            raise WrongClusterError(
+                "The kubeconfig leads to another cluster than the one that the tenants are on, so nothing is changed. "
+                "Mend it, or run `planeyard admin pin-cluster` if the cluster has been rebuilt."
+            )
+        return seen
