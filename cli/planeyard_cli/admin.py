@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from planeyard_core.store.vault import Vault
 
 app = click.Group(help="Set up an installation, with direct access to its database.")
+_kubeconfig_option = click.option(
+    "--kubeconfig",
+    envvar="PLANEYARD_KUBECONFIG",
+    help="The management cluster, unless run inside it.",
+    type=click.Path(path_type=Path),
+)
 
 
 @app.command()
@@ -59,12 +65,7 @@ def crds() -> None:
 
 
 @app.command()
-@click.option(
-    "--kubeconfig",
-    envvar="PLANEYARD_KUBECONFIG",
-    help="The management cluster, unless run inside it.",
-    type=click.Path(path_type=Path),
-)
+@_kubeconfig_option
 def install_crds(kubeconfig: Path | None) -> None:
     """Install or upgrade the CustomResourceDefinitions, unless the cluster has Kamaji's."""
     from planeyard_core.errors import UnavailableError
@@ -80,6 +81,40 @@ def install_crds(kubeconfig: Path | None) -> None:
 
 
 @app.command()
+@_kubeconfig_option
+def pin_cluster(kubeconfig: Path | None) -> None:
+    """Take this cluster for the management cluster, after that has been rebuilt."""
+    from planeyard_core.errors import UnavailableError
+    from planeyard_worker.kube import identity
+    from planeyard_worker.kube.connect import management_client
+    from planeyard_worker.kube.errors import KubeError
+
+    try:
+        uid = identity.pin_cluster(management_client(kubeconfig, 1), _migrated_database())
+    except KubeError as error:
+        raise UnavailableError("ClusterUnreachable", f"The cluster was not pinned: {error}.") from None
+    click.echo(f"Pinned the cluster whose namespace kube-system has the uid {uid}.")
+
+
+@app.command()
+@click.argument("url", required=False)
+def import_backups(url: str | None) -> None:
+    """List the backups at URL that the database does not know. Unless given, URL is the catalog's backupUrl."""
+    from planeyard_worker.copying import importing
+
+    imported, unreadable = 0, 0
+    for found in importing.import_backups(_migrated_database(), _vault(), url):
+        if isinstance(found, str):
+            unreadable += 1
+            click.echo(f"error: {found}", err=True)
+        else:
+            imported += 1
+            click.echo(f"{found.id}  {found.tenant_name}  {found.tenant_id}  {found.taken_at:%Y-%m-%dT%H:%M:%SZ}")
+    click.echo(f"Imported {imported} backup(s)." + (f" {unreadable} could not be read." if unreadable else ""))
+    click.get_current_context().exit(int(unreadable > 0))
+
+
+@app.command()
 def migrate() -> None:
     """Bring the database up to date."""
     from planeyard_core.store import schema
@@ -91,7 +126,7 @@ def migrate() -> None:
 @app.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def seed(file: Path) -> None:
-    """Add or update projects, versions, datastores and plans."""
+    """Apply what has changed in a catalog of projects, versions, datastores and plans since the last seed."""
     from planeyard_core.models.catalog import Catalog
     from planeyard_core.models.documents import load_yaml
     from planeyard_core.services import catalog

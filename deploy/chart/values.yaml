@@ -22,12 +22,17 @@ crds:
   # False if they are applied apart, from deploy/crds.yaml. Uninstalling never removes them.
   install: true
 
+# True to install with no catalog.backupUrl. A tenant whose datastore is lost then cannot be brought back.
+withoutBackups: false
+
 # Seeded at every install and upgrade, in the format of `planeyard admin seed`. Give datastores' credentials as
 # secretReference, since this becomes a ConfigMap.
 catalog:
   cluster: local
   serviceType: LoadBalancer
   versions: [v1.34.3]
+  # Required. With it, the default plan is backed up daily.
+  # backupUrl: s3://bucket/prefix
   dataStores: []
   plans:
     - name: standard

@@ -52,7 +52,7 @@ def new_name(installation, api):
     """Names for tenants that are deleted after the test."""
     prefix = f"t{uuid4().hex[:6]}"
     yield lambda suffix="a": f"{prefix}-{suffix}"
-    installation.erase([tenant for tenant in api.tenants() if tenant["name"].startswith(prefix)])
+    installation.erase([one for one in api.tenants() + api.tenants(deleted=True) if one["name"].startswith(prefix)])
 
 
 @pytest.fixture

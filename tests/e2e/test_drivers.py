@@ -29,7 +29,9 @@ def replace_pods(installation, api, tenant):
 
 
 @pytest.mark.parametrize("name", ["postgresql", "sqlite", *further("etcd", "etcd36", "mysql", "mariadb", "nats")])
-def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_pod(installation, api, new_name, name):
+def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_deletion(
+    installation, api, new_name, name
+):
     store = installation.store(name)
     tenant = api.settle(api.create(new_name(), spec={"dataStore": name}))
     storage, kubectl = installation.storage_name(tenant), installation.beside(tenant)
@@ -47,14 +49,16 @@ def test_a_tenant_is_written_to_watched_measured_and_erased_and_outlives_its_pod
     assert 50_000 < until(lambda: api.read(tenant)["status"]["storageBytes"], "it is measured") < 20_000_000
     assert installation.writes_of_idle_passes(tenant) == []
 
-    crowd = replace_pods(installation, api, tenant)
+    if name == "sqlite":
+        assert replace_pods(installation, api, tenant) == 1
+    api.succeed(api.remove(tenant))
+    api.succeed(api.act(tenant, "undelete"))
 
-    assert crowd == 1 or name != "sqlite"
     assert installation.inside(tenant).works("get", "configmap/marker", "secret/hidden")
     data = raw_data(store, storage, kubectl.items("pods")[0]["metadata"]["uid"])
     assert (b"plain-marker" in data, b"k8s:enc:secretbox" in data, b"hidden-marker" in data) == (True, True, False)
     assert storage in names_in(store)
-    api.remove(tenant)
+    api.erase(tenant)
     until(lambda: storage not in names_in(store), "its storage and its login are erased")
 
 
@@ -84,7 +88,7 @@ def test_a_tenant_on_sqlite_outlives_its_namespace(installation, api, new_name):
     installation.kubectl("delete", "namespace", tenant["status"]["namespace"])
 
     until(lambda: admin.works("get", "configmap/marker"), "it is back with its data", seconds=150, period=1)
-    api.succeed(api.remove(tenant))
+    api.succeed(api.erase(tenant))
     assert "labels" not in installation.kubectl.get("persistentvolume", claim["spec"]["volumeName"])["metadata"]
     assert installation.storage_name(tenant) not in names_in(store)
 

@@ -52,7 +52,7 @@ def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(in
     login = installation.secrets(tenant)["datastore-config"]["DB_USER"]
     assert installation.etcd("get", "--prefix", "--keys-only", f"/{login}/")
 
-    deleting = api.remove(tenant)
+    deleting = api.erase(tenant)
     until(lambda: login not in installation.etcd("user", "list"), "the login goes")
     assert installation.beside(tenant).every_item("pods") == []
     api.succeed(deleting)

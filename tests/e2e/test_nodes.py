@@ -51,7 +51,7 @@ def forwarded_page(installation, admin):
             tunnel.kill()
 
 
-def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout_and_after_a_move(
+def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout_a_move_and_a_deletion(
     installation, api, new_name, add_node
 ):
     tenant = api.settle(api.create(new_name()))
@@ -96,6 +96,11 @@ def test_nodes_join_and_their_pods_reach_services_and_the_api_through_a_rollout_
 
     assert (moved["status"]["dataStore"], moved["operation"]["warnings"], writer.missing()) == ("postgresql", [], set())
     start_pod(admin, "after", first, "exec sleep 9999")
+
+    api.succeed(api.remove(tenant))
+    api.succeed(api.act(tenant, "undelete"))
+
+    start_pod(admin, "undeleted", second, "exec sleep 9999")
 
 
 def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installation, api, new_name, add_node):

@@ -63,7 +63,7 @@ def test_a_new_default_image_changes_no_tenant_until_it_is_refreshed_and_uninsta
     api.succeed(api.act(fleet[0], "refresh"))
     assert [name for name, template in templates().items() if NEW_KINE in template] == ["t0"]
 
-    api.succeed(api.remove(running))
+    api.succeed(api.erase(running))
     assert expect(api.get(f"/tenants/{running['id']}"), 404)
     assert installation.kubectl.get("namespace", running["status"]["namespace"]) == {}
 

@@ -33,7 +33,8 @@ def test_the_examples_run(installation, api, tmp_path, page):
         for tenant in api.tenants():
             if tenant["id"] not in before:
                 # One made with kubectl is refused until a worker has seen its resource go.
-                until(lambda it=tenant: api.delete(f"/tenants/{it['id']}").status_code == 404, "it is erased")
+                until(lambda it=tenant: api.delete(f"/tenants/{it['id']}").status_code == 404, "it is deleted")
+        installation.erase(api.tenants(deleted=True))
 
     assert '"operation"' in output or "kube-system" in output
     assert page != "portal.md" or "account-42 order-1001 starter 0.00" in output

@@ -63,6 +63,9 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
         api.succeed(api.act(old.tenants["moved"], "wake"))
         assert [marker_in(admin) for admin in admins.values()] == list(admins)
         api.succeed(api.remove(old.tenants["moved"]))
+        api.succeed(api.act(old.tenants["moved"], "undelete"))
+        assert marker_in(admins["moved"]) == "moved"
+        api.succeed(api.erase(old.tenants["moved"]))
         del admins["moved"]
 
         for name, backup in old.backups.items():

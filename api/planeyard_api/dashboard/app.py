@@ -15,6 +15,7 @@ from planeyard_api.dashboard.pages import (
     backups,
     cluster,
     datastores,
+    deletions,
     history,
     overview,
     plans,
@@ -31,7 +32,7 @@ from planeyard_core.errors import PlaneyardError
 from planeyard_core.services import Services
 
 _PARTS = (
-    *(sign_in, overview, tenants, tenant, tenant_changes, access, backups),
+    *(sign_in, overview, tenants, tenant, tenant_changes, deletions, access, backups),
     *(datastores, cluster, plans, projects, webhooks, history),
 )
 ROUTES = [route for part in _PARTS for route in part.pages.routes]

@@ -26,6 +26,7 @@ _HEADLINES = {
     conditions.ROUTE_READY: ("Its route is served", "Its route is not served"),
     conditions.SPEC_ACCEPTED: ("Its spec is valid", "Its spec was refused"),
     conditions.WITHIN_QUOTA: ("It has room for more objects", "It is running out of storage"),
+    conditions.WRITES_ALLOWED: ("Its writes are allowed", "Its writes are held back"),
     conditions.PAUSED: ("Planeyard leaves it alone", "Planeyard looks after it"),
     conditions.AUTHORITIES_VALID: ("Its CAs are valid", "A CA expires soon"),
     conditions.BACKED_UP: ("Its last scheduled backup is ready", "Its last scheduled backup failed"),
@@ -37,11 +38,12 @@ _GOING_BACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
 _STAGES: dict[OperationKind, tuple[str, ...]] = {
     **dict.fromkeys(OperationKind, ("Queued", "PodsStarting", "OldPodsStopping", "Done")),
     **dict.fromkeys(
-        (OperationKind.CREATE, OperationKind.WAKE, OperationKind.RESUME), ("Queued", "PodsStarting", "Done")
+        (OperationKind.CREATE, OperationKind.WAKE, OperationKind.RESUME, OperationKind.UNDELETE),
+        ("Queued", "PodsStarting", "Done"),
     ),
     **dict.fromkeys((OperationKind.SLEEP, OperationKind.SUSPEND), _STOP),
-    **dict.fromkeys((OperationKind.MOVE, OperationKind.RESTORE), _TRANSFER),
-    OperationKind.DELETE: ("Queued", "StoppingPods", "RemovingNamespace", "Done"),
+    **dict.fromkeys((OperationKind.MOVE, OperationKind.RESTORE, OperationKind.RECOVER), _TRANSFER),
+    OperationKind.DELETE: ("Queued", "StoppingPods", "Done"),
 }
 
 

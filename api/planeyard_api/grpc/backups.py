@@ -2,9 +2,10 @@ from asyncio import to_thread
 
 from planeyard.v1 import backups_pb2 as pb
 from planeyard.v1.backups_pb2_grpc import BackupServiceServicer
+from planeyard.v1.tenants_pb2 import Tenant
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.backup import BackupCreate, BackupQuery
+from planeyard_core.models.backup import BackupCreate, BackupQuery, Recover
 from planeyard_core.models.requests import PageQuery
 
 
@@ -35,3 +36,9 @@ class Backups(Servicer, BackupServiceServicer):
     async def DeleteBackup(self, call: Call[pb.DeleteBackupRequest]) -> pb.DeleteBackupResponse:
         backup = await to_thread(self.services.backups.delete, call.caller, call.uuid("id"), call.options())
         return pb.DeleteBackupResponse(backup=to_message(backup, pb.Backup))
+
+    @rpc
+    async def RecoverBackup(self, call: Call[pb.RecoverBackupRequest]) -> pb.RecoverBackupResponse:
+        request = Recover.parse(call.body())
+        tenant = await to_thread(self.services.backups.recover, call.caller, call.uuid("id"), request, call.options())
+        return pb.RecoverBackupResponse(tenant=to_message(tenant, Tenant))

@@ -14,6 +14,7 @@ from planeyard_core.models.tenant import (
     TenantCreate,
     TenantPatch,
     TenantQuery,
+    Undelete,
 )
 
 
@@ -45,8 +46,22 @@ class Tenants(Servicer, TenantServiceServicer):
     @rpc
     async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
         how = DeleteOptions.parse(call.body())
-        tenant = await to_thread(self.services.tenants.delete, call.caller, call.uuid("id"), how, call.options())
+        tenant = await to_thread(self.services.deletions.delete, call.caller, call.uuid("id"), how, call.options())
         return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant))
+
+    @rpc
+    async def UndeleteTenant(self, call: Call[pb.UndeleteTenantRequest]) -> pb.UndeleteTenantResponse:
+        request = Undelete.parse(call.body())
+        tenant = await to_thread(
+            self.services.deletions.undelete, call.caller, call.uuid("id"), request, call.options()
+        )
+        return pb.UndeleteTenantResponse(tenant=to_message(tenant, pb.Tenant))
+
+    @rpc
+    async def PurgeTenant(self, call: Call[pb.PurgeTenantRequest]) -> pb.PurgeTenantResponse:
+        how = DeleteOptions.parse(call.body())
+        tenant = await to_thread(self.services.deletions.purge, call.caller, call.uuid("id"), how, call.options())
+        return pb.PurgeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def GetTenantScale(self, call: Call[pb.GetTenantScaleRequest]) -> pb.GetTenantScaleResponse:

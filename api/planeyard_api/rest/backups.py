@@ -13,8 +13,9 @@ from planeyard_api.rest.conventions import (
     created,
 )
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery
+from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery, Recover
 from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.tenant import Tenant
 
 router = api_router("", "Backups")
 
@@ -50,3 +51,11 @@ def get_backup(backup_id: PathId, caller: Calling, services: Using) -> Response:
 def delete_backup(backup_id: PathId, options: DryRunOptions, caller: Calling, services: Using) -> Response:
     """404 follows once a worker has removed the file."""
     return answer(services.backups.delete(caller, backup_id, options), 202)
+
+
+@router.post("/backups/{id}/recover", status_code=202, response_model=Tenant, responses=documented(404, 409))
+def recover_backup(
+    backup_id: PathId, options: DryRunOptions, caller: Calling, services: Using, body: Recover | None = None
+) -> Response:
+    """Brings its tenant back with its own id, CA and spec, if that has been erased or is known only from backups."""
+    return answer(services.backups.recover(caller, backup_id, body or Recover(), options), 202)

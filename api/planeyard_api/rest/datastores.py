@@ -51,5 +51,5 @@ def update_data_store(
 
 @router.delete("/{id}", status_code=202, response_model=DataStore, responses=CHANGE_PROBLEMS)
 def delete_data_store(store: IdOrName, options: ChangeOptions, caller: Calling, services: Using) -> Response:
-    """Refused while a tenant or a plan uses it. Nothing on its server is touched."""
+    """Refused while a tenant or a plan uses it. The data of deleted tenants stays until its time is up."""
     return answer(services.datastores.delete(caller, store, options), 202)

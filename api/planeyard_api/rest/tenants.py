@@ -25,6 +25,7 @@ from planeyard_core.models.tenant import (
     TenantPage,
     TenantPatch,
     TenantQuery,
+    Undelete,
 )
 
 router = api_router("/tenants", "Tenants")
@@ -73,8 +74,24 @@ def update_tenant(
 def delete_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, force: _Force = False
 ) -> Response:
-    """Stops the pods, then erases the tenant's data, its datastore login and its namespace."""
-    return answer(services.tenants.delete(caller, tenant_id, DeleteOptions(force=force), options), 202)
+    """Stops the pods, and frees its name, quota and ports. Its data and keys are kept for a time, 7 days by default."""
+    return answer(services.deletions.delete(caller, tenant_id, DeleteOptions(force=force), options), 202)
+
+
+@router.post("/{id}/undelete", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
+def undelete_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, body: Undelete | None = None
+) -> Response:
+    """Brings a deleted tenant back with its id, CA, data and credentials."""
+    return answer(services.deletions.undelete(caller, tenant_id, body or Undelete(), options), 202)
+
+
+@router.post("/{id}/purge", status_code=202, response_model=Tenant, responses=CHANGE_PROBLEMS)
+def purge_tenant(
+    tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, body: DeleteOptions | None = None
+) -> Response:
+    """Erases a deleted tenant's data, its keys and its namespace now. Its backups stay."""
+    return answer(services.deletions.purge(caller, tenant_id, body or DeleteOptions(), options), 202)
 
 
 @router.get("/{id}/scale", response_model=Scale, responses=documented(404))

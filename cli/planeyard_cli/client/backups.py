@@ -16,6 +16,7 @@ from planeyard_cli.client.options import (
 )
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.rest import call, items_of, path_to
+from planeyard_cli.client.tenants import start
 
 app = click.Group(help="Backups, which `tenants restore` and `tenants create --from-backup` use.")
 
@@ -54,6 +55,21 @@ def list_backups(tenant: str | None, project: str | None, how: Showing) -> None:
 def get(backup: str, how: Showing) -> None:
     """Show one."""
     show(call("GET", path_to("backups", backup)), _COLUMNS, how.output)
+
+
+@app.command()
+@click.argument("backup", metavar="ID")
+@click.option("--name", help="Unless given, the one that it had.")
+@project_option
+@click.option("--plan", help="What its usage counts under. Unless given, the one that it had.")
+@click.option("--datastore", help="Unless given, the one that it was on.")
+@waiting
+def recover(
+    backup: str, name: str | None, project: str | None, plan: str | None, datastore: str | None, how: Waiting
+) -> None:
+    """Bring its erased tenant back, with its own id, CA and spec."""
+    body = {"name": name, "project": project, "plan": plan, "dataStore": datastore}
+    start(path_to("backups", backup, "recover"), body, how)
 
 
 @app.command()

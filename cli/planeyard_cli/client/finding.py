@@ -32,6 +32,12 @@ class Which:
     def id(self) -> str:
         return self.tenant if is_id(self.tenant) else str(self.find()["id"])
 
+    def deleted_id(self) -> str:
+        if is_id(self.tenant):
+            return self.tenant
+        named = items_of("/tenants", name=self.tenant, project=self.project, deleted=True) if self.tenant else ()
+        return str(only(list(named), "deleted tenant", self.tenant)["id"])
+
     def path(self, *below: str) -> str:
         return path_to("tenants", self.id(), *below)
 

@@ -38,7 +38,10 @@ _USAGE = {
     "READY": "readySeconds",
     "ASLEEP": "asleepSeconds",
     "UNAVAILABLE": "unavailableSeconds",
+    "FAULT": "faultSeconds",
+    "REPLICA SECONDS": "replicaSeconds",
     "DELETED": "deleted",
+    "FINAL": "final",
 }
 
 

@@ -95,7 +95,13 @@ versions = resource(
 datastores = resource(
     "datastores",
     "Where tenants' objects are kept.",
-    {"DRIVER": "spec.driver", "READY": "status.ready", "TENANTS": "status.tenants", "BYTES": "status.sizeBytes"},
+    {
+        "DRIVER": "spec.driver",
+        "READY": "status.ready",
+        "TENANTS": "status.tenants",
+        "BYTES": "status.sizeBytes",
+        "LIMIT": "status.limitBytes",
+    },
     _checked,
 )
 _cluster_verbs = resource(

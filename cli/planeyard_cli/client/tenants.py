@@ -34,10 +34,18 @@ _COLUMNS = {
     "ENDPOINT": "status.endpoint",
     "ID": "id",
 }
+_DELETED_COLUMNS = {
+    "NAME": "name",
+    "PROJECT": "project",
+    "DELETED": "deletedAt",
+    "KEPT UNTIL": "retainedUntil",
+    "ID": "id",
+}
 _VERSION, _REPLICAS = "spec.kubernetes.version", "spec.controlPlane.deployment.replicas"
 
 _plan_option = click.option("--plan", help="The plan's name.")
 _label_option = click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE")
+_force_option = click.option("--force", is_flag=True, help="Even if its datastore cannot be reached.")
 _restart_option = click.option("--accept-client-restart", is_flag=True, help="Even if kubelets will need a restart.")
 
 
@@ -69,7 +77,7 @@ def create(
         raise CommandError(
             Exit.INVALID, f"project: is '{body['project']}', and --project or PLANEYARD_PROJECT says '{project}'"
         )
-    _start("/tenants", body, how)
+    start("/tenants", body, how)
 
 
 @app.command("list")
@@ -77,14 +85,14 @@ def create(
 @click.option("--phase")
 @click.option("--external-id")
 @_label_option
+@click.option("--deleted", is_flag=True, help="The deleted ones whose data is still there.")
 @showing
 def list_tenants(
-    project: str | None, phase: str | None, external_id: str | None, labels: Sequence[str], how: Showing
+    project: str | None, phase: str | None, external_id: str | None, labels: Sequence[str], deleted: bool, how: Showing
 ) -> None:
     """List them."""
-    show_all(
-        items_of("/tenants", project=project, phase=phase, externalId=external_id, labels=labels), _COLUMNS, how.output
-    )
+    found = items_of("/tenants", project=project, phase=phase, externalId=external_id, labels=labels, deleted=deleted)
+    show_all(found, _DELETED_COLUMNS if deleted else _COLUMNS, how.output)
 
 
 @app.command()
@@ -153,7 +161,7 @@ def restore(
     """Replace its objects with those of a backup."""
     path = which.path("restore")
     confirm(f"Replace every object in {which.tenant}?", how, yes)
-    _start(path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, how)
+    start(path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, how)
 
 
 @app.command()
@@ -162,24 +170,54 @@ def restore(
 @waiting
 def suspend(which: Which, reason: str | None, how: Waiting) -> None:
     """Stop it until an admin resumes it."""
-    _start(which.path("suspend"), {"reason": reason}, how)
+    start(which.path("suspend"), {"reason": reason}, how)
 
 
 @app.command()
 @takes_tenant
-@click.option("--force", help="Even if its datastore cannot be reached.", is_flag=True)
+@_force_option
 @yes_option
 @waiting
 def delete(which: Which, force: bool, yes: bool, how: Waiting) -> None:
-    """Erase it and its data."""
+    """Stop it and free its name. Its data is kept for a time."""
     path = which.path()
-    confirm(f"Erase {which.tenant} and all its data?", how, yes)
+    confirm(f"Delete {which.tenant}?", how, yes)
     tenant = call("DELETE", path, force=force, dryRun=how.dry_run)
-    operation = waited_for(tenant, how)
-    if operation and how.output == "table":
+    if _has_gone(tenant, how):
+        kept = items_of("/tenants", name=tenant["name"], project=tenant["project"], deleted=True)
+        until = next((one["retainedUntil"] for one in kept if one["id"] == tenant["id"]), None)
+        way_back = f"Until {until}, `planeyard tenants undelete {tenant['id']}` brings it back."
+        tell(f"{tenant['name']} is deleted. {way_back}" if until else f"{tenant['name']} is erased.")
+
+
+@app.command()
+@takes_tenant
+@click.option("--name", help="Unless given, the one that it had.")
+@waiting
+def undelete(which: Which, name: str | None, how: Waiting) -> None:
+    """Bring a deleted one back, with its data and its credentials."""
+    start(path_to("tenants", which.deleted_id(), "undelete"), {"name": name}, how)
+
+
+@app.command()
+@takes_tenant
+@_force_option
+@yes_option
+@waiting
+def purge(which: Which, force: bool, yes: bool, how: Waiting) -> None:
+    """Erase a deleted one's data now."""
+    path = path_to("tenants", which.deleted_id(), "purge")
+    confirm(f"Erase the data of {which.tenant} for good?", how, yes)
+    if _has_gone(tenant := call("POST", path, {"force": force}, dryRun=how.dry_run), how):
         tell(f"{tenant['name']} is erased.")
-    else:
+
+
+def _has_gone(tenant: Json, how: Waiting) -> bool:
+    """Unless it has gone and a sentence will say so, this shows the tenant."""
+    operation = waited_for(tenant, how)
+    if not (has_gone := bool(operation and how.output == "table")):
         show(tenant | {"operation": operation or tenant["operation"]}, _COLUMNS, how.output)
+    return has_gone
 
 
 @app.command()
@@ -195,7 +233,7 @@ def _action(name: str, summary: str) -> None:
     @takes_tenant
     @waiting
     def act(which: Which, how: Waiting) -> None:
-        _start(which.path(name), None, how)
+        start(which.path(name), None, how)
 
 
 _action("sleep", "Stop its pods, keeping its data and its address.")
@@ -215,7 +253,7 @@ def _patch(which: Which, body: Json, how: Waiting, *below: str) -> None:
         _finish(tenant, how)
 
 
-def _start(path: str, body: Json | None, how: Waiting) -> None:
+def start(path: str, body: Json | None, how: Waiting) -> None:
     _finish(call("POST", path, body, dryRun=how.dry_run), how)
 
 

@@ -31,6 +31,20 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "The datastore {{ $labels.datastore }} cannot be used. Its Ready condition says why."}
+      - alert: PlaneyardDataStoreNearlyFull
+        expr: max by (datastore) (planeyard_datastore_used_bytes / planeyard_datastore_limit_bytes) > 0.7
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The datastore {{ $labels.datastore }} has used 70% of its limit. Move or purge tenants, or raise the limit."}
+      - alert: PlaneyardTenantsHeldBack
+        expr: max(max_over_time(planeyard_tenants_held_back[5m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: A tenant's writes have been refused to protect its datastore. The events name it.}
+      - alert: PlaneyardBackupsOverdue
+        expr: max(planeyard_backups_overdue) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} tenant(s) have missed their scheduled backup. The condition BackedUp says why."}
       - alert: PlaneyardTenantsUnhealthy
         expr: max by (phase) (planeyard_tenants{phase=~"NotReady|Failed"}) > 0
         for: 10m

@@ -1,6 +1,7 @@
 # What each process may do on the management cluster. Server-side apply needs create and patch.
 dispatcher:
   - {apiGroups: [""], resources: [namespaces, pods, services, secrets, configmaps, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
@@ -23,7 +24,7 @@ worker:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: *manage}
   - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes], verbs: *manage}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
-  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes], verbs: [get, create, patch, update]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes], verbs: [get, create, patch, update, delete]}
   - {apiGroups: [kamaji.clastix.io], resources: [datastores], verbs: [get, update]}
   - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes/status, tenantcontrolplanes/finalizers, datastores/status], verbs: [update]}
   - *read-crds

@@ -1,4 +1,7 @@
 {{- /* Runs before any new pod starts, and stops the install or the upgrade if it fails. Each step can be repeated. */}}
+{{- if not (or .Values.withoutBackups (.Values.catalog | default dict).backupUrl) }}
+{{- fail "catalog.backupUrl is required, such as s3://bucket/prefix. To do without backups, set withoutBackups: true" }}
+{{- end }}
 {{- $it := list . "setup" }}
 {{- $hook := dict "helm.sh/hook" "pre-install,pre-upgrade" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $hasAccount := and .Values.crds.install (not .Values.kubeconfigSecretName) }}

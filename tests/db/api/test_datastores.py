@@ -247,6 +247,15 @@ def test_a_tenant_goes_to_the_least_loaded_store_that_is_ready_open_and_suits_it
     assert "takes one tenant" in outcome(9, dataStore="nats")
 
 
+def test_a_stores_bytes_weigh_beside_its_tenants_and_one_that_is_nearly_full_takes_none(empty_store, place):
+    outcome = place({"heavy": SQL, "light": SQL, "full": SQL})
+    empty_store.sql("UPDATE datastores SET size_bytes = 300 * 2^20 WHERE name = 'heavy'")
+    empty_store.sql("UPDATE datastores SET used_bytes = 80, limit_bytes = 100 WHERE name = 'full'")
+
+    assert [outcome(number) for number in range(4)] == ["light"] * 3 + ["heavy"]
+    assert "'full' has used 80% of its size limit" in outcome(9, dataStore="full")
+
+
 @pytest.mark.parametrize(("others", "plan"), [({}, {}), ({"sql": SQL}, {"dataStores": ["lite"]})])
 def test_a_store_that_cannot_be_backed_up_is_chosen_if_it_is_listed_or_there_is_no_other_kind(place, others, plan):
     assert place({"lite": {"driver": "SQLite"}, **others}, **plan)(1) == "lite"

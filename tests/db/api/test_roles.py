@@ -58,6 +58,9 @@ CASES = {
     "RestoreTenant": Case("member", TENANT, body={"backupId": "$backup"}),
     "RevokeCredential": Case("member", ("tenant", "credential")),
     "RevokeJoinToken": Case("member", ("tenant", "join-token")),
+    "UndeleteTenant": Case("member", ("deleted",)),
+    "PurgeTenant": Case("member", ("deleted",)),
+    "RecoverBackup": Case("admin", ("erased-backup",)),
     "GetBackup": Case("viewer", ("backup",)),
     "DeleteBackup": Case("member", ("backup",)),
     "GetOperation": Case("viewer", ("operation",)),
@@ -120,6 +123,10 @@ def world(server, api):
     )
     ids["tenant"], ids["operation"] = store.pass_for_ready(tenant)["id"], tenant["operation"]["id"]
     ids["backup"] = store.pass_for_taken(api.act(tenant, "backups"), tenant)["id"]
+    deleted, erased = (store.pass_for_ready(api.create(one, project=name)) for one in ("deleted", "erased"))
+    ids["erased-backup"] = store.pass_for_taken(api.act(erased, "backups"), erased)["id"]
+    ids["deleted"] = store.pass_for_deleted(api.remove(deleted))["id"]
+    store.pass_for_deleted(api.remove(erased), erased=True)
     store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443' WHERE id = :id", id=tenant["id"])
     store.sql("UPDATE usage_spans SET started_at = now() - interval '1h' WHERE tenant_id = :id", id=tenant["id"])
     for kind in ("credential", "join-token"):

@@ -67,3 +67,15 @@ def test_the_default_plan_is_backed_up_daily_unless_the_catalog_says_otherwise(a
 
     assert api.create("acme")["backupSchedule"] == {"intervalSeconds": 86400, "keep": 7}
     assert api.get("/plans/extra").json()["backupSchedule"] is None
+
+
+def test_what_the_api_has_set_inside_an_object_outlives_the_catalogs_part_of_it(api, store):
+    store.seed(
+        {"plans": [{"name": "standard", "default": True}], "projects": [{"name": "other", "quota": {"replicas": 5}}]}
+    )
+    expect(api.patch("/plans/standard", json={"backupSchedule": {"keep": 30}}), 200)
+
+    store.seed({"plans": [{"name": "standard"}, {"name": "next", "default": True}], "projects": ["other"]})
+
+    assert settings(api) == (30, 9, True, 2)
+    assert api.get("/projects/other").json()["quota"].get("replicas") is None

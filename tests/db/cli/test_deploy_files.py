@@ -23,6 +23,7 @@ COMPOSE = Path(__file__).parents[3] / "docker-compose.yml"
         ({"secretName": ""}, "secretName is required: there are no default credentials"),
         ({"tls": {"secretName": ""}}, "tls.secretName is required"),
         ({"image": {"repository": ""}}, "image.repository is required"),
+        ({"withoutBackups": False}, "catalog.backupUrl is required"),
         ({"worker": {"replica": 3}}, "'replica' not allowed"),
     ],
 )
@@ -37,8 +38,18 @@ def test_prometheus_accepts_the_rules_and_they_fire_only_when_they_should(tmp_pa
     (rule,) = (one for one in objects if one["kind"] == "PrometheusRule")
     (tmp_path / "rules.yaml").write_text(json.dumps(rule["spec"]))
 
-    def case(up, age, firing):
-        series = {"planeyard_database_up": up, 'planeyard_queue_age_seconds{kind="tenant"}': age}
+    calm = {
+        "database_up": 1,
+        "queue_age_seconds": 5,
+        "backups_overdue": 0,
+        "tenants_held_back": 0,
+        "datastore_used_bytes": 69,
+        "datastore_limit_bytes": 100,
+    }
+
+    def case(firing, **changes):
+        labels = {"queue_age_seconds": '{kind="tenant"}'}
+        series = {f"planeyard_{name}{labels.get(name, '')}": value for name, value in (calm | changes).items()}
         samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in firing]
         return {
             "interval": "1m",
@@ -52,7 +63,14 @@ def test_prometheus_accepts_the_rules_and_they_fire_only_when_they_should(tmp_pa
             ],
         }
 
-    cases = [case(1, 5, []), case(0, 400, ["PlaneyardDown", "PlaneyardQueueStalled"])]
+    cases = [
+        case([]),
+        case(["PlaneyardDown", "PlaneyardQueueStalled"], database_up=0, queue_age_seconds=400),
+        case(["PlaneyardBackupsOverdue"], backups_overdue=1),
+        case(
+            ["PlaneyardDataStoreNearlyFull", "PlaneyardTenantsHeldBack"], datastore_used_bytes=71, tenants_held_back=1
+        ),
+    ]
     (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": cases}))
 
     package = {"prometheus": "2.42*"}

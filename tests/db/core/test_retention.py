@@ -54,7 +54,7 @@ def tenant_with_a_past(store, name, **fields):
 
 def erase(store, tenant, when=OLD):
     store.sql("DELETE FROM tenant_keys WHERE tenant_id = :id", id=tenant.id)
-    store.sql(f"UPDATE tenants SET deleted_at = {when} WHERE id = :id", id=tenant.id)
+    store.sql(f"UPDATE tenants SET deleted_at = {when}, erased_at = {when} WHERE id = :id", id=tenant.id)
     store.sql(f"UPDATE usage_spans SET ended_at = {when} WHERE tenant_id = :id", id=tenant.id)
 
 

@@ -34,6 +34,10 @@ def world(server, api):
     backup = store.pass_for_taken(api.act(tenant, "backups"), tenant)
     held = api.act(api.create(f"{name}-held", project=name), "suspend", reason=MARKUP)
     api.act(api.create(f"{name}-asleep", project=name), "sleep")
+    store.pass_for_deleted(api.remove(api.create(f"{name}-kept", project=name)))
+    erased = store.pass_for_ready(api.create(f"{name}-erased", project=name))
+    store.pass_for_taken(api.act(erased, "backups"), erased)
+    store.pass_for_deleted(api.remove(erased), erased=True)
     ids = {"tenant": tenant["id"], "held": held["id"], "webhook": webhook["id"], "text": MARKUP}
     for statement in (
         "UPDATE tenants SET conditions = jsonb_set(conditions, '{0,message}', to_jsonb(CAST(:text AS text))), "

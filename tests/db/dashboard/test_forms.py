@@ -142,6 +142,23 @@ def test_deleting_and_restoring_need_the_name(server, api, admin, tenant, path, 
         assert api.read(tenant)["operation"]["kind"] == kind
 
 
+def test_a_deleted_tenant_is_undeleted_or_purged_and_an_erased_one_recovered(server, api, admin, tenant, path, name):
+    backup = server.store.pass_for_taken(api.act(tenant, "backups"), tenant)
+    server.store.pass_for_deleted(api.remove(tenant))
+    assert f"/dashboard{path}/undelete" in admin.see("/tenants/deleted").links
+    assert "will be erased" in admin.see(path).text
+
+    admin.send_form(f"{path}/undelete")
+    assert api.read(tenant)["operation"]["kind"] == "undelete"
+    api.remove(tenant)
+    assert admin.send_form(f"{path}/purge", confirm="other").errors
+    admin.send_form(f"{path}/purge", confirm=name)
+    assert expect(api.post(f"{path}/undelete"), 409)["reason"] == "TenantPurging"
+    server.store.pass_for_deleted(tenant, erased=True)
+    admin.send_form(f"/backups/{backup['id']}/recover")
+    assert api.read(tenant)["operation"]["kind"] == "recover"
+
+
 def test_a_datastore_is_added_and_edited_without_its_password_showing(server, api, admin, name):
     typed = {"name": name, "spec.basicAuth.username.content": "u", "spec.basicAuth.password.content": "hunter2"}
     refused = admin.send_form("/datastores/new", typed)

@@ -3,9 +3,11 @@
 import asyncio
 import json
 import shutil
+import sys
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import select
@@ -14,14 +16,15 @@ from planeyard_core.services.master_keys import SEALED
 from planeyard_core.store.schema import migrate
 from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow, WebhookRow
 from planeyard_core.store.vault import IDENTITY, WEBHOOK_SECRETS
-from planeyard_sandbox.shell import run
+from planeyard_sandbox.shell import attempt, run
 from planeyard_worker.copying.backup_job import open_backup
 from tests.support.answers import answers, losses
 from tests.support.api_thread import api_thread
 from tests.support.clock import standing_clock
-from tests.support.database import new_store
+from tests.support.command import Planeyard
+from tests.support.database import fill, new_store
 from tests.support.release import REPEATED
-from tests.support.rest import Rest, expect
+from tests.support.rest import Rest, expect, reason
 from tests.support.specs import deployment, sidecar
 from tests.support.tools import tool
 
@@ -108,3 +111,31 @@ def test_each_backup_reads_back_whole(released, store):
         keys = [record.key for record in records]
         assert (len(keys), b"secrets/default/marker" in keys) == (backup["objects"], True)
         assert cover.identity.ca_bundle == released.facts.authorities[cover.tenant_name]
+
+
+def test_its_backups_are_imported_into_an_empty_database_and_recovered_with_their_spec(
+    released, postgres, catalog, tmp_path
+):
+    listed, tenants = released.answers["/backups"]["items"], released.answers["/tenants"]["items"]
+    damaged = tmp_path / "backups" / str(uuid4()) / str(uuid4()) / "1.backup"
+    damaged.parent.mkdir(parents=True)
+    damaged.write_bytes(next(tmp_path.glob("backups/*/*/*.backup")).read_bytes()[:-1])
+
+    with new_store(postgres, master_key=released.facts.master_key) as store:
+        fill(store, catalog | {"backupUrl": (tmp_path / "backups").as_uri()})
+        command = (sys.executable, "-m", "planeyard_cli", "admin", "import-backups")
+        first, again = (attempt(*command, env=store.environment) for _ in range(2))
+        assert (first.returncode, damaged.parent.name in first.stderr) == (1, True)
+        assert ("Imported 2 " in first.stdout, "Imported 0 " in again.stdout) == (True, True)
+
+        with api_thread(store) as url, Rest(url, store.key) as api:
+            assert api.tenants() == []
+            for backup in listed:
+                found = expect(api.get(path := f"/backups/{backup['id']}"), 200)
+                back = Planeyard(url, store.key).json("backups", "recover", backup["id"], "--no-wait")
+                (tenant,) = (one for one in tenants if one["id"] == backup["tenantId"])
+                assert [found[key] for key in ("sha256", "objects")] == [backup[key] for key in ("sha256", "objects")]
+                assert (back["id"], back["name"], back["files"]) == (tenant["id"], tenant["name"], tenant["files"])
+                for part in ("kubernetes", "networkProfile", "addons"):
+                    assert back["effectiveSpec"][part] == tenant["effectiveSpec"][part]
+                assert reason(api.post(f"{path}/recover")) == "TenantExists"

@@ -3,13 +3,13 @@ from uuid import UUID
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.fields import lifetime
+from planeyard_api.dashboard.fields import Field, lifetime
 from planeyard_api.dashboard.forms import Form, deletion
 from planeyard_api.dashboard.pages.tenant_changes import ACCEPT_RESTART, tenant_form
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
 from planeyard_core.errors import NotFoundError
-from planeyard_core.models.backup import Backup, BackupCreate, BackupQuery, Restore
+from planeyard_core.models.backup import Backup, BackupCreate, BackupQuery, Recover, Restore
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
 
@@ -39,16 +39,33 @@ def restore(visit: Visit, backup_id: UUID) -> Form:
         visit.tenant(backup.tenant_id)
     except NotFoundError:
         raise NotFoundError(
-            "TenantNotFound", "The backup's tenant has been deleted. Clone the backup instead."
+            "TenantNotFound", "The backup's tenant has been deleted. Undelete it first, or clone the backup."
         ) from None
 
     def run(document: Document, options: WriteOptions) -> None:
         request = Restore.parse(document | {"backupId": backup_id})
         visit.services.upkeep.restore(visit.caller, backup.tenant_id, request, options)
 
-    intro = f"Its objects go back to {_moment(backup)}, and everything written since then is lost."
+    intro = f"Its objects go back to {_moment(backup)}, and the present ones are backed up for 7 days."
     form = deletion("tenant", backup.tenant_name, f"/tenants/{backup.tenant_id}", intro, run, ACCEPT_RESTART)
     return replace(form, title=f"Restore {backup.tenant_name}", button="Restore")
+
+
+@pages.form("/backups/{backup_id:uuid}/recover", Role.ADMIN)
+def recover(visit: Visit, backup_id: UUID) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        visit.services.backups.recover(visit.caller, backup_id, Recover.parse(document), options)
+
+    backup = visit.services.backups.get(visit.caller, backup_id)
+    fields = [
+        Field("name", "Name", value=backup.tenant_name, required=True),
+        *(
+            Field(name, label, hint="Unless given, the one that it had.", folded=True)
+            for name, label in (("project", "Project"), ("plan", "Plan"), ("dataStore", "Datastore"))
+        ),
+    ]
+    intro = f"The tenant comes back with its own id, CA and spec, and its objects from {_moment(backup)}."
+    return Form(f"Recover {backup.tenant_name}", "Recover", f"/tenants/{backup.tenant_id}", run, fields, intro)
 
 
 @pages.form("/backups/{backup_id:uuid}/delete", Role.MEMBER)

@@ -73,8 +73,10 @@ def delete(visit: Visit, store_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.datastores.delete(visit.caller, str(store_id), options)
 
-    intro = "Planeyard forgets it. Nothing on its server is touched."
-    return deletion("datastore", _read(visit, store_id).name, _BACK, intro, run)
+    store, intro = _read(visit, store_id), "Planeyard forgets it. Nothing on its server is touched now."
+    if kept := len(store.status.kept):
+        intro += f" The data of {kept} deleted tenant(s) is erased at its time, and cannot be undeleted without it."
+    return deletion("datastore", store.name, _BACK, intro, run)
 
 
 def _read(visit: Visit, store_id: UUID) -> DataStore:

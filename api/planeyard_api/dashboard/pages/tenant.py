@@ -1,5 +1,6 @@
 """One tenant, and what its visitor may do with it."""
 
+from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
@@ -7,7 +8,7 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
-from planeyard_core.errors import NotFoundError
+from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.models.backup import BackupQuery
 from planeyard_core.models.event import EventHistoryQuery
 from planeyard_core.models.member_fields import MemberField
@@ -34,28 +35,22 @@ def show(visit: Visit, tenant_id: UUID) -> Response:
         names = [event.data["tenantName"] for event in events] + [backup.tenant_name for backup in backups.items]
         if not names:
             raise
-        return visit.render("tenant_gone", title=names[0], **shared)
-    return visit.render(
-        "tenant",
-        title=tenant.name,
-        tenant=tenant,
-        retained=is_retained(tenant),
-        actions=_actions(visit, tenant),
-        **shared,
-    )
+        return visit.render("tenant_gone", title=names[0], kept=_kept(visit, tenant_id), **shared)
+    if tenant.deleted_at:
+        return visit.render("tenant_gone", title=tenant.name, kept=tenant, **shared)
+    return visit.render("tenant", title=tenant.name, tenant=tenant, actions=_actions(visit, tenant), **shared)
 
 
-def is_retained(tenant: Tenant) -> bool:
-    """Its resource was deleted, and its data is still kept."""
-    return any(condition.reason == "Retained" for condition in tenant.status.conditions)
+def _kept(visit: Visit, tenant_id: UUID) -> Tenant | None:
+    with suppress(NotFoundError, WrongStateError):
+        return visit.services.deletions.get(visit.caller, tenant_id)
+    return None
 
 
 def _actions(visit: Visit, tenant: Tenant) -> list[Action]:
     caller, is_ours = visit.caller, tenant.managed_by == ManagedBy.API
     if not caller.has(Role.MEMBER):
         return []
-    if is_retained(tenant):
-        return [Action("back-up", "Back up"), Action("delete", "Erase its data now")]
     if tenant.status.phase == Phase.DELETING:
         return [Action("delete", "Finish deleting")] if caller.is_admin else []
     settable = list(MemberField) if caller.is_admin else visit.services.plans.get(caller, tenant.plan).member_fields

@@ -6,8 +6,7 @@ from functools import partial
 from uuid import UUID
 
 from planeyard_api.dashboard.fields import Field, Kind, named
-from planeyard_api.dashboard.forms import Form, Preview, deletion
-from planeyard_api.dashboard.pages.tenant import is_retained
+from planeyard_api.dashboard.forms import Form, Preview
 from planeyard_api.dashboard.pages.tenants import LABELS_HINT
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
@@ -17,7 +16,7 @@ from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.models.rules.changes import version_faults
 from planeyard_core.models.rules.common import DEPLOYMENT
-from planeyard_core.models.tenant import DeleteOptions, Scale, Suspension, Tenant, TenantPatch
+from planeyard_core.models.tenant import Scale, Suspension, Tenant, TenantPatch
 
 pages = Pages("/tenants/{tenant_id:uuid}")
 
@@ -152,21 +151,6 @@ def suspend(visit: Visit, tenant_id: UUID) -> Form:
     reason = Field("reason", "Reason", hint="The customer sees this.")
     intro = "Its pods stop, and only an admin can start them again. Its data stays."
     return tenant_form(visit.tenant(tenant_id), "Suspend", intro, run, reason)
-
-
-@pages.form("/delete", Role.MEMBER)
-def delete(visit: Visit, tenant_id: UUID) -> Form:
-    def run(document: Document, options: WriteOptions) -> None:
-        visit.services.tenants.delete(visit.caller, tenant_id, DeleteOptions.parse(document), options)
-
-    tenant = visit.tenant(tenant_id)
-    force = Field("force", "Finish even if its datastore cannot be reached", Kind.CHECK, folded=True)
-    intro = "This stops its control plane and erases every object in it, for good. Its backups stay."
-    if is_retained(tenant):
-        intro = "Its data is still kept, and applying its resource again would bring it back. This erases it for good."
-    return deletion(
-        "tenant", tenant.name, f"/tenants/{tenant_id}", intro, run, *([force] if visit.caller.is_admin else [])
-    )
 
 
 @pages.form("/sleep", Role.MEMBER)
