@@ -76,6 +76,7 @@ bench: root $(INSTALLED)  ## The figures of docs/performance.md
 	$(BIN)/python -m bench.stored
 	$(BIN)/python -m bench.crowd
 	$(BIN)/python -m bench.stall
+	$(BIN)/python -m bench.room
 
 chaos: root $(INSTALLED)  ## Sixty faults, then a silent datastore. SEED=n gives others
 	$(BIN)/python -m bench.chaos $(SEED)

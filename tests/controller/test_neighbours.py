@@ -1,30 +1,19 @@
 """One tenant's writes, and the store that it shares."""
 
-import secrets
-import threading
-from contextlib import contextmanager
 from functools import partial
 from itertools import count, repeat
 
-import httpx
 import pytest
 
 from planeyard_sandbox.shell import attempt
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.stores.postgresql import Postgresql
+from tests.support.churn import MIB, OBJECT_BYTES, QUOTA, SmallEtcd, rewriting
 from tests.support.config_maps import CONFIG_MAPS, create
 from tests.support.rest import condition, expect, ready_condition
 from tests.support.specs import ASLEEP
 from tests.support.stores import query
 from tests.support.writer import writing
-
-MIB = 2**20
-QUOTA = 64 * MIB
-
-
-class SmallEtcd(Etcd):
-    def _command(self, progress):
-        return [*super()._command(progress), f"--quota-backend-bytes={QUOTA}"]
 
 
 class OldEtcd(Etcd):
@@ -32,30 +21,6 @@ class OldEtcd(Etcd):
 
     def _command(self, progress):
         return [self.programs["etcd"], *super()._command(progress)[1:]]
-
-
-@contextmanager
-def rewriting(client):
-    """Yields a list with the status of each rewrite of a large object, which are made as fast as they are answered."""
-    statuses, done = [], threading.Event()
-    create(client, "large")
-
-    def rewrite():
-        # Random, since PostgreSQL would compress anything else to next to nothing.
-        texts = [secrets.token_hex(500_000) for _ in range(2)]
-        while not done.is_set():
-            body = {"metadata": {"name": "large"}, "data": {"text": texts[statuses.count(200) % 2]}}
-            try:
-                statuses.append(client.put(f"{CONFIG_MAPS}/large", json=body).status_code)
-            except httpx.TransportError:
-                statuses.append(0)
-
-    (thread := threading.Thread(target=rewrite)).start()
-    try:
-        yield statuses
-    finally:
-        done.set()
-        thread.join()
 
 
 @pytest.mark.release
@@ -76,7 +41,7 @@ def test_a_tenant_that_rewrites_three_times_the_stores_room_fails_no_write_of_it
         clock.move(seconds=61 if statuses[-1:] != [200] else 5)
         holds.add(condition(api.read(writer), "WritesAllowed").get("reason"))
         sizes.append(api.get(f"/datastores/{store}").json()["status"].get("usedBytes") or 0)
-        return statuses.count(200) * 1_000_000 > volume or quiet.failures
+        return statuses.count(200) * OBJECT_BYTES > volume or quiet.failures
 
     client = installation.client(api.settle(writer))
     with writing(installation.client(neighbour), period=0.1) as quiet, rewriting(client) as statuses:
@@ -99,8 +64,7 @@ def test_etcd_recovers_from_its_alarm_unaided_and_no_tenant_is_ready_while_it_is
     client = installation.client(api.settle(api.change(tenant, spec={"dataStore": store})))
 
     def fill(keys):
-        while "space exceeded" not in attempt(*server.etcdctl(), "put", next(keys), stdin="x" * 1_400_000).stderr:
-            pass
+        server.raise_alarm(keys)
         assert "space exceeded" in client.post(CONFIG_MAPS, json={"metadata": {"name": "refused"}}).text
         clock.move(seconds=10)
 

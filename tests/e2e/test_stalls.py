@@ -5,18 +5,13 @@ from contextlib import nullcontext
 
 import pytest
 
-from planeyard_sandbox.stores.etcd import Etcd
+from tests.support.churn import SmallEtcd
 from tests.support.specs import deployment
 from tests.support.stalls import restarts, stall, wait_for_controllers
 from tests.support.waiting import until
 
 # The old pod's leases last 90 s, so controllers that had to wait them out would miss this.
 SECONDS = 60
-
-
-class OwnEtcd(Etcd):
-    name = daemon = "own-etcd"
-    port = 7000
 
 
 def test_a_new_pods_controllers_do_not_wait_out_the_old_ones_leases(installation, api, tenant):
@@ -30,7 +25,7 @@ def test_a_new_pods_controllers_do_not_wait_out_the_old_ones_leases(installation
 
 @pytest.mark.release
 def test_a_stall_of_the_datastore_restarts_nothing(installation, api, new_name):
-    server = OwnEtcd(installation.sandbox, installation.programs)
+    server = SmallEtcd(installation.sandbox, installation.programs)
     server.start(nullcontext)
     api.add_datastore(server.name, server.spec())
     tenant = api.settle(api.create(new_name(), spec={"dataStore": server.name}))
