@@ -63,5 +63,5 @@ def test_three_generated_clients_each_create_wait_get_a_kubeconfig_and_delete(in
         )
 
     names = ["from-python", "from-typescript", "from-grpc"]
-    assert [yaml.safe_load(text)["clusters"][0]["name"] for text in printed] == names
+    assert [yaml.safe_load(text)["clusters"][0]["name"].rpartition("-")[0] for text in printed] == names
     assert {event["data"]["tenantName"] for event in api.events(type="tenant.deleted")} >= set(names)

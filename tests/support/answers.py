@@ -24,10 +24,11 @@ def answers(api: Rest, paths: Collection[str]) -> dict[str, Json]:
 
 
 def losses(old: Any, new: Any, ignored: Collection[str] = (), place: str = "") -> Iterator[str]:
-    """A new field is no loss, and nor is a new item in a list whose items have ids. Any other difference is."""
+    """A new field is no loss, and nor is a new condition or a new item with an id. Any other difference is."""
     if isinstance(old, list) and isinstance(new, list):
-        if old and all(isinstance(item, dict) and "id" in item for item in (*old, *new)):
-            old, new = ({item["id"]: item for item in items} for items in (old, new))
+        name = "type" if place.endswith("conditions") else "id"
+        if old and all(isinstance(item, dict) and name in item for item in (*old, *new)):
+            old, new = ({item[name]: item for item in items} for items in (old, new))
         elif len(old) == len(new):
             old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):

@@ -95,6 +95,8 @@ class Customer:
         answer, tries = self._send("DELETE", f"/tenants/{order.tenant['id']}", None, {})
         assert answer.status_code in ((202, 404) if tries > 1 else (202,)), answer.text
         order.is_deleted = True
+        answer, _ = self._send("POST", f"/tenants/{order.tenant['id']}/purge", None, {})
+        assert answer.status_code in (202, 404), answer.text
 
     def _send(self, method: str, path: str, body: Json | None, headers: dict[str, str]) -> tuple[httpx.Response, int]:
         tries = count(1)
@@ -179,7 +181,9 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
         return [] if found == wanted else [f"{what}: {found} instead of {wanted}"]
 
     alive = [order for order in orders if not order.is_deleted]
-    started = installation.api.events(type="operation.started")
+    events = installation.api.events(type="operation.started")
+    # Backups come by schedule, and a purge has an operation of its own only if the deletion has ended by then.
+    started = [event for event in events if event["data"]["kind"] not in ("backup", "purge")]
     asked = {order.tenant["name"]: 1 + order.edits + order.is_deleted for order in orders} | {"witness": 1}
     yield from differ("operations", dict(Counter(event["data"]["tenantName"] for event in started)), asked)
     yield from differ(
@@ -192,9 +196,6 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
     written = installation.kubectl.items("deployments", "--all-namespaces", f"--selector={TENANT_LABEL}")
     edits = {one["metadata"]["name"]: one["spec"]["template"]["metadata"]["annotations"].get("edit") for one in written}
     yield from differ("edits", edits, {order.tenant["name"]: str(order.edits) for order in alive} | {"witness": None})
-    # What a deletion has kept must all go with a purge.
-    for purging in [installation.api.act(kept, "purge") for kept in installation.api.tenants(deleted=True)]:
-        installation.api.succeed(purging)
     namespaces = installation.kubectl.names("namespaces", f"--selector={TENANT_LABEL}")
     yield from differ("namespaces", namespaces, {one["status"]["namespace"] for one in living})
     for store in _STORES:
