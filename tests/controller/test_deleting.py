@@ -45,6 +45,7 @@ def test_a_deleted_tenant_comes_back_whole_and_is_erased_when_its_time_is_up(
     assert reason(api.post(f"/tenants/{tenant['id']}/undelete"), 404) == "TenantNotFound"
 
 
+@pytest.mark.release
 def test_a_load_balancer_is_kept_and_so_is_its_address(installation, api, tenant):
     beside, changing = installation.beside(tenant), api.change(tenant, spec=service(serviceType="LoadBalancer"))
     installation.reaches(tenant, "LoadBalancerPending")

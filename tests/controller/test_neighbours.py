@@ -118,6 +118,7 @@ def test_a_tenant_that_has_most_of_a_store_gets_its_turn_to_delete_until_the_sto
     until(lambda: client.delete(f"{CONFIG_MAPS}/large-9").is_success, "the hold is lifted")
 
 
+@pytest.mark.release
 def test_a_tenant_on_a_read_only_server_is_not_ready(installation, api, tenant, clock, own_server):
     server = own_server(Postgresql)
     api.settle(api.change(tenant, spec={"dataStore": installation.register("standby", server)}))
@@ -129,6 +130,7 @@ def test_a_tenant_on_a_read_only_server_is_not_ready(installation, api, tenant, 
         assert installation.reaches(tenant, reason)["status"]["phase"] == phase
 
 
+@pytest.mark.release
 def test_making_tenants_fails_no_request_of_a_neighbour(installation, api, tenant):
     with writing(installation.client(tenant), period=0) as neighbour:
         for made in [api.create(f"brief-{number}", spec=ASLEEP) for number in range(8)]:
