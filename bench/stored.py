@@ -118,26 +118,29 @@ async def gets_a_second(installation: Installation, bare_port: int, token: str, 
     return {name: statistics.median(one[name] for one in rounds) for name in requests}
 
 
-def show_pages(installation: Installation, original: str) -> None:
-    dashboard = Dashboard(installation.sandbox.url, installation.api.token)
+def show_pages(installation: Installation, original: str) -> dict[str, float]:
+    """Returns the median of each, in seconds."""
+    dashboard, medians = Dashboard(installation.sandbox.url, installation.api.token), {}
     for path in (*PAGES, f"/tenants/{original}"):
         seconds = []
         for _ in range(11):
             started = time.monotonic()
             dashboard.get(path.removeprefix("/dashboard")).raise_for_status()
             seconds.append(time.monotonic() - started)
-        print(f"  {path[:32]:32} {1000 * statistics.median(seconds):4.0f} ms", flush=True)
+        medians[path] = statistics.median(seconds)
+        print(f"  {path[:32]:32} {1000 * medians[path]:4.0f} ms", flush=True)
+    return medians
 
 
 def main() -> None:
-    p99 = {}
+    p99, pages = {}, {}
     with throwaway_installation("stored") as installation:
         original, port = prepare(installation), installation.sandbox.state.http_port
         token = installation.api.with_key("admin", requestsPerMinute=1_000_000).token
         for numbers in (range(FEW), range(FEW, MANY)):
             ids = store_copies(installation, original, numbers)
             print(f"{numbers.stop} stored")
-            show_pages(installation, original)
+            pages[numbers.stop] = show_pages(installation, original)
             p99[numbers.stop] = asyncio.run(mixed_p99(port, token, ids))
             print("  p99:", ", ".join(f"{name} {ms:.1f} ms" for name, ms in p99[numbers.stop].items()), flush=True)
         with bare_route(installation, f"/tenants/{original}") as bare_port:
@@ -147,6 +150,7 @@ def main() -> None:
         at_least("REST against bare", rates["REST"] / rates["bare"], 0.5),
         at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 0.9),
         *(at_most(f"p99 of {name}, {MANY} against {FEW}", p99[MANY][name] / ms, 1.5) for name, ms in p99[FEW].items()),
+        at_most(f"a page of usage, {MANY} against {FEW}", pages[MANY]["/usage"] / pages[FEW]["/usage"], 2),
         # A server that falls behind has a p99 that grows with the length of the run, and ratios that mean nothing.
         at_most("the worst p99, in seconds", max(max(one.values()) for one in p99.values()) / 1000, 1),
     ]

@@ -17,6 +17,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    true,
     union_all,
 )
 from sqlalchemy.orm import Session
@@ -40,14 +41,19 @@ from planeyard_core.services.project_rows import last_called
 from planeyard_core.store.tables import BackupRow, OperationRow, PlanRow, ProjectRow, TenantRow, UsageSpanRow
 
 # Records are in the order of their tenants, and then of their plans. No later span moves one.
-_POSITION = TenantRow.position * 2**24 + PlanRow.position
+_MOST_PLANS = 2**24
+_POSITION = TenantRow.position * _MOST_PLANS + PlanRow.position
+_AMOUNTS = (*(name for name in UsageRecord.model_fields if name.endswith("_seconds")), "unsettled_seconds")
 
 
 class UsageService(Service):
     def list(self, caller: Caller, query: UsageQuery) -> UsagePage:
         with self._acting(caller, Role.VIEWER) as session:
             start, end = _period(session, query)
-            sums = _sums(session, query, start, end).where(position_after(query, "usage") < _POSITION)
+            last = position_after(query, "usage")
+            # The first of these conditions follows from the second, but only it can use an index.
+            later = (TenantRow.position >= last // _MOST_PLANS, last < _POSITION)
+            sums = _sums(session, query, start, end).where(*later)
             found = session.execute(sums.limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "usage") if len(found) > len(page) else None
@@ -70,7 +76,7 @@ def _period(session: Session, filters: UsageFilters) -> tuple[datetime, datetime
 
 
 def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
-    parts = union_all(_spans(start, end), _backups(start, end)).subquery()
+    totals = _totals_of_tenant(start, end).lateral()
     facts = {
         "project_id": ProjectRow.id,
         "project": ProjectRow.name,
@@ -81,23 +87,32 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         "deleted": TenantRow.phase == Phase.DELETING,
         "plan": PlanRow.name,
         "position": _POSITION,
-        "final": func.sum(parts.c.unsettled_seconds) == 0,
+        "final": totals.c.unsettled_seconds == 0,
     }
-    totals = {name: func.sum(parts.c[name]).cast(BigInteger) for name in UsageRecord.model_fields if name not in facts}
+    amounts = (totals.c[name] for name in UsageRecord.model_fields if name not in facts)
     sums = (
-        select(*(column.label(name) for name, column in (facts | totals).items()))
-        .join_from(parts, TenantRow, TenantRow.id == parts.c.tenant_id)
+        select(*(column.label(name) for name, column in facts.items()), *amounts)
+        .join_from(TenantRow, totals, true())
         .join(ProjectRow, ProjectRow.id == TenantRow.project_id)
-        .join(PlanRow, PlanRow.id == func.coalesce(parts.c.plan_id, TenantRow.plan_id))
+        .join(PlanRow, PlanRow.id == totals.c.plan_id)
         .where(in_scope(session, TenantRow.project_id))
-        .group_by(ProjectRow.id, TenantRow.id, PlanRow.id)
-        .order_by(_POSITION)
+        .order_by(TenantRow.position, PlanRow.position)
     )
     if filters.project:
         sums = sums.where(TenantRow.project_id == last_called(filters.project))
     if filters.tenant_id:
         sums = sums.where(TenantRow.id == filters.tenant_id)
     return sums
+
+
+def _totals_of_tenant(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
+    """A row for each of its plans. Summing one tenant at a time lets a page stop when it is full."""
+    parts = union_all(_spans(start, end), _backups(start, end)).subquery()
+    plan_id = func.coalesce(parts.c.plan_id, TenantRow.plan_id).label("plan_id")
+    totals = (func.sum(parts.c[name]).cast(BigInteger).label(name) for name in _AMOUNTS)
+    return (
+        select(plan_id, *totals).where(parts.c.tenant_id == TenantRow.id).group_by(plan_id.element).correlate(TenantRow)
+    )
 
 
 def _spans(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
@@ -137,8 +152,7 @@ def _overlap(
 
 
 def _columns(amounts: Mapping[str, ColumnElement[Any]]) -> list[ColumnElement[Any]]:
-    names = [*(name for name in UsageRecord.model_fields if name.endswith("_seconds")), "unsettled_seconds"]
-    return [amounts.get(name, literal(0)).cast(Numeric).label(name) for name in names]
+    return [amounts.get(name, literal(0)).cast(Numeric).label(name) for name in _AMOUNTS]
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> UsageRecord:

@@ -54,6 +54,22 @@ def test_json_pages_grpc_and_csv_agree_and_text_stays_text(api, rpc, project, te
     assert [item["tenantId"] for item in rpc("ListUsage", **period)["items"]] == [item["tenantId"] for item in items]
 
 
+def test_a_page_can_end_between_two_plans_of_one_tenant(server, api, project, tenants):
+    server.store.sql(
+        "UPDATE usage_spans SET plan_id = (SELECT id FROM plans WHERE name = 'large') "
+        "WHERE tenant_id = :id AND state = 'ready'",
+        id=tenants[0]["id"],
+    )
+    query = {"start": "2020-01-01", "end": "2020-03-01", "project": project, "pageSize": 1}
+
+    pages = [api.get("/usage", params=query).json()]
+    while token := pages[-1]["nextPageToken"]:
+        pages.append(api.get("/usage", params=query | {"pageToken": token}).json())
+
+    found = [(one["tenantName"], one["plan"], one["readySeconds"] / 3600) for page in pages for one in page["items"]]
+    assert sorted(found) == [("a", "large", 18), ("a", "standard", 0), ("b", "standard", 18)]
+
+
 def test_the_future_is_not_billed_and_a_bad_period_is_named(member, tenants):
     page = member.get("/usage", params={"start": "2020-02-02", "end": "2999-01-01"}).json()
 
