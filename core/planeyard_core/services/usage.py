@@ -90,7 +90,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         "final": totals.c.unsettled_seconds == 0,
     }
     amounts = (totals.c[name] for name in UsageRecord.model_fields if name not in facts)
-    sums = (
+    sums: Select[*tuple[Any, ...]] = (
         select(*(column.label(name) for name, column in facts.items()), *amounts)
         .join_from(TenantRow, totals, true())
         .join(ProjectRow, ProjectRow.id == TenantRow.project_id)
