@@ -8,8 +8,8 @@ from fastapi import FastAPI, Response
 from pydantic_core import to_json
 from sqlalchemy import select
 
-from planeyard_core.store.database import Database
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.platform.database import Database
+from planeyard_core.tenants.tables import TenantRow
 
 app = FastAPI()
 

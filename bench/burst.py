@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_worker.render.secrets import Part
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.rest import ready_condition

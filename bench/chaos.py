@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.fleet import deployments_written
 from bench.targets import at_least, at_most
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from tests.support.chaos import FAULTS, run_chaos
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.rest import Json, condition

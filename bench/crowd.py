@@ -11,7 +11,7 @@ from functools import partial
 from bench.load import Http, Request
 from bench.stored import prepare
 from bench.targets import at_most
-from planeyard_core.services.events import MAX_STREAMS
+from planeyard_core.events.service import MAX_STREAMS
 from tests.support.installation import throwaway_installation
 
 BURST, FLOOD_CONNECTIONS, FLOOD_SECONDS, ROUNDS = 400, 50, 3, 5

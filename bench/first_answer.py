@@ -12,9 +12,9 @@ from uuid import uuid4
 import httpx
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.layers import current_defaults, effective_spec
 from planeyard_core.pki.identity import Identity, refresh_leaves
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
+from planeyard_core.spec.merging.layers import current_defaults, effective_spec
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.etcd import EtcdStore
 from planeyard_worker.render.addresses import addresses_of

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from bench.targets import at_most
 from planeyard_core.models.base import Document
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of

@@ -16,7 +16,7 @@ import httpx
 from bench.load import Grpc, Http, Request, latencies, most_a_second
 from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
-from planeyard_core.store.tables import Base
+from planeyard_core.platform.tables import Base
 from planeyard_sandbox.lifecycle import free_port
 from tests.support.dashboard import Dashboard
 from tests.support.installation import Installation, throwaway_installation

@@ -4,9 +4,9 @@ import json
 
 from pydantic import BaseModel
 
+from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import DataStoreSpec
-from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.spec import TenantControlPlaneSpec
 
 _HEAD = """\
 # Fields

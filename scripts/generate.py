@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grpc_tools import protoc
 
-from planeyard_core.models.crd import crds_yaml
+from planeyard_core.manifests.crds import crds_yaml
 from scripts.field_reference import field_reference
 
 ROOT = Path(__file__).resolve().parent.parent

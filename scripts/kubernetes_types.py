@@ -6,8 +6,8 @@ Usage, with the sandbox up: python scripts/kubernetes_types.py
 import json
 from pathlib import Path
 
-from planeyard_core.models import embedded
 from planeyard_core.models.base import Document
+from planeyard_core.spec.upstream import embedded
 from planeyard_sandbox.layout import DEFAULT_NAME, Sandbox
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import run

@@ -9,8 +9,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from planeyard_core.models import node_config_types
 from planeyard_core.models.base import Document
+from planeyard_core.spec.upstream import node_config_types
 from planeyard_sandbox.go_programs import go
 from planeyard_sandbox.programs import Programs
 

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from planeyard_api.rest.app import create_app
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_core.store.database import Database
-from planeyard_core.store.vault import Vault, new_master_key
 from planeyard_sandbox.programs import Programs
 
 PINS = Path(__file__).resolve().parent.parent / "sdk"

@@ -16,14 +16,14 @@ from planeyard_api.observing import observed
 from planeyard_api.rest.app import create_app
 from planeyard_api.tls import Certificate
 from planeyard_core.errors import InvalidError
+from planeyard_core.fleet.gauges import Gauges
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.network import host_port
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.vault import Vault
 from planeyard_core.services import Services
-from planeyard_core.services.gauges import Gauges
 from planeyard_core.settings import ApiSettings
-from planeyard_core.store.database import Database
-from planeyard_core.store.vault import Vault
 
 _CONNECTIONS = 20
 

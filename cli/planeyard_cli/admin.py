@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from planeyard_core.store.database import Database
-    from planeyard_core.store.vault import Vault
+    from planeyard_core.platform.database import Database
+    from planeyard_core.platform.vault import Vault
 
 app = click.Group(help="Set up an installation, with direct access to its database.")
 _kubeconfig_option = click.option(
@@ -20,7 +20,7 @@ _kubeconfig_option = click.option(
 @app.command()
 def new_master_key() -> None:
     """Print a new value for PLANEYARD_MASTER_KEYS."""
-    from planeyard_core.store import vault
+    from planeyard_core.platform import vault
 
     click.echo(vault.new_master_key())
 
@@ -28,7 +28,7 @@ def new_master_key() -> None:
 @app.command()
 def master_keys() -> None:
     """List the master keys by id, with what needs each."""
-    from planeyard_core.services.master_keys import key_use
+    from planeyard_core.master_keys import key_use
 
     held, use = _vault().key_ids, key_use(_migrated_database())
     for key_id in dict.fromkeys([*held, *use.values, *use.backups]):
@@ -39,7 +39,7 @@ def master_keys() -> None:
 @app.command()
 def rotate_master_key() -> None:
     """Encrypt all that is stored again, under the first of PLANEYARD_MASTER_KEYS."""
-    from planeyard_core.services.master_keys import reseal_all
+    from planeyard_core.master_keys import reseal_all
 
     click.echo(f"Encrypted {reseal_all(_migrated_database(), _vault())} value(s) again.")
     click.get_current_context().invoke(master_keys)
@@ -49,7 +49,7 @@ def rotate_master_key() -> None:
 @click.argument("key_id")
 def retire_master_key(key_id: str) -> None:
     """Fail unless this key can be taken out of PLANEYARD_MASTER_KEYS."""
-    from planeyard_core.services.master_keys import require_unused
+    from planeyard_core.master_keys import require_unused
 
     vault = _vault()
     require_unused(_migrated_database(), vault, key_id)
@@ -59,7 +59,7 @@ def retire_master_key(key_id: str) -> None:
 @app.command()
 def crds() -> None:
     """Print the CustomResourceDefinitions."""
-    from planeyard_core.models.crd import crds_yaml
+    from planeyard_core.manifests.crds import crds_yaml
 
     click.echo(crds_yaml(), nl=False)
 
@@ -117,7 +117,7 @@ def import_backups(url: str | None) -> None:
 @app.command()
 def migrate() -> None:
     """Bring the database up to date."""
-    from planeyard_core.store import schema
+    from planeyard_core.platform import migrations as schema
 
     schema.migrate(_database())
     click.echo("The database is up to date.")
@@ -127,9 +127,9 @@ def migrate() -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def seed(file: Path) -> None:
     """Apply what has changed in a catalog of projects, versions, datastores and plans since the last seed."""
-    from planeyard_core.models.catalog import Catalog
+    from planeyard_core.catalog import service as catalog
+    from planeyard_core.catalog.schemas import Catalog
     from planeyard_core.models.documents import load_yaml
-    from planeyard_core.services import catalog
 
     offer = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
     catalog.seed(_migrated_database(), _vault(), offer)
@@ -142,7 +142,7 @@ def seed(file: Path) -> None:
 @click.argument("name")
 def create_key(name: str) -> None:
     """Print a new admin API key. It cannot be shown again."""
-    from planeyard_core.services.api_keys import add_admin_key
+    from planeyard_core.access.service import add_admin_key
 
     click.echo(add_admin_key(_migrated_database(), name))
 
@@ -151,7 +151,7 @@ def create_key(name: str) -> None:
 @click.argument("name")
 def adopt_key(name: str) -> None:
     """Make PLANEYARD_ADMIN_KEY the admin API key of this name, in place of an earlier one."""
-    from planeyard_core.services.api_keys import adopt_admin_key
+    from planeyard_core.access.service import adopt_admin_key
 
     is_new = adopt_admin_key(_migrated_database(), name, os.environ.get("PLANEYARD_ADMIN_KEY", "").strip())
     click.echo("The key is stored." if is_new else "The key is known already, and is left as it is.")
@@ -161,27 +161,27 @@ def adopt_key(name: str) -> None:
 @click.argument("name")
 def revoke_key(name: str) -> None:
     """Make an admin API key stop working."""
-    from planeyard_core.services.api_keys import revoke_admin_key
+    from planeyard_core.access.service import revoke_admin_key
 
     revoke_admin_key(_migrated_database(), name)
 
 
 def _vault() -> "Vault":
+    from planeyard_core.platform.vault import Vault
     from planeyard_core.settings import VaultSettings
-    from planeyard_core.store.vault import Vault
 
     return Vault(VaultSettings.load().master_keys.get_secret_value())
 
 
 def _database() -> "Database":
+    from planeyard_core.platform.database import Database
     from planeyard_core.settings import Settings
-    from planeyard_core.store.database import Database
 
     return Database(Settings.load().database_url.get_secret_value())
 
 
 def _migrated_database() -> "Database":
-    from planeyard_core.store.schema import require_current_schema
+    from planeyard_core.platform.migrations import require_current_schema
 
     database = _database()
     require_current_schema(database)

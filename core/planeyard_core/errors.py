@@ -1,6 +1,6 @@
 """Refusals that a caller can act on. Each front end maps these classes to its own status codes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 
@@ -84,3 +84,8 @@ class UnavailableError(PlaneyardError):
 
 class NoDataStoreError(UnavailableError):
     pass
+
+
+def not_available(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
+    cause = f"'{name}' does not exist" if name else "is required, since there is no default"
+    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered)) or 'none'}")

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, Validatio
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from planeyard_core.errors import FieldError, InvalidError
-from planeyard_core.models.webhook import MAX_WEBHOOKS
+from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 
 
 class Settings(BaseSettings):

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from planeyard_core.store.tables import Base
+from planeyard_core.schema import all_tables
 
-context.configure(connection=context.config.attributes["connection"], target_metadata=Base.metadata)
+context.configure(connection=context.config.attributes["connection"], target_metadata=all_tables())
 context.run_migrations()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from planeyard_core.models.spec.images import CORE_DNS, IMAGES, KINE_IMAGE, KONNECTIVITY, tag_for
+from planeyard_core.spec.images import CORE_DNS, IMAGES, KINE_IMAGE, KONNECTIVITY, tag_for
 from planeyard_sandbox.programs import Programs, Progress
 from planeyard_sandbox.shell import SYSTEM_PATH, run
 

@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from planeyard_core.store.vault import new_master_key
+from planeyard_core.platform.vault import new_master_key
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import write_private
 

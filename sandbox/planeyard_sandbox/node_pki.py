@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, new_signing_key
 from planeyard_core.pki.kubeconfig import kubeconfig
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.layout import NODE_NAME, Sandbox
 from planeyard_sandbox.shell import write_private
 

@@ -10,16 +10,16 @@ import httpx
 import psycopg
 import redis
 
+from planeyard_core.access.service import add_admin_key, revoke_admin_key
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.catalog.service import seed
 from planeyard_core.errors import NotFoundError
-from planeyard_core.models.catalog import Catalog
-from planeyard_core.models.crd import crds_yaml
-from planeyard_core.models.member_fields import MemberField
-from planeyard_core.models.resource import GROUP, PLURAL, VERSION
-from planeyard_core.services.api_keys import add_admin_key, revoke_admin_key
-from planeyard_core.services.catalog import seed
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.schema import migrate
-from planeyard_core.store.vault import Vault
+from planeyard_core.manifests.crds import crds_yaml
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.migrations import migrate
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.resource import GROUP, PLURAL, VERSION
 from planeyard_sandbox import routes
 from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemons
@@ -170,8 +170,8 @@ class Startup:
             return False
         node, lease = json.loads(output)["items"]
         ready = any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"]["conditions"])
-        troubled = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
-        return ready and not troubled and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
+        affected = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
+        return ready and not affected and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
 
     def _api_answers(self) -> bool:
         with suppress(httpx.HTTPError):

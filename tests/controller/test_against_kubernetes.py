@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
-from planeyard_core.models import embedded
-from planeyard_core.models.rules import spec_faults
-from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.spec.rules import spec_faults
+from planeyard_core.spec.security import PodSecurity
+from planeyard_core.spec.upstream import embedded
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from scripts.kubernetes_types import read_types

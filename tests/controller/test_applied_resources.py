@@ -8,10 +8,10 @@ from uuid import uuid4
 
 import pytest
 
-from planeyard_core.models.crd import crd_name
+from planeyard_core.manifests.crds import crd_name
 from planeyard_core.models.merge import merge
 from planeyard_core.pki.certificates import new_ca
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.shell import attempt
 from tests.support import waiting
 from tests.support.ports import reserve_port

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from planeyard_core.store.work import LeaseLostError
+from planeyard_core.platform.work import LeaseLostError
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of

@@ -1,9 +1,9 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from planeyard_core.control_planes.tables import IDENTITY, LEAVES
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.vault import IDENTITY, LEAVES
+from planeyard_core.platform.database import utc_now
 from tests.support.rest import condition
 from tests.support.specs import ASLEEP
 

@@ -6,8 +6,9 @@ import pytest
 from sqlalchemy import event, inspect
 from sqlalchemy.orm import Session
 
-from planeyard_core.store.tables import TenantRow, TransferRow
-from planeyard_core.store.work import LEASE_TIME
+from planeyard_core.platform.work import LEASE_TIME
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import TransferRow
 from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create
 from tests.support.controller.pods import image_missing

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
 
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.plans.member_fields import MemberField
 from tests.support.command import Planeyard
 from tests.support.receiver import Receiver
 from tests.support.specs import deployment

@@ -3,7 +3,7 @@
 import pytest
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.stores.base import inline_pair
 from tests.support.database import fill, new_store
 from tests.support.grpc_client import Rpc

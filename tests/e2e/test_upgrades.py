@@ -28,19 +28,19 @@ def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_fol
     def refusal(name):
         return faults(api.patch(path, json={"spec": version(name)}))["spec.kubernetes.version"]
 
-    def trouble(words):
+    def problem(words):
         until(lambda: words in ready_condition(api.read(made))["message"], f"the status names {words}")
         assert (api.read(made)["status"]["version"], tags()) == (OLD, ["v1.11.1", OLD])
 
     with traffic(admin) as requests:
         assert f"runs {OLD}" in refusal("v1.35.999")
         api.change(made, spec=version("v1.34.999"))
-        trouble("kube-apiserver:v1.34.999")
+        problem("kube-apiserver:v1.34.999")
         assert ready_condition(api.read(made))["reason"] == "ImagePullFailed"
         assert f"runs {OLD}" in refusal("v1.35.999")
         api.settle(api.change(made, spec=version(OLD)))
         api.change(made, spec=version(NEW))
-        trouble("PodDisruptionConditions")
+        problem("PodDisruptionConditions")
         upgraded = api.settle(api.change(made, spec=deployment(extraArgs=None)))
 
     stored = (item["metadata"] for item in admin.items("configmaps"))

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from tests.support.chart import IMAGE, NAMESPACE, NEW_KINE, installed_chart, run_helm
 from tests.support.helm import CHART
 from tests.support.rest import expect

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox import lifecycle
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_sandbox.layout import Sandbox

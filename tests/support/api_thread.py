@@ -11,8 +11,8 @@ import uvicorn
 from fastapi import FastAPI
 
 from planeyard_api.rest.app import create_app
+from planeyard_core.platform.database import Database
 from planeyard_core.services import Services
-from planeyard_core.store.database import Database
 from tests.support.database import Store
 
 LOOPBACK = [ip_network("127.0.0.0/8")]

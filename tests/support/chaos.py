@@ -19,7 +19,7 @@ import httpx
 import psycopg
 import redis
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.errors import SandboxError
 from tests.support.installation import Installation

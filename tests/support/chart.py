@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from planeyard_core.models.spec import images
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.vault import new_master_key
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import new_master_key
+from planeyard_core.spec import images
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_worker.datastores.tls import tls_context
 from tests.support.firewall import enforce_policies
@@ -62,9 +62,7 @@ def installed_chart(installation: Installation, folder: Path) -> Iterator[Releas
     enforce_policies(installation)
     installation.compile_konnectivity()
     newer = Path(images.__file__).read_text().replace(images.KINE_IMAGE, NEW_KINE)
-    assemble_planeyard(
-        folder, {f"{IMAGE}:1": {}, f"{IMAGE}:2": {f"{SITE}/planeyard_core/models/spec/images.py": newer}}
-    )
+    assemble_planeyard(folder, {f"{IMAGE}:1": {}, f"{IMAGE}:2": {f"{SITE}/planeyard_core/spec/images.py": newer}})
     installation.control.import_images(folder, {"PATH": installation.programs.path})
     installation.sql("CREATE DATABASE chart")
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from planeyard_core.store import database
+from planeyard_core.platform import database
 from tests.support.database import Store
 from tests.support.postgres import run_sql
 

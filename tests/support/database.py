@@ -12,20 +12,21 @@ from uuid import uuid4
 
 from sqlalchemy import text
 
-from planeyard_core.models.backup import Original
-from planeyard_core.models.catalog import Catalog
-from planeyard_core.models.operation import OperationState
+from planeyard_core.access.service import add_admin_key
+from planeyard_core.backups.schemas import Original
+from planeyard_core.backups.tables import ORIGINAL
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.catalog.service import seed
+from planeyard_core.control_planes.reservations import let_yield
 from planeyard_core.models.requests import Caller
+from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.migrations import migrate
+from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_core.services.api_keys import add_admin_key
-from planeyard_core.services.catalog import seed
-from planeyard_core.services.deletion_rows import note_deleted, note_erased
-from planeyard_core.services.operations import end_operation, newest_operation
-from planeyard_core.services.reservations import let_yield
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.schema import migrate
-from planeyard_core.store.tables import TenantRow
-from planeyard_core.store.vault import ORIGINAL, Vault, new_master_key
+from planeyard_core.tenants.deletion import note_deleted, note_erased
+from planeyard_core.tenants.tables import TenantRow
 from tests.support.postgres import Postgres
 from tests.support.rest import Json
 

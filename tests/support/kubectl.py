@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_worker.reconciler.draining import Port, api_server_port

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from planeyard_core.store.schema import migrate
+from planeyard_core.platform.migrations import migrate
 from planeyard_sandbox.programs import KUBERNETES_VERSION
 from tests.support.database import new_store
 from tests.support.handles import Handles

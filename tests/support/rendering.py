@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.spec import Driver
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import Driver
-from planeyard_core.models.files import Files
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.layers import current_defaults, effective_spec
-from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.files import Files
+from planeyard_core.spec.merging.layers import current_defaults, effective_spec
+from planeyard_core.spec.security import PodSecurity
 from planeyard_worker.addons.everything import render_inside
 from planeyard_worker.render.addresses import Addresses, addresses_of
 from planeyard_worker.render.blueprint import Blueprint, Storage

@@ -11,9 +11,9 @@ from typing import Any
 import nats
 import pymysql
 
+from planeyard_core.datastores.connection import StoreAccess, access_of, inline_values
+from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import DataStoreSpec
-from planeyard_core.store_access import StoreAccess, access_of, inline_values
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd

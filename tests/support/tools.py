@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from planeyard_core.models.rules.common import version_numbers
+from planeyard_core.spec.rules.common import version_numbers
 from planeyard_sandbox import go_programs
 from planeyard_sandbox.go_programs import GoProgram, built
 from planeyard_sandbox.programs import CONDA_PINS, KUBERNETES_VERSION, Programs

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from planeyard_core import settings
-from planeyard_core.models.catalog import Catalog
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.events.schemas import EventType
 from planeyard_core.models.documents import load_yaml
-from planeyard_core.models.event import EventType
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.plans.member_fields import MemberField
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -28,7 +28,9 @@ def test_every_setting_is_documented():
 def test_every_reason_of_a_condition_is_documented():
     source = "".join(path.read_text() for folder in ("core", "worker") for path in (ROOT / folder).rglob("*.py"))
 
-    reasons = set(re.findall(r'(?:Verdict\(\s*False,|NotYetError\(|\b(?:DataStore|Copy)Error\()\s*"(\w+)"', source))
+    reasons = set(
+        re.findall(r'(?:ConditionState\(\s*False,|NotYetError\(|\b(?:DataStore|Copy)Error\()\s*"(\w+)"', source)
+    )
 
     assert len(reasons) > 15
     assert reasons - {"Deleted"} <= first_column("status.md")

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 
-from planeyard_core.store.tables import WorkKind
+from planeyard_core.platform.tables import WorkKind
 
 RECONCILE_TASK = "planeyard.reconcile"
 PASS_QUEUE = "reconcile"

@@ -16,8 +16,8 @@ from planeyard_api.statuses import status_of
 from planeyard_core.errors import PlaneyardError, RateLimitedError
 from planeyard_core.models.base import Input
 from planeyard_core.models.requests import Caller, PageQuery, Role
-from planeyard_core.models.tenant import Tenant
 from planeyard_core.services import Services
+from planeyard_core.tenants.schemas import Tenant
 
 ROOT = "/dashboard"
 COOKIE = "planeyard_session"

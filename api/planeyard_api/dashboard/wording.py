@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import humanize
 
+from planeyard_core.events.schemas import Event, EventType
 from planeyard_core.models import conditions
 from planeyard_core.models.conditions import Condition
-from planeyard_core.models.event import Event, EventType
-from planeyard_core.models.operation import Operation, OperationKind
-from planeyard_core.models.transfer import Stage
+from planeyard_core.operations.schemas import Operation, OperationKind
+from planeyard_core.workflows.schemas import Stage
 
 _TONES = {
     "good": ("Ready", "ready", "active", "succeeded"),

@@ -4,7 +4,7 @@ from planeyard.v1 import api_keys_pb2 as pb
 from planeyard.v1.api_keys_pb2_grpc import ApiKeyServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
 
 
 class ApiKeys(Servicer, ApiKeyServiceServicer):

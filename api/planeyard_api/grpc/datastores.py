@@ -5,10 +5,10 @@ from planeyard.v1.datastores_pb2_grpc import DataStoreServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
+from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePatch
 from planeyard_core.errors import InvalidError
-from planeyard_core.models.datastore import DataStoreCreate, DataStorePatch
-from planeyard_core.models.operation import WaitQuery
 from planeyard_core.models.requests import PageQuery
+from planeyard_core.operations.schemas import WaitQuery
 
 
 class DataStores(Servicer, DataStoreServiceServicer):

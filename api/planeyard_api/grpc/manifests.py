@@ -4,7 +4,7 @@ from planeyard.v1 import manifests_pb2 as pb
 from planeyard.v1.manifests_pb2_grpc import ManifestServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.manifests import ExportOptions, ManifestOptions
+from planeyard_core.manifests.schemas import ExportOptions, ManifestOptions
 
 
 class Manifests(Servicer, ManifestServiceServicer):

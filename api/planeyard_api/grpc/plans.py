@@ -6,8 +6,8 @@ from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.base import Document
-from planeyard_core.models.plan import PlanCreate, PlanPatch
 from planeyard_core.models.requests import PageQuery
+from planeyard_core.plans.schemas import PlanCreate, PlanPatch
 
 
 class Plans(Servicer, PlanServiceServicer):

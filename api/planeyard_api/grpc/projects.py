@@ -5,7 +5,7 @@ from planeyard.v1.projects_pb2_grpc import ProjectServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.project import ProjectCreate, ProjectPatch, ProjectQuery
+from planeyard_core.projects.schemas import ProjectCreate, ProjectPatch, ProjectQuery
 
 
 class Projects(Servicer, ProjectServiceServicer):

@@ -14,8 +14,8 @@ from google.protobuf.message import Message
 from planeyard.v1 import spec_pb2
 from planeyard_api.grpc.messages import each_port
 from planeyard_core.models.base import Document, Model
-from planeyard_core.models.files import FilesView
-from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.files import FilesView
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 _Converter = Callable[[Any, Model], object]

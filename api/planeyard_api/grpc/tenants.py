@@ -5,8 +5,8 @@ from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.backup import Restore
-from planeyard_core.models.tenant import (
+from planeyard_core.backups.schemas import Restore
+from planeyard_core.tenants.schemas import (
     DeleteOptions,
     Rotation,
     Scale,
@@ -77,38 +77,42 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def SleepTenant(self, call: Call[pb.SleepTenantRequest]) -> pb.SleepTenantResponse:
-        tenant = await to_thread(self.services.upkeep.sleep, call.caller, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.maintenance.sleep, call.caller, call.uuid("id"), call.options())
         return pb.SleepTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def WakeTenant(self, call: Call[pb.WakeTenantRequest]) -> pb.WakeTenantResponse:
-        tenant = await to_thread(self.services.upkeep.wake, call.caller, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.maintenance.wake, call.caller, call.uuid("id"), call.options())
         return pb.WakeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def SuspendTenant(self, call: Call[pb.SuspendTenantRequest]) -> pb.SuspendTenantResponse:
         request = Suspension.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.suspend, call.caller, call.uuid("id"), request, call.options())
+        tenant = await to_thread(
+            self.services.maintenance.suspend, call.caller, call.uuid("id"), request, call.options()
+        )
         return pb.SuspendTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def ResumeTenant(self, call: Call[pb.ResumeTenantRequest]) -> pb.ResumeTenantResponse:
-        tenant = await to_thread(self.services.upkeep.resume, call.caller, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.maintenance.resume, call.caller, call.uuid("id"), call.options())
         return pb.ResumeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RefreshTenant(self, call: Call[pb.RefreshTenantRequest]) -> pb.RefreshTenantResponse:
-        tenant = await to_thread(self.services.upkeep.refresh, call.caller, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.maintenance.refresh, call.caller, call.uuid("id"), call.options())
         return pb.RefreshTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RotateTenant(self, call: Call[pb.RotateTenantRequest]) -> pb.RotateTenantResponse:
         Rotation.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.rotate, call.caller, call.uuid("id"), call.options())
+        tenant = await to_thread(self.services.maintenance.rotate, call.caller, call.uuid("id"), call.options())
         return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
     async def RestoreTenant(self, call: Call[pb.RestoreTenantRequest]) -> pb.RestoreTenantResponse:
         request = Restore.parse(call.body())
-        tenant = await to_thread(self.services.upkeep.restore, call.caller, call.uuid("id"), request, call.options())
+        tenant = await to_thread(
+            self.services.maintenance.restore, call.caller, call.uuid("id"), request, call.options()
+        )
         return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant))

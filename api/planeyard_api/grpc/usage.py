@@ -4,7 +4,7 @@ from planeyard.v1 import usage_pb2 as pb
 from planeyard.v1.usage_pb2_grpc import UsageServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.replies import to_message
-from planeyard_core.models.usage import UsageFilters, UsageQuery
+from planeyard_core.usage.schemas import UsageFilters, UsageQuery
 
 
 class Usage(Servicer, UsageServiceServicer):

@@ -6,7 +6,7 @@ from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.version import VersionCreate, VersionImages
+from planeyard_core.versions.schemas import VersionCreate, VersionImages
 
 
 class Versions(Servicer, VersionServiceServicer):

@@ -6,7 +6,7 @@ from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.messages import masked_patches
 from planeyard_api.grpc.replies import to_message
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.webhook import DeliveryQuery, WebhookCreate, WebhookPatch
+from planeyard_core.webhooks.schemas import DeliveryQuery, WebhookCreate, WebhookPatch
 
 
 class Webhooks(Servicer, WebhookServiceServicer):

@@ -5,8 +5,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from planeyard_api.rest.conventions import EVENT_STREAM
 from planeyard_api.rest.problems import problem_response
+from planeyard_core.access.service import ApiKeyService
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.services.api_keys import ApiKeyService
 
 DOCS_ASSETS = "/docs/assets"
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/docs"})

@@ -13,9 +13,9 @@ from planeyard_api.rest.conventions import (
     created,
 )
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.backup import Backup, BackupCreate, BackupPage, BackupQuery, Recover
+from planeyard_core.backups.schemas import Backup, BackupCreate, BackupPage, BackupQuery, Recover
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.tenant import Tenant
+from planeyard_core.tenants.schemas import Tenant
 
 router = api_router("", "Backups")
 

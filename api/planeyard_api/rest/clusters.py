@@ -4,7 +4,7 @@ from fastapi import Query, Response
 
 from planeyard_api.rest.conventions import Calling, IdOrName, Using, answer, api_router
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.cluster import Cluster, ClusterPage
+from planeyard_core.clusters.schemas import Cluster, ClusterPage
 from planeyard_core.models.requests import PageQuery
 
 router = api_router("/clusters", "Clusters")

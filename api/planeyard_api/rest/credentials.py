@@ -3,17 +3,9 @@ from uuid import UUID
 
 from fastapi import Path, Query, Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    CreateOptions,
-    DryRunOptions,
-    PathId,
-    Using,
-    answer,
-    api_router,
-)
+from planeyard_api.rest.conventions import Calling, CreateOptions, DryRunOptions, PathId, Using, answer, api_router
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.credential import Credential, CredentialCreate, CredentialPage, IssuedCredential
+from planeyard_core.credentials.schemas import Credential, CredentialCreate, CredentialPage, IssuedCredential
 from planeyard_core.models.requests import PageQuery
 
 router = api_router("/tenants/{id}/credentials", "Credentials")

@@ -14,9 +14,9 @@ from planeyard_api.rest.conventions import (
     created,
 )
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.datastore import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
-from planeyard_core.models.operation import WaitQuery
+from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.models.requests import PageQuery
+from planeyard_core.operations.schemas import WaitQuery
 
 router = api_router("/datastores", "Datastores")
 

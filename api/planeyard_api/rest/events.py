@@ -7,16 +7,10 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
-from planeyard_api.rest.conventions import (
-    EVENT_STREAM,
-    Calling,
-    Using,
-    answer,
-    api_router,
-)
+from planeyard_api.rest.conventions import EVENT_STREAM, Calling, Using, answer, api_router
 from planeyard_api.rest.problems import documented
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.models.event import Cursor, EventPage, EventQuery
+from planeyard_core.events.schemas import Cursor, EventPage, EventQuery
 
 router = api_router("/events", "Events")
 

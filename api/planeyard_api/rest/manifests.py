@@ -2,19 +2,12 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    CreateOptions,
-    PathId,
-    Using,
-    answer,
-    api_router,
-)
+from planeyard_api.rest.conventions import Calling, CreateOptions, PathId, Using, answer, api_router
 from planeyard_api.rest.problems import documented
 from planeyard_api.rest.strict_route import TextRoute
-from planeyard_core.models.manifests import AppliedManifests, Format, ManifestOptions
-from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.manifests.schemas import AppliedManifests, Format, ManifestOptions
 from planeyard_core.models.text import Name
+from planeyard_core.spec.security import PodSecurity
 
 router = api_router("", "Manifests", TextRoute)
 

@@ -3,7 +3,7 @@
 from planeyard_api.rest.authentication import OPEN_PATHS
 from planeyard_api.rest.problems import MEDIA_TYPE
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import TenantControlPlaneSpec
+from planeyard_core.spec import TenantControlPlaneSpec
 
 _GROWING = ("OperationKind", "Phase")
 

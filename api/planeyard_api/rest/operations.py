@@ -2,15 +2,9 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    PathId,
-    Using,
-    answer,
-    api_router,
-)
+from planeyard_api.rest.conventions import Calling, PathId, Using, answer, api_router
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.operation import Operation, WaitQuery
+from planeyard_core.operations.schemas import Operation, WaitQuery
 
 router = api_router("/operations", "Operations")
 

@@ -14,8 +14,8 @@ from planeyard_api.rest.conventions import (
     created,
 )
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.plan import Plan, PlanCreate, PlanPage, PlanPatch
 from planeyard_core.models.requests import PageQuery
+from planeyard_core.plans.schemas import Plan, PlanCreate, PlanPage, PlanPatch
 
 router = api_router("/plans", "Plans")
 

@@ -14,7 +14,7 @@ from planeyard_api.rest.conventions import (
     created,
 )
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.project import Project, ProjectCreate, ProjectPage, ProjectPatch, ProjectQuery
+from planeyard_core.projects.schemas import Project, ProjectCreate, ProjectPage, ProjectPatch, ProjectQuery
 
 router = api_router("/projects", "Projects")
 

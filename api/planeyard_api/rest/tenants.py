@@ -16,7 +16,7 @@ from planeyard_api.rest.conventions import (
 )
 from planeyard_api.rest.problems import documented
 from planeyard_core.errors import InvalidError
-from planeyard_core.models.tenant import (
+from planeyard_core.tenants.schemas import (
     DeleteOptions,
     Scale,
     Tenant,

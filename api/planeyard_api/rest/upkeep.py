@@ -2,18 +2,11 @@ from functools import partial
 
 from fastapi import Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    ChangeOptions,
-    PathId,
-    Using,
-    answer,
-    api_router,
-)
+from planeyard_api.rest.conventions import Calling, ChangeOptions, PathId, Using, answer, api_router
 from planeyard_api.rest.problems import documented
-from planeyard_core.models.backup import Restore
+from planeyard_core.backups.schemas import Restore
 from planeyard_core.models.requests import Nothing
-from planeyard_core.models.tenant import Rotation, Suspension, Tenant
+from planeyard_core.tenants.schemas import Rotation, Suspension, Tenant
 
 router = api_router("/tenants/{id}", "Tenants")
 
@@ -25,14 +18,14 @@ def sleep_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
 ) -> Response:
     """Stops the pods. The data, the address and the count of replicas stay."""
-    return answer(services.upkeep.sleep(caller, tenant_id, options), 202)
+    return answer(services.maintenance.sleep(caller, tenant_id, options), 202)
 
 
 @_action("/wake")
 def wake_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
 ) -> Response:
-    return answer(services.upkeep.wake(caller, tenant_id, options), 202)
+    return answer(services.maintenance.wake(caller, tenant_id, options), 202)
 
 
 @_action("/suspend")
@@ -40,14 +33,14 @@ def suspend_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, body: Suspension | None = None
 ) -> Response:
     """Stops the pods until the provider resumes the tenant. Neither waking nor scaling starts them."""
-    return answer(services.upkeep.suspend(caller, tenant_id, body or Suspension(), options), 202)
+    return answer(services.maintenance.suspend(caller, tenant_id, body or Suspension(), options), 202)
 
 
 @_action("/resume")
 def resume_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
 ) -> Response:
-    return answer(services.upkeep.resume(caller, tenant_id, options), 202)
+    return answer(services.maintenance.resume(caller, tenant_id, options), 202)
 
 
 @_action("/refresh")
@@ -55,7 +48,7 @@ def refresh_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Nothing | None = None
 ) -> Response:
     """Adopts today's plan, defaults and images. A dry run shows the effective spec that would result."""
-    return answer(services.upkeep.refresh(caller, tenant_id, options), 202)
+    return answer(services.maintenance.refresh(caller, tenant_id, options), 202)
 
 
 @_action("/rotate")
@@ -63,7 +56,7 @@ def rotate_tenant(
     tenant_id: PathId, options: ChangeOptions, caller: Calling, services: Using, _: Rotation | None = None
 ) -> Response:
     """Issues the control plane's certificates again, from the same CAs."""
-    return answer(services.upkeep.rotate(caller, tenant_id, options), 202)
+    return answer(services.maintenance.rotate(caller, tenant_id, options), 202)
 
 
 @_action("/restore")
@@ -71,4 +64,4 @@ def restore_tenant(
     tenant_id: PathId, body: Restore, options: ChangeOptions, caller: Calling, services: Using
 ) -> Response:
     """Replaces the tenant's objects with those of one of its own backups. Its spec stays."""
-    return answer(services.upkeep.restore(caller, tenant_id, body, options), 202)
+    return answer(services.maintenance.restore(caller, tenant_id, body, options), 202)

@@ -2,13 +2,8 @@ from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    Using,
-    answer,
-    api_router,
-)
-from planeyard_core.models.usage import UsagePage, UsageQuery
+from planeyard_api.rest.conventions import Calling, Using, answer, api_router
+from planeyard_core.usage.schemas import UsagePage, UsageQuery
 
 router = api_router("/usage", "Usage")
 

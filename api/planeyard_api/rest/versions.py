@@ -2,18 +2,10 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from planeyard_api.rest.conventions import (
-    Calling,
-    ChangeOptions,
-    CreateOptions,
-    Using,
-    answer,
-    api_router,
-    created,
-)
+from planeyard_api.rest.conventions import Calling, ChangeOptions, CreateOptions, Using, answer, api_router, created
 from planeyard_api.rest.problems import documented
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.version import OfferedVersion, VersionCreate, VersionImages, VersionPage
+from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages, VersionPage
 
 router = api_router("/versions", "Versions")
 

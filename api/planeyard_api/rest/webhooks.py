@@ -17,7 +17,7 @@ from planeyard_api.rest.conventions import (
 )
 from planeyard_api.rest.problems import documented
 from planeyard_core.models.requests import Nothing, PageQuery
-from planeyard_core.models.webhook import (
+from planeyard_core.webhooks.schemas import (
     Delivery,
     DeliveryPage,
     DeliveryQuery,

@@ -3,13 +3,7 @@ from typing import Literal
 import click
 
 from planeyard_cli.client.finding import is_id, only
-from planeyard_cli.client.options import (
-    Changing,
-    Showing,
-    changing,
-    showing,
-    ttl_option,
-)
+from planeyard_cli.client.options import Changing, Showing, changing, showing, ttl_option
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.rest import call, items_of, path_to
 

@@ -6,13 +6,7 @@ import click
 
 from planeyard_cli.client.failures import CommandError, Exit
 from planeyard_cli.client.operations import waited_for
-from planeyard_cli.client.options import (
-    Waiting,
-    documents_in,
-    project_option,
-    read_file,
-    waiting,
-)
+from planeyard_cli.client.options import Waiting, documents_in, project_option, read_file, waiting
 from planeyard_cli.client.output import show_all, tell
 from planeyard_cli.client.rest import call
 

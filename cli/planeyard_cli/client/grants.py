@@ -6,13 +6,7 @@ import click
 
 from planeyard_cli.client import tenants
 from planeyard_cli.client.finding import Which, takes_tenant
-from planeyard_cli.client.options import (
-    Changing,
-    Showing,
-    changing,
-    showing,
-    ttl_option,
-)
+from planeyard_cli.client.options import Changing, Showing, changing, showing, ttl_option
 from planeyard_cli.client.output import Columns, dump, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of
 

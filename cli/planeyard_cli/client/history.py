@@ -12,12 +12,7 @@ import click
 
 from planeyard_cli.client.failures import CommandError, Exit
 from planeyard_cli.client.finding import id_of, tenant_option
-from planeyard_cli.client.options import (
-    Showing,
-    bundle,
-    project_option,
-    showing,
-)
+from planeyard_cli.client.options import Showing, bundle, project_option, showing
 from planeyard_cli.client.output import cells, dump, show_all, tell
 from planeyard_cli.client.rest import Json, call, items_of, send, text_of
 

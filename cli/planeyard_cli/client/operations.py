@@ -3,12 +3,7 @@ import time
 import click
 
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import (
-    Showing,
-    Waiting,
-    showing,
-    timeout_option,
-)
+from planeyard_cli.client.options import Showing, Waiting, showing, timeout_option
 from planeyard_cli.client.output import show, tell
 from planeyard_cli.client.rest import Json, call, path_to
 

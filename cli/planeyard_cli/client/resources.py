@@ -5,16 +5,7 @@ from collections.abc import Callable
 import click
 
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import (
-    Changing,
-    Fields,
-    Showing,
-    changing,
-    confirm,
-    showing,
-    takes_fields,
-    yes_option,
-)
+from planeyard_cli.client.options import Changing, Fields, Showing, changing, confirm, showing, takes_fields, yes_option
 from planeyard_cli.client.output import Columns, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to
 

@@ -2,12 +2,7 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.options import (
-    Changing,
-    Showing,
-    changing,
-    showing,
-)
+from planeyard_cli.client.options import Changing, Showing, changing, showing
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.resources import resource
 from planeyard_cli.client.rest import call, items_of, path_to

@@ -1,1 +1,1 @@
-"""The resource models and their validation. Nothing here does I/O."""
+"""What all models are built from: the base class, shapes of text, conditions, JSON and YAML. Nothing here does I/O."""

@@ -27,7 +27,7 @@ class Condition(Model):
     last_transition_time: datetime
 
 
-class Verdict(NamedTuple):
+class ConditionState(NamedTuple):
     """A condition before it has a type and a time."""
 
     holds: bool
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 
 
 def update_conditions(
-    previous: Iterable[Condition], verdicts: Mapping[str, Verdict | None], now: datetime
+    previous: Iterable[Condition], verdicts: Mapping[str, ConditionState | None], now: datetime
 ) -> list[Condition]:
     """A condition that is not named stays, and None removes one. Its time moves only when its status does."""
     conditions = {condition.type: condition for condition in previous}

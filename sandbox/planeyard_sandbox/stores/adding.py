@@ -1,6 +1,6 @@
 """`planeyard sandbox add-datastore`."""
 
-from planeyard_core.models.spec.images import KINE_IMAGE
+from planeyard_core.spec.images import KINE_IMAGE
 from planeyard_sandbox import images
 from planeyard_sandbox.api import api_client
 from planeyard_sandbox.errors import SandboxError

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from planeyard_core.models.rules.common import version_numbers
-from planeyard_core.models.spec.addons import KonnectivityAgent, KonnectivityServer
-from planeyard_core.models.spec.images import IMAGES, KONNECTIVITY
+from planeyard_core.spec.addons import KonnectivityAgent, KonnectivityServer
+from planeyard_core.spec.images import IMAGES, KONNECTIVITY
+from planeyard_core.spec.rules.common import version_numbers
 from planeyard_sandbox import go_programs, images
 from planeyard_sandbox.programs import Programs, Progress
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.orders import Orders
 from planeyard_sandbox.programs import Programs

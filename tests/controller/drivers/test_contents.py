@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from planeyard_core.pki.certificates import Subject, issue
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.stores.postgresql import Postgresql

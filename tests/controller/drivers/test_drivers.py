@@ -15,11 +15,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.models.merge import merge
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow
-from planeyard_core.store.vault import DATASTORE_ACCESS, Vault, new_master_key
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline_pair
 from planeyard_worker.datastores.driver import TenantStorage

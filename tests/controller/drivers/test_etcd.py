@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from planeyard_core.pki.certificates import Subject, issue
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore

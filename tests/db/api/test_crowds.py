@@ -6,13 +6,13 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import event
 
+from planeyard_core.access.schemas import ApiKeyCreate
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.models.api_key import ApiKeyCreate
-from planeyard_core.models.event import EventFilters
-from planeyard_core.models.operation import WaitQuery
+from planeyard_core.events.schemas import EventFilters
+from planeyard_core.events.service import MAX_STREAMS
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
-from planeyard_core.services.events import MAX_STREAMS
+from planeyard_core.operations.schemas import WaitQuery
+from planeyard_core.tenants.schemas import TenantCreate
 
 CROWD = 200
 

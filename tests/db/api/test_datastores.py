@@ -4,16 +4,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.catalog.service import seed
+from planeyard_core.datastores.repository import find_datastore, full_spec
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.services.catalog import seed
-from planeyard_core.services.datastore_rows import find_datastore, full_spec
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.schema import migrate
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.migrations import migrate
+from planeyard_core.tenants.schemas import TenantCreate
 from planeyard_sandbox.stores.base import inline, inline_pair
 from tests.support.rest import expect, faults
 from tests.support.specs import deployment, resource

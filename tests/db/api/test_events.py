@@ -8,10 +8,10 @@ import pytest
 
 from planeyard.v1.events_pb2 import WatchEventsRequest
 from planeyard_core.errors import ExpiredError
-from planeyard_core.models.event import EventQuery, EventType
-from planeyard_core.services.events import MAX_STREAMS
-from planeyard_core.services.recording import record
-from planeyard_core.store.event_log import prune_events
+from planeyard_core.events.ordering import prune_events
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventQuery, EventType
+from planeyard_core.events.service import MAX_STREAMS
 from tests.support.database import new_store
 from tests.support.grpc_client import RefusalError, Rpc
 from tests.support.rest import expect, faults, reason

@@ -3,8 +3,8 @@ from base64 import b64encode
 
 import pytest
 
-from planeyard_core.services.tenant_rows import files_of
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.tenants.repository import files_of
+from planeyard_core.tenants.tables import TenantRow
 from tests.support import specs
 from tests.support.rest import expect, faults
 

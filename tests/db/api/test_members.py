@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.status import enter_phase, set_conditions
+from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import merge
-from planeyard_core.models.operation import OperationState
-from planeyard_core.models.tenant import Phase
-from planeyard_core.services.operations import end_operation, newest_operation
-from planeyard_core.services.tenant_status import enter_phase, set_conditions
-from planeyard_core.store.database import take_turns, utc_now
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.tenants.tables import TenantRow
 from tests.support.dashboard import Dashboard
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import addons, deployment, network, resource, service, sidecar
@@ -182,7 +182,7 @@ def test_a_manifest_pins_only_what_it_changes_and_can_leave_a_plan(server, membe
     many = "\n".join(json.dumps(resource(f"t{number}")) for number in range(11))
     assert "more than 10" in expect(member.apply(many), 403)["detail"]
     with server.store.database.transaction() as session:
-        take_turns(session, f"upload/{member.get(f'/projects/{project}').json()['id']}")
+        advisory_lock(session, f"upload/{member.get(f'/projects/{project}').json()['id']}")
         assert reason(member.apply(scaled), 429) == "UploadInProgress"
 
 
@@ -205,7 +205,7 @@ def test_a_private_plan_is_only_for_the_projects_that_list_it(server, api, membe
 
 def test_a_member_reads_the_reason_of_a_fault_but_not_what_the_providers_servers_said(server, api, member, project):
     tenant = member.create("web")
-    fault = Verdict(False, "DataStoreRefused", "PostgreSQL refused: no entry for host 10.9.8.7")
+    fault = ConditionState(False, "DataStoreRefused", "PostgreSQL refused: no entry for host 10.9.8.7")
     with server.store.database.transaction() as session:
         row = session.get_one(TenantRow, tenant["id"])
         operation = newest_operation(session, row)

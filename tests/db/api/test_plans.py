@@ -1,4 +1,4 @@
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.plans.member_fields import MemberField
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import deployment, network
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.plans.member_fields import MemberField
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import deployment, resource
 

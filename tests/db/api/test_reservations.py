@@ -6,7 +6,7 @@ import pytest
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
+from planeyard_core.tenants.schemas import TenantCreate
 from tests.support.database import fill
 from tests.support.rest import expect, faults
 from tests.support.specs import network, service

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from planeyard_core.services.api_keys import add_admin_key
+from planeyard_core.access.service import add_admin_key
 from tests.support.rest import expect, faults
 
 TABLES = ("tenants", "operations", "work", "tenant_keys", "idempotency_keys", "grants")

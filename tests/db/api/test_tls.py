@@ -9,7 +9,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from tests.support.command import Planeyard
 from tests.support.processes import api_process
 from tests.support.waiting import until

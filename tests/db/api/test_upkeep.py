@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from planeyard_core.store.vault import IDENTITY
+from planeyard_core.control_planes.tables import IDENTITY
 from tests.support.rest import expect, faults, reason
 from tests.support.specs import deployment, network, resource, service
 

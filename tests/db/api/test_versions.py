@@ -1,6 +1,6 @@
 import pytest
 
-from planeyard_core.models.spec.images import KINE_IMAGE
+from planeyard_core.spec.images import KINE_IMAGE
 from tests.support.rest import expect, faults
 
 MIRROR = "mirror.example.test/kine:v0.18.0"

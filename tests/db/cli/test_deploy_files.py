@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from planeyard_core.models.catalog import Catalog
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.catalog.service import seed
 from planeyard_core.models.documents import load_yaml
 from planeyard_core.models.merge import merge
-from planeyard_core.services.catalog import seed
 from planeyard_sandbox.distribution import unpack_with_apt
 from planeyard_sandbox.shell import attempt, run
 from tests.support.helm import CHART, LEAST, helm, rendered

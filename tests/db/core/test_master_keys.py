@@ -2,18 +2,18 @@ import pytest
 from click.testing import CliRunner
 
 from planeyard_cli.admin import app
+from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.errors import WrongStateError
-from planeyard_core.models.backup import BackupCreate
+from planeyard_core.master_keys import key_use, sealed_columns
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.kubeconfig import kubeconfig
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import Base
+from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_core.services.master_keys import SEALED, key_use
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import Base
-from planeyard_core.store.vault import Vault, new_master_key
+from planeyard_core.tenants.schemas import TenantCreate
 from planeyard_worker.reconciler.runner import Reconciler
 from tests.support.specs import FILES
 
@@ -21,7 +21,7 @@ from tests.support.specs import FILES
 def test_every_sealed_column_is_rotated():
     columns = {str(c) for table in Base.metadata.tables.values() for c in table.c if c.name.startswith("sealed_")}
 
-    assert {str(sealed.column.expression) for sealed in SEALED} == columns
+    assert {str(sealed.column.expression) for sealed in sealed_columns()} == columns
 
 
 def test_a_key_is_retired_only_after_its_values_have_moved_and_its_backups_have_gone(store, tmp_path):

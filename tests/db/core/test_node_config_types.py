@@ -1,6 +1,6 @@
 import json
 
-from planeyard_core.models import node_config_types
+from planeyard_core.spec.upstream import node_config_types
 from scripts.node_config_types import read_types
 from tests.support.tools import programs
 

@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from planeyard_core.models.backup import BackupCreate
+from planeyard_core.access.service import add_admin_key, adopt_admin_key
+from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import Scale, TenantCreate
-from planeyard_core.services.api_keys import add_admin_key, adopt_admin_key
-from planeyard_core.store.retention import prune_history
-from planeyard_core.store.tables import Base
+from planeyard_core.platform.tables import Base
+from planeyard_core.retention import prune_history
+from planeyard_core.tenants.schemas import Scale, TenantCreate
 
 OLD = "now() - interval '31 days'"
 # These stay the same size, or go with a row of another table, or have a time of their own.

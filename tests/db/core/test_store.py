@@ -6,15 +6,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.catalog.service import seed
 from planeyard_core.errors import InvalidError, UnavailableError
-from planeyard_core.models.catalog import Catalog
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
-from planeyard_core.services.catalog import seed
-from planeyard_core.services.idempotency import forget_old_replays
-from planeyard_core.store.schema import migrate, require_current_schema
-from planeyard_core.store.tables import Base
+from planeyard_core.platform.idempotency import forget_old_idempotency_keys
+from planeyard_core.platform.migrations import migrate, require_current_schema
+from planeyard_core.platform.tables import Base
+from planeyard_core.tenants.schemas import TenantCreate
 from tests.support.specs import network, service
 
 
@@ -81,7 +81,7 @@ def test_idempotency_keys_are_forgotten_after_a_day(store):
     store.sql("UPDATE idempotency_keys SET created_at = now() - interval '23 hours' WHERE key = 'recent'")
 
     with store.database.transaction() as session:
-        forget_old_replays(session)
+        forget_old_idempotency_keys(session)
 
     assert store.sql("SELECT key FROM idempotency_keys") == [("recent",)]
 
@@ -94,7 +94,7 @@ def test_a_refresh_adopts_the_plan_but_not_what_the_data_and_the_address_rest_on
     edited["plans"][0]["spec"] |= {"dataStore": "spare", "networkProfile": network}
     seed(store.database, store.vault, Catalog.parse(edited))
 
-    new = store.services.upkeep.refresh(store.admin, old.id, WriteOptions())
+    new = store.services.maintenance.refresh(store.admin, old.id, WriteOptions())
 
     assert (new.storage_quota, new.backup_schedule.keep) == ("9Gi", 2)
     assert new.effective_spec.document() == merge(
@@ -123,4 +123,4 @@ def test_the_cluster_gives_its_service_type_and_address_to_new_tenants_that_have
     assert reached(create(store, "new")) == ("NodePort", "192.0.2.1")
     assert reached(made("own", network(address="192.0.2.2"))) == ("NodePort", "192.0.2.2")
     assert reached(made("balanced", service(serviceType="LoadBalancer"))) == ("LoadBalancer", None)
-    assert reached(store.services.upkeep.refresh(store.admin, old.id, WriteOptions())) == ("ClusterIP", None)
+    assert reached(store.services.maintenance.refresh(store.admin, old.id, WriteOptions())) == ("ClusterIP", None)

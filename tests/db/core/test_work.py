@@ -5,8 +5,8 @@ from uuid import uuid4
 import pytest
 
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.tenant import TenantCreate
-from planeyard_core.store import hints, work
+from planeyard_core.platform import hints, work
+from planeyard_core.tenants.schemas import TenantCreate
 
 
 @pytest.fixture

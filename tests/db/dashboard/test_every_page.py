@@ -148,7 +148,7 @@ def test_without_a_session_every_route_leads_to_sign_in(server, world):
 @pytest.mark.parametrize("text", ["\x00", "%", "-1", "9" * 30, "é" * 300])
 def test_odd_text_is_refused_or_finds_nothing(admin, world, text):
     filters = {
-        "tenants": ("search", "project", "phase", "version", "trouble", "pageToken", "pageSize", "unknown"),
+        "tenants": ("search", "project", "phase", "version", "problem", "pageToken", "pageSize", "unknown"),
         "events": ("type", "tenantId"),
         "usage": ("start",),
         "tenants/new": ("fromBackup", "project"),

@@ -61,7 +61,7 @@ def test_the_overview_names_what_needs_attention_and_nothing_else(server, api, c
     assert f"valid until {soon:%Y-%m-%d}" in found["old"]
     assert "Provisioning 1 Ready 3 Failed 1" in screen.text
     assert "6.0 s median, and 95% within 100.0 s 1 < 5 s 1 < 10 s 0 < 20 s 0 < 40 s 0 < 80 s 1 longer" in screen.text
-    assert names(customer.see("/tenants?trouble=unhealthy")) == ["full", "failed"]
+    assert names(customer.see("/tenants?problem=unhealthy")) == ["full", "failed"]
 
 
 def test_only_the_provider_hears_of_the_cluster_the_stores_and_the_webhooks(server, api, admin, customer, name):

@@ -1,6 +1,6 @@
 import pytest
 
-from planeyard_core.services.sessions import MAX_PER_KEY
+from planeyard_core.access.session_service import MAX_PER_KEY
 from tests.support.dashboard import Dashboard, Screen
 
 

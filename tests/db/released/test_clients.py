@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from planeyard_api.rest.app import create_app
-from planeyard_core.models.crd import crds
+from planeyard_core.manifests.crds import crds
 from planeyard_sandbox.shell import attempt
 from tests.support.compatibility import Break, crd_breaks, grpc_breaks, rest_breaks, unlisted
 from tests.support.release import RELEASE, ROOT

@@ -12,10 +12,12 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import select
 
-from planeyard_core.services.master_keys import SEALED
-from planeyard_core.store.schema import migrate
-from planeyard_core.store.tables import BackupRow, TenantKeysRow, TenantRow, WebhookRow
-from planeyard_core.store.vault import IDENTITY, WEBHOOK_SECRETS
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.master_keys import sealed_columns
+from planeyard_core.platform.migrations import migrate
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.webhooks.tables import WEBHOOK_SECRETS, WebhookRow
 from planeyard_sandbox.shell import attempt, run
 from planeyard_worker.copying.backup_job import open_backup
 from tests.support.answers import answers, losses
@@ -74,7 +76,7 @@ def test_every_sealed_value_opens_and_each_tenant_keeps_its_ca(released, store):
     with store.database.transaction() as session:
         opened = {
             (purpose.name, str(whose)): store.vault.open(purpose, whose, sealed)
-            for column, purpose, owner in SEALED
+            for column, purpose, owner in sealed_columns()
             for whose, sealed in session.execute(select(owner, column).where(column.is_not(None)))
         }
         names = dict(session.execute(select(TenantRow.name, TenantRow.id).join(TenantKeysRow)).all())

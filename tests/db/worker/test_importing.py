@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from planeyard_core.models.backup import Original, Ownership
+from planeyard_core.backups.schemas import Original, Ownership
 from planeyard_worker.copying.archive import Cover, write_archive
 from planeyard_worker.copying.importing import import_backups
 from tests.support.api_thread import api_thread

@@ -2,7 +2,7 @@ import pytest
 from kombu.exceptions import OperationalError
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.queue import create_celery
 from tests.support.ports import reserve_port
 from tests.support.processes import Process

@@ -6,13 +6,13 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from planeyard_core.errors import InvalidError, WrongStateError
-from planeyard_core.models.project import ProjectCreate
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.models.webhook import MAX_WEBHOOKS, DeliveryQuery, WebhookCreate, WebhookPatch
 from planeyard_core.pki.certificates import Subject, issue, new_ca
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.projects.schemas import ProjectCreate
 from planeyard_core.services import Services
-from planeyard_core.store import work
-from planeyard_core.store.database import utc_now
+from planeyard_core.webhooks.schemas import MAX_WEBHOOKS, DeliveryQuery, WebhookCreate, WebhookPatch
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.webhooks import sending
 from planeyard_worker.webhooks.job import deliver, wake_webhooks

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox import lifecycle
 from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import daemons

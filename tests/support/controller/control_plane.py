@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import httpx
 
-from planeyard_core.models.spec import reserved
+from planeyard_core.spec import reserved
 from planeyard_sandbox.go_programs import KINE, built
 from planeyard_sandbox.layout import NODE_ROOT
 from planeyard_sandbox.supervisor import Program

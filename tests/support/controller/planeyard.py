@@ -11,8 +11,8 @@ from uuid import UUID
 import httpx
 
 from planeyard_core.models.merge import merge
+from planeyard_core.platform import hints
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store import hints
 from planeyard_sandbox.stores.base import Store as DataStore
 from planeyard_worker.queue import JOB_QUEUES
 from planeyard_worker.reconciler.runner import Reconciler

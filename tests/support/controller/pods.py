@@ -8,9 +8,9 @@ frozen, and it is thawed if the next pod has the same arguments and files.
 import signal
 from collections.abc import Callable
 
-from planeyard_core.models.resource import TENANT_LABEL
-from planeyard_core.models.spec import reserved
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
+from planeyard_core.spec import reserved
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import NODE_NAME
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of

@@ -24,23 +24,22 @@ from planeyard.v1 import (
     versions_pb2,
     webhooks_pb2,
 )
-from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
-from planeyard_core.models.backup import BackupCreate, BackupPage, BackupQuery, Restore
-from planeyard_core.models.cluster import ClusterPage
-from planeyard_core.models.credential import CredentialCreate, IssuedCredential
-from planeyard_core.models.datastore import DataStoreCreate, DataStorePage, DataStoreResourceStatus
-from planeyard_core.models.datastore_spec import DataStoreSpec
-from planeyard_core.models.event import EventFilters, EventPage, EventQuery
-from planeyard_core.models.join_token import IssuedJoinToken, JoinTokenCreate
-from planeyard_core.models.manifests import AppliedManifests, ExportOptions, ManifestOptions
-from planeyard_core.models.plan import PlanCreate, PlanPage
-from planeyard_core.models.project import ProjectCreate, ProjectPage, ProjectQuery
-from planeyard_core.models.resource import TenantControlPlaneStatus
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.tenant import TenantCreate, TenantPage, TenantQuery
-from planeyard_core.models.usage import UsageFilters, UsagePage, UsageQuery
-from planeyard_core.models.version import VersionCreate, VersionPage
-from planeyard_core.models.webhook import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
+from planeyard_core.backups.schemas import BackupCreate, BackupPage, BackupQuery, Restore
+from planeyard_core.clusters.schemas import ClusterPage
+from planeyard_core.credentials.schemas import CredentialCreate, IssuedCredential, IssuedJoinToken, JoinTokenCreate
+from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePage, DataStoreResourceStatus
+from planeyard_core.datastores.spec import DataStoreSpec
+from planeyard_core.events.schemas import EventFilters, EventPage, EventQuery
+from planeyard_core.manifests.schemas import AppliedManifests, ExportOptions, ManifestOptions
+from planeyard_core.plans.schemas import PlanCreate, PlanPage
+from planeyard_core.projects.schemas import ProjectCreate, ProjectPage, ProjectQuery
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.resource import TenantControlPlaneStatus
+from planeyard_core.tenants.schemas import TenantCreate, TenantPage, TenantQuery
+from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery
+from planeyard_core.versions.schemas import VersionCreate, VersionPage
+from planeyard_core.webhooks.schemas import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
 
 ROOT = Path(__file__).parents[3]
 

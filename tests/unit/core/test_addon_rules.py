@@ -2,9 +2,9 @@ import pytest
 
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.merge import merge
-from planeyard_core.models.rules import spec_faults
-from planeyard_core.models.spec.kubelet_config import kubelet_config
-from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.spec.rules import spec_faults
+from planeyard_core.spec.security import PodSecurity
+from planeyard_core.spec.upstream.kubelet_config import kubelet_config
 from tests.support.rendering import effective
 from tests.support.specs import addons, deployment, kubelet_patches, network, sidecar
 

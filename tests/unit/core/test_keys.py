@@ -5,10 +5,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from planeyard_core.control_planes.tables import IDENTITY
 from planeyard_core.errors import InvalidError, UnavailableError
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, pair_fault
 from planeyard_core.pki.identity import refresh_leaves
-from planeyard_core.store.vault import IDENTITY, REPLAY, Vault, new_master_key
+from planeyard_core.platform.tables import REPLAY
+from planeyard_core.platform.vault import Vault, new_master_key
 from tests.support import rendering
 from tests.support.rendering import NOW
 

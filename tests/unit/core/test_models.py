@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from planeyard_core.control_planes.quota import quota_level
 from planeyard_core.errors import InvalidError
-from planeyard_core.models.conditions import Verdict, update_conditions
+from planeyard_core.models.conditions import ConditionState, update_conditions
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.models.quota import fullness
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.tenant import TenantCreate
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.tenants.schemas import TenantCreate
 
 
 def faults(document):
@@ -113,10 +113,12 @@ def test_a_patch_applied_twice_is_applied_once_and_harms_no_argument(target, pat
 
 def test_a_conditions_time_moves_only_with_its_status():
     start = datetime(2030, 1, 1, tzinfo=UTC)
-    first = update_conditions([], {"A": Verdict(True, "R", ""), "Ready": Verdict(False, "One", "")}, start)
+    first = update_conditions(
+        [], {"A": ConditionState(True, "R", ""), "Ready": ConditionState(False, "One", "")}, start
+    )
 
-    second = update_conditions(first, {"Ready": Verdict(False, "Two", "")}, start + timedelta(hours=1))
-    third = update_conditions(second, {"Ready": Verdict(True, "Three", "")}, start + timedelta(hours=2))
+    second = update_conditions(first, {"Ready": ConditionState(False, "Two", "")}, start + timedelta(hours=1))
+    third = update_conditions(second, {"Ready": ConditionState(True, "Three", "")}, start + timedelta(hours=2))
 
     assert [(c.type, c.reason, c.last_transition_time.hour) for c in second] == [("Ready", "Two", 0), ("A", "R", 0)]
     assert third[0].last_transition_time.hour == 2
@@ -126,5 +128,5 @@ def test_a_conditions_time_moves_only_with_its_status():
     ("used", "level"), [(None, "FINE"), (799, "FINE"), (800, "NEAR"), (1000, "OVER"), (1499, "OVER"), (1500, "STOPPED")]
 )
 def test_each_level_of_fullness_starts_at_its_share_of_the_quota(used, level):
-    assert fullness(used, "1k").name == level
-    assert fullness(used, None).name == "FINE"
+    assert quota_level(used, "1k").name == level
+    assert quota_level(used, None).name == "FINE"

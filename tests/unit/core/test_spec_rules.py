@@ -2,9 +2,9 @@ import pytest
 
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.merge import merge
-from planeyard_core.models.rules import spec_faults
-from planeyard_core.models.rules.changes import change_faults, version_faults
-from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.spec.rules import spec_faults
+from planeyard_core.spec.rules.changes import change_faults, version_faults
+from planeyard_core.spec.security import PodSecurity
 from tests.support import specs
 from tests.support.rendering import TENANT_ID, effective
 from tests.support.specs import deployment, network, service, sidecar

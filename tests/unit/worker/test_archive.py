@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planeyard_core.models.backup import Original, Ownership, Particulars
-from planeyard_core.store.vault import Vault, new_master_key
+from planeyard_core.backups.schemas import Original, Ownership, RecoverySettings
+from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.records import NOT_CLONED, Tally, sifted
@@ -22,7 +22,7 @@ ORIGINAL = Original(
 OWNED = ORIGINAL.model_copy(
     update={
         "ownership": Ownership(project_id=UUID(int=3), project="shop", project_external_id="account-42"),
-        "particulars": Particulars(
+        "particulars": RecoverySettings(
             **dict.fromkeys(("external_id", "backup_schedule", "suspension", "plan_backup_schedule")),
             **{name: {"of": name} for name in ("labels", "plan_spec", "defaults", "images", "node_ports")},
             deletion_protection=True,

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from planeyard_core.models.datastore_spec import Driver
-from planeyard_core.models.spec import reserved
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.spec import Driver
 from planeyard_core.pki.certificates import Subject, issue
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.spec import reserved
 from planeyard_worker.render.secrets import Part
 from tests.support.rendering import DATASTORE_CA, IDENTITY, NOW, render
 from tests.support.specs import deployment

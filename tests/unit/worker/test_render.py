@@ -12,12 +12,12 @@ from cryptography import x509
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planeyard_core.models.datastore_spec import Driver, SqliteSettings
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.spec import Driver, SqliteSettings
 from planeyard_core.models.merge import merge
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.pki.kubeconfig import kubeconfig
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.spec import reserved
+from planeyard_core.spec.security import PodSecurity
 from planeyard_worker.render.addresses import load_balancer_of
 from planeyard_worker.render.secrets import Part, checksum_of
 from tests.support import specs

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.kube.errors import RefusedError, UnreachableError
 from tests.support.waiting import until

@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
+from planeyard_core.credentials.schemas import CredentialRole, credential_username
 from planeyard_core.models.base import Document
-from planeyard_core.models.credential import CredentialRole, credential_username
 from planeyard_worker.addons import parts
 from planeyard_worker.render.certificates import ADMIN_GROUP
 

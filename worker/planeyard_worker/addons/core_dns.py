@@ -1,8 +1,8 @@
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.addons import CoreDns
-from planeyard_core.models.spec.images import CORE_DNS, tag_for
-from planeyard_core.models.spec.network import NetworkProfile
 from planeyard_core.network import family_of
+from planeyard_core.spec.addons import CoreDns
+from planeyard_core.spec.images import CORE_DNS, tag_for
+from planeyard_core.spec.network import NetworkProfile
 from planeyard_worker.addons import parts
 from planeyard_worker.render.blueprint import Blueprint
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.addons import AddonsSpec
+from planeyard_core.spec.addons import AddonsSpec
 from planeyard_worker.addons import parts
 from planeyard_worker.addons.core_dns import render_core_dns
 from planeyard_worker.addons.endpoints import render_endpoints

@@ -1,8 +1,8 @@
 """What stock `kubeadm join` reads, and the rights that it and the new kubelet need."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.kubelet_config import kubelet_config
 from planeyard_core.pki.kubeconfig import encode
+from planeyard_core.spec.upstream.kubelet_config import kubelet_config
 from planeyard_worker.addons import parts
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint

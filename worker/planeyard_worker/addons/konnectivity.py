@@ -1,9 +1,9 @@
 """Konnectivity's half inside the tenant: the agents, and the rights of both ends."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.addons import Konnectivity
-from planeyard_core.models.spec.arguments import flag_values
+from planeyard_core.spec import reserved
+from planeyard_core.spec.addons import Konnectivity
+from planeyard_core.spec.arguments import flag_values
 from planeyard_worker.addons import parts
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint

@@ -15,10 +15,11 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import TypeAdapter
 
+from planeyard_core.backups.schemas import Original
+from planeyard_core.backups.tables import BACKUP_KEY
 from planeyard_core.errors import UnavailableError
-from planeyard_core.models.backup import Original
 from planeyard_core.pki.identity import Identity
-from planeyard_core.store.vault import BACKUP_KEY, Vault, key_id_of
+from planeyard_core.platform.vault import Vault, key_id_of
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.datastores.contents import Record, batches
 

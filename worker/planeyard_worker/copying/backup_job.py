@@ -6,19 +6,23 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.backup import BackupState, Original, Ownership, Particulars
-from planeyard_core.models.conditions import BACKED_UP, Verdict
-from planeyard_core.models.operation import OperationState
-from planeyard_core.models.tenant import Phase
+from planeyard_core.backups.repository import discard_backup, is_being_restored, restores_awaiting
+from planeyard_core.backups.schemas import BackupState, Original, Ownership, RecoverySettings
+from planeyard_core.backups.tables import ORIGINAL, BackupRow
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.status import set_conditions
+from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.models.conditions import BACKED_UP, ConditionState
+from planeyard_core.operations.repository import end_operation
+from planeyard_core.operations.schemas import OperationState
 from planeyard_core.pki.identity import Identity
-from planeyard_core.services.backup_rows import discard_backup, is_being_restored, restores_awaiting
-from planeyard_core.services.operations import end_operation
-from planeyard_core.services.tenant_rows import own_files, planned_files, schedule_of, spec_of
-from planeyard_core.services.tenant_status import set_conditions
-from planeyard_core.store import work
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantKeysRow, TenantRow
-from planeyard_core.store.vault import IDENTITY, ORIGINAL, Vault
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import own_files, planned_files, schedule_of, spec_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import SpareStorageRow
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
 from planeyard_worker.copying.errors import CopyError, judge, require_tries_left
 from planeyard_worker.copying.places import open_place
@@ -88,7 +92,7 @@ class BackupJob:
             raise CopyError("CopyDiffers", "The file does not read back as it was written.", final=False)
         backup.version, backup.taken_at = cover.version, cover.taken_at
         backup.sealed_original = self._vault.seal(ORIGINAL, backup.id, cover.original)
-        self._conclude(backup, Verdict(True, "BackedUp", "The last scheduled backup is ready."))
+        self._conclude(backup, ConditionState(True, "BackedUp", "The last scheduled backup is ready."))
 
     def _source(self, backup: BackupRow) -> tuple[DataStoreRow, tuple[str, str]]:
         if backup.spare_id is None:
@@ -111,12 +115,12 @@ class BackupJob:
                 project=tenant.project.name,
                 project_external_id=tenant.project.external_id,
             ),
-            particulars=Particulars(**{name: getattr(tenant, name) for name in Particulars.model_fields}),
+            particulars=RecoverySettings(**{name: getattr(tenant, name) for name in RecoverySettings.model_fields}),
             plan_files=planned_files(tenant, self._vault).contents(),
         )
         return Cover(tenant.id, tenant.name, str(tenant.running_version), revision, utc_now(), original, identity)
 
-    def _conclude(self, taken: BackupRow | None, outcome: Verdict) -> None:
+    def _conclude(self, taken: BackupRow | None, outcome: ConditionState) -> None:
         with self._lease.transaction() as session:
             row, now = self._row(session), utc_now()
             if row.state != BackupState.PENDING:
@@ -130,7 +134,7 @@ class BackupJob:
             else:
                 row.state = BackupState.FAILED
                 operation.error_reason, operation.error_message = outcome.reason, outcome.message
-                outcome = Verdict(False, "BackupFailed", f"The last scheduled backup failed. {outcome.message}")
+                outcome = ConditionState(False, "BackupFailed", f"The last scheduled backup failed. {outcome.message}")
             end_operation(session, tenant, operation, OperationState.SUCCEEDED if taken else OperationState.FAILED)
             if row.scheduled:
                 set_conditions(session, tenant, {BACKED_UP: outcome}, now)

@@ -1,8 +1,8 @@
 import structlog
 
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.store.work import Claim
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.platform.work import Claim
 from planeyard_worker.datastores.errors import DataStoreError
 
 log = structlog.get_logger(__name__)
@@ -24,12 +24,12 @@ def require_tries_left(claim: Claim) -> None:
         raise CopyError("WorkersLost", "Each worker that took this up has died or stalled. Read their logs.")
 
 
-def judge(error: Exception, claim: Claim) -> Verdict | None:
+def judge(error: Exception, claim: Claim) -> ConditionState | None:
     """The reason to give up, or None to try again."""
     if isinstance(error, CopyError | DataStoreError | PlaneyardError):
         log.warning("a copy failed", reason=error.reason, cause=str(error))
-        cause = Verdict(False, error.reason, str(error))
+        cause = ConditionState(False, error.reason, str(error))
     else:
         log.error("a copy failed", exc_info=error)
-        cause = Verdict(False, "InternalError", "The worker failed. Its log has the cause.")
+        cause = ConditionState(False, "InternalError", "The worker failed. Its log has the cause.")
     return cause if claim.attempts + 1 >= TRIES or (isinstance(error, CopyError) and error.final) else None

@@ -9,14 +9,15 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from planeyard_core.backups.imports import FoundBackup, import_backup
+from planeyard_core.backups.schemas import BackupUrl
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.errors import InvalidError, NotFoundError, PlaneyardError, UnavailableError
-from planeyard_core.models.backup import BackupUrl
 from planeyard_core.models.base import Input
-from planeyard_core.services.imports import FoundBackup, import_backup
-from planeyard_core.services.placement import default_plan
-from planeyard_core.store.database import Database
-from planeyard_core.store.tables import BackupRow, ClusterRow
-from planeyard_core.store.vault import Vault
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.creation import default_plan
 from planeyard_worker.copying.archive import master_key_of, read_archive
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.records import Tally

@@ -12,9 +12,12 @@ from enum import Enum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.operation import OperationState
-from planeyard_core.services.backup_rows import launch_backup, new_backup
-from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantRow, TransferRow
+from planeyard_core.backups.repository import launch_backup, new_backup
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.places import Place
 from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError, require_up

@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.pki.certificates import Subject, issue
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.records import Tally
 from planeyard_worker.datastores.contents import CopyingDriver, Snapshot

@@ -5,8 +5,9 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import select
 
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow, SpareStorageRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.workflows.tables import SpareStorageRow
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError, require_up
 from planeyard_worker.datastores.pool import DataStorePool

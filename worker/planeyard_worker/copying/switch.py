@@ -3,10 +3,13 @@
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.credentials.tables import JoinTokenRow
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.merge import merge
-from planeyard_core.models.transfer import Inheritance
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow, JoinTokenRow, SpareStorageRow, TenantRow, TransferRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 
 
 def swap_storage(session: Session, tenant: TenantRow, spare: SpareStorageRow) -> None:

@@ -13,17 +13,21 @@ from uuid import uuid4
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.transfer import Stage
-from planeyard_core.services.operations import add_warnings
-from planeyard_core.services.placement import own_storage_name, unused_names
-from planeyard_core.services.tenant_rows import spec_of
-from planeyard_core.services.transfers import end_transfer, enter_stage, keep_source, note_failure
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.operations.repository import add_warnings
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store import work
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import BackupRow, DataStoreRow, SpareStorageRow, TenantKeysRow, TenantRow, TransferRow
-from planeyard_core.store.vault import IDENTITY, Vault
+from planeyard_core.tenants.creation import own_storage_name, unused_names
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import end_transfer, enter_stage, keep_source, note_failure
+from planeyard_core.workflows.schemas import Stage
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 from planeyard_worker.copying.archive import Cover
 from planeyard_worker.copying.backup_job import open_backup
 from planeyard_worker.copying.errors import TRIES, CopyError, judge, require_tries_left
@@ -182,7 +186,7 @@ class TransferJob:
         is_recent = utc_now() - transfer.stage_since < LAST_SWEEP_AFTER
         self._lease.end(_WHILE_KEPT if keeps else LAST_SWEEP_AFTER if is_recent else None, failed=bool(left))
 
-    def _give_up(self, cause: Verdict) -> bool:
+    def _give_up(self, cause: ConditionState) -> bool:
         try:
             with self._changing() as (session, tenant, transfer):
                 if transfer.stage == Stage.TAKING_BACK:

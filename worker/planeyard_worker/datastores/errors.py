@@ -1,5 +1,5 @@
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import clip
-from planeyard_core.store.tables import DataStoreRow
 
 STORAGE_MISSING = "StorageMissing"
 FULL, READ_ONLY = "DataStoreFull", "DataStoreReadOnly"

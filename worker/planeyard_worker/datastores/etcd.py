@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, closing, nullcontext
 
 from google.protobuf.message import Message
 
+from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.pki.certificates import KeyPair, Subject, issue
-from planeyard_core.store.database import utc_now
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.datastores import errors, etcd_keys
 from planeyard_worker.datastores import etcd_api_pb2 as pb
 from planeyard_worker.datastores.contents import Record, Snapshot

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
 
+from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.network import split_host_port
-from planeyard_core.store_access import StoreAccess
 from planeyard_worker.datastores import etcd_api_pb2 as pb
 from planeyard_worker.datastores.driver import Hold, while_holding
 from planeyard_worker.datastores.errors import DataStoreError

@@ -16,8 +16,8 @@ from nats.errors import NoRespondersError, SecureConnFailedError
 from nats.js import JetStreamManager
 from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
+from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.pki.certificates import KeyPair
-from planeyard_core.store_access import StoreAccess
 from planeyard_worker.datastores import errors
 from planeyard_worker.datastores.driver import Hold, TenantStorage
 from planeyard_worker.datastores.tls import tls_context

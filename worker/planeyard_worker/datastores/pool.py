@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 from uuid import UUID
 
-from planeyard_core.models.datastore_spec import Driver, SqliteSettings
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.spec import Driver, SqliteSettings
+from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.network import split_host_port
-from planeyard_core.store.tables import DataStoreRow
-from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.platform.vault import Vault
 from planeyard_worker.datastores.driver import StoreDriver
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore

@@ -14,9 +14,9 @@ from typing import Any
 import psycopg
 from psycopg.sql import SQL, Identifier, Literal
 
+from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
-from planeyard_core.store_access import StoreAccess
 from planeyard_worker.datastores import errors, kine_table, sql
 from planeyard_worker.datastores.contents import Record, Snapshot
 from planeyard_worker.datastores.driver import Hold, TenantStorage, while_holding

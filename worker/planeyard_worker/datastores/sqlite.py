@@ -4,10 +4,10 @@ A claim dies with its namespace, so the volume behind one of ours is set to be r
 can be found again.
 """
 
+from planeyard_core.datastores.spec import SqliteSettings
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import SqliteSettings
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_worker.datastores import errors
 from planeyard_worker.datastores.driver import Hold, TenantStorage
 from planeyard_worker.kube import kinds

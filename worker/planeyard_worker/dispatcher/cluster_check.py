@@ -2,9 +2,9 @@
 
 from sqlalchemy import update
 
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.models.base import Document
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import ClusterRow
+from planeyard_core.platform.database import Database, utc_now
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import RefusedError, UnreachableError, WrongClusterError
 from planeyard_worker.kube.identity import ClusterIdentity

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.datastores.repository import named_datastore, register_datastore
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import TENANT_LABEL
-from planeyard_core.services import resources
-from planeyard_core.services.datastore_rows import named_datastore, register_datastore
-from planeyard_core.store import work
-from planeyard_core.store.database import Database
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database
+from planeyard_core.spec.resource import TENANT_LABEL
+from planeyard_core.tenants import applied as resources
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.crds import Crds

@@ -11,17 +11,17 @@ from functools import partial
 
 import psycopg
 
+from planeyard_core.access.repository import forget_old_sessions
+from planeyard_core.events.ordering import prune_events
 from planeyard_core.logs import configure_logging
-from planeyard_core.models.webhook import MAX_WEBHOOKS
 from planeyard_core.monitoring import Watchdog, serve_monitoring
-from planeyard_core.services.idempotency import forget_old_replays
-from planeyard_core.services.sessions import forget_old_sessions
+from planeyard_core.platform import hints, work
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.idempotency import forget_old_idempotency_keys
+from planeyard_core.platform.tables import WorkKind
+from planeyard_core.retention import forget_spent_logins, prune_history
 from planeyard_core.settings import DispatcherSettings
-from planeyard_core.store import hints, work
-from planeyard_core.store.database import Database
-from planeyard_core.store.event_log import prune_events
-from planeyard_core.store.retention import forget_spent_logins, prune_history
-from planeyard_core.store.tables import WorkKind
+from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 from planeyard_worker.dispatcher.cluster_check import check_cluster
 from planeyard_worker.dispatcher.repeat import repeat_forever, repeat_in_background
 from planeyard_worker.dispatcher.watches import WATCHED, Watches
@@ -72,7 +72,7 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
     has_more = True
     while has_more:
         with database.transaction() as session:
-            forget_old_replays(session)
+            forget_old_idempotency_keys(session)
             forget_old_sessions(session)
             forget_spent_logins(session)
             has_more = prune_events(session, timedelta(days=settings.event_retention_days))

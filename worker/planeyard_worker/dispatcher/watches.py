@@ -8,12 +8,13 @@ from uuid import UUID
 
 import structlog
 
+from planeyard_core.manifests.schemas import ANNOTATIONS
 from planeyard_core.models.base import Document
-from planeyard_core.models.manifests import ANNOTATIONS
-from planeyard_core.models.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
-from planeyard_core.models.transfer import TIMEOUT_ANNOTATION
-from planeyard_core.store import work
-from planeyard_core.store.database import Database
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database
+from planeyard_core.spec.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
+from planeyard_core.tenants.repository import mark_all_due
+from planeyard_core.workflows.schemas import TIMEOUT_ANNOTATION
 from planeyard_worker.dispatcher.intake import Intake
 from planeyard_worker.dispatcher.repeat import repeat_in_background
 from planeyard_worker.kube import kinds
@@ -120,7 +121,7 @@ class Watches:
             known = work.mark_due(session, tenant_ids)
         if _EVERY_TENANT in self._unwritten:
             with self._database.transaction() as session:
-                work.mark_all_due(session)
+                mark_all_due(session)
         self._unwritten.clear()
         for stranger in tenant_ids - known:
             _report_stranger(str(stranger))

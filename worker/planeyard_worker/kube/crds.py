@@ -1,7 +1,7 @@
 """Our CRDs share their names with Kamaji's, so whose they are gets checked before any resource is touched."""
 
 from planeyard_core.errors import WrongStateError
-from planeyard_core.models.crd import crd_name, crds, foreign_crd, is_ours
+from planeyard_core.manifests.crds import crd_name, crds, foreign_crd, is_ours
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.kinds import CRD, DATASTORE, TENANT_CONTROL_PLANE, Kind

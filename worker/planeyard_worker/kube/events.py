@@ -4,7 +4,7 @@ from typing import NamedTuple
 import structlog
 
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.resource import API_VERSION, KIND
+from planeyard_core.spec.resource import API_VERSION, KIND
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.kinds import EVENT

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from sqlalchemy import select, update
 
-from planeyard_core.store import work
-from planeyard_core.store.database import Database
-from planeyard_core.store.tables import ClusterRow
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.platform.database import Database
+from planeyard_core.tenants.repository import mark_all_due
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import WrongClusterError
@@ -28,7 +28,7 @@ def pin_cluster(client: KubeClient, database: Database) -> str:
     uid = cluster_uid(client)
     with database.transaction() as session:
         session.execute(update(ClusterRow).values(uid=uid))
-        work.mark_all_due(session)
+        mark_all_due(session)
     return uid
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from planeyard_core.models import resource
 from planeyard_core.models.base import Document
+from planeyard_core.spec import resource
 
 
 @dataclass(frozen=True)

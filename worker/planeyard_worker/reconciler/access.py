@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import TENANT_OBJECTS_READY, Verdict
+from planeyard_core.models.conditions import TENANT_OBJECTS_READY, ConditionState
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, NotOursError, UnreachableError
 from planeyard_worker.kube.kinds import NODE
@@ -21,7 +21,7 @@ from planeyard_worker.reconciler.tenant_objects import settle_objects
 from planeyard_worker.reconciler.write_block import settle_write_block
 from planeyard_worker.render.certificates import LeafName
 
-_READY = Verdict(True, "Ready", "The control plane answers through its Service.")
+_READY = ConditionState(True, "Ready", "The control plane answers through its Service.")
 
 
 def serve_waiting_callers(current: Pass) -> None:
@@ -37,14 +37,16 @@ def serve_waiting_callers(current: Pass) -> None:
         record_grants(session, current)
 
 
-def ensure_access(current: Pass, door: Door, objects: Sequence[Document], pods: list[Document]) -> Verdict:
+def ensure_access(current: Pass, door: Door, objects: Sequence[Document], pods: list[Document]) -> ConditionState:
     """Whether the tenant is usable. Its owner can break what is inside it, so only the first Ready waits for that."""
     found = current.found
     try:
         with enter(current, door) as client:
             if error := observe(current, door, client):
                 found.retry = True
-                return Verdict(False, "ApiServerUnreachable", f"The API server cannot be used at {door.url}: {error}.")
+                return ConditionState(
+                    False, "ApiServerUnreachable", f"The API server cannot be used at {door.url}: {error}."
+                )
             if current.tenant.inheritance and (refusal := empty_inherited_tokens(current, client)):
                 found.retry = True
                 return _blocked(refusal)
@@ -52,7 +54,9 @@ def ensure_access(current: Pass, door: Door, objects: Sequence[Document], pods: 
     except KubeError as error:
         fault = error
     if fault is None:
-        found.verdicts[TENANT_OBJECTS_READY] = Verdict(True, "Applied", "Our objects in the tenant are in place.")
+        found.verdicts[TENANT_OBJECTS_READY] = ConditionState(
+            True, "Applied", "Our objects in the tenant are in place."
+        )
         return _READY
     found.retry = True
     blocked = found.verdicts[TENANT_OBJECTS_READY] = _blocked(fault)
@@ -76,11 +80,13 @@ def _settle_inside(
     return next(filter(None, faults), None)
 
 
-def _blocked(fault: KubeError) -> Verdict:
+def _blocked(fault: KubeError) -> ConditionState:
     if isinstance(fault, NotOursError):
-        return Verdict(False, "AddonNameTaken", f"The tenant's owner made {fault}. Remove it, or turn the addon off.")
+        return ConditionState(
+            False, "AddonNameTaken", f"The tenant's owner made {fault}. Remove it, or turn the addon off."
+        )
     message = f"The tenant does not take our objects; check its admission webhooks and policies. Cause: {fault}"
-    return Verdict(False, "TenantObjectsBlocked", message)
+    return ConditionState(False, "TenantObjectsBlocked", message)
 
 
 def _try_admin(current: Pass, door: Door) -> KubeError | None:

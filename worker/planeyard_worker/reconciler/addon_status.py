@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from planeyard_core.models import resource
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.addons import AddonsSpec, Konnectivity
+from planeyard_core.spec import resource
+from planeyard_core.spec.addons import AddonsSpec, Konnectivity
 from planeyard_worker.addons.joining import CLUSTER_INFO
 from planeyard_worker.addons.parts import SYSTEM
 from planeyard_worker.reconciler.exposure_status import route_status, service_status

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NoReturn
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import KIND
 from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
 from planeyard_core.pki.identity import Identity
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.spec.resource import KIND
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.ownership import was_written_by_us
 from planeyard_worker.reconciler.blueprints import open_keys

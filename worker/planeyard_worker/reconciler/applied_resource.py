@@ -1,22 +1,23 @@
 """A resource applied with kubectl. Its spec goes into the row if it is valid; the rest of the pass reads the row."""
 
+from planeyard_core.control_planes.reservations import reserve
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
+from planeyard_core.manifests.schemas import ANNOTATIONS
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.conditions import SPEC_ACCEPTED, Verdict
+from planeyard_core.models.conditions import SPEC_ACCEPTED, ConditionState
 from planeyard_core.models.documents import checked
-from planeyard_core.models.manifests import ANNOTATIONS
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.models.operation import OperationKind
-from planeyard_core.models.resource import UNDELETE_ANNOTATION
-from planeyard_core.models.spec.old_spellings import Modernized
-from planeyard_core.models.spec.security import PodSecurity
-from planeyard_core.models.tenant import Phase, TenantCreate
-from planeyard_core.models.transfer import TransferOptions
-from planeyard_core.services import resources
-from planeyard_core.services.deletion_rows import start_deletion
-from planeyard_core.services.reservations import reserve
-from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter
-from planeyard_core.store import work
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.platform import work
+from planeyard_core.spec.old_spellings import Modernized
+from planeyard_core.spec.resource import UNDELETE_ANNOTATION
+from planeyard_core.spec.security import PodSecurity
+from planeyard_core.tenants import applied as resources
+from planeyard_core.tenants.deletion import start_deletion
+from planeyard_core.tenants.schemas import TenantCreate
+from planeyard_core.tenants.writer import REPLICAS, TenantWriter
+from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.adoption import first_identity
 from planeyard_worker.reconciler.state import NotYetError, Pass
@@ -108,7 +109,7 @@ def _accept(current: Pass, live: Document) -> None:
         if tenant.deleted_at or not tenant.admitted_at:
             raise refusal from None
     else:
-        found.verdicts[SPEC_ACCEPTED] = Verdict(True, "Accepted", "The spec is valid.")
+        found.verdicts[SPEC_ACCEPTED] = ConditionState(True, "Accepted", "The spec is valid.")
 
 
 def _store(current: Pass, live: Document) -> None:

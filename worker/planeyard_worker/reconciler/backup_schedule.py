@@ -2,13 +2,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.backups.repository import has_pending_backup, start_backup
+from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.errors import WrongStateError
-from planeyard_core.models.conditions import BACKED_UP, Verdict
-from planeyard_core.models.tenant import Phase
-from planeyard_core.models.transfer import Inheritance
-from planeyard_core.services.backup_rows import has_pending_backup, start_backup
-from planeyard_core.services.tenant_rows import schedule_of
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.models.conditions import BACKED_UP, ConditionState
+from planeyard_core.tenants.repository import schedule_of
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.reconciler.state import Pass
 
 _WHILE_BUSY = timedelta(seconds=30)
@@ -30,7 +29,7 @@ def keep_schedule(session: Session, tenant: TenantRow, current: Pass) -> datetim
     try:
         start_backup(session, tenant, scheduled=True)
     except WrongStateError as error:
-        current.found.verdicts[BACKED_UP] = Verdict(False, "BackupFailed", error.message)
+        current.found.verdicts[BACKED_UP] = ConditionState(False, "BackupFailed", error.message)
         return None
     tenant.scheduled_backup_at = now
     return now + interval

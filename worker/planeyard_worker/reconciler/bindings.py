@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, credential_username
+from planeyard_core.credentials.tables import CredentialRow
 from planeyard_core.models.base import Document
-from planeyard_core.models.credential import CREDENTIAL_PREFIX, credential_username
-from planeyard_core.store.tables import CredentialRow
 from planeyard_worker.addons.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
+from planeyard_core.control_planes.tables import IDENTITY, LEAVES, TenantKeysRow
+from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Leaves
-from planeyard_core.services.tenant_rows import is_stopped_by_provider, pod_security_of, spec_of
-from planeyard_core.store.tables import TenantKeysRow, TenantRow
-from planeyard_core.store.vault import IDENTITY, LEAVES, Vault
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import is_stopped_by_provider, pod_security_of, spec_of
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.render.blueprint import Blueprint, Storage

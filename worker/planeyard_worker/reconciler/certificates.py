@@ -5,13 +5,14 @@ from datetime import timedelta
 
 from sqlalchemy import update
 
+from planeyard_core.control_planes.schemas import CertificateStatus
+from planeyard_core.control_planes.tables import LEAVES, TenantKeysRow
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import AUTHORITIES_VALID, Verdict
-from planeyard_core.models.resource import is_paused
-from planeyard_core.models.tenant import CA_ROTATION_REFUSED, CertificateStatus
+from planeyard_core.models.conditions import AUTHORITIES_VALID, ConditionState
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
-from planeyard_core.store.tables import TenantKeysRow, TenantRow
-from planeyard_core.store.vault import LEAVES
+from planeyard_core.spec.resource import is_paused
+from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.addresses import Addresses
@@ -89,4 +90,4 @@ def _report_expiry(current: Pass, identity: Identity, leaves: Leaves) -> None:
     name, soonest = min(authorities.items(), key=lambda entry: entry[1])
     message = f"The tenant's {name} expires on {soonest:%Y-%m-%d}, and cannot be rotated. Clone the tenant before then."
     is_near = soonest - current.now < _WARN_BEFORE_CA_EXPIRY
-    current.found.verdicts[AUTHORITIES_VALID] = Verdict(False, "CaExpiring", message) if is_near else None
+    current.found.verdicts[AUTHORITIES_VALID] = ConditionState(False, "CaExpiring", message) if is_near else None

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.spec import reserved
+from planeyard_core.spec import reserved
 
 _CONNECT_SECONDS = 0.2
 

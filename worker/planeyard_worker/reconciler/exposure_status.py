@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from planeyard_core.models import resource
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
+from planeyard_core.spec import resource
 from planeyard_worker.reconciler.state import Findings
 
 

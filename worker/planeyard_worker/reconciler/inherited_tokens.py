@@ -4,7 +4,7 @@ They are emptied before anyone gets a credential for the clone, and its controll
 """
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import TENANT_LABEL
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError

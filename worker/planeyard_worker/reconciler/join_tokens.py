@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from planeyard_core.store.tables import JoinTokenRow
-from planeyard_core.store.vault import JOIN_SECRET
+from planeyard_core.credentials.tables import JOIN_SECRET, JoinTokenRow
 from planeyard_worker.addons.join_token import render_token, secret_name, signature, signature_key
 from planeyard_worker.addons.joining import CLUSTER_INFO
 from planeyard_worker.addons.parts import PUBLIC, SYSTEM

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.spec import reserved
+from planeyard_core.spec import reserved
 from planeyard_worker.addons.parts import SYSTEM
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.applier import Applier

@@ -9,13 +9,14 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.services.backup_rows import lock_backup
-from planeyard_core.services.datastore_rows import lock_datastore
-from planeyard_core.services.tenant_rows import lock_tenant
-from planeyard_core.services.transfers import lock_transfer
-from planeyard_core.store import work
-from planeyard_core.store.database import Database
-from planeyard_core.store.tables import WebhookRow, WorkKind
+from planeyard_core.backups.repository import lock_backup
+from planeyard_core.datastores.repository import lock_datastore
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.tables import WorkKind
+from planeyard_core.tenants.repository import lock_tenant
+from planeyard_core.webhooks.tables import WebhookRow
+from planeyard_core.workflows.repository import lock_transfer
 
 # What is left of the lease after this must outlast the longest outside call.
 _RENEW_AFTER_SECONDS = 2.0

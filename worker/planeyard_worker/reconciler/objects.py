@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.files import Files, files_used, is_provided
-from planeyard_core.models.spec.reserved import EGRESS_CONFIG
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.spec.files import Files, files_used, is_provided
+from planeyard_core.spec.reserved import EGRESS_CONFIG
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import NotOursError
 from planeyard_worker.reconciler.state import Pass
@@ -42,7 +42,7 @@ def write_mounted(current: Pass, manifests: Sequence[Document], live_secrets: di
     return unwanted
 
 
-def missing_file(current: Pass, blueprint: Blueprint, files: Files) -> Verdict | None:
+def missing_file(current: Pass, blueprint: Blueprint, files: Files) -> ConditionState | None:
     """The kubelet tells of this only in an event."""
     for kind, name, optional in files_used(blueprint.spec):
         if optional or files.has(kind, name) or is_provided(kind, name, blueprint.name):
@@ -50,9 +50,9 @@ def missing_file(current: Pass, blueprint: Blueprint, files: Files) -> Verdict |
         path = (kinds.SECRET if kind == "Secret" else kinds.CONFIG_MAP).path(blueprint.namespace, name)
         if not current.cluster.exists(path):
             message = f"The pods need the {kind} {name}. Add it to files, or create it in {blueprint.namespace}."
-            return Verdict(False, "FileMissing", message)
+            return ConditionState(False, "FileMissing", message)
     return None
 
 
-def name_taken(error: NotOursError) -> Verdict:
-    return Verdict(False, "NameTaken", f"Someone else owns {error}. Remove it, or give the tenant another name.")
+def name_taken(error: NotOursError) -> ConditionState:
+    return ConditionState(False, "NameTaken", f"Someone else owns {error}. Remove it, or give the tenant another name.")

@@ -3,8 +3,8 @@
 from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.services.tenant_rows import pod_security_of, spec_of
-from planeyard_core.services.tenant_writer import REPLICAS, TenantWriter, require_editable
+from planeyard_core.tenants.repository import pod_security_of, spec_of
+from planeyard_core.tenants.writer import REPLICAS, TenantWriter, require_editable
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.events import Event

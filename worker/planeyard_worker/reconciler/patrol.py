@@ -10,9 +10,10 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.credentials.tables import JoinTokenRow
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.store import work
-from planeyard_core.store.tables import JoinTokenRow, TenantRow
+from planeyard_core.platform import work
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.reconciler.door import enter, known_door

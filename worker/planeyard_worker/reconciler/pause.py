@@ -5,21 +5,21 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import PAUSED, Condition, Verdict, update_conditions
+from planeyard_core.models.conditions import PAUSED, Condition, ConditionState, update_conditions
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.operation import OperationState
-from planeyard_core.models.resource import PAUSE_ANNOTATION, is_paused
-from planeyard_core.models.tenant import ManagedBy
-from planeyard_core.models.transfer import Stage
-from planeyard_core.services.operations import newest_operation
-from planeyard_core.services.tenant_rows import is_stopped_by_provider
-from planeyard_core.services.transfers import transfer_of
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.operations.repository import newest_operation
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.spec.resource import PAUSE_ANNOTATION, is_paused
+from planeyard_core.tenants.repository import is_stopped_by_provider
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import transfer_of
+from planeyard_core.workflows.schemas import Stage
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Pass
 
-PAUSE = Verdict(True, "Paused", f"Nothing is changed or repaired while the resource has {PAUSE_ANNOTATION}.")
+PAUSE = ConditionState(True, "Paused", f"Nothing is changed or repaired while the resource has {PAUSE_ANNOTATION}.")
 
 
 def check_pause(current: Pass) -> bool:

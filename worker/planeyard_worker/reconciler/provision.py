@@ -5,12 +5,12 @@ It serves creation, change and repair alike. Each step writes only what differs.
 
 from functools import partial
 
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import WITHIN_QUOTA, Verdict
-from planeyard_core.models.spec.layers import RENDER_REVISION
-from planeyard_core.models.tenant import Phase
+from planeyard_core.models.conditions import WITHIN_QUOTA, ConditionState
 from planeyard_core.pki.identity import Identity, Leaves
-from planeyard_core.services.tenant_rows import files_of, is_stopped_by_provider
+from planeyard_core.spec.merging.layers import RENDER_REVISION
+from planeyard_core.tenants.repository import files_of, is_stopped_by_provider
 from planeyard_worker.addons.everything import render_inside
 from planeyard_worker.datastores.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
@@ -38,7 +38,7 @@ from planeyard_worker.render.resource import owner_reference
 from planeyard_worker.render.secrets import render_secrets
 
 
-def provision(current: Pass) -> Verdict:
+def provision(current: Pass) -> ConditionState:
     found, owner = current.found, _owner(current)
     judge_placement(current)
     keep_pods_off(current)
@@ -50,7 +50,7 @@ def provision(current: Pass) -> Verdict:
     )
 
 
-def _converge(current: Pass, owner: Document) -> Verdict:
+def _converge(current: Pass, owner: Document) -> ConditionState:
     cluster, found = current.cluster, current.found
     identity, stored_leaves = _open_keys(current)
     tenant, datastore = current.tenant, open_datastore(current)
@@ -106,15 +106,15 @@ def _has_drained(current: Pass, pod: Document) -> bool:
     return port == Port.CLOSED
 
 
-def _at_rest(current: Pass) -> Verdict:
+def _at_rest(current: Pass) -> ConditionState:
     tenant, found = current.tenant, current.found
     found.stopped = is_stopped_by_provider(tenant)
     found.asleep = not found.stopped
     if tenant.suspension is not None:
-        return Verdict(False, "Suspended", f"The provider has suspended the tenant. {tenant.suspension}".strip())
+        return ConditionState(False, "Suspended", f"The provider has suspended the tenant. {tenant.suspension}".strip())
     if found.stopped and (cause := found.verdicts[WITHIN_QUOTA]):
         return cause
-    return Verdict(
+    return ConditionState(
         False, "Sleeping", "The tenant has no pods. Wake it" + ("." if tenant.asleep else ", or scale it up.")
     )
 

@@ -5,21 +5,22 @@ from datetime import datetime, timedelta
 import structlog
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.conditions import Verdict
+from planeyard_core.control_planes.reservations import let_yield
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.status import enter_phase, set_conditions
+from planeyard_core.credentials.repository import note_bindings
+from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.operation import OperationState
-from planeyard_core.models.tenant import Phase
-from planeyard_core.services.deletion_rows import note_deleted, note_erased
-from planeyard_core.services.grants import note_bindings
-from planeyard_core.services.metering import note_no_pod
-from planeyard_core.services.operations import end_operation, newest_operation
-from planeyard_core.services.reservations import let_yield
-from planeyard_core.services.tenant_status import enter_phase, set_conditions
-from planeyard_core.services.tenant_writer import REPLICAS
-from planeyard_core.services.transfers import transfer_of
-from planeyard_core.store.changes import announce_change
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import OperationRow, TenantRow
+from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform.changes import announce_change
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.deletion import note_deleted, note_erased
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.writer import REPLICAS
+from planeyard_core.usage.repository import note_no_pod
+from planeyard_core.workflows.repository import transfer_of
 from planeyard_worker.metrics import TIME_TO_READY
 from planeyard_worker.reconciler.backup_schedule import keep_schedule
 from planeyard_worker.reconciler.state import Findings, Pass
@@ -125,7 +126,7 @@ def _record_observations(tenant: TenantRow, found: Findings) -> None:
         tenant.running_version = found.version or tenant.running_version
 
 
-def _advance(operation: OperationRow, ready: Verdict, found: Findings, now: datetime) -> OperationState | None:
+def _advance(operation: OperationRow, ready: ConditionState, found: Findings, now: datetime) -> OperationState | None:
     """The state in which it ends, if it does."""
     if operation.state.ended:
         return None

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from planeyard_core.models import resource
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, SPEC_ACCEPTED, Condition, update_conditions
 from planeyard_core.network import host_port
+from planeyard_core.spec import resource
 from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.addon_status import inside_status
 from planeyard_worker.reconciler.exposure_status import route_status, service_status

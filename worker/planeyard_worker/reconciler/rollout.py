@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.spec import reserved
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.spec import reserved
 
 _IMAGE_FAULTS = {
     "ErrImagePull",
@@ -24,7 +24,7 @@ class PodState(NamedTuple):
     ready: bool = False
     leaving: bool = False
     ended: bool = False
-    fault: Verdict | None = None
+    fault: ConditionState | None = None
 
     @property
     def is_past(self) -> bool:
@@ -41,7 +41,9 @@ def pod_state(pod: Document) -> PodState:
     )
 
 
-def rollout_verdict(deployment: Document, pods: Sequence[Document], has_drained: Callable[[Document], bool]) -> Verdict:
+def rollout_verdict(
+    deployment: Document, pods: Sequence[Document], has_drained: Callable[[Document], bool]
+) -> ConditionState:
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
     states = [(pod, pod_state(pod)) for pod in pods]
     present = [state for _, state in states if not state.is_past]
@@ -54,17 +56,17 @@ def rollout_verdict(deployment: Document, pods: Sequence[Document], has_drained:
         # One that has exited or drained serves nothing. Only a tenant that is to have no pods waits until it is gone.
         done = sum(state.leaving and (state.ended or has_drained(pod)) for pod, state in states) if wanted else 0
         if len(present) - done > wanted:
-            return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
-        return Verdict(True, "RolledOut", "Every pod is up to date and ready.")
+            return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return ConditionState(True, "RolledOut", "Every pod is up to date and ready.")
     if not wanted:
-        return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
     faults = [state.fault for state in staying if state.fault] + list(_deployment_faults(status))
     # A pod that must be alone cannot be scheduled until the one before it has gone.
     if faults and faults[0].reason == "Unschedulable" and len(staying) < len(present):
-        return Verdict(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
     if faults and observed:
         return faults[0]
-    return Verdict(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")
+    return ConditionState(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")
 
 
 def ready_since(pod: Document) -> datetime | None:
@@ -78,25 +80,25 @@ def _readiness(pod: Document) -> Document:
     return next((c for c in conditions if c["type"] == "Ready" and c["status"] == "True"), {})
 
 
-def _deployment_faults(status: Document) -> Iterator[Verdict]:
+def _deployment_faults(status: Document) -> Iterator[ConditionState]:
     for condition in status.get("conditions", []):
         if condition["type"] == "ReplicaFailure" and condition["status"] == "True":
             cause = clip(condition.get("message", ""), 500)
-            yield Verdict(False, "PodsRejected", f"The management cluster rejects the pods: {cause}")
+            yield ConditionState(False, "PodsRejected", f"The management cluster rejects the pods: {cause}")
 
 
-def _pod_faults(pod: Document) -> Iterator[Verdict]:
+def _pod_faults(pod: Document) -> Iterator[ConditionState]:
     status = pod.get("status", {})
     for condition in status.get("conditions", []):
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             cause = clip(condition.get("message", ""), 500)
-            yield Verdict(False, "Unschedulable", f"No node of the management cluster can take the pod: {cause}")
+            yield ConditionState(False, "Unschedulable", f"No node of the management cluster can take the pod: {cause}")
     for container in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
         if not container["ready"] and (fault := _container_fault(container)):
             yield fault
 
 
-def _container_fault(container: Document) -> Verdict | None:
+def _container_fault(container: Document) -> ConditionState | None:
     name, state = container["name"], container.get("state", {})
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _IMAGE_FAULTS:
@@ -107,7 +109,7 @@ def _container_fault(container: Document) -> Verdict | None:
             else "the container's image in the spec"
         )
         message = f"The image {container['image']} of {name} cannot be pulled. Check {source}."
-        return Verdict(False, "ImagePullFailed", message)
+        return ConditionState(False, "ImagePullFailed", message)
     # A crash loop passes through every state; its last exit is there in all of them.
     ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
     if waiting.get("reason") in _START_FAULTS:
@@ -117,4 +119,6 @@ def _container_fault(container: Document) -> Verdict | None:
         cause = f"it exited with code {ended['exitCode']} ({ended.get('reason', 'Error')}). {last_line}"
     else:
         return None
-    return Verdict(False, "ContainerFailing", f"{name} ({container['image']}) does not run: {clip(cause.strip(), 500)}")
+    return ConditionState(
+        False, "ContainerFailing", f"{name} ({container['image']}) does not run: {clip(cause.strip(), 500)}"
+    )

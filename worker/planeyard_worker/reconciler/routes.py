@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.conditions import ROUTE_READY, Verdict
+from planeyard_core.models.conditions import ROUTE_READY, ConditionState
 from planeyard_core.models.merge import at_path
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import NotOursError, RefusedError
@@ -12,14 +12,14 @@ from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.routes import render_ingress, render_tls_route, render_tunnel_route, tunnel_route_name
 
-_API_MISSING = Verdict(
+_API_MISSING = ConditionState(
     False,
     "GatewayApiMissing",
     "The management cluster does not serve gateway.networking.k8s.io/v1 TLSRoute. Install Gateway API 1.5 or later.",
 )
 
 
-def write_route(current: Pass, blueprint: Blueprint) -> Verdict | None:
+def write_route(current: Pass, blueprint: Blueprint) -> ConditionState | None:
     """Returns the reason if the route cannot be written. One that only awaits its controller holds nothing up."""
     found = current.found
     try:
@@ -32,7 +32,7 @@ def write_route(current: Pass, blueprint: Blueprint) -> Verdict | None:
         if error.status == 404 and blueprint.spec.control_plane.gateway:
             fault = _API_MISSING
         else:
-            fault, found.retry = Verdict(False, "RouteRefused", f"The route was refused: {error}"), True
+            fault, found.retry = ConditionState(False, "RouteRefused", f"The route was refused: {error}"), True
     else:
         found.route, found.tunnel_route = ingress or tls_route, tunnel
         for route in filter(None, (tls_route, tunnel)):
@@ -44,15 +44,15 @@ def write_route(current: Pass, blueprint: Blueprint) -> Verdict | None:
     return fault
 
 
-def _verdict(route: Document) -> Verdict:
+def _verdict(route: Document) -> ConditionState:
     parents = at_path(route, "status.parents") or ()
     if at_path(route, "status.loadBalancer.ingress") or any(_is(parent, "Accepted") for parent in parents):
-        return Verdict(True, "Routed", f"A controller has taken the {route['kind']}.")
+        return ConditionState(True, "Routed", f"A controller has taken the {route['kind']}.")
     objections = (c for parent in parents for c in parent.get("conditions", ()) if c["status"] == "False")
     if objection := next(objections, None):
         cause = clip(objection.get("message") or objection["reason"], 500)
-        return Verdict(False, "RouteRefused", f"The Gateway does not accept the route: {cause}")
-    return Verdict(False, "RoutePending", f"No controller has reported on the {route['kind']} yet.")
+        return ConditionState(False, "RouteRefused", f"The Gateway does not accept the route: {cause}")
+    return ConditionState(False, "RoutePending", f"No controller has reported on the {route['kind']} yet.")
 
 
 def _listener_ports(current: Pass, route: Document) -> Iterator[int]:

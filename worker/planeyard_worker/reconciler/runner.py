@@ -10,20 +10,24 @@ from uuid import UUID
 import structlog
 from sqlalchemy import select
 
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.errors import PlaneyardError, UnavailableError
-from planeyard_core.models.conditions import DATASTORE_READY, READY, Verdict
-from planeyard_core.models.tenant import ManagedBy, Phase
+from planeyard_core.master_keys import require_keys_of_backups
+from planeyard_core.models.conditions import DATASTORE_READY, READY, ConditionState
 from planeyard_core.monitoring import Watchdog
+from planeyard_core.operations.repository import newest_operation
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.migrations import require_current_schema
+from planeyard_core.platform.tables import WorkKind
+from planeyard_core.platform.vault import Vault
 from planeyard_core.request_ids import serving
-from planeyard_core.services.master_keys import require_keys_of_backups
-from planeyard_core.services.operations import newest_operation
-from planeyard_core.services.transfers import transfer_of
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store import work
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.schema import require_current_schema
-from planeyard_core.store.tables import GrantRow, TenantKeysRow, TenantRow, WorkKind
-from planeyard_core.store.vault import Vault
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import transfer_of
 from planeyard_worker.copying.backup_job import BackupJob
 from planeyard_worker.copying.transfer_job import TransferJob
 from planeyard_worker.datastores.errors import DataStoreError
@@ -176,7 +180,7 @@ class Reconciler:
                 record_event(self._cluster, resource["metadata"], event)
 
 
-def _work(current: Pass) -> Verdict:
+def _work(current: Pass) -> ConditionState:
     if current.tenant.phase != Phase.DELETING:
         serve_waiting_callers(current)
     observe_first(current)
@@ -198,20 +202,20 @@ def _attempt(current: Pass) -> None:
     except NotYetError as waiting:
         ready, retry = waiting.verdict, not waiting.watched
     except DataStoreError as error:
-        ready = found.verdicts[DATASTORE_READY] = Verdict(False, error.reason, str(error))
+        ready = found.verdicts[DATASTORE_READY] = ConditionState(False, error.reason, str(error))
     except NotOursError as error:
         ready = name_taken(error)
     except WrongClusterError as error:
-        ready = Verdict(False, "WrongCluster", str(error))
+        ready = ConditionState(False, "WrongCluster", str(error))
     except RefusedError as error:
-        ready = Verdict(False, "ClusterRefused", f"The management cluster refused a request: {error}")
+        ready = ConditionState(False, "ClusterRefused", f"The management cluster refused a request: {error}")
     except KubeError as error:
-        ready = Verdict(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
+        ready = ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
     except PlaneyardError as error:
-        ready = Verdict(False, error.reason, error.message)
+        ready = ConditionState(False, error.reason, error.message)
     except Exception:
         log.exception("pass failed")
-        ready = Verdict(False, "InternalError", "The worker failed. Its log has the cause.")
+        ready = ConditionState(False, "InternalError", "The worker failed. Its log has the cause.")
     found.verdicts[READY] = ready
     found.retry |= retry
     log.debug("pass made", reason=ready.reason, seconds=round((utc_now() - current.now).total_seconds(), 3))

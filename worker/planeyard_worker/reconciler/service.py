@@ -3,13 +3,13 @@
 import re
 from typing import NoReturn
 
+from planeyard_core.control_planes.reservations import ENDPOINT_LOST, chosen_node_ports, reserve
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.operation import OperationKind
+from planeyard_core.models.conditions import ConditionState
 from planeyard_core.network import family_of
-from planeyard_core.services.operations import add_warnings
-from planeyard_core.services.reservations import ENDPOINT_LOST, chosen_node_ports, reserve
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.operations.repository import add_warnings
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
@@ -19,7 +19,7 @@ from planeyard_worker.render.service import render_service
 
 _TRIES_FOR_OLD_ADDRESS = 5
 _NODE_PORT_TAKEN = re.compile(r"nodePort: Invalid value: (\d+): provided port is already allocated")
-_PENDING = Verdict(
+_PENDING = ConditionState(
     False,
     "LoadBalancerPending",
     "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
@@ -27,7 +27,7 @@ _PENDING = Verdict(
 )
 
 
-def write_service(current: Pass, blueprint: Blueprint) -> tuple[Addresses, Verdict | None]:
+def write_service(current: Pass, blueprint: Blueprint) -> tuple[Addresses, ConditionState | None]:
     """With the addresses comes the reason, if any, why the public one cannot be relied on yet."""
     tenant, spec = current.tenant, blueprint.spec
     try:

@@ -10,13 +10,17 @@ from uuid import UUID
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import READY, Verdict
-from planeyard_core.services.operations import newest_operation
-from planeyard_core.services.transfers import transfer_of
+from planeyard_core.models.conditions import READY, ConditionState
+from planeyard_core.operations.repository import newest_operation
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store.tables import GrantRow, OperationRow, TenantKeysRow, TenantRow, TransferRow
-from planeyard_core.store.vault import Vault
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import transfer_of
+from planeyard_core.workflows.tables import TransferRow
 from planeyard_worker.datastores.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
@@ -36,7 +40,7 @@ class NotYetError(Exception):
 
     def __init__(self, reason: str, message: str, *, watched: bool = True) -> None:
         super().__init__(message)
-        self.verdict = Verdict(False, reason, message)
+        self.verdict = ConditionState(False, reason, message)
         # Unless a watch will report the end of the wait, the pass is retried with back-off.
         self.watched = watched
 
@@ -52,7 +56,7 @@ def alive(live: Document) -> Document:
 class Findings:
     """Filled in as the pass goes, so that whatever it got to is reported, however it ends."""
 
-    verdicts: dict[str, Verdict | None] = field(default_factory=dict)
+    verdicts: dict[str, ConditionState | None] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     resource: Document | None = None
     blueprint: Blueprint | None = None
@@ -103,7 +107,7 @@ class Findings:
         return self.erased or self.retained_until is not None
 
     @property
-    def ready(self) -> Verdict:
+    def ready(self) -> ConditionState:
         """Every pass has one by the time that it reports."""
         verdict = self.verdicts[READY]
         assert verdict is not None

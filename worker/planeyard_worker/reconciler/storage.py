@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, WRITES_ALLOWED, Verdict
-from planeyard_core.models.quota import HELD_BACK, quota_verdict
-from planeyard_core.services.placement import own_storage_name
-from planeyard_core.services.tenant_rows import fullness_of, quota_of
+from planeyard_core.control_planes.quota import HELD_BACK, quota_condition
+from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, WRITES_ALLOWED, ConditionState
+from planeyard_core.tenants.creation import own_storage_name
+from planeyard_core.tenants.repository import quota_level_of, quota_of
 from planeyard_worker.datastores.driver import TenantStorage
 from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError, require_up
 from planeyard_worker.datastores.pool import OpenDataStore
@@ -39,13 +39,13 @@ def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> 
     current.note(owns_storage=True)
 
 
-def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorage) -> Verdict:
+def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorage) -> ConditionState:
     """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
     tenant, found = current.tenant, current.found
     quota = quota_of(tenant)
-    found.verdicts[WITHIN_QUOTA] = quota_verdict(fullness_of(tenant), quota) if quota else None
+    found.verdicts[WITHIN_QUOTA] = quota_condition(quota_level_of(tenant), quota) if quota else None
     found.verdicts[WRITES_ALLOWED] = HELD_BACK if tenant.held_until else None
-    verdict = Verdict(True, "Provisioned", "The tenant's storage is in place.")
+    verdict = ConditionState(True, "Provisioned", "The tenant's storage is in place.")
     try:
         require_up(tenant.datastore)
         store.driver.provision(storage, current.lease.hold)
@@ -53,7 +53,7 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
         # New pods would start on nothing, and take the place of those that may still have the right server.
         if not storage.provisioned or error.reason == STORAGE_MISSING:
             raise
-        found.retry, verdict = True, Verdict(False, error.reason, str(error))
+        found.retry, verdict = True, ConditionState(False, error.reason, str(error))
     if not storage.provisioned:
         store.driver.verify(storage, current.lease.hold)
         current.note(storage_ready_at=current.now)

@@ -6,10 +6,11 @@ unless it names the former in an annotation, or comes with the former's CA, as i
 
 from collections.abc import Sequence
 
+from planeyard_core.control_planes.tables import TenantKeysRow
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import UNDELETE_ANNOTATION
-from planeyard_core.services import resources
-from planeyard_core.store.tables import TenantKeysRow, TenantRow
+from planeyard_core.spec.resource import UNDELETE_ANNOTATION
+from planeyard_core.tenants import applied as resources
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.reconciler.adoption import brought_ca_key
 from planeyard_worker.reconciler.blueprints import open_keys
 from planeyard_worker.reconciler.state import Pass

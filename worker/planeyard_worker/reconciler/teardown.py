@@ -2,16 +2,16 @@
 
 from datetime import timedelta
 
+from planeyard_core.backups.repository import has_pending_backup
+from planeyard_core.control_planes.reservations import has_its_node_ports
+from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import Verdict
-from planeyard_core.models.tenant import ManagedBy, Phase
-from planeyard_core.models.transfer import Inheritance
-from planeyard_core.services.backup_rows import has_pending_backup
-from planeyard_core.services.deletion_rows import start_purge
-from planeyard_core.services.reservations import has_its_node_ports
-from planeyard_core.services.tenant_rows import spec_of
-from planeyard_core.services.transfers import has_spare_storage
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.tenants.deletion import start_purge
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import has_spare_storage
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.objects import ours
 from planeyard_worker.reconciler.state import NotYetError, Pass
@@ -20,7 +20,7 @@ from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant
 from planeyard_worker.render.sqlite import ERASER
 
 
-def tear_down(current: Pass) -> Verdict:
+def tear_down(current: Pass) -> ConditionState:
     current.found.resource = None
     if _is_to_be_purged(current, current.tenant):
         # Asked again under the lock, since a caller may be bringing the tenant back at this moment.
@@ -44,7 +44,7 @@ def _is_to_be_purged(current: Pass, row: TenantRow) -> bool:
     return not (has_data and current.settings.retention_seconds)
 
 
-def _retain(current: Pass) -> Verdict:
+def _retain(current: Pass) -> ConditionState:
     tenant = current.tenant
     if tenant.managed_by == ManagedBy.API:
         _stop_pods(current)
@@ -56,7 +56,9 @@ def _retain(current: Pass) -> Verdict:
         is_exposed = any(ours(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
     until = tenant.retained_until or current.now + timedelta(seconds=current.settings.retention_seconds)
     current.found.retained_until, current.found.is_exposed = until, is_exposed
-    return Verdict(False, "Retained", f"It can be undeleted until {until:%Y-%m-%d %H:%M} UTC, and is then erased.")
+    return ConditionState(
+        False, "Retained", f"It can be undeleted until {until:%Y-%m-%d %H:%M} UTC, and is then erased."
+    )
 
 
 def _empty_namespace(current: Pass) -> None:
@@ -83,7 +85,7 @@ def _holds_the_endpoint(current: Pass, service: Document) -> bool:
         return has_its_node_ports(session, tenant)
 
 
-def _erase(current: Pass) -> Verdict:
+def _erase(current: Pass) -> ConditionState:
     tenant, cluster = current.tenant, current.cluster
     _stop_pods(current)
     _wait_for_backup(current)
@@ -98,7 +100,7 @@ def _erase(current: Pass) -> Verdict:
         cluster.delete(namespace)
         raise NotYetError("RemovingNamespace", f"Waiting for the namespace {tenant.namespace} to go.")
     current.found.erased = True
-    return Verdict(False, "Deleted", "Nothing of the tenant is left.")
+    return ConditionState(False, "Deleted", "Nothing of the tenant is left.")
 
 
 def _stop_pods(current: Pass) -> None:

@@ -5,14 +5,16 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from planeyard_core.backups.repository import has_pending_backup
+from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import ON_DATASTORE, Verdict
-from planeyard_core.models.transfer import Inheritance, Stage
-from planeyard_core.services.backup_rows import has_pending_backup
-from planeyard_core.services.tenant_rows import spec_of
-from planeyard_core.services.transfers import end_transfer, enter_stage, keep_source, note_failure
-from planeyard_core.store.database import take_turns
-from planeyard_core.store.tables import TenantRow, TransferRow
+from planeyard_core.models.conditions import ON_DATASTORE, ConditionState
+from planeyard_core.platform.database import advisory_lock
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import end_transfer, enter_stage, keep_source, note_failure
+from planeyard_core.workflows.schemas import Stage
+from planeyard_core.workflows.tables import TransferRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.objects import ours
 from planeyard_worker.reconciler.rollout import pod_state
@@ -25,9 +27,9 @@ _LOOK_FOR_A_SLOT = timedelta(seconds=2)
 _NO_WORKER_AFTER = timedelta(seconds=10)
 
 
-def transferring(transfer: TransferRow) -> Verdict:
+def transferring(transfer: TransferRow) -> ConditionState:
     what = "restored from a backup" if transfer.backup_id else "moved to another datastore"
-    return Verdict(False, "Transferring", f"The tenant is being {what}. Its operation has the stage.")
+    return ConditionState(False, "Transferring", f"The tenant is being {what}. Its operation has the stage.")
 
 
 def judge_placement(current: Pass) -> None:
@@ -37,7 +39,7 @@ def judge_placement(current: Pass) -> None:
     if wanted != tenant.datastore.name and not current.transfer:
         cause = f" {current.operation.error_message}" if current.operation.error_reason else ""
         message = f"The tenant is on '{tenant.datastore.name}', and not on '{wanted}'.{cause}"
-        current.found.verdicts[ON_DATASTORE] = Verdict(False, "NotMoved", message)
+        current.found.verdicts[ON_DATASTORE] = ConditionState(False, "NotMoved", message)
 
 
 def keep_pods_off(current: Pass) -> None:
@@ -90,11 +92,15 @@ def advance_transfer(session: Session, tenant: TenantRow, transfer: TransferRow,
     return None
 
 
-def _give_up(session: Session, tenant: TenantRow, transfer: TransferRow, cause: Verdict, deadline: datetime) -> None:
+def _give_up(
+    session: Session, tenant: TenantRow, transfer: TransferRow, cause: ConditionState, deadline: datetime
+) -> None:
     if transfer.stage == Stage.STOPPING_AGAIN:
         keep_source(session, tenant, transfer)
     elif transfer.stage == Stage.STOPPING and cause.reason == "Transferring":
-        note_failure(session, tenant, Verdict(False, "PodsNotStopped", "A pod did not stop. Look for a dead node."))
+        note_failure(
+            session, tenant, ConditionState(False, "PodsNotStopped", "A pod did not stop. Look for a dead node.")
+        )
     else:
         note_failure(session, tenant, cause)
     if transfer.stage == Stage.STARTING:
@@ -105,7 +111,7 @@ def _give_up(session: Session, tenant: TenantRow, transfer: TransferRow, cause: 
 
 def _has_slot(session: Session, slots: int) -> bool:
     """Asked before the pods stop, so that no tenant is down while it waits for its turn."""
-    take_turns(session, "transfers")
+    advisory_lock(session, "transfers")
     busy = select(func.count(TransferRow.id)).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
     return session.scalars(busy.where(TransferRow.stage.in_(_WITH_A_SLOT))).one() < slots
 

@@ -1,5 +1,5 @@
-from planeyard_core.models.quota import Fullness
-from planeyard_core.services.tenant_rows import fullness_of, spec_of
+from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.tenants.repository import quota_level_of, spec_of
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -18,7 +18,7 @@ _BY_PERMISSIONS = {
 def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
     """The row remembers that there may be a block, which spares every other tenant the look."""
     inside = Applier(client, current.lease.hold)
-    refusals = {"CREATE": _OVER_QUOTA} if fullness_of(current.tenant) >= Fullness.OVER else {}
+    refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.tenant) >= QuotaLevel.OVER else {}
     refusals |= {operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.tenant).blocked_writes}
     try:
         if refusals:

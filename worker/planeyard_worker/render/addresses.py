@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.spec import TenantControlPlaneSpec
 from planeyard_core.network import family_of, host_port
+from planeyard_core.spec import TenantControlPlaneSpec
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.spec import Driver
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import Driver
-from planeyard_core.models.resource import TENANT_LABEL
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.images import IMAGES
-from planeyard_core.models.spec.layers import RENDER_REVISION
-from planeyard_core.models.spec.part import AdditionalMetadata
-from planeyard_core.models.spec.security import PodSecurity
 from planeyard_core.network import host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.identity import Leaf
-from planeyard_core.store_access import StoreAccess
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.images import IMAGES
+from planeyard_core.spec.merging.layers import RENDER_REVISION
+from planeyard_core.spec.part import AdditionalMetadata
+from planeyard_core.spec.resource import TENANT_LABEL
+from planeyard_core.spec.security import PodSecurity
 
 PROJECT = {"kamaji.clastix.io/project": "kamaji"}
 NAME_LABEL = "kamaji.clastix.io/name"

@@ -1,9 +1,9 @@
 """The three containers of a control plane."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.arguments import audit_log_folder
-from planeyard_core.models.spec.security import container_context
+from planeyard_core.spec import reserved
+from planeyard_core.spec.arguments import audit_log_folder
+from planeyard_core.spec.security import container_context
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.flags import api_server_arguments, controller_manager_arguments, scheduler_arguments
 from planeyard_worker.render.probes import render_probes

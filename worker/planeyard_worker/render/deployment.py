@@ -2,8 +2,8 @@
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.security import pod_context
+from planeyard_core.spec import reserved
+from planeyard_core.spec.security import pod_context
 from planeyard_worker.render import containers
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint

@@ -4,7 +4,7 @@ import hmac
 import json
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.files import Files, files_used
+from planeyard_core.spec.files import Files, files_used
 from planeyard_worker.render.blueprint import Blueprint
 
 FILE_COMPONENT = "file"

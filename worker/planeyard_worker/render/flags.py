@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from planeyard_core.models.spec.arguments import audit_log_folder, flag_values, parse_flags
-from planeyard_core.models.spec.reserved import CONFIG_FOLDER, EGRESS_FOLDER, KINE_SOCKET_FOLDER, PKI_FOLDER
+from planeyard_core.spec.arguments import audit_log_folder, flag_values, parse_flags
+from planeyard_core.spec.reserved import CONFIG_FOLDER, EGRESS_FOLDER, KINE_SOCKET_FOLDER, PKI_FOLDER
 from planeyard_worker.render.blueprint import Blueprint, Storage
 
 KINE_SOCKET = f"unix://{KINE_SOCKET_FOLDER}/kine"

@@ -2,11 +2,11 @@
 
 from urllib.parse import quote
 
+from planeyard_core.datastores.spec import Driver
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import Driver
 from planeyard_core.models.merge import merge
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.security import kine_context
+from planeyard_core.spec import reserved
+from planeyard_core.spec.security import kine_context
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.flags import KINE_SOCKET, join_flags
 from planeyard_worker.render.sqlite import folder_name

@@ -4,10 +4,10 @@ import json
 import re
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.addons import Konnectivity
-from planeyard_core.models.spec.images import KONNECTIVITY, tag_for
-from planeyard_core.models.spec.security import socket_server_context
+from planeyard_core.spec import reserved
+from planeyard_core.spec.addons import Konnectivity
+from planeyard_core.spec.images import KONNECTIVITY, tag_for
+from planeyard_core.spec.security import socket_server_context
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import KONNECTIVITY_USER
 from planeyard_worker.render.flags import EGRESS_FILE, join_flags

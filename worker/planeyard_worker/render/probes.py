@@ -1,9 +1,9 @@
 """The probes of the three components, with the spec's timing over ours."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.arguments import EVERY_ADDRESS, flag_values
-from planeyard_core.models.spec.deployment import ProbeKind
+from planeyard_core.spec import reserved
+from planeyard_core.spec.arguments import EVERY_ADDRESS, flag_values
+from planeyard_core.spec.deployment import ProbeKind
 from planeyard_worker.render.blueprint import Blueprint
 
 _PORTS = {reserved.SCHEDULER: reserved.SCHEDULER_PORT, reserved.CONTROLLER_MANAGER: reserved.CONTROLLER_MANAGER_PORT}

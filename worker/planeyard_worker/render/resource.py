@@ -3,9 +3,9 @@
 from uuid import UUID
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.resource import API_VERSION, KIND, TENANT_LABEL
-from planeyard_core.models.spec import TenantControlPlaneSpec
-from planeyard_core.models.spec.security import PodSecurity
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.resource import API_VERSION, KIND, TENANT_LABEL
+from planeyard_core.spec.security import PodSecurity
 
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 

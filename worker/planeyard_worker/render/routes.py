@@ -1,8 +1,8 @@
 """An Ingress or a TLSRoute. Either has to pass TLS through, since clients log in with certificates."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.spec.reserved import KONNECTIVITY
-from planeyard_core.models.spec.service import GatewaySpec
+from planeyard_core.spec.exposure import GatewaySpec
+from planeyard_core.spec.reserved import KONNECTIVITY
 from planeyard_worker.render.blueprint import Blueprint
 
 

@@ -1,10 +1,10 @@
 """The volume of a tenant on SQLite, and the pod that empties it."""
 
+from planeyard_core.datastores.spec import SqliteSettings
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import SqliteSettings
-from planeyard_core.models.resource import TENANT_LABEL
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.security import kine_context, pod_context
+from planeyard_core.spec import reserved
+from planeyard_core.spec.resource import TENANT_LABEL
+from planeyard_core.spec.security import kine_context, pod_context
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, Blueprint
 
 ERASER = "eraser"

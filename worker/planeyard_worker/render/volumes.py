@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.rules.pod import added_containers
-from planeyard_core.models.spec import reserved
-from planeyard_core.models.spec.arguments import audit_log_folder
+from planeyard_core.spec import reserved
+from planeyard_core.spec.arguments import audit_log_folder
+from planeyard_core.spec.rules.pod import added_containers
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.secrets import Part
 from planeyard_worker.render.sqlite import data_volume

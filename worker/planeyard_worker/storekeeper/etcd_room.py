@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import structlog
 
-from planeyard_core.services.backup_rows import is_being_copied
-from planeyard_core.services.datastore_rows import public_spec
-from planeyard_core.store.database import utc_now
+from planeyard_core.backups.repository import is_being_copied
+from planeyard_core.datastores.repository import public_spec
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.datastores import etcd_api_pb2 as pb
 from planeyard_worker.datastores.etcd_space import EtcdSpace, is_full
 from planeyard_worker.storekeeper.room import Room

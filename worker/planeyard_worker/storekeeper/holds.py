@@ -6,11 +6,13 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import ColumnElement, select
 
-from planeyard_core.services.tenant_rows import lock_tenant
-from planeyard_core.store import work
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import DataStoreRow, TenantKeysRow, TenantRow
-from planeyard_core.store.vault import Vault
+from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import lock_tenant
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.datastores.driver import SharedDriver, TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore

@@ -6,18 +6,20 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import or_
 
+from planeyard_core.datastores.connection import StoreAccess, access_of
+from planeyard_core.datastores.repository import full_spec
+from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.errors import InvalidError, PlaneyardError
-from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, Verdict, update_conditions
-from planeyard_core.models.event import EventType
-from planeyard_core.services.datastore_rows import full_spec
-from planeyard_core.services.recording import record
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
+from planeyard_core.platform import work
+from planeyard_core.platform.changes import announce_change
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.store import work
-from planeyard_core.store.changes import announce_change
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import DataStoreRow, TenantRow
-from planeyard_core.store.vault import DATASTORE_ACCESS, Vault
-from planeyard_core.store_access import StoreAccess, access_of
+from planeyard_core.tenants.repository import mark_tenants_due
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.datastores.driver import StoreDriver
 from planeyard_worker.datastores.errors import FULL, DataStoreError
 from planeyard_worker.datastores.etcd import EtcdStore
@@ -40,18 +42,18 @@ from planeyard_worker.storekeeper.values import read_values
 log = structlog.get_logger(__name__)
 
 _RETRY = timedelta(seconds=2)
-_VALID = Verdict(True, "DataStoreIsValid", "Every value of the spec could be read.")
-_CONNECTED = Verdict(True, "Connected", "A worker has connected, and has the rights that it needs.")
+_VALID = ConditionState(True, "DataStoreIsValid", "Every value of the spec could be read.")
+_CONNECTED = ConditionState(True, "Connected", "A worker has connected, and has the rights that it needs.")
 
 
 @dataclass
 class _Checked:
-    validation: Verdict | None
+    validation: ConditionState | None
     """None if the values could not be read this time."""
-    ready: Verdict
+    ready: ConditionState
     proven: StoreAccess | None = None
     """New settings that work."""
-    fault: Verdict | None = None
+    fault: ConditionState | None = None
     """Why the settings that tenants have do not."""
     warning: str | None = None
     """What is wrong with the server's version."""
@@ -114,14 +116,14 @@ class StoreKeeper:
             return EtcdRoom(lease, row, holds, self._period, store.driver.space, self._longest_copy)
         return SqlRoom(lease, row, holds, self._period, store.driver)
 
-    def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: Verdict | None) -> _Checked:
+    def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: ConditionState | None) -> _Checked:
         warnings: list[str | None] = []
 
-        def attempt(driver: StoreDriver) -> Verdict:
+        def attempt(driver: StoreDriver) -> ConditionState:
             try:
                 warnings.append(driver.check(lease.hold))
             except DataStoreError as error:
-                return Verdict(False, error.reason, str(error))
+                return ConditionState(False, error.reason, str(error))
             except KubeError as error:
                 return _cluster_fault(error)
             return _CONNECTED
@@ -130,7 +132,7 @@ class StoreKeeper:
             known = self._pool.open(row)
             wanted, validation = self._wanted(cluster, row)
         except PlaneyardError as error:
-            return _Checked(None, Verdict(False, error.reason, error.message))
+            return _Checked(None, ConditionState(False, error.reason, error.message))
         validation = spec_fault or validation
         ready = None if validation is None or validation.holds else validation
         if wanted and not (known and known.access == wanted):
@@ -139,11 +141,13 @@ class StoreKeeper:
                 return _Checked(validation, ready or outcome, proven=wanted, warning=warnings[0])
             ready = ready or outcome
         serving = attempt(known.driver) if known else None
-        unread = Verdict(False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster.")
+        unread = ConditionState(
+            False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster."
+        )
         fault = serving if serving and not serving.holds else None
         return _Checked(validation, ready or serving or unread, fault=fault, warning=next(iter(warnings), None))
 
-    def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, Verdict | None]:
+    def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, ConditionState | None]:
         spec = full_spec(row, self._vault)
         if spec is None:
             return None, None
@@ -151,8 +155,8 @@ class StoreKeeper:
             return access_of(spec, read_values(cluster, spec)), _VALID
         except InvalidError as error:
             if error.errors[0].field.startswith("spec.basicAuth"):
-                return None, Verdict(False, "BasicAuthValidationFailed", error.message)
-            return None, Verdict(False, "TLSConfigurationValidationFailed", error.message)
+                return None, ConditionState(False, "BasicAuthValidationFailed", error.message)
+            return None, ConditionState(False, "TLSConfigurationValidationFailed", error.message)
         except KubeError:
             # An outage of the management cluster says nothing about the store.
             return None, None
@@ -171,7 +175,7 @@ class StoreKeeper:
                 row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
             row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
             row.ready, row.checked_at, row.observed_generation = checked.ready.holds, now, checked_row.generation
-            warning = Verdict(False, "VersionHarmsTenants", checked.warning) if checked.warning else None
+            warning = ConditionState(False, "VersionHarmsTenants", checked.warning) if checked.warning else None
             verdicts = {READY: checked.ready, VERSION_SAFE: warning}
             verdicts |= {VALIDATION: checked.validation} if checked.validation else {}
             conditions = update_conditions(map(Condition.model_validate, row.conditions), verdicts, now)
@@ -182,11 +186,9 @@ class StoreKeeper:
             if before != (row.ready, row.fault_reason, row.sealed_access, row.observed_generation):
                 log.info("datastore changed", name=row.name, ready=row.ready, reason=checked.ready.reason)
                 waiting = or_(TenantRow.datastore_id == row.id, TenantRow.admitted_at.is_(None))
-                work.mark_tenants_due(session, waiting, TenantRow.deleted_at.is_(None))
+                mark_tenants_due(session, waiting, TenantRow.deleted_at.is_(None))
             if row.fault_reason is None:
-                work.mark_tenants_due(
-                    session, TenantRow.datastore_id == row.id, TenantRow.storage_left_behind.expression
-                )
+                mark_tenants_due(session, TenantRow.datastore_id == row.id, TenantRow.storage_left_behind.expression)
         return row
 
     def _release(self, lease: Lease, again_in: timedelta | None, *, failed: bool) -> None:
@@ -194,5 +196,5 @@ class StoreKeeper:
             work.release(session, lease.claim, again_in=again_in, failed=failed)
 
 
-def _cluster_fault(error: KubeError) -> Verdict:
-    return Verdict(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
+def _cluster_fault(error: KubeError) -> ConditionState:
+    return ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")

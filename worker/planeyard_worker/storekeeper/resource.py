@@ -4,19 +4,20 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
+from planeyard_core.datastores.repository import forget_datastore, register_datastore, set_spec
+from planeyard_core.datastores.schemas import DataStoreResourceStatus
+from planeyard_core.datastores.spec import DataStoreSpec
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.base import Document, clip
-from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, Verdict, update_conditions
-from planeyard_core.models.datastore import DataStoreResourceStatus
-from planeyard_core.models.datastore_spec import DataStoreSpec
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
 from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.resource import GROUP, is_paused
-from planeyard_core.models.tenant import ManagedBy
-from planeyard_core.services.datastore_rows import forget_datastore, register_datastore, set_spec
-from planeyard_core.store.database import utc_now
-from planeyard_core.store.tables import DataStoreRow, TenantRow
-from planeyard_core.store.vault import Vault
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.resource import GROUP, is_paused
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError
@@ -29,7 +30,9 @@ VALIDATION = f"{GROUP}/DataStoreValidation"
 _DELETION = f"{GROUP}/DataStoreAllowedDeletion"
 _FINALIZER = f"{GROUP}/TenantControlPlane"
 _MAX_LISTED = 5000
-_CLASH = Verdict(False, "NameTaken", "A datastore made through the API has this name. Give the resource another.")
+_CLASH = ConditionState(
+    False, "NameTaken", "A datastore made through the API has this name. Give the resource another."
+)
 
 
 class StoreResource:
@@ -41,7 +44,7 @@ class StoreResource:
         self._vault = vault
         self._live: Document | None = None
         self._is_known = False
-        self.fault: Verdict | None = None
+        self.fault: ConditionState | None = None
         """Why the resource's spec was not taken."""
 
     def follow(self) -> DataStoreRow:
@@ -71,7 +74,7 @@ class StoreResource:
                     )
                 except InvalidError as error:
                     causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
-                    self.fault = Verdict(False, "InvalidSpec", clip(causes, 2000))
+                    self.fault = ConditionState(False, "InvalidSpec", clip(causes, 2000))
         return row
 
     def report(self, row: DataStoreRow) -> None:
@@ -84,7 +87,7 @@ class StoreResource:
                 if not row.leaving and _FINALIZER not in _finalizers(live):
                     live = self._with_finalizers(live, [*_finalizers(live), _FINALIZER])
                 verdicts = {
-                    c["type"]: Verdict(c["status"] == "True", c["reason"], c["message"]) for c in row.conditions
+                    c["type"]: ConditionState(c["status"] == "True", c["reason"], c["message"]) for c in row.conditions
                 }
                 verdicts[_DELETION] = _deletion_verdict(row)
                 used_by = self._used_by(row)
@@ -128,7 +131,7 @@ def _finalizers(live: Document) -> list[str]:
     return list(live["metadata"].get("finalizers", ()))
 
 
-def _deletion_verdict(row: DataStoreRow) -> Verdict:
+def _deletion_verdict(row: DataStoreRow) -> ConditionState:
     if row.tenants:
-        return Verdict(False, "DataStoreStillUsed", "It has tenants.")
-    return Verdict(True, "DataStoreUnused", "It has no tenants.")
+        return ConditionState(False, "DataStoreStillUsed", "It has tenants.")
+    return ConditionState(True, "DataStoreUnused", "It has no tenants.")

@@ -13,10 +13,11 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import ColumnElement, true, update
 
-from planeyard_core.models.datastore_spec import NEARLY_FULL
+from planeyard_core.datastores.repository import public_spec
+from planeyard_core.datastores.spec import NEARLY_FULL
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.quantities import parse_quantity
-from planeyard_core.services.datastore_rows import public_spec
-from planeyard_core.store.tables import DataStoreRow, TenantRow
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.storekeeper.holds import Holds

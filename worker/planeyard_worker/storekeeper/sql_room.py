@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import structlog
 
 from planeyard_core.models.quantities import parse_quantity
-from planeyard_core.services.tenant_rows import quota_of
-from planeyard_core.store.tables import TenantRow
+from planeyard_core.tenants.repository import quota_of
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.sql import SqlDriver
 from planeyard_worker.storekeeper.room import Room

@@ -8,17 +8,18 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import func, or_, select, update
 
+from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.control_planes.schemas import Inheritance, Phase
+from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.datastores.spec import Driver
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.models.datastore_spec import Driver
-from planeyard_core.models.quota import Fullness
-from planeyard_core.models.tenant import Phase
-from planeyard_core.models.transfer import Inheritance
-from planeyard_core.services.metering import meter
-from planeyard_core.services.tenant_rows import fullness_of, lock_tenant
-from planeyard_core.store import work
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.tables import DataStoreRow, TenantKeysRow, TenantRow
-from planeyard_core.store.vault import Vault
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import lock_tenant, quota_level_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.usage.repository import meter
 from planeyard_worker.datastores.driver import SharedDriver, TenantStorage
 from planeyard_worker.datastores.errors import DataStoreError
 from planeyard_worker.datastores.pool import OpenDataStore
@@ -97,13 +98,13 @@ class Meter:
         with self._database.transaction() as session:
             lock_tenant(session, tenant.id)
             row, now = session.get_one(TenantRow, tenant.id), utc_now()
-            before = fullness_of(row)
+            before = quota_level_of(row)
             if size is not None:
                 row.storage_bytes, row.storage_measured_at = size, now
                 meter(session, row)
-            after = fullness_of(row)
-            row.measure_at = now + (self._period if after == Fullness.FINE else self._short_period)
+            after = quota_level_of(row)
+            row.measure_at = now + (self._period if after == QuotaLevel.FINE else self._short_period)
             # The pass also puts back a block that the tenant's admin has removed.
-            if after != before or after == Fullness.OVER:
+            if after != before or after == QuotaLevel.OVER:
                 work.mark_due(session, [row.id])
         return None if size is None else storage

@@ -1,9 +1,9 @@
 from base64 import b64decode
 
+from planeyard_core.datastores.connection import inline_values
+from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document
-from planeyard_core.models.datastore_spec import DataStoreSpec
-from planeyard_core.store_access import inline_values
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.kinds import SECRET
 

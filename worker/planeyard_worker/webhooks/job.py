@@ -6,14 +6,16 @@ from uuid import UUID
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.models.event import types_matching
-from planeyard_core.models.webhook import Attempt, DeliveryState
-from planeyard_core.services.recording import event_view
-from planeyard_core.store import work
-from planeyard_core.store.database import Database, utc_now
-from planeyard_core.store.event_log import number_events
-from planeyard_core.store.tables import DeliveryRow, EventRow, WebhookRow, WorkRow
-from planeyard_core.store.vault import WEBHOOK_SECRETS, Vault
+from planeyard_core.events.ordering import number_events
+from planeyard_core.events.repository import event_view
+from planeyard_core.events.schemas import types_matching
+from planeyard_core.events.tables import EventRow
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database, utc_now
+from planeyard_core.platform.tables import WorkRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.webhooks.schemas import Attempt, DeliveryState
+from planeyard_core.webhooks.tables import WEBHOOK_SECRETS, DeliveryRow, WebhookRow
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.webhooks.sending import Ranges, send
 

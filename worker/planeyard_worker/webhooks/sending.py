@@ -12,11 +12,10 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 
 import httpx
 
-from planeyard_core.models.event import Event
-from planeyard_core.models.webhook import MAX_WEBHOOKS, Attempt
+from planeyard_core.events.schemas import Event
 from planeyard_core.network import is_allowed_target
-from planeyard_core.services.webhooks import NOT_PUBLIC
-from planeyard_core.store.database import utc_now
+from planeyard_core.platform.database import utc_now
+from planeyard_core.webhooks.schemas import MAX_WEBHOOKS, NOT_PUBLIC, Attempt
 
 # For all of it, so that a receiver cannot hold on by answering slowly. It has to fit in a lease.
 DEADLINE_SECONDS = 10

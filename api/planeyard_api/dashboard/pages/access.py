@@ -9,9 +9,8 @@ from planeyard_api.dashboard.fields import Field, Kind, lifetime
 from planeyard_api.dashboard.forms import Form, reveal
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit, download
+from planeyard_core.credentials.schemas import CredentialCreate, JoinTokenCreate
 from planeyard_core.models.base import Document
-from planeyard_core.models.credential import CredentialCreate
-from planeyard_core.models.join_token import JoinTokenCreate
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 
 pages = Pages("/tenants/{tenant_id:uuid}")

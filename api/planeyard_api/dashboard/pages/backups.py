@@ -8,8 +8,8 @@ from planeyard_api.dashboard.forms import Form, deletion
 from planeyard_api.dashboard.pages.tenant_changes import ACCEPT_RESTART, tenant_form
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
+from planeyard_core.backups.schemas import Backup, BackupCreate, BackupQuery, Recover, Restore
 from planeyard_core.errors import NotFoundError
-from planeyard_core.models.backup import Backup, BackupCreate, BackupQuery, Recover, Restore
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
 
@@ -44,7 +44,7 @@ def restore(visit: Visit, backup_id: UUID) -> Form:
 
     def run(document: Document, options: WriteOptions) -> None:
         request = Restore.parse(document | {"backupId": backup_id})
-        visit.services.upkeep.restore(visit.caller, backup.tenant_id, request, options)
+        visit.services.maintenance.restore(visit.caller, backup.tenant_id, request, options)
 
     intro = f"Its objects go back to {_moment(backup)}, and the present ones are backed up for 7 days."
     form = deletion("tenant", backup.tenant_name, f"/tenants/{backup.tenant_id}", intro, run, ACCEPT_RESTART)

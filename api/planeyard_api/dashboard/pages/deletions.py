@@ -12,7 +12,7 @@ from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
-from planeyard_core.models.tenant import DeleteOptions, TenantQuery, Undelete
+from planeyard_core.tenants.schemas import DeleteOptions, TenantQuery, Undelete
 
 pages = Pages("/tenants")
 

@@ -4,9 +4,9 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit, download
-from planeyard_core.models.event import EventHistoryQuery, EventType
+from planeyard_core.events.schemas import EventHistoryQuery, EventType
 from planeyard_core.models.requests import Role
-from planeyard_core.models.usage import UsageFilters, UsageQuery
+from planeyard_core.usage.schemas import UsageFilters, UsageQuery
 
 pages = Pages()
 

@@ -2,7 +2,7 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
-from planeyard_core.models.event import EventHistoryQuery
+from planeyard_core.events.schemas import EventHistoryQuery
 from planeyard_core.models.requests import Role
 
 pages = Pages()

@@ -9,10 +9,10 @@ from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.models.base import Document
-from planeyard_core.models.member_fields import MemberField
-from planeyard_core.models.plan import Plan, PlanCreate, PlanPatch, PlanSettings
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
-from planeyard_core.models.version import VersionCreate
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.plans.schemas import Plan, PlanCreate, PlanPatch, PlanSettings
+from planeyard_core.versions.schemas import VersionCreate
 
 pages = Pages("/plans")
 

@@ -8,11 +8,11 @@ from planeyard_api.dashboard.fields import Field, Kind, lifetime
 from planeyard_api.dashboard.forms import Form, deletion, reveal
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
-from planeyard_core.models.api_key import ApiKeyCreate, ApiKeyQuery
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.models.project import ProjectCreate, ProjectPatch, ProjectQuery
 from planeyard_core.models.requests import Role, WriteOptions
+from planeyard_core.projects.schemas import ProjectCreate, ProjectPatch, ProjectQuery
 
 pages = Pages()
 

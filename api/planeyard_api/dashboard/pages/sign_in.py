@@ -5,8 +5,8 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.routing import Pages, require_csrf_token
 from planeyard_api.dashboard.visit import COOKIE, ROOT, Visit, go_to
+from planeyard_core.access.session_service import LIFETIME
 from planeyard_core.errors import UnauthenticatedError
-from planeyard_core.services.sessions import LIFETIME
 
 pages = Pages()
 

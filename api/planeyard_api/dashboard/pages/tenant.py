@@ -8,12 +8,13 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
+from planeyard_core.backups.schemas import BackupQuery
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import NotFoundError, WrongStateError
-from planeyard_core.models.backup import BackupQuery
-from planeyard_core.models.event import EventHistoryQuery
-from planeyard_core.models.member_fields import MemberField
+from planeyard_core.events.schemas import EventHistoryQuery
 from planeyard_core.models.requests import Role
-from planeyard_core.models.tenant import ManagedBy, Phase, Tenant
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.tenants.schemas import ManagedBy, Tenant
 
 pages = Pages("/tenants/{tenant_id:uuid}")
 
@@ -68,4 +69,4 @@ def _actions(visit: Visit, tenant: Tenant) -> list[Action]:
         Action("resume", "Resume") if tenant.suspended else Action("suspend", "Suspend"): caller.is_admin,
         Action("delete", "Delete"): is_ours,
     }
-    return [action for action, is_offered in offered.items() if is_offered]
+    return [action for action, is_available in offered.items() if is_available]

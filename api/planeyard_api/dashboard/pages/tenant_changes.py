@@ -11,12 +11,12 @@ from planeyard_api.dashboard.pages.tenants import LABELS_HINT
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.models.base import Document
-from planeyard_core.models.member_fields import MemberField
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Caller, Role, WriteOptions
-from planeyard_core.models.rules.changes import version_faults
-from planeyard_core.models.rules.common import DEPLOYMENT
-from planeyard_core.models.tenant import Scale, Suspension, Tenant, TenantPatch
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.spec.rules.changes import version_faults
+from planeyard_core.spec.rules.common import DEPLOYMENT
+from planeyard_core.tenants.schemas import Scale, Suspension, Tenant, TenantPatch
 
 pages = Pages("/tenants/{tenant_id:uuid}")
 
@@ -137,7 +137,7 @@ def settings(visit: Visit, tenant_id: UUID) -> Form:
 @pages.form("/refresh", Role.MEMBER)
 def refresh(visit: Visit, tenant_id: UUID) -> Form:
     tenant = visit.tenant(tenant_id)
-    run = partial(visit.services.upkeep.refresh, visit.caller, tenant_id)
+    run = partial(visit.services.maintenance.refresh, visit.caller, tenant_id)
     intro = "It takes its plan as that is today, and the newest defaults and images. Its pods may be replaced."
     form = tenant_form(tenant, "Refresh", intro, lambda _, options: run(options))
     return replace(form, preview=lambda _, options: [_effect(tenant, run(options))])
@@ -146,7 +146,7 @@ def refresh(visit: Visit, tenant_id: UUID) -> Form:
 @pages.form("/suspend", Role.ADMIN)
 def suspend(visit: Visit, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
-        visit.services.upkeep.suspend(visit.caller, tenant_id, Suspension.parse(document), options)
+        visit.services.maintenance.suspend(visit.caller, tenant_id, Suspension.parse(document), options)
 
     reason = Field("reason", "Reason", hint="The customer sees this.")
     intro = "Its pods stop, and only an admin can start them again. Its data stays."
@@ -156,23 +156,25 @@ def suspend(visit: Visit, tenant_id: UUID) -> Form:
 @pages.form("/sleep", Role.MEMBER)
 def sleep(visit: Visit, tenant_id: UUID) -> Form:
     intro = "Its API stops answering. Its data and its address stay, and pods on its nodes run on."
-    return _confirmation(visit, tenant_id, "Sleep", intro, visit.services.upkeep.sleep)
+    return _confirmation(visit, tenant_id, "Sleep", intro, visit.services.maintenance.sleep)
 
 
 @pages.form("/wake", Role.MEMBER)
 def wake(visit: Visit, tenant_id: UUID) -> Form:
-    return _confirmation(visit, tenant_id, "Wake", "It starts again at the same address.", visit.services.upkeep.wake)
+    return _confirmation(
+        visit, tenant_id, "Wake", "It starts again at the same address.", visit.services.maintenance.wake
+    )
 
 
 @pages.form("/resume", Role.ADMIN)
 def resume(visit: Visit, tenant_id: UUID) -> Form:
-    return _confirmation(visit, tenant_id, "Resume", "This lifts its suspension.", visit.services.upkeep.resume)
+    return _confirmation(visit, tenant_id, "Resume", "This lifts its suspension.", visit.services.maintenance.resume)
 
 
 @pages.form("/rotate", Role.MEMBER)
 def rotate(visit: Visit, tenant_id: UUID) -> Form:
     intro = "Its certificates are issued again from the same CAs, and its pods replaced. Kubeconfigs keep working."
-    return _confirmation(visit, tenant_id, "Rotate", intro, visit.services.upkeep.rotate)
+    return _confirmation(visit, tenant_id, "Rotate", intro, visit.services.maintenance.rotate)
 
 
 def _confirmation(

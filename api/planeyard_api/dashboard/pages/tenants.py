@@ -6,13 +6,14 @@ from planeyard_api.dashboard.fields import Field, Kind, named
 from planeyard_api.dashboard.forms import Form, Preview
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit, go_to
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.fleet.schemas import TenantSearch
 from planeyard_core.models.base import Document
-from planeyard_core.models.fleet import TenantSearch
-from planeyard_core.models.member_fields import MemberField
-from planeyard_core.models.project import DEFAULT_PROJECT, ProjectQuery
 from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.models.strict_yaml import write_yaml
-from planeyard_core.models.tenant import Phase, TenantCreate
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectQuery
+from planeyard_core.tenants.schemas import TenantCreate
 
 pages = Pages("/tenants")
 

@@ -8,7 +8,7 @@ from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import EVERYTHING, Visit, go_to
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
-from planeyard_core.models.webhook import DeliveryQuery, WebhookCreate, WebhookPatch, WebhookWithSecret
+from planeyard_core.webhooks.schemas import DeliveryQuery, WebhookCreate, WebhookPatch, WebhookWithSecret
 
 pages = Pages("/webhooks")
 

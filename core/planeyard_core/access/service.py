@@ -1,0 +1,90 @@
+"""API keys. Only the provider makes and revokes them."""
+
+import re
+from uuid import UUID
+
+from sqlalchemy import select
+
+from planeyard_core.access.authentication import Authenticator, digest_of
+from planeyard_core.access.repository import add_key, find_key, key_view, revoke_keys
+from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
+from planeyard_core.access.tables import ApiKeyRow
+from planeyard_core.errors import InvalidError, NotFoundError, UnauthenticatedError
+from planeyard_core.models.requests import Caller, Role, WriteOptions
+from planeyard_core.platform.database import Database, advisory_lock
+from planeyard_core.platform.idempotency import IdempotencyKeys
+from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.service import Service
+from planeyard_core.platform.vault import Vault
+from planeyard_core.projects.tables import ProjectRow
+
+
+class ApiKeyService(Service):
+    def __init__(self, database: Database, vault: Vault) -> None:
+        super().__init__(database, vault)
+        self._authenticator = Authenticator(database, select(ApiKeyRow.digest, ApiKeyRow.id))
+
+    async def authenticate(self, authorization: str | None, *, is_stream: bool = False) -> Caller:
+        """Counts as one of the key's requests."""
+        scheme, _, key = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise UnauthenticatedError("ApiKeyMissing", "Send an API key as 'Authorization: Bearer <key>'.")
+        if (caller := await self._authenticator.admit(key.strip(), is_stream=is_stream)) is None:
+            raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
+        return caller
+
+    def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            issued = keys.once(["create key", request.document()], IssuedApiKey, lambda: add_key(session, request))
+        return issued.model_copy(update={"key": ""}) if options.dry_run else issued
+
+    def get(self, caller: Caller, key_id: UUID) -> ApiKey:
+        with self._acting(caller, Role.ADMIN) as session:
+            return key_view(find_key(session, key_id))
+
+    def own(self, caller: Caller) -> ApiKey:
+        with self._acting(caller, Role.VIEWER) as session:
+            return key_view(find_key(session, caller.key_id))
+
+    def list(self, caller: Caller, query: ApiKeyQuery) -> ApiKeyPage:
+        rows = select(ApiKeyRow)
+        if query.project:
+            rows = rows.where(ApiKeyRow.project.has(ProjectRow.name == query.project))
+        if query.name:
+            rows = rows.filter_by(name=query.name)
+        with self._acting(caller, Role.ADMIN) as session:
+            page, token = fetch_page(session, rows, ApiKeyRow.position, query, "api-keys")
+            return ApiKeyPage(items=[key_view(row) for row in page], next_page_token=token)
+
+    def revoke(self, caller: Caller, key_id: UUID, options: WriteOptions) -> ApiKey:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = find_key(session, key_id)
+            revoke_keys(session, select(ApiKeyRow).filter_by(id=key_id))
+            return key_view(row)
+
+
+def add_admin_key(database: Database, name: str) -> str:
+    """For whoever holds the database, and has no key yet."""
+    with database.transaction() as session:
+        return add_key(session, ApiKeyCreate.parse({"name": name, "role": Role.ADMIN})).key
+
+
+def adopt_admin_key(database: Database, name: str, key: str) -> bool:
+    """Makes `key` the admin key of that name. False if it is known already, so that a revoked one stays revoked."""
+    if not re.fullmatch("[!-~]{32,256}", key):
+        raise InvalidError.at("PLANEYARD_ADMIN_KEY", "must be 32 to 256 random characters of ASCII, with no space")
+    with database.transaction() as session:
+        advisory_lock(session, f"api-key/{name}")
+        if session.scalar(select(ApiKeyRow.id).filter_by(digest=digest_of(key))):
+            return False
+        revoke_keys(session, select(ApiKeyRow).filter_by(name=name, project_id=None))
+        row = session.get_one(ApiKeyRow, add_key(session, ApiKeyCreate.parse({"name": name, "role": Role.ADMIN})).id)
+        row.digest, row.is_adopted = digest_of(key), True
+        return True
+
+
+def revoke_admin_key(database: Database, name: str) -> None:
+    with database.transaction() as session:
+        if not revoke_keys(session, select(ApiKeyRow).filter_by(name=name, project_id=None)):
+            raise NotFoundError("ApiKeyNotFound", f"There is no API key named '{name}'.")

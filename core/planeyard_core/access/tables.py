@@ -1,0 +1,47 @@
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from planeyard_core.models.requests import Role
+from planeyard_core.platform.tables import Base, Id, Position
+from planeyard_core.projects.tables import ProjectRow
+
+
+class ApiKeyRow(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    name: Mapped[str]
+    digest: Mapped[bytes] = mapped_column(unique=True)
+    role: Mapped[Role]
+    project_id: Mapped[UUID | None] = mapped_column(ForeignKey("projects.id"), index=True)
+    requests_per_minute: Mapped[int]
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
+    # Its row is kept for good, or the next adoption of the same key would bring it back to life.
+    is_adopted: Mapped[bool] = mapped_column(default=False)
+
+    project: Mapped[ProjectRow | None] = relationship(lazy="joined")
+
+
+class RequestRateRow(Base):
+    """Unlogged, so that a request that only reads waits for no disk. A crash forgets the last minute."""
+
+    __tablename__ = "request_rates"
+    __table_args__ = {"prefixes": ["UNLOGGED"]}  # noqa: RUF012
+
+    api_key_id: Mapped[UUID] = mapped_column(primary_key=True)
+    # When the key will have its whole allowance again.
+    spent_until: Mapped[datetime]
+
+
+class SessionRow(Base):
+    __tablename__ = "sessions"
+
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
+    api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), index=True)
+    expires_at: Mapped[datetime]

@@ -1,0 +1,1 @@
+"""Backups, and the tenants that are cloned, imported or recovered from them."""

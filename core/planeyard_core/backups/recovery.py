@@ -1,0 +1,162 @@
+"""Brings an erased tenant back from one of its backups, with its own id, keys and spec.
+
+The API cannot read a backup's file, so the row comes back here without keys, and the copy's job takes them from the
+file. The data goes into new storage. Storage that a lost database knew of is never touched.
+"""
+
+from uuid import UUID, uuid4
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.backups.repository import find_backup, lock_backup, usable_backup
+from planeyard_core.backups.schemas import Original, Recover, RecoverySettings
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.control_planes.placement import place_storage, why_unschedulable
+from planeyard_core.control_planes.reservations import reserve_again
+from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.datastores.repository import available_datastores
+from planeyard_core.errors import InvalidError, WrongStateError, not_available
+from planeyard_core.events.repository import record_about
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import merge
+from planeyard_core.operations.repository import add_warnings
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.plans.repository import chosen_plan, cluster_defaults, no_such_plan
+from planeyard_core.plans.tables import PLAN_FILES
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.platform.tables import WorkKind, WorkRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.projects.repository import chosen_project, no_such_project, reopen_project
+from planeyard_core.spec.files import Files
+from planeyard_core.spec.merging.layers import RENDER_REVISION
+from planeyard_core.tenants.creation import (
+    copy_plan,
+    copy_plan_limits,
+    default_plan,
+    own_namespace,
+    own_storage_name,
+    unused_names,
+)
+from planeyard_core.tenants.limits import require_quota
+from planeyard_core.tenants.names import store_with_names
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import FILES, TenantRow
+from planeyard_core.tenants.writer import CREATIONS, queue, touch
+from planeyard_core.versions.repository import pin_images
+from planeyard_core.workflows.repository import start_transfer
+from planeyard_core.workflows.schemas import TransferOptions
+from planeyard_core.workflows.tables import SpareStorageRow
+
+_NO_STORE = {"dataStore": None}
+
+
+def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Recover) -> TenantRow:
+    advisory_lock(session, CREATIONS, shared=True)
+    lock_backup(session, backup_id)
+    row = find_backup(session, backup_id).tenant
+    backup, original = usable_backup(session, vault, backup_id, row.project.name, "id")
+    _require_erased(row)
+    leftover = _leftover_of(row)
+    _choose_owner(session, row, original, request)
+    _take_settings(session, vault, row, original, backup)
+    _choose_storage(session, row, original, request)
+    row.name, row.deleted_at, row.erased_at, row.purging = request.name or row.name, None, None, False
+    touch(row)
+    store_with_names(session, row)
+    warnings = reserve_again(session, row)
+    session.merge(WorkRow(subject_id=row.id, kind=WorkKind.TENANT, project_id=row.project.id))
+    record_about(session, row, EventType.TENANT_RECOVERED, {"plan": row.plan.name, "backupId": backup.id})
+    queue(session, row, OperationKind.RECOVER)
+    add_warnings(session, row, warnings)
+    require_quota(session, row, is_new=True, grows=row.wanted_replicas > 0)
+    # There is nothing to go back to, so the copy goes ahead even if the revision has to fall, and says so.
+    options = TransferOptions(accept_client_restart=True)
+    start_transfer(session, row, row.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id)
+    if leftover and row.transfer_id:
+        session.flush()
+        leftover.transfer_id = row.transfer_id
+        session.add(leftover)
+    return row
+
+
+def _require_erased(row: TenantRow) -> None:
+    if row.erased_at is None:
+        advice = "Undelete it, or purge it and wait for that." if row.deleted_at else "Restore the backup into it."
+        raise WrongStateError("TenantExists", f"The backup's tenant {row.id} still has its data. {advice}")
+
+
+def _leftover_of(row: TenantRow) -> SpareStorageRow | None:
+    """What a forced erasure has left, which the row is about to stop naming."""
+    if not row.storage_left_behind:
+        return None
+    names = {"name": row.storage_name, "login": row.storage_user}
+    return SpareStorageRow(id=uuid4(), datastore_id=row.datastore_id, is_source=False, **names)
+
+
+def _choose_owner(session: Session, row: TenantRow, original: Original, request: Recover) -> None:
+    owner = original.ownership
+    if request.project is None and owner and owner.project != row.project.name and not row.generation:
+        cause = f"is required, since the project '{owner.project}' here may not be the one that the backup names"
+        raise InvalidError.at("project", cause)
+    if request.project in (None, row.project.name):
+        reopen_project(session, row.project)
+    elif row.generation:
+        raise InvalidError.at("project", f"must be '{row.project.name}', which has the tenant's usage and events")
+    elif project := chosen_project(session, str(request.project)):
+        row.project = project
+    else:
+        raise InvalidError.of([no_such_project(str(request.project))])
+    plan = chosen_plan(session, request.plan or original.plan)
+    if request.plan and plan is None:
+        raise InvalidError.of([no_such_plan(session, request.plan)])
+    row.plan = plan or default_plan(session)
+
+
+def _take_settings(session: Session, vault: Vault, row: TenantRow, original: Original, backup: BackupRow) -> None:
+    """The effective spec is the backup's, whatever the plan and the defaults are today."""
+    copy_plan(row, vault)
+    copy_plan_limits(row)
+    row.spec, row.pod_security, row.storage_quota = original.spec, original.pod_security, original.storage_quota
+    row.sealed_files = vault.seal(FILES, row.id, files) if (files := Files.parse(original.files)) else None
+    row.running_version, row.first_ready_at = backup.version, row.first_ready_at or backup.taken_at
+    if original.particulars:
+        for name in RecoverySettings.model_fields:
+            setattr(row, name, getattr(original.particulars, name))
+        files = Files.parse(original.plan_files)
+        row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, files) if files else None
+    else:
+        row.plan_spec, row.defaults = _without(original.effective_spec, original.spec), cluster_defaults(session)
+        pin_images(session, row)
+    # A resource's namespace and what it held are gone for all we know, so the tenant gets one of its own.
+    row.managed_by, row.resource_uid, row.namespace = ManagedBy.API, None, own_namespace(row)
+    row.inheritance, row.render_revision, row.admitted_at = Inheritance.AWAITED, RENDER_REVISION, utc_now()
+    row.wanted_replicas = spec_of(row).control_plane.deployment.replicas
+    row.asleep = row.force_deletion = row.storage_left_behind = False
+    row.endpoint = row.storage_ready_at = row.storage_bytes = row.held_until = None
+
+
+def _without(effective: Document, own: Document) -> Document:
+    """What the plan and the defaults must have given."""
+    return {
+        key: _without(value, own[key]) if key in own else value
+        for key, value in effective.items()
+        if key not in own or isinstance(value, dict)
+    }
+
+
+def _choose_storage(session: Session, row: TenantRow, original: Original, request: Recover) -> None:
+    stores, is_named = available_datastores(session), request.data_store or "dataStore" in row.spec
+    if request.data_store and request.data_store not in stores:
+        raise InvalidError.of([not_available("dataStore", request.data_store, stores)])
+    row.spec, row.plan_spec, row.defaults = (merge(one, _NO_STORE) for one in (row.spec, row.plan_spec, row.defaults))
+    # The names that a caller once chose may still be in use on the server.
+    spec = spec_of(row).model_copy(update={"data_store_schema": None, "data_store_username": None})
+    row.storage_name, row.storage_user = unused_names(own_storage_name(row.id), own_storage_name(row.id))
+    former, chosen = stores.get(str(original.effective.data_store)), request.data_store
+    if chosen is None and former and not why_unschedulable(former):
+        chosen = former.name
+    place_storage(session, row, spec.model_copy(update={"data_store": chosen}))
+    if is_named:
+        row.spec = merge(row.spec, {"dataStore": row.datastore.name})

@@ -1,0 +1,180 @@
+"""Starting, finding and ending the row of a backup. Whoever writes one holds its tenant's lock."""
+
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import Session
+
+from planeyard_core.backups.schemas import Backup, BackupSchedule, BackupState, Original
+from planeyard_core.backups.tables import ORIGINAL, BackupRow
+from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.datastores.repository import public_spec
+from planeyard_core.datastores.rules import why_not_copyable
+from planeyard_core.datastores.spec import COPYING_DRIVERS
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
+from planeyard_core.events.repository import record_about
+from planeyard_core.events.schemas import EventType
+from planeyard_core.operations.repository import end_operation, operation_view, record_start
+from planeyard_core.operations.schemas import OperationKind, OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform import work
+from planeyard_core.platform.caller import in_scope, member_of
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import WorkKind, WorkRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import lock_tenant, spec_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+
+_GRACE_SECONDS = 3600
+IS_REQUESTED = ~BackupRow.scheduled & BackupRow.spare_id.is_(None)
+NO_BACKUP_URL = "needs a place for backups; give the catalog a backupUrl, and seed it"
+
+
+def visible_backups(session: Session) -> Select[BackupRow]:
+    return select(BackupRow).where(
+        BackupRow.deleted_at.is_(None), BackupRow.tenant.has(in_scope(session, TenantRow.project_id))
+    )
+
+
+def lock_backup(session: Session, backup_id: UUID) -> None:
+    if tenant_id := session.scalar(select(BackupRow.tenant_id).filter_by(id=backup_id)):
+        lock_tenant(session, tenant_id)
+
+
+def find_backup(session: Session, backup_id: UUID) -> BackupRow:
+    row = session.scalar(visible_backups(session).filter_by(id=backup_id))
+    if row is None:
+        raise NotFoundError("BackupNotFound", f"There is no backup with id {backup_id}.")
+    return row
+
+
+def usable_backup(
+    session: Session, vault: Vault, backup_id: UUID, project: str, field: str
+) -> tuple[BackupRow, Original]:
+    """Locked, so that it is not deleted meanwhile. Another project's is as good as absent."""
+    lock_backup(session, backup_id)
+    row = session.scalar(visible_backups(session).filter_by(id=backup_id))
+    if row is None or row.tenant.project.name != project:
+        raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
+    if row.state != BackupState.READY:
+        raise WrongStateError.about(field, "BackupNotReady", f"the backup's state is {row.state}, not ready")
+    assert row.sealed_original
+    vault.require_key(str(row.master_key_id))
+    return row, vault.open(ORIGINAL, row.id, row.sealed_original)
+
+
+def has_pending_backup(session: Session, tenant_id: UUID, *which: ColumnElement[bool]) -> bool:
+    pending = select(BackupRow.id).filter_by(tenant_id=tenant_id, state=BackupState.PENDING)
+    return bool(session.scalar(pending.where(*which).limit(1)))
+
+
+def is_backup_overdue() -> ColumnElement[bool]:
+    """For tenants. It goes by the backups that are ready, so it holds whatever has kept the next from being made."""
+    schedule = func.coalesce(TenantRow.backup_schedule, TenantRow.plan_backup_schedule, type_=JSONB)
+    seconds = func.coalesce(schedule["intervalSeconds"].as_integer(), BackupSchedule().interval_seconds)
+    newest = select(func.max(BackupRow.taken_at)).filter_by(tenant_id=TenantRow.id, state=BackupState.READY)
+    age = func.extract("epoch", func.now() - func.coalesce(newest.scalar_subquery(), TenantRow.first_ready_at))
+    can_copy = TenantRow.datastore.has(DataStoreRow.spec["driver"].as_string().in_(COPYING_DRIVERS))
+    return and_(schedule.is_not(None), seconds > 0, age > seconds + _GRACE_SECONDS, can_copy)
+
+
+def require_backups_possible(tenant: TenantRow) -> None:
+    if tenant.cluster.backup_url is None:
+        raise WrongStateError("BackupsNotSetUp", f"A backup {NO_BACKUP_URL}.")
+    if cause := why_not_copyable(spec_of(tenant), public_spec(tenant.datastore).driver):
+        raise WrongStateError("NotCopyable", f"The tenant {cause}.")
+
+
+def check_schedule(row: TenantRow) -> None:
+    if row.backup_schedule is not None and row.backup_schedule.get("intervalSeconds") != 0:
+        try:
+            require_backups_possible(row)
+        except WrongStateError as error:
+            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
+
+
+def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+    require_backups_possible(tenant)
+    if tenant.first_ready_at is None or tenant.inheritance == Inheritance.AWAITED:
+        raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
+    # A caller cannot foresee the others, so they must not make its request fail.
+    if has_pending_backup(session, tenant.id, IS_REQUESTED):
+        raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
+    # It could be of the data before the restore, or of the data after it.
+    if tenant.transfer_id and session.get_one(TransferRow, tenant.transfer_id).backup_id:
+        raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
+    row = new_backup(tenant, str(tenant.cluster.backup_url))
+    row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
+    launch_backup(session, row)
+    return row
+
+
+def new_backup(tenant: TenantRow, backup_url: str, backup_id: UUID | None = None) -> BackupRow:
+    now, pending = utc_now(), OperationState.PENDING
+    return BackupRow(
+        id=backup_id or uuid4(),
+        tenant=tenant,
+        plan_id=tenant.plan.id,
+        operation=OperationRow(
+            id=uuid4(), tenant_id=tenant.id, kind=OperationKind.BACKUP, state=pending, stage="Queued", created_at=now
+        ),
+        state=BackupState.PENDING,
+        scheduled=False,
+        created_at=now,
+        shelf_url=backup_url.rstrip("/"),
+    )
+
+
+def launch_backup(session: Session, row: BackupRow) -> None:
+    session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.BACKUP)])
+    record_about(session, row.tenant, EventType.BACKUP_CREATED, {"scheduled": row.scheduled}, row.id)
+    record_start(session, row.tenant, row.operation)
+    work.mark_due(session, [row.id])
+
+
+def is_being_restored(session: Session, row: BackupRow) -> bool:
+    under_way = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
+
+
+def is_being_copied(session: Session, store_id: UUID) -> bool:
+    """Whether a snapshot may be open, which a compaction would end."""
+    backups = select(BackupRow.id).join(TenantRow).where(TenantRow.datastore_id == store_id)
+    transfers = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
+        transfers.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
+    )
+    return bool(session.scalar(copies.limit(1)))
+
+
+def discard_backup(session: Session, row: BackupRow) -> None:
+    """A worker removes the file, and the row is shown until then."""
+    if row.state == BackupState.PENDING:
+        end_operation(session, row.tenant, row.operation, OperationState.SUPERSEDED)
+    if row.state != BackupState.DELETING:
+        record_about(session, row.tenant, EventType.BACKUP_DELETED, {"scheduled": row.scheduled}, row.id)
+    row.state = BackupState.DELETING
+    work.mark_due(session, [row.id, *restores_awaiting(session, row)])
+
+
+def restores_awaiting(session: Session, row: BackupRow) -> list[UUID]:
+    """A restore erases the storage that it has replaced only once that is backed up."""
+    return list(session.scalars(select(SpareStorageRow.transfer_id).filter_by(id=row.spare_id))) if row.spare_id else []
+
+
+def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> Backup:
+    same = ("id", "state", "scheduled", "version", "objects", "size_bytes", "sha256", "master_key_id")
+    is_member = member_of(session) is not None
+    return Backup(
+        **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
+        before_restore=row.spare_id is not None,
+        tenant_id=row.tenant.id,
+        tenant_name=row.tenant.name,
+        project=row.tenant.project.name,
+        url=f"{row.shelf_url}/{row.path}" if row.path and not is_member else None,
+        operation=None if dry_run else operation_view(row.operation, for_member=is_member),
+    )

@@ -1,0 +1,1 @@
+"""The file that seeds an installation with its cluster, versions, datastores, plans and projects."""

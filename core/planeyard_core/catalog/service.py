@@ -1,0 +1,134 @@
+"""Stores what an installation offers.
+
+A catalog is compared with the one that was seeded before it, and only the difference is applied. So what the API has
+set or deleted meanwhile stays as it is. Seeding never removes an entry.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.catalog.schemas import Catalog
+from planeyard_core.clusters.tables import CATALOG, ClusterRow
+from planeyard_core.datastores.repository import apply_datastore, full_spec, named_datastore
+from planeyard_core.datastores.schemas import DataStoreCreate
+from planeyard_core.datastores.spec import patched
+from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import patch_between, rebase
+from planeyard_core.plans.repository import PLANS, plan_settings, save_plan
+from planeyard_core.plans.schemas import PlanCreate
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.database import Database, advisory_lock
+from planeyard_core.platform.named import existing_or_new
+from planeyard_core.platform.vault import Vault
+from planeyard_core.projects.repository import project_settings, save_project
+from planeyard_core.projects.schemas import ProjectCreate
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.tenants.repository import mark_all_due
+from planeyard_core.tenants.writer import CREATIONS
+from planeyard_core.versions.repository import add_version, locked_version, patch_images
+from planeyard_core.versions.schemas import VersionCreate
+
+
+def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
+    faults = list(_faults(catalog))
+    with database.transaction() as session:
+        advisory_lock(session, CREATIONS)
+        advisory_lock(session, PLANS)
+        cluster = _store_cluster(session, catalog)
+        entries = _entries(catalog, has_backups=cluster.backup_url is not None)
+        earlier = vault.open(CATALOG, cluster.id, cluster.sealed_catalog) if cluster.sealed_catalog else {}
+        for field, store in _STORERS.items():
+            before = {entry["name"]: entry for entry in earlier.get(field, ())}
+            for index, entry in enumerate(entries[field]):
+                try:
+                    if entry != (old := before.get(entry["name"], {})):
+                        store(session, vault, old, entry)
+                except InvalidError as error:
+                    faults += (FieldError(f"{field}[{index}].{name}", message) for name, message in error.errors)
+        if faults:
+            raise InvalidError.of(faults)
+        cluster.sealed_catalog = vault.seal(CATALOG, cluster.id, entries)
+    # A resource may have been waiting for what is now on offer.
+    with database.transaction() as session:
+        mark_all_due(session)
+
+
+def _store_cluster(session: Session, catalog: Catalog) -> ClusterRow:
+    cluster = session.scalar(select(ClusterRow)) or ClusterRow()
+    cluster.name = catalog.cluster
+    cluster.service_type, cluster.node_port_address = catalog.service_type, catalog.node_port_address
+    cluster.first_node_port, cluster.last_node_port = catalog.node_port_range.first, catalog.node_port_range.last
+    cluster.backup_url = catalog.backup_url or cluster.backup_url
+    session.add(cluster)
+    session.flush()
+    return cluster
+
+
+def _entries(catalog: Catalog, *, has_backups: bool) -> Document:
+    """The entries of each list, with only the fields that they name."""
+    entries = {
+        "versions": [version.document() for version in catalog.versions],
+        "dataStores": [store.document() for store in catalog.data_stores],
+        "plans": [plan.document() | {"files": plan.files.contents()} for plan in catalog.plans],
+        "projects": [project.document() for project in catalog.projects],
+    }
+    for plan in entries["plans"]:
+        if has_backups and plan.get("default"):
+            # An empty schedule is a daily one.
+            plan.setdefault("backupSchedule", {})
+    return entries
+
+
+def _store_version(session: Session, _: Vault, old: Document, new: Document) -> None:
+    if row := locked_version(session, new["name"]):
+        patch_images(session, row, patch_between(old, new) | {"name": None})
+    else:
+        add_version(session, VersionCreate.parse(new))
+
+
+def _store_datastore(session: Session, vault: Vault, old: Document, new: Document) -> None:
+    if (row := named_datastore(session, new["name"])) and (present := full_spec(row, vault)):
+        new = new | {"spec": patched(present.document(), patch_between(old.get("spec", {}), new["spec"]))}
+    apply_datastore(session, vault, DataStoreCreate.parse(new))
+
+
+def _store_plan(session: Session, vault: Vault, old: Document, new: Document) -> None:
+    if (row := existing_or_new(session, PlanRow, new["name"])).revision:
+        new = rebase(plan_settings(row, vault) | {"name": row.name}, old, new)
+    save_plan(session, vault, row, PlanCreate.parse(new))
+
+
+def _store_project(session: Session, _: Vault, old: Document, new: Document) -> None:
+    if (row := existing_or_new(session, ProjectRow, new["name"])).revision:
+        new = rebase(project_settings(row) | {"name": row.name}, old, new)
+    save_project(session, row, ProjectCreate.parse(new))
+
+
+# In this order, since each kind can name those before it.
+_STORERS: dict[str, Callable[[Session, Vault, Document, Document], None]] = {
+    "versions": _store_version,
+    "dataStores": _store_datastore,
+    "plans": _store_plan,
+    "projects": _store_project,
+}
+
+
+def _faults(catalog: Catalog) -> Iterator[FieldError]:
+    for field, entries in (
+        ("dataStores", catalog.data_stores),
+        ("plans", catalog.plans),
+        ("projects", catalog.projects),
+    ):
+        for name, count in Counter(entry.name for entry in entries).items():
+            if count > 1:
+                yield FieldError(field, f"'{name}' is listed {count} times")
+    if catalog.node_port_range.first > catalog.node_port_range.last:
+        yield FieldError("nodePortRange.last", "cannot be below first")
+    if catalog.service_type == "NodePort" and not catalog.node_port_address:
+        yield FieldError("nodePortAddress", "is required when serviceType is NodePort")
+    if sum(plan.default for plan in catalog.plans) > 1:
+        yield FieldError("plans", "only one plan can be the default")

@@ -1,0 +1,1 @@
+"""The management cluster, which runs the control planes."""

@@ -1,0 +1,52 @@
+"""The row of the management cluster, which holds what a dispatcher last saw of it."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.clusters.schemas import Cluster, ClusterStatus
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.reservations import NODE_PORT
+from planeyard_core.control_planes.tables import ReservationRow
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.tables import TenantRow
+
+_TRUSTED_FOR = timedelta(minutes=1)
+
+
+def cluster_views(session: Session) -> list[Cluster]:
+    return [_view(session, row) for row in session.scalars(select(ClusterRow))]
+
+
+def _view(session: Session, row: ClusterRow) -> Cluster:
+    health, backlogs = _health(row), work.backlogs(session).values()
+    tenants = select(func.count(TenantRow.id)).filter_by(cluster_id=row.id, deleted_at=None)
+    ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT, yields=False)
+    status = ClusterStatus(
+        ready=health.holds,
+        reason=health.reason,
+        message=health.message,
+        checked_at=row.checked_at,
+        version=row.version,
+        nodes=row.nodes,
+        ready_nodes=row.ready_nodes,
+        tenants=session.scalars(tenants).one(),
+        reserved_node_ports=session.scalars(ports).one(),
+        due_work=sum(backlog.size for backlog in backlogs),
+        longest_wait_seconds=int(max((backlog.age.total_seconds() for backlog in backlogs), default=0)),
+    )
+    same = {name: getattr(row, name) for name in Cluster.model_fields if name != "status"}
+    return Cluster(**same, status=status)
+
+
+def _health(row: ClusterRow) -> ConditionState:
+    if row.checked_at is None or utc_now() - row.checked_at > _TRUSTED_FOR:
+        return ConditionState(
+            False, "NotChecked", "No dispatcher has checked it in the last minute. See that one runs."
+        )
+    if row.fault_reason:
+        return ConditionState(False, row.fault_reason, row.fault_message or "")
+    return ConditionState(True, "Ready", "Its API answers, and it has a node that is Ready.")

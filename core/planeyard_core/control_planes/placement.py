@@ -1,0 +1,143 @@
+"""Gives a tenant a place in a datastore, and takes it back."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import exists, select, update
+from sqlalchemy.orm import Session, object_session
+
+from planeyard_core.datastores.repository import available_datastores, public_spec
+from planeyard_core.datastores.rules import storage_faults, why_not_copyable
+from planeyard_core.datastores.spec import COPYING_DRIVERS, NEARLY_FULL, DataStoreSpec, Driver, SqliteSettings
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import merge, nested
+from planeyard_core.platform.caller import member_of
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.tenants.repository import IS_KEPT
+from planeyard_core.tenants.tables import TenantRow
+
+# In choosing a store, so much data weighs as much as one more tenant.
+_BYTES_OF_A_TENANT = 100 * 1024**2
+
+
+def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec) -> None:
+    stores = available_datastores(session)
+    candidates = [stores[spec.data_store]] if spec.data_store else _allowed(row, stores)
+    causes = []
+    for store in sorted(candidates, key=lambda store: (_load(store), store.name)):
+        # One that is named may be down: the tenant waits for it.
+        cause = None if spec.data_store or store.ready else "is not ready"
+        if not (cause := cause or why_unschedulable(store)):
+            # Asked again under the lock, since requests race.
+            session.refresh(store, with_for_update={"key_share": True})
+            if not (cause := why_unschedulable(store)):
+                _settle(row, store, spec)
+                return
+        causes.append(f"'{store.name}' {cause}")
+    message = f"No datastore can take the tenant: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
+    if member_of(session):
+        message = "No datastore of the plan can take the tenant now. Ask your provider."
+    if any(not (store.ready or why_unschedulable(store)) for store in candidates):
+        raise NoDataStoreError("NoDataStoreReady", message)
+    raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])
+
+
+def take_place(session: Session, store: DataStoreRow, field: str) -> None:
+    """For a tenant that is on its way from another store."""
+    session.refresh(store, with_for_update={"key_share": True})
+    if cause := why_unschedulable(store):
+        raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
+    if not store.ready:
+        raise NoDataStoreError.about(field, "NoDataStoreReady", f"'{store.name}' is not ready")
+    store.tenants += 1
+
+
+def retake_place(session: Session, row: TenantRow) -> None:
+    """For a deleted tenant that comes back. Its data is in the store already, so no cordon or capacity bars it."""
+    store = row.datastore
+    if store.deleted_at:
+        store = available_datastores(session).get(store.name, store)
+    session.refresh(store, with_for_update={"key_share": True})
+    before, spec = public_spec(row.datastore), public_spec(store)
+    if store.deleted_at or not (store is row.datastore or _place_of(spec) == _place_of(before)):
+        message = f"The tenant's datastore '{store.name}' was deleted. Add it again, with the same name and place."
+        raise WrongStateError("DataStoreDeleted", message)
+    if spec.driver == Driver.NATS and store.tenants:
+        raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a NATS store takes one.")
+    store.tenants += 1
+    row.datastore = store
+
+
+def _place_of(spec: DataStoreSpec) -> object:
+    volume = spec.sqlite or SqliteSettings()
+    return spec.driver, set(spec.endpoints), volume.ephemeral, volume.existing_claim
+
+
+def vacate(session: Session, row: TenantRow) -> None:
+    if row.admitted_at:
+        session.execute(update(DataStoreRow).filter_by(id=row.datastore_id).values(tenants=DataStoreRow.tenants - 1))
+
+
+def _load(store: DataStoreRow) -> int:
+    return store.tenants + (store.used_bytes or store.size_bytes or 0) // _BYTES_OF_A_TENANT
+
+
+def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
+    if listed := row.plan.data_stores:
+        allowed = [store for store in stores.values() if store.name in listed]
+    else:
+        specs = {store: public_spec(store) for store in stores.values()}
+        lasting = [store for store, spec in specs.items() if not (spec.sqlite and spec.sqlite.ephemeral)]
+        # A tenant on the other drivers could never be backed up or moved.
+        allowed = [store for store in lasting if specs[store].driver in COPYING_DRIVERS] or lasting
+    suited = [store for store in allowed if not any(_faults(row, store))]
+    if allowed and not suited:
+        raise InvalidError.of(list(_faults(row, allowed[0])))
+    return suited
+
+
+def _faults(row: TenantRow, store: DataStoreRow) -> Iterator[FieldError]:
+    spec = effective_spec(_defaults(row, store), row.plan_spec, row.spec, row.id)
+    driver = public_spec(store).driver
+    yield from storage_faults(spec, driver)
+    if row.inheritance and (cause := why_not_copyable(spec, driver)):
+        yield FieldError("spec.dataStore", f"'{store.name}' {cause}")
+
+
+def _defaults(row: TenantRow, store: DataStoreRow) -> Document:
+    alone = public_spec(store).driver == Driver.SQLITE
+    return merge(
+        row.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
+    )
+
+
+def why_unschedulable(store: DataStoreRow) -> str | None:
+    spec = public_spec(store)
+    if store.leaving or store.deleted_at:
+        return "is being deleted"
+    if spec.cordoned:
+        return "is cordoned"
+    if store.limit_bytes and (store.used_bytes or 0) >= store.limit_bytes * NEARLY_FULL:
+        return f"has used {NEARLY_FULL:.0%} of its size limit"
+    if spec.room is not None and store.tenants >= spec.room:
+        return "is full" + (", since a NATS store takes one tenant" if spec.driver == Driver.NATS else "")
+    if (
+        spec.driver == Driver.NATS
+        and (session := object_session(store))
+        and session.scalar(select(exists().where(IS_KEPT, TenantRow.datastore_id == store.id)))
+    ):
+        return "keeps a deleted tenant's data, which the next one's login would open; purge that tenant first"
+    return None
+
+
+def _settle(row: TenantRow, store: DataStoreRow, spec: TenantControlPlaneSpec) -> None:
+    if faults := list(_faults(row, store)):
+        raise InvalidError.of(faults)
+    store.tenants += 1
+    row.datastore, row.defaults = store, _defaults(row, store)
+    row.storage_name = spec.data_store_schema or row.storage_name
+    row.storage_user = spec.data_store_username or row.storage_user
+    # A name that holds the tenant's id can be nobody else's.
+    row.owns_storage = not (spec.data_store_schema or spec.data_store_username)

@@ -1,0 +1,58 @@
+"""Gives a tenant another plan, or today's plan and defaults, without what its data and its addresses rest on."""
+
+from collections.abc import Iterable
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import InvalidError
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.plans.repository import chosen_plan, no_such_plan
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, RENDER_REVISION, SERVICE_TYPE, current_defaults
+from planeyard_core.spec.rules.changes import IMMUTABLE
+from planeyard_core.tenants.creation import copy_plan, copy_plan_limits
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+
+_KEPT = (
+    *IMMUTABLE,
+    *("dataStore", "networkProfile.port", "addons.konnectivity.server.port"),
+    *("networkProfile.serviceCidr", "networkProfile.podCidr", "networkProfile.dnsServiceIPs"),
+)
+# Placement lowers this default on SQLite.
+_REPLICAS = "controlPlane.deployment.replicas"
+
+
+def take_newest_layers(row: TenantRow, vault: Vault) -> None:
+    old_plan, version = row.plan_spec, spec_of(row).kubernetes.version
+    copy_plan_limits(row)
+    if row.managed_by == ManagedBy.API:
+        copy_plan(row, vault)
+    row.plan_spec = _keeping(row.plan_spec, old_plan, _KEPT)
+    # A new default version is no reason to upgrade anyone. A plan's is.
+    defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
+    row.defaults, row.render_revision = merge(defaults, {"kubernetes": {"version": version}}), RENDER_REVISION
+
+
+def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:
+    """None if the tenant stays on its own."""
+    if name is None or (name == row.plan.name and not row.plan.deleted_at):
+        return None
+    if (plan := chosen_plan(session, name)) is None:
+        raise InvalidError.of([no_such_plan(session, name)])
+    return plan
+
+
+def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
+    """Another size is no reason to upgrade, and the version could not fall anyway."""
+    old_plan, row.plan = row.plan_spec, plan
+    copy_plan_limits(row)
+    copy_plan(row, vault)
+    row.plan_spec = _keeping(row.plan_spec, old_plan, (*_KEPT, "kubernetes.version"))
+
+
+def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:
+    return merge(new, *(nested(path, at_path(old, path)) for path in paths if at_path(old, path) != at_path(new, path)))

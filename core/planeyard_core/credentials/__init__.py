@@ -1,0 +1,1 @@
+"""Kubeconfigs and join tokens, which let users and nodes into a tenant."""

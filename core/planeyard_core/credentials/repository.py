@@ -1,0 +1,48 @@
+"""The rows of credentials and join tokens. Whoever writes one holds the lock of its control plane."""
+
+from collections.abc import Set
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.credentials.schemas import GrantState
+from planeyard_core.credentials.tables import CredentialRow, GrantRow
+from planeyard_core.events.repository import record_about
+from planeyard_core.events.schemas import EventType
+from planeyard_core.events.tables import EventRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.tables import TenantRow
+
+
+def note_bindings(session: Session, tenant: TenantRow, bound: Set[UUID], unbound: Set[UUID], now: datetime) -> None:
+    """Stores what a worker has done inside the tenant. Only then is a grant's creation told, in its caller's name."""
+    for row in session.scalars(select(GrantRow).where(GrantRow.id.in_(bound | unbound))):
+        # One whose caller has given up was never issued, even if it was bound at the last moment.
+        if row.id in bound and not (row.bound_at or row.revoked_at):
+            row.bound_at = now
+        if row.id in unbound and not row.unbound_at:
+            row.unbound_at = now
+        if row.requested_by and was_served(row):
+            record_grant(session, tenant, row, "created").actor = row.requested_by
+        row.sealed_secret = row.requested_by = None
+
+
+def record_grant(session: Session, tenant: TenantRow, row: GrantRow, what: str) -> EventRow:
+    data = {"expiresAt": row.expires_at} | ({"role": row.role} if isinstance(row, CredentialRow) else {})
+    return record_about(session, tenant, EventType(f"{row.kind.replace('-', '_')}.{what}"), data, row.id)
+
+
+def was_served(row: GrantRow) -> bool:
+    """One of a second or two may have expired by the time that a worker gets to it."""
+    return bool(row.bound_at or (row.unbound_at and not row.revoked_at))
+
+
+def shared_fields(row: GrantRow) -> dict[str, Any]:
+    if row.revoked_at:
+        state = GrantState.REVOKED if row.unbound_at else GrantState.REVOKING
+    else:
+        state = GrantState.EXPIRED if row.expires_at <= utc_now() else GrantState.ACTIVE
+    return {name: getattr(row, name) for name in ("id", "tenant_id", "created_at", "expires_at")} | {"state": state}

@@ -1,0 +1,1 @@
+"""The servers and volumes that hold the tenants' objects."""

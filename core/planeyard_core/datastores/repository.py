@@ -1,0 +1,195 @@
+"""Finding a datastore's row, changing it, and showing it to a caller. Nothing here commits."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from uuid import UUID, uuid4
+
+from sqlalchemy import CompoundSelect, Select, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.datastores.connection import inline_values, value_faults
+from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
+from planeyard_core.datastores.spec import DataStoreSpec, SqliteSettings, datastore_faults
+from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow
+from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.manifests.schemas import Action
+from planeyard_core.models.base import clip
+from planeyard_core.models.conditions import READY, Condition, ConditionState, update_conditions
+from planeyard_core.platform import work
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.platform.tables import WorkKind, WorkRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+
+_STORAGES = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user)
+_UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
+
+
+def living_datastores() -> Select[DataStoreRow]:
+    return select(DataStoreRow).where(DataStoreRow.deleted_at.is_(None))
+
+
+def available_datastores(session: Session) -> dict[str, DataStoreRow]:
+    return {store.name: store for store in session.scalars(living_datastores()) if store.spec}
+
+
+def lock_datastore(session: Session, store_id: UUID) -> None:
+    """Take this before the store's work row."""
+    session.execute(select(DataStoreRow.id).filter_by(id=store_id).with_for_update(key_share=True))
+
+
+def find_datastore(session: Session, id_or_name: str, *, lock: bool = False) -> DataStoreRow:
+    rows = living_datastores().with_for_update(key_share=True) if lock else living_datastores()
+    row = None
+    with suppress(ValueError):
+        row = session.scalar(rows.filter_by(id=UUID(id_or_name)))
+    row = row or (session.scalar(rows.filter_by(name=id_or_name)) if id_or_name.isprintable() else None)
+    if row is None:
+        raise NotFoundError("DataStoreNotFound", f"There is no datastore with the id or name {clip(id_or_name)!a}.")
+    return row
+
+
+def named_datastore(session: Session, name: str) -> DataStoreRow | None:
+    """Locks the row, or the absence of one."""
+    advisory_lock(session, f"datastore/{name}")
+    return session.scalar(living_datastores().filter_by(name=name).with_for_update(key_share=True))
+
+
+def add_datastore(session: Session, name: str, managed_by: ManagedBy) -> DataStoreRow:
+    now = utc_now()
+    conditions = [condition.document() for condition in update_conditions([], {READY: _UNCHECKED}, now)]
+    row = DataStoreRow(
+        id=uuid4(),
+        name=name,
+        managed_by=managed_by,
+        created_at=now,
+        updated_at=now,
+        generation=0,
+        spec={},
+        conditions=conditions,
+    )
+    session.add_all([row, WorkRow(subject_id=row.id, kind=WorkKind.DATASTORE)])
+    work.mark_due(session, [row.id])
+    return row
+
+
+def register_datastore(session: Session, name: str) -> None:
+    """Gives a resource a row, unless its name has one. A worker then reads its spec."""
+    row = named_datastore(session, name) or add_datastore(session, name, ManagedBy.KUBERNETES)
+    work.mark_due(session, [row.id])
+
+
+def apply_datastore(session: Session, vault: Vault, request: DataStoreCreate) -> tuple[DataStoreRow, Action]:
+    existing = named_datastore(session, request.name)
+    row = existing or add_datastore(session, request.name, ManagedBy.API)
+    require_ours(row)
+    changed = set_spec(session, vault, row, request.spec)
+    return row, "created" if existing is None else "updated" if changed else "unchanged"
+
+
+def require_ours(row: DataStoreRow) -> None:
+    if row.managed_by == ManagedBy.KUBERNETES:
+        message = f"The datastore '{row.name}' is a DataStore resource. Change or delete it with kubectl."
+        raise WrongStateError("ManagedByKubernetes", message)
+
+
+def public_spec(row: DataStoreRow) -> DataStoreSpec:
+    return DataStoreSpec.parse(row.spec)
+
+
+def full_spec(row: DataStoreRow, vault: Vault) -> DataStoreSpec | None:
+    return DataStoreSpec.parse(vault.open(DATASTORE_SPEC, row.id, row.sealed_spec)) if row.sealed_spec else None
+
+
+def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreSpec) -> bool:
+    """Whether it was another before."""
+    old = full_spec(row, vault)
+    if old and old.document() == spec.document():
+        return False
+    faults = [*datastore_faults(spec), *value_faults(spec.driver, inline_values(spec))]
+    if faults := faults + list(_change_faults(session, row, old, spec) if old else ()):
+        raise InvalidError.of(faults)
+    row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
+    row.generation, row.updated_at = row.generation + 1, utc_now()
+    record(session, EventType.DATASTORE_UPDATED if old else EventType.DATASTORE_CREATED, row.id, {"name": row.name})
+    work.mark_due(session, [row.id])
+    return True
+
+
+def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
+    if old.driver != new.driver:
+        yield FieldError("spec.driver", f"cannot be changed; it is '{old.driver}'")
+    before, after = old.sqlite or SqliteSettings(), new.sqlite or SqliteSettings()
+    is_other_kind = (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim)
+    if is_other_kind and (row.tenants or _kept(session, row)):
+        cause = "cannot move to another kind of volume while the store has tenants, or the kept data of deleted ones"
+        yield FieldError("spec.sqlite", cause)
+
+
+def forget_datastore(session: Session, row: DataStoreRow) -> None:
+    """Its login stays for as long as it holds data that Planeyard has yet to erase; see `retention.py`."""
+    kept, left = _kept(session, row), _left_behind(session, row)
+    data = {"name": row.name, "kept": kept, "leftBehind": left}
+    record(session, EventType.DATASTORE_DELETED, row.id, data)
+    row.deleted_at, row.sealed_spec, row.ready = utc_now(), None, False
+    row.fault_reason = row.fault_message = None
+    if not (kept or left):
+        row.sealed_access = None
+
+
+def datastore_etag(row: DataStoreRow) -> str:
+    return f"{row.id.hex[:8]}-{row.generation}"
+
+
+def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:
+    is_kept = (TenantRow.deleted_at.is_not(None), TenantRow.erased_at.is_(None))
+    return _listed(session, _STORAGES.where(TenantRow.datastore_id == row.id, *is_kept))
+
+
+def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
+    spares = (
+        select(TransferRow.tenant_id, SpareStorageRow.name, SpareStorageRow.login)
+        .join_from(SpareStorageRow, TransferRow)
+        .join(TenantRow)
+        .where(SpareStorageRow.datastore_id == row.id, SpareStorageRow.erased_at.is_(None))
+        .where(TenantRow.transfer_id.is_distinct_from(TransferRow.id))
+    )
+    forced = _STORAGES.where(TenantRow.datastore_id == row.id, TenantRow.storage_left_behind)
+    return _listed(session, forced.union_all(spares))
+
+
+def _listed(session: Session, storages: Select[UUID, str, str] | CompoundSelect[UUID, str, str]) -> list[LeftBehind]:
+    return [
+        LeftBehind(tenant_id=tenant_id, data_store_schema=schema, data_store_username=user)
+        for tenant_id, schema, user in session.execute(storages.order_by("storage_name").limit(100))
+    ]
+
+
+def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
+    status = DataStoreStatus(
+        ready=row.ready,
+        observed_generation=row.observed_generation,
+        checked_at=row.checked_at,
+        tenants=row.tenants,
+        size_bytes=row.size_bytes,
+        used_bytes=row.used_bytes,
+        limit_bytes=row.limit_bytes,
+        left_behind=_left_behind(session, row),
+        kept=_kept(session, row),
+        conditions=[Condition.model_validate(condition) for condition in row.conditions],
+    )
+    return DataStore(
+        id=row.id,
+        name=row.name,
+        managed_by=row.managed_by,
+        generation=row.generation,
+        etag=datastore_etag(row),
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        spec=public_spec(row) if row.spec else None,
+        status=status,
+    )

@@ -1,0 +1,37 @@
+"""What a tenant's spec may say, given the driver of its datastore."""
+
+from collections.abc import Iterator
+
+from planeyard_core.datastores.spec import COPYING_DRIVERS, Driver
+from planeyard_core.errors import FieldError
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.rules.changes import has_own_encryption
+from planeyard_core.spec.rules.common import DEPLOYMENT
+
+# A tenant's certificate names its login, and one CA may be trusted by servers where these do exist.
+_ADMIN_NAMES = ("root", "postgres", "admin", "public", "none", "guest")
+
+
+def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
+    login = (spec.data_store_username or "").lower()
+    if login and driver in (Driver.NATS, Driver.SQLITE):
+        yield FieldError("spec.dataStoreUsername", f"has no use on {driver}, where a tenant has no login of its own")
+    elif login in _ADMIN_NAMES or login.startswith("pg_"):
+        yield FieldError("spec.dataStoreUsername", "is a name that datastores keep for themselves")
+    if driver == Driver.SQLITE:
+        deployment = spec.control_plane.deployment
+        if deployment.replicas > 1:
+            yield FieldError(f"{DEPLOYMENT}.replicas", "must be 0 or 1 on SQLite")
+        if deployment.strategy and deployment.strategy.get("type") != "Recreate":
+            yield FieldError(f"{DEPLOYMENT}.strategy", "must be Recreate on SQLite, which two pods cannot share")
+
+
+def why_not_copyable(spec: TenantControlPlaneSpec, driver: Driver) -> str | None:
+    """Why a tenant's objects cannot be copied out of, or into, a store with this driver."""
+    if driver not in COPYING_DRIVERS:
+        return f"is on {driver}; backups and moves work on etcd, PostgreSQL and MySQL"
+    if driver == Driver.ETCD and has_own_encryption(spec):
+        return (
+            "is on etcd, where a copy has other key paths, and --encryption-provider-config may bind values to theirs"
+        )
+    return None

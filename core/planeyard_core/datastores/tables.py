@@ -1,0 +1,57 @@
+from datetime import datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import BigInteger
+from sqlalchemy.orm import Mapped, mapped_column
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.models.base import Document
+from planeyard_core.platform.tables import Base, Id, Position, sealed, unique_name
+from planeyard_core.platform.vault import Purpose
+from planeyard_core.tenants.schemas import ManagedBy
+
+DATASTORE_ACCESS = Purpose("datastore-access", TypeAdapter(StoreAccess))
+DATASTORE_SPEC = Purpose("datastore-spec", TypeAdapter(Document))
+
+
+class DataStoreRow(Base):
+    """Outlives its datastore, without the credentials, since erased tenants point at it."""
+
+    __tablename__ = "datastores"
+    __table_args__ = (unique_name("datastores"),)
+
+    id: Mapped[Id]
+    position: Mapped[Position]
+    name: Mapped[str]
+    managed_by: Mapped[ManagedBy]
+    created_at: Mapped[datetime]
+    updated_at: Mapped[datetime]
+    generation: Mapped[int]
+    # Without inline credentials. Empty for a resource that has never been valid.
+    spec: Mapped[Document]
+    sealed_spec: Mapped[bytes | None] = sealed(DATASTORE_SPEC)
+    # Its resource is being deleted.
+    leaving: Mapped[bool] = mapped_column(default=False)
+    tenants: Mapped[int] = mapped_column(default=0)
+
+    # The last settings that a worker could connect with. Tenants are given no others.
+    sealed_access: Mapped[bytes | None] = sealed(DATASTORE_ACCESS)
+    # Why even those do not work now.
+    fault_reason: Mapped[str | None]
+    fault_message: Mapped[str | None]
+    ready: Mapped[bool] = mapped_column(default=False)
+    conditions: Mapped[list[Document]] = mapped_column(default=list)
+    observed_generation: Mapped[int] = mapped_column(default=0)
+    checked_at: Mapped[datetime | None]
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # What its data takes on the server with all old versions, and what it may take.
+    used_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    limit_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # The least that it has taken since it was last compacted early, which no compaction would free.
+    compacted_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    # etcd's revision at a moment, which is what it is compacted to one interval later.
+    marked_revision: Mapped[int | None] = mapped_column(BigInteger)
+    marked_at: Mapped[datetime | None]
+    # It does not fall when an etcd is rebuilt.
+    highest_revision: Mapped[int] = mapped_column(BigInteger, default=0)
+    deleted_at: Mapped[datetime | None]

@@ -1,0 +1,1 @@
+"""Searches, counts and metrics across all tenants."""

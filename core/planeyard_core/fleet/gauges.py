@@ -1,0 +1,77 @@
+"""The state of the installation as metrics. It is read from PostgreSQL, so it is there while the workers are not."""
+
+from collections.abc import Iterator, Mapping
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.backups.repository import is_backup_overdue
+from planeyard_core.clusters.repository import cluster_views
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.datastores.repository import living_datastores
+from planeyard_core.errors import UnavailableError
+from planeyard_core.fleet.repository import has_problem
+from planeyard_core.fleet.schemas import Problem
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.webhooks.tables import WebhookRow
+
+
+class Gauges(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def describe(self) -> list[GaugeMetricFamily]:
+        """Without this, registering would read the database."""
+        return []
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        try:
+            with self._database.transaction() as session:
+                gauges = list(_read(session))
+        except UnavailableError:
+            gauges = []
+        yield GaugeMetricFamily("planeyard_database_up", "Whether PostgreSQL answers.", float(bool(gauges)))
+        yield from gauges
+
+
+def _read(session: Session) -> Iterator[GaugeMetricFamily]:
+    backlogs, living = work.backlogs(session), select(func.count(TenantRow.id)).filter_by(deleted_at=None)
+    yield _by("kind", "queue_depth", "Work that is due.", {kind.value: one.size for kind, one in backlogs.items()})
+    ages = {kind.value: one.age.total_seconds() for kind, one in backlogs.items()}
+    yield _by("kind", "queue_age_seconds", "How long the oldest has been due.", ages)
+    counts = {
+        phase: count for count, phase in session.execute(living.add_columns(TenantRow.phase).group_by(TenantRow.phase))
+    }
+    yield _by("phase", "tenants", "Tenants.", {phase.value: counts.get(phase, 0) for phase in Phase})
+    stuck = session.scalars(select(func.count(TenantRow.id)).where(has_problem(Problem.STUCK))).one()
+    yield GaugeMetricFamily(
+        "planeyard_stuck_operations", "Tenants with an operation that is over 2 minutes old.", stuck
+    )
+    if expiry := session.scalar(select(func.min(TenantRow.first_expiry)).where(TenantRow.phase != Phase.DELETING)):
+        meaning = "When the first certificate of any tenant expires."
+        yield GaugeMetricFamily("planeyard_certificate_expiry_timestamp_seconds", meaning, expiry.timestamp())
+    overdue = session.scalars(living.where(is_backup_overdue())).one()
+    yield GaugeMetricFamily("planeyard_backups_overdue", "Tenants whose scheduled backup is an hour late.", overdue)
+    held = session.scalars(living.where(TenantRow.held_until.is_not(None))).one()
+    yield GaugeMetricFamily("planeyard_tenants_held_back", "Tenants whose writes their datastore refuses.", held)
+    stores = session.scalars(living_datastores()).all()
+    yield _by("datastore", "datastore_ready", "Whether a worker could use it.", {one.name: one.ready for one in stores})
+    used = {store.name: store.used_bytes for store in stores if store.used_bytes is not None}
+    yield _by("datastore", "datastore_used_bytes", "What its data takes, old versions included.", used)
+    limits = {store.name: store.limit_bytes for store in stores if store.limit_bytes is not None}
+    yield _by("datastore", "datastore_limit_bytes", "What its data may take.", limits)
+    clusters = {cluster.name: cluster.status.ready for cluster in cluster_views(session)}
+    yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", clusters)
+    failing = {one.name: bool(one.failing_since and not one.paused) for one in session.scalars(select(WebhookRow))}
+    yield _by("webhook", "webhook_failing", "Whether its last attempt failed.", failing)
+
+
+def _by(label: str, name: str, meaning: str, values: Mapping[str, float]) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(f"planeyard_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], float(value))
+    return gauge

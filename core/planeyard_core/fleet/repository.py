@@ -1,0 +1,63 @@
+"""Which tenants need a person's attention, and what to tell that person."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Select, and_, cast, or_, select
+from sqlalchemy.dialects.postgresql import JSONPATH
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.schemas import CertificateStatus, Phase
+from planeyard_core.fleet.schemas import Concern, Problem
+from planeyard_core.models.conditions import READY, Condition
+from planeyard_core.models.member_messages import for_members
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform.caller import member_of
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.tables import TenantRow
+
+# Less than the deadline of an operation, so that someone can look before it fails.
+STUCK_AFTER = timedelta(minutes=2)
+# Leaves renew with 90 days left, so by now something has kept that from happening.
+EXPIRING_WITHIN = timedelta(days=30)
+_FAILING_BESIDE_READY = f'$[*] ? (@.status == "False" && @.type != "{READY}")'
+
+
+def has_problem(problem: Problem) -> ColumnElement[bool]:
+    is_staying = TenantRow.phase != Phase.DELETING
+    match problem:
+        case Problem.STUCK:
+            stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
+            return TenantRow.id.in_(stuck)
+        case Problem.UNHEALTHY:
+            failing = TenantRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
+            return or_(TenantRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
+        case Problem.EXPIRING:
+            return and_(is_staying, TenantRow.first_expiry < utc_now() + EXPIRING_WITHIN)
+
+
+def concern(session: Session, row: TenantRow, problem: Problem) -> Concern:
+    message, at = _describe(session, row, problem) or ("It has just recovered.", utc_now())
+    return Concern(tenant_id=row.id, name=row.name, project=row.project.name, message=message, at=at)
+
+
+def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, datetime] | None:
+    shown = map(for_members, row.conditions) if member_of(session) else row.conditions
+    failing = [Condition.model_validate(condition) for condition in shown if condition["status"] == "False"]
+    match problem:
+        case Problem.STUCK:
+            operation = session.scalar(_stuck_operations().filter_by(tenant_id=row.id).limit(1))
+            cause = failing[0].message if failing else ""
+            return (f"Its {operation.kind} has not ended. {cause}", operation.created_at) if operation else None
+        case Problem.UNHEALTHY:
+            if row.phase not in (Phase.NOT_READY, Phase.FAILED):
+                failing = [condition for condition in failing if condition.type != READY]
+            return (failing[0].message, failing[0].last_transition_time) if failing else None
+        case Problem.EXPIRING:
+            soonest = min(map(CertificateStatus.model_validate, row.certificates), key=lambda one: one.expires_at)
+            return f"The certificate {soonest.name} is valid until {soonest.expires_at:%Y-%m-%d}.", soonest.expires_at
+
+
+def _stuck_operations() -> Select[OperationRow]:
+    is_open = OperationRow.state.in_((OperationState.PENDING, OperationState.RUNNING))
+    return select(OperationRow).where(is_open, OperationRow.created_at < utc_now() - STUCK_AFTER)

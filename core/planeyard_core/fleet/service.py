@@ -1,0 +1,118 @@
+"""Searching and counting tenants. PostgreSQL does the counting, and no spec is parsed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Float, Select, func, or_, select
+from sqlalchemy.dialects.postgresql import array
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.fleet.repository import concern, has_problem
+from planeyard_core.fleet.schemas import (
+    Concerns,
+    Overview,
+    Problem,
+    TenantFacets,
+    TenantSearch,
+    TenantSummaries,
+    TenantSummary,
+    TimeToReady,
+)
+from planeyard_core.models.requests import Caller, Role
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.caller import in_scope
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.service import Service
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.spec.rules.common import version_numbers
+from planeyard_core.tenants.repository import visible_tenants
+from planeyard_core.tenants.tables import TenantRow
+
+_LISTED_CONCERNS = 5
+_READY_BOUNDS = (5, 10, 20, 40, 80)
+
+
+class FleetService(Service):
+    def search(self, caller: Caller, query: TenantSearch) -> TenantSummaries:
+        """Newest first."""
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = visible_tenants(session).where(*_filters(query))
+            page, token = fetch_page(session, rows, TenantRow.position, query, "fleet", newest_first=True)
+            return TenantSummaries(items=list(map(_summary, page)), total=_count(session, rows), next_page_token=token)
+
+    def overview(self, caller: Caller) -> Overview:
+        with self._acting(caller, Role.VIEWER) as session:
+            groups = (TenantRow.phase, TenantRow.running_version)
+            counting = visible_tenants(session).with_only_columns(*groups, func.count()).group_by(*groups)
+            counts = session.execute(counting).all()
+            versions = sorted({version for _, version, _ in counts if version}, key=version_numbers, reverse=True)
+            return Overview(
+                concerns={problem: _concerns(session, problem) for problem in Problem},
+                phases={phase: sum(count for its, _, count in counts if its == phase) for phase in Phase},
+                versions={version: sum(count for _, its, count in counts if its == version) for version in versions},
+                time_to_ready=_time_to_ready(session),
+            )
+
+
+def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
+    if query.search:
+        yield or_(*_matches(query.search))
+    if query.project:
+        yield TenantRow.project.has(ProjectRow.name == query.project)
+    if query.plan:
+        yield TenantRow.plan.has(PlanRow.name == query.plan)
+    if query.data_store:
+        yield TenantRow.datastore.has(DataStoreRow.name == query.data_store)
+    if query.phase:
+        yield TenantRow.phase == query.phase
+    if query.version:
+        yield TenantRow.running_version == query.version
+    if query.problem:
+        yield has_problem(query.problem)
+
+
+def _matches(text: str) -> Iterator[ColumnElement[bool]]:
+    yield TenantRow.name.contains(text.lower(), autoescape=True)
+    yield TenantRow.external_id.icontains(text, autoescape=True)
+    key, equals, value = text.partition("=")
+    if equals:
+        yield TenantRow.labels.contains({key: value})
+    with suppress(ValueError):
+        yield TenantRow.id == UUID(text)
+
+
+def _count(session: Session, rows: Select[TenantRow]) -> int:
+    return session.scalars(rows.with_only_columns(func.count(TenantRow.id))).one()
+
+
+def _summary(row: TenantRow) -> TenantSummary:
+    named = {
+        "project": row.project.name,
+        "plan": row.plan.name,
+        "data_store": row.datastore.name if row.admitted_at else "",
+        "version": row.running_version,
+    }
+    return TenantSummary(**{name: getattr(row, name) for name in TenantSummary.model_fields.keys() - named} | named)
+
+
+def _concerns(session: Session, problem: Problem) -> Concerns:
+    affected = visible_tenants(session).where(has_problem(problem))
+    total = _count(session, affected)
+    first = session.scalars(affected.order_by(TenantRow.position).limit(_LISTED_CONCERNS)).all() if total else []
+    return Concerns(total=total, first=[concern(session, row, problem) for row in first])
+
+
+def _time_to_ready(session: Session) -> TimeToReady:
+    seconds = func.extract("epoch", TenantRow.first_ready_at - TenantRow.created_at).cast(Float)
+    is_recent = (TenantRow.first_ready_at > utc_now() - timedelta(days=7), in_scope(session, TenantRow.project_id))
+    bucket = func.width_bucket(seconds, array([float(bound) for bound in _READY_BOUNDS])).label("bucket")
+    counts = dict(session.execute(select(bucket, func.count()).where(*is_recent).group_by("bucket")).all())
+    quantiles = (func.percentile_disc(share).within_group(seconds) for share in (0.5, 0.95))
+    median, p95 = session.execute(select(*quantiles).where(*is_recent)).one()
+    buckets = {bound: counts.get(index, 0) for index, bound in enumerate((*_READY_BOUNDS, None))}
+    return TimeToReady(counts=buckets, median_seconds=median, p95_seconds=p95)

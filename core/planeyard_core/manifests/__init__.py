@@ -1,0 +1,1 @@
+"""Tenants and datastores in Kamaji's format: uploads, exports and the CRDs."""

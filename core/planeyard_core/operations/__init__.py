@@ -1,0 +1,1 @@
+"""An operation follows one accepted change until it has taken effect."""

@@ -1,0 +1,84 @@
+"""Each generation of a tenant has one operation, which ends when that generation has taken effect."""
+
+from collections import namedtuple
+from collections.abc import Sequence
+from uuid import uuid4
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.events.repository import record_about
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.member_messages import member_message
+from planeyard_core.operations.schemas import Operation, OperationError, OperationKind, OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform import work
+from planeyard_core.platform.changes import announce_change
+from planeyard_core.platform.database import utc_now
+from planeyard_core.tenants.tables import TenantRow
+
+_ENDINGS = {
+    OperationState.SUCCEEDED: EventType.OPERATION_SUCCEEDED,
+    OperationState.FAILED: EventType.OPERATION_FAILED,
+    OperationState.SUPERSEDED: EventType.OPERATION_SUPERSEDED,
+}
+
+
+OperationColumns = namedtuple("OperationColumns", OperationRow.__table__.columns.keys())  # type: ignore[misc]
+
+
+def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
+    """Opens the tenant's next generation, ends the unfinished operation before it, and calls for a pass."""
+    if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
+        end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
+    tenant.generation += 1
+    operation = OperationRow(
+        id=uuid4(),
+        tenant_id=tenant.id,
+        generation=tenant.generation,
+        kind=kind,
+        state=OperationState.PENDING,
+        stage="Queued",
+        created_at=tenant.updated_at,
+    )
+    session.add(operation)
+    record_start(session, tenant, operation)
+    work.mark_due(session, [tenant.id])
+
+
+def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -> None:
+    record_about(session, tenant, EventType.OPERATION_STARTED, {"kind": operation.kind}, operation.id)
+
+
+def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, state: OperationState) -> None:
+    operation.state, operation.finished_at = state, utc_now()
+    data = operation_view(operation, for_member=False).model_dump(include={"kind", "error", "warnings"})
+    record_about(session, tenant, _ENDINGS[state], data, operation.id)
+    announce_change(session, tenant.id)
+
+
+def add_warnings(session: Session, tenant: TenantRow, warnings: Sequence[str]) -> None:
+    operation = newest_operation(session, tenant)
+    operation.warnings = list(dict.fromkeys([*operation.warnings, *warnings]))
+
+
+def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
+    return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
+
+
+def operation_view(row: OperationRow, *, for_member: bool) -> Operation:
+    error = None
+    if row.error_reason:
+        reason, message = row.error_reason, row.error_message or ""
+        error = OperationError(reason=reason, message=member_message(reason, message) if for_member else message)
+    return Operation(
+        id=row.id,
+        tenant_id=row.tenant_id,
+        kind=row.kind,
+        state=row.state,
+        stage=row.stage,
+        error=error,
+        warnings=row.warnings,
+        created_at=row.created_at,
+        finished_at=row.finished_at,
+    )

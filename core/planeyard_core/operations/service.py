@@ -1,0 +1,50 @@
+"""Reading an operation, and waiting for its end."""
+
+from functools import partial
+from typing import cast
+from uuid import UUID
+
+from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
+
+from planeyard_core.errors import NotFoundError
+from planeyard_core.models.requests import Caller
+from planeyard_core.operations.repository import OperationColumns, operation_view
+from planeyard_core.operations.schemas import Operation, WaitQuery
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform.batches import Batches
+from planeyard_core.platform.changes import ChangeFeed
+from planeyard_core.platform.database import Database, HotStatement
+from planeyard_core.platform.service import Service
+from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.tables import TenantRow
+
+_BY_IDS = HotStatement(
+    select(TenantRow.project_id, *OperationRow.__table__.columns)
+    .join_from(OperationRow, TenantRow)
+    .where(OperationRow.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+)
+
+
+class OperationService(Service):
+    def __init__(self, database: Database, vault: Vault, changes: ChangeFeed) -> None:
+        super().__init__(database, vault)
+        self._changes = changes
+        self._reads = Batches(self._fetch)
+
+    async def get(self, caller: Caller, operation_id: UUID, query: WaitQuery) -> Operation:
+        operation = await (read := partial(self._read, caller, operation_id))()
+        if operation.state.ended or not query.wait:
+            return operation
+        return await self._changes.wait(operation.tenant_id, query.wait, read, lambda found: found.state.ended)
+
+    async def _read(self, caller: Caller, operation_id: UUID) -> Operation:
+        project_id, row = (await self._reads.join(operation_id)).get(operation_id, (None, None))
+        if row is None or not (caller.is_admin or project_id == caller.project_id):
+            raise NotFoundError("OperationNotFound", f"There is no operation with id {operation_id}.")
+        return operation_view(row, for_member=not caller.is_admin)
+
+    async def _fetch(self, ids: list[UUID]) -> dict[UUID, tuple[UUID, OperationRow]]:
+        """Each with its project. Any number of long polls costs one statement at a time, and no thread."""
+        found = await self._database.fetch(_BY_IDS, ids=ids)
+        rows = [(project_id, cast(OperationRow, OperationColumns(*columns))) for project_id, *columns in found]
+        return {row.id: (project_id, row) for project_id, row in rows}

@@ -1,0 +1,27 @@
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from planeyard_core.operations.schemas import OperationKind, OperationState
+from planeyard_core.platform.tables import Base, Id
+
+
+class OperationRow(Base):
+    __tablename__ = "operations"
+    __table_args__ = (Index("uq_operations_generation", "tenant_id", "generation", unique=True),)
+
+    id: Mapped[Id]
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
+    # None for a backup, which runs beside the tenant's other operations.
+    generation: Mapped[int | None]
+    kind: Mapped[OperationKind]
+    state: Mapped[OperationState]
+    stage: Mapped[str]
+    error_reason: Mapped[str | None]
+    error_message: Mapped[str | None]
+    warnings: Mapped[list[str]] = mapped_column(default=list)
+    created_at: Mapped[datetime]
+    deadline_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]

@@ -1,0 +1,130 @@
+"""What a member may set in a tenant. A plan chooses from a fixed list, so no plan can give away the cluster.
+
+The documents here are a tenant's own settings, without its plan's.
+"""
+
+from collections.abc import Collection, Iterator
+from enum import StrEnum
+from functools import reduce
+from typing import Any
+
+from planeyard_core.errors import FieldError
+from planeyard_core.models.base import Document, clip
+from planeyard_core.models.merge import at_path, merge
+
+Path = tuple[str, ...]
+
+
+class MemberField(StrEnum):
+    VERSION = "spec.kubernetes.version"
+    ADMISSION_CONTROLLERS = "spec.kubernetes.admissionControllers"
+    KUBELET = "spec.kubernetes.kubelet"
+    REPLICAS = "spec.controlPlane.deployment.replicas"
+    CERT_SANS = "spec.networkProfile.certSANs"
+    CLUSTER_DOMAIN = "spec.networkProfile.clusterDomain"
+    SERVICE_CIDRS = "spec.networkProfile.serviceCidrs"
+    POD_CIDRS = "spec.networkProfile.podCidrs"
+    DNS_SERVICE_IPS = "spec.networkProfile.dnsServiceIPs"
+    SOURCE_RANGES = "spec.networkProfile.loadBalancerSourceRanges"
+    CORE_DNS = "spec.addons.coreDNS"
+    KUBE_PROXY = "spec.addons.kubeProxy"
+    KONNECTIVITY = "spec.addons.konnectivity"
+    BACKUP_SCHEDULE = "backupSchedule"
+
+
+# An addon comes without its images, its flags and its side of the management cluster.
+_ONLY = {
+    MemberField.CORE_DNS: ("enabled", "replicas", "corefile"),
+    MemberField.KUBE_PROXY: ("enabled", "configuration"),
+    MemberField.KONNECTIVITY: (
+        "enabled",
+        *(f"agent.{name}" for name in ("mode", "replicas", "hostNetwork", "tolerations", "resources")),
+    ),
+}
+_OLDER_NAMES = {field: [field.removesuffix("s")] for field in (MemberField.SERVICE_CIDRS, MemberField.POD_CIDRS)}
+_ALWAYS = ("name", "project", "plan", "labels", "deletionProtection")
+# These say nothing while they are empty. Others do: `ingress: {}` turns a plan's gateway off.
+_FOLDERS = {
+    *("spec", "spec.kubernetes", "spec.networkProfile", "spec.addons", "spec.controlPlane"),
+    *("spec.controlPlane.deployment", "spec.controlPlane.service", "files", "files.configMaps", "files.secrets"),
+}
+# A tenant cannot go back on these.
+_LASTING = (
+    *(MemberField.VERSION, MemberField.CLUSTER_DOMAIN),
+    *(MemberField.SERVICE_CIDRS, MemberField.POD_CIDRS, MemberField.DNS_SERVICE_IPS),
+)
+
+
+class Allowance:
+    def __init__(self, fields: Collection[str]) -> None:
+        self._fields = fields
+        names = list(_ALWAYS)
+        for field in map(MemberField, fields):
+            names += [f"{field}.{part}" for part in _ONLY.get(field, ())] or [field, *_OLDER_NAMES.get(field, ())]
+        self._paths = [tuple(name.split(".")) for name in names]
+
+    def faults(self, before: Document, after: Document, earlier: "Allowance | None") -> Iterator[FieldError]:
+        """`earlier` is that of the plan being left. What was set under it alone has to go, and may."""
+        old, new = dict(_leaves(before)), dict(_leaves(after))
+        for path, value in (old | new).items():
+            if self._allows(path, value):
+                continue
+            may_go = earlier is not None and earlier._allows(path, value) and path not in new
+            if old.get(path) != new.get(path) and not may_go:
+                choices = ", ".join(self._fields) or "nothing but labels and deletionProtection"
+                yield FieldError(_name(path), f"is the provider's to set; this plan lets you set {choices}")
+            elif path in new and self._is_stranded(path, value, earlier):
+                yield FieldError(_name(path), "cannot be set on the new plan; remove it in the same request")
+
+    def without_empty_parents(self, before: Document, after: Document, earlier: "Allowance | None") -> Document:
+        """Removing an object's last field leaves it empty, which for an addon would still say "on"."""
+        old = dict(_leaves(before))
+        husks = [path for path, value in _leaves(after) if value == {} and path not in old]
+        return _document({p: v for p, v in _leaves(after) if not (p in husks and self._is_stranded(p, v, earlier))})
+
+    def part_of(self, settings: Document) -> Document:
+        return _document({path: value for path, value in _leaves(settings) if self._allows(path, value)})
+
+    def restated(self, own: Document, wanted: Document, in_force: Document, earlier: "Allowance | None") -> Document:
+        """A manifest spells everything out. What it only repeats is not taken as set, and the provider's stays."""
+        old = dict(_leaves(own))
+        kept = {p: v for p, v in old.items() if not (self._allows(p, v) or self._is_stranded(p, v, earlier))}
+        for path, value in _leaves(wanted):
+            current = reduce(_at_key, path, in_force)
+            is_repeated = current == value or (value == {} and isinstance(current, dict))
+            if path in old or not is_repeated:
+                kept[path] = value
+        return _document(kept)
+
+    def addons_of(self, plan_spec: Document) -> Document:
+        """Those that can be turned off."""
+        addons = at_path(plan_spec, "addons") or {}
+        return {"addons": {name: addon for name, addon in addons.items() if f"spec.addons.{name}" in self._fields}}
+
+    def _is_stranded(self, path: Path, value: Any, earlier: "Allowance | None") -> bool:
+        was_allowed = earlier is not None and earlier._allows(path, value)
+        return was_allowed and not (self._allows(path, value) or Allowance(_LASTING)._allows(path, value))
+
+    def _allows(self, path: Path, value: Any) -> bool:
+        return any(path[: len(one)] == one or (value == {} and one[: len(path)] == path) for one in self._paths)
+
+
+def _at_key(document: Any, key: str) -> Any:
+    return document.get(key) if isinstance(document, dict) else None
+
+
+def _leaves(document: Document, above: Path = ()) -> Iterator[tuple[Path, Any]]:
+    for key, value in document.items():
+        path = (*above, key)
+        if isinstance(value, dict) and (value or ".".join(path) in _FOLDERS):
+            yield from _leaves(value, path)
+        elif value is not None:
+            yield path, value
+
+
+def _document(leaves: dict[Path, Any]) -> Document:
+    return merge({}, *(reduce(lambda inner, key: {key: inner}, path[::-1], value) for path, value in leaves.items()))
+
+
+def _name(path: Path) -> str:
+    return ".".join(map(clip, path))

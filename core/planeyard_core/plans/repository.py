@@ -1,0 +1,133 @@
+"""Choosing a plan, checking one and storing it. Tenants have copies, so nothing here reaches them."""
+
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, or_, select, true
+from sqlalchemy.orm import Session
+
+from planeyard_core.backups.repository import NO_BACKUP_URL
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.datastores.repository import available_datastores
+from planeyard_core.errors import FieldError, InvalidError, not_available
+from planeyard_core.events.repository import changed_fields, record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import Document
+from planeyard_core.plans.schemas import PlanSettings
+from planeyard_core.plans.tables import PLAN_FILES, PlanRow
+from planeyard_core.platform.caller import member_of
+from planeyard_core.platform.named import living, revise
+from planeyard_core.platform.vault import Vault
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.spec.files import Files, file_faults
+from planeyard_core.spec.merging.layers import current_defaults, effective_spec
+from planeyard_core.spec.merging.named_lists import REMOVALS
+from planeyard_core.spec.rules import spec_faults
+from planeyard_core.spec.rules.changes import version_faults
+from planeyard_core.versions.repository import available_versions
+
+# Whoever changes a plan takes this first, since a new default changes two.
+PLANS = "plans"
+
+_COLUMNS = {
+    "description": "description",
+    "default": "is_default",
+    "private": "is_private",
+    "spec": "spec",
+    "memberFields": "member_fields",
+    "minReplicas": "min_replicas",
+    "maxReplicas": "max_replicas",
+    "podSecurity": "pod_security",
+    "dataStores": "data_stores",
+    "storageQuota": "storage_quota",
+    "backupSchedule": "backup_schedule",
+    "egressCidrs": "egress_cidrs",
+}
+
+
+def is_available(session: Session) -> ColumnElement[bool]:
+    if not (member := member_of(session)):
+        return true()
+    listed = select(ProjectRow.id).filter_by(id=member.project_id).where(ProjectRow.private_plans.has_key(PlanRow.name))
+    return or_(~PlanRow.is_private, listed.exists())
+
+
+def chosen_plan(session: Session, name: str | None) -> PlanRow | None:
+    """The default if there is no name. Locked, so that it is not deleted meanwhile."""
+    rows = living(PlanRow).where(is_available(session), PlanRow.name == name if name else PlanRow.is_default)
+    locked = rows.with_for_update(of=PlanRow, read=True, key_share=True)
+    # While the default moves to another plan, the first look can find neither.
+    return session.scalar(locked) or session.scalar(locked)
+
+
+def no_such_plan(session: Session, name: str | None) -> FieldError:
+    return not_available(
+        "plan", name, (plan.name for plan in session.scalars(living(PlanRow).where(is_available(session))))
+    )
+
+
+def cluster_defaults(session: Session) -> Document:
+    return current_defaults(
+        *session.execute(select(ClusterRow.service_type, ClusterRow.node_port_address)).first() or ()
+    )
+
+
+def plan_files(row: PlanRow, vault: Vault) -> Files:
+    return vault.open(PLAN_FILES, row.id, row.sealed_files) if row.sealed_files else Files()
+
+
+def plan_settings(row: PlanRow, vault: Vault) -> Document:
+    return {name: getattr(row, column) for name, column in _COLUMNS.items()} | {
+        "files": plan_files(row, vault).contents()
+    }
+
+
+def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettings) -> None:
+    if faults := _faults(session, settings):
+        raise InvalidError.of(faults)
+    if settings.default:
+        for former in session.scalars(select(PlanRow).where(PlanRow.is_default, PlanRow.id != row.id)):
+            former.is_default = False
+            _note_change(session, former, ["default"])
+        session.flush()
+    before = plan_settings(row, vault)
+    values = settings.model_dump() | {"spec": settings.spec.document()}
+    for name, column in _COLUMNS.items():
+        setattr(row, column, values[name])
+    row.sealed_files = (
+        vault.seal(PLAN_FILES, row.id, Files.parse(settings.files.contents())) if settings.files else None
+    )
+    if fields := changed_fields(before, plan_settings(row, vault)):
+        _note_change(session, row, fields)
+
+
+def _note_change(session: Session, row: PlanRow, fields: list[str]) -> None:
+    if revise(session, row):
+        record(session, EventType.PLAN_CREATED, row.id, {"name": row.name})
+    else:
+        record(session, EventType.PLAN_UPDATED, row.id, {"name": row.name, "fields": fields})
+
+
+def _faults(session: Session, plan: PlanSettings) -> list[FieldError]:
+    spec, stores = (
+        effective_spec(cluster_defaults(session), plan.spec.document(), {}, uuid4()),
+        available_datastores(session),
+    )
+    # A plan may leave to each tenant what has to be its own.
+    faults = [
+        fault
+        for fault in spec_faults(spec, plan.pod_security)
+        if not (fault.field.endswith((".address", ".hostname")) and fault.message.startswith("is required"))
+    ]
+    faults += [*version_faults(spec.kubernetes.version, available_versions(session)), *file_faults(plan.files, "")]
+    if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
+        faults.append(FieldError("backupSchedule", NO_BACKUP_URL))
+    if plan.spec.remove_from_plan:
+        faults.append(FieldError(f"spec.{REMOVALS}", "is for a tenant; leave the item out of the plan"))
+    if plan.default and plan.private:
+        faults.append(FieldError("private", "cannot be true for the default plan"))
+    if (replicas := spec.control_plane.deployment.replicas) < plan.min_replicas:
+        faults.append(FieldError("minReplicas", f"cannot be above the plan's own count, {replicas}"))
+    if replicas > plan.max_replicas:
+        faults.append(FieldError("maxReplicas", f"cannot be below the plan's own count, {replicas}"))
+    named = {"spec.dataStore": plan.spec.data_store} | {f"dataStores[{i}]": n for i, n in enumerate(plan.data_stores)}
+    return faults + [not_available(field, name, stores) for field, name in named.items() if name and name not in stores]

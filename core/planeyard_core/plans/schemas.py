@@ -1,0 +1,102 @@
+"""A plan is a named spec, what a member may set on top of it, and where it may be placed."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import ConfigDict, Field, StrictBool
+
+from planeyard_core.backups.schemas import BackupSchedule
+from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.quantities import Size
+from planeyard_core.models.text import Cidr, Name, OneLine, StoreName
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.deployment import MAX_REPLICAS, Replicas
+from planeyard_core.spec.files import Files, FilesView
+from planeyard_core.spec.security import PodSecurity
+
+_Fields = Annotated[list[MemberField], Field(max_length=64)]
+_Stores = Annotated[list[StoreName], Field(max_length=256)]
+_Ranges = Annotated[list[Cidr], Field(max_length=64)]
+_RESOURCES = {"apiServer": {"requests": {"cpu": "250m", "memory": "512Mi"}, "limits": {"memory": "2Gi"}}}
+_EXAMPLE: Document = {
+    "name": "pro",
+    "memberFields": [MemberField.VERSION, MemberField.REPLICAS],
+    "maxReplicas": 5,
+    "spec": {"controlPlane": {"deployment": {"replicas": 3, "resources": _RESOURCES}}},
+}
+
+
+class PlanSettings(Input):
+    description: OneLine | None = None
+    default: StrictBool = False
+    """For tenants that name no plan. Setting it takes it from the plan that had it."""
+    private: StrictBool = False
+    """Members can choose it only if their project lists it."""
+    spec: TenantControlPlaneSpec = TenantControlPlaneSpec()
+    files: Files = Files()
+    member_fields: _Fields = []
+    """What a member may set on top of the plan, beside labels and deletionProtection."""
+    min_replicas: Replicas = 0
+    max_replicas: Replicas = MAX_REPLICAS
+    pod_security: PodSecurity = PodSecurity.RESTRICTED
+    data_stores: _Stores = []
+    """Where a tenant that names no store may go. Unless given, to any on etcd, PostgreSQL or MySQL."""
+    storage_quota: Size | None = "2Gi"
+    """Null for none."""
+    backup_schedule: BackupSchedule | None = None
+    egress_cidrs: _Ranges = []
+    """Private ranges that the plan's control planes may dial, such as the network of their nodes."""
+
+
+class PlanCreate(PlanSettings):
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    name: Name
+
+
+class PlanPatch(Input):
+    """A JSON merge patch. Null lifts `storageQuota`, and gives other fields their defaults."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"maxReplicas": 7}]})
+
+    description: OneLine | None = None
+    default: StrictBool | None = None
+    private: StrictBool | None = None
+    spec: Document | None = None
+    files: Document | None = None
+    member_fields: _Fields | None = None
+    min_replicas: Replicas | None = None
+    max_replicas: Replicas | None = None
+    pod_security: PodSecurity | None = None
+    data_stores: _Stores | None = None
+    storage_quota: Size | None = None
+    backup_schedule: Document | None = None
+    egress_cidrs: _Ranges | None = None
+
+
+class Plan(Model):
+    id: UUID
+    name: str
+    description: str | None
+    default: bool
+    private: bool
+    spec: TenantControlPlaneSpec
+    files: FilesView
+    member_fields: list[str]
+    min_replicas: int
+    max_replicas: int
+    pod_security: PodSecurity
+    data_stores: list[str]
+    storage_quota: str | None
+    backup_schedule: BackupSchedule | None
+    egress_cidrs: list[str]
+    etag: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class PlanPage(Model):
+    items: list[Plan]
+    next_page_token: str | None

@@ -1,0 +1,79 @@
+"""Plans. The provider changes them; a project's keys read those that it may choose or is on."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Select, or_
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import WrongStateError
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.merge import merge
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
+from planeyard_core.plans.repository import PLANS, is_available, plan_files, plan_settings, save_plan
+from planeyard_core.plans.schemas import Plan, PlanCreate, PlanPage, PlanPatch, PlanSettings
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.platform.idempotency import IdempotencyKeys
+from planeyard_core.platform.named import find_named, living, named_fields, new_named
+from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.service import Service
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.spec.files import spell_out_removals
+from planeyard_core.tenants.repository import visible_tenants
+from planeyard_core.tenants.tables import TenantRow
+
+
+class PlanService(Service):
+    def create(self, caller: Caller, request: PlanCreate, options: WriteOptions) -> Plan:
+        def add() -> Plan:
+            advisory_lock(session, PLANS)
+            save_plan(session, self._vault, row := new_named(session, PlanRow, request.name), request)
+            return self._view(row)
+
+        with self._acting(caller, Role.ADMIN, options) as session:
+            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            return keys.once(["create plan", request.document()], Plan, add)
+
+    def get(self, caller: Caller, id_or_name: str) -> Plan:
+        with self._acting(caller, Role.VIEWER) as session:
+            return self._view(find_named(session, _visible(session), id_or_name))
+
+    def list(self, caller: Caller, query: PageQuery) -> PlanPage:
+        with self._acting(caller, Role.VIEWER) as session:
+            page, token = fetch_page(session, _visible(session), PlanRow.position, query, "plans")
+            return PlanPage(items=[self._view(row) for row in page], next_page_token=token)
+
+    def update(self, caller: Caller, id_or_name: str, patches: Sequence[PlanPatch], options: WriteOptions) -> Plan:
+        documents = [patch.document() for patch in patches]
+        with self._acting(caller, Role.ADMIN, options) as session:
+            PlanSettings.refuse_unknown_removals(documents)
+            advisory_lock(session, PLANS)
+            row = find_named(session, living(PlanRow), id_or_name, options)
+            settings = merge(plan_settings(row, self._vault), *map(spell_out_removals, documents))
+            save_plan(session, self._vault, row, PlanSettings.parse({"storageQuota": None} | settings))
+            return self._view(row)
+
+    def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Plan:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = find_named(session, living(PlanRow), id_or_name, options)
+            if row.is_default:
+                raise WrongStateError("PlanInUse", "It is the default plan. Make another the default first.")
+            if tenant := session.scalar(visible_tenants(session).filter_by(plan_id=row.id).limit(1)):
+                message = f"The tenant {tenant.id} is on it. To stop selling a plan, make it private."
+                raise WrongStateError("PlanInUse", message)
+            if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
+                raise WrongStateError("PlanInUse", f"The project '{project.name}' lists it in privatePlans.")
+            view = self._view(row)
+            row.deleted_at, row.sealed_files = utc_now(), None
+            record(session, EventType.PLAN_DELETED, row.id, {"name": row.name})
+            return view
+
+    def _view(self, row: PlanRow) -> Plan:
+        settings = plan_settings(row, self._vault) | {"files": plan_files(row, self._vault).view()}
+        return Plan.model_validate(named_fields(row) | settings)
+
+
+def _visible(session: Session) -> Select[PlanRow]:
+    in_use = visible_tenants(session).where(TenantRow.plan_id == PlanRow.id).exists()
+    return living(PlanRow).where(or_(is_available(session), in_use))

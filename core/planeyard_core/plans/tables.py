@@ -1,0 +1,35 @@
+from pydantic import TypeAdapter
+from sqlalchemy import Index, text
+from sqlalchemy.orm import Mapped
+
+from planeyard_core.models.base import Document
+from planeyard_core.platform.tables import Named, sealed, unique_name
+from planeyard_core.platform.vault import Purpose
+from planeyard_core.spec.files import Files
+from planeyard_core.spec.security import PodSecurity
+
+PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
+
+
+class PlanRow(Named):
+    """Outlives its plan, since usage points at it."""
+
+    __tablename__ = "plans"
+    __table_args__ = (
+        unique_name("plans"),
+        Index("uq_plans_default", "is_default", unique=True, postgresql_where=text("is_default")),
+    )
+
+    description: Mapped[str | None]
+    is_default: Mapped[bool]
+    is_private: Mapped[bool]
+    member_fields: Mapped[list[str]]
+    min_replicas: Mapped[int]
+    max_replicas: Mapped[int]
+    spec: Mapped[Document]
+    egress_cidrs: Mapped[list[str]]
+    sealed_files: Mapped[bytes | None] = sealed(PLAN_FILES)
+    pod_security: Mapped[PodSecurity]
+    data_stores: Mapped[list[str]]
+    storage_quota: Mapped[str | None]
+    backup_schedule: Mapped[Document | None]

@@ -1,0 +1,25 @@
+"""A transaction carries its caller, so that queries keep to that caller's project and events name their actor."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, true
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from planeyard_core.models.requests import Caller
+
+
+def caller_of(session: Session) -> Caller | None:
+    """None in a worker, and in `planeyard admin`."""
+    return session.info.get(Caller)
+
+
+def member_of(session: Session) -> Caller | None:
+    """The caller, if it is confined to a project."""
+    caller = caller_of(session)
+    return None if caller is None or caller.is_admin else caller
+
+
+def in_scope(session: Session, project_id: InstrumentedAttribute[Any]) -> ColumnElement[bool]:
+    """Fails in a transaction that has no caller, so that a forgotten one cannot open every project."""
+    caller: Caller = session.info[Caller]
+    return true() if caller.is_admin else project_id == caller.project_id

@@ -1,0 +1,142 @@
+"""Connections and transactions. Every wait on PostgreSQL has a deadline."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from select import POLLIN, poll
+from typing import Any
+
+import psycopg
+import structlog
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json
+from sqlalchemy import ClauseElement, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import InvalidError, UnavailableError
+
+log = structlog.get_logger(__name__)
+
+_URL = "postgresql+psycopg://"
+_FETCHES_AT_ONCE, _FETCH_SECONDS = 4, 15
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    "keepalives_idle": 10,
+    # The second limit frees the row locks of a process that froze inside a transaction.
+    "options": "-c statement_timeout=15s -c idle_in_transaction_session_timeout=10s -c timezone=UTC",
+}
+_NOTIFY = text("SELECT pg_notify(:channel, :payload)")
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def notify(session: Session, channel: str, payload: object = "") -> None:
+    """Delivered when the transaction commits."""
+    session.execute(_NOTIFY, {"channel": channel, "payload": str(payload)})
+
+
+def advisory_lock(session: Session, topic: str, *, shared: bool = False) -> None:
+    """Waits for every other transaction that has named this topic to end. Two that share do not wait for each other."""
+    lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+    session.execute(select(lock(func.hashtextextended(topic, 0))))
+
+
+def try_advisory_lock(session: Session, topic: str) -> bool:
+    return bool(session.scalar(select(func.pg_try_advisory_xact_lock(func.hashtextextended(topic, 0)))))
+
+
+class Database:
+    def __init__(self, url: str, pool_size: int = 10) -> None:
+        try:
+            self.parameters: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            message = "must look like postgresql://user:password@host:5432/database"
+            raise InvalidError.at("PLANEYARD_DATABASE_URL", message) from None
+        self.engine = create_engine(
+            _URL,
+            connect_args=self.parameters,
+            pool_size=pool_size,
+            max_overflow=0,
+            pool_timeout=10,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            json_deserializer=from_json,
+        )
+        event.listen(self.engine, "checkout", _refuse_if_ended)
+        self._idle: list[psycopg.AsyncConnection] = []
+        self._fetching = asyncio.Semaphore(_FETCHES_AT_ONCE)
+
+    @contextmanager
+    def transaction(self, *, dry_run: bool = False) -> Iterator[Session]:
+        """Commits on a clean exit. A dry run does the same work, constraints included, and rolls it back."""
+        with (
+            _reporting_outages(exc.OperationalError, exc.TimeoutError),
+            Session(self.engine, expire_on_commit=False) as session,
+        ):
+            yield session
+            session.flush()
+            if not dry_run:
+                session.commit()
+
+    async def fetch(self, statement: "HotStatement", **parameters: object) -> list[tuple[Any, ...]]:
+        """On the event loop, since a thread and a transaction would cost more than the query."""
+        with _reporting_outages(psycopg.OperationalError, TimeoutError):
+            async with asyncio.timeout(_FETCH_SECONDS), self._fetching:
+                connection = await self._idle_or_new()
+                try:
+                    cursor = await connection.execute(statement.text, parameters, prepare=True)
+                    rows = await cursor.fetchall()
+                except BaseException:
+                    connection.pgconn.finish()
+                    raise
+                self._idle.append(connection)
+                return rows
+
+    async def _idle_or_new(self) -> psycopg.AsyncConnection:
+        while self._idle:
+            if not _has_ended(connection := self._idle.pop()):
+                return connection
+            connection.pgconn.finish()
+        connection = await psycopg.AsyncConnection.connect(autocommit=True, **self.parameters)
+        set_json_loads(from_json, connection)
+        return connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+        while self._idle:
+            self._idle.pop().pgconn.finish()
+
+
+class HotStatement:
+    """One that nearly every request runs, compiled once. It has no parameters but those named with `bindparam`."""
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self.text = str(statement.compile(dialect=make_url(_URL).get_dialect()()))
+
+
+@contextmanager
+def _reporting_outages(*kinds: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kinds as error:
+        log.warning("database unavailable", cause=str(getattr(error, "orig", error)))
+        raise UnavailableError("DatabaseUnavailable", "The database did not answer. Try again.") from error
+
+
+def _refuse_if_ended(connection: psycopg.Connection, *_: object) -> None:
+    if _has_ended(connection):
+        raise exc.DisconnectionError
+
+
+def _has_ended(connection: psycopg.BaseConnection[Any]) -> bool:
+    """An idle connection has something to read only if it has. Looking costs no round trip, as a ping would."""
+    if connection.closed:
+        return True
+    looking = poll()
+    looking.register(connection.fileno(), POLLIN)
+    return bool(looking.poll(0))

@@ -1,0 +1,24 @@
+"""The base of all services. A service method owns its transaction, and has committed when it returns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.models.requests import Caller, Role, WriteOptions
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.vault import Vault
+
+
+class Service:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database = database
+        self._vault = vault
+
+    @contextmanager
+    def _acting(self, caller: Caller, role: Role, options: WriteOptions | None = None) -> Iterator[Session]:
+        """`role` is the lowest that may."""
+        caller.require(role)
+        with self._database.transaction(dry_run=bool(options and options.dry_run)) as session:
+            session.info[Caller] = caller
+            yield session

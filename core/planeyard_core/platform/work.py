@@ -1,0 +1,171 @@
+"""The work queue: a row for each tenant, datastore, backup, transfer and webhook says when it is due and who has it.
+
+    mark_due -> hints.take_hints (dispatcher) -> claim (worker) -> renew ... -> release
+
+A Celery message only says where to look, so losing or repeating one does no harm. `claim` clears `due_at`;
+a change that arrives during the pass sets it again and so earns another pass. A holder that dies leaves an
+expired lease, which counts as due. All times are PostgreSQL's.
+
+A patrol is a short look into a tenant between passes. It takes the same lease, and gives way to them.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Executable,
+    Interval,
+    Select,
+    Uuid,
+    and_,
+    any_,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+    type_coerce,
+    update,
+)
+from sqlalchemy.orm import Session
+from sqlalchemy.sql.dml import ReturningUpdate
+
+from planeyard_core.models.requests import Caller
+from planeyard_core.platform.database import notify
+from planeyard_core.platform.tables import WorkKind, WorkRow
+from planeyard_core.request_ids import current_request_id
+
+WORK_CHANNEL = "planeyard_work"
+
+LEASE_TIME = timedelta(seconds=15)
+# After this many failed passes in a row a tenant is sick, and the sick get half the slots at most.
+SICK_AFTER = 2
+
+NOW = func.now()
+DUE = or_(and_(WorkRow.due_at <= NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < NOW)
+DUE_SINCE = func.least(WorkRow.due_at, WorkRow.lease_until)
+PATROL_DUE = and_(WorkRow.patrol_at <= NOW, WorkRow.lease_until.is_(None))
+
+
+class LeaseLostError(Exception):
+    """Another worker has taken the tenant over. The pass must stop without writing."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    subject_id: UUID
+    epoch: int
+    attempts: int
+    kind: WorkKind
+    request_id: str | None = None
+    is_patrol: bool = False
+
+
+@dataclass(frozen=True)
+class Backlog:
+    size: int
+    age: timedelta
+
+
+def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
+    """Returns those of the ids that have a row."""
+    marking, values = _MARK, {"ids": list(subject_ids)}
+    if Caller in session.info:
+        marking = marking.values(is_asked=True, request_id=current_request_id())
+    return _mark(session, marking, values)
+
+
+def mark_selected_due(session: Session, subject_ids: Select[UUID]) -> None:
+    _mark(session, _marking(WorkRow.subject_id.in_(subject_ids)), {})
+
+
+def _marking(which: ColumnElement[bool]) -> ReturningUpdate[UUID]:
+    # Locking in one order keeps two bulk marks from deadlocking.
+    locked = select(WorkRow.subject_id).where(which).order_by(WorkRow.subject_id).with_for_update()
+    marking = update(WorkRow).where(WorkRow.subject_id.in_(locked)).values(due_at=func.least(WorkRow.due_at, NOW))
+    return marking.returning(WorkRow.subject_id).execution_options(synchronize_session=False)
+
+
+_MARK = _marking(WorkRow.subject_id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+
+
+def _mark(session: Session, marking: ReturningUpdate[UUID], values: Mapping[str, object]) -> set[UUID]:
+    session.flush()
+    marked = set(session.connection().scalars(marking, values))
+    notify(session, WORK_CHANNEL)
+    return marked
+
+
+def backlogs(session: Session) -> dict[WorkKind, Backlog]:
+    """What is due, and that no worker has taken yet."""
+    waiting = select(WorkRow.kind, func.count(), type_coerce(NOW - func.min(DUE_SINCE), Interval)).where(DUE)
+    found = {kind: Backlog(size, age) for kind, size, age in session.execute(waiting.group_by(WorkRow.kind))}
+    return dict.fromkeys(WorkKind, Backlog(0, timedelta(0))) | found
+
+
+def _claiming(due: ColumnElement[bool], **values: object) -> Executable:
+    return (
+        update(WorkRow)
+        .where(WorkRow.subject_id == bindparam("subject"), due)
+        .values(
+            patrol_at=None,
+            hinted_until=None,
+            lease_until=NOW + LEASE_TIME,
+            lease_epoch=WorkRow.lease_epoch + 1,
+            attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
+            **values,
+        )
+        .returning(WorkRow.lease_epoch, WorkRow.attempts, WorkRow.kind, WorkRow.request_id)
+    )
+
+
+_CLAIMS = {
+    False: _claiming(DUE, due_at=None, is_asked=False, is_patrol=False),
+    True: _claiming(PATROL_DUE, is_patrol=True),
+}
+_HELD = (
+    update(WorkRow)
+    .where(WorkRow.subject_id == bindparam("subject"), WorkRow.lease_epoch == bindparam("epoch"))
+    .returning(WorkRow.subject_id)
+)
+_RENEW = _HELD.values(lease_until=NOW + LEASE_TIME)
+_RELEASE = _HELD.values(
+    lease_until=None,
+    due_at=func.least(WorkRow.due_at, NOW + bindparam("again_in", type_=Interval)),
+    attempts=bindparam("failures"),
+)
+
+
+def claim(session: Session, subject_id: UUID) -> Claim | None:
+    """None if no pass is due, or someone else is making one. A lease that ran out counts as a failure."""
+    for is_patrol, claiming in _CLAIMS.items():
+        if claimed := session.connection().execute(claiming, {"subject": subject_id}).one_or_none():
+            epoch, attempts, kind, request_id = claimed
+            return Claim(subject_id, epoch, attempts, kind, request_id, is_patrol)
+    return None
+
+
+def set_patrol(session: Session, tenant_id: UUID, delay: timedelta) -> None:
+    session.execute(update(WorkRow).filter_by(subject_id=tenant_id).values(patrol_at=NOW + delay))
+
+
+def renew(session: Session, held: Claim) -> None:
+    """Also the fence: until this transaction ends, nobody can take the lease."""
+    _update_held(session, held, _RENEW)
+
+
+def release(session: Session, held: Claim, *, again_in: timedelta | None, failed: bool, slow: bool = False) -> None:
+    """One slow failure makes a tenant sick, or its next try would hold a slot of its project as long."""
+    failures = max(held.attempts + 1, SICK_AFTER if slow else 0) if failed else 0
+    _update_held(session, held, _RELEASE, again_in=again_in, failures=failures)
+    notify(session, WORK_CHANNEL)
+
+
+def _update_held(session: Session, held: Claim, statement: Executable, **values: object) -> None:
+    session.flush()
+    if session.connection().scalar(statement, {"subject": held.subject_id, "epoch": held.epoch, **values}) is None:
+        raise LeaseLostError

@@ -1,0 +1,77 @@
+"""Removes what ended long ago. A row stays for as long as another points at it, such as a tenant with a backup."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from planeyard_core.access.tables import ApiKeyRow, RequestRateRow
+from planeyard_core.backups.tables import BackupRow
+from planeyard_core.credentials.tables import GrantRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import Base, WorkRow
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.schema import all_tables
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.usage.tables import UsageSpanRow
+from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+
+_BATCH = 1000
+
+
+def prune_history(session: Session, kept_for: timedelta) -> bool:
+    """Removes a batch from each table. Whether there may be more."""
+    metadata, has_more = all_tables(), False
+    for row_type, has_ended in _endings(utc_now() - kept_for).items():
+        table = metadata.tables[row_type.__tablename__]
+        (key,) = table.primary_key
+        pointers = (fk for other in metadata.sorted_tables for fk in other.foreign_keys if fk.column is key)
+        is_free = [~exists().where(fk.parent == key) for fk in pointers if fk.ondelete != "CASCADE"]
+        batch = select(key).where(has_ended, *is_free).limit(_BATCH).with_for_update(of=table, skip_locked=True)
+        removed = session.scalars(delete(table).where(key.in_(batch.correlate(None))).returning(key)).all()
+        if removed and key.name == "id":
+            session.execute(delete(WorkRow).where(WorkRow.subject_id.in_(removed)))
+            session.execute(delete(RequestRateRow).where(RequestRateRow.api_key_id.in_(removed)))
+        has_more |= len(removed) == _BATCH
+    return has_more
+
+
+def forget_spent_logins(session: Session) -> None:
+    """Those of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
+    store, spare = DataStoreRow, SpareStorageRow
+    holds_data = or_(
+        exists().where(
+            TenantRow.datastore_id == store.id, TenantRow.admitted_at.is_not(None), TenantRow.erased_at.is_(None)
+        ),
+        exists().where(spare.datastore_id == store.id, spare.erased_at.is_(None)),
+    )
+    spent = update(store).where(store.deleted_at.is_not(None), store.sealed_access.is_not(None), ~holds_data)
+    session.execute(spent.values(sealed_access=None))
+
+
+def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
+    """Those that point come before what they point at."""
+    grant, operation, transfer, key = GrantRow, OperationRow, TransferRow, ApiKeyRow
+    is_erased = and_(TenantRow.erased_at < before, ~TenantRow.storage_left_behind)
+    # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
+    has_dependants = or_(
+        *(exists().where(row.tenant_id == TenantRow.id) for row in (BackupRow, transfer, grant, UsageSpanRow))
+    )
+    is_needed = exists().where(
+        TenantRow.id == operation.tenant_id, TenantRow.generation == operation.generation, ~is_erased | has_dependants
+    )
+    return {
+        UsageSpanRow: UsageSpanRow.ended_at < before,
+        grant: grant.expires_at < before,
+        SpareStorageRow: SpareStorageRow.erased_at < before,
+        transfer: and_(transfer.stage_since < before, ~exists().where(TenantRow.transfer_id == transfer.id)),
+        BackupRow: BackupRow.deleted_at < before,
+        operation: and_(operation.finished_at < before, ~is_needed),
+        TenantRow: is_erased,
+        key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
+        **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
+        DataStoreRow: DataStoreRow.deleted_at < before,
+    }

@@ -1,0 +1,94 @@
+"""The spec of a TenantControlPlane. Field names are Kamaji's, and the docstrings become its reference."""
+
+from pydantic import StrictBool
+
+from planeyard_core.models.text import LoginName, SchemaName, StoreName
+from planeyard_core.spec.addons import AddonsSpec, Konnectivity
+from planeyard_core.spec.deployment import DeploymentSpec
+from planeyard_core.spec.exposure import GatewaySpec, IngressSpec, ServiceSpec
+from planeyard_core.spec.kubernetes import KubernetesSpec
+from planeyard_core.spec.merging.named_lists import Removals
+from planeyard_core.spec.network import NetworkProfile
+from planeyard_core.spec.part import Part
+from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
+
+OVERRIDES_REFUSED = "dataStoreOverrides is not supported: all of a tenant's objects are in one datastore"
+
+
+class ControlPlaneSpec(Part):
+    deployment: DeploymentSpec = DeploymentSpec()
+    """The pods."""
+    service: ServiceSpec = ServiceSpec()
+    """The Service in front of them."""
+    ingress: IngressSpec | None = None
+    """An Ingress to the Service. Excludes `gateway`."""
+    gateway: GatewaySpec | None = None
+    """A TLSRoute to the Service."""
+
+    @property
+    def route(self) -> IngressSpec | GatewaySpec | None:
+        return self.ingress or self.gateway
+
+
+class WritePermissions(Part):
+    block_creation: StrictBool | None = None
+    """Refuse new objects in the tenant."""
+    block_update: StrictBool | None = None
+    """Refuse changes."""
+    block_deletion: StrictBool | None = None
+    """Refuse deletions."""
+
+    @property
+    def blocked(self) -> list[str]:
+        """By the names that admission has for them."""
+        flags = {"CREATE": self.block_creation, "UPDATE": self.block_update, "DELETE": self.block_deletion}
+        return [operation for operation, is_set in flags.items() if is_set]
+
+
+class TenantControlPlaneSpec(Part):
+    data_store: StoreName | None = None
+    """The datastore that holds the tenant's objects; unless given, the least loaded. A change moves the tenant."""
+    data_store_schema: SchemaName | None = None
+    """The tenant's first database, bucket, folder or key prefix; unless given, a new name. Cannot be changed."""
+    data_store_username: LoginName | None = None
+    """The tenant's first login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be changed."""
+    write_permissions: WritePermissions | None = None
+    """Limits on what the tenant's users may write."""
+    kubernetes: KubernetesSpec = KubernetesSpec()
+    """The version, and how it behaves."""
+    control_plane: ControlPlaneSpec = ControlPlaneSpec()
+    """What runs on the management cluster."""
+    network_profile: NetworkProfile = NetworkProfile()
+    """Addresses, outside and inside the tenant."""
+    addons: AddonsSpec | None = None
+    """What runs inside the tenant."""
+    remove_from_plan: Removals = []
+    """Flags, sidecars, volumes, mounts and ports of the plan to do without, as `extraArgs.apiServer:audit-log-path`."""
+
+    @property
+    def konnectivity(self) -> Konnectivity | None:
+        return self.addons.konnectivity if self.addons else None
+
+    @property
+    def blocked_writes(self) -> list[str]:
+        return self.write_permissions.blocked if self.write_permissions else []
+
+    @property
+    def listening_ports(self) -> dict[str, int]:
+        """Our own, by their names in the Service."""
+        tunnel = {KONNECTIVITY: self.konnectivity.server.port} if self.konnectivity else {}
+        return {API_SERVER_PORT_NAME: self.network_profile.port} | tunnel
+
+    @property
+    def tunnel_hostname(self) -> str | None:
+        """An Ingress has one port for everything, so konnectivity needs a name of its own there."""
+        ingress = self.control_plane.ingress
+        return f"konnectivity.{ingress.host}" if ingress and self.konnectivity else None
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        if name == "dataStoreOverrides":
+            return OVERRIDES_REFUSED
+        if name in ControlPlaneSpec.wire_names():
+            return f"belongs under controlPlane, as spec.controlPlane.{name}"
+        return super().explain_unknown(name)

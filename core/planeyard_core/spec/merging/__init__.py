@@ -1,0 +1,1 @@
+"""How the defaults, the plan and the caller's spec are merged into the effective spec."""

@@ -1,0 +1,121 @@
+"""How the effective spec is put together from the pinned defaults, the plan and what the caller gave."""
+
+import json
+from functools import cache, lru_cache
+from ipaddress import ip_network
+from typing import Any
+from uuid import UUID
+
+from pydantic_core import to_json
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.addons import AddonsSpec
+from planeyard_core.spec.merging.named_lists import with_plans_items
+from planeyard_core.spec.merging.switches import overruled_switches, without_switches
+from planeyard_core.spec.network import NetworkProfile
+from planeyard_core.spec.part import Part
+
+# Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
+# that is what lets Planeyard be upgraded without restarting anyone.
+RENDER_REVISION = 2
+
+SERVICE_TYPE = "controlPlane.service.serviceType"
+# In the defaults alone. It is the address of a tenant that ends up with NodePort and names none.
+NODE_PORT_ADDRESS = "nodePortAddress"
+_MOST_REMEMBERED_BYTES = 16 * 1024
+
+LOAD_BALANCER_OPTIONS = (
+    "controlPlane.service.allocateLoadBalancerNodePorts",
+    "networkProfile.loadBalancerClass",
+    "networkProfile.loadBalancerSourceRanges",
+)
+# A layer that has the key takes these out of the layers below, since they would contradict it.
+_SUPERSEDES = {
+    "controlPlane.ingress": ("controlPlane.gateway",),
+    "controlPlane.gateway": ("controlPlane.ingress",),
+    "controlPlane.deployment.strategy": ("controlPlane.deployment.strategy",),
+    "networkProfile.serviceCidr": ("networkProfile.serviceCidrs", "networkProfile.dnsServiceIPs"),
+    "networkProfile.serviceCidrs": ("networkProfile.dnsServiceIPs",),
+    "networkProfile.podCidr": ("networkProfile.podCidrs",),
+}
+
+
+def current_defaults(service_type: str | None = None, node_port_address: str | None = None) -> Document:
+    """The arguments are the management cluster's settings."""
+    own = nested(SERVICE_TYPE, service_type) if service_type else {}
+    return merge(json.loads(_release_defaults()), own, {NODE_PORT_ADDRESS: node_port_address})
+
+
+@cache
+def _release_defaults() -> str:
+    off = {name: {"enabled": False} for name in AddonsSpec.wire_names()}
+    everything = TenantControlPlaneSpec.parse({"addons": off}).model_dump(mode="json")
+    return json.dumps(_compact(TenantControlPlaneSpec.parse(everything)))
+
+
+def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id: UUID) -> TenantControlPlaneSpec:
+    """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal.
+
+    Tenants with the same layers share the result, so nothing in it may be changed.
+    """
+    layers = to_json([defaults, plan, spec])
+    combine = _combine if len(layers) > _MOST_REMEMBERED_BYTES else _combine_once
+    return combine(layers, str(tenant_id) if b"{id}" in layers else "")
+
+
+def _combine(layers: bytes, tenant_id: str) -> TenantControlPlaneSpec:
+    defaults, plan, spec = json.loads(layers)
+    merged = without_switches(_over(_over(defaults, plan), with_plans_items(spec, plan)))
+    if (address := merged.pop(NODE_PORT_ADDRESS, None)) and at_path(merged, SERVICE_TYPE) == "NodePort":
+        merged = merge(nested("networkProfile.address", address), merged)
+    for route in ("ingress", "gateway"):
+        if hostname := at_path(merged, path := f"controlPlane.{route}.hostname"):
+            merged = merge(merged, nested(path, hostname.replace("{id}", tenant_id)))
+    parsed = TenantControlPlaneSpec.parse(merged, "spec")
+    document = merge(_compact(parsed), {"networkProfile": _ranges(parsed.network_profile)})
+    for port in at_path(document, "controlPlane.service.additionalPorts") or ():
+        port.setdefault("protocol", "TCP")
+        port.setdefault("targetPort", port["port"])
+    return TenantControlPlaneSpec.parse(document, "spec")
+
+
+_combine_once = lru_cache(maxsize=256)(_combine)
+
+
+def default_dns_addresses(service_cidrs: list[str]) -> list[str]:
+    networks = [ip_network(cidr) for cidr in service_cidrs]
+    return [str(network[min(10 if network.version == 4 else 16, network.num_addresses - 1)]) for network in networks]
+
+
+def _over(lower: Document, upper: Document) -> Document:
+    dropped = [path for key, paths in _SUPERSEDES.items() if at_path(upper, key) is not None for path in paths]
+    dropped += overruled_switches(upper)
+    if at_path(upper, SERVICE_TYPE) not in (None, "LoadBalancer"):
+        dropped += LOAD_BALANCER_OPTIONS
+    return merge(lower, *(nested(path, None) for path in dropped if at_path(lower, path) is not None), upper)
+
+
+def _ranges(network: NetworkProfile) -> Document:
+    services, pods = network.service_cidrs or [network.service_cidr], network.pod_cidrs or [network.pod_cidr]
+    return {
+        "serviceCidr": services[0],
+        "serviceCidrs": services,
+        "podCidr": pods[0],
+        "podCidrs": pods,
+        "dnsServiceIPs": network.dns_service_ips or default_dns_addresses(services),
+    }
+
+
+def _compact(part: Part) -> Document:
+    """An object that may be absent stays even if it is empty, since its presence can be all that it says."""
+    document, given = {}, part.document()
+    for name, field in type(part).model_fields.items():
+        if field.alias in given:
+            inner = getattr(part, name)
+            value: Any = _compact(inner) if isinstance(inner, Part) else given[field.alias]
+            is_emptied = value == [] and field.default
+            if value not in ("", [], {}) or is_emptied or (isinstance(inner, Part) and field.default is None):
+                document[str(field.alias)] = value
+    return document

@@ -1,0 +1,59 @@
+"""The security contexts of a control plane's pod: ours, with the spec's over them."""
+
+from enum import StrEnum
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import merge
+from planeyard_core.spec.deployment import DeploymentSpec
+from planeyard_core.spec.reserved import API_SERVER, Component
+
+_NOBODY = 65534
+_IDENTITY: Document = {
+    "runAsNonRoot": True,
+    "runAsUser": _NOBODY,
+    "runAsGroup": _NOBODY,
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+class PodSecurity(StrEnum):
+    RESTRICTED = "restricted"
+    BASELINE = "baseline"
+    PRIVILEGED = "privileged"
+
+
+def pod_context(deployment: DeploymentSpec, level: PodSecurity) -> Document:
+    """Under a looser level sidecars run as their images say, since many need to be root."""
+    given = deployment.pod_security_context or {}
+    ours: Document = {"fsGroup": _NOBODY} | (_IDENTITY if level == PodSecurity.RESTRICTED else {})
+    if given.get("runAsUser") == 0:
+        ours.pop("runAsNonRoot", None)
+    return ours | given
+
+
+def kine_context(deployment: DeploymentSpec) -> Document:
+    return socket_server_context(deployment, deployment.kine.get("securityContext"))
+
+
+def socket_server_context(deployment: DeploymentSpec, given: Document | None) -> Document:
+    """The API server's user, since only its owner can open the socket."""
+    ours = merge(container_context(deployment, API_SERVER), {"capabilities": {"add": None}})
+    return merge(ours, given or {})
+
+
+def container_context(deployment: DeploymentSpec, component: Component) -> Document:
+    pod = deployment.pod_security_context or {}
+    given = getattr(deployment.container_security_contexts, component.attribute) or {}
+    ours = {key: value for key, value in _IDENTITY.items() if key not in pod}
+    ours |= {"allowPrivilegeEscalation": False, "readOnlyRootFilesystem": True, "capabilities": {"drop": ["ALL"]}}
+    # Kubernetes refuses either pair as a contradiction.
+    if (pod | given).get("runAsUser") == 0:
+        ours.pop("runAsNonRoot", None)
+    if given.get("privileged"):
+        del ours["allowPrivilegeEscalation"]
+    context = merge(ours, given)
+    added = context["capabilities"].get("add", [])
+    if component == API_SERVER and "NET_BIND_SERVICE" not in added:
+        # Upstream's binary carries this as a file capability, and cannot be executed without it.
+        context = merge(context, {"capabilities": {"add": [*added, "NET_BIND_SERVICE"]}})
+    return context

@@ -1,0 +1,1 @@
+"""Kubernetes' own types and configuration files, as far as a spec embeds them."""

@@ -1,1 +1,0 @@
-"""PostgreSQL: the tables, the work queue and encryption at rest."""

@@ -1,0 +1,1 @@
+"""Who owns a control plane, and what they have asked for."""

@@ -1,0 +1,56 @@
+"""The rows of TenantControlPlanes that were applied with kubectl. The resource owns the spec; the row follows it."""
+
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import WrongStateError
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.projects.repository import reopen_project
+from planeyard_core.tenants.creation import place_resource
+from planeyard_core.tenants.deletion import bring_back
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.writer import launch, queue
+
+
+def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
+    return session.scalar(select(TenantRow.id).filter_by(namespace=namespace, resource_name=name, deleted_at=None))
+
+
+def had_resource(session: Session, tenant_id: UUID, namespace: str, name: str) -> bool:
+    """Also true of a tenant that has been erased."""
+    return bool(session.scalar(select(TenantRow.id).filter_by(id=tenant_id, namespace=namespace, resource_name=name)))
+
+
+def register(session: Session, namespace: str, name: str) -> None:
+    """Gives a resource a row, unless it has one. A worker then reads its spec."""
+    if _lock_name(session, namespace, name) is None:
+        row = place_resource(session, namespace, name)
+        session.add(row)
+        session.flush()
+        launch(session, row)
+
+
+def kept_tenants(session: Session, namespace: str, name: str) -> list[TenantRow]:
+    """The deleted tenants that a resource of this name could bring back, the newest first."""
+    rows = select(TenantRow).filter_by(namespace=namespace, resource_name=name, managed_by=ManagedBy.KUBERNETES)
+    kept = rows.where(TenantRow.deleted_at.is_not(None), TenantRow.retained_until > utc_now())
+    return list(session.scalars(kept.order_by(TenantRow.position.desc())))
+
+
+def revive(session: Session, row: TenantRow) -> None:
+    """Its reservations follow once it has its new spec."""
+    if _lock_name(session, row.namespace, row.resource_name):
+        raise WrongStateError("NameTaken", "The resource has become a new tenant meanwhile.")
+    reopen_project(session, row.project)
+    bring_back(session, row)
+    queue(session, row, OperationKind.UNDELETE)
+
+
+def _lock_name(session: Session, namespace: str, name: str) -> UUID | None:
+    """Returns the tenant that has it."""
+    advisory_lock(session, f"resource/{namespace}/{name}")
+    return living_tenant(session, namespace, name)

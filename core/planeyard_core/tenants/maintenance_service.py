@@ -1,0 +1,104 @@
+"""What can be done to a tenant besides editing it. Each starts an operation."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.backups.repository import usable_backup
+from planeyard_core.backups.schemas import Restore
+from planeyard_core.datastores.repository import available_datastores
+from planeyard_core.errors import InvalidError, WrongStateError, not_available
+from planeyard_core.models.merge import at_path, merge
+from planeyard_core.models.requests import Caller, Role, WriteOptions
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.platform.service import Service
+from planeyard_core.tenants.limits import require_provider
+from planeyard_core.tenants.repository import lock_for_change, require_living, spec_of
+from planeyard_core.tenants.schemas import ManagedBy, Suspension, Tenant
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.writer import REPLICAS, TenantWriter, queue, require_editable, touch
+from planeyard_core.workflows.repository import start_transfer
+from planeyard_core.workflows.schemas import TransferOptions
+
+
+class MaintenanceService(Service):
+    def sleep(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        def change(session: Session, row: TenantRow) -> None:
+            require_editable(row)
+            _start(session, row, OperationKind.SLEEP, asleep=True)
+
+        return self._apply(caller, tenant_id, options, change)
+
+    def wake(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        """One that was scaled to zero gets its plan's count, or 1."""
+
+        def change(session: Session, row: TenantRow) -> None:
+            require_editable(row)
+            if row.suspension is not None:
+                raise WrongStateError("TenantSuspended", "The tenant is suspended. Only its provider can resume it.")
+            if spec_of(row).control_plane.deployment.replicas:
+                _start(session, row, OperationKind.WAKE, asleep=False)
+            else:
+                row.asleep = False
+                TenantWriter(session, self._vault).scale(row, at_path(row.plan_spec, REPLICAS) or 1, OperationKind.WAKE)
+
+        return self._apply(caller, tenant_id, options, change)
+
+    def suspend(self, caller: Caller, tenant_id: UUID, request: Suspension, options: WriteOptions) -> Tenant:
+        caller.require(Role.ADMIN)
+        reason = request.reason or ""
+        return self._apply(
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.SUSPEND, suspension=reason)
+        )
+
+    def resume(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        caller.require(Role.ADMIN)
+        return self._apply(
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.RESUME, suspension=None)
+        )
+
+    def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        return self._apply(
+            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.rotation + 1)
+        )
+
+    def refresh(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        return self._apply(caller, tenant_id, options, lambda s, row: TenantWriter(s, self._vault).refresh(row))
+
+    def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
+        def change(session: Session, row: TenantRow) -> None:
+            backup, _ = usable_backup(session, self._vault, request.backup_id, row.project.name, "backupId")
+            if backup.tenant_id != row.id:
+                raise InvalidError.at("backupId", "is of another tenant; make a new tenant with it as fromBackup")
+            _start(session, row, OperationKind.RESTORE)
+            target, chosen = row.datastore, row.spec.get("dataStore")
+            if request.data_store not in (None, target.name):
+                require_provider(session, "dataStore")
+                if request.data_store not in (stores := available_datastores(session)):
+                    raise InvalidError.of([not_available("dataStore", request.data_store, stores)])
+                target = stores[request.data_store]
+                if row.managed_by == ManagedBy.API:
+                    row.spec = merge(row.spec, {"dataStore": request.data_store})
+            how = TransferOptions(request.accept_client_restart)
+            start_transfer(session, row, target, how, field="dataStore", chosen_before=chosen, backup_id=backup.id)
+
+        return self._apply(caller, tenant_id, options, change)
+
+    def _apply(
+        self, caller: Caller, tenant_id: UUID, options: WriteOptions, change: Callable[[Session, TenantRow], None]
+    ) -> Tenant:
+        with self._acting(caller, Role.MEMBER, options) as session:
+            row = lock_for_change(session, tenant_id, options)
+            require_living(row)
+            if row.admitted_at is None:
+                raise WrongStateError("TenantNeverReady", "The tenant's resource has never had a valid spec.")
+            change(session, row)
+            return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
+
+
+def _start(session: Session, row: TenantRow, kind: OperationKind, **changes: object) -> None:
+    for name, value in changes.items():
+        setattr(row, name, value)
+    touch(row)
+    queue(session, row, kind)

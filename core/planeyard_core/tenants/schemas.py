@@ -1,0 +1,217 @@
+"""A tenant as callers write it and read it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+from uuid import UUID
+
+from pydantic import ConfigDict, StrictBool, field_validator
+
+from planeyard_core.backups.schemas import BackupSchedule
+from planeyard_core.control_planes.schemas import CertificateStatus, Phase
+from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.conditions import Condition
+from planeyard_core.models.quantities import Size
+from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.text import Labels, Name, OneLine
+from planeyard_core.operations.schemas import Operation
+from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.deployment import Replicas
+from planeyard_core.spec.files import Files, FilesView
+from planeyard_core.spec.security import PodSecurity
+
+CA_ROTATION_REFUSED = "a CA or signing key cannot be rotated: nodes and pods would stop trusting the control plane"
+
+
+class ManagedBy(StrEnum):
+    API = "api"
+    KUBERNETES = "kubernetes"
+
+
+class TenantSettings(Input):
+    """The part of a tenant that a caller can change."""
+
+    external_id: OneLine | None = None
+    """The provider's own reference, such as an order number."""
+    labels: Labels = {}
+    deletion_protection: StrictBool = False
+    spec: TenantControlPlaneSpec = TenantControlPlaneSpec()
+    """Merged over the plan."""
+    files: Files = Files()
+    """Placed in the tenant's namespace, beside the plan's."""
+    pod_security: PodSecurity | None = None
+    """The level that the tenant's namespace enforces. Unless given, the plan's."""
+    storage_quota: Size | None = None
+    """What the tenant's objects may take in its datastore. Unless given, the plan's."""
+    backup_schedule: BackupSchedule | None = None
+    """Unless given, the plan's."""
+
+    def stored(self) -> Document:
+        """One form for equal settings."""
+        return {
+            "externalId": self.external_id,
+            "labels": self.labels,
+            "deletionProtection": self.deletion_protection,
+            "spec": self.spec.document(),
+            "files": self.files.contents(),
+            "podSecurity": self.pod_security,
+            "storageQuota": self.storage_quota,
+            "backupSchedule": self.backup_schedule and self.backup_schedule.document(),
+        }
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
+
+
+class TenantCreate(TenantSettings):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "acme"}]})
+
+    name: Name
+    """Unique in the project."""
+    project: Name | None = None
+    """Unless given, the key's own, or `default` for an admin."""
+    plan: Name | None = None
+    """Unless given, the installation's default plan."""
+    from_backup: UUID | None = None
+    """Makes a clone, with that backup's objects. The other fields are merged over the original's."""
+
+
+class TenantPatch(Input):
+    """A JSON merge patch: objects merge, lists are replaced, and null removes a value."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"spec": {"kubernetes": {"version": "v1.34.3"}}}]})
+
+    plan: Name | None = None
+    """The tenant takes that plan as it is today."""
+    external_id: OneLine | None = None
+    labels: dict[str, str | None] | None = None
+    deletion_protection: StrictBool | None = None
+    spec: Document | None = None
+    files: Document | None = None
+    storage_quota: Size | None = None
+    pod_security: PodSecurity | None = None
+    backup_schedule: Document | None = None
+    accept_client_restart: StrictBool | None = None
+    """For a change of `spec.dataStore`: move even if kubelets and other watchers will need a restart. Not stored."""
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
+
+
+class TenantFilters(PageQuery):
+    project: Name | None = None
+    phase: Phase | None = None
+    name: Name | None = None
+    external_id: OneLine | None = None
+    deleted: bool = False
+    """List the deleted tenants whose data is still there, in place of the others."""
+
+
+class TenantQuery(TenantFilters):
+    labels: Labels = {}
+
+
+class DeleteOptions(Input):
+    force: bool = False
+    """Wait for no backup, and erase even if the datastore cannot be reached. The operation says what was left."""
+
+
+class Undelete(Input):
+    name: Name | None = None
+    """Unless given, the one that it had, which another tenant may have taken."""
+
+
+class Scale(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"replicas": 3}]})
+
+    replicas: Replicas
+
+
+class Suspension(Input):
+    reason: OneLine | None = None
+    """Shown in the tenant's Ready condition."""
+
+
+class Rotation(Input):
+    target: Literal["certificates", "ca"] = "certificates"
+    """`certificates` is all but the CAs. `ca` is refused."""
+
+    @field_validator("target")
+    @classmethod
+    def _not_a_ca(cls, target: str) -> str:
+        if target == "ca":
+            raise ValueError(CA_ROTATION_REFUSED)
+        return target
+
+
+class TenantStatus(Model):
+    phase: Phase
+    endpoint: str | None
+    version: str | None
+    """The version that last served in full."""
+    replicas: int
+    ready_replicas: int
+    nodes: int
+    """As last counted, which is about every 30 seconds while it runs."""
+    ready_nodes: int
+    cluster: str
+    namespace: str
+    resource_name: str
+    data_store: str
+    storage_bytes: int | None
+    storage_measured_at: datetime | None
+    node_ports: dict[str, int]
+    """By the name of the Service's port. Once a number is here it never moves."""
+    certificates: list[CertificateStatus]
+    conditions: list[Condition]
+
+
+class Tenant(Model):
+    id: UUID
+    name: str
+    project: str
+    plan: str
+    external_id: str | None
+    labels: dict[str, str]
+    deletion_protection: bool
+    managed_by: ManagedBy
+    """`kubernetes` for a resource applied with kubectl, which the API shows but does not change."""
+    generation: int
+    """Counts changes of the effective spec."""
+    etag: str
+    """Changes with every edit, but not with the status."""
+    created_at: datetime
+    updated_at: datetime
+    deleted_at: datetime | None = None
+    retained_until: datetime | None = None
+    """Until then a deleted tenant can be brought back. Null once it is being erased."""
+    spec: TenantControlPlaneSpec
+    """As the caller gave it."""
+    effective_spec: TenantControlPlaneSpec
+    """The defaults, the plan and `spec`, merged. Read-only."""
+    files: FilesView
+    """As the caller gave them, without the plan's."""
+    pod_security: PodSecurity
+    """The level in force."""
+    storage_quota: str | None
+    """The quota in force."""
+    backup_schedule: BackupSchedule | None
+    """The schedule in force."""
+    asleep: bool
+    suspended: bool
+    status: TenantStatus
+    operation: Operation | None
+    """The newest operation; null in the answer to a dry run."""
+
+
+class TenantPage(Model):
+    items: list[Tenant]
+    next_page_token: str | None
+
+
+def _explain_read_only(name: str) -> str | None:
+    if name in TenantCreate.wire_names():
+        return "cannot be changed"
+    return "is read-only" if any(name == field.alias for field in Tenant.model_fields.values()) else None

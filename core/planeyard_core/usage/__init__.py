@@ -1,0 +1,1 @@
+"""The time that each tenant has spent in each state, which a provider bills from."""

@@ -1,0 +1,143 @@
+"""Writes the spans that usage is summed from. Everything here needs the tenant's lock.
+
+A second counts as ready only on evidence that the tenant served. So a tenant that should run always has an open span
+that is not settled, and that says what its time counts as without such evidence. Each time that a worker asks whether
+the tenant serves, the time since the last answer is settled. If that answer is too old to rest on, the time in between
+is a gap, which is settled from what the kubelets have recorded.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from sqlalchemy import DateTime, Select, func, select, update
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.tenants.repository import is_stopped_by_provider
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.usage.schemas import UsageCause, UsageState
+from planeyard_core.usage.tables import UsageSpanRow
+
+# PostgreSQL's, so that the clocks of the workers do not matter.
+THIS_SECOND = func.date_trunc("second", func.clock_timestamp(), type_=DateTime(timezone=True))
+
+# A tenant's size changes with every measurement, and a span for each would be 1,440 rows a day.
+_SIZE_STEP, _SMALLEST_SIZE_STEP = 0.02, 64 * 1024
+
+
+class _Terms(NamedTuple):
+    plan_id: UUID
+    state: UsageState
+    cause: UsageCause | None
+    settled: bool
+    replicas: int
+    storage_bytes: int
+
+    @classmethod
+    def of(cls, span: UsageSpanRow) -> "_Terms":
+        return cls(*(getattr(span, name) for name in cls._fields))
+
+
+def meter(session: Session, row: TenantRow) -> UsageSpanRow | None:
+    """Starts a new span if the tenant's terms have changed. Returns the one that is open."""
+    span = session.scalar(select(UsageSpanRow).filter_by(tenant_id=row.id, ended_at=None))
+    terms = _terms(row, span)
+    if terms == (span and _Terms.of(span)):
+        return span
+    return _switch(session, row, span, terms, session.scalars(select(THIS_SECOND)).one())
+
+
+def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: timedelta) -> bool:
+    """Settles the time that this answer speaks for. Returns whether there is a gap for `settle_gaps`."""
+    span, now = meter(session, row), session.scalars(select(THIS_SECOND)).one()
+    asked_at, served = row.observed_at, row.is_serving
+    row.observed_at, row.is_serving = now, serves
+    if asked_at and now - asked_at <= trusted_for:
+        since = asked_at
+    else:
+        since = now if serves else now - trusted_for
+        if span and not span.settled and span.started_at < since:
+            _switch(session, row, span, _Terms.of(span), since)
+    waiting = session.scalars(_unsettled(row).where(UsageSpanRow.started_at < now)).all()
+    watched = [one for one in waiting if one.started_at >= since]
+    _settle(session, watched, now, since if served and serves else None)
+    return len(watched) < len(waiting)
+
+
+def note_no_pod(session: Session, row: TenantRow) -> None:
+    """With no ready pod there is no evidence left for any time that is still unsettled."""
+    meter(session, row)
+    row.observed_at, row.is_serving = (now := session.scalars(select(THIS_SECOND)).one()), False
+    _settle(session, session.scalars(_unsettled(row).where(UsageSpanRow.started_at < now)).all(), now, None)
+
+
+def settle_gaps(session: Session, row: TenantRow, ready_since: datetime | None, after: datetime | None = None) -> None:
+    """`ready_since` is the time from which a pod has been ready without a break, if there is one."""
+    assert row.observed_at
+    gaps = _unsettled(row).where(UsageSpanRow.ended_at <= row.observed_at)
+    found = session.scalars(gaps.where(UsageSpanRow.started_at >= after) if after else gaps).all()
+    _settle(session, found, row.observed_at, ready_since)
+
+
+def _terms(row: TenantRow, span: UsageSpanRow | None) -> _Terms | None:
+    if row.phase == Phase.DELETING or not row.admitted_at:
+        return None
+    size, replicas = row.storage_bytes, max(1, min(row.ready_replicas or 0, row.wanted_replicas))
+    if span and (size is None or abs(size - span.storage_bytes) < max(size * _SIZE_STEP, _SMALLEST_SIZE_STEP)):
+        size = span.storage_bytes
+    cause = UsageCause.SUSPENDED if is_stopped_by_provider(row) else None
+    if cause or row.asleep or not row.wanted_replicas:
+        return _Terms(row.plan.id, UsageState.ASLEEP, cause, not row.ready_replicas, replicas, size or 0)
+    return _Terms(row.plan.id, UsageState.UNAVAILABLE, _cause(row, span), False, replicas, size or 0)
+
+
+def _cause(row: TenantRow, span: UsageSpanRow | None) -> UsageCause | None:
+    """Why the tenant would not serve. There is none for the pause that a change brings, such as a move."""
+    if row.phase not in (Phase.PROVISIONING, Phase.UPDATING):
+        return UsageCause.FAULT
+    if row.is_serving:
+        return None
+    return UsageCause.STARTING if span is None or span.state == UsageState.ASLEEP else span.cause
+
+
+def _switch(
+    session: Session, row: TenantRow, span: UsageSpanRow | None, terms: _Terms | None, now: datetime
+) -> UsageSpanRow | None:
+    if span:
+        now = span.ended_at = max(now, span.started_at)
+        if now == span.started_at:
+            session.delete(span)
+        session.flush()
+    if terms is None:
+        return None
+    session.add(span := UsageSpanRow(tenant_id=row.id, started_at=now, **terms._asdict()))
+    return span
+
+
+def _unsettled(row: TenantRow) -> Select[UsageSpanRow]:
+    return (
+        select(UsageSpanRow).filter_by(tenant_id=row.id).where(~UsageSpanRow.settled).order_by(UsageSpanRow.started_at)
+    )
+
+
+def _settle(session: Session, spans: Sequence[UsageSpanRow], until: datetime, served_from: datetime | None) -> None:
+    for span in spans:
+        end, terms = min(span.ended_at or until, until), _Terms.of(span)._replace(settled=True)
+        turn = min(max(served_from or end, span.started_at), end)
+        _append(session, span, terms, span.started_at, turn)
+        _append(session, span, terms._replace(state=UsageState.READY, cause=None), turn, end)
+        if span.ended_at == end:
+            session.delete(span)
+        else:
+            span.started_at = end
+
+
+def _append(session: Session, span: UsageSpanRow, terms: _Terms, start: datetime, end: datetime) -> None:
+    """Extends the settled span before it, if that has the same terms."""
+    if start == end:
+        return
+    same = update(UsageSpanRow).filter_by(tenant_id=span.tenant_id, ended_at=start, **terms._asdict())
+    if session.scalar(same.values(ended_at=end).returning(UsageSpanRow.position)) is None:
+        session.add(UsageSpanRow(tenant_id=span.tenant_id, started_at=start, ended_at=end, **terms._asdict()))

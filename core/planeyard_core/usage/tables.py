@@ -1,0 +1,31 @@
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ForeignKey, Identity, Index, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from planeyard_core.platform.tables import Base
+from planeyard_core.usage.schemas import UsageCause, UsageState
+
+
+class UsageSpanRow(Base):
+    """A time in which a tenant's plan, state and size stayed the same. Written only under that tenant's lock."""
+
+    __tablename__ = "usage_spans"
+    __table_args__ = (
+        Index("uq_usage_spans_open", "tenant_id", unique=True, postgresql_where=text("ended_at IS NULL")),
+        Index("ix_usage_spans_unsettled", "tenant_id", postgresql_where=text("NOT settled")),
+    )
+
+    position: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
+    plan_id: Mapped[UUID] = mapped_column(ForeignKey("plans.id"))
+    state: Mapped[UsageState]
+    cause: Mapped[UsageCause | None]
+    # Until it is, the state and the cause are what the time counts as if no evidence shows that the tenant served.
+    settled: Mapped[bool] = mapped_column(default=True)
+    # They count only while it is ready.
+    replicas: Mapped[int] = mapped_column(default=0)
+    storage_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
+    started_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None] = mapped_column(index=True)

@@ -1,0 +1,1 @@
+"""The Kubernetes versions that tenants may ask for."""

@@ -1,0 +1,84 @@
+"""The versions on offer, and the images that a tenant takes from one."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import merge
+from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
+from planeyard_core.spec.rules.common import version_numbers
+from planeyard_core.tenants.repository import spec_of
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages
+from planeyard_core.versions.tables import VersionRow
+
+
+def available_versions(session: Session) -> list[str]:
+    return list(session.scalars(select(VersionRow.name)))
+
+
+def locked_version(session: Session, name: str) -> VersionRow | None:
+    """Locks the row, or the absence of one."""
+    advisory_lock(session, f"version/{name}")
+    return session.get(VersionRow, name)
+
+
+def add_version(session: Session, request: VersionCreate) -> VersionRow:
+    images = merge({}, request.document(), {"name": None})
+    row = VersionRow(name=request.name, created_at=utc_now(), revision=1, images=images)
+    session.add(row)
+    record(session, EventType.VERSION_CREATED, row.name, {"name": row.name})
+    return row
+
+
+def patch_images(session: Session, row: VersionRow, patch: Document) -> None:
+    if (images := merge(row.images, patch)) != row.images:
+        row.images, row.revision = images, row.revision + 1
+        record(session, EventType.VERSION_UPDATED, row.name, {"name": row.name})
+
+
+def _images_for(session: Session, version: str) -> Document:
+    """The table that a tenant pins. For a version that has been withdrawn it is Planeyard's own."""
+    row = session.get(VersionRow, version)
+    return _table(row) if row else IMAGES
+
+
+def version_etag(row: VersionRow) -> str:
+    return f"{row.position}-{row.revision}"
+
+
+def version_view(row: VersionRow) -> OfferedVersion:
+    images, minor = _table(row), version_numbers(row.name)[1]
+    return OfferedVersion(
+        name=row.name,
+        kine_image=images["kine"],
+        core_dns_tag=tag_for(images, CORE_DNS, minor),
+        konnectivity_tag=tag_for(images, KONNECTIVITY, minor),
+        etag=version_etag(row),
+        created_at=row.created_at,
+    )
+
+
+def pin_images(session: Session, row: TenantRow) -> None:
+    version, running = spec_of(row).kubernetes.version, row.running_version
+    images = _images_for(session, version)
+    # The addons stay those of the old minor until every API server has left it.
+    is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
+    kept = _pin_minor(images, row.images, running) if running and is_leaving else images
+    row.images = _pin_minor(kept, images, version)
+
+
+def _pin_minor(images: Document, source: Document, version: str) -> Document:
+    """`images`, with the addon tags that `source` has for this version."""
+    minor = version_numbers(version)[1]
+    return merge(images, {name: {str(minor): tag_for(source, name, minor)} for name in (CORE_DNS, KONNECTIVITY)})
+
+
+def _table(row: VersionRow) -> Document:
+    chosen, minor = VersionImages.parse(row.images), str(version_numbers(row.name)[1])
+    tags = {CORE_DNS: chosen.core_dns_tag, KONNECTIVITY: chosen.konnectivity_tag}
+    kine = {"kine": chosen.kine_image} if chosen.kine_image else {}
+    return merge(IMAGES, kine, {name: {minor: tag} for name, tag in tags.items() if tag})

@@ -1,0 +1,74 @@
+"""The Kubernetes versions on offer. A change here reaches a tenant only when it is upgraded or refreshed."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError, WrongStateError
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import clip
+from planeyard_core.models.merge import at_path
+from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.idempotency import IdempotencyKeys
+from planeyard_core.platform.named import living
+from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.service import Service
+from planeyard_core.spec.kubernetes import KubernetesSpec
+from planeyard_core.tenants.repository import mark_tenants_due
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.versions.repository import add_version, locked_version, patch_images, version_etag, version_view
+from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages, VersionPage
+from planeyard_core.versions.tables import VersionRow
+
+
+class VersionService(Service):
+    def create(self, caller: Caller, request: VersionCreate, options: WriteOptions) -> OfferedVersion:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            return keys.once(["create version", request.document()], OfferedVersion, lambda: _add(session, request))
+
+    def get(self, caller: Caller, name: str) -> OfferedVersion:
+        with self._acting(caller, Role.VIEWER) as session:
+            return version_view(_find(session, name, WriteOptions()))
+
+    def list(self, caller: Caller, query: PageQuery) -> VersionPage:
+        with self._acting(caller, Role.VIEWER) as session:
+            page, token = fetch_page(session, select(VersionRow), VersionRow.position, query, "versions")
+            return VersionPage(items=[version_view(row) for row in page], next_page_token=token)
+
+    def update(self, caller: Caller, name: str, patch: VersionImages, options: WriteOptions) -> OfferedVersion:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = _find(session, name, options)
+            patch_images(session, row, patch.document())
+            return version_view(row)
+
+    def delete(self, caller: Caller, name: str, options: WriteOptions) -> OfferedVersion:
+        """Tenants that run it go on running it."""
+        with self._acting(caller, Role.ADMIN, options) as session:
+            row = _find(session, name, options)
+            for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
+                if (at_path(plan.spec, "kubernetes.version") or KubernetesSpec().version) == row.name:
+                    raise WrongStateError("VersionInUse", f"New tenants of the plan '{plan.name}' get {row.name}.")
+            session.delete(row)
+            record(session, EventType.VERSION_DELETED, row.name, {"name": row.name})
+            return version_view(row)
+
+
+def _add(session: Session, request: VersionCreate) -> OfferedVersion:
+    if locked_version(session, request.name):
+        raise AlreadyExistsError("NameTaken", f"{request.name} is on offer already.", [FieldError("name", "is taken")])
+    row = add_version(session, request)
+    # A resource may have been waiting for it.
+    mark_tenants_due(session, TenantRow.managed_by == ManagedBy.KUBERNETES, TenantRow.deleted_at.is_(None))
+    session.flush()
+    return version_view(row)
+
+
+def _find(session: Session, name: str, options: WriteOptions) -> VersionRow:
+    row = locked_version(session, "v" + name.removeprefix("v")) if name.isprintable() else None
+    if row is None:
+        raise NotFoundError("VersionNotFound", f"The version {clip(name)!a} is not on offer.")
+    options.require_etag(version_etag(row), "version")
+    return row

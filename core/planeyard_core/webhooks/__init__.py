@@ -1,0 +1,1 @@
+"""The receivers of events, and the deliveries to them."""

@@ -1,0 +1,49 @@
+"""A transfer fills new storage for a tenant, from its old one or from a backup, and then switches the tenant to it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from planeyard_core.errors import InvalidError
+
+_ACCEPT = "planeyard.io/accept-client-restart"
+TIMEOUT_ANNOTATION = "kamaji.clastix.io/migration-timeout"
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+_SPAN = r"([0-9]{1,5}(?:\.[0-9]{1,5})?)([hms])"
+
+
+class Stage(StrEnum):
+    QUEUED = "Queued"
+    PREPARING = "Preparing"
+    STOPPING = "StoppingPods"
+    COPYING = "Copying"
+    STARTING = "StartingPods"
+    CLEANING = "CleaningUp"
+    # These two follow STARTING only if no pod gets ready.
+    STOPPING_AGAIN = "StoppingPodsAgain"
+    TAKING_BACK = "TakingBack"
+
+    @property
+    def is_fenced(self) -> bool:
+        """No pod may run."""
+        return self in (Stage.STOPPING, Stage.COPYING, Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
+
+
+@dataclass(frozen=True)
+class TransferOptions:
+    accept_client_restart: bool = False
+    copy_seconds: int | None = None
+    """How long the copy may take. Unless given, the workers' setting."""
+
+    @classmethod
+    def from_annotations(cls, annotations: Mapping[str, str]) -> Self:
+        text = annotations.get(TIMEOUT_ANNOTATION, "")
+        if not re.fullmatch(f"(?:{_SPAN}){{0,3}}", text):
+            raise InvalidError.at(
+                f"metadata.annotations.{TIMEOUT_ANNOTATION}", "must be a duration, such as 90s or 1h30m"
+            )
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+        return cls(annotations.get(_ACCEPT) == "true", math.ceil(seconds) or None)
