@@ -15,13 +15,16 @@ from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, refresh_leaves
 from planeyard_core.platform.database import utc_now
 from planeyard_core.spec.merging.layers import current_defaults, effective_spec
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.components.pod_template import render_pod_template
+from planeyard_worker.components.registry import render_secrets, wanted_leaves
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.registry import new_admin, new_storage
+from planeyard_worker.kube.connect import management_client
 from planeyard_worker.render.addresses import addresses_of
-from planeyard_worker.render.blueprint import Blueprint, Storage
-from planeyard_worker.render.certificates import wanted_leaves
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import Keys
 from planeyard_worker.render.deployment import render_deployment
-from planeyard_worker.render.secrets import Part, render_secrets
+from planeyard_worker.render.secrets import Part
 from planeyard_worker.render.service import render_service
 from tests.support.installation import Installation, throwaway_installation
 from tests.support.stores import access_to
@@ -43,13 +46,13 @@ def measure_floor(installation: Installation, number: int) -> float:
     sandbox, kubectl, name = installation.sandbox, installation.kubectl, f"floor-{number}"
     access = access_to(installation.store("etcd").spec())
     spec = effective_spec(current_defaults(), {}, {"controlPlane": {"deployment": {"replicas": 1}}}, uuid4())
-    blueprint = Blueprint(uuid4(), name, name, spec, {}, Storage("etcd", access, name, name))
+    blueprint = Blueprint(uuid4(), name, name, spec, {}, new_storage("etcd", access, name, name))
     address = str(sandbox.state.block[128 * 256 + 100 + number])
     addresses = addresses_of(spec, [address], None)
     identity = Identity.generate(utc_now())
     leaves = refresh_leaves({}, wanted_leaves(blueprint, addresses, identity), utc_now())
-    secrets = render_secrets(blueprint, addresses, identity, leaves)
-    deployment = render_deployment(blueprint, addresses, secrets)
+    secrets = render_secrets(blueprint, addresses, Keys(identity, leaves))
+    deployment = render_deployment(blueprint, render_pod_template(blueprint, addresses, secrets, None))
     template = deployment["spec"]["template"]
     template["metadata"] = {"labels": blueprint.selector}
     for container in template["spec"]["containers"]:
@@ -60,8 +63,8 @@ def measure_floor(installation: Installation, number: int) -> float:
         bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]
         kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": bare}))
 
-    store = EtcdStore(access)
-    store.provision(TenantStorage(name, name), lambda: None)
+    store = new_admin(access, management_client(sandbox.kubeconfig, 1))
+    store.provision(TenantStorage(name, name))
     kubectl("create", "namespace", name)
     create(*secrets.values())
     kubeconfig = b64decode(secrets[Part.ADMIN_KUBECONFIG]["data"]["super-admin.conf"]).decode()
@@ -76,7 +79,7 @@ def measure_floor(installation: Installation, number: int) -> float:
             time.sleep(0.03)
         seconds = time.monotonic() - started
     kubectl("delete", "namespace", name)
-    store.erase(TenantStorage(name, name), lambda: None)
+    store.erase(TenantStorage(name, name))
     return seconds
 
 

@@ -33,7 +33,7 @@ def generate() -> dict[Path, str]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
         compile_protos(ROOT / "proto", "planeyard/v1/*.proto", out / "proto/python", services=True)
-        compile_protos(ROOT / "worker", "planeyard_worker/datastores/*.proto", out / "worker", services=False)
+        compile_protos(ROOT / "worker", "planeyard_worker/drivers/*/*.proto", out / "worker", services=False)
         generated = {path.relative_to(out): path.read_text() for path in out.rglob("*") if path.is_file()}
     header = "# Generated from the models by `make generate`.\n"
     return generated | {

@@ -9,6 +9,10 @@ class FieldError(NamedTuple):
     message: str
 
 
+class LeftToTenant(FieldError):  # noqa: N818
+    """A required field that only a tenant can fill, such as its hostname. A plan may leave it out."""
+
+
 class PlaneyardError(Exception):
     """`reason` is stable and meant for programs; `message` is meant for people."""
 

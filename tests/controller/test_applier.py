@@ -15,7 +15,7 @@ def client(cluster):
 
 @pytest.fixture
 def applier(client):
-    return Applier(client, lambda: None)
+    return Applier(client)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.workers.adding import new_machine, remove_node
-from planeyard_worker.addons.join_token import signature, signature_key
+from planeyard_worker.render.tenant_objects.join_token import signature, signature_key
 from tests.support.pods import start_pod
 from tests.support.rest import expect
 from tests.support.specs import addons, deployment, kubelet_patches

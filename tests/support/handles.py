@@ -16,7 +16,7 @@ from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
-from planeyard_worker.datastores.tls import tls_context
+from planeyard_worker.drivers.tls import tls_context
 from tests.support.kubectl import Kubectl
 from tests.support.postgres import Rows, run_sql
 from tests.support.rest import Json, Rest

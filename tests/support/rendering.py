@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from planeyard_core.datastores.connection import StoreAccess
-from planeyard_core.datastores.spec import Driver
+from planeyard_core.datastores.drivers import Driver
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
@@ -13,17 +13,23 @@ from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import current_defaults, effective_spec
 from planeyard_core.spec.security import PodSecurity
-from planeyard_worker.addons.everything import render_inside
+from planeyard_worker.components.kubeadm import KUBEADM_CONFIG
+from planeyard_worker.components.pod_template import render_pod_template
+from planeyard_worker.components.registry import (
+    render_config_maps,
+    render_secrets,
+    render_tenant_objects,
+    wanted_leaves,
+)
+from planeyard_worker.drivers.registry import new_storage
 from planeyard_worker.render.addresses import Addresses, addresses_of
-from planeyard_worker.render.blueprint import Blueprint, Storage
-from planeyard_worker.render.certificates import wanted_leaves
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import Keys
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
-from planeyard_worker.render.konnectivity import render_egress_config
-from planeyard_worker.render.kubeadm import render_kubeadm_config
 from planeyard_worker.render.network_policy import DataStorePeer, render_network_policy
 from planeyard_worker.render.routes import render_ingress, render_tls_route, render_tunnel_route
-from planeyard_worker.render.secrets import Secrets, render_secrets
+from planeyard_worker.render.secrets import Secrets
 from planeyard_worker.render.service import render_service
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -69,7 +75,7 @@ class Rendered:
 
     def inside(self, serving: str | None = None) -> dict[str, Document]:
         """By `kind/name`."""
-        objects = render_inside(self.blueprint, self.addresses, "THE CA", serving)
+        objects = render_tenant_objects(self.blueprint, self.addresses, "THE CA", serving)
         return {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}
 
     def manifests(self) -> list[Document]:
@@ -80,16 +86,17 @@ class Rendered:
             render_ingress,
             render_tls_route,
             render_tunnel_route,
-            render_egress_config,
         )
+        config_maps = render_config_maps(self.blueprint, self.addresses)
         optional = (render(self.blueprint) for render in renderers)
         return [
             self.service,
             render_network_policy(self.blueprint, peers, ["10.9.0.0/16"]),
             self.deployment,
-            render_kubeadm_config(self.blueprint, self.addresses),
+            config_maps.pop(KUBEADM_CONFIG),
             *self.files,
             *filter(None, optional),
+            *config_maps.values(),
         ]
 
 
@@ -109,11 +116,11 @@ def render(
     access: StoreAccess = ETCD,
 ) -> Rendered:
     owner = {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane", "name": "acme", "uid": "u"}
-    storage = Storage(access.driver.lower(), access, "t1", "u1")
+    storage = new_storage(access.driver.lower(), access, "t1", "u1")
     blueprint = Blueprint(TENANT_ID, "tenant-acme", "acme", effective(spec), owner, storage, level, node_ports or {})
     addresses, given = addresses_of(blueprint.spec, [address], load_balancer), Files.parse(files or {})
     leaves = refresh_leaves(leaves or {}, wanted_leaves(blueprint, addresses, IDENTITY), NOW)
-    secrets = render_secrets(blueprint, addresses, IDENTITY, leaves)
+    secrets = render_secrets(blueprint, addresses, Keys(IDENTITY, leaves))
     checksum = files_checksum(blueprint, given, IDENTITY.datastore_password)
-    deployment = render_deployment(blueprint, addresses, secrets, checksum)
+    deployment = render_deployment(blueprint, render_pod_template(blueprint, addresses, secrets, checksum))
     return Rendered(blueprint, addresses, leaves, secrets, render_files(blueprint, given), deployment)

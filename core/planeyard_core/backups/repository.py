@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from planeyard_core.backups.schemas import Backup, BackupSchedule, BackupState, Original
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
 from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.datastores.drivers import COPYING_DRIVERS
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.rules import why_not_copyable
-from planeyard_core.datastores.spec import COPYING_DRIVERS
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record_about

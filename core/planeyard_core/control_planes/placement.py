@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session, object_session
 
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import storage_faults, why_not_copyable
-from planeyard_core.datastores.spec import COPYING_DRIVERS, NEARLY_FULL, DataStoreSpec, Driver, SqliteSettings
+from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document
@@ -64,15 +64,14 @@ def retake_place(session: Session, row: TenantRow) -> None:
     if store.deleted_at or not (store is row.datastore or _place_of(spec) == _place_of(before)):
         message = f"The tenant's datastore '{store.name}' was deleted. Add it again, with the same name and place."
         raise WrongStateError("DataStoreDeleted", message)
-    if spec.driver == Driver.NATS and store.tenants:
-        raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a NATS store takes one.")
+    if spec.takes_one_tenant and store.tenants:
+        raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a {spec.driver} store takes one.")
     store.tenants += 1
     row.datastore = store
 
 
 def _place_of(spec: DataStoreSpec) -> object:
-    volume = spec.sqlite or SqliteSettings()
-    return spec.driver, set(spec.endpoints), volume.ephemeral, volume.existing_claim
+    return spec.driver, set(spec.endpoints), spec.volume.ephemeral, spec.volume.existing_claim
 
 
 def vacate(session: Session, row: TenantRow) -> None:
@@ -89,9 +88,9 @@ def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreR
         allowed = [store for store in stores.values() if store.name in listed]
     else:
         specs = {store: public_spec(store) for store in stores.values()}
-        lasting = [store for store, spec in specs.items() if not (spec.sqlite and spec.sqlite.ephemeral)]
+        lasting = [store for store, spec in specs.items() if not spec.volume.ephemeral]
         # A tenant on the other drivers could never be backed up or moved.
-        allowed = [store for store in lasting if specs[store].driver in COPYING_DRIVERS] or lasting
+        allowed = [store for store in lasting if specs[store].driver.capabilities.can_copy] or lasting
     suited = [store for store in allowed if not any(_faults(row, store))]
     if allowed and not suited:
         raise InvalidError.of(list(_faults(row, allowed[0])))
@@ -107,7 +106,7 @@ def _faults(row: TenantRow, store: DataStoreRow) -> Iterator[FieldError]:
 
 
 def _defaults(row: TenantRow, store: DataStoreRow) -> Document:
-    alone = public_spec(store).driver == Driver.SQLITE
+    alone = public_spec(store).driver.capabilities.is_single_pod
     return merge(
         row.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
     )
@@ -121,10 +120,10 @@ def why_unschedulable(store: DataStoreRow) -> str | None:
         return "is cordoned"
     if store.limit_bytes and (store.used_bytes or 0) >= store.limit_bytes * NEARLY_FULL:
         return f"has used {NEARLY_FULL:.0%} of its size limit"
-    if spec.room is not None and store.tenants >= spec.room:
-        return "is full" + (", since a NATS store takes one tenant" if spec.driver == Driver.NATS else "")
+    if spec.max_tenants is not None and store.tenants >= spec.max_tenants:
+        return "is full" + (f", since a {spec.driver} store takes one tenant" if spec.takes_one_tenant else "")
     if (
-        spec.driver == Driver.NATS
+        spec.takes_one_tenant
         and (session := object_session(store))
         and session.scalar(select(exists().where(IS_KEPT, TenantRow.datastore_id == store.id)))
     ):

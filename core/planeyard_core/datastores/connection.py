@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from planeyard_core.datastores.drivers import Driver, TenantLogin
 from planeyard_core.datastores.spec import (
     ADMIN_PAIR,
     AUTHORITY,
@@ -12,11 +13,12 @@ from planeyard_core.datastores.spec import (
     TENANT_PAIR,
     USERNAME,
     DataStoreSpec,
-    Driver,
     SqliteSettings,
 )
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.pki.certificates import KeyPair, certificates_in, common_name_of, pair_fault
+
+_PLAIN = re.compile("[-._~A-Za-z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,13 @@ def access_of(spec: DataStoreSpec, values: Mapping[str, bytes]) -> StoreAccess:
     """`values` has each of the spec's, by its path."""
     if faults := list(value_faults(spec.driver, values)):
         raise InvalidError.of(faults)
-    texts = _texts(values)
+    texts, can = _texts(values), spec.driver.capabilities
     admin, shared = _pair(texts, ADMIN_PAIR), _pair(texts, TENANT_PAIR)
-    by_name = common_name_of(admin.certificate) if admin and spec.driver != Driver.NATS else ""
+    by_name = common_name_of(admin.certificate) if admin and can.tenant_login == TenantLogin.OWN else ""
     return StoreAccess(
         driver=spec.driver,
         # Sorted, so that another order restarts nobody.
-        endpoints=tuple(sorted(spec.endpoints) if spec.driver == Driver.ETCD else spec.endpoints[:1]),
+        endpoints=tuple(sorted(spec.endpoints) if can.dials_all_endpoints else spec.endpoints[:1]),
         username=texts.get(USERNAME, by_name),
         password=texts.get(PASSWORD, ""),
         ca_bundle=texts.get(f"{AUTHORITY}.certificate", ""),
@@ -59,9 +61,7 @@ def access_of(spec: DataStoreSpec, values: Mapping[str, bytes]) -> StoreAccess:
         shared=shared,
         admin_database=spec.admin_database or "postgres",
         compaction_seconds=spec.compaction_interval_seconds,
-        sqlite=SqliteSettings.parse((spec.sqlite or SqliteSettings()).model_dump())
-        if spec.driver == Driver.SQLITE
-        else None,
+        sqlite=SqliteSettings.parse(spec.volume.model_dump()) if can.is_single_pod else None,
     )
 
 
@@ -75,8 +75,10 @@ def value_faults(driver: Driver, values: Mapping[str, bytes]) -> Iterator[FieldE
             yield FieldError(f"spec.{path}", "is not a certificate in PEM")
         elif path == USERNAME and text != text.strip():
             yield FieldError(f"spec.{path}", "starts or ends with white space; use `printf`, not `echo`")
-        elif path in (USERNAME, PASSWORD) and driver == Driver.NATS and not re.fullmatch("[-._~A-Za-z0-9]+", text):
-            yield FieldError(f"spec.{path}", "can have only letters, digits and -._~ on NATS; kine garbles any other")
+        elif path in (USERNAME, PASSWORD) and driver.capabilities.has_plain_logins and not _PLAIN.fullmatch(text):
+            yield FieldError(
+                f"spec.{path}", f"can have only letters, digits and -._~ on {driver}; kine garbles any other"
+            )
     pairs = {path: pair for path in (AUTHORITY, ADMIN_PAIR, TENANT_PAIR) if (pair := _pair(texts, path))}
     for path, pair in pairs.items():
         if certificates_in(pair.certificate) and (fault := pair_fault(pair)):

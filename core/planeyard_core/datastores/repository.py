@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.datastores.connection import inline_values, value_faults
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
-from planeyard_core.datastores.spec import DataStoreSpec, SqliteSettings, datastore_faults
+from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
 from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow
 from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record
@@ -123,7 +123,7 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
 def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
     if old.driver != new.driver:
         yield FieldError("spec.driver", f"cannot be changed; it is '{old.driver}'")
-    before, after = old.sqlite or SqliteSettings(), new.sqlite or SqliteSettings()
+    before, after = old.volume, new.volume
     is_other_kind = (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim)
     if is_other_kind and (row.tenants or _kept(session, row)):
         cause = "cannot move to another kind of volume while the store has tenants, or the kept data of deleted ones"

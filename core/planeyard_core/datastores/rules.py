@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planeyard_core.datastores.spec import COPYING_DRIVERS, Driver
+from planeyard_core.datastores.drivers import COPYING_DRIVERS, Driver, TenantLogin
 from planeyard_core.errors import FieldError
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.rules.changes import has_own_encryption
@@ -14,24 +14,26 @@ _ADMIN_NAMES = ("root", "postgres", "admin", "public", "none", "guest")
 
 def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
     login = (spec.data_store_username or "").lower()
-    if login and driver in (Driver.NATS, Driver.SQLITE):
+    if login and driver.capabilities.tenant_login != TenantLogin.OWN:
         yield FieldError("spec.dataStoreUsername", f"has no use on {driver}, where a tenant has no login of its own")
     elif login in _ADMIN_NAMES or login.startswith("pg_"):
         yield FieldError("spec.dataStoreUsername", "is a name that datastores keep for themselves")
-    if driver == Driver.SQLITE:
+    if driver.capabilities.is_single_pod:
         deployment = spec.control_plane.deployment
         if deployment.replicas > 1:
-            yield FieldError(f"{DEPLOYMENT}.replicas", "must be 0 or 1 on SQLite")
+            yield FieldError(f"{DEPLOYMENT}.replicas", f"must be 0 or 1 on {driver}")
         if deployment.strategy and deployment.strategy.get("type") != "Recreate":
-            yield FieldError(f"{DEPLOYMENT}.strategy", "must be Recreate on SQLite, which two pods cannot share")
+            yield FieldError(f"{DEPLOYMENT}.strategy", f"must be Recreate on {driver}, which two pods cannot share")
 
 
 def why_not_copyable(spec: TenantControlPlaneSpec, driver: Driver) -> str | None:
     """Why a tenant's objects cannot be copied out of, or into, a store with this driver."""
-    if driver not in COPYING_DRIVERS:
-        return f"is on {driver}; backups and moves work on etcd, PostgreSQL and MySQL"
-    if driver == Driver.ETCD and has_own_encryption(spec):
+    if not driver.capabilities.can_copy:
+        *others, last = COPYING_DRIVERS
+        return f"is on {driver}; backups and moves work on {', '.join(others)} and {last}"
+    if driver.capabilities.prefixes_keys and has_own_encryption(spec):
         return (
-            "is on etcd, where a copy has other key paths, and --encryption-provider-config may bind values to theirs"
+            f"is on {driver}, where a copy has other key paths, "
+            "and --encryption-provider-config may bind values to theirs"
         )
     return None

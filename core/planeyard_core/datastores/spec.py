@@ -1,11 +1,11 @@
 """The spec of a DataStore: Kamaji's fields, and ours after them."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from typing import Annotated
 
 from pydantic import Field, StrictBool
 
+from planeyard_core.datastores.drivers import CAPABILITIES, Driver, TenantLogin
 from planeyard_core.errors import FieldError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
@@ -29,17 +29,8 @@ _ClaimName = Annotated[
 ]
 
 
-class Driver(StrEnum):
-    ETCD = "etcd"
-    MYSQL = "MySQL"
-    POSTGRESQL = "PostgreSQL"
-    NATS = "NATS"
-    SQLITE = "SQLite"
-
-
 # From this part of its limit on, a store takes no new tenant.
 NEARLY_FULL = 0.8
-COPYING_DRIVERS = (Driver.ETCD, Driver.POSTGRESQL, Driver.MYSQL)
 
 
 class SecretReference(Part):
@@ -124,8 +115,17 @@ class DataStoreSpec(Part):
     """Old versions of objects are kept for one to two of these. A change restarts the tenants that run kine."""
 
     @property
-    def room(self) -> int | None:
-        return min(1, 1 if self.capacity is None else self.capacity) if self.driver == Driver.NATS else self.capacity
+    def takes_one_tenant(self) -> bool:
+        return self.driver.capabilities.tenant_login == TenantLogin.SHARED
+
+    @property
+    def max_tenants(self) -> int | None:
+        return 1 if self.takes_one_tenant and self.capacity is None else self.capacity
+
+    @property
+    def volume(self) -> SqliteSettings:
+        """Returns the settings of each tenant's volume. They are the defaults if the data is on a server."""
+        return self.sqlite or SqliteSettings()
 
     def values(self) -> dict[str, ContentRef]:
         """By their paths."""
@@ -152,24 +152,19 @@ def datastore_faults(spec: DataStoreSpec) -> Iterator[FieldError]:
             yield FieldError(f"spec.{path}", "needs content or a secretReference")
     for index in repeats(spec.endpoints):
         yield FieldError(f"spec.endpoints[{index}]", "is listed twice")
-    required, unused = {
-        Driver.ETCD: (["endpoints", f"{AUTHORITY}.privateKey", ADMIN_PAIR], ["basicAuth", TENANT_PAIR]),
-        Driver.SQLITE: ([], ["endpoints", "basicAuth", "tlsConfig"]),
-    }.get(spec.driver, (["endpoints"], []))
-    owners = {"sqlite": Driver.SQLITE, "adminDatabase": Driver.POSTGRESQL}
-    for path in required:
+    driver, can = spec.driver, spec.driver.capabilities
+    foreign = (path for other in CAPABILITIES.values() for path in other.own_fields if path not in can.own_fields)
+    for path in can.required_fields:
         if not at_path(document, path):
-            yield FieldError(f"spec.{path}", f"is required for {spec.driver}")
-    for path in (*unused, *(path for path, owner in owners.items() if owner != spec.driver)):
+            yield FieldError(f"spec.{path}", f"is required for {driver}")
+    for path in (*can.unused_fields, *foreign):
         if at_path(document, path):
-            yield FieldError(f"spec.{path}", f"has no use with {spec.driver}")
-    if spec.driver not in (Driver.ETCD, Driver.SQLITE) and not (spec.basic_auth or at_path(document, ADMIN_PAIR)):
+            yield FieldError(f"spec.{path}", f"has no use with {driver}")
+    if "basicAuth" not in can.unused_fields and not (spec.basic_auth or at_path(document, ADMIN_PAIR)):
         yield FieldError("spec.basicAuth", "is required, unless tlsConfig has a clientCertificate")
-    if spec.size_limit and spec.driver not in COPYING_DRIVERS:
-        yield FieldError("spec.sizeLimit", f"has no use with {spec.driver}, where tenants share no room")
-    if spec.driver == Driver.NATS and (spec.capacity or 0) > 1:
-        yield FieldError("spec.capacity", "cannot be over 1: a NATS login cannot be kept to one tenant's bucket")
-    if (sqlite := spec.sqlite) and sum(
-        map(bool, (sqlite.ephemeral, sqlite.existing_claim, sqlite.storage_class_name))
-    ) > 1:
+    if spec.size_limit and not can.shares_space:
+        yield FieldError("spec.sizeLimit", f"has no use with {driver}, where tenants share no room")
+    if spec.takes_one_tenant and (spec.capacity or 0) > 1:
+        yield FieldError("spec.capacity", f"cannot be over 1: a {driver} login cannot be kept to one tenant's bucket")
+    if sum(map(bool, (spec.volume.ephemeral, spec.volume.existing_claim, spec.volume.storage_class_name))) > 1:
         yield FieldError("spec.sqlite", "can have only one of ephemeral, existingClaim and storageClassName")

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.backups.repository import NO_BACKUP_URL
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.datastores.repository import available_datastores
-from planeyard_core.errors import FieldError, InvalidError, not_available
+from planeyard_core.errors import FieldError, InvalidError, LeftToTenant, not_available
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
@@ -112,12 +112,7 @@ def _faults(session: Session, plan: PlanSettings) -> list[FieldError]:
         effective_spec(cluster_defaults(session), plan.spec.document(), {}, uuid4()),
         available_datastores(session),
     )
-    # A plan may leave to each tenant what has to be its own.
-    faults = [
-        fault
-        for fault in spec_faults(spec, plan.pod_security)
-        if not (fault.field.endswith((".address", ".hostname")) and fault.message.startswith("is required"))
-    ]
+    faults = [fault for fault in spec_faults(spec, plan.pod_security) if not isinstance(fault, LeftToTenant)]
     faults += [*version_faults(spec.kubernetes.version, available_versions(session)), *file_faults(plan.files, "")]
     if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
         faults.append(FieldError("backupSchedule", NO_BACKUP_URL))

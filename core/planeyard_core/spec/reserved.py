@@ -13,6 +13,7 @@ CONFIG_FOLDER = "/etc/kubernetes"
 PKI_FOLDER = f"{CONFIG_FOLDER}/pki"
 KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER = "/uds", "/certs", "/data"
 KONNECTIVITY_SOCKET_FOLDER, EGRESS_FOLDER = "/run/konnectivity", f"{CONFIG_FOLDER}/konnectivity/configurations"
+EGRESS_FILE = "egress-selector-configuration.yaml"
 CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
 
 PKI_VOLUME = "etc-kubernetes-pki"
@@ -77,7 +78,7 @@ SECRETS = frozenset(
 
 
 @dataclass(frozen=True)
-class Component:
+class Program:
     container: str
     field: str
     """Its key under `extraArgs`, `resources` and the like."""
@@ -95,7 +96,7 @@ def _pki(*files: str) -> list[str]:
     return [PKI_FOLDER, *(f"{PKI_FOLDER}/{file}" for file in files)]
 
 
-API_SERVER = Component(
+API_SERVER = Program(
     "kube-apiserver",
     "apiServer",
     "api_server",
@@ -140,14 +141,14 @@ API_SERVER = Component(
         }
     ),
 )
-SCHEDULER = Component(
+SCHEDULER = Program(
     "kube-scheduler",
     "scheduler",
     "scheduler",
     _paths("kube-scheduler", CONFIG_FOLDER, f"{CONFIG_FOLDER}/scheduler.conf"),
     frozenset({"kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig", "leader-elect", "secure-port"}),
 )
-CONTROLLER_MANAGER = Component(
+CONTROLLER_MANAGER = Program(
     "kube-controller-manager",
     "controllerManager",
     "controller_manager",
@@ -160,8 +161,8 @@ CONTROLLER_MANAGER = Component(
     ),
     frozenset({"secure-port"}),
 )
-COMPONENTS = (API_SERVER, SCHEDULER, CONTROLLER_MANAGER)
-KINE_SIDECAR = Component(
+PROGRAMS = (API_SERVER, SCHEDULER, CONTROLLER_MANAGER)
+KINE_SIDECAR = Program(
     KINE,
     "kine",
     "kine",

@@ -5,7 +5,7 @@ from enum import StrEnum
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
 from planeyard_core.spec.deployment import DeploymentSpec
-from planeyard_core.spec.reserved import API_SERVER, Component
+from planeyard_core.spec.reserved import API_SERVER, Program
 
 _NOBODY = 65534
 _IDENTITY: Document = {
@@ -41,7 +41,7 @@ def socket_server_context(deployment: DeploymentSpec, given: Document | None) ->
     return merge(ours, given or {})
 
 
-def container_context(deployment: DeploymentSpec, component: Component) -> Document:
+def container_context(deployment: DeploymentSpec, component: Program) -> Document:
     pod = deployment.pod_security_context or {}
     given = getattr(deployment.container_security_contexts, component.attribute) or {}
     ours = {key: value for key, value in _IDENTITY.items() if key not in pod}

@@ -14,13 +14,13 @@ from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.stores.postgresql import Postgresql
-from planeyard_worker.datastores import etcd_api_pb2 as pb
-from planeyard_worker.datastores.contents import ALWAYS_THERE, Record
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.etcd_connection import Connection
-from planeyard_worker.datastores.etcd_keys import MAX_ADDED_REVISIONS
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.etcd import api_pb2 as pb
+from planeyard_worker.drivers.etcd.connection import Connection
+from planeyard_worker.drivers.etcd.keys import MAX_ADDED_REVISIONS
+from planeyard_worker.drivers.records import ALWAYS_THERE, Record
+from planeyard_worker.drivers.registry import new_admin
 from tests.support.marks import further
 from tests.support.stores import access_to, query
 
@@ -28,22 +28,18 @@ SQL = ["postgresql", "mysql", *further("mariadb")]
 ROW = "INSERT INTO kine (name, created, deleted, create_revision, prev_revision, lease, value) VALUES "
 
 
-def hold():
-    pass
-
-
 class Place:
     def __init__(self, store):
         access, name = access_to(store.spec()), f"c{uuid4().hex[:20]}"
         certificate = issue(access.issuer, Subject(name), utc_now()) if access.issuer else None
-        self.store, self.driver = store, DataStorePool(None, None).new_driver(access)
+        self.store, self.driver = store, new_admin(access, None)
         self.storage = TenantStorage(name, name, "password", certificate)
 
     def load(self, records, above=0):
-        self.driver.load(self.storage, records, above, hold)
+        self.driver.load(self.storage, records, above)
 
     def snapshot(self):
-        return self.driver.snapshot(self.storage, hold)
+        return self.driver.snapshot(self.storage)
 
     def overwrite(self, key, value):
         if isinstance(self.store, Etcd):
@@ -71,9 +67,9 @@ class Place:
 @pytest.fixture
 def place(cluster, request):
     made = Place(cluster.store(request.param))
-    made.driver.provision(made.storage, hold)
+    made.driver.provision(made.storage)
     yield made
-    made.driver.erase(made.storage, hold)
+    made.driver.erase(made.storage)
 
 
 @pytest.mark.parametrize("place", ["etcd", *further("etcd36"), *SQL], indirect=True)
@@ -121,12 +117,12 @@ def test_empty_storage_is_never_taken_for_a_tenant_with_no_objects(place):
 
 @pytest.mark.parametrize("place", ["etcd"], indirect=True)
 def test_etcds_revision_is_raised_only_a_short_way(place):
-    start = place.driver.space.status().header.revision
+    start = place.driver.revision()
 
-    assert place.driver.raise_revision(start + 100, hold)
-    assert not place.driver.raise_revision(start + 2 * MAX_ADDED_REVISIONS, hold)
+    assert place.driver.raise_revision(start + 100)
+    assert not place.driver.raise_revision(start + 2 * MAX_ADDED_REVISIONS)
 
-    assert start + 100 <= place.driver.space.status().header.revision < start + MAX_ADDED_REVISIONS
+    assert start + 100 <= place.driver.revision() < start + MAX_ADDED_REVISIONS
 
 
 @pytest.mark.parametrize("place", ["etcd", *SQL], indirect=True)
@@ -135,9 +131,9 @@ def test_a_login_that_is_held_back_reads_and_does_not_write_whatever_a_pass_does
     place.load([Record(ALWAYS_THERE, b"")])
 
     for writable in (False, True):
-        driver.set_writable(storage, hold, writable=writable)
-        driver.provision(replace(storage, provisioned=True), hold)
-        driver.verify(storage, hold)
+        driver.set_writable(storage, writable=writable)
+        driver.provision(replace(storage, provisioned=True))
+        driver.verify(storage)
         assert place.is_writable() == writable
 
 
@@ -149,11 +145,11 @@ def test_compacting_a_table_keeps_each_newest_version_and_gives_the_room_back(pl
         query(place.store, f"{ROW} ('/registry/large', 0, 0, 1, {number + 100}, 0, '{value}')", place.storage.name)
     query(place.store, f"{ROW} ('/registry/gone', 0, 1, 1, 1, 0, '')", place.storage.name)
     place.overwrite("last", "1")
-    size = place.driver.sizes(hold)[place.storage.name]
+    size = place.driver.sizes()[place.storage.name]
 
-    place.driver.compact(place.storage, hold)
+    place.driver.compact(place.storage)
 
     with place.snapshot() as snapshot:
         kept = {record.key: record.value[:2] for record in snapshot.records}
     assert kept == {ALWAYS_THERE: b"", b"large": b"23", b"last": b"1"}
-    assert place.driver.sizes(hold)[place.storage.name] < size - 6_000_000
+    assert place.driver.sizes()[place.storage.name] < size - 6_000_000

@@ -22,9 +22,10 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_sandbox.node_pki import pair_of
 from planeyard_sandbox.stores.base import inline_pair
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.drivers.registry import new_admin
 from tests.support.marks import further
 from tests.support.stores import access_to, names_in, query, requiring_client_certificates
 from tests.support.waiting import until
@@ -33,12 +34,8 @@ SQL = ["postgresql", "mysql", *further("mariadb")]
 WITH_LOGINS = ["etcd", *further("etcd36"), *SQL]
 
 
-def hold():
-    pass
-
-
 def driver_for(access):
-    return DataStorePool(None, None).new_driver(access)
+    return new_admin(access, None)
 
 
 def storage(access, name, user=None):
@@ -68,55 +65,55 @@ def test_awkward_names_are_made_and_dropped_exactly_and_each_login_reaches_only_
     tenants = [storage(access, name) for name in ("1st-team", "select", "MixedCase", "a_b", "axb", "x" * 32)]
 
     for tenant in tenants:
-        assert driver.occupied(tenant, hold) == []
-        driver.provision(tenant, hold)
-        driver.provision(tenant, hold)
-        driver.verify(tenant, hold)
-        assert (len(driver.occupied(tenant, hold)), driver.measure(tenant)) == (2, 0)
+        assert driver.occupied(tenant) == []
+        driver.provision(tenant)
+        driver.provision(tenant)
+        driver.verify(tenant)
+        assert (len(driver.occupied(tenant)), driver.measure(tenant)) == (2, 0)
 
     assert names_in(store) - before == {tenant.name for tenant in tenants}
     for tenant, neighbour in pairwise(tenants):
         trespasser = replace(tenant, name=neighbour.name)
-        assert "denied" in str(failure(lambda trespasser=trespasser: driver.verify(trespasser, hold)))
+        assert "denied" in str(failure(lambda trespasser=trespasser: driver.verify(trespasser)))
     for tenant in (*tenants, tenants[0]):
-        driver.erase(tenant, hold)
+        driver.erase(tenant)
     assert names_in(store) == before
 
 
 @pytest.mark.parametrize("store", SQL, indirect=True)
 def test_a_lost_login_comes_back_but_a_lost_database_is_not_replaced_by_an_empty_one(store, access, name):
     driver, tenant = driver_for(access), storage(access, name.replace("-", ""))
-    driver.provision(tenant, hold)
+    driver.provision(tenant)
     tenant = replace(tenant, provisioned=True)
     if store.name == "postgresql":
         query(store, f"ALTER DATABASE {tenant.name} OWNER TO postgres")
     query(store, f"DROP USER {tenant.user}")
 
-    driver.provision(tenant, hold)
+    driver.provision(tenant)
 
-    assert len(driver.occupied(tenant, hold)) == 2
+    assert len(driver.occupied(tenant)) == 2
     query(store, f"DROP DATABASE {tenant.name}")
-    assert failure(lambda: driver.provision(tenant, hold)).reason == "StorageMissing"
-    driver.erase(tenant, hold)
+    assert failure(lambda: driver.provision(tenant)).reason == "StorageMissing"
+    driver.erase(tenant)
 
 
 @pytest.mark.parametrize("store", ["etcd", "nats"], indirect=True)
 def test_a_tenant_that_has_served_is_not_started_on_an_empty_store(store, access, name):
     driver, tenant = driver_for(access), replace(storage(access, name), provisioned=True, has_served=True)
 
-    assert failure(lambda: driver.provision(tenant, hold)).reason == "StorageMissing"
-    assert driver.occupied(tenant, hold) == []
+    assert failure(lambda: driver.provision(tenant)).reason == "StorageMissing"
+    assert driver.occupied(tenant) == []
 
 
 @pytest.mark.parametrize("store", ["postgresql"], indirect=True)
 def test_an_admin_who_is_no_superuser_erases_a_tenant_that_holds_a_session(store, access, name):
     driver, tenant = driver_for(access), storage(access, name)
     assert query(store, f"SELECT rolsuper FROM pg_roles WHERE rolname = '{access.username}'") == [(False,)]
-    driver.provision(tenant, hold)
+    driver.provision(tenant)
     held = psycopg.connect(host=store.host, port=store.port, dbname=name, user=name, password=tenant.password)
     held.execute("CREATE TABLE kine (id int)")
 
-    driver.erase(tenant, hold)
+    driver.erase(tenant)
 
     assert name not in names_in(store)
     held.close()
@@ -125,24 +122,22 @@ def test_an_admin_who_is_no_superuser_erases_a_tenant_that_holds_a_session(store
 @pytest.mark.parametrize("store", ["mysql", *further("mariadb")], indirect=True)
 def test_an_open_transaction_does_not_keep_a_database(store, access, name):
     driver, tenant = driver_for(access), storage(access, name)
-    driver.provision(tenant, hold)
+    driver.provision(tenant)
     held = pymysql.connect(host=store.host, port=store.port, database=name, user=name, password=tenant.password)
     for statement in ("CREATE TABLE kine (id int)", "INSERT INTO kine VALUES (1)"):
         held.cursor().execute(statement)
 
-    driver.erase(tenant, hold)
+    driver.erase(tenant)
 
     assert name not in names_in(store)
 
 
 @pytest.mark.parametrize("store", [*SQL, "nats"], indirect=True)
 def test_a_check_says_what_is_wrong_and_never_the_password(access):
-    driver_for(access).check(hold)
+    driver_for(access).check()
 
-    wrong_password = failure(lambda: driver_for(replace(access, password="hunter2")).check(hold))
-    wrong_ca = failure(
-        lambda: driver_for(replace(access, ca_bundle=new_ca("other", utc_now()).certificate)).check(hold)
-    )
+    wrong_password = failure(lambda: driver_for(replace(access, password="hunter2")).check())
+    wrong_ca = failure(lambda: driver_for(replace(access, ca_bundle=new_ca("other", utc_now()).certificate)).check())
 
     assert wrong_password.reason == "DataStoreRefused"
     assert "hunter2" not in str(wrong_password)
@@ -158,11 +153,10 @@ def test_a_server_that_accepts_and_never_answers_times_out_and_leaks_nothing(acc
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoints = (f"127.0.0.1:{silent.getsockname()[1]}",)
         assert (
-            failure(lambda: driver_for(replace(access, endpoints=endpoints)).check(hold)).reason
-            == "DataStoreUnreachable"
+            failure(lambda: driver_for(replace(access, endpoints=endpoints)).check()).reason == "DataStoreUnreachable"
         )
     for _ in range(20):
-        driver_for(access).check(hold)
+        driver_for(access).check()
 
     gc.collect()
     until(lambda: descriptors() <= before + 4, "the descriptors are closed", seconds=10)
@@ -174,13 +168,13 @@ def test_a_statement_that_is_never_answered_times_out(store, access, name):
 
     with store.superuser() as blocker, blocker.transaction(force_rollback=True):
         blocker.execute(f'CREATE ROLE "{name}"')
-        assert failure(lambda: driver.provision(tenant, hold)).reason == "DataStoreUnreachable"
+        assert failure(lambda: driver.provision(tenant)).reason == "DataStoreUnreachable"
 
     until(
         lambda: not query(store, "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'CREATE ROLE%'"),
         "it has ended",
     )
-    driver.erase(tenant, hold)
+    driver.erase(tenant)
 
 
 @pytest.mark.parametrize("store", ["postgresql"], indirect=True)
@@ -193,10 +187,10 @@ def test_a_worker_hangs_up_on_a_store_that_it_is_no_longer_asked_about(store, ac
         DataStorePool(vault, None, idle_seconds=0),
         f"SELECT 1 FROM pg_stat_activity WHERE usename = '{name}'",
     )
-    pool.open(DataStoreRow(id=deleted, sealed_access=sealed)).driver.occupied(login, hold)
+    pool.open(DataStoreRow(id=deleted, sealed_access=sealed), lambda: None).admin.occupied(login)
     assert query(store, sessions)
 
-    pool.open(DataStoreRow(id=uuid4()))
+    pool.open(DataStoreRow(id=uuid4()), lambda: None)
 
     until(lambda: not query(store, sessions), "its connection is closed", seconds=10)
     query(store, f'DROP ROLE "{name}"')
@@ -223,5 +217,5 @@ def test_a_client_key_works_in_each_form(cluster, form):
     pair = pair_with_key_as(form, pair_of(cluster.sandbox, "stores-ca"))
 
     with requiring_client_certificates(store, "keeper"):
-        driver_for(access_to(merge(store.spec(), {"tlsConfig": {"clientCertificate": inline_pair(pair)}}))).check(hold)
-        assert "client certificate" in str(failure(lambda: driver_for(access_to(store.spec())).check(hold)))
+        driver_for(access_to(merge(store.spec(), {"tlsConfig": {"clientCertificate": inline_pair(pair)}}))).check()
+        assert "client certificate" in str(failure(lambda: driver_for(access_to(store.spec())).check()))

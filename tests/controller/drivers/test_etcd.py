@@ -6,17 +6,13 @@ import pytest
 
 from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.platform.database import utc_now
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.etcd import EtcdStore
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.etcd.admin import EtcdAdmin
 from tests.support.ports import reserve_port
 from tests.support.processes import Process
 from tests.support.stores import access_to
 from tests.support.waiting import until
-
-
-def hold():
-    pass
 
 
 @pytest.fixture
@@ -34,9 +30,9 @@ def stored(cluster, prefix):
 
 
 def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(cluster, access):
-    store, names = EtcdStore(access), ("t1", "t10", "t2", "t1-a")
+    store, names = EtcdAdmin(access, None), ("t1", "t10", "t2", "t1-a")
     for name in names:
-        store.provision(storage(access, name), hold)
+        store.provision(storage(access, name))
         for key in ("a", "pods/x", "~"):
             cluster.etcd("put", f"/{name}/{key}", f"{name} {key}")
 
@@ -47,19 +43,19 @@ def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(clust
         ]
 
     before = neighbours()
-    store.erase(storage(access, "t1"), hold)
-    store.erase(storage(access, "t1"), hold)
+    store.erase(storage(access, "t1"))
+    store.erase(storage(access, "t1"))
 
     assert stored(cluster, "/t1/") == {}
     assert "t1" not in cluster.etcd("user", "list").split() + cluster.etcd("role", "list").split()
     assert neighbours() == before
     assert [len(keys) for keys, _, _ in before] == [3, 3, 3]
     for name in names[1:]:
-        store.erase(storage(access, name), hold)
+        store.erase(storage(access, name))
 
 
 def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(cluster, access, name):
-    store, keys = EtcdStore(access), [f"/{name}/{number:02}" for number in range(40)]
+    store, keys = EtcdAdmin(access, None), [f"/{name}/{number:02}" for number in range(40)]
     for key in (*keys, f"/{name}0/other"):
         cluster.etcd("put", key, "x" * 1000)
 
@@ -68,25 +64,25 @@ def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(cluster, ac
 
 
 def test_a_half_made_login_is_finished(cluster, access, name):
-    store, tenant = EtcdStore(access), storage(access, name)
+    store, tenant = EtcdAdmin(access, None), storage(access, name)
     cluster.etcd("role", "add", name)
     cluster.etcd("user", "add", name, "--no-password")
     with pytest.raises(DataStoreError, match="permission denied"):
-        store.verify(tenant, hold)
+        store.verify(tenant)
 
-    store.provision(tenant, hold)
+    store.provision(tenant)
 
-    store.verify(tenant, hold)
-    store.erase(tenant, hold)
+    store.verify(tenant)
+    store.erase(tenant)
 
 
 def test_a_member_that_is_down_is_passed_over(cluster, access, name):
-    store = EtcdStore(replace(access, endpoints=(f"127.0.0.1:{reserve_port()}", *access.endpoints)))
+    store = EtcdAdmin(replace(access, endpoints=(f"127.0.0.1:{reserve_port()}", *access.endpoints)), None)
 
-    store.provision(storage(access, name), hold)
+    store.provision(storage(access, name))
 
     assert name in cluster.etcd("user", "list").split()
-    store.erase(storage(access, name), hold)
+    store.erase(storage(access, name))
 
 
 def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
@@ -101,4 +97,4 @@ def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
     with etcd.running():
         until(lambda: "serving client requests" in etcd.log.read_text(), "etcd serves")
         with pytest.raises(DataStoreError, match="auth enable"):
-            EtcdStore(replace(access, endpoints=(address,))).check(hold)
+            EtcdAdmin(replace(access, endpoints=(address,)), None).check()

@@ -9,7 +9,7 @@ import pytest
 
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.shelf import Shelf
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.drivers.errors import DataStoreError
 from tests.support.ports import reserve_port
 from tests.support.processes import Process
 from tests.support.tools import tool

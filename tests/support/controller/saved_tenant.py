@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
-from planeyard_worker.datastores import etcd_api_pb2 as pb
-from planeyard_worker.datastores import etcd_keys
-from planeyard_worker.datastores.contents import ALWAYS_THERE, Record
-from planeyard_worker.datastores.etcd_connection import Connection
+from planeyard_worker.drivers.etcd import api_pb2 as pb
+from planeyard_worker.drivers.etcd import keys as etcd_keys
+from planeyard_worker.drivers.etcd.connection import Connection
+from planeyard_worker.drivers.records import ALWAYS_THERE, Record
 from tests.support.controller.planeyard import InProcess
 from tests.support.rest import Json
 from tests.support.stores import access_to

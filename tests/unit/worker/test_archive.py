@@ -12,7 +12,7 @@ from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.records import NOT_CLONED, Tally, sifted
-from planeyard_worker.datastores.contents import Record
+from planeyard_worker.drivers.records import Record
 from tests.support.rendering import IDENTITY
 
 VAULT, BACKUP_ID = Vault(base64.b64encode(bytes(32)).decode()), UUID(int=1)

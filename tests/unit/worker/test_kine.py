@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from planeyard_core.datastores.connection import StoreAccess
-from planeyard_core.datastores.spec import Driver
+from planeyard_core.datastores.drivers import Driver
 from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.spec import reserved
 from planeyard_worker.render.secrets import Part

@@ -13,13 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planeyard_core.datastores.connection import StoreAccess
-from planeyard_core.datastores.spec import Driver, SqliteSettings
+from planeyard_core.datastores.drivers import Driver
+from planeyard_core.datastores.spec import SqliteSettings
 from planeyard_core.models.merge import merge
 from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.spec import reserved
 from planeyard_core.spec.security import PodSecurity
 from planeyard_worker.render.addresses import load_balancer_of
-from planeyard_worker.render.secrets import Part, checksum_of
+from planeyard_worker.render.secrets import KUBECONFIG, LIFECYCLE_LABEL, X509, Part, checksum_of
 from tests.support import specs
 from tests.support.rendering import ADDRESS, ETCD, effective, render
 from tests.support.specs import deployment, network, service
@@ -53,11 +54,14 @@ def server_in(rendered, key="admin.conf"):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_manifests_are_the_reviewed_ones(shape):
-    """A change to the pod template restarts every tenant, so it needs a new RENDER_REVISION."""
     rendered, golden = SHAPES[shape](), Path(__file__).with_name("golden") / f"{shape}.yaml"
     manifests = rendered.manifests()
     if shape == "plain":
-        manifests += [secret | {"data": dict.fromkeys(secret["data"], "...")} for secret in rendered.secrets.values()]
+        secrets = [rendered.secrets[part] for part in Part if part in rendered.secrets]
+        secrets.sort(
+            key=lambda secret: [None, X509, KUBECONFIG].index(secret["metadata"]["labels"].get(LIFECYCLE_LABEL))
+        )
+        manifests += [secret | {"data": dict.fromkeys(secret["data"], "...")} for secret in secrets]
     if shape == "addons":
         manifests += rendered.inside().values()
     text = yaml.safe_dump_all(json.loads(re.sub('"[0-9a-f]{32}"', '"CHECKSUM"', json.dumps(manifests))))
@@ -73,7 +77,7 @@ def test_all_that_we_render_is_reserved():
 
     assert volumes.keys() == reserved.SHARED_VOLUMES
     assert set(Part) <= reserved.SECRETS
-    for component in reserved.COMPONENTS:
+    for component in reserved.PROGRAMS:
         container = rendered.container(component.container)
         assert {argument[2:].partition("=")[0] for argument in container["args"]} >= component.fixed_flags - {
             "etcd-servers-overrides",

@@ -21,7 +21,7 @@ from planeyard_core.errors import UnavailableError
 from planeyard_core.pki.identity import Identity
 from planeyard_core.platform.vault import Vault, key_id_of
 from planeyard_worker.copying.errors import CopyError
-from planeyard_worker.datastores.contents import Record, batches
+from planeyard_worker.drivers.records import Record, batches
 
 # The formats differ only in how much the cover says of the tenant.
 FORMAT = 2

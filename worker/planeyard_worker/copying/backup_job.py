@@ -28,9 +28,9 @@ from planeyard_worker.copying.errors import CopyError, judge, require_tries_left
 from planeyard_worker.copying.places import open_place
 from planeyard_worker.copying.records import Tally
 from planeyard_worker.copying.shelf import Shelf
-from planeyard_worker.datastores.contents import Record
-from planeyard_worker.datastores.driver import Hold
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.admin import Hold
+from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.drivers.records import Record
 from planeyard_worker.reconciler.lease import Lease
 
 _WHILE_IN_USE = timedelta(minutes=1)

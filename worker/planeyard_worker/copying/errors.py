@@ -3,7 +3,7 @@ import structlog
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform.work import Claim
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.drivers.errors import DataStoreError
 
 log = structlog.get_logger(__name__)
 

@@ -20,7 +20,7 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.copying.places import Place
-from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError, require_up
+from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError, require_up
 from planeyard_worker.reconciler.lease import Lease
 
 _BACKUP_KEPT_FOR = timedelta(days=7)
@@ -72,7 +72,7 @@ def _by_backup(backup: BackupRow) -> OldStorage:
 def _by_contents(transfer: TransferRow, place: Place) -> OldStorage:
     try:
         # This tells storage that is gone from storage that cannot be read.
-        place.driver.provision(replace(place.storage, provisioned=True, has_served=True), place.hold)
+        place.admin.provision(replace(place.storage, provisioned=True, has_served=True))
         if transfer.backup_id:
             with place.snapshot():
                 return OldStorage.BEING_BACKED_UP

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX
-from planeyard_worker.datastores.contents import Record
+from planeyard_worker.drivers.records import Record
 
 # A credential that is still active is bound again by the next pass; a revoked one must not work for a moment.
 NOT_RESTORED = (

@@ -14,7 +14,7 @@ from obstore.store import LocalStore, S3Store
 from planeyard_core.models.base import clip
 from planeyard_worker.copying.archive import damaged
 from planeyard_worker.copying.errors import CopyError
-from planeyard_worker.datastores.driver import Hold
+from planeyard_worker.drivers.admin import Hold
 
 # The smallest part that S3 takes.
 _BLOCK_BYTES = 5 * 1024 * 1024

@@ -8,9 +8,9 @@ from sqlalchemy import select
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.workflows.tables import SpareStorageRow
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError, require_up
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.errors import DataStoreError, require_up
+from planeyard_worker.drivers.pool import DataStorePool
 from planeyard_worker.reconciler.lease import Lease
 
 log = structlog.get_logger(__name__)
@@ -32,8 +32,8 @@ def erase_spares(lease: Lease, pool: DataStorePool, *, source_too: bool) -> list
         try:
             require_up(row, writing=False)
             # A store that has been deleted may have no login any more.
-            if store := pool.open(row):
-                store.driver.erase(TenantStorage(spare.name, spare.login), lease.hold)
+            if store := pool.open(row, lease.hold):
+                store.admin.erase(TenantStorage(spare.name, spare.login))
         except DataStoreError as error:
             log.warning("storage was not erased", name=spare.name, cause=str(error))
             # The server of a deleted store may be gone for good. The event of its deletion has named this storage.

@@ -11,7 +11,7 @@ from contextlib import suppress
 from nacl.exceptions import CryptoError
 from nacl.secret import SecretBox
 
-from planeyard_worker.datastores.contents import Record
+from planeyard_worker.drivers.records import Record
 
 _ENVELOPE = re.compile(rb"(k8s:enc:secretbox:v1:\w+:)(.*)", re.DOTALL)
 _TYPE = b"kubernetes.io/service-account-token"

@@ -37,10 +37,10 @@ from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, Tally, si
 from planeyard_worker.copying.spares import LAST_SWEEP_AFTER, erase_spares
 from planeyard_worker.copying.switch import note_restored, swap_storage
 from planeyard_worker.copying.tokens import with_void_tokens
-from planeyard_worker.datastores.contents import Record
-from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError
-from planeyard_worker.datastores.etcd import EtcdStore
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.capabilities import SharesHistory
+from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError
+from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.drivers.records import Record
 from planeyard_worker.reconciler.lease import Lease
 
 # For storage that is lost: more revisions than a cluster makes in years.
@@ -105,7 +105,7 @@ class TransferJob:
             with self._source().snapshot() as snapshot:
                 revision = snapshot.revision
         target = self._place(self._target, "none", "none")
-        target.driver.check(self._hold)
+        target.admin.check()
         self._outrun(target, revision)
         with self._changing() as (session, tenant, transfer):
             enter_stage(session, tenant, transfer, Stage.STOPPING)
@@ -147,9 +147,9 @@ class TransferJob:
     def _fill(self, target: Place, records: Iterable[Record], revision: int) -> str:
         written = Tally()
         self._outrun(target, revision)
-        target.driver.provision(target.storage, self._hold)
-        target.driver.verify(target.storage, self._hold)
-        target.driver.load(target.storage, written.watching(records), revision, self._hold)
+        target.admin.provision(target.storage)
+        target.admin.verify(target.storage)
+        target.admin.load(target.storage, written.watching(records), revision)
         if target.digest() != written.digest:
             raise CopyError("CopyDiffers", f"The copy in '{self._target.name}' does not read back as it was written.")
         return written.digest
@@ -206,7 +206,7 @@ class TransferJob:
         source, beyond_all = self._source(), max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
         if self._tenant.inheritance:
             # An etcd that has got as far as the backup is taken for the one that the tenant was on.
-            is_same = isinstance(source.driver, EtcdStore) and source.driver.space.status().header.revision >= at_backup
+            is_same = isinstance(source.admin, SharesHistory) and source.admin.revision() >= at_backup
             return at_backup if is_same else beyond_all
         try:
             with source.snapshot() as snapshot:
@@ -215,13 +215,13 @@ class TransferJob:
             store = self._tenant.datastore
             if not (error.reason == STORAGE_MISSING or store.fault_reason or self._lease.claim.attempts + 2 >= TRIES):
                 raise
-            if isinstance(source.driver, EtcdStore) and self._target.id == store.id:
+            if isinstance(source.admin, SharesHistory) and self._target.id == store.id:
                 return max(at_backup, store.highest_revision + _SINCE_LAST_CHECK)
             return beyond_all
 
     def _outrun(self, target: Place, revision: int) -> None:
         """A watcher that has seen a higher revision than the store has would wait for it, and see nothing."""
-        if not isinstance(target.driver, EtcdStore) or target.driver.raise_revision(revision, self._hold):
+        if not isinstance(target.admin, SharesHistory) or target.admin.raise_revision(revision):
             return
         if not self._transfer.accept_client_restart:
             raise CopyError(

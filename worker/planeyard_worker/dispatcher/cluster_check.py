@@ -17,7 +17,7 @@ def check_cluster(cluster: KubeClient, database: Database) -> None:
     try:
         ClusterIdentity(cluster, database).require()
         seen["version"] = cluster.call("GET", "/version")["gitVersion"]
-        seen["nodes"], seen["ready_nodes"] = count_nodes(cluster, lambda: None)
+        seen["nodes"], seen["ready_nodes"] = count_nodes(cluster)
         if not seen["ready_nodes"]:
             fault = ("NoReadyNode", "None of its nodes is Ready, so no control plane can start.")
     except UnreachableError as error:

@@ -1,7 +1,7 @@
 """Every write to a cluster goes through here.
 
 A write is skipped if it would change nothing. Otherwise it names the version of the object that was read
-before the lease was last checked, so a holder that froze in between cannot overwrite its successor's work.
+before the client last renewed the lease, so a holder that froze in between cannot overwrite its successor's work.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -19,14 +19,8 @@ _ABSENT = "1"
 
 
 class Applier:
-    def __init__(
-        self,
-        client: KubeClient,
-        hold_lease: Callable[[], None],
-        may_overwrite: Callable[[Document], bool] | None = None,
-    ) -> None:
+    def __init__(self, client: KubeClient, may_overwrite: Callable[[Document], bool] | None = None) -> None:
         self._client = client
-        self._hold_lease = hold_lease
         self._may_overwrite = may_overwrite
         # A namespace that this applier has made holds only what it has written since, so the rest needs no read.
         # Should that be wrong, the write finds out: it is made only if the object is absent.
@@ -40,17 +34,14 @@ class Applier:
     def get(self, path: str) -> Document | None:
         if self._is_known_absent(path):
             return None
-        self._hold_lease()
         return self._client.get(path)
 
     def exists(self, path: str) -> bool:
-        self._hold_lease()
         return self._client.metadata(path) is not None
 
     def items(self, kind: Kind, namespace: str | None, selector: str) -> dict[str, Document]:
         if self._is_known_absent(kind.path(namespace)):
             return {}
-        self._hold_lease()
         return {item["metadata"]["name"]: item for item in self._client.items(kind, namespace, selector)}
 
     def apply(self, manifest: Document) -> Document:
@@ -70,7 +61,6 @@ class Applier:
             if live and self._may_overwrite and not self._may_overwrite(live):
                 raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
             version = live["metadata"]["resourceVersion"] if live else _ABSENT
-            self._hold_lease()
             self._written.append(path)
             try:
                 written = self._client.call(
@@ -95,13 +85,11 @@ class Applier:
         """Makes `metadata`, `spec` or `status` exactly `value`, dropping what other writers have added to it."""
         if live.get(part) == value:
             return live
-        self._hold_lease()
         path = path_of(live) + ("/status" if part == "status" else "")
         return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
 
     def patch(self, live: Document, patch: Document) -> None:
         """For an object that is someone else's, of which we must own no field."""
-        self._hold_lease()
         patch = patch | {
             "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
         }
@@ -109,5 +97,4 @@ class Applier:
 
     def delete(self, live: Document) -> None:
         if "deletionTimestamp" not in live["metadata"]:
-            self._hold_lease()
             self._client.delete(path_of(live), {"uid": live["metadata"]["uid"]})

@@ -9,9 +9,10 @@ import math
 import re
 import ssl
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from copy import copy
+from typing import Any, Self
 from urllib.parse import urlencode
 
 import urllib3
@@ -38,6 +39,13 @@ class KubeClient:
         self._configuration = configuration
         self._rest = RESTClientObject(configuration)
         self._max_answer_bytes = max_answer_bytes
+        self._hold: Callable[[], None] = lambda: None
+
+    def under(self, hold: Callable[[], None]) -> Self:
+        """Returns a client with the same connections, which renews that lease before each of its requests."""
+        bound = copy(self)
+        bound._hold = hold
+        return bound
 
     def close(self) -> None:
         self._rest.close()
@@ -150,6 +158,7 @@ class KubeClient:
         headers: Mapping[str, str] | None,
         read_seconds: float,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
+        self._hold()
         if time.monotonic() > self._spent_at:
             raise UnreachableError("its answers are too slow")
         sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
@@ -169,7 +178,7 @@ class KubeClient:
             )
             try:
                 if response.status >= 300:
-                    raise RefusedError(response.status, _refusal(response.status, self._read(response)))
+                    raise _refusal(response.status, self._read(response))
                 yield response
             finally:
                 # An answer read to its end has given its connection back already; any other must not be reused.
@@ -200,13 +209,21 @@ def _decode(data: bytes) -> Document:
     return document
 
 
-def _refusal(status: int, data: bytes) -> str:
+def _refusal(status: int, data: bytes) -> RefusedError:
     try:
-        message = str(_decode(data)["message"])
+        answer = _decode(data)
+        message = str(answer["message"])
     except (UnreachableError, KeyError):
-        return f"HTTP {status}"
+        return RefusedError(status, f"HTTP {status}")
+    fields = {}
+    # A tenant's admin can have any JSON answered in place of a Status.
+    with suppress(LookupError, TypeError):
+        fields = {
+            str(cause["field"]): str(cause["message"]) for cause in answer["details"]["causes"] if "field" in cause
+        }
     # A tenant's webhook chooses this text, and it ends up in PostgreSQL.
-    return "".join(character if character.isprintable() else " " for character in clip(message, 500))
+    printable = "".join(character if character.isprintable() else " " for character in clip(message, 500))
+    return RefusedError(status, printable, fields)
 
 
 def _cause(error: Exception) -> str:

@@ -30,4 +30,4 @@ class Crds:
         for kind in (TENANT_CONTROL_PLANE, DATASTORE):
             self.serve(kind)
         for crd in crds():
-            Applier(self._client, lambda: None, is_ours).apply(crd)
+            Applier(self._client, is_ours).apply(crd)

@@ -1,5 +1,7 @@
 """Failures of a Kubernetes API, in our own terms. Their text is fit for a condition: short, and steady."""
 
+from collections.abc import Mapping
+
 
 class KubeError(Exception):
     pass
@@ -18,9 +20,11 @@ class WrongClusterError(KubeError):
 
 
 class RefusedError(KubeError):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, invalid_fields: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
+        # Only the server's own validation names fields. A webhook's or a policy's refusal has none.
+        self.invalid_fields = invalid_fields or {}
 
 
 class NotOursError(KubeError):

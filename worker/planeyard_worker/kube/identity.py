@@ -38,15 +38,15 @@ class ClusterIdentity:
         self._database = database
         self._seen: tuple[str, float] | None = None
 
-    def guarding(self, hold: Callable[[], None], pinned: str | None) -> Callable[[], None]:
-        """For an applier, which calls this before each of its requests."""
+    def guarded_client(self, hold: Callable[[], None], pinned: str | None) -> KubeClient:
+        """Returns a client that renews the lease, and checks the cluster's identity, before each request."""
 
         def guard() -> None:
             nonlocal pinned
             hold()
             pinned = self.require(pinned)
 
-        return guard
+        return self._client.under(guard)
 
     def require(self, pinned: str | None = None, *, afresh: bool = False) -> str:
         """`pinned` is the uid in the cluster's row, if that is at hand. The first cluster that is seen is pinned."""

@@ -76,7 +76,7 @@ def _settle_inside(
     faults.append(JoinTokens(current, client).settle(can_join=bool(found.inside or current.tenant.first_ready_at)))
     with suppress(KubeError):
         free_dead_leaders(current, client, pods)
-        found.nodes = count_nodes(client, current.lease.hold)
+        found.nodes = count_nodes(client)
     return next(filter(None, faults), None)
 
 

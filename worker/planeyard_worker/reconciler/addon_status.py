@@ -6,13 +6,13 @@ from typing import Any
 from planeyard_core.models.base import Document
 from planeyard_core.spec import resource
 from planeyard_core.spec.addons import AddonsSpec, Konnectivity
-from planeyard_worker.addons.joining import CLUSTER_INFO
-from planeyard_worker.addons.parts import SYSTEM
+from planeyard_worker.components.konnectivity.server import AGENT
+from planeyard_worker.components.kubeadm import CLUSTER_INFO
 from planeyard_worker.reconciler.exposure_status import route_status, service_status
 from planeyard_worker.reconciler.state import Findings
 from planeyard_worker.render.certificates import KONNECTIVITY_USER
-from planeyard_worker.render.konnectivity import AGENT
 from planeyard_worker.render.secrets import Part, checksum, checksum_of
+from planeyard_worker.render.tenant_objects.parts import SYSTEM
 
 
 def inside_status(found: Findings, old: resource.TenantControlPlaneStatus, now: datetime) -> dict[str, Any]:

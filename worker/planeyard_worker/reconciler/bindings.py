@@ -6,13 +6,18 @@ from functools import partial
 from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, credential_username
 from planeyard_core.credentials.tables import CredentialRow
 from planeyard_core.models.base import Document
-from planeyard_worker.addons.access import ACCESS_LABEL, admin_binding, credential_binding, credential_review
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import ACCESS_REVIEW, CLUSTER_ROLE_BINDING, path_of
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.reconciler.steps import first_fault
+from planeyard_worker.render.tenant_objects.bindings import (
+    ACCESS_LABEL,
+    admin_binding,
+    credential_binding,
+    credential_review,
+)
 
 
 class Bindings:
@@ -21,7 +26,7 @@ class Bindings:
     def __init__(self, current: Pass, client: KubeClient) -> None:
         self._found = current.found
         self._client = client
-        self._tenant = Applier(client, current.lease.hold)
+        self._tenant = Applier(client)
         self._listed: dict[str, Document] = {}
         self._active, self._ended = current.grants_of(CredentialRow)
 

@@ -28,11 +28,10 @@ def notice_blocked_probes(
         return
 
     def is_ready(pod: Document, login: KeyPair | None) -> bool:
-        current.lease.hold()
         server = f"https://{host_port(pod['status']['podIP'], blueprint.port)}"
         with tenant_client(server, blueprint.service_name, ca_bundle, login) as client:
             try:
-                client.check("/readyz")
+                client.under(current.lease.hold).check("/readyz")
             except KubeError:
                 return False
         return True

@@ -10,9 +10,10 @@ from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.repository import is_stopped_by_provider, pod_security_of, spec_of
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_worker.datastores.driver import TenantStorage
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.registry import new_storage
 from planeyard_worker.kube.connect import tenant_client
-from planeyard_worker.render.blueprint import Blueprint, Storage
+from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import LeafName
 
 
@@ -28,12 +29,11 @@ def blueprint_of(tenant: TenantRow, access: StoreAccess, owner: Document | None 
         name=tenant.resource_name,
         spec=spec_of(tenant),
         owner=owner or {},
-        storage=Storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user),
+        storage=new_storage(tenant.datastore.name, access, tenant.storage_name, tenant.storage_user),
         pod_security=pod_security_of(tenant),
         node_ports=tenant.node_ports,
         stopped=tenant.asleep or is_stopped_by_provider(tenant),
         images=tenant.images,
-        render_revision=tenant.render_revision,
         probes_blocked=tenant.probes_blocked,
     )
 

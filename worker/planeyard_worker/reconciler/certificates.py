@@ -13,11 +13,12 @@ from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
 from planeyard_core.spec.resource import is_paused
 from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
 from planeyard_core.tenants.tables import TenantRow
+from planeyard_worker.components.registry import wanted_leaves
 from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import LeafName, wanted_leaves
+from planeyard_worker.render.certificates import LeafName
 from planeyard_worker.render.secrets import Part
 
 ROTATE_ANNOTATION = "certs.kamaji.clastix.io/rotate"

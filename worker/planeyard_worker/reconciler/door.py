@@ -36,11 +36,10 @@ def known_door(current: Pass) -> Door | None:
 
 @contextmanager
 def enter(current: Pass, door: Door, login: LeafName = LeafName.SUPER_ADMIN) -> Iterator[KubeClient]:
-    current.lease.hold()
     name = service_name(current.tenant.namespace, current.tenant.resource_name)
     with tenant_client(door.url, name, door.ca_bundle, door.leaves[login].pair) as client:
         try:
-            yield client
+            yield client.under(current.lease.hold)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             # With an APIService, the tenant's admin can have any JSON answer in place of Kubernetes.
             log.warning("a tenant's answer has an unexpected form", exc_info=error)

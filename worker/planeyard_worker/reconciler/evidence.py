@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.repository import note_answer, settle_gaps
-from planeyard_worker.datastores.errors import WRITES_REFUSED
+from planeyard_worker.drivers.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError

@@ -13,11 +13,10 @@ from planeyard_worker.reconciler.state import Pass
 
 
 def empty_inherited_tokens(current: Pass, client: KubeClient) -> KubeError | None:
-    inside, ours = Applier(client, current.lease.hold), str(current.tenant.id)
+    inside, ours = Applier(client), str(current.tenant.id)
     query = {"fieldSelector": "type=kubernetes.io/service-account-token", "limit": "100", "continue": ""}
     try:
         while True:
-            current.lease.hold()
             page = client.call("GET", SECRET.path(), query=query)
             for item in page["items"] or ():
                 secret: Document = item | {"kind": SECRET.name}

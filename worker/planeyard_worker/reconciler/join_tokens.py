@@ -3,15 +3,15 @@
 from functools import partial
 
 from planeyard_core.credentials.tables import JOIN_SECRET, JoinTokenRow
-from planeyard_worker.addons.join_token import render_token, secret_name, signature, signature_key
-from planeyard_worker.addons.joining import CLUSTER_INFO
-from planeyard_worker.addons.parts import PUBLIC, SYSTEM
+from planeyard_worker.components.kubeadm import CLUSTER_INFO
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import CONFIG_MAP, SECRET
 from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.reconciler.steps import first_fault
+from planeyard_worker.render.tenant_objects.join_token import render_token, secret_name, signature, signature_key
+from planeyard_worker.render.tenant_objects.parts import PUBLIC, SYSTEM
 
 _TRIES = 3
 
@@ -19,7 +19,7 @@ _TRIES = 3
 class JoinTokens:
     def __init__(self, current: Pass, client: KubeClient) -> None:
         self._current = current
-        self._tenant = Applier(client, current.lease.hold)
+        self._tenant = Applier(client)
 
     def settle(self, *, can_join: bool) -> KubeError | None:
         """Unless `can_join`, new tokens wait for what joining needs."""

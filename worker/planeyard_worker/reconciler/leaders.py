@@ -10,7 +10,6 @@ from datetime import datetime
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.spec import reserved
-from planeyard_worker.addons.parts import SYSTEM
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
@@ -18,10 +17,11 @@ from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.reconciler.objects import ours
 from planeyard_worker.reconciler.rollout import pod_state
 from planeyard_worker.reconciler.state import Pass
+from planeyard_worker.render.tenant_objects.parts import SYSTEM
 
 
 def free_dead_leaders(current: Pass, client: KubeClient, pods: list[Document]) -> None:
-    inside = Applier(client, current.lease.hold)
+    inside = Applier(client)
     for name in (reserved.CONTROLLER_MANAGER.container, reserved.SCHEDULER.container):
         # A lease that cannot be freed runs out by itself.
         with suppress(RefusedError):

@@ -42,9 +42,9 @@ def patrol(current: Pass, period_seconds: int) -> None:
 
 
 def _look_inside(current: Pass, client: KubeClient) -> None:
-    found, hold = current.found, current.lease.hold
-    found.fingerprint = fingerprint(survey(client, hold))
-    found.nodes = count_nodes(client, hold)
+    found = current.found
+    found.fingerprint = fingerprint(survey(client))
+    found.nodes = count_nodes(client)
 
 
 def plan_patrol(session: Session, current: Pass, period_seconds: int) -> None:

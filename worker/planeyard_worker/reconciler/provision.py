@@ -10,9 +10,12 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import WITHIN_QUOTA, ConditionState
 from planeyard_core.pki.identity import Identity, Leaves
 from planeyard_core.spec.merging.layers import RENDER_REVISION
+from planeyard_core.spec.reserved import EGRESS_CONFIG
 from planeyard_core.tenants.repository import files_of, is_stopped_by_provider
-from planeyard_worker.addons.everything import render_inside
-from planeyard_worker.datastores.errors import WRITES_REFUSED
+from planeyard_worker.components.kubeadm import KUBEADM_CONFIG
+from planeyard_worker.components.pod_template import render_pod_template
+from planeyard_worker.components.registry import render_config_maps, render_secrets, render_tenant_objects
+from planeyard_worker.drivers.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.access import ensure_access
 from planeyard_worker.reconciler.blocked_probes import notice_blocked_probes
@@ -28,14 +31,11 @@ from planeyard_worker.reconciler.service import write_service
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
 from planeyard_worker.reconciler.storage import claim_names, open_datastore, provision_storage
 from planeyard_worker.reconciler.transfer import judge_placement, keep_pods_off, stop_pods, transferring
-from planeyard_worker.render.certificates import LeafName
+from planeyard_worker.render.certificates import Keys, LeafName
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
-from planeyard_worker.render.konnectivity import render_egress_config
-from planeyard_worker.render.kubeadm import render_kubeadm_config
 from planeyard_worker.render.network_policy import render_network_policy
 from planeyard_worker.render.resource import owner_reference
-from planeyard_worker.render.secrets import render_secrets
 
 
 def provision(current: Pass) -> ConditionState:
@@ -61,17 +61,19 @@ def _converge(current: Pass, owner: Document) -> ConditionState:
 
     live_secrets = ours(current, kinds.SECRET)
     leaves = settle_leaves(current, blueprint, addresses, (identity, stored_leaves), live_secrets)
-    secrets = render_secrets(blueprint, addresses, identity, leaves)
-    files, kubeadm_config = files_of(tenant, current.vault), render_kubeadm_config(blueprint, addresses)
-    egress = render_egress_config(blueprint)
-    mounted = [*secrets.values(), kubeadm_config, *render_files(blueprint, files), *([egress] if egress else [])]
+    secrets = render_secrets(blueprint, addresses, Keys(identity, leaves))
+    files, config_maps = files_of(tenant, current.vault), render_config_maps(blueprint, addresses)
+    kubeadm_config, egress = config_maps[KUBEADM_CONFIG], config_maps.get(EGRESS_CONFIG)
+    mounted = [*secrets.values(), *config_maps.values(), *render_files(blueprint, files)]
     old_files = write_mounted(current, mounted, live_secrets)
     found.secrets, found.kubeadm_config, found.egress_config = secrets, kubeadm_config, egress
 
     storage = provision_storage(current, datastore, storage_of(tenant, blueprint, (identity, leaves)))
     cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.plan_egress_cidrs))
     checksum = files_checksum(blueprint, files, identity.datastore_password)
-    deployment = found.deployment = alive(cluster.apply(render_deployment(blueprint, addresses, secrets, checksum)))
+    deployment = found.deployment = alive(
+        cluster.apply(render_deployment(blueprint, render_pod_template(blueprint, addresses, secrets, checksum)))
+    )
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
     route_fault = write_route(current, blueprint)
 
@@ -88,7 +90,9 @@ def _converge(current: Pass, owner: Document) -> ConditionState:
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
         door = Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves)
         serving = None if ready.holds else tenant.running_version
-        access = ensure_access(current, door, render_inside(blueprint, addresses, identity.ca_bundle, serving), pods)
+        access = ensure_access(
+            current, door, render_tenant_objects(blueprint, addresses, identity.ca_bundle, serving), pods
+        )
         ready = access if ready.holds else ready
     if ready.holds and not deployment["spec"]["replicas"]:
         return _at_rest(current)

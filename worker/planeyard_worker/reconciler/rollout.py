@@ -105,7 +105,7 @@ def _container_fault(container: Document) -> ConditionState | None:
         ours = "spec.kubernetes.version and spec.controlPlane.deployment.registrySettings"
         source = (
             ours
-            if name in (component.container for component in reserved.COMPONENTS)
+            if name in (component.container for component in reserved.PROGRAMS)
             else "the container's image in the spec"
         )
         message = f"The image {container['image']} of {name} cannot be pulled. Check {source}."

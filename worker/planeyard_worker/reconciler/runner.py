@@ -30,8 +30,8 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import transfer_of
 from planeyard_worker.copying.backup_job import BackupJob
 from planeyard_worker.copying.transfer_job import TransferJob
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import DataStorePool
 from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.crds import Crds
@@ -130,7 +130,7 @@ class Reconciler:
             if not lease.claim.is_patrol:
                 deadline = now + timedelta(seconds=self._settings.operation_deadline_seconds)
                 start_operation_clock(operation, deadline)
-            hold = self._identity.guarding(lease.hold, tenant.cluster.uid)
+            client = self._identity.guarded_client(lease.hold, tenant.cluster.uid)
             unsettled = select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)
             current = Pass(
                 tenant=tenant,
@@ -138,7 +138,7 @@ class Reconciler:
                 grants=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
-                cluster=Applier(self._cluster, hold),
+                cluster=Applier(client),
                 vault=self._vault,
                 datastores=self._datastores,
                 crds=self._crds,
@@ -148,7 +148,7 @@ class Reconciler:
                 operation=operation,
             )
         if tenant.managed_by == ManagedBy.KUBERNETES:
-            current.cluster = Applier(self._cluster, hold, partial(may_overwrite, current))
+            current.cluster = Applier(client, partial(may_overwrite, current))
         return current
 
     def _finish(self, current: Pass) -> None:

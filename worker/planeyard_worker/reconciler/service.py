@@ -18,7 +18,8 @@ from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.service import render_service
 
 _TRIES_FOR_OLD_ADDRESS = 5
-_NODE_PORT_TAKEN = re.compile(r"nodePort: Invalid value: (\d+): provided port is already allocated")
+# A node port that is taken has the same code as one that is out of range, so only the text tells them apart.
+_NODE_PORT_TAKEN = re.compile(r"(\d+): provided port is already allocated")
 _PENDING = ConditionState(
     False,
     "LoadBalancerPending",
@@ -33,8 +34,9 @@ def write_service(current: Pass, blueprint: Blueprint) -> tuple[Addresses, Condi
     try:
         service = current.found.service = _write(current, blueprint)
     except RefusedError as error:
-        if taken := _NODE_PORT_TAKEN.search(str(error)):
-            _give_way(current, blueprint, int(taken[1]))
+        for field, cause in error.invalid_fields.items():
+            if field.endswith(".nodePort") and (taken := _NODE_PORT_TAKEN.search(cause)):
+                _give_way(current, blueprint, int(taken[1]))
         raise
 
     balancer, pending = None, None
@@ -64,7 +66,7 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
     try:
         service = cluster.apply_over(render_service(blueprint, address), live)
     except RefusedError as error:
-        if live or "spec.clusterIP" not in str(error):
+        if live or not any(field.startswith("spec.clusterIP") for field in error.invalid_fields):
             raise
         # The server frees an address a moment after its Service has gone, so insist for a few passes.
         if current.lease.claim.attempts < _TRIES_FOR_OLD_ADDRESS:

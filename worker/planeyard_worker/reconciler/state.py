@@ -21,7 +21,7 @@ from planeyard_core.settings import WorkerSettings
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import transfer_of
 from planeyard_core.workflows.tables import TransferRow
-from planeyard_worker.datastores.pool import DataStorePool
+from planeyard_worker.drivers.pool import DataStorePool
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError

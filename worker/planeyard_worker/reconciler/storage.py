@@ -6,9 +6,9 @@ from planeyard_core.control_planes.quota import HELD_BACK, quota_condition
 from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, WRITES_ALLOWED, ConditionState
 from planeyard_core.tenants.creation import own_storage_name
 from planeyard_core.tenants.repository import quota_level_of, quota_of
-from planeyard_worker.datastores.driver import TenantStorage
-from planeyard_worker.datastores.errors import STORAGE_MISSING, DataStoreError, require_up
-from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError, require_up
+from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.state import Pass
 
@@ -18,7 +18,7 @@ _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 def open_datastore(current: Pass) -> OpenDataStore:
     row = current.tenant.datastore
-    if store := current.datastores.open(row):
+    if store := current.datastores.open(row, current.lease.hold):
         return store
     cause = next(condition["message"] for condition in row.conditions if condition["type"] == READY)
     raise DataStoreError("DataStoreNotReady", f"The datastore '{row.name}' has never been ready. {cause}")
@@ -29,7 +29,7 @@ def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> 
     if current.tenant.owns_storage:
         return
     require_up(current.tenant.datastore)
-    if found := store.driver.occupied(storage, current.lease.hold):
+    if found := store.admin.occupied(storage):
         current.found.refused = True
         raise DataStoreError(
             "StorageNameTaken",
@@ -48,14 +48,14 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
     verdict = ConditionState(True, "Provisioned", "The tenant's storage is in place.")
     try:
         require_up(tenant.datastore)
-        store.driver.provision(storage, current.lease.hold)
+        store.admin.provision(storage)
     except DataStoreError as error:
         # New pods would start on nothing, and take the place of those that may still have the right server.
         if not storage.provisioned or error.reason == STORAGE_MISSING:
             raise
         found.retry, verdict = True, ConditionState(False, error.reason, str(error))
     if not storage.provisioned:
-        store.driver.verify(storage, current.lease.hold)
+        store.admin.verify(storage)
         current.note(storage_ready_at=current.now)
     found.verdicts[DATASTORE_READY] = verdict
     return verdict
@@ -63,14 +63,14 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
 
 def erase_storage(current: Pass) -> None:
     tenant = current.tenant
-    store = current.datastores.open(tenant.datastore) if tenant.owns_storage else None
+    store = current.datastores.open(tenant.datastore, current.lease.hold) if tenant.owns_storage else None
     # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
     is_chosen = {tenant.storage_name, tenant.storage_user} != {own_storage_name(tenant.id)}
     if store is None or (is_chosen and tenant.erased_at and not tenant.storage_left_behind):
         return
     try:
         require_up(tenant.datastore, writing=False)
-        store.driver.erase(storage_of(tenant, blueprint_of(tenant, store.access)), current.lease.hold)
+        store.admin.erase(storage_of(tenant, blueprint_of(tenant, store.access)))
     except DataStoreError as error:
         is_overdue = current.now - current.operation.created_at > _PATIENCE_WITH_DELETED_STORE
         if not (tenant.force_deletion or (tenant.datastore.deleted_at and is_overdue)):

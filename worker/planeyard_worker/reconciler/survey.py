@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube import kinds
@@ -24,10 +23,9 @@ Survey = dict[str, Document]
 """Metadata, by path."""
 
 
-def survey(client: KubeClient, hold_lease: Callable[[], None]) -> Survey:
+def survey(client: KubeClient) -> Survey:
     found: Survey = {}
     for kind in _KINDS:
-        hold_lease()
         found |= {kinds.path_of(live): live for live in client.cached_metadata(kind, _SELECTOR)}
     return found
 
@@ -38,12 +36,11 @@ def fingerprint(found: Survey) -> str:
     return hashlib.sha256(json.dumps(states, sort_keys=True).encode()).hexdigest()
 
 
-def count_nodes(client: KubeClient, hold_lease: Callable[[], None]) -> tuple[int, int]:
+def count_nodes(client: KubeClient) -> tuple[int, int]:
     """All, and those that are Ready."""
     states: list[str] = []
     after, limit = "", 500
     for _ in range(_MAX_NODE_PAGES):
-        hold_lease()
         try:
             page = client.table_page(kinds.NODE, after, limit)
         except OversizedError:

@@ -17,7 +17,6 @@ from planeyard_worker.reconciler.objects import ours
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.reconciler.storage import erase_storage
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant_selector
-from planeyard_worker.render.sqlite import ERASER
 
 
 def tear_down(current: Pass) -> ConditionState:
@@ -111,7 +110,7 @@ def _stop_pods(current: Pass) -> None:
         deployment = None
     if deployment:
         cluster.delete(deployment)
-    selector = f"{tenant_selector(tenant.id)},{COMPONENT_LABEL}!={ERASER}"
+    selector = f"{tenant_selector(tenant.id)},{COMPONENT_LABEL}=deployment"
     if deployment or cluster.items(kinds.POD, tenant.namespace, selector):
         raise NotYetError("StoppingPods", "Waiting for the control-plane pods to stop.")
 

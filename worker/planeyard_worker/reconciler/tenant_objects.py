@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from planeyard_core.models.base import Document
-from planeyard_worker.addons.parts import ADDON_LABEL, SYSTEM
 from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
@@ -16,27 +15,28 @@ from planeyard_worker.reconciler.state import Pass
 from planeyard_worker.reconciler.steps import first_fault
 from planeyard_worker.reconciler.survey import Survey, fingerprint, survey
 from planeyard_worker.render.blueprint import PROJECT
+from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
 
-# The API server's own validation. A policy of the owner's can use the same words, and would refuse a new object too.
-_UNCHANGEABLE = re.compile(r'\S+ "[^"]+" is invalid: .*(immutable|cannot change|may not change)')
+# Kubernetes has no code for a field that cannot be changed, so only the text of its validation tells.
+_UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
 
 
 def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
-    found, hold = current.found, current.lease.hold
+    found = current.found
     # A new tenant is in a hurry, and empty. Where it is not, the write finds out.
     is_new = current.tenant.first_ready_at is None
     try:
-        present: Survey = {} if is_new else survey(client, hold)
+        present: Survey = {} if is_new else survey(client)
     except KubeError as error:
         return error
     by_path = {path_of(manifest): manifest for manifest in wanted}
     unwanted = [live for path, live in present.items() if path not in by_path and _is_our_addon(live)]
     changed = [m for path, m in by_path.items() if not (path in present and is_applied(stamped(m), present[path]))]
 
-    steps = [partial(Applier(client, hold).delete, live) for live in unwanted]
+    steps = [partial(Applier(client).delete, live) for live in unwanted]
     for manifest in changed:
         # An addon may be the owner's own, under the same names. The rest can only be ours.
-        inside = Applier(client, hold, _was_ours if _addon_of(manifest) else None)
+        inside = Applier(client, _was_ours if _addon_of(manifest) else None)
         steps.append(partial(_write, inside, manifest, present.get(path_of(manifest))))
     with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
         faults = list(pool.map(first_fault, (steps[lane::PARALLEL_WRITES] for lane in range(PARALLEL_WRITES))))
@@ -54,7 +54,7 @@ def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
         inside.apply_over(manifest, live)
     except RefusedError as error:
         # Such as a binding's role, a Service's address, or a ConfigMap that someone has frozen.
-        if error.status != 422 or not _UNCHANGEABLE.match(str(error)):
+        if not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
             raise
         if live := inside.get(path_of(manifest)):
             inside.delete(live)

@@ -5,7 +5,7 @@ from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.kinds import ADMISSION_BINDING, ADMISSION_POLICY
 from planeyard_worker.reconciler.state import Pass
-from planeyard_worker.render.write_block import WRITE_BLOCK, render_write_block
+from planeyard_worker.render.tenant_objects.write_block import WRITE_BLOCK, render_write_block
 
 _OVER_QUOTA = "This cluster is over its storage quota. Delete some objects, or ask your provider for more."
 _BY_PERMISSIONS = {
@@ -17,7 +17,7 @@ _BY_PERMISSIONS = {
 
 def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
     """The row remembers that there may be a block, which spares every other tenant the look."""
-    inside = Applier(client, current.lease.hold)
+    inside = Applier(client)
     refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.tenant) >= QuotaLevel.OVER else {}
     refusals |= {operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.tenant).blocked_writes}
     try:

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 from uuid import UUID
 
 from planeyard_core.datastores.connection import StoreAccess
-from planeyard_core.datastores.spec import Driver
+from planeyard_core.datastores.drivers import Capabilities, TenantLogin
 from planeyard_core.models.base import Document
 from planeyard_core.network import host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.identity import Leaf
 from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.addons import AddonsSpec
 from planeyard_core.spec.images import IMAGES
-from planeyard_core.spec.merging.layers import RENDER_REVISION
 from planeyard_core.spec.part import AdditionalMetadata
+from planeyard_core.spec.reserved import KINE_SOCKET_FOLDER
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_core.spec.security import PodSecurity
 
@@ -22,17 +24,47 @@ NAME_LABEL = "kamaji.clastix.io/name"
 COMPONENT_LABEL = "kamaji.clastix.io/component"
 
 
+KINE_SOCKET = f"unix://{KINE_SOCKET_FOLDER}/kine"
+
+
+class DataVolume(NamedTuple):
+    """Holds a tenant's data inside its own pod. kine's container gets the mount and the variables."""
+
+    volume: Document
+    mount: Document
+    variables: list[Document]
+
+
 @dataclass(frozen=True)
 class Storage:
+    """Says how a pod reaches the tenant's storage. Each driver has a subclass, in its `rendering.py`."""
+
     datastore: str
     access: StoreAccess
     name: str
     """The tenant's database, bucket, folder or key prefix."""
     user: str
 
+    uses_kine: ClassVar[bool] = True
+
+    def kine_endpoint(self, password: str) -> str:
+        """`password` is that of the tenant's login."""
+        raise NotImplementedError
+
+    def api_server_flags(self) -> dict[str, str]:
+        return {"etcd-servers": KINE_SOCKET, "etcd-compaction-interval": f"{self.access.compaction_seconds}s"}
+
+    def data_volume(self, blueprint: "Blueprint") -> DataVolume | None:
+        return None
+
     @property
-    def uses_kine(self) -> bool:
-        return self.access.driver != Driver.ETCD
+    def capabilities(self) -> Capabilities:
+        return self.access.driver.capabilities
+
+    def login(self, own_password: str) -> tuple[str, str]:
+        """Returns the username and the password that the pod logs in with."""
+        is_shared = self.capabilities.tenant_login == TenantLogin.SHARED
+        return (self.access.username, self.access.password) if is_shared else (self.user, own_password)
 
     def client_certificate(self, own: Leaf | None) -> KeyPair | None:
         return own.pair if own else self.access.shared
@@ -56,12 +88,20 @@ class Blueprint:
     stopped: bool = False
     """No pods, whatever the spec says."""
     images: Document = field(default_factory=IMAGES.copy)
-    render_revision: int = RENDER_REVISION
     probes_blocked: bool = False
 
     @property
     def replicas(self) -> int:
         return 0 if self.stopped else self.spec.control_plane.deployment.replicas
+
+    @property
+    def addons(self) -> AddonsSpec:
+        return self.spec.addons or AddonsSpec()
+
+    @property
+    def enabled_addons(self) -> set[str]:
+        """Returns their keys under `spec.addons`."""
+        return {field.alias or name for name, field in AddonsSpec.model_fields.items() if getattr(self.addons, name)}
 
     @property
     def port(self) -> int:

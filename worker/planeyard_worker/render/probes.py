@@ -1,4 +1,4 @@
-"""The probes of the three components, with the spec's timing over ours."""
+"""The probes of the three Kubernetes programs, with the spec's timing over ours."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.spec import reserved
@@ -18,24 +18,22 @@ _API_SERVER_START_SECONDS = 240
 _API_SERVER_PATHS = {"startup": "/livez", "readiness": "/readyz", "liveness": "/livez?exclude=etcd"}
 
 
-def render_probes(blueprint: Blueprint, component: reserved.Component) -> Document:
-    deployment, is_api_server = blueprint.spec.control_plane.deployment, component == reserved.API_SERVER
-    flags = flag_values(getattr(deployment.extra_args, component.attribute))
+def render_probes(blueprint: Blueprint, program: reserved.Program) -> Document:
+    deployment, is_api_server = blueprint.spec.control_plane.deployment, program == reserved.API_SERVER
+    flags = flag_values(getattr(deployment.extra_args, program.attribute))
     if flags.get("bind-address", EVERY_ADDRESS[0]) not in EVERY_ADDRESS:
         # The kubelet could not reach it, and would restart it for ever.
         return {}
     # The API server has no startup probe: the kubelet would need one more sync of the pod between that and readiness.
     standing = ("readiness", "liveness") if is_api_server else ("startup", "liveness")
-    port = _PORTS.get(component, blueprint.port)
+    port = _PORTS.get(program, blueprint.port)
     # The kubelet has no login.
     is_shut_out = flags.get("anonymous-auth", "").lower() in ("false", "f", "0") or (
         is_api_server and blueprint.probes_blocked
     )
     probes = {}
     for kind, timing in _TIMING.items():
-        layers = [
-            getattr(layer, kind) for layer in (deployment.probes, getattr(deployment.probes, component.attribute))
-        ]
+        layers = [getattr(layer, kind) for layer in (deployment.probes, getattr(deployment.probes, program.attribute))]
         given = {name: value for layer in layers if layer for name, value in layer.document().items()}
         if kind in standing or given:
             path = _API_SERVER_PATHS[kind] if is_api_server else "/healthz"

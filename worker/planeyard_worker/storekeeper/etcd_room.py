@@ -8,8 +8,7 @@ import structlog
 from planeyard_core.backups.repository import is_being_copied
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.platform.database import utc_now
-from planeyard_worker.datastores import etcd_api_pb2 as pb
-from planeyard_worker.datastores.etcd_space import EtcdSpace, is_full
+from planeyard_worker.drivers.capabilities import SharesHistory, StoreStatus
 from planeyard_worker.storekeeper.room import Room
 
 log = structlog.get_logger(__name__)
@@ -19,7 +18,7 @@ _DEFRAGMENT_AGAIN = timedelta(seconds=30)
 
 @dataclass
 class EtcdRoom(Room):
-    space: EtcdSpace
+    admin: SharesHistory
     longest_copy: timedelta
 
     @property
@@ -31,21 +30,20 @@ class EtcdRoom(Room):
         return timedelta(seconds=public_spec(self.row).compaction_interval_seconds)
 
     def _keep_clear(self) -> int:
-        self.lease.hold()
-        status = self.space.status()
-        quota = self.space.quota(status)
+        status = self.admin.status()
+        quota = status.quota
         self.limit = min(self.limit or quota, quota)
-        if is_full(status):
+        if status.is_full:
             status = self._recover(status, quota)
         elif self._is_filling(status.size_in_use):
             self.holds.hold_fast_writers()
             status = self._compact_early()
         else:
-            self._compact_on_schedule(status.header.revision)
+            self._compact_on_schedule(status.revision)
         if status.size >= quota * 0.75 and status.size - status.size_in_use >= quota * 0.1:
-            self.space.defragment(self.lease.hold)
-            status = self.space.status()
-        self._note(size_bytes=status.size, highest_revision=max(self.row.highest_revision, status.header.revision))
+            self.admin.defragment()
+            status = self.admin.status()
+        self._note(size_bytes=status.size, highest_revision=max(self.row.highest_revision, status.revision))
         return status.size_in_use
 
     def _compact_on_schedule(self, revision: int) -> None:
@@ -58,27 +56,26 @@ class EtcdRoom(Room):
                 if is_being_copied(session, row.id):
                     return
         if row.marked_revision:
-            self.space.compact(row.marked_revision, self.lease.hold)
+            self.admin.compact(row.marked_revision)
         self._note(marked_revision=revision, marked_at=now)
 
-    def _compact_early(self, *, defragment: bool = False) -> pb.Status:
+    def _compact_early(self, *, defragment: bool = False) -> StoreStatus:
         """A watcher that is behind has to list again, and a copy that is under way starts again."""
-        revision = self.space.status().header.revision
-        self.space.compact(revision, self.lease.hold, at_once=True)
+        revision = self.admin.revision()
+        self.admin.compact(revision, at_once=True)
         self._note(marked_revision=revision, marked_at=utc_now())
         if defragment:
-            self.space.defragment(self.lease.hold)
-        status = self.space.status()
+            self.admin.defragment()
+        status = self.admin.status()
         log.info("etcd was compacted early", name=self.row.name, used=status.size_in_use, limit=self.limit)
         self._after_compaction(status.size_in_use)
         return status
 
-    def _recover(self, status: pb.Status, quota: int) -> pb.Status:
+    def _recover(self, status: StoreStatus, quota: int) -> StoreStatus:
         # A store that is full of objects that exist gains nothing from being rewritten at every look.
         is_new = self.row.fault_reason is None
         if is_new or self.row.marked_at is None or utc_now() - self.row.marked_at >= _DEFRAGMENT_AGAIN:
             status = self._compact_early(defragment=True)
-        if self.space.largest_file(self.lease.hold) < quota * 0.95:
-            self.space.disarm(self.lease.hold)
+        if self.admin.resume_writes(quota):
             log.warning("etcd's alarm NOSPACE was disarmed", name=self.row.name)
         return status

@@ -13,9 +13,10 @@ from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.repository import lock_tenant
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_worker.datastores.driver import SharedDriver, TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.capabilities import SharesSpace
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
 from planeyard_worker.reconciler.lease import Lease
 
@@ -29,9 +30,9 @@ _FAST_BYTES = 4 * 1024 * 1024
 
 class Holds:
     def __init__(self, database: Database, vault: Vault, lease: Lease, row: DataStoreRow, store: OpenDataStore) -> None:
-        assert isinstance(store.driver, SharedDriver)
+        assert isinstance(store.admin, SharesSpace)
         self._database, self._vault, self._lease = database, vault, lease
-        self._row, self._store, self._driver = row, store, store.driver
+        self._row, self._store, self._admin = row, store, store.admin
 
     def tenants(self, *which: ColumnElement[bool]) -> list[tuple[TenantRow, TenantStorage]]:
         rows = select(TenantRow, TenantKeysRow).join(TenantKeysRow).where(TenantRow.datastore_id == self._row.id)
@@ -42,7 +43,7 @@ class Holds:
 
     def hold_fast_writers(self, among: Collection[str] | None = None) -> None:
         """`among` has names of storage."""
-        written = self._driver.writers(self._lease.hold)
+        written = self._admin.writers()
         if fast := [name for name, size in written.items() if size >= _FAST_BYTES and (among is None or name in among)]:
             self.hold(TenantRow.storage_name.in_(fast))
 
@@ -50,13 +51,13 @@ class Holds:
         for tenant, storage in self.tenants(which, TenantRow.deleted_at.is_(None)):
             # The row comes first, so that a hold is never in force without being lifted later.
             self._note(tenant, held=True)
-            self._driver.set_writable(storage, self._lease.hold, writable=False)
+            self._admin.set_writable(storage, writable=False)
             log.warning("a tenant's writes are held back", tenant=str(tenant.id), datastore=self._row.name)
 
     def lift_expired(self, which: ColumnElement[bool]) -> None:
         for tenant, storage in self.tenants(which, TenantRow.held_until <= utc_now()):
             try:
-                self._driver.set_writable(storage, self._lease.hold, writable=True)
+                self._admin.set_writable(storage, writable=True)
             except DataStoreError as error:
                 log.warning("a hold was not lifted", tenant=str(tenant.id), cause=str(error))
             else:

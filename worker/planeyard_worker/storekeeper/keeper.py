@@ -20,11 +20,11 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.tenants.repository import mark_tenants_due
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_worker.datastores.driver import StoreDriver
-from planeyard_worker.datastores.errors import FULL, DataStoreError
-from planeyard_worker.datastores.etcd import EtcdStore
-from planeyard_worker.datastores.pool import DataStorePool
-from planeyard_worker.datastores.sql import SqlDriver
+from planeyard_worker.drivers.admin import Admin
+from planeyard_worker.drivers.capabilities import CompactsTenants, SharesHistory
+from planeyard_worker.drivers.errors import FULL, DataStoreError
+from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.drivers.registry import new_admin
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.crds import Crds
@@ -81,7 +81,7 @@ class StoreKeeper:
         self._meter = Meter(database, vault, timedelta(seconds=settings.measure_seconds), self._period)
 
     def look_after(self, lease: Lease) -> None:
-        cluster = Applier(self._cluster, self._identity.guarding(lease.hold, None))
+        cluster = Applier(self._identity.guarded_client(lease.hold, None))
         resource = StoreResource(lease, cluster, self._crds, self._identity, self._vault)
         with lease.transaction() as session:
             row = session.get_one(DataStoreRow, lease.claim.subject_id)
@@ -90,7 +90,7 @@ class StoreKeeper:
             room.look_if_due()
         row = resource.follow()
         if row.deleted_at:
-            self._pool.open(row)
+            self._pool.open(row, lease.hold)
             self._release(lease, None if resource.let_go(row) else self._period, failed=False)
             return
         row = self._record(lease, row, self._check(lease, cluster, row, resource.fault))
@@ -98,7 +98,7 @@ class StoreKeeper:
         if room := room or self._room(lease, row):
             room.look_if_due()
         pause = room.pause if room else self._period
-        store = self._pool.open(row) if row.fault_reason in (None, FULL) else None
+        store = self._pool.open(row, lease.hold) if row.fault_reason in (None, FULL) else None
         if store and self._meter.measure_due(lease, row, store, room.look_if_due if room else lease.hold):
             pause = timedelta(0)
         self._release(lease, pause if row.ready else min(pause, _RETRY), failed=not row.ready)
@@ -106,22 +106,22 @@ class StoreKeeper:
     def _room(self, lease: Lease, row: DataStoreRow) -> Room | None:
         """None if the store is down, or no tenant shares it with another."""
         try:
-            store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row)
+            store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row, lease.hold)
         except PlaneyardError:
             return None
-        if store is None or not isinstance(store.driver, EtcdStore | SqlDriver):
+        if store is None or not isinstance(store.admin, SharesHistory | CompactsTenants):
             return None
         holds = Holds(self._database, self._vault, lease, row, store)
-        if isinstance(store.driver, EtcdStore):
-            return EtcdRoom(lease, row, holds, self._period, store.driver.space, self._longest_copy)
-        return SqlRoom(lease, row, holds, self._period, store.driver)
+        if isinstance(store.admin, SharesHistory):
+            return EtcdRoom(lease, row, holds, self._period, store.admin, self._longest_copy)
+        return SqlRoom(lease, row, holds, self._period, store.admin)
 
     def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: ConditionState | None) -> _Checked:
         warnings: list[str | None] = []
 
-        def attempt(driver: StoreDriver) -> ConditionState:
+        def attempt(admin: Admin) -> ConditionState:
             try:
-                warnings.append(driver.check(lease.hold))
+                warnings.append(admin.check())
             except DataStoreError as error:
                 return ConditionState(False, error.reason, str(error))
             except KubeError as error:
@@ -129,18 +129,18 @@ class StoreKeeper:
             return _CONNECTED
 
         try:
-            known = self._pool.open(row)
+            known = self._pool.open(row, lease.hold)
             wanted, validation = self._wanted(cluster, row)
         except PlaneyardError as error:
             return _Checked(None, ConditionState(False, error.reason, error.message))
         validation = spec_fault or validation
         ready = None if validation is None or validation.holds else validation
         if wanted and not (known and known.access == wanted):
-            outcome = attempt(self._pool.new_driver(wanted))
+            outcome = attempt(new_admin(wanted, self._cluster).under(lease.hold))
             if outcome.holds:
                 return _Checked(validation, ready or outcome, proven=wanted, warning=warnings[0])
             ready = ready or outcome
-        serving = attempt(known.driver) if known else None
+        serving = attempt(known.admin) if known else None
         unread = ConditionState(
             False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster."
         )

@@ -18,7 +18,7 @@ from planeyard_core.datastores.spec import NEARLY_FULL
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.quantities import parse_quantity
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_worker.datastores.errors import DataStoreError
+from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.storekeeper.holds import Holds
 

@@ -7,8 +7,8 @@ import structlog
 from planeyard_core.models.quantities import parse_quantity
 from planeyard_core.tenants.repository import quota_of
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.sql import SqlDriver
+from planeyard_worker.drivers.capabilities import CompactsTenants
+from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.storekeeper.room import Room
 
 log = structlog.get_logger(__name__)
@@ -22,10 +22,10 @@ _WITHOUT_QUOTA = "2Gi"
 
 @dataclass
 class SqlRoom(Room):
-    driver: SqlDriver
+    admin: CompactsTenants
 
     def _keep_clear(self) -> int:
-        sizes = self.driver.sizes(self.lease.hold)
+        sizes = self.admin.sizes()
         used, large = sum(sizes.values()), [name for name, size in sizes.items() if size > _OVERHEAD]
         tenants = self.holds.tenants(TenantRow.storage_name.in_(large)) if large else []
         is_filling = self._is_filling(used)
@@ -35,10 +35,10 @@ class SqlRoom(Room):
         self.holds.hold_fast_writers(None if self._is_nearly_full(used) else [storage.name for storage in swollen])
         for storage in swollen:
             try:
-                self.driver.compact(storage, self.lease.hold)
+                self.admin.compact(storage)
             except DataStoreError as error:
                 log.warning("a tenant's table was not compacted", storage=storage.name, cause=str(error))
-        self._after_compaction(used := sum(self.driver.sizes(self.lease.hold).values()))
+        self._after_compaction(used := sum(self.admin.sizes().values()))
         return used
 
     def _is_swollen(self, tenant: TenantRow, size: int, store_is_filling: bool) -> bool:

@@ -11,7 +11,6 @@ from sqlalchemy import func, or_, select, update
 from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.tables import TenantKeysRow
-from planeyard_core.datastores.spec import Driver
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.platform import work
@@ -20,9 +19,10 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.repository import lock_tenant, quota_level_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.repository import meter
-from planeyard_worker.datastores.driver import SharedDriver, TenantStorage
-from planeyard_worker.datastores.errors import DataStoreError
-from planeyard_worker.datastores.pool import OpenDataStore
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.capabilities import SharesHistory, SharesSpace
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
 from planeyard_worker.reconciler.lease import Lease
 
@@ -63,9 +63,9 @@ class Meter:
             while wait(jobs, timeout=0.25).not_done:
                 meanwhile()
         measured = [storage for job in jobs if (storage := job.result())]
-        if isinstance(store.driver, SharedDriver):
-            self._lift_forgotten_holds(store.driver, measured, meanwhile)
-        if store.access.driver != Driver.ETCD and (batch or row.size_bytes != 0):
+        if isinstance(store.admin, SharesSpace):
+            self._lift_forgotten_holds(store.admin, measured, meanwhile)
+        if not isinstance(store.admin, SharesHistory) and (batch or row.size_bytes != 0):
             living = select(func.coalesce(func.sum(TenantRow.storage_bytes), 0)).filter_by(
                 datastore_id=row.id, erased_at=None
             )
@@ -74,7 +74,7 @@ class Meter:
         return len(batch) == _BATCH
 
     def _lift_forgotten_holds(
-        self, driver: SharedDriver, storages: list[TenantStorage], meanwhile: Callable[[], None]
+        self, admin: SharesSpace, storages: list[TenantStorage], meanwhile: Callable[[], None]
     ) -> None:
         """A database that was restored would not know of a hold. `meanwhile` places holds, so each is read afresh."""
         for storage in storages:
@@ -85,14 +85,14 @@ class Meter:
                 )
             if held_until is None:
                 with suppress(DataStoreError):
-                    driver.set_writable(storage, lambda: None, writable=True)
+                    admin.set_writable(storage, writable=True)
 
     def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: TenantKeysRow) -> TenantStorage | None:
         """Returns its storage, if that could be measured."""
         size = None
         try:
             storage = storage_of(tenant, blueprint_of(tenant, store.access), open_keys(keys, self._vault))
-            size = store.driver.measure(storage)
+            size = store.admin.measure(storage)
         except (DataStoreError, PlaneyardError) as error:
             log.warning("a tenant was not measured", tenant=str(tenant.id), cause=str(error))
         with self._database.transaction() as session:

@@ -55,7 +55,7 @@ def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> tup
     except (socket.gaierror, UnicodeError, httpx.InvalidURL):
         error, is_reached = "The receiver's name could not be resolved.", False
     except (httpx.ConnectError, httpx.ConnectTimeout) as failure:
-        is_untrusted, is_reached = "CERTIFICATE_VERIFY_FAILED" in str(failure), False
+        is_untrusted, is_reached = _is_untrusted(failure), False
         error = "The receiver's certificate is not trusted." if is_untrusted else "No connection could be made."
     except (httpx.HTTPError, OSError):
         error = "The connection broke before an answer came."
@@ -88,6 +88,11 @@ async def _post(url: httpx.URL, headers: dict[str, str], body: bytes, allowed: R
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 if not addresses:
                     raise
+
+
+def _is_untrusted(error: BaseException) -> bool:
+    cause = error.__cause__ or error.__context__
+    return isinstance(error, ssl.SSLCertVerificationError) or bool(cause and _is_untrusted(cause))
 
 
 @cache

@@ -6,8 +6,8 @@ from planeyard_api.dashboard.fields import Field, Kind, named
 from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
 from planeyard_api.dashboard.routing import Pages
 from planeyard_api.dashboard.visit import Visit
+from planeyard_core.datastores.drivers import Driver
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePatch
-from planeyard_core.datastores.spec import Driver
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 from planeyard_core.operations.schemas import WaitQuery

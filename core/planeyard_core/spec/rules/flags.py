@@ -23,7 +23,7 @@ _REMOVED_IN = {
     "SecurityContextDeny": 30,
     "PersistentVolumeLabel": 31,
 }
-_WITH_FLAGS = (*reserved.COMPONENTS, reserved.KINE_SIDECAR)
+_WITH_FLAGS = (*reserved.PROGRAMS, reserved.KINE_SIDECAR)
 _NEED_CONFIGURATION = ("EventRateLimit", "ImagePolicyWebhook")
 
 

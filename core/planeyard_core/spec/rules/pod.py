@@ -51,7 +51,7 @@ def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
         ours = reserved.KINE_SIDECAR.paths if container["name"] == reserved.KINE else ()
         yield from _mount_faults(f"{path}.volumeMounts", container.get("volumeMounts", ()), volumes, ours)
 
-    for component in reserved.COMPONENTS:
+    for component in reserved.PROGRAMS:
         mounts = getattr(deployment.additional_volume_mounts, component.attribute)
         path = f"{DEPLOYMENT}.additionalVolumeMounts.{component.field}"
         yield from _mount_faults(path, mounts, volumes, component.paths)
@@ -173,7 +173,7 @@ def resource_faults(path: str, resources: Document) -> Iterator[FieldError]:
 
 def _probe_setting_faults(deployment: DeploymentSpec) -> Iterator[FieldError]:
     probes = deployment.probes
-    sets = {"probes": probes} | {f"probes.{c.field}": getattr(probes, c.attribute) for c in reserved.COMPONENTS}
+    sets = {"probes": probes} | {f"probes.{c.field}": getattr(probes, c.attribute) for c in reserved.PROGRAMS}
     for path, probe_set in sets.items():
         for kind, settings in (("liveness", probe_set.liveness), ("startup", probe_set.startup)):
             if settings and settings.success_threshold not in (None, 1):

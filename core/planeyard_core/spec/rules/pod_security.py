@@ -69,7 +69,7 @@ def _breaches(deployment: DeploymentSpec, pod: Document) -> Iterator[_Breach]:
         for source in sorted(volume.keys() - {"name"} - _RESTRICTED_VOLUMES):
             allowed_at = PodSecurity.PRIVILEGED if source == "hostPath" else PodSecurity.BASELINE
             yield _Breach(f"{DEPLOYMENT}.additionalVolumes[{index}].{source}", "cannot be used", allowed_at)
-    for component in reserved.COMPONENTS:
+    for component in reserved.PROGRAMS:
         path = f"{DEPLOYMENT}.containerSecurityContexts.{component.field}"
         yield from _context_breaches(path, container_context(deployment, component))
     for path, container in added_containers(deployment).items():

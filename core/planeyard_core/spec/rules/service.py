@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planeyard_core.errors import FieldError
+from planeyard_core.errors import FieldError, LeftToTenant
 from planeyard_core.models.merge import at_path
 from planeyard_core.spec import ControlPlaneSpec, TenantControlPlaneSpec, reserved
 from planeyard_core.spec.merging.layers import LOAD_BALANCER_OPTIONS
@@ -16,9 +16,11 @@ def service_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     if network.port in (reserved.CONTROLLER_MANAGER_PORT, reserved.SCHEDULER_PORT):
         yield FieldError("spec.networkProfile.port", "is used by the controller manager or the scheduler")
     if not network.address and service_type == "NodePort":
-        yield FieldError("spec.networkProfile.address", "is required with NodePort: an address that leads to the nodes")
+        yield LeftToTenant(
+            "spec.networkProfile.address", "is required with NodePort: an address that leads to the nodes"
+        )
     elif not network.address and network.allow_address_as_external_ip and service_type != "LoadBalancer":
-        yield FieldError("spec.networkProfile.address", "is required with allowAddressAsExternalIP")
+        yield LeftToTenant("spec.networkProfile.address", "is required with allowAddressAsExternalIP")
     if service_type != "LoadBalancer":
         document = spec.document()
         for path in LOAD_BALANCER_OPTIONS:
@@ -57,7 +59,7 @@ def _route_faults(plane: ControlPlaneSpec) -> Iterator[FieldError]:
         yield FieldError("spec.controlPlane.gateway", "cannot be combined with ingress")
     for name, route in (("ingress", plane.ingress), ("gateway", plane.gateway)):
         if route and not route.hostname:
-            yield FieldError(f"spec.controlPlane.{name}.hostname", "is required")
+            yield LeftToTenant(f"spec.controlPlane.{name}.hostname", "is required")
     if plane.gateway:
         parents = plane.gateway.parent_refs
         if not parents:

@@ -1,1 +1,0 @@
-"""The objects inside a tenant. Like `render`, this is pure: the reconciler does the writing."""

@@ -1,0 +1,38 @@
+"""The two CAs and the service-account key, which are made once and last as long as the control plane."""
+
+from planeyard_core.models.base import Document
+from planeyard_core.spec import reserved
+from planeyard_core.spec.rules.pod import added_containers
+from planeyard_worker.components.component import Component
+from planeyard_worker.render.addresses import Addresses
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import Keys
+from planeyard_worker.render.secrets import Part, Secrets, pair_files, secret
+from planeyard_worker.render.volumes import projected_volume, secret_files
+
+
+class Authorities(Component):
+    def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
+        identity, ca = keys.identity, keys.identity.cas[0]
+        authority = {"ca.crt": identity.ca_bundle, "ca.key": ca.private_key, **pair_files("tls", ca)}
+        front_proxy = {
+            "front-proxy-ca.crt": "".join(pair.certificate for pair in identity.front_proxy_cas),
+            "front-proxy-ca.key": identity.front_proxy_cas[0].private_key,
+        }
+        signing = {
+            "sa.pub": "".join(key.public_key for key in identity.service_account_keys),
+            "sa.key": identity.service_account_keys[0].private_key,
+        }
+        return {
+            **secret(blueprint, Part.CA, authority),
+            **secret(blueprint, Part.FRONT_PROXY_CA, front_proxy),
+            **secret(blueprint, Part.SERVICE_ACCOUNT, signing),
+        }
+
+    def volumes(self, blueprint: Blueprint) -> list[Document]:
+        deployment = blueprint.spec.control_plane.deployment
+        mounts = [mount for mounts in deployment.additional_volume_mounts.document().values() for mount in mounts]
+        mounts += [mount for added in added_containers(deployment).values() for mount in added.get("volumeMounts", ())]
+        aliases = [name for name in reserved.CA_VOLUME_ALIASES if any(mount["name"] == name for mount in mounts)]
+        certificate = secret_files(blueprint, Part.CA, "ca.crt")
+        return [projected_volume(name, certificate) for name in (reserved.CA_VOLUME, *aliases)]

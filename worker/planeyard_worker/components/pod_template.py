@@ -1,0 +1,111 @@
+"""Puts the components into one pod. The template has the checksum of each mounted Secret, so a change rolls it."""
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge, nested
+from planeyard_core.spec import reserved
+from planeyard_core.spec.security import pod_context
+from planeyard_worker.components.registry import enabled_components
+from planeyard_worker.render.addresses import Addresses
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.secrets import Part, Secrets, checksum_of
+
+_SPREAD_OVER = ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
+_CHECKSUM_LABELS = {
+    "ca": Part.CA,
+    "api-server-certificate": Part.API_SERVER,
+    "api-server-kubelet-client-certificate": Part.KUBELET_CLIENT,
+    "front-proxy-ca-certificate": Part.FRONT_PROXY_CA,
+    "front-proxy-client-certificate": Part.FRONT_PROXY_CLIENT,
+    "encryption-config": Part.ENCRYPTION_CONFIG,
+    "service-account": Part.SERVICE_ACCOUNT,
+    "controller-manager-kubeconfig": Part.CONTROLLER_MANAGER_KUBECONFIG,
+    "scheduler-kubeconfig": Part.SCHEDULER_KUBECONFIG,
+    # It holds the certificate too.
+    "konnectivity-kubeconfig": Part.KONNECTIVITY_KUBECONFIG,
+}
+# A fixed order keeps the template the same when components are listed in another. Any other volume comes last.
+_VOLUME_ORDER = (
+    *(reserved.KINE_SOCKET_VOLUME, reserved.KINE_CERTIFICATES_VOLUME, reserved.KINE_DATA_VOLUME),
+    *(reserved.KONNECTIVITY_SOCKET_VOLUME, reserved.EGRESS_VOLUME, reserved.KONNECTIVITY_VOLUME),
+    *(reserved.AUDIT_LOG_VOLUME, reserved.PKI_VOLUME, reserved.CA_VOLUME, *reserved.CA_VOLUME_ALIASES),
+    *(reserved.CONTROLLER_MANAGER_PKI_VOLUME, reserved.SCHEDULER_VOLUME, reserved.CONTROLLER_MANAGER_VOLUME),
+)
+
+
+def render_pod_template(
+    blueprint: Blueprint, addresses: Addresses, secrets: Secrets, files_checksum: str | None
+) -> Document:
+    return {"metadata": _pod_metadata(blueprint, secrets, files_checksum), "spec": _pod(blueprint, addresses)}
+
+
+def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
+    deployment, components = blueprint.spec.control_plane.deployment, enabled_components(blueprint)
+    volumes = {volume["name"]: volume for component in components for volume in component.volumes(blueprint)}
+    ordered = [volumes.pop(name) for name in _VOLUME_ORDER if name in volumes]
+    optional = {
+        "initContainers": [
+            *deployment.additional_init_containers,
+            *(container for component in components for container in component.init_containers(blueprint)),
+        ],
+        "nodeSelector": deployment.node_selector,
+        "runtimeClassName": deployment.runtime_class_name,
+        "tolerations": deployment.tolerations,
+        "affinity": _affinity(blueprint),
+    }
+    return {
+        "serviceAccountName": deployment.service_account_name,
+        "automountServiceAccountToken": deployment.automount_service_account_token,
+        "enableServiceLinks": False,
+        "securityContext": pod_context(deployment, blueprint.pod_security),
+        "topologySpreadConstraints": _spreading(blueprint),
+        "containers": [
+            *(sidecar for sidecar in deployment.additional_containers if sidecar["name"] != reserved.KINE),
+            *(container for component in components for container in component.containers(blueprint, addresses)),
+        ],
+        "volumes": [*deployment.additional_volumes, *ordered, *volumes.values()],
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _affinity(blueprint: Blueprint) -> Document:
+    given = blueprint.spec.control_plane.deployment.affinity or {}
+    if not blueprint.storage.capabilities.is_single_pod:
+        return given
+    # Recreate holds only for updates: a deleted pod is replaced while it still runs. Every node has this label,
+    # with one value, so the new pod waits wherever the old one is.
+    alone = {"labelSelector": {"matchLabels": blueprint.selector}, "topologyKey": "kubernetes.io/os"}
+    path = "podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+    return merge(given, nested(path, [*(at_path(given, path) or ()), alone]))
+
+
+def _spreading(blueprint: Blueprint) -> list[Document]:
+    """Also for a lone pod, so that scaling does not change the template."""
+    given = blueprint.spec.control_plane.deployment.topology_spread_constraints
+    soft = [
+        {
+            "topologyKey": key,
+            "maxSkew": 1,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "matchLabelKeys": ["pod-template-hash"],
+        }
+        for key in _SPREAD_OVER
+        if all(constraint["topologyKey"] != key for constraint in given)
+    ]
+    return [{"labelSelector": {"matchLabels": blueprint.selector}} | constraint for constraint in (*given, *soft)]
+
+
+def _pod_metadata(blueprint: Blueprint, secrets: Secrets, files_checksum: str | None) -> Document:
+    extra = blueprint.spec.control_plane.deployment.pod_additional_metadata
+    labels = {name: checksum_of(secrets[part]) for name, part in _CHECKSUM_LABELS.items() if part in secrets}
+    labels["datastore"] = blueprint.storage.datastore
+    return {
+        "labels": extra.labels
+        | blueprint.labels("deployment")
+        | {f"component.kamaji.clastix.io/{name}": value for name, value in labels.items()},
+        "annotations": {
+            "kubectl.kubernetes.io/default-container": reserved.API_SERVER.container,
+            **extra.annotations,
+            "storage.kamaji.clastix.io/config": checksum_of(secrets[Part.DATASTORE_CONFIG]),
+            "storage.kamaji.clastix.io/certificate": checksum_of(secrets[Part.DATASTORE_CERTIFICATE]),
+            **({"planeyard.io/files": files_checksum} if files_checksum else {}),
+        },
+    }

@@ -1,1 +1,0 @@
-"""Gives each tenant its own corner of a shared datastore."""

@@ -1,0 +1,85 @@
+"""What every driver does on its datastore. `capabilities.py` has what only some can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.render.blueprint import Blueprint
+
+T = TypeVar("T")
+# Called before each outside call; it raises if the lease is lost.
+Hold = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class TenantStorage:
+    name: str
+    """Its database, bucket, folder or key prefix."""
+    user: str
+    password: str = field(default="", repr=False)
+    certificate: KeyPair | None = None
+    provisioned: bool = False
+    """Whether it has been set up before, and so may hold data."""
+    has_served: bool = False
+    """Whether an API server has run on it, so that it cannot be empty."""
+    # These two are for storage that lives in the tenant's own pod.
+    blueprint: Blueprint | None = None
+    api: Callable[[], AbstractContextManager[KubeClient]] | None = None
+
+
+class Admin(ABC):
+    """Looks after the tenants' storage on one datastore. It is safe to share between threads.
+
+    Every method can be repeated, and raises DataStoreError within seconds.
+    """
+
+    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
+        self._access = access
+        self._cluster = cluster
+        self._hold: Hold = lambda: None
+
+    def under(self, hold: Hold) -> Self:
+        """Returns an admin with the same connections, which renews that lease before each of its calls."""
+        bound = copy(self)
+        bound._hold = hold
+        return bound
+
+    @abstractmethod
+    def check(self) -> str | None:
+        """Checks that the server answers and that our login has its rights. Returns any warning about its version."""
+
+    @abstractmethod
+    def occupied(self, storage: TenantStorage) -> list[str]:
+        """Describes what the server already has under the tenant's names."""
+
+    @abstractmethod
+    def provision(self, storage: TenantStorage) -> None:
+        """Creates whichever of the storage and its login is missing."""
+
+    @abstractmethod
+    def verify(self, storage: TenantStorage) -> None:
+        """Tries the tenant's own login, before any pod depends on it."""
+
+    @abstractmethod
+    def measure(self, storage: TenantStorage) -> int | None:
+        """Returns the size of the tenant's objects in bytes, or None if that cannot be known now."""
+
+    @abstractmethod
+    def erase(self, storage: TenantStorage) -> None:
+        """Removes the login first, so that nothing can write behind the erasure."""
+
+
+def while_holding(hold: Hold, step: Callable[[], T]) -> T:
+    """For one call that can outlast a lease."""
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(step)
+        while wait([job], timeout=1).not_done:
+            hold()
+    return job.result()

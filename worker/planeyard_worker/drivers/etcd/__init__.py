@@ -1,0 +1,1 @@
+"""The driver for etcd, which the API server dials itself."""

@@ -1,0 +1,163 @@
+"""A tenant on a shared etcd: a key prefix, a role confined to it, and a user that its certificate names."""
+
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
+
+import grpc
+from google.protobuf.message import Message
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.pki.certificates import KeyPair, Subject, issue
+from planeyard_core.platform.database import utc_now
+from planeyard_worker.drivers import errors
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.capabilities import CopiesObjects, SharesHistory, StoreStatus
+from planeyard_worker.drivers.etcd import api_pb2 as pb
+from planeyard_worker.drivers.etcd import keys
+from planeyard_worker.drivers.etcd.connection import LONG_CALL_SECONDS, SERVER, Connection
+from planeyard_worker.drivers.etcd.keys import key_range
+from planeyard_worker.drivers.etcd.space import EtcdSpace
+from planeyard_worker.drivers.records import Record, Snapshot
+from planeyard_worker.kube.client import KubeClient
+
+# etcd uses one code for a user or a role that is missing, and for one that is there already.
+_ABSENT = _EXISTS = grpc.StatusCode.FAILED_PRECONDITION
+_FULL = "etcd is over its quota, and takes no writes. If this lasts, purge or move a tenant, or raise the quota."
+
+
+def version_warning(version: str) -> str | None:
+    numbers = tuple(map(int, re.findall("[0-9]+", version)[:3]))
+    if numbers >= (3, 5, 2) or (3, 4, 20) <= numbers < (3, 5):
+        return None
+    return (
+        f"etcd {version} fails other tenants' requests whenever a tenant is made, held back or erased. "
+        "Upgrade it to 3.4.20, 3.5.2 or later."
+    )
+
+
+def _permission(name: str, *, writable: bool) -> pb.Permission:
+    key, range_end = key_range(name)
+    return pb.Permission(type=pb.Permission.READWRITE if writable else pb.Permission.READ, key=key, range_end=range_end)
+
+
+class EtcdAdmin(CopiesObjects, SharesHistory):
+    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
+        super().__init__(access, cluster)
+        self._admin = Connection(access.endpoints, access.ca_bundle, access.admin)
+        self._space = EtcdSpace(access, self._admin)
+
+    def check(self) -> str | None:
+        self._hold()
+        if self._space.is_full(status := self._space.status()):
+            raise errors.DataStoreError(errors.FULL, _FULL)
+        if status.errors:
+            raise errors.refused(SERVER, f"it reports {'; '.join(status.errors)}")
+        self._hold()
+        self._admin.call("Auth/RoleGet", pb.Named(name="root"), unless=_ABSENT)
+        self._hold()
+        assert self._access.issuer is not None
+        self._require_confined(issue(self._access.issuer, Subject("planeyard.nobody"), utc_now()))
+        return version_warning(status.version)
+
+    def writers(self) -> dict[str, int]:
+        self._hold()
+        return self._space.writers()
+
+    def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
+        wanted = _permission(storage.name, writable=writable)
+        role = self._auth("RoleGet", pb.Named(name=storage.name), _ABSENT)
+        if role is not None and wanted not in pb.Role.FromString(role).permissions:
+            self._auth("RoleGrantPermission", pb.RolePermission(name=storage.name, permission=wanted))
+
+    def occupied(self, storage: TenantStorage) -> list[str]:
+        key, range_end = key_range(storage.name)
+        self._hold()
+        found = self._admin.call("KV/Range", pb.KeyRange(key=key, range_end=range_end, count_only=True))
+        taken = {
+            f"keys under {key.decode()}": pb.Page.FromString(found or b"").count > 0,
+            f"a role {storage.name}": self._auth("RoleGet", pb.Named(name=storage.name), _ABSENT) is not None,
+            f"a user {storage.user}": self._auth("UserGet", pb.Named(name=storage.user), _ABSENT) is not None,
+        }
+        return [what for what, is_there in taken.items() if is_there]
+
+    def provision(self, storage: TenantStorage) -> None:
+        name = storage.name
+        if storage.has_served:
+            keys.revision_of(self._admin, name, self._hold)
+        permission, held_back = (_permission(name, writable=writable) for writable in (True, False))
+        role = self._auth("RoleGet", pb.Named(name=name), _ABSENT)
+        if role is None:
+            self._auth("RoleAdd", pb.Named(name=name), _EXISTS)
+        if not any(one in (permission, held_back) for one in pb.Role.FromString(role or b"").permissions):
+            self._auth("RoleGrantPermission", pb.RolePermission(name=name, permission=permission))
+        user = self._auth("UserGet", pb.Named(name=storage.user), _ABSENT)
+        if user is None:
+            request = pb.UserAdd(name=storage.user, options=pb.UserAdd.Options(no_password=True))
+            self._auth("UserAdd", request, _EXISTS)
+        if name not in pb.User.FromString(user or b"").roles:
+            self._auth("UserGrantRole", pb.UserRole(user=storage.user, role=name))
+
+    def verify(self, storage: TenantStorage) -> None:
+        self._hold()
+        self._require_confined(storage.certificate, key_range(storage.name)[0])
+
+    def measure(self, storage: TenantStorage) -> int | None:
+        """etcd keeps no sums, so every value is read."""
+        pages = keys.pages(self._admin, storage.name, lambda: None)
+        return sum(len(entry.key) + len(entry.value) for page in pages for entry in page.entries)
+
+    def snapshot(self, storage: TenantStorage) -> AbstractContextManager[Snapshot]:
+        return nullcontext(keys.snapshot(self._admin, storage.name, self._hold))
+
+    def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
+        """The revision is the whole store's; see `raise_revision`."""
+        keys.load(self._admin, storage.name, records, self._hold)
+
+    def raise_revision(self, wanted: int) -> bool:
+        return keys.add_revisions(self._admin, wanted - self.revision(), self._hold)
+
+    def revision(self) -> int:
+        self._hold()
+        return self._space.status().header.revision
+
+    def status(self) -> StoreStatus:
+        self._hold()
+        status = self._space.status()
+        quota, is_full = self._space.quota(status), self._space.is_full(status)
+        return StoreStatus(status.header.revision, status.size, status.size_in_use, quota, is_full)
+
+    def compact(self, revision: int, *, at_once: bool = False) -> None:
+        self._space.compact(revision, self._hold, at_once=at_once)
+
+    def defragment(self) -> None:
+        self._space.defragment(self._hold)
+
+    def resume_writes(self, quota: int) -> bool:
+        if has_space := self._space.largest_file(self._hold) < quota * 0.95:
+            self._space.disarm(self._hold)
+        return has_space
+
+    def erase(self, storage: TenantStorage) -> None:
+        key, range_end = key_range(storage.name)
+        self._auth("UserDelete", pb.Named(name=storage.user), _ABSENT)
+        self._hold()
+        self._admin.call("KV/DeleteRange", pb.KeyRange(key=key, range_end=range_end), seconds=LONG_CALL_SECONDS)
+        self._auth("RoleDelete", pb.Named(name=storage.name), _ABSENT)
+
+    def _auth(self, method: str, request: Message, unless: grpc.StatusCode | None = None) -> bytes | None:
+        self._hold()
+        return self._admin.call(f"Auth/{method}", request, unless=unless)
+
+    def _require_confined(self, login: KeyPair | None, own_key: bytes = b"") -> None:
+        """With authentication off etcd accepts users and roles, and ignores them."""
+        with closing(Connection(self._access.endpoints, self._access.ca_bundle, login)) as tenant:
+            if own_key:
+                tenant.call("KV/Range", pb.KeyRange(key=own_key))
+            outside = tenant.call("KV/Range", pb.KeyRange(key=b"/"), unless=grpc.StatusCode.PERMISSION_DENIED)
+        if outside is not None:
+            raise errors.DataStoreError(
+                "DataStoreNotIsolated",
+                "etcd lets a tenant's login read outside its prefix. "
+                "Start etcd with --client-cert-auth, and run `etcdctl auth enable`.",
+            )

@@ -1,0 +1,110 @@
+"""The size of an etcd, and what brings it down.
+
+etcd compares its quota with the size of its file, old versions included. Compacting frees pages in that file for reuse,
+and only defragmenting makes the file smaller. Over the quota it raises the alarm NOSPACE, and takes no write from
+anyone until that is disarmed.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+
+import grpc
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.network import split_host_port
+from planeyard_worker.drivers.admin import Hold, while_holding
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.etcd import api_pb2 as pb
+from planeyard_worker.drivers.etcd.connection import Connection
+from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.kube.errors import KubeError
+
+_DEFAULT_QUOTA = 2 * 1024**3
+_QUOTA_TRUSTED_SECONDS = 60
+_SLOW_CALL_SECONDS = 120
+# A writer that is this fast has shown itself, and the store should not have to take the rest of the second.
+_ENOUGH_BYTES = 8 * 1024 * 1024
+
+
+class EtcdSpace:
+    def __init__(self, access: StoreAccess, admin: Connection) -> None:
+        self._access = access
+        self._admin = admin
+        self._quota, self._quota_read_at = _DEFAULT_QUOTA, -float(_QUOTA_TRUSTED_SECONDS)
+
+    def status(self) -> pb.Status:
+        return _status(self._admin)
+
+    def quota(self, status: pb.Status) -> int:
+        """Before 3.6 only its metrics tell. If they cannot be read, it is taken to have etcd's default."""
+        if status.quota > 0:
+            return status.quota
+        if time.monotonic() - self._quota_read_at > _QUOTA_TRUSTED_SECONDS:
+            self._quota_read_at, endpoint = time.monotonic(), self._admin.endpoint
+            assert self._access.admin
+            place = (f"https://{endpoint}", split_host_port(endpoint)[0], self._access.ca_bundle, self._access.admin)
+            with suppress(KubeError), tenant_client(*place) as client:
+                self._quota = int(client.metric("etcd_server_quota_backend_bytes") or self._quota)
+        return self._quota
+
+    def writers(self) -> dict[str, int]:
+        written: Counter[str] = Counter()
+        everything = pb.WatchRequest(create=pb.WatchRequest.Create(key=b"/", range_end=b"0", fragment=True))
+        with closing(self._admin.stream("Watch/Watch", everything, seconds=1)) as answers:
+            for answer in answers:
+                for entry in (change.entry for change in pb.Changes.FromString(answer).changes):
+                    written[entry.key.split(b"/")[1].decode(errors="replace")] += len(entry.key) + len(entry.value)
+                if max(written.values(), default=0) >= _ENOUGH_BYTES:
+                    break
+        return written
+
+    def compact(self, revision: int, hold: Hold, *, at_once: bool = False) -> None:
+        """Covers the whole store, which is why no tenant may do it. `at_once` waits until the pages are free."""
+        request = pb.Compaction(revision=revision, physical=at_once)
+        while_holding(
+            hold, lambda: self._admin.call("KV/Compact", request, grpc.StatusCode.OUT_OF_RANGE, _SLOW_CALL_SECONDS)
+        )
+
+    def defragment(self, hold: Hold) -> None:
+        """One member at a time, since each answers nobody meanwhile."""
+        for member in self._members():
+            while_holding(hold, partial(member.call, "Maintenance/Defragment", pb.Named(), seconds=_SLOW_CALL_SECONDS))
+
+    def largest_file(self, hold: Hold) -> int:
+        sizes = []
+        for member in self._members():
+            hold()
+            sizes.append(_status(member).size)
+        return max(sizes, default=self.status().size)
+
+    def is_full(self, status: pb.Status) -> bool:
+        """A status lists its alarms only as text, so they are asked for if it has any."""
+        return bool(status.errors and self._full_members())
+
+    def disarm(self, hold: Hold) -> None:
+        hold()
+        for member in self._full_members():
+            hold()
+            request = pb.AlarmRequest(action=pb.AlarmRequest.DEACTIVATE, member=member, kind=pb.Alarms.NOSPACE)
+            self._admin.call("Maintenance/Alarm", request)
+
+    def _full_members(self) -> list[int]:
+        alarms = pb.Alarms.FromString(self._admin.call("Maintenance/Alarm", pb.AlarmRequest()) or b"").alarms
+        return [alarm.member for alarm in alarms if alarm.kind == pb.Alarms.NOSPACE]
+
+    def _members(self) -> Iterator[Connection]:
+        """Those that answer. One that is down must not keep the others full."""
+        for endpoint in self._access.endpoints:
+            with closing(Connection([endpoint], self._access.ca_bundle, self._access.admin)) as member:
+                try:
+                    _status(member)
+                except DataStoreError:
+                    continue
+                yield member
+
+
+def _status(etcd: Connection) -> pb.Status:
+    return pb.Status.FromString(etcd.call("Maintenance/Status", pb.Named()) or b"")

@@ -1,0 +1,72 @@
+"""Keeps one admin for each datastore, and its opened credentials, for as long as they stay the same."""
+
+import socket
+import threading
+import time
+from dataclasses import dataclass, replace
+from ipaddress import ip_network
+from uuid import UUID
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
+from planeyard_core.network import split_host_port
+from planeyard_core.platform.vault import Vault
+from planeyard_worker.drivers.admin import Admin, Hold
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.registry import new_admin
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.render.network_policy import DataStorePeer
+
+
+@dataclass(frozen=True)
+class OpenDataStore:
+    admin: Admin
+    access: StoreAccess
+    sealed_access: bytes
+
+    def peers(self) -> set[DataStorePeer]:
+        """Where a tenant's pods must be allowed to dial."""
+        return {peer for endpoint in self.access.endpoints for peer in _peers(*split_host_port(endpoint))}
+
+
+class DataStorePool:
+    def __init__(self, vault: Vault, cluster: KubeClient, idle_seconds: float = 60) -> None:
+        self._idle_seconds = idle_seconds
+        self._vault = vault
+        self._cluster = cluster
+        self._open: dict[UUID, OpenDataStore] = {}
+        self._used_at: dict[UUID, float] = {}
+        self._lock = threading.Lock()
+
+    def open(self, row: DataStoreRow, hold: Hold) -> OpenDataStore | None:
+        """Returns None if no worker has ever connected to the store, or it has been deleted."""
+        with self._lock:
+            self._forget_idle_but(row.id)
+            # The old connections close when the last pass that uses them lets go.
+            store = self._open.pop(row.id, None)
+            if row.sealed_access is None:
+                return None
+            if store is None or store.sealed_access != row.sealed_access:
+                access = self._vault.open(DATASTORE_ACCESS, row.id, row.sealed_access)
+                store = OpenDataStore(new_admin(access, self._cluster), access, row.sealed_access)
+            self._open[row.id] = store
+            return replace(store, admin=store.admin.under(hold))
+
+    def _forget_idle_but(self, wanted: UUID) -> None:
+        """Only one worker hears that a store was deleted. The others would hold their connections for ever."""
+        now = self._used_at[wanted] = time.monotonic()
+        for idle in [key for key, used_at in self._used_at.items() if now - used_at > self._idle_seconds]:
+            del self._used_at[idle]
+            self._open.pop(idle, None)
+
+
+def _peers(host: str, port: int) -> list[DataStorePeer]:
+    labels = host.split(".")
+    if "svc" in labels[2:]:
+        return [DataStorePeer(port, namespace=labels[labels.index("svc", 2) - 1])]
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except OSError:
+        message = f"The datastore's name {host} does not resolve. Check its endpoints."
+        raise DataStoreError("DataStoreUnreachable", message) from None
+    return [DataStorePeer(port, cidr=str(ip_network(address[0]))) for *_, address in found]

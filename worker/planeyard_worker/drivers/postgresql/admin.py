@@ -1,0 +1,218 @@
+"""A tenant on PostgreSQL: a role, and a database that it owns and that is closed to everyone else."""
+
+import os
+import re
+import socket
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.sql import SQL, Identifier, Literal
+
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.network import split_host_port
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.drivers import errors
+from planeyard_worker.drivers.admin import TenantStorage, while_holding
+from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
+from planeyard_worker.drivers.records import Record, Snapshot
+from planeyard_worker.drivers.sql import connections, kine_table
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.memory_file import MemoryFile
+
+_SERVER = "PostgreSQL"
+_ROLE = "SELECT 1 FROM pg_roles WHERE rolname = %s"
+_DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
+_FITNESS = """
+    SELECT rolsuper OR (rolcreatedb AND rolcreaterole), current_setting('transaction_read_only')::bool,
+        current_setting('server_version_num')::int
+    FROM pg_roles WHERE rolname = current_user
+"""
+_SIZES = """
+    SELECT datname, pg_database_size(oid) FROM pg_database
+    WHERE NOT datistemplate AND has_database_privilege(oid, 'CONNECT')
+"""
+_KINE_TABLE = """
+    CREATE TABLE kine (
+        id bigserial PRIMARY KEY, name text COLLATE "C", created integer, deleted integer, create_revision bigint,
+        prev_revision bigint, lease integer, value bytea, old_value bytea
+    )
+"""
+
+
+class PostgresAdmin(CopiesObjects, CompactsTenants):
+    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
+        super().__init__(access, cluster)
+        self._admin = connections.Connections(lambda: _as_admin(access))
+
+    def check(self) -> None:
+        self._hold()
+        # A new connection, since a kept one would outlast a change of password.
+        with closing(_as_admin(self._access)) as connection:
+            ((is_able, is_read_only, version),) = connection.run(_FITNESS, seconds=connections.CONNECT_SECONDS)
+        if version < 130000:
+            raise errors.refused(_SERVER, "version 13 or later is needed")
+        if is_read_only:
+            raise errors.read_only(_SERVER, "it is a standby, or has default_transaction_read_only on")
+        if not is_able:
+            raise errors.refused(_SERVER, f"the role {self._access.username} needs CREATEDB and CREATEROLE")
+
+    def occupied(self, storage: TenantStorage) -> list[str]:
+        with self._admin.borrow(self._hold) as query:
+            found = {
+                f"a database {storage.name}": query(_DATABASE, storage.name),
+                f"a role {storage.user}": query(_ROLE, storage.user),
+            }
+        return [what for what, rows in found.items() if rows]
+
+    def provision(self, storage: TenantStorage) -> None:
+        role, database = Identifier(storage.user), Identifier(storage.name)
+        with self._admin.borrow(self._hold) as query:
+            state = query(_DATABASE, storage.name)
+            if storage.provisioned and not state:
+                raise errors.missing(storage.name)
+            if not query(_ROLE, storage.user):
+                # Membership lets an admin who is no superuser give the role a database, and drop it again.
+                statements = SQL("CREATE ROLE {0} LOGIN PASSWORD {1}; GRANT {0} TO CURRENT_USER")
+                query(statements.format(role, Literal(_verifier(storage))))
+            if not state:
+                # Closed until it is private, or another tenant could connect in between.
+                query(
+                    SQL("CREATE DATABASE {} OWNER {} TEMPLATE template0 ALLOW_CONNECTIONS false").format(database, role)
+                )
+            if not storage.provisioned and state != [(True,)]:
+                statements = SQL("REVOKE ALL ON DATABASE {0} FROM PUBLIC; ALTER DATABASE {0} ALLOW_CONNECTIONS true")
+                query(statements.format(database))
+
+    def verify(self, storage: TenantStorage) -> None:
+        self._hold()
+        self._as_tenant(storage).close()
+
+    def measure(self, storage: TenantStorage) -> int | None:
+        with closing(self._as_tenant(storage)) as connection:
+            if connection.run("SELECT to_regclass('public.kine')") == [(None,)]:
+                return 0
+            return int(
+                connection.run(connections.live_bytes_query("public.kine"), seconds=connections.MEASURE_SECONDS)[0][0]
+            )
+
+    def sizes(self) -> dict[str, int]:
+        with self._admin.borrow(self._hold) as query:
+            return {name: size or 0 for name, size in query(_SIZES)}
+
+    def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
+        """kine writes only by inserting. An owner can take that right from itself, and open sessions lose it too."""
+        self._hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = connections.holding(connection, self._hold)
+            if query("SELECT has_table_privilege(to_regclass('public.kine'), 'INSERT')") == [(not writable,)]:
+                query("GRANT INSERT ON kine TO CURRENT_USER" if writable else "REVOKE INSERT ON kine FROM CURRENT_USER")
+
+    def compact(self, storage: TenantStorage) -> None:
+        self._hold()
+        with closing(self._as_tenant(storage)) as connection:
+            kine_table.compact(query := connections.holding(connection, self._hold))
+            # While it waited for a backup's snapshot, all of the tenant's requests would wait behind it.
+            query("SET lock_timeout = '2s'")
+            while_holding(self._hold, lambda: connection.run("VACUUM FULL kine", seconds=connections.REWRITE_SECONDS))
+
+    @contextmanager
+    def snapshot(self, storage: TenantStorage) -> Iterator[Snapshot]:
+        self._hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = connections.holding(connection, self._hold)
+            query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off")
+            yield kine_table.snapshot(query, storage.name)
+
+    def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
+        self._hold()
+        with closing(self._as_tenant(storage)) as connection:
+            query = connections.holding(connection, self._hold)
+            query("; ".join([_KINE_TABLE, *kine_table.INDEXES]))
+            query("CREATE INDEX kine_list_query_index ON kine (name, id DESC, deleted)")
+            query("SELECT setval('kine_id_seq', %s)", kine_table.load(query, records, above))
+            query("ANALYZE kine")
+
+    def erase(self, storage: TenantStorage) -> None:
+        role = Identifier(storage.user)
+        with self._admin.borrow(self._hold) as query:
+            if query(_ROLE, storage.user):
+                query(SQL("ALTER ROLE {} NOLOGIN").format(role))
+            query(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(storage.name)))
+            query(SQL("DROP ROLE IF EXISTS {}").format(role))
+
+    def _as_tenant(self, storage: TenantStorage) -> "_Connection":
+        """The admin never enters a tenant's database, where any table could be a view that runs code."""
+        return _Connection(self._access, storage.name, storage.user, storage.password, storage.certificate)
+
+
+def _as_admin(access: StoreAccess) -> "_Connection":
+    return _Connection(access, access.admin_database, access.username, access.password, access.admin)
+
+
+def _verifier(storage: TenantStorage) -> str:
+    """Returns what the server stores, so that its statement log never has the password."""
+    # libpq wants a connection object, but with a named algorithm it asks no server. An invalid port dials none.
+    unconnected = psycopg.pq.PGconn.connect_start(b"port=invalid")
+    return unconnected.encrypt_password(storage.password.encode(), storage.user.encode(), b"scram-sha-256").decode()
+
+
+class _Connection:
+    def __init__(self, access: StoreAccess, database: str, user: str, password: str, login: KeyPair | None) -> None:
+        host, port = split_host_port(access.endpoints[0])
+        texts = {"sslrootcert": access.ca_bundle} if access.ca_bundle else {}
+        texts |= {"sslcert": login.certificate, "sslkey": login.private_key} if login else {}
+        files = {name: MemoryFile(text) for name, text in texts.items()}
+        options: dict[str, Any] = {name: file.path for name, file in files.items()}
+        try:
+            self._connection = psycopg.connect(
+                host=host,
+                port=port,
+                dbname=database,
+                user=user,
+                password=password,
+                sslmode="verify-full" if access.ca_bundle else "prefer",
+                connect_timeout=connections.CONNECT_SECONDS,
+                application_name="planeyard",
+                autocommit=True,
+                prepare_threshold=None,
+                **options,
+            )
+        except psycopg.Error as error:
+            raise _connect_error(str(error)) from None
+
+    def run(
+        self, statement: Any, *parameters: object, seconds: int = connections.STATEMENT_SECONDS
+    ) -> connections.Rows:
+        try:
+            # libpq has no read timeout, and a frozen server enforces none of its own.
+            with socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+                watchdog = threading.Timer(seconds, _cut, [line])
+                watchdog.start()
+                try:
+                    cursor = self._connection.execute(statement, parameters or None)
+                    return cursor.fetchall() if cursor.description else []
+                finally:
+                    watchdog.cancel()
+                    watchdog.join()
+        except psycopg.Error as error:
+            if error.sqlstate is None or error.sqlstate.startswith(("08", "57")):
+                raise errors.unreachable(_SERVER) from None
+            raise errors.refused(_SERVER, error.diag.message_primary or error.sqlstate) from None
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _cut(line: socket.socket) -> None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def _connect_error(text: str) -> errors.DataStoreError:
+    """libpq gives no SQLSTATE for a connection that fails, so only its text tells why."""
+    if (fatal := re.search("FATAL: +(.*)", text)) and "the database system is" not in fatal[1]:
+        return errors.refused(_SERVER, fatal[1])
+    return errors.bad_handshake(_SERVER) if re.search("SSL|certificate", text) else errors.unreachable(_SERVER)

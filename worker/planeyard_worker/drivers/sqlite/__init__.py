@@ -1,0 +1,1 @@
+"""The driver for SQLite on a volume of the pod, through kine."""
