@@ -27,7 +27,7 @@ OBJECTS = {
 
 
 def with_storage(installation: Installation) -> int:
-    return int(installation.sql("SELECT count(storage_ready_at) FROM tenants")[0][0])
+    return int(installation.sql("SELECT count(storage_ready_at) FROM control_planes")[0][0])
 
 
 def all_wait_for_a_node(installation: Installation) -> bool:

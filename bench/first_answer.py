@@ -12,7 +12,7 @@ from uuid import uuid4
 import httpx
 
 from planeyard_core.models.base import Document
-from planeyard_core.pki.identity import Identity, refresh_leaves
+from planeyard_core.pki.identity import Identity, Keys, refresh_leaves
 from planeyard_core.platform.database import utc_now
 from planeyard_core.spec.merging.layers import current_defaults, effective_spec
 from planeyard_worker.components.pod_template import render_pod_template
@@ -22,7 +22,6 @@ from planeyard_worker.drivers.registry import new_admin, new_storage
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.render.addresses import addresses_of
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import Keys
 from planeyard_worker.render.deployment import render_deployment
 from planeyard_worker.render.secrets import Part
 from planeyard_worker.render.service import render_service

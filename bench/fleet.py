@@ -55,7 +55,7 @@ def showing_costs(installation: Installation, tenants: int) -> Iterator[None]:
 
 def wait_until_quiet(installation: Installation) -> None:
     busy = """
-        SELECT 1 FROM work JOIN tenants ON id = subject_id
+        SELECT 1 FROM work JOIN control_planes ON id = subject_id
         WHERE due_at <= now() OR lease_until IS NOT NULL OR conditions->0->>'reason' <> 'Unschedulable' LIMIT 1
     """
     until(lambda: not installation.sql(busy), "every tenant waits for a node", seconds=1800, period=1)
@@ -107,7 +107,7 @@ def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[f
     api.make("projects", name="other")
 
     def wait_for(share: float) -> None:
-        written = "SELECT count(endpoint) >= %s FROM tenants WHERE name LIKE 'fleet-%%'"
+        written = "SELECT count(endpoint) >= %s FROM tenants JOIN control_planes USING (id) WHERE name LIKE 'fleet-%%'"
         until(lambda: installation.sql(written, int(count * share))[0][0], "Deployments are written", 1800, period=1)
 
     with showing_costs(installation, count), ThreadPoolExecutor(4) as pool:

@@ -16,7 +16,7 @@ import httpx
 from bench.load import Grpc, Http, Request, latencies, most_a_second
 from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
-from planeyard_core.platform.tables import Base
+from planeyard_core.schema import all_tables
 from planeyard_sandbox.lifecycle import free_port
 from tests.support.dashboard import Dashboard
 from tests.support.installation import Installation, throwaway_installation
@@ -28,14 +28,18 @@ PAGES = ("/dashboard", "/tenants", "/tenants?search=py-77", "/tenants?phase=Read
 
 _ID = "md5(n::text)::uuid"
 _COPIES = {
+    "control_planes": {
+        "id": _ID,
+        **dict.fromkeys(("namespace", "resource_name", "storage_name", "storage_user"), "'copy-' || n"),
+    },
     "tenants": {
         "id": _ID,
-        **dict.fromkeys(("name", "namespace", "resource_name", "storage_name", "storage_user"), "'copy-' || n"),
+        "name": "'copy-' || n",
         "project_id": f"(SELECT id FROM projects WHERE name = 'p' || mod(n, {PROJECTS}))",
     },
     "operations": {"id": "gen_random_uuid()", "tenant_id": _ID},
     "usage_spans": {"tenant_id": _ID},
-    "tenant_keys": {"tenant_id": _ID},
+    "control_plane_keys": {"control_plane_id": _ID},
     "work": {"subject_id": _ID},
 }
 
@@ -56,7 +60,7 @@ def prepare(installation: Installation) -> str:
 def store_copies(installation: Installation, original: str, numbers: range) -> list[str]:
     """Returns the ids of all copies."""
     for table, changes in _COPIES.items():
-        columns = [column.name for column in Base.metadata.tables[table].columns if column.name != "position"]
+        columns = [column.name for column in all_tables().tables[table].columns if column.name != "position"]
         owner = next(name for name, value in changes.items() if value == _ID)
         values = ", ".join(changes.get(name, f"one.{name}") for name in columns)
         source = f"{table} one, generate_series({numbers.start}, {numbers.stop - 1}) n WHERE one.{owner} = %s"

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.access.tables import ApiKeyRow, RequestRateRow
 from planeyard_core.backups.tables import BackupRow
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.operations.tables import OperationRow
@@ -41,11 +42,9 @@ def prune_history(session: Session, kept_for: timedelta) -> bool:
 
 def forget_spent_logins(session: Session) -> None:
     """Those of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
-    store, spare = DataStoreRow, SpareStorageRow
+    store, spare, plane = DataStoreRow, SpareStorageRow, ControlPlaneRow
     holds_data = or_(
-        exists().where(
-            TenantRow.datastore_id == store.id, TenantRow.admitted_at.is_not(None), TenantRow.erased_at.is_(None)
-        ),
+        exists().where(plane.datastore_id == store.id, plane.admitted_at.is_not(None), plane.erased_at.is_(None)),
         exists().where(spare.datastore_id == store.id, spare.erased_at.is_(None)),
     )
     spent = update(store).where(store.deleted_at.is_not(None), store.sealed_access.is_not(None), ~holds_data)
@@ -55,22 +54,24 @@ def forget_spent_logins(session: Session) -> None:
 def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     """Those that point come before what they point at."""
     grant, operation, transfer, key = GrantRow, OperationRow, TransferRow, ApiKeyRow
-    is_erased = and_(TenantRow.erased_at < before, ~TenantRow.storage_left_behind)
+    is_erased = and_(ControlPlaneRow.erased_at < before, ~ControlPlaneRow.storage_left_behind)
+    has_gone = TenantRow.control_plane.has(is_erased)
     # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
     has_dependants = or_(
         *(exists().where(row.tenant_id == TenantRow.id) for row in (BackupRow, transfer, grant, UsageSpanRow))
     )
     is_needed = exists().where(
-        TenantRow.id == operation.tenant_id, TenantRow.generation == operation.generation, ~is_erased | has_dependants
+        TenantRow.id == operation.tenant_id, TenantRow.generation == operation.generation, ~has_gone | has_dependants
     )
     return {
         UsageSpanRow: UsageSpanRow.ended_at < before,
         grant: grant.expires_at < before,
         SpareStorageRow: SpareStorageRow.erased_at < before,
-        transfer: and_(transfer.stage_since < before, ~exists().where(TenantRow.transfer_id == transfer.id)),
+        transfer: and_(transfer.stage_since < before, ~exists().where(ControlPlaneRow.transfer_id == transfer.id)),
         BackupRow: BackupRow.deleted_at < before,
         operation: and_(operation.finished_at < before, ~is_needed),
-        TenantRow: is_erased,
+        TenantRow: has_gone,
+        ControlPlaneRow: is_erased,
         key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
         **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
         DataStoreRow: DataStoreRow.deleted_at < before,

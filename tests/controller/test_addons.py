@@ -51,7 +51,7 @@ def test_what_is_deleted_or_edited_is_put_back_and_then_left_alone(installation,
     written = writes_inside(admin)
     installation.make_passes(tenant, 2)
     assert writes_inside(admin) == written > 0
-    assert installation.sql("SELECT inside_fingerprint FROM tenants WHERE id = %s", tenant["id"]) != [(None,)]
+    assert installation.sql("SELECT inside_fingerprint FROM control_planes WHERE id = %s", tenant["id"]) != [(None,)]
 
 
 def test_a_policy_that_refuses_a_change_does_not_cost_the_running_addon(api, tenant, admin, until):

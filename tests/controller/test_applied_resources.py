@@ -92,7 +92,7 @@ def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, a
 
     kubectl("delete", "tcp/shop")
     assert team.reaches("shop", "Retained")["status"]["phase"] == "Deleting"
-    ((kept_for,),) = installation.sql("SELECT retained_until - now() FROM tenants WHERE id = %s", tenant["id"])
+    ((kept_for,),) = installation.sql("SELECT retained_until - now() FROM control_planes WHERE id = %s", tenant["id"])
     assert kept_for == timedelta(days=7)
     until(lambda: not kubectl.names("pods,secrets,services"), "its objects are collected")
     asking = merge(manifest, {"metadata": {"annotations": {UNDELETE: tenant["id"]}}})
@@ -310,6 +310,8 @@ def test_a_resource_that_came_while_no_dispatcher_ran_is_taken_in(cluster, store
     }
 
     with planeyard_process("dispatcher", store.environment | places, tmp_path).running():
-        found = waiting.until(lambda: store.sql("SELECT namespace, name FROM tenants"), "it has a row")
+        found = waiting.until(
+            lambda: store.sql("SELECT namespace, name FROM tenants JOIN control_planes USING (id)"), "it has a row"
+        )
 
     assert found == [("early", "early")]

@@ -19,12 +19,16 @@ class Keys:
         self._vault = installation.vault
 
     def read(self, purpose):
-        ((sealed,),) = self._sql(f"SELECT sealed_{purpose.name} FROM tenant_keys WHERE tenant_id = %s", self._id)
+        ((sealed,),) = self._sql(
+            f"SELECT sealed_{purpose.name} FROM control_plane_keys WHERE control_plane_id = %s", self._id
+        )
         return self._vault.open(purpose, self._id, sealed)
 
     def write(self, purpose, value):
         sealed = self._vault.seal(purpose, self._id, value)
-        self._sql(f"UPDATE tenant_keys SET sealed_{purpose.name} = %s WHERE tenant_id = %s", sealed, self._id)
+        self._sql(
+            f"UPDATE control_plane_keys SET sealed_{purpose.name} = %s WHERE control_plane_id = %s", sealed, self._id
+        )
 
     def backdate(self, days):
         """The clock cannot be moved by a year, since the servers would refuse what was issued then."""

@@ -41,7 +41,7 @@ def test_a_deleted_tenant_comes_back_whole_and_is_erased_when_its_time_is_up(
     until(lambda: not api.tenants(deleted=True), "it is erased")
     assert storage not in names_in(server)
     assert installation.kubectl.get("namespace", tenant["status"]["namespace"]) == {}
-    assert installation.sql("SELECT 1 FROM tenant_keys") == []
+    assert installation.sql("SELECT 1 FROM control_plane_keys") == []
     assert reason(api.post(f"/tenants/{tenant['id']}/undelete"), 404) == "TenantNotFound"
 
 
@@ -101,7 +101,7 @@ def test_a_tenant_that_an_earlier_release_has_erased_since_the_migration_is_not_
 ):
     tenant = api.settle(api.create("acme", spec=ASLEEP))
     api.succeed(api.remove(tenant))
-    installation.sql("UPDATE tenants SET retained_until = NULL")
+    installation.sql("UPDATE control_planes SET retained_until = NULL")
 
     installation.make_passes(tenant, 1)
 

@@ -83,11 +83,15 @@ def test_a_pass_over_a_ready_tenant_writes_nothing(installation, tenant, admin, 
                 r'apiserver_request_total.*resource="clusterrolebindings".*verb="(APPLY|PATCH|POST|PUT|DELETE)"',
             ),
             # The time of its last answer is what its usage rests on.
-            "row": installation.sql("SELECT to_jsonb(t) - 'observed_at' FROM tenants t WHERE id = %s", tenant["id"]),
+            "row": installation.sql(
+                "SELECT to_jsonb(t) - 'observed_at', to_jsonb(p) "
+                "FROM tenants t JOIN control_planes p USING (id) WHERE id = %s",
+                tenant["id"],
+            ),
             "rows": [
                 installation.sql(rows.format(table, column), tenant["id"])
                 for table, column in (
-                    ("tenant_keys", "tenant_id"),
+                    ("control_plane_keys", "tenant_id"),
                     ("operations", "tenant_id"),
                     ("grants", "tenant_id"),
                 )

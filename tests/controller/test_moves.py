@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy import event, inspect
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.platform.work import LEASE_TIME
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import TransferRow
 from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create
@@ -31,7 +31,7 @@ def kill_worker_at(installation, clock):
             for row in session.dirty:
                 if isinstance(row, TransferRow) and stage in inspect(row).attrs.stage.history.deleted:
                     raise WorkerDied
-                has_ended = isinstance(row, TenantRow) and any(inspect(row).attrs.transfer_id.history.deleted)
+                has_ended = isinstance(row, ControlPlaneRow) and any(inspect(row).attrs.transfer_id.history.deleted)
                 if has_ended and stage == "CleaningUp":
                     raise WorkerDied
 

@@ -20,7 +20,7 @@ def call_for_a_pass(own, tenant):
 def kill_worker_midway_and_flush_broker(own, tenant):
     """In the middle of a pass that has already written something for the tenant."""
     halfway = (
-        "SELECT 1 FROM work JOIN tenant_keys ON tenant_id = subject_id "
+        "SELECT 1 FROM work JOIN control_plane_keys ON control_plane_id = subject_id "
         "WHERE tenant_id = %s AND lease_until IS NOT NULL AND sealed_leaves IS NOT NULL"
     )
 

@@ -61,7 +61,7 @@ def test_three_rest_calls_give_a_working_control_plane_and_one_more_erases_it(in
     assert installation.kubectl.get("namespace", status["namespace"]) == {}
     assert installation.etcd("get", "--prefix", "--keys-only", f"/{login}/") == ""
     assert login not in installation.etcd("role", "list")
-    assert installation.sql("SELECT 1 FROM tenant_keys WHERE tenant_id = %s", tenant["id"]) == []
+    assert installation.sql("SELECT 1 FROM control_plane_keys WHERE control_plane_id = %s", tenant["id"]) == []
     assert api.create(tenant["name"])["status"]["namespace"] != status["namespace"]
 
 

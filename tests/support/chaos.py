@@ -169,7 +169,8 @@ def _unsettled(installation: Installation) -> list[object]:
         return [
             *installation.sql("SELECT kind, stage, tenant_id FROM operations WHERE finished_at IS NULL"),
             *installation.sql(
-                "SELECT name, phase FROM tenants WHERE deleted_at IS NULL AND phase NOT IN ('Ready', 'Sleeping')"
+                "SELECT resource_name, phase FROM control_planes "
+                "WHERE deleted_at IS NULL AND phase NOT IN ('Ready', 'Sleeping')"
             ),
         ]
     except psycopg.OperationalError as error:

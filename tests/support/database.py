@@ -17,6 +17,7 @@ from planeyard_core.backups.schemas import Original
 from planeyard_core.backups.tables import ORIGINAL
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
+from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.reservations import let_yield
 from planeyard_core.models.requests import Caller
 from planeyard_core.operations.repository import end_operation, newest_operation
@@ -25,7 +26,6 @@ from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.migrations import migrate
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_core.tenants.deletion import note_deleted, note_erased
 from planeyard_core.tenants.tables import TenantRow
 from tests.support.postgres import Postgres
 from tests.support.rest import Json
@@ -72,8 +72,8 @@ class Store:
     def pass_for_ready(self, tenant: Json) -> Json:
         """As a worker would leave the tenant."""
         version = tenant["effectiveSpec"]["kubernetes"]["version"]
-        ready = "UPDATE tenants SET phase = 'Ready', first_ready_at = now(), running_version = :version WHERE id = :id"
-        self.sql(ready, version=version, id=tenant["id"])
+        ready = "phase = 'Ready', first_ready_at = now(), running_version = :version"
+        self.sql(f"UPDATE control_planes SET {ready} WHERE id = :id", version=version, id=tenant["id"])
         return tenant
 
     def pass_for_deleted(self, tenant: Json, *, erased: bool = False) -> Json:
@@ -81,11 +81,12 @@ class Store:
         with self.database.transaction() as session:
             row, now = session.get_one(TenantRow, tenant["id"]), utc_now()
             end_operation(session, row, newest_operation(session, row), OperationState.SUCCEEDED)
-            note_deleted(session, row, now, None if erased else now + timedelta(days=7))
-            let_yield(session, row)
+            plane = row.control_plane
+            note_deleted(session, plane, now, None if erased else now + timedelta(days=7))
+            let_yield(session, plane)
             if erased:
-                row.purging = True
-                note_erased(session, row, now, left_behind=False)
+                plane.purging = True
+                note_erased(session, plane, now, left_behind=False)
         return tenant
 
     def pass_for_taken(self, backup: Json, tenant: Json) -> Json:

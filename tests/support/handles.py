@@ -85,7 +85,7 @@ class Handles(ClusterHandles):
         }
 
     def storage_name(self, tenant: Json) -> str:
-        return str(self.sql("SELECT storage_name FROM tenants WHERE id = %s", tenant["id"])[0][0])
+        return str(self.sql("SELECT storage_name FROM control_planes WHERE id = %s", tenant["id"])[0][0])
 
     def make_passes(self, subject: Json, count: int) -> None:
         """Returns when that many passes have begun and ended."""

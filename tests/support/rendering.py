@@ -8,7 +8,7 @@ from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.datastores.drivers import Driver
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import new_ca
-from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
+from planeyard_core.pki.identity import Identity, Keys, Leaves, refresh_leaves
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import current_defaults, effective_spec
@@ -24,7 +24,6 @@ from planeyard_worker.components.registry import (
 from planeyard_worker.drivers.registry import new_storage
 from planeyard_worker.render.addresses import Addresses, addresses_of
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import Keys
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
 from planeyard_worker.render.network_policy import DataStorePeer, render_network_policy

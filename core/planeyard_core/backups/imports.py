@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.backups.repository import new_backup
 from planeyard_core.backups.schemas import BackupState, Original, Ownership
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.operations.schemas import OperationState
@@ -20,7 +21,6 @@ from planeyard_core.projects.repository import save_project
 from planeyard_core.projects.schemas import ProjectSettings
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.tenants.creation import place_erased, providers_project
-from planeyard_core.tenants.repository import lock_tenant
 from planeyard_core.tenants.tables import TenantRow
 
 
@@ -48,7 +48,7 @@ def import_backup(session: Session, vault: Vault, found: FoundBackup, newest: Fo
     advisory_lock(session, "imports")
     if session.get(BackupRow, found.id):
         return
-    lock_tenant(session, found.tenant_id)
+    lock_control_plane(session, found.tenant_id)
     tenant = session.get(TenantRow, found.tenant_id) or _add_tenant(session, newest)
     row = new_backup(tenant, found.backup_url, found.id)
     for name in ("path", "version", "taken_at", "objects", "size_bytes", "sha256", "master_key_id"):

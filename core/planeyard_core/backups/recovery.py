@@ -11,9 +11,13 @@ from sqlalchemy.orm import Session
 from planeyard_core.backups.repository import find_backup, lock_backup, usable_backup
 from planeyard_core.backups.schemas import Original, Recover, RecoverySettings
 from planeyard_core.backups.tables import BackupRow
+from planeyard_core.control_planes.creation import copy_plan, copy_plan_limits
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names, unused_names
 from planeyard_core.control_planes.placement import place_storage, why_unschedulable
 from planeyard_core.control_planes.reservations import reserve_again
 from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import InvalidError, WrongStateError, not_available
 from planeyard_core.events.repository import record_about
@@ -29,18 +33,8 @@ from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import chosen_project, no_such_project, reopen_project
 from planeyard_core.spec.files import Files
-from planeyard_core.spec.merging.layers import RENDER_REVISION
-from planeyard_core.tenants.creation import (
-    copy_plan,
-    copy_plan_limits,
-    default_plan,
-    own_namespace,
-    own_storage_name,
-    unused_names,
-)
+from planeyard_core.tenants.creation import default_plan
 from planeyard_core.tenants.limits import require_quota
-from planeyard_core.tenants.names import store_with_names
-from planeyard_core.tenants.repository import spec_of
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.tenants.writer import CREATIONS, queue, touch
@@ -58,14 +52,16 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     row = find_backup(session, backup_id).tenant
     backup, original = usable_backup(session, vault, backup_id, row.project.name, "id")
     _require_erased(row)
-    leftover = _leftover_of(row)
+    leftover = _leftover_of(row.control_plane)
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
     _choose_storage(session, row, original, request)
-    row.name, row.deleted_at, row.erased_at, row.purging = request.name or row.name, None, None, False
+    plane = row.control_plane
+    row.name, row.deleted_at = request.name or row.name, None
+    plane.deleted_at, plane.erased_at, plane.purging = None, None, False
     touch(row)
-    store_with_names(session, row)
-    warnings = reserve_again(session, row)
+    store_with_names(session, plane)
+    warnings = reserve_again(session, plane)
     session.merge(WorkRow(subject_id=row.id, kind=WorkKind.TENANT, project_id=row.project.id))
     record_about(session, row, EventType.TENANT_RECOVERED, {"plan": row.plan.name, "backupId": backup.id})
     queue(session, row, OperationKind.RECOVER)
@@ -73,26 +69,34 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     require_quota(session, row, is_new=True, grows=row.wanted_replicas > 0)
     # There is nothing to go back to, so the copy goes ahead even if the revision has to fall, and says so.
     options = TransferOptions(accept_client_restart=True)
-    start_transfer(session, row, row.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id)
-    if leftover and row.transfer_id:
+    start_transfer(session, row, plane.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id)
+    if leftover and plane.transfer_id:
         session.flush()
-        leftover.transfer_id = row.transfer_id
+        leftover.transfer_id = plane.transfer_id
         session.add(leftover)
     return row
 
 
+def recovery_settings(row: TenantRow) -> RecoverySettings:
+    return RecoverySettings(**{name: getattr(_holder_of(name, row), name) for name in RecoverySettings.model_fields})
+
+
+def _holder_of(setting: str, row: TenantRow) -> TenantRow | ControlPlaneRow:
+    return row if hasattr(TenantRow, setting) else row.control_plane
+
+
 def _require_erased(row: TenantRow) -> None:
-    if row.erased_at is None:
+    if row.control_plane.erased_at is None:
         advice = "Undelete it, or purge it and wait for that." if row.deleted_at else "Restore the backup into it."
         raise WrongStateError("TenantExists", f"The backup's tenant {row.id} still has its data. {advice}")
 
 
-def _leftover_of(row: TenantRow) -> SpareStorageRow | None:
+def _leftover_of(plane: ControlPlaneRow) -> SpareStorageRow | None:
     """What a forced erasure has left, which the row is about to stop naming."""
-    if not row.storage_left_behind:
+    if not plane.storage_left_behind:
         return None
-    names = {"name": row.storage_name, "login": row.storage_user}
-    return SpareStorageRow(id=uuid4(), datastore_id=row.datastore_id, is_source=False, **names)
+    names = {"name": plane.storage_name, "login": plane.storage_user}
+    return SpareStorageRow(id=uuid4(), datastore_id=plane.datastore_id, is_source=False, **names)
 
 
 def _choose_owner(session: Session, row: TenantRow, original: Original, request: Recover) -> None:
@@ -116,25 +120,30 @@ def _choose_owner(session: Session, row: TenantRow, original: Original, request:
 
 def _take_settings(session: Session, vault: Vault, row: TenantRow, original: Original, backup: BackupRow) -> None:
     """The effective spec is the backup's, whatever the plan and the defaults are today."""
-    copy_plan(row, vault)
-    copy_plan_limits(row)
+    plane = row.control_plane
+    copy_plan(plane, row.plan, vault)
+    copy_plan_limits(plane, row.plan)
     row.spec, row.pod_security, row.storage_quota = original.spec, original.pod_security, original.storage_quota
     row.sealed_files = vault.seal(FILES, row.id, files) if (files := Files.parse(original.files)) else None
-    row.running_version, row.first_ready_at = backup.version, row.first_ready_at or backup.taken_at
+    plane.running_version, plane.first_ready_at = backup.version, plane.first_ready_at or backup.taken_at
     if original.particulars:
         for name in RecoverySettings.model_fields:
-            setattr(row, name, getattr(original.particulars, name))
+            setattr(_holder_of(name, row), name, getattr(original.particulars, name))
         files = Files.parse(original.plan_files)
-        row.sealed_plan_files = vault.seal(PLAN_FILES, row.id, files) if files else None
+        plane.sealed_plan_files = vault.seal(PLAN_FILES, row.id, files) if files else None
     else:
-        row.plan_spec, row.defaults = _without(original.effective_spec, original.spec), cluster_defaults(session)
-        pin_images(session, row)
+        plane.plan_spec, plane.defaults = _without(original.effective_spec, original.spec), cluster_defaults(session)
+        pin_images(session, plane)
     # A resource's namespace and what it held are gone for all we know, so the tenant gets one of its own.
-    row.managed_by, row.resource_uid, row.namespace = ManagedBy.API, None, own_namespace(row)
-    row.inheritance, row.render_revision, row.admitted_at = Inheritance.AWAITED, RENDER_REVISION, utc_now()
-    row.wanted_replicas = spec_of(row).control_plane.deployment.replicas
-    row.asleep = row.force_deletion = row.storage_left_behind = False
-    row.endpoint = row.storage_ready_at = row.storage_bytes = row.held_until = None
+    row.managed_by, plane.resource_uid, plane.namespace = (
+        ManagedBy.API,
+        None,
+        own_namespace(plane.resource_name, plane.id),
+    )
+    plane.inheritance, plane.admitted_at = Inheritance.AWAITED, utc_now()
+    row.wanted_replicas = spec_of(plane).control_plane.deployment.replicas
+    row.asleep = plane.force_deletion = plane.storage_left_behind = False
+    plane.endpoint = plane.storage_ready_at = plane.storage_bytes = plane.held_until = None
 
 
 def _without(effective: Document, own: Document) -> Document:
@@ -147,16 +156,19 @@ def _without(effective: Document, own: Document) -> Document:
 
 
 def _choose_storage(session: Session, row: TenantRow, original: Original, request: Recover) -> None:
+    plane = row.control_plane
     stores, is_named = available_datastores(session), request.data_store or "dataStore" in row.spec
     if request.data_store and request.data_store not in stores:
         raise InvalidError.of([not_available("dataStore", request.data_store, stores)])
-    row.spec, row.plan_spec, row.defaults = (merge(one, _NO_STORE) for one in (row.spec, row.plan_spec, row.defaults))
+    row.spec, plane.plan_spec, plane.defaults = (
+        merge(one, _NO_STORE) for one in (row.spec, plane.plan_spec, plane.defaults)
+    )
     # The names that a caller once chose may still be in use on the server.
-    spec = spec_of(row).model_copy(update={"data_store_schema": None, "data_store_username": None})
-    row.storage_name, row.storage_user = unused_names(own_storage_name(row.id), own_storage_name(row.id))
+    spec = spec_of(plane).model_copy(update={"data_store_schema": None, "data_store_username": None})
+    plane.storage_name, plane.storage_user = unused_names(own_storage_name(row.id), own_storage_name(row.id))
     former, chosen = stores.get(str(original.effective.data_store)), request.data_store
     if chosen is None and former and not why_unschedulable(former):
         chosen = former.name
-    place_storage(session, row, spec.model_copy(update={"data_store": chosen}))
+    place_storage(session, plane, row.plan, spec.model_copy(update={"data_store": chosen}))
     if is_named:
-        row.spec = merge(row.spec, {"dataStore": row.datastore.name})
+        row.spec = merge(row.spec, {"dataStore": plane.datastore.name})

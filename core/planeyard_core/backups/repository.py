@@ -9,7 +9,10 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.schemas import Backup, BackupSchedule, BackupState, Original
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import COPYING_DRIVERS
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.rules import why_not_copyable
@@ -25,7 +28,6 @@ from planeyard_core.platform.caller import in_scope, member_of
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import lock_tenant, spec_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 
@@ -42,7 +44,7 @@ def visible_backups(session: Session) -> Select[BackupRow]:
 
 def lock_backup(session: Session, backup_id: UUID) -> None:
     if tenant_id := session.scalar(select(BackupRow.tenant_id).filter_by(id=backup_id)):
-        lock_tenant(session, tenant_id)
+        lock_control_plane(session, tenant_id)
 
 
 def find_backup(session: Session, backup_id: UUID) -> BackupRow:
@@ -73,19 +75,22 @@ def has_pending_backup(session: Session, tenant_id: UUID, *which: ColumnElement[
 
 
 def is_backup_overdue() -> ColumnElement[bool]:
-    """For tenants. It goes by the backups that are ready, so it holds whatever has kept the next from being made."""
-    schedule = func.coalesce(TenantRow.backup_schedule, TenantRow.plan_backup_schedule, type_=JSONB)
+    """Filters tenants that are joined with their control planes.
+
+    It goes by the backups that are ready, so it holds whatever has kept the next from being made.
+    """
+    schedule = func.coalesce(TenantRow.backup_schedule, ControlPlaneRow.plan_backup_schedule, type_=JSONB)
     seconds = func.coalesce(schedule["intervalSeconds"].as_integer(), BackupSchedule().interval_seconds)
     newest = select(func.max(BackupRow.taken_at)).filter_by(tenant_id=TenantRow.id, state=BackupState.READY)
-    age = func.extract("epoch", func.now() - func.coalesce(newest.scalar_subquery(), TenantRow.first_ready_at))
-    can_copy = TenantRow.datastore.has(DataStoreRow.spec["driver"].as_string().in_(COPYING_DRIVERS))
+    age = func.extract("epoch", func.now() - func.coalesce(newest.scalar_subquery(), ControlPlaneRow.first_ready_at))
+    can_copy = ControlPlaneRow.datastore.has(DataStoreRow.spec["driver"].as_string().in_(COPYING_DRIVERS))
     return and_(schedule.is_not(None), seconds > 0, age > seconds + _GRACE_SECONDS, can_copy)
 
 
 def require_backups_possible(tenant: TenantRow) -> None:
-    if tenant.cluster.backup_url is None:
+    if tenant.control_plane.cluster.backup_url is None:
         raise WrongStateError("BackupsNotSetUp", f"A backup {NO_BACKUP_URL}.")
-    if cause := why_not_copyable(spec_of(tenant), public_spec(tenant.datastore).driver):
+    if cause := why_not_copyable(spec_of(tenant.control_plane), public_spec(tenant.control_plane.datastore).driver):
         raise WrongStateError("NotCopyable", f"The tenant {cause}.")
 
 
@@ -99,15 +104,15 @@ def check_schedule(row: TenantRow) -> None:
 
 def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
     require_backups_possible(tenant)
-    if tenant.first_ready_at is None or tenant.inheritance == Inheritance.AWAITED:
+    if tenant.control_plane.first_ready_at is None or tenant.control_plane.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
     # A caller cannot foresee the others, so they must not make its request fail.
     if has_pending_backup(session, tenant.id, IS_REQUESTED):
         raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
     # It could be of the data before the restore, or of the data after it.
-    if tenant.transfer_id and session.get_one(TransferRow, tenant.transfer_id).backup_id:
+    if tenant.control_plane.transfer_id and session.get_one(TransferRow, tenant.control_plane.transfer_id).backup_id:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
-    row = new_backup(tenant, str(tenant.cluster.backup_url))
+    row = new_backup(tenant, str(tenant.control_plane.cluster.backup_url))
     row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
     launch_backup(session, row)
     return row
@@ -137,14 +142,16 @@ def launch_backup(session: Session, row: BackupRow) -> None:
 
 
 def is_being_restored(session: Session, row: BackupRow) -> bool:
-    under_way = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    under_way = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.transfer_id == TransferRow.id)
     return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
 
 
 def is_being_copied(session: Session, store_id: UUID) -> bool:
     """Whether a snapshot may be open, which a compaction would end."""
-    backups = select(BackupRow.id).join(TenantRow).where(TenantRow.datastore_id == store_id)
-    transfers = select(TransferRow.id).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    backups = select(BackupRow.id).where(
+        BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
+    )
+    transfers = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.transfer_id == TransferRow.id)
     copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
         transfers.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
     )

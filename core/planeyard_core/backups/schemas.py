@@ -120,7 +120,7 @@ class Ownership(Model):
 
 
 class RecoverySettings(Model):
-    """What else a tenant needs to come back as it was. The names are those of its row."""
+    """What else a tenant needs to come back as it was. The names are those of its two rows."""
 
     external_id: str | None
     labels: Document

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.clusters.tables import CATALOG, ClusterRow
+from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.datastores.repository import apply_datastore, full_spec, named_datastore
 from planeyard_core.datastores.schemas import DataStoreCreate
 from planeyard_core.datastores.spec import patched
@@ -27,7 +28,6 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import project_settings, save_project
 from planeyard_core.projects.schemas import ProjectCreate
 from planeyard_core.projects.tables import ProjectRow
-from planeyard_core.tenants.repository import mark_all_due
 from planeyard_core.tenants.writer import CREATIONS
 from planeyard_core.versions.repository import add_version, locked_version, patch_images
 from planeyard_core.versions.schemas import VersionCreate

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.clusters.schemas import Cluster, ClusterStatus
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.reservations import NODE_PORT
-from planeyard_core.control_planes.tables import ReservationRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
@@ -23,7 +23,7 @@ def cluster_views(session: Session) -> list[Cluster]:
 
 def _view(session: Session, row: ClusterRow) -> Cluster:
     health, backlogs = _health(row), work.backlogs(session).values()
-    tenants = select(func.count(TenantRow.id)).filter_by(cluster_id=row.id, deleted_at=None)
+    tenants = select(func.count(ControlPlaneRow.id)).filter_by(cluster_id=row.id, deleted_at=None).join(TenantRow)
     ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT, yields=False)
     status = ClusterStatus(
         ready=health.holds,

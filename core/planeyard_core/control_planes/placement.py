@@ -1,10 +1,13 @@
-"""Gives a tenant a place in a datastore, and takes it back."""
+"""Gives a control plane a place in a datastore, and takes it back."""
 
 from collections.abc import Iterator
 
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session, object_session
 
+from planeyard_core.control_planes.effective import own_spec
+from planeyard_core.control_planes.repository import IS_KEPT
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import storage_faults, why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
@@ -12,19 +15,18 @@ from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge, nested
+from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import member_of
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.merging.layers import effective_spec
-from planeyard_core.tenants.repository import IS_KEPT
-from planeyard_core.tenants.tables import TenantRow
 
 # In choosing a store, so much data weighs as much as one more tenant.
 _BYTES_OF_A_TENANT = 100 * 1024**2
 
 
-def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec) -> None:
+def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec: TenantControlPlaneSpec) -> None:
     stores = available_datastores(session)
-    candidates = [stores[spec.data_store]] if spec.data_store else _allowed(row, stores)
+    candidates = [stores[spec.data_store]] if spec.data_store else _allowed(plane, plan, stores)
     causes = []
     for store in sorted(candidates, key=lambda store: (_load(store), store.name)):
         # One that is named may be down: the tenant waits for it.
@@ -33,7 +35,7 @@ def place_storage(session: Session, row: TenantRow, spec: TenantControlPlaneSpec
             # Asked again under the lock, since requests race.
             session.refresh(store, with_for_update={"key_share": True})
             if not (cause := why_unschedulable(store)):
-                _settle(row, store, spec)
+                _settle(plane, store, spec)
                 return
         causes.append(f"'{store.name}' {cause}")
     message = f"No datastore can take the tenant: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
@@ -54,61 +56,61 @@ def take_place(session: Session, store: DataStoreRow, field: str) -> None:
     store.tenants += 1
 
 
-def retake_place(session: Session, row: TenantRow) -> None:
+def retake_place(session: Session, plane: ControlPlaneRow) -> None:
     """For a deleted tenant that comes back. Its data is in the store already, so no cordon or capacity bars it."""
-    store = row.datastore
+    store = plane.datastore
     if store.deleted_at:
         store = available_datastores(session).get(store.name, store)
     session.refresh(store, with_for_update={"key_share": True})
-    before, spec = public_spec(row.datastore), public_spec(store)
-    if store.deleted_at or not (store is row.datastore or _place_of(spec) == _place_of(before)):
+    before, spec = public_spec(plane.datastore), public_spec(store)
+    if store.deleted_at or not (store is plane.datastore or _place_of(spec) == _place_of(before)):
         message = f"The tenant's datastore '{store.name}' was deleted. Add it again, with the same name and place."
         raise WrongStateError("DataStoreDeleted", message)
     if spec.takes_one_tenant and store.tenants:
         raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a {spec.driver} store takes one.")
     store.tenants += 1
-    row.datastore = store
+    plane.datastore = store
 
 
 def _place_of(spec: DataStoreSpec) -> object:
     return spec.driver, set(spec.endpoints), spec.volume.ephemeral, spec.volume.existing_claim
 
 
-def vacate(session: Session, row: TenantRow) -> None:
-    if row.admitted_at:
-        session.execute(update(DataStoreRow).filter_by(id=row.datastore_id).values(tenants=DataStoreRow.tenants - 1))
+def vacate(session: Session, plane: ControlPlaneRow) -> None:
+    if plane.admitted_at:
+        session.execute(update(DataStoreRow).filter_by(id=plane.datastore_id).values(tenants=DataStoreRow.tenants - 1))
 
 
 def _load(store: DataStoreRow) -> int:
     return store.tenants + (store.used_bytes or store.size_bytes or 0) // _BYTES_OF_A_TENANT
 
 
-def _allowed(row: TenantRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
-    if listed := row.plan.data_stores:
+def _allowed(plane: ControlPlaneRow, plan: PlanRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
+    if listed := plan.data_stores:
         allowed = [store for store in stores.values() if store.name in listed]
     else:
         specs = {store: public_spec(store) for store in stores.values()}
         lasting = [store for store, spec in specs.items() if not spec.volume.ephemeral]
         # A tenant on the other drivers could never be backed up or moved.
         allowed = [store for store in lasting if specs[store].driver.capabilities.can_copy] or lasting
-    suited = [store for store in allowed if not any(_faults(row, store))]
+    suited = [store for store in allowed if not any(_faults(plane, store))]
     if allowed and not suited:
-        raise InvalidError.of(list(_faults(row, allowed[0])))
+        raise InvalidError.of(list(_faults(plane, allowed[0])))
     return suited
 
 
-def _faults(row: TenantRow, store: DataStoreRow) -> Iterator[FieldError]:
-    spec = effective_spec(_defaults(row, store), row.plan_spec, row.spec, row.id)
+def _faults(plane: ControlPlaneRow, store: DataStoreRow) -> Iterator[FieldError]:
+    spec = effective_spec(_defaults(plane, store), plane.plan_spec, own_spec(plane), plane.id)
     driver = public_spec(store).driver
     yield from storage_faults(spec, driver)
-    if row.inheritance and (cause := why_not_copyable(spec, driver)):
+    if plane.inheritance and (cause := why_not_copyable(spec, driver)):
         yield FieldError("spec.dataStore", f"'{store.name}' {cause}")
 
 
-def _defaults(row: TenantRow, store: DataStoreRow) -> Document:
+def _defaults(plane: ControlPlaneRow, store: DataStoreRow) -> Document:
     alone = public_spec(store).driver.capabilities.is_single_pod
     return merge(
-        row.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
+        plane.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
     )
 
 
@@ -125,18 +127,18 @@ def why_unschedulable(store: DataStoreRow) -> str | None:
     if (
         spec.takes_one_tenant
         and (session := object_session(store))
-        and session.scalar(select(exists().where(IS_KEPT, TenantRow.datastore_id == store.id)))
+        and session.scalar(select(exists().where(IS_KEPT, ControlPlaneRow.datastore_id == store.id)))
     ):
         return "keeps a deleted tenant's data, which the next one's login would open; purge that tenant first"
     return None
 
 
-def _settle(row: TenantRow, store: DataStoreRow, spec: TenantControlPlaneSpec) -> None:
-    if faults := list(_faults(row, store)):
+def _settle(plane: ControlPlaneRow, store: DataStoreRow, spec: TenantControlPlaneSpec) -> None:
+    if faults := list(_faults(plane, store)):
         raise InvalidError.of(faults)
     store.tenants += 1
-    row.datastore, row.defaults = store, _defaults(row, store)
-    row.storage_name = spec.data_store_schema or row.storage_name
-    row.storage_user = spec.data_store_username or row.storage_user
+    plane.datastore, plane.defaults = store, _defaults(plane, store)
+    plane.storage_name = spec.data_store_schema or plane.storage_name
+    plane.storage_user = spec.data_store_username or plane.storage_user
     # A name that holds the tenant's id can be nobody else's.
-    row.owns_storage = not (spec.data_store_schema or spec.data_store_username)
+    plane.owns_storage = not (spec.data_store_schema or spec.data_store_username)

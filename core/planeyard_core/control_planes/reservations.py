@@ -3,11 +3,13 @@
 import random
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
+from uuid import UUID
 
 from sqlalchemy import delete, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.tables import ReservationRow
+from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
+from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.network import host_port
@@ -17,8 +19,6 @@ from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.pod import added_containers
-from planeyard_core.tenants.repository import pod_security_of, spec_of
-from planeyard_core.tenants.tables import TenantRow
 
 # With NodePort these listen on their node ports. By the name of the Service's port.
 _PORT_FIELDS = {API_SERVER_PORT_NAME: "networkProfile.port", KONNECTIVITY: "addons.konnectivity.server.port"}
@@ -46,98 +46,102 @@ class _Claim(NamedTuple):
     field: str
 
 
-def chosen_node_ports(row: TenantRow, spec: TenantControlPlaneSpec) -> dict[str, int]:
+def chosen_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> dict[str, int]:
     """Those that the caller or the plan named. The rest are ours to pick."""
     if spec.control_plane.service.service_type != "NodePort":
         return {}
-    named = (name for name, path in _PORT_FIELDS.items() if at_path(row.spec, path) or at_path(row.plan_spec, path))
+    named = (
+        name for name, path in _PORT_FIELDS.items() if at_path(own_spec(plane), path) or at_path(plane.plan_spec, path)
+    )
     listening = spec.listening_ports
     return {name: listening[name] for name in named if name in listening}
 
 
-def node_port_faults(row: TenantRow, spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
-    first, last = row.cluster.first_node_port, row.cluster.last_node_port
-    chosen, names = chosen_node_ports(row, spec), _node_port_names(spec)
-    staying = {held: holder for holder, held in row.node_ports.items() if holder in names and holder not in chosen}
+def node_port_faults(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
+    first, last = plane.cluster.first_node_port, plane.cluster.last_node_port
+    chosen, names = chosen_node_ports(plane, spec), _node_port_names(spec)
+    staying = {held: holder for holder, held in plane.node_ports.items() if holder in names and holder not in chosen}
     for name, port in chosen.items():
         field = f"spec.{_PORT_FIELDS[name]}"
         if port in staying:
             yield FieldError(field, f"{port} is the node port of the tenant's port '{staying[port]}'")
-        elif not first <= port <= last and port != row.node_ports.get(name):
+        elif not first <= port <= last and port != plane.node_ports.get(name):
             yield FieldError(field, f"must be from {first} to {last} with NodePort; or leave it out, and one is chosen")
 
 
-def reserve(session: Session, row: TenantRow, *, avoiding: Collection[int] = ()) -> None:
+def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[int] = ()) -> None:
     """Makes the tenant's reservations those of its spec, and gives it the node ports that it lacks."""
-    spec = spec_of(row)
-    release(session, row)
+    spec = spec_of(plane)
+    release(session, plane)
     if not (_node_port_names(spec) or any(_claims(spec))):
-        row.node_ports = {}
+        plane.node_ports = {}
         return
     advisory_lock(session, "reservations")
     everyone = select(ReservationRow.kind, ReservationRow.value, ReservationRow.yields)
-    others = session.execute(everyone.filter_by(cluster_id=row.cluster_id)).all()
+    others = session.execute(everyone.filter_by(cluster_id=plane.cluster_id)).all()
     taken = {(kind, value) for kind, value, yields in others if not yields}
     kept = {(kind, value) for kind, value, yields in others if yields}
-    _assign_node_ports(row, spec, _ports_among(taken) | set(avoiding), _ports_among(kept))
+    _assign_node_ports(plane, spec, _ports_among(taken) | set(avoiding), _ports_among(kept))
     claims = [
         _Claim(NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
-        for name, port in row.node_ports.items()
+        for name, port in plane.node_ports.items()
     ]
-    claims += _claims(spec_of(row))
+    claims += _claims(spec_of(plane))
     for kind, value, field in claims:
         if (kind, value) in taken:
             reason, noun = _REFUSALS[kind]
             cause = f"another tenant has {noun} {value}"
             raise AlreadyExistsError(reason, f"{field}: {cause}", [FieldError(field, cause)])
-    wanted, mine = {claim[:2] for claim in claims}, {"cluster_id": row.cluster_id, "tenant_id": row.id}
+    wanted, mine = {claim[:2] for claim in claims}, {"cluster_id": plane.cluster_id, "control_plane_id": plane.id}
     if asked_for := wanted & kept:
         theirs = delete(ReservationRow).where(tuple_(ReservationRow.kind, ReservationRow.value).in_(asked_for))
-        losers = session.scalars(theirs.filter_by(cluster_id=row.cluster_id).returning(ReservationRow.tenant_id))
+        losers = session.scalars(
+            theirs.filter_by(cluster_id=plane.cluster_id).returning(ReservationRow.control_plane_id)
+        )
         # Their passes remove the Services that may still hold the node ports.
         work.mark_due(session, set(losers))
     session.execute(insert(ReservationRow), [mine | {"kind": kind, "value": value} for kind, value in wanted])
 
 
-def reserve_again(session: Session, row: TenantRow) -> list[str]:
+def reserve_again(session: Session, plane: ControlPlaneRow) -> list[str]:
     """For a tenant that comes back, which does without whatever another has taken meanwhile. Returns warnings."""
-    before, ports = spec_of(row), row.node_ports
+    before, ports = spec_of(plane), plane.node_ports
     while True:
         try:
-            reserve(session, row)
+            reserve(session, plane)
         except AlreadyExistsError as error:
-            if not _give_up(row, _SOURCES.get(error.reason) or [error.errors[0].field.removeprefix("spec.")]):
+            if not _give_up(plane, _SOURCES.get(error.reason) or [error.errors[0].field.removeprefix("spec.")]):
                 raise
         else:
-            return [] if spec_of(row) == before and ports.items() <= row.node_ports.items() else [ENDPOINT_LOST]
+            return [] if spec_of(plane) == before and ports.items() <= plane.node_ports.items() else [ENDPOINT_LOST]
 
 
-def _give_up(row: TenantRow, paths: Collection[str]) -> bool:
+def _give_up(plane: ControlPlaneRow, paths: Collection[str]) -> bool:
     """Takes the fields out of the highest layer that has one. False if none has, or the spec cannot do without."""
-    for layer in ("spec", "plan_spec"):
+    for row, layer in ((plane.owner, "spec"), (plane, "plan_spec")):
         if removals := [nested(path, None) for path in paths if at_path(getattr(row, layer), path) is not None]:
             setattr(row, layer, merge(getattr(row, layer), *removals))
-            return not any(spec_faults(spec_of(row), pod_security_of(row)))
+            return not any(spec_faults(spec_of(plane), pod_security_of(plane)))
     return False
 
 
-def let_yield(session: Session, row: TenantRow) -> None:
-    session.execute(update(ReservationRow).filter_by(tenant_id=row.id, yields=False).values(yields=True))
+def let_yield(session: Session, plane: ControlPlaneRow) -> None:
+    session.execute(update(ReservationRow).filter_by(control_plane_id=plane.id, yields=False).values(yields=True))
 
 
-def has_its_node_ports(session: Session, row: TenantRow) -> bool:
-    held = select(ReservationRow.value).filter_by(tenant_id=row.id, kind=NODE_PORT)
-    return set(map(str, row.node_ports.values())) <= set(session.scalars(held))
+def has_its_node_ports(session: Session, plane: ControlPlaneRow) -> bool:
+    held = select(ReservationRow.value).filter_by(control_plane_id=plane.id, kind=NODE_PORT)
+    return set(map(str, plane.node_ports.values())) <= set(session.scalars(held))
 
 
-def release(session: Session, row: TenantRow) -> None:
-    session.execute(delete(ReservationRow).filter_by(tenant_id=row.id))
+def release(session: Session, plane: ControlPlaneRow) -> None:
+    session.execute(delete(ReservationRow).filter_by(control_plane_id=plane.id))
 
 
-def release_names(session: Session, rows: Iterable[TenantRow]) -> None:
+def release_names(session: Session, ids: Collection[UUID]) -> None:
     """So that tenants can swap hostnames and addresses in one transaction. Each must then be reserved again."""
     advisory_lock(session, "reservations")
-    theirs = ReservationRow.tenant_id.in_([row.id for row in rows])
+    theirs = ReservationRow.control_plane_id.in_(ids)
     session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != NODE_PORT))
 
 
@@ -152,16 +156,16 @@ def _ports_among(reservations: Iterable[tuple[str, str]]) -> set[int]:
     return {int(value) for kind, value in reservations if kind == NODE_PORT}
 
 
-def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
+def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
     """Those in `kept` are deleted tenants', and are picked only if there are no others."""
     names, service = _node_port_names(spec), spec.control_plane.service
-    ports = {name: port for name, port in row.node_ports.items() if name in names and port not in taken}
-    ports |= (chosen := chosen_node_ports(row, spec))
+    ports = {name: port for name, port in plane.node_ports.items() if name in names and port not in taken}
+    ports |= (chosen := chosen_node_ports(plane, spec))
     # With NodePort the API server listens on its node port, so that must be free in the Service and the pod too.
     containers = added_containers(spec.control_plane.deployment).values()
     used = {port["containerPort"] for container in containers for port in container.get("ports", ())}
     used |= {*taken, *ports.values(), *(port.port for port in service.additional_ports)}
-    first, last = row.cluster.first_node_port, row.cluster.last_node_port
+    first, last = plane.cluster.first_node_port, plane.cluster.last_node_port
     free = [port for port in range(first, last + 1) if port not in used]
     # After a time as ClusterIP the tenant still listens on its old node ports.
     for name, port in spec.listening_ports.items():
@@ -172,10 +176,10 @@ def _assign_node_ports(row: TenantRow, spec: TenantControlPlaneSpec, taken: set[
         raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")
     # At random, so that a port which a Service of someone else holds is not tried for ever.
     random.shuffle(free)
-    row.node_ports = ports | dict(zip(missing, sorted(free, key=kept.__contains__), strict=False))
+    plane.node_ports = ports | dict(zip(missing, sorted(free, key=kept.__contains__), strict=False))
     if service.service_type == "NodePort":
         picked = spec.listening_ports.keys() - chosen.keys()
-        row.defaults = merge(row.defaults, *(nested(_PORT_FIELDS[name], row.node_ports[name]) for name in picked))
+        plane.defaults = merge(plane.defaults, *(nested(_PORT_FIELDS[name], plane.node_ports[name]) for name in picked))
 
 
 def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:

@@ -1,35 +1,155 @@
+from datetime import datetime
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import BigInteger, ForeignKey, Index, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.schemas import Inheritance, Phase
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Leaves
-from planeyard_core.platform.tables import Base, TenantKey, sealed
+from planeyard_core.plans.tables import PLAN_FILES
+from planeyard_core.platform.tables import LIVING, Base, ControlPlaneKey, Id, sealed
 from planeyard_core.platform.vault import Purpose
+from planeyard_core.spec.security import PodSecurity
 
+if TYPE_CHECKING:
+    from planeyard_core.tenants.tables import TenantRow
+
+STORAGE_NAME_INDEX = "uq_control_planes_storage_name"
+STORAGE_USER_INDEX = "uq_control_planes_storage_user"
 IDENTITY = Purpose("identity", TypeAdapter(Identity))
 LEAVES = Purpose("leaves", TypeAdapter(Leaves))
 
 
-class TenantKeysRow(Base):
-    """Erased with the tenant's data."""
+class ControlPlaneRow(Base):
+    """Says what runs, where, and how it is doing. It needs no tenant.
 
-    __tablename__ = "tenant_keys"
+    The row outlives the control plane, so that names are never reused and late creations can be swept.
+    """
 
-    tenant_id: Mapped[TenantKey]
+    __tablename__ = "control_planes"
+    __table_args__ = (
+        Index(
+            "uq_control_planes_resource",
+            "cluster_id",
+            "namespace",
+            "resource_name",
+            unique=True,
+            postgresql_where=text(LIVING),
+        ),
+        # These hold across all stores and without case: two stores may be one server, and a server may ignore case.
+        Index(STORAGE_NAME_INDEX, text("lower(storage_name)"), unique=True),
+        Index(STORAGE_USER_INDEX, text("lower(storage_user)"), unique=True),
+        Index(None, "datastore_id", "measure_at"),
+        Index("ix_control_planes_kept", "id", postgresql_where=text("deleted_at IS NOT NULL AND erased_at IS NULL")),
+        Index("ix_control_planes_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
+    )
+
+    id: Mapped[Id]
+
+    # These say where it is, and under which names.
+    cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"))
+    namespace: Mapped[str]
+    resource_name: Mapped[str]
+    # Only a resource applied with kubectl has one. Another resource of the same name is another tenant.
+    resource_uid: Mapped[str | None]
+    node_ports: Mapped[Document]
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    storage_name: Mapped[str]
+    storage_user: Mapped[str]
+    # What has these names in the datastore is known to be ours. Names that a caller chose are looked up first.
+    owns_storage: Mapped[bool] = mapped_column(default=False)
+
+    # These are copies of the plan and of the defaults, made at creation or at the last refresh.
+    plan_spec: Mapped[Document]
+    plan_egress_cidrs: Mapped[list[str]]
+    sealed_plan_files: Mapped[bytes | None] = sealed(PLAN_FILES)
+    plan_pod_security: Mapped[PodSecurity]
+    plan_storage_quota: Mapped[str | None]
+    plan_backup_schedule: Mapped[Document | None]
+    defaults: Mapped[Document]
+    images: Mapped[Document]
+
+    # These say how far it is in its life. A resource applied with kubectl has a row before it has a valid spec.
+    admitted_at: Mapped[datetime | None]
+    storage_ready_at: Mapped[datetime | None]
+    first_ready_at: Mapped[datetime | None]
+    # Raising this count renews every leaf certificate.
+    rotation: Mapped[int] = mapped_column(default=0)
+    # While a transfer is under way, only a deletion can start another operation.
+    transfer_id: Mapped[UUID | None] = mapped_column(index=True)
+    inheritance: Mapped[Inheritance | None]
+    force_deletion: Mapped[bool] = mapped_column(default=False)
+    # From then on nothing of it runs, and its resource's name and its reservations are free.
+    deleted_at: Mapped[datetime | None]
+    # This is set while its data is kept after a deletion.
+    retained_until: Mapped[datetime | None]
+    # Its data is to be erased, or has been. Until this is set, a deletion can be undone.
+    purging: Mapped[bool] = mapped_column(default=False)
+    erased_at: Mapped[datetime | None]
+    storage_left_behind: Mapped[bool] = mapped_column(default=False)
+
+    # The workers saw the rest.
+    phase: Mapped[Phase] = mapped_column(index=True)
+    conditions: Mapped[list[Document]] = mapped_column(default=list)
+    certificates: Mapped[list[Document]] = mapped_column(default=list)
+    first_expiry: Mapped[datetime | None] = mapped_column(index=True)
+    endpoint: Mapped[str | None]
+    service_address: Mapped[str | None]
+    service_url: Mapped[str | None]
+    load_balancer_address: Mapped[str | None]
+    served_node_ports: Mapped[Document] = mapped_column(default=dict)
+    # The count that the resource was last seen to have tells `kubectl scale` from our own change.
+    resource_replicas: Mapped[int | None]
+    running_version: Mapped[str | None]
+    replicas: Mapped[int] = mapped_column(default=0)
+    ready_replicas: Mapped[int] = mapped_column(default=0)
+    nodes: Mapped[int] = mapped_column(default=0)
+    ready_nodes: Mapped[int] = mapped_column(default=0)
+    # This is a digest of our objects inside it, from when they last needed no repair.
+    inside_fingerprint: Mapped[str | None]
+    storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    storage_measured_at: Mapped[datetime | None]
+    measure_at: Mapped[datetime | None]
+    writes_blocked: Mapped[bool] = mapped_column(default=False)
+    # This is set for good once its API server has refused the kubelet's probes.
+    probes_blocked: Mapped[bool] = mapped_column(default=False)
+    # This is set while its datastore refuses its writes, because they endanger the others there.
+    held_until: Mapped[datetime | None]
+
+    cluster: Mapped[ClusterRow] = relationship(lazy="joined", innerjoin=True)
+    datastore: Mapped[DataStoreRow] = relationship(lazy="joined", innerjoin=True)
+    tenant: Mapped["TenantRow | None"] = relationship(lazy="joined", back_populates="control_plane")
+
+    @property
+    def owner(self) -> "TenantRow":
+        """Returns its tenant, for code that only a tenant's request can lead to."""
+        assert self.tenant
+        return self.tenant
+
+
+class KeysRow(Base):
+    """Holds a control plane's keys and certificates. It is erased together with the data."""
+
+    __tablename__ = "control_plane_keys"
+
+    control_plane_id: Mapped[ControlPlaneKey]
     sealed_identity: Mapped[bytes] = sealed(IDENTITY)
     sealed_leaves: Mapped[bytes | None] = sealed(LEAVES)
 
 
 class ReservationRow(Base):
-    """Something that only one tenant can have: a node port, a hostname, or an address and port."""
+    """Holds something that only one control plane can have: a node port, a hostname, or an address and port."""
 
     __tablename__ = "reservations"
 
     cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"), primary_key=True)
     kind: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str] = mapped_column(primary_key=True)
-    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
-    # Its tenant is deleted. It is kept for the case that the tenant comes back, until another asks for it.
+    control_plane_id: Mapped[UUID] = mapped_column(ForeignKey("control_planes.id"), index=True)
+    # Its holder is deleted. It is kept for the case that the deletion is undone, until another asks for it.
     yields: Mapped[bool] = mapped_column(default=False)

@@ -10,9 +10,12 @@ from uuid import UUID, uuid4
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import quota_level_of, spec_of
+from planeyard_core.control_planes.keys import open_identity
 from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.control_planes.tables import KeysRow
 from planeyard_core.credentials.repository import record_grant, was_served
 from planeyard_core.credentials.schemas import Grant, GrantCreate
 from planeyard_core.credentials.tables import GrantRow
@@ -27,7 +30,7 @@ from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import find_tenant, lock_tenant, quota_level_of, spec_of
+from planeyard_core.tenants.repository import find_tenant
 from planeyard_core.tenants.tables import TenantRow
 
 Row = TypeVar("Row", bound=GrantRow)
@@ -108,7 +111,7 @@ class Grants(Service, Generic[Row]):
         self._require_room(session, tenant)
         now, lifetime = utc_now().replace(microsecond=0), timedelta(seconds=request.ttl_seconds)
         row = self._row_type(id=uuid4(), tenant_id=tenant.id, created_at=now, expires_at=now + lifetime)
-        identity = self._vault.open(IDENTITY, tenant.id, session.get_one(TenantKeysRow, tenant.id).sealed_identity)
+        identity = open_identity(session.get_one(KeysRow, tenant.id), self._vault)
         issued = issue(row, tenant, identity)
         row.requested_by = actor_of(session)
         session.add(row)
@@ -136,7 +139,7 @@ class Grants(Service, Generic[Row]):
     def _bound_or_abandoned(self, caller: Caller, waited_for: Row, options: WriteOptions) -> bool:
         """True if it was bound at the last moment. Otherwise nobody will get it."""
         with self._database.transaction() as session:
-            lock_tenant(session, waited_for.tenant_id)
+            lock_control_plane(session, waited_for.tenant_id)
             row = self._find(session, waited_for.tenant_id, waited_for.id)
             if not (was_served(row) or row.revoked_at):
                 row.revoked_at = utc_now()
@@ -151,17 +154,18 @@ class Grants(Service, Generic[Row]):
                 row.revoked_at = utc_now()
                 record_grant(session, tenant, row, "revoked")
             work.mark_due(session, [tenant_id])
-            return row, tenant.phase in (Phase.SLEEPING, Phase.SUSPENDED)
+            return row, tenant.control_plane.phase in (Phase.SLEEPING, Phase.SUSPENDED)
 
 
 def _require_running(tenant: TenantRow) -> None:
-    if tenant.phase == Phase.DELETING:
+    plane = tenant.control_plane
+    if plane.phase == Phase.DELETING:
         raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
     if tenant.suspension is not None:
         raise WrongStateError("TenantSuspended", "The tenant is suspended.")
-    if quota_level_of(tenant) == QuotaLevel.STOPPED:
+    if quota_level_of(plane) == QuotaLevel.STOPPED:
         raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
-    if tenant.asleep or spec_of(tenant).control_plane.deployment.replicas == 0:
+    if tenant.asleep or spec_of(plane).control_plane.deployment.replicas == 0:
         raise WrongStateError("TenantAsleep", "The tenant is asleep. Wake it first.")
-    if tenant.endpoint is None:
+    if plane.endpoint is None:
         raise UnavailableError("TenantUnavailable", "The tenant has no address yet. Wait for its operation.")

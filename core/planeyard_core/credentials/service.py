@@ -9,6 +9,7 @@ import shlex
 import string
 from uuid import UUID
 
+from planeyard_core.control_planes.effective import quota_level_of
 from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.credentials.grants import Grants
 from planeyard_core.credentials.repository import shared_fields
@@ -32,7 +33,6 @@ from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import quota_level_of
 from planeyard_core.tenants.tables import TenantRow
 
 
@@ -61,11 +61,11 @@ class CredentialService:
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:
     subject = Subject(credential_username(row.id))
     # kubectl merges files by these names. So another tenant's must differ, and a renewal's must be the same.
-    cluster = f"{tenant.resource_name}-{tenant.id.hex[:12]}"
+    cluster = f"{tenant.control_plane.resource_name}-{tenant.id.hex[:12]}"
     login = f"{row.role}@{cluster}"
     return kubeconfig(
         cluster=cluster,
-        server=str(tenant.endpoint),
+        server=str(tenant.control_plane.endpoint),
         ca_bundle=identity.ca_bundle,
         user=login,
         context=login,
@@ -86,11 +86,11 @@ class JoinTokenService:
         self, caller: Caller, tenant_id: UUID, request: JoinTokenCreate, options: WriteOptions
     ) -> IssuedJoinToken:
         def complete(row: JoinTokenRow, tenant: TenantRow, identity: Identity) -> IssuedJoinToken:
-            if quota_level_of(tenant) >= QuotaLevel.OVER:
+            if quota_level_of(tenant.control_plane) >= QuotaLevel.OVER:
                 raise WrongStateError("QuotaExceeded", "The tenant is over its storage quota, so no node can join.")
             row.token_id, secret = _random_text(6), _random_text(16)
             row.sealed_secret = self._vault.seal(JOIN_SECRET, row.id, secret)
-            endpoint, token = str(tenant.endpoint).removeprefix("https://"), f"{row.token_id}.{secret}"
+            endpoint, token = str(tenant.control_plane.endpoint).removeprefix("https://"), f"{row.token_id}.{secret}"
             pins = [public_key_pin(ca.certificate) for ca in identity.cas]
             command = ["kubeadm", "join", endpoint, "--token", token, "--discovery-token-ca-cert-hash", ",".join(pins)]
             return IssuedJoinToken(

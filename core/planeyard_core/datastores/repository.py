@@ -7,6 +7,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import CompoundSelect, Select, select
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.repository import IS_KEPT
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.connection import inline_values, value_faults
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
 from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
@@ -22,10 +24,9 @@ from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 
-_STORAGES = select(TenantRow.id, TenantRow.storage_name, TenantRow.storage_user)
+_STORAGES = select(ControlPlaneRow.id, ControlPlaneRow.storage_name, ControlPlaneRow.storage_user)
 _UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
 
 
@@ -146,19 +147,18 @@ def datastore_etag(row: DataStoreRow) -> str:
 
 
 def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:
-    is_kept = (TenantRow.deleted_at.is_not(None), TenantRow.erased_at.is_(None))
-    return _listed(session, _STORAGES.where(TenantRow.datastore_id == row.id, *is_kept))
+    return _listed(session, _STORAGES.where(ControlPlaneRow.datastore_id == row.id, IS_KEPT))
 
 
 def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
     spares = (
         select(TransferRow.tenant_id, SpareStorageRow.name, SpareStorageRow.login)
         .join_from(SpareStorageRow, TransferRow)
-        .join(TenantRow)
+        .join(ControlPlaneRow, ControlPlaneRow.id == TransferRow.tenant_id)
         .where(SpareStorageRow.datastore_id == row.id, SpareStorageRow.erased_at.is_(None))
-        .where(TenantRow.transfer_id.is_distinct_from(TransferRow.id))
+        .where(ControlPlaneRow.transfer_id.is_distinct_from(TransferRow.id))
     )
-    forced = _STORAGES.where(TenantRow.datastore_id == row.id, TenantRow.storage_left_behind)
+    forced = _STORAGES.where(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.storage_left_behind)
     return _listed(session, forced.union_all(spares))
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.backups.repository import is_backup_overdue
 from planeyard_core.clusters.repository import cluster_views
 from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import living_datastores
 from planeyard_core.errors import UnavailableError
 from planeyard_core.fleet.repository import has_problem
@@ -39,24 +40,28 @@ class Gauges(Collector):
 
 
 def _read(session: Session) -> Iterator[GaugeMetricFamily]:
-    backlogs, living = work.backlogs(session), select(func.count(TenantRow.id)).filter_by(deleted_at=None)
+    tenants = select(func.count(TenantRow.id)).join(TenantRow.control_plane)
+    backlogs, living = work.backlogs(session), tenants.where(TenantRow.deleted_at.is_(None))
     yield _by("kind", "queue_depth", "Work that is due.", {kind.value: one.size for kind, one in backlogs.items()})
     ages = {kind.value: one.age.total_seconds() for kind, one in backlogs.items()}
     yield _by("kind", "queue_age_seconds", "How long the oldest has been due.", ages)
     counts = {
-        phase: count for count, phase in session.execute(living.add_columns(TenantRow.phase).group_by(TenantRow.phase))
+        phase: count
+        for count, phase in session.execute(living.add_columns(ControlPlaneRow.phase).group_by(ControlPlaneRow.phase))
     }
     yield _by("phase", "tenants", "Tenants.", {phase.value: counts.get(phase, 0) for phase in Phase})
-    stuck = session.scalars(select(func.count(TenantRow.id)).where(has_problem(Problem.STUCK))).one()
+    stuck = session.scalars(tenants.where(has_problem(Problem.STUCK))).one()
     yield GaugeMetricFamily(
         "planeyard_stuck_operations", "Tenants with an operation that is over 2 minutes old.", stuck
     )
-    if expiry := session.scalar(select(func.min(TenantRow.first_expiry)).where(TenantRow.phase != Phase.DELETING)):
+    if expiry := session.scalar(
+        select(func.min(ControlPlaneRow.first_expiry)).where(ControlPlaneRow.phase != Phase.DELETING)
+    ):
         meaning = "When the first certificate of any tenant expires."
         yield GaugeMetricFamily("planeyard_certificate_expiry_timestamp_seconds", meaning, expiry.timestamp())
     overdue = session.scalars(living.where(is_backup_overdue())).one()
     yield GaugeMetricFamily("planeyard_backups_overdue", "Tenants whose scheduled backup is an hour late.", overdue)
-    held = session.scalars(living.where(TenantRow.held_until.is_not(None))).one()
+    held = session.scalars(living.where(ControlPlaneRow.held_until.is_not(None))).one()
     yield GaugeMetricFamily("planeyard_tenants_held_back", "Tenants whose writes their datastore refuses.", held)
     stores = session.scalars(living_datastores()).all()
     yield _by("datastore", "datastore_ready", "Whether a worker could use it.", {one.name: one.ready for one in stores})

@@ -7,6 +7,7 @@ from sqlalchemy.dialects.postgresql import JSONPATH
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.fleet.schemas import Concern, Problem
 from planeyard_core.models.conditions import READY, Condition
 from planeyard_core.models.member_messages import for_members
@@ -24,16 +25,16 @@ _FAILING_BESIDE_READY = f'$[*] ? (@.status == "False" && @.type != "{READY}")'
 
 
 def has_problem(problem: Problem) -> ColumnElement[bool]:
-    is_staying = TenantRow.phase != Phase.DELETING
+    is_staying = ControlPlaneRow.phase != Phase.DELETING
     match problem:
         case Problem.STUCK:
             stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
             return TenantRow.id.in_(stuck)
         case Problem.UNHEALTHY:
-            failing = TenantRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
-            return or_(TenantRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
+            failing = ControlPlaneRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
+            return or_(ControlPlaneRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
         case Problem.EXPIRING:
-            return and_(is_staying, TenantRow.first_expiry < utc_now() + EXPIRING_WITHIN)
+            return and_(is_staying, ControlPlaneRow.first_expiry < utc_now() + EXPIRING_WITHIN)
 
 
 def concern(session: Session, row: TenantRow, problem: Problem) -> Concern:
@@ -42,7 +43,8 @@ def concern(session: Session, row: TenantRow, problem: Problem) -> Concern:
 
 
 def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, datetime] | None:
-    shown = map(for_members, row.conditions) if member_of(session) else row.conditions
+    plane = row.control_plane
+    shown = map(for_members, plane.conditions) if member_of(session) else plane.conditions
     failing = [Condition.model_validate(condition) for condition in shown if condition["status"] == "False"]
     match problem:
         case Problem.STUCK:
@@ -50,11 +52,11 @@ def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, 
             cause = failing[0].message if failing else ""
             return (f"Its {operation.kind} has not ended. {cause}", operation.created_at) if operation else None
         case Problem.UNHEALTHY:
-            if row.phase not in (Phase.NOT_READY, Phase.FAILED):
+            if plane.phase not in (Phase.NOT_READY, Phase.FAILED):
                 failing = [condition for condition in failing if condition.type != READY]
             return (failing[0].message, failing[0].last_transition_time) if failing else None
         case Problem.EXPIRING:
-            soonest = min(map(CertificateStatus.model_validate, row.certificates), key=lambda one: one.expires_at)
+            soonest = min(map(CertificateStatus.model_validate, plane.certificates), key=lambda one: one.expires_at)
             return f"The certificate {soonest.name} is valid until {soonest.expires_at:%Y-%m-%d}.", soonest.expires_at
 
 

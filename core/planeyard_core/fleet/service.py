@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import array
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.fleet.repository import concern, has_problem
 from planeyard_core.fleet.schemas import (
@@ -47,7 +48,7 @@ class FleetService(Service):
 
     def overview(self, caller: Caller) -> Overview:
         with self._acting(caller, Role.VIEWER) as session:
-            groups = (TenantRow.phase, TenantRow.running_version)
+            groups = (ControlPlaneRow.phase, ControlPlaneRow.running_version)
             counting = visible_tenants(session).with_only_columns(*groups, func.count()).group_by(*groups)
             counts = session.execute(counting).all()
             versions = sorted({version for _, version, _ in counts if version}, key=version_numbers, reverse=True)
@@ -67,11 +68,11 @@ def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
     if query.plan:
         yield TenantRow.plan.has(PlanRow.name == query.plan)
     if query.data_store:
-        yield TenantRow.datastore.has(DataStoreRow.name == query.data_store)
+        yield ControlPlaneRow.datastore.has(DataStoreRow.name == query.data_store)
     if query.phase:
-        yield TenantRow.phase == query.phase
+        yield ControlPlaneRow.phase == query.phase
     if query.version:
-        yield TenantRow.running_version == query.version
+        yield ControlPlaneRow.running_version == query.version
     if query.problem:
         yield has_problem(query.problem)
 
@@ -91,13 +92,22 @@ def _count(session: Session, rows: Select[TenantRow]) -> int:
 
 
 def _summary(row: TenantRow) -> TenantSummary:
-    named = {
-        "project": row.project.name,
-        "plan": row.plan.name,
-        "data_store": row.datastore.name if row.admitted_at else "",
-        "version": row.running_version,
-    }
-    return TenantSummary(**{name: getattr(row, name) for name in TenantSummary.model_fields.keys() - named} | named)
+    plane = row.control_plane
+    return TenantSummary(
+        id=row.id,
+        name=row.name,
+        external_id=row.external_id,
+        project=row.project.name,
+        plan=row.plan.name,
+        data_store=plane.datastore.name if plane.admitted_at else "",
+        phase=plane.phase,
+        version=plane.running_version,
+        wanted_replicas=row.wanted_replicas,
+        ready_replicas=plane.ready_replicas,
+        nodes=plane.nodes,
+        ready_nodes=plane.ready_nodes,
+        created_at=row.created_at,
+    )
 
 
 def _concerns(session: Session, problem: Problem) -> Concerns:
@@ -108,8 +118,12 @@ def _concerns(session: Session, problem: Problem) -> Concerns:
 
 
 def _time_to_ready(session: Session) -> TimeToReady:
-    seconds = func.extract("epoch", TenantRow.first_ready_at - TenantRow.created_at).cast(Float)
-    is_recent = (TenantRow.first_ready_at > utc_now() - timedelta(days=7), in_scope(session, TenantRow.project_id))
+    seconds = func.extract("epoch", ControlPlaneRow.first_ready_at - TenantRow.created_at).cast(Float)
+    is_recent = (
+        ControlPlaneRow.id == TenantRow.id,
+        ControlPlaneRow.first_ready_at > utc_now() - timedelta(days=7),
+        in_scope(session, TenantRow.project_id),
+    )
     bucket = func.width_bucket(seconds, array([float(bound) for bound in _READY_BOUNDS])).label("bucket")
     counts = dict(session.execute(select(bucket, func.count()).where(*is_recent).group_by("bucket")).all())
     quantiles = (func.percentile_disc(share).within_group(seconds) for share in (0.5, 0.95))

@@ -5,8 +5,9 @@ from uuid import UUID, uuid4
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.refresh import next_plan
+from planeyard_core.control_planes.effective import files_of, pod_security_of, quota_of, spec_of
 from planeyard_core.control_planes.reservations import release_names, reserve
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import apply_datastore, datastore_view
 from planeyard_core.errors import AlreadyExistsError, FieldError, ForbiddenError, InvalidError, RateLimitedError
 from planeyard_core.manifests.reader import TenantManifest, Upload
@@ -39,8 +40,9 @@ from planeyard_core.spec.merging.named_lists import REMOVALS
 from planeyard_core.spec.merging.switches import with_only_its_own_addons
 from planeyard_core.spec.resource import DATASTORE_KIND, KIND
 from planeyard_core.tenants.limits import allowance_of, require_provider
-from planeyard_core.tenants.read_model import tenant_view
-from planeyard_core.tenants.repository import files_of, find_tenant, pod_security_of, quota_of, spec_of, visible_tenants
+from planeyard_core.tenants.read_model import read_tenant
+from planeyard_core.tenants.refresh import next_plan
+from planeyard_core.tenants.repository import find_tenant, visible_tenants
 from planeyard_core.tenants.schemas import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import CREATIONS, REPLICAS, TenantWriter, require_editable
@@ -54,8 +56,8 @@ class ManifestService(Service):
     def export(self, caller: Caller, tenant_id: UUID, form: Format) -> str:
         with self._acting(caller, Role.VIEWER) as session:
             row = find_tenant(session, tenant_id)
-        tenant = tenant_view(row, self._vault, None, for_member=not caller.is_admin)
-        return export_manifest(tenant, files_of(row, self._vault), form)
+            tenant = read_tenant(session, self._vault, tenant_id, with_operation=False)
+        return export_manifest(tenant, files_of(row.control_plane, self._vault), form)
 
     def apply(self, caller: Caller, data: bytes, choices: ManifestOptions, options: WriteOptions) -> AppliedManifests:
         caller.require(Role.MEMBER)
@@ -83,7 +85,7 @@ class _Application:
 
     def run(self, upload: Upload, *, dry_run: bool) -> AppliedManifests:
         existing = self._lock([manifest.request.name for manifest in upload.tenants])
-        release_names(self._session, existing.values())
+        release_names(self._session, [row.id for row in existing.values()])
         items, warnings = [], list(upload.warnings)
         faults: list[FieldError] = []
         for store in upload.datastores:
@@ -118,7 +120,8 @@ class _Application:
             TenantRow.name.in_(names),
             TenantRow.project.has(ProjectRow.name == project),
         )
-        found = {row.name: row for row in self._session.scalars(rows.with_for_update(of=TenantRow, key_share=True))}
+        self._session.execute(rows.with_only_columns(TenantRow.id).with_for_update(of=ControlPlaneRow, key_share=True))
+        found = {row.name: row for row in self._session.scalars(rows)}
         chosen_project(self._session, project)
         return found
 
@@ -134,7 +137,7 @@ class _Application:
         require_editable(row)
         plan = next_plan(self._session, row, given.get("plan"))
         changed = self._writer.edit(row, self._over(row, plan, given, files), OperationKind.UPDATE, moving, plan)
-        reserve(self._session, row)
+        reserve(self._session, row.control_plane)
         return row, "updated" if changed else "unchanged"
 
     def _new(self, given: Document) -> TenantCreate:
@@ -152,20 +155,21 @@ class _Application:
 
     def _over(self, row: TenantRow, plan: PlanRow | None, given: Document, files: Document) -> TenantSettings:
         """The spec is replaced, and takes its files with it. What holds already stays whoever's choice it was."""
-        settings, in_force = self._writer.settings_of(row), files_of(row, self._vault).contents()
+        plane = row.control_plane
+        settings, in_force = self._writer.settings_of(row), files_of(plane, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}
         settings["labels"] = row.labels | given["labels"]
-        if given["spec"] != exported_spec(spec_of(row), row.spec):
+        if given["spec"] != exported_spec(spec_of(plane), row.spec):
             # Those who scale by other means leave the count out.
             count = None if plan and member_of(self._session) else at_path(row.spec, REPLICAS)
             # A manifest that was written for Kamaji knows nothing of the plan, so what was removed stays removed.
             lasting = merge({}, {REMOVALS: row.spec.get(REMOVALS)}, {} if count is None else nested(REPLICAS, count))
             settings["spec"] = merge(lasting, given["spec"])
-            plan_spec = plan.spec if plan else row.plan_spec
+            plan_spec = plan.spec if plan else plane.plan_spec
             if allowance := allowance_of(self._session, plan or row.plan):
                 plan_spec = allowance.addons_of(plan_spec)
                 own, wanted, holding = (
-                    {"spec": spec} for spec in (row.spec, settings["spec"], spec_of(row).document())
+                    {"spec": spec} for spec in (row.spec, settings["spec"], spec_of(plane).document())
                 )
                 settings["spec"] = allowance.restated(own, wanted, holding, allowance_of(self._session, row.plan)).get(
                     "spec", {}
@@ -176,7 +180,7 @@ class _Application:
         for kind, name in used[0] - used[1]:
             if name not in files[group := "secrets" if kind == "Secret" else "configMaps"]:
                 settings["files"][group].pop(name, None)
-        for name, value in (("podSecurity", pod_security_of(row)), ("storageQuota", quota_of(row))):
+        for name, value in (("podSecurity", pod_security_of(plane)), ("storageQuota", quota_of(plane))):
             if given.get(name) not in (None, value):
                 settings[name] = given[name]
         for group, members in files.items():
@@ -190,9 +194,10 @@ class _Application:
         return fault if is_option else manifest.locate(fault)
 
     def _warnings(self, manifest: TenantManifest, row: TenantRow) -> list[str]:
-        spec, files = spec_of(row), files_of(row, self._vault)
+        plane = row.control_plane
+        spec, files = spec_of(plane), files_of(plane, self._vault)
         return [
             f"{manifest.path}: the {kind} '{name}' is not among the tenant's files, and its pods will wait for it"
             for kind, name, optional in files_used(spec)
-            if not (optional or files.has(kind, name) or is_provided(kind, name, row.resource_name))
+            if not (optional or files.has(kind, name) or is_provided(kind, name, plane.resource_name))
         ]

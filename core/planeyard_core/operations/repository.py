@@ -1,8 +1,9 @@
 """Each generation of a tenant has one operation, which ends when that generation has taken effect."""
 
-from collections import namedtuple
 from collections.abc import Sequence
-from uuid import uuid4
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID, uuid4
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -24,7 +25,24 @@ _ENDINGS = {
 }
 
 
-OperationColumns = namedtuple("OperationColumns", OperationRow.__table__.columns.keys())  # type: ignore[misc]
+class OperationRecord(NamedTuple):
+    """Holds what is shown of an operation, for the reads that build no ORM object."""
+
+    id: UUID
+    tenant_id: UUID
+    kind: str
+    state: str
+    stage: str
+    error_reason: str | None
+    error_message: str | None
+    warnings: list[str]
+    created_at: datetime
+    finished_at: datetime | None
+
+
+OPERATION_COLUMNS = [
+    OperationRow.__table__.columns[name].label(f"operation_{name}") for name in OperationRecord._fields
+]
 
 
 def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
@@ -66,7 +84,7 @@ def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
     return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
 
 
-def operation_view(row: OperationRow, *, for_member: bool) -> Operation:
+def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> Operation:
     error = None
     if row.error_reason:
         reason, message = row.error_reason, row.error_message or ""

@@ -1,14 +1,13 @@
 """Reading an operation, and waiting for its end."""
 
 from functools import partial
-from typing import cast
 from uuid import UUID
 
 from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
 
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.requests import Caller
-from planeyard_core.operations.repository import OperationColumns, operation_view
+from planeyard_core.operations.repository import OPERATION_COLUMNS, OperationRecord, operation_view
 from planeyard_core.operations.schemas import Operation, WaitQuery
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.batches import Batches
@@ -19,7 +18,7 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.tables import TenantRow
 
 _BY_IDS = HotStatement(
-    select(TenantRow.project_id, *OperationRow.__table__.columns)
+    select(TenantRow.project_id, *OPERATION_COLUMNS)
     .join_from(OperationRow, TenantRow)
     .where(OperationRow.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
 )
@@ -43,8 +42,8 @@ class OperationService(Service):
             raise NotFoundError("OperationNotFound", f"There is no operation with id {operation_id}.")
         return operation_view(row, for_member=not caller.is_admin)
 
-    async def _fetch(self, ids: list[UUID]) -> dict[UUID, tuple[UUID, OperationRow]]:
+    async def _fetch(self, ids: list[UUID]) -> dict[UUID, tuple[UUID, OperationRecord]]:
         """Each with its project. Any number of long polls costs one statement at a time, and no thread."""
         found = await self._database.fetch(_BY_IDS, ids=ids)
-        rows = [(project_id, cast(OperationRow, OperationColumns(*columns))) for project_id, *columns in found]
+        rows = [(project_id, OperationRecord(*columns)) for project_id, *columns in found]
         return {row.id: (project_id, row) for project_id, row in rows}

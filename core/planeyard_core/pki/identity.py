@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 
 from planeyard_core.pki.certificates import KeyPair, SigningKey, Subject, issue, new_ca, new_signing_key
 
@@ -69,3 +69,10 @@ def refresh_leaves(
             leaf = Leaf(issue(issuer, subject, now), fingerprint, rotation)
         leaves[name] = leaf
     return leaves
+
+
+class Keys(NamedTuple):
+    """Holds a control plane's lasting keys, and the certificates that have been issued with them."""
+
+    identity: Identity
+    leaves: Leaves

@@ -16,7 +16,7 @@ Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
 UniqueText = Annotated[str, mapped_column(unique=True)]
 # Pages are cut by this number, which unlike a time is never shared by two rows.
 Position = Annotated[int, mapped_column(BigInteger, Identity(), unique=True)]
-TenantKey = Annotated[UUID, mapped_column(ForeignKey("tenants.id"), primary_key=True)]
+ControlPlaneKey = Annotated[UUID, mapped_column(ForeignKey("control_planes.id"), primary_key=True)]
 
 LIVING = "deleted_at IS NULL"
 
@@ -103,5 +103,5 @@ class WorkRow(Base):
     is_patrol: Mapped[bool] = mapped_column(default=False)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
-    lease_epoch: Mapped[int] = mapped_column(BigInteger, default=0)
+    epoch: Mapped[int] = mapped_column(BigInteger, default=0)
     attempts: Mapped[int] = mapped_column(default=0)

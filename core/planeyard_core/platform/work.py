@@ -115,11 +115,11 @@ def _claiming(due: ColumnElement[bool], **values: object) -> Executable:
             patrol_at=None,
             hinted_until=None,
             lease_until=NOW + LEASE_TIME,
-            lease_epoch=WorkRow.lease_epoch + 1,
+            epoch=WorkRow.epoch + 1,
             attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
             **values,
         )
-        .returning(WorkRow.lease_epoch, WorkRow.attempts, WorkRow.kind, WorkRow.request_id)
+        .returning(WorkRow.epoch, WorkRow.attempts, WorkRow.kind, WorkRow.request_id)
     )
 
 
@@ -129,7 +129,7 @@ _CLAIMS = {
 }
 _HELD = (
     update(WorkRow)
-    .where(WorkRow.subject_id == bindparam("subject"), WorkRow.lease_epoch == bindparam("epoch"))
+    .where(WorkRow.subject_id == bindparam("subject"), WorkRow.epoch == bindparam("held"))
     .returning(WorkRow.subject_id)
 )
 _RENEW = _HELD.values(lease_until=NOW + LEASE_TIME)
@@ -167,5 +167,5 @@ def release(session: Session, held: Claim, *, again_in: timedelta | None, failed
 
 def _update_held(session: Session, held: Claim, statement: Executable, **values: object) -> None:
     session.flush()
-    if session.connection().scalar(statement, {"subject": held.subject_id, "epoch": held.epoch, **values}) is None:
+    if session.connection().scalar(statement, {"subject": held.subject_id, "held": held.epoch, **values}) is None:
         raise LeaseLostError

@@ -8,6 +8,7 @@ from sqlalchemy import ScalarSelect, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import FieldError, InvalidError, WrongStateError
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
@@ -87,8 +88,9 @@ def quota_use(session: Session, project_ids: Collection[UUID]) -> dict[UUID, Quo
     """A tenant stops counting when its deletion is accepted. One applied with kubectl is the provider's own."""
     sums = (
         select(TenantRow.project_id, func.count(), func.sum(TenantRow.wanted_replicas))
-        .where(TenantRow.project_id.in_(project_ids), TenantRow.phase != Phase.DELETING)
-        .filter_by(managed_by=ManagedBy.API)
+        .join(TenantRow.control_plane)
+        .where(TenantRow.project_id.in_(project_ids), TenantRow.managed_by == ManagedBy.API)
+        .where(ControlPlaneRow.phase != Phase.DELETING)
         .group_by(TenantRow.project_id)
     )
     used = {found: QuotaUse(tenants=tenants, replicas=replicas) for found, tenants, replicas in session.execute(sums)}

@@ -5,6 +5,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import WrongStateError
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.database import advisory_lock, utc_now
@@ -17,12 +18,16 @@ from planeyard_core.tenants.writer import launch, queue
 
 
 def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
-    return session.scalar(select(TenantRow.id).filter_by(namespace=namespace, resource_name=name, deleted_at=None))
+    return session.scalar(
+        select(ControlPlaneRow.id).filter_by(namespace=namespace, resource_name=name, deleted_at=None)
+    )
 
 
 def had_resource(session: Session, tenant_id: UUID, namespace: str, name: str) -> bool:
     """Also true of a tenant that has been erased."""
-    return bool(session.scalar(select(TenantRow.id).filter_by(id=tenant_id, namespace=namespace, resource_name=name)))
+    return bool(
+        session.scalar(select(ControlPlaneRow.id).filter_by(id=tenant_id, namespace=namespace, resource_name=name))
+    )
 
 
 def register(session: Session, namespace: str, name: str) -> None:
@@ -34,16 +39,20 @@ def register(session: Session, namespace: str, name: str) -> None:
         launch(session, row)
 
 
-def kept_tenants(session: Session, namespace: str, name: str) -> list[TenantRow]:
+def kept_tenants(session: Session, namespace: str, name: str) -> list[ControlPlaneRow]:
     """The deleted tenants that a resource of this name could bring back, the newest first."""
-    rows = select(TenantRow).filter_by(namespace=namespace, resource_name=name, managed_by=ManagedBy.KUBERNETES)
-    kept = rows.where(TenantRow.deleted_at.is_not(None), TenantRow.retained_until > utc_now())
+    rows = select(ControlPlaneRow).filter_by(namespace=namespace, resource_name=name).join(ControlPlaneRow.tenant)
+    kept = rows.where(
+        TenantRow.managed_by == ManagedBy.KUBERNETES,
+        TenantRow.deleted_at.is_not(None),
+        ControlPlaneRow.retained_until > utc_now(),
+    )
     return list(session.scalars(kept.order_by(TenantRow.position.desc())))
 
 
 def revive(session: Session, row: TenantRow) -> None:
     """Its reservations follow once it has its new spec."""
-    if _lock_name(session, row.namespace, row.resource_name):
+    if _lock_name(session, row.control_plane.namespace, row.control_plane.resource_name):
         raise WrongStateError("NameTaken", "The resource has become a new tenant meanwhile.")
     reopen_project(session, row.project)
     bring_back(session, row)

@@ -33,7 +33,7 @@ class DeletionService(Service):
             if row.deletion_protection:
                 message = "The tenant is protected. Set deletionProtection to false, then delete it."
                 raise WrongStateError("DeletionProtected", message)
-            if row.phase != Phase.DELETING:
+            if row.control_plane.phase != Phase.DELETING:
                 require_editable(row)
                 start_deletion(session, row)
             # For a tenant of kubectl's the deletion was that of its resource, so this one can only mean its data.
@@ -58,15 +58,16 @@ class DeletionService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             advisory_lock(session, CREATIONS, shared=True)
             row = lock_deleted(session, tenant_id, options)
+            plane = row.control_plane
             if row.managed_by == ManagedBy.KUBERNETES:
                 raise WrongStateError(
                     "ManagedByKubernetes",
-                    f"Apply the TenantControlPlane {row.resource_name} in the namespace {row.namespace} again, "
+                    f"Apply the TenantControlPlane {plane.resource_name} in the namespace {plane.namespace} again, "
                     f"with the annotation {UNDELETE_ANNOTATION}: {row.id}",
                 )
             reopen_project(session, row.project)
             bring_back(session, row, request.name)
-            warnings = reserve_again(session, row)
+            warnings = reserve_again(session, plane)
             queue(session, row, OperationKind.UNDELETE)
             add_warnings(session, row, warnings)
             require_quota(session, row, is_new=True, grows=row.wanted_replicas > 0)
@@ -79,10 +80,11 @@ def _require_forcible(caller: Caller, how: DeleteOptions) -> None:
 
 
 def _hasten(session: Session, row: TenantRow, *, force: bool, purge: bool) -> None:
-    changes = {"retention": purge and not row.purging, "force": force and not row.force_deletion}
+    plane = row.control_plane
+    changes = {"retention": purge and not plane.purging, "force": force and not plane.force_deletion}
     if fields := [name for name, is_changed in changes.items() if is_changed]:
         record_about(session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
     if changes["retention"]:
         start_purge(session, row)
-    row.force_deletion |= force
+    plane.force_deletion |= force
     work.mark_due(session, [row.id])

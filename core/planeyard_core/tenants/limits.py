@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.errors import FieldError, ForbiddenError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.plans.member_fields import Allowance, MemberField
@@ -9,7 +10,6 @@ from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import member_of
 from planeyard_core.projects.repository import quota_use
 from planeyard_core.projects.schemas import ProjectQuota
-from planeyard_core.tenants.repository import spec_of
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 
@@ -38,9 +38,11 @@ def placement_faults(row: TenantRow) -> list[FieldError]:
     """After a change of plan. Moving pauses the tenant, so it happens only if it is asked for."""
     plan = row.plan
     allowed = [plan.spec["dataStore"]] if "dataStore" in plan.spec else plan.data_stores
-    if not allowed or row.datastore.name in allowed or "dataStore" in row.spec:
+    if not allowed or row.control_plane.datastore.name in allowed or "dataStore" in row.spec:
         return []
-    cause = f"is not for the datastore '{row.datastore.name}'; the provider has to name one in spec.dataStore"
+    cause = (
+        f"is not for the datastore '{row.control_plane.datastore.name}'; the provider has to name one in spec.dataStore"
+    )
     return [FieldError("plan", f"'{plan.name}' {cause}")]
 
 
@@ -48,7 +50,7 @@ def hold_to_limits(session: Session, row: TenantRow, *, is_new: bool = False, ha
     plan, before, wanted = (
         row.plan,
         0 if is_new else row.wanted_replicas,
-        spec_of(row).control_plane.deployment.replicas,
+        spec_of(row.control_plane).control_plane.deployment.replicas,
     )
     row.wanted_replicas = wanted
     if row.managed_by != ManagedBy.API:

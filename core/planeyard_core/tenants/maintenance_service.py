@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import usable_backup
 from planeyard_core.backups.schemas import Restore
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import InvalidError, WrongStateError, not_available
 from planeyard_core.models.merge import at_path, merge
@@ -14,7 +15,7 @@ from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.service import Service
 from planeyard_core.tenants.limits import require_provider
-from planeyard_core.tenants.repository import lock_for_change, require_living, spec_of
+from planeyard_core.tenants.repository import lock_for_change, require_living
 from planeyard_core.tenants.schemas import ManagedBy, Suspension, Tenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import REPLICAS, TenantWriter, queue, require_editable, touch
@@ -37,11 +38,13 @@ class MaintenanceService(Service):
             require_editable(row)
             if row.suspension is not None:
                 raise WrongStateError("TenantSuspended", "The tenant is suspended. Only its provider can resume it.")
-            if spec_of(row).control_plane.deployment.replicas:
+            if spec_of(row.control_plane).control_plane.deployment.replicas:
                 _start(session, row, OperationKind.WAKE, asleep=False)
             else:
                 row.asleep = False
-                TenantWriter(session, self._vault).scale(row, at_path(row.plan_spec, REPLICAS) or 1, OperationKind.WAKE)
+                TenantWriter(session, self._vault).scale(
+                    row, at_path(row.control_plane.plan_spec, REPLICAS) or 1, OperationKind.WAKE
+                )
 
         return self._apply(caller, tenant_id, options, change)
 
@@ -60,7 +63,10 @@ class MaintenanceService(Service):
 
     def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         return self._apply(
-            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.rotation + 1)
+            caller,
+            tenant_id,
+            options,
+            lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.control_plane.rotation + 1),
         )
 
     def refresh(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
@@ -72,7 +78,7 @@ class MaintenanceService(Service):
             if backup.tenant_id != row.id:
                 raise InvalidError.at("backupId", "is of another tenant; make a new tenant with it as fromBackup")
             _start(session, row, OperationKind.RESTORE)
-            target, chosen = row.datastore, row.spec.get("dataStore")
+            target, chosen = row.control_plane.datastore, row.spec.get("dataStore")
             if request.data_store not in (None, target.name):
                 require_provider(session, "dataStore")
                 if request.data_store not in (stores := available_datastores(session)):
@@ -91,7 +97,7 @@ class MaintenanceService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_for_change(session, tenant_id, options)
             require_living(row)
-            if row.admitted_at is None:
+            if row.control_plane.admitted_at is None:
                 raise WrongStateError("TenantNeverReady", "The tenant's resource has never had a valid spec.")
             change(session, row)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)

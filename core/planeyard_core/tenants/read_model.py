@@ -1,86 +1,118 @@
-"""Showing a tenant to a caller.
+"""Shows a tenant to a caller.
 
 Reads are most of a portal's requests, so they take plain columns in one statement, and build no ORM object.
 """
 
-from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.repository import IS_KEPT
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.models.base import Document
 from planeyard_core.models.member_messages import for_members
-from planeyard_core.operations.repository import OperationColumns, operation_view
+from planeyard_core.operations.repository import OPERATION_COLUMNS, OperationRecord, operation_view
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
-from planeyard_core.tenants.repository import (
-    IS_KEPT,
-    IS_LISTED,
-    etag_of,
-    own_files,
-    pod_security_of,
-    quota_of,
-    schedule_of,
-    spec_of,
-)
+from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.tenants.repository import IS_LISTED, etag_of, full_schedule
 from planeyard_core.tenants.schemas import Tenant, TenantStatus
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import FILES, TenantRow
 
 
-class _Names(NamedTuple):
+class TenantRecord(NamedTuple):
+    """Holds what is shown of a tenant. A field is the column of its name, unless `_DERIVED` has it."""
+
+    position: int
+    id: UUID
+    name: str
     project: str
     plan: str
+    external_id: str | None
+    labels: Document
+    deletion_protection: bool
+    managed_by: str
+    generation: int
+    revision: int
+    created_at: datetime
+    updated_at: datetime
+    deleted_at: datetime | None
+    spec: Document
+    sealed_files: bytes | None
+    pod_security: str
+    storage_quota: str | None
+    backup_schedule: Document | None
+    asleep: bool
+    suspension: str | None
+    # The rest is the control plane's.
     cluster: str
     datastore: str
+    admitted_at: datetime | None
+    retained_until: datetime | None
+    plan_spec: Document
+    defaults: Document
+    phase: str
+    endpoint: str | None
+    running_version: str | None
+    replicas: int
+    ready_replicas: int
+    nodes: int
+    ready_nodes: int
+    namespace: str
+    resource_name: str
+    storage_bytes: int | None
+    storage_measured_at: datetime | None
+    served_node_ports: Document
+    certificates: list[Document]
+    conditions: list[Document]
 
 
 _NO_SPEC, _NO_FILES = TenantControlPlaneSpec(), Files().view()
-_SHOWN = """
-    position id name external_id labels deletion_protection managed_by generation revision created_at updated_at
-    admitted_at spec plan_spec defaults sealed_files pod_security plan_pod_security storage_quota plan_storage_quota
-    backup_schedule plan_backup_schedule asleep suspension phase endpoint running_version replicas ready_replicas nodes
-    ready_nodes namespace resource_name storage_bytes storage_measured_at served_node_ports certificates conditions
-    deleted_at retained_until
-"""
-_TenantColumns = namedtuple("_TenantColumns", _SHOWN)  # type: ignore[misc]
-_NAMED = (ProjectRow, PlanRow, ClusterRow, DataStoreRow)
-
+_DERIVED = {
+    "project": ProjectRow.name,
+    "plan": PlanRow.name,
+    "cluster": ClusterRow.name,
+    "datastore": DataStoreRow.name,
+    "pod_security": func.coalesce(TenantRow.pod_security, ControlPlaneRow.plan_pod_security),
+    "storage_quota": func.coalesce(TenantRow.storage_quota, ControlPlaneRow.plan_storage_quota),
+    "backup_schedule": func.coalesce(TenantRow.backup_schedule, ControlPlaneRow.plan_backup_schedule),
+}
+_COLUMNS: dict[str, Any] = {**ControlPlaneRow.__table__.columns, **TenantRow.__table__.columns, **_DERIVED}
 _TENANTS = (
-    select(
-        *(getattr(TenantRow, name) for name in _SHOWN.split()),
-        *(row.name for row in _NAMED),
-        *OperationRow.__table__.columns,
-    )
+    select(*(_COLUMNS[name].label(name) for name in TenantRecord._fields), *OPERATION_COLUMNS)
+    .join_from(TenantRow, TenantRow.control_plane)
     .join(TenantRow.project)
     .join(TenantRow.plan)
-    .join(TenantRow.cluster)
-    .join(TenantRow.datastore)
+    .join(ControlPlaneRow.cluster)
+    .join(ControlPlaneRow.datastore)
     .join(OperationRow, (OperationRow.tenant_id == TenantRow.id) & (OperationRow.generation == TenantRow.generation))
 )
 LISTED_TENANTS, DELETED_TENANTS = _TENANTS.where(IS_LISTED), _TENANTS.where(IS_KEPT)
+_BY_ID = _TENANTS.where(TenantRow.id == bindparam("tenant"))
 
 
-def view_of_columns(found: Sequence[Any], vault: Vault, *, for_member: bool) -> Tenant:
-    """For a result of `LISTED_TENANTS` or `DELETED_TENANTS`."""
-    names_at = len(_TenantColumns._fields)
-    operation_at = names_at + len(_NAMED)
-    row, operation = _TenantColumns(*found[:names_at]), OperationColumns(*found[operation_at:])
-    names = _Names(*found[names_at:operation_at])
-    return _view(cast(TenantRow, row), names, vault, cast(OperationRow, operation), for_member)
+def read_tenant(session: Session, vault: Vault, tenant_id: UUID, *, with_operation: bool) -> Tenant:
+    """Shows a tenant that the caller has been found to see, as this transaction has it."""
+    session.flush()
+    found = session.connection().execute(_BY_ID, {"tenant": tenant_id}).one()
+    return tenant_view(found, vault, for_member=member_of(session) is not None, with_operation=with_operation)
 
 
-def tenant_view(row: TenantRow, vault: Vault, operation: OperationRow | None, *, for_member: bool) -> Tenant:
-    names = _Names(row.project.name, row.plan.name, row.cluster.name, row.datastore.name)
-    return _view(row, names, vault, operation, for_member)
-
-
-def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow | None, for_member: bool) -> Tenant:
+def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_operation: bool = True) -> Tenant:
+    """`found` is a result of `LISTED_TENANTS` or `DELETED_TENANTS`."""
+    split = len(TenantRecord._fields)
+    row, operation = TenantRecord(*found[:split]), OperationRecord(*found[split:])
     status = TenantStatus(
         phase=row.phase,
         endpoint=row.endpoint,
@@ -89,39 +121,39 @@ def _view(row: TenantRow, names: _Names, vault: Vault, operation: OperationRow |
         ready_replicas=row.ready_replicas,
         nodes=row.nodes,
         ready_nodes=row.ready_nodes,
-        cluster=names.cluster,
+        cluster=row.cluster,
         namespace=row.namespace,
         resource_name=row.resource_name,
-        data_store=names.datastore if row.admitted_at else "",
+        data_store=row.datastore if row.admitted_at else "",
         storage_bytes=row.storage_bytes,
         storage_measured_at=row.storage_measured_at,
         node_ports=row.served_node_ports,
-        certificates=row.certificates or [],
+        certificates=row.certificates,
         conditions=list(map(for_members, row.conditions)) if for_member else row.conditions,
     )
     return Tenant(
         id=row.id,
         name=row.name,
-        project=names.project,
-        plan=names.plan,
+        project=row.project,
+        plan=row.plan,
         external_id=row.external_id,
         labels=row.labels,
         deletion_protection=row.deletion_protection,
         managed_by=row.managed_by,
         generation=row.generation,
-        etag=etag_of(row),
+        etag=etag_of(row.id, row.revision),
         created_at=row.created_at,
         updated_at=row.updated_at,
         deleted_at=row.deleted_at,
         retained_until=row.retained_until,
         spec=TenantControlPlaneSpec.parse(row.spec) if row.spec else _NO_SPEC,
-        effective_spec=spec_of(row),
-        files=own_files(row, vault).view() if row.sealed_files else _NO_FILES,
-        pod_security=pod_security_of(row),
-        storage_quota=quota_of(row),
-        backup_schedule=schedule_of(row),
+        effective_spec=effective_spec(row.defaults, row.plan_spec, row.spec, row.id),
+        files=vault.open(FILES, row.id, row.sealed_files).view() if row.sealed_files else _NO_FILES,
+        pod_security=row.pod_security,
+        storage_quota=row.storage_quota,
+        backup_schedule=full_schedule(row.backup_schedule),
         asleep=row.asleep,
         suspended=row.suspension is not None,
         status=status,
-        operation=operation_view(operation, for_member=for_member) if operation else None,
+        operation=operation_view(operation, for_member=for_member) if with_operation else None,
     )

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy import bindparam
 
-from planeyard_core.control_planes.refresh import next_plan
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
@@ -18,7 +18,8 @@ from planeyard_core.projects.repository import last_called
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.spec.merging.switches import patched
 from planeyard_core.tenants.limits import allowance_of, require_provider
-from planeyard_core.tenants.read_model import DELETED_TENANTS, LISTED_TENANTS, view_of_columns
+from planeyard_core.tenants.read_model import DELETED_TENANTS, LISTED_TENANTS, tenant_view
+from planeyard_core.tenants.refresh import next_plan
 from planeyard_core.tenants.repository import lock_for_change, no_such_tenant
 from planeyard_core.tenants.schemas import (
     Scale,
@@ -52,14 +53,14 @@ class TenantService(Service):
         found = await self._database.fetch(reading, tenant=tenant_id, project=caller.project_id)
         if not found:
             raise no_such_tenant(tenant_id)
-        return view_of_columns(found[0], self._vault, for_member=not caller.is_admin)
+        return tenant_view(found[0], self._vault, for_member=not caller.is_admin)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
         filters = [TenantRow.position > position_after(query, "tenants")]
         if query.project:
             filters.append(TenantRow.project_id == last_called(query.project))
         if query.phase:
-            filters.append(TenantRow.phase == query.phase)
+            filters.append(ControlPlaneRow.phase == query.phase)
         if query.name:
             filters.append(TenantRow.name == query.name)
         if query.external_id:
@@ -73,7 +74,7 @@ class TenantService(Service):
             found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
-        items = [view_of_columns(one, self._vault, for_member=not caller.is_admin) for one in page]
+        items = [tenant_view(one, self._vault, for_member=not caller.is_admin) for one in page]
         return TenantPage(items=items, next_page_token=token)
 
     def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
@@ -88,7 +89,7 @@ class TenantService(Service):
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)
             plan, settings = next_plan(session, row, plan_names[-1] if plan_names else None), writer.settings_of(row)
-            before, plan_spec = settings, plan.spec if plan else row.plan_spec
+            before, plan_spec = settings, plan.spec if plan else row.control_plane.plan_spec
             allowance = allowance_of(session, plan) if plan else None
             # On the way to a plan that keeps an addon to itself, null only takes back the member's settings.
             plan_spec = allowance.addons_of(plan_spec) if allowance else plan_spec

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.clones import clone_faults, over_original
 from planeyard_core.backups.repository import check_schedule, usable_backup
-from planeyard_core.control_planes.placement import place_storage
-from planeyard_core.control_planes.refresh import take_newest_layers, take_plan
+from planeyard_core.control_planes.creation import admit
+from planeyard_core.control_planes.effective import files_of, own_files, pod_security_of, quota_of, spec_of
+from planeyard_core.control_planes.repository import schedule_passes
 from planeyard_core.control_planes.reservations import node_port_faults, reserve
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.status import enter_phase, set_conditions
-from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
 from planeyard_core.datastores.repository import available_datastores, lock_datastore, public_spec
 from planeyard_core.datastores.rules import storage_faults
 from planeyard_core.errors import FieldError, InvalidError, WrongStateError, not_available
@@ -23,14 +23,12 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, ConditionState
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.operations.repository import newest_operation, start_operation
+from planeyard_core.operations.repository import start_operation
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.pki.identity import Identity
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform import work
-from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.database import advisory_lock, utc_now
-from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import project_name
 from planeyard_core.spec import TenantControlPlaneSpec
@@ -40,16 +38,16 @@ from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import change_faults, version_faults
 from planeyard_core.tenants.creation import place_tenant
 from planeyard_core.tenants.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
-from planeyard_core.tenants.names import store_with_names
-from planeyard_core.tenants.read_model import tenant_view
-from planeyard_core.tenants.repository import files_of, own_files, pod_security_of, quota_of, require_living, spec_of
+from planeyard_core.tenants.read_model import read_tenant
+from planeyard_core.tenants.refresh import take_newest_layers, take_plan
+from planeyard_core.tenants.repository import require_living
 from planeyard_core.tenants.schemas import ManagedBy, Tenant, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.versions.repository import available_versions, pin_images
 from planeyard_core.workflows.repository import drop_queued_transfer, end_transfer, require_no_transfer, start_transfer
 from planeyard_core.workflows.schemas import TransferOptions
 
-# Locks are taken in the order tenant, project, datastore, reservations. An upload or a seed takes those of many
+# Locks are taken in the order control plane, project, datastore, reservations. An upload or a seed takes those of many
 # creations in an order of its own, so none may run beside it.
 CREATIONS = "creations"
 REPLICAS = "controlPlane.deployment.replicas"
@@ -69,7 +67,7 @@ class TenantWriter:
         row, faults = place_tenant(self._session, self._vault, request)
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         self._assign(row, request)
-        self._check(row, None, *faults, *removal_faults(row.spec, row.plan_spec))
+        self._check(row, None, *faults, *removal_faults(row.spec, row.control_plane.plan_spec))
         self._add(row, Identity.generate(row.created_at))
         return row
 
@@ -101,7 +99,8 @@ class TenantWriter:
         new_plan: PlanRow | None = None,
     ) -> bool:
         """Whether anything changed. An operation starts only if the cluster has something to do."""
-        before, old_spec, old_effect = self.settings_of(row), spec_of(row), self._effect(row)
+        plane = row.control_plane
+        before, old_spec, old_effect = self.settings_of(row), spec_of(plane), self._effect(row)
         require_allowed(self._session, new_plan or row.plan, before, settings.stored(), row.plan)
         fields = [*changed_fields(before, settings.stored()), *(["plan"] if new_plan else [])]
         if not fields:
@@ -109,7 +108,7 @@ class TenantWriter:
         self._assign(row, settings)
         if new_plan:
             take_plan(row, new_plan, self._vault)
-        if faults := list(removal_faults(row.spec, row.plan_spec, before["spec"].get(REMOVALS, ()))):
+        if faults := list(removal_faults(row.spec, plane.plan_spec, before["spec"].get(REMOVALS, ()))):
             raise InvalidError.of(faults)
         touch(row)
         record_about(self._session, row, EventType.TENANT_UPDATED, {"fields": fields, "plan": row.plan.name})
@@ -120,9 +119,9 @@ class TenantWriter:
             require_no_transfer(self._session, row)
             self._check(row, old_spec, *(placement_faults(row) if new_plan else ()))
             hold_to_limits(self._session, row, has_new_plan=bool(new_plan))
-            if (target := spec_of(row).data_store) != old_spec.data_store:
-                lock_datastore(self._session, available_datastores(self._session).get(str(target), row.datastore).id)
-            reserve(self._session, row)
+            if (target := spec_of(plane).data_store) != old_spec.data_store:
+                lock_datastore(self._session, available_datastores(self._session).get(str(target), plane.datastore).id)
+            reserve(self._session, plane)
             # A node port that is no longer named stays the tenant's.
             if self._effect(row) != old_effect:
                 self._start(row, old_spec, kind, before["spec"].get("dataStore"), moving or TransferOptions())
@@ -133,22 +132,21 @@ class TenantWriter:
         self.edit(row, TenantSettings.parse(settings), kind)
 
     def refresh(self, row: TenantRow) -> None:
+        plane = row.control_plane
         if row.plan.deleted_at and row.managed_by == ManagedBy.API:
             message = f"The plan '{row.plan.name}' was deleted while the tenant was. Give the tenant another first."
             raise WrongStateError("PlanDeleted", message)
-        old_spec = spec_of(row)
+        old_spec = spec_of(plane)
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
         hold_to_limits(self._session, row)
-        reserve(self._session, row)
-        pin_images(self._session, row)
+        reserve(self._session, plane)
+        pin_images(self._session, plane)
         touch(row)
         queue(self._session, row, OperationKind.REFRESH)
 
     def view(self, row: TenantRow, *, dry_run: bool) -> Tenant:
-        self._session.flush()
-        operation = None if dry_run else newest_operation(self._session, row)
-        return tenant_view(row, self._vault, operation, for_member=member_of(self._session) is not None)
+        return read_tenant(self._session, self._vault, row.id, with_operation=not dry_run)
 
     def _clone(self, request: TenantCreate, backup_id: UUID) -> TenantRow:
         project = project_name(self._session, request.project)
@@ -157,14 +155,20 @@ class TenantWriter:
         row, faults = place_tenant(self._session, self._vault, request)
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         request = over_original(request, original, str(backup.version), allowance_of(self._session, row.plan))
-        row.inheritance = Inheritance.AWAITED
+        row.control_plane.inheritance = Inheritance.AWAITED
         self._assign(row, request)
-        self._check(row, None, *faults, *clone_faults(spec_of(row), original, str(backup.version)))
+        self._check(row, None, *faults, *clone_faults(spec_of(row.control_plane), original, str(backup.version)))
         self._add(row, Identity.generate(row.created_at).also_reading(original.encryption_keys))
         # A clone has no clients yet, so any revision will do.
         options = TransferOptions(accept_client_restart=True)
         start_transfer(
-            self._session, row, row.datastore, options, field="spec.dataStore", chosen_before=None, backup_id=backup.id
+            self._session,
+            row,
+            row.control_plane.datastore,
+            options,
+            field="spec.dataStore",
+            chosen_before=None,
+            backup_id=backup.id,
         )
         return row
 
@@ -180,11 +184,12 @@ class TenantWriter:
         store_before: str | None,
         moving: TransferOptions,
     ) -> None:
-        spec = spec_of(row)
+        plane = row.control_plane
+        spec = spec_of(plane)
         if spec.kubernetes.version != old.kubernetes.version:
             kind = OperationKind.UPGRADE
-            pin_images(self._session, row)
-        if spec.data_store in (old.data_store, row.datastore.name):
+            pin_images(self._session, plane)
+        if spec.data_store in (old.data_store, plane.datastore.name):
             queue(self._session, row, kind)
             return
         queue(self._session, row, OperationKind.MOVE)
@@ -192,8 +197,9 @@ class TenantWriter:
         start_transfer(self._session, row, target, moving, field="spec.dataStore", chosen_before=store_before)
 
     def _effect(self, row: TenantRow) -> object:
-        files = files_of(row, self._vault).contents()
-        return row.plan.id, spec_of(row).document(), files, pod_security_of(row), quota_of(row)
+        plane = row.control_plane
+        files = files_of(plane, self._vault).contents()
+        return row.plan.id, spec_of(plane).document(), files, pod_security_of(plane), quota_of(plane)
 
     def _assign(self, row: TenantRow, settings: TenantSettings) -> None:
         row.external_id, row.labels = settings.external_id, settings.labels
@@ -204,35 +210,31 @@ class TenantWriter:
             row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
 
     def _check(self, row: TenantRow, old: TenantControlPlaneSpec | None, *known: FieldError) -> None:
-        spec, faults = spec_of(row), list(known)
+        plane = row.control_plane
+        spec, faults = spec_of(plane), list(known)
         if old is None or spec.kubernetes.version != old.kubernetes.version:
-            faults += version_faults(spec.kubernetes.version, available_versions(self._session), row.running_version)
+            faults += version_faults(spec.kubernetes.version, available_versions(self._session), plane.running_version)
         if old is not None:
             faults += change_faults(old, spec)
-            faults += storage_faults(spec, public_spec(row.datastore).driver)
+            faults += storage_faults(spec, public_spec(plane.datastore).driver)
         is_named_anew = spec.data_store and spec.data_store != (old and old.data_store)
         if is_named_anew and spec.data_store not in (stores := available_datastores(self._session)):
             faults.append(not_available("spec.dataStore", spec.data_store, stores))
-        faults += spec_faults(spec, pod_security_of(row))
-        faults += node_port_faults(row, spec)
-        faults += file_faults(files_of(row, self._vault), row.resource_name)
+        faults += spec_faults(spec, pod_security_of(plane))
+        faults += node_port_faults(plane, spec)
+        faults += file_faults(files_of(plane, self._vault), plane.resource_name)
         if faults:
             raise InvalidError.of(faults)
 
     def _admit(self, row: TenantRow, identity: Identity) -> None:
-        place_storage(self._session, row, spec_of(row))
+        admit(self._session, self._vault, row.control_plane, row.plan, identity)
         check_schedule(row)
-        pin_images(self._session, row)
-        row.admitted_at = utc_now()
-        store_with_names(self._session, row)
         hold_to_limits(self._session, row, is_new=True)
-        reserve(self._session, row)
-        self._session.add(TenantKeysRow(tenant_id=row.id, sealed_identity=self._vault.seal(IDENTITY, row.id, identity)))
 
 
 def require_editable(row: TenantRow) -> None:
     if row.managed_by == ManagedBy.KUBERNETES:
-        place = f"{row.resource_name} in the namespace {row.namespace}"
+        place = f"{row.control_plane.resource_name} in the namespace {row.control_plane.namespace}"
         message = f"This tenant is the TenantControlPlane {place}. Change or delete it with kubectl."
         raise WrongStateError("ManagedByKubernetes", message)
     require_living(row)
@@ -244,21 +246,22 @@ def touch(row: TenantRow) -> None:
 
 
 def launch(session: Session, row: TenantRow) -> None:
-    session.add(WorkRow(subject_id=row.id, kind=WorkKind.TENANT, project_id=row.project.id))
+    schedule_passes(session, row.control_plane)
     record_about(session, row, EventType.TENANT_CREATED, {"plan": row.plan.name})
     queue(session, row, OperationKind.CREATE)
 
 
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
+    plane = row.control_plane
     if kind.removes:
-        if row.transfer_id:
+        if plane.transfer_id:
             end_transfer(session, row, None)
         phase = Phase.DELETING
     else:
         if kind == OperationKind.SUSPEND:
             drop_queued_transfer(session, row)
         require_no_transfer(session, row)
-        phase = Phase.UPDATING if row.first_ready_at else Phase.PROVISIONING
+        phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
     start_operation(session, row, kind)
-    set_conditions(session, row, {READY: _QUEUED}, row.updated_at)
-    enter_phase(session, row, phase, _QUEUED)
+    set_conditions(session, plane, {READY: _QUEUED}, row.updated_at)
+    enter_phase(session, plane, phase, _QUEUED)

@@ -14,8 +14,8 @@ from uuid import UUID
 from sqlalchemy import DateTime, Select, func, select, update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import is_stopped_by_provider
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.tenants.repository import is_stopped_by_provider
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.schemas import UsageCause, UsageState
 from planeyard_core.usage.tables import UsageSpanRow
@@ -82,20 +82,21 @@ def settle_gaps(session: Session, row: TenantRow, ready_since: datetime | None, 
 
 
 def _terms(row: TenantRow, span: UsageSpanRow | None) -> _Terms | None:
-    if row.phase == Phase.DELETING or not row.admitted_at:
+    plane = row.control_plane
+    if plane.phase == Phase.DELETING or not plane.admitted_at:
         return None
-    size, replicas = row.storage_bytes, max(1, min(row.ready_replicas or 0, row.wanted_replicas))
+    size, replicas = plane.storage_bytes, max(1, min(plane.ready_replicas or 0, row.wanted_replicas))
     if span and (size is None or abs(size - span.storage_bytes) < max(size * _SIZE_STEP, _SMALLEST_SIZE_STEP)):
         size = span.storage_bytes
-    cause = UsageCause.SUSPENDED if is_stopped_by_provider(row) else None
+    cause = UsageCause.SUSPENDED if is_stopped_by_provider(plane) else None
     if cause or row.asleep or not row.wanted_replicas:
-        return _Terms(row.plan.id, UsageState.ASLEEP, cause, not row.ready_replicas, replicas, size or 0)
+        return _Terms(row.plan.id, UsageState.ASLEEP, cause, not plane.ready_replicas, replicas, size or 0)
     return _Terms(row.plan.id, UsageState.UNAVAILABLE, _cause(row, span), False, replicas, size or 0)
 
 
 def _cause(row: TenantRow, span: UsageSpanRow | None) -> UsageCause | None:
     """Why the tenant would not serve. There is none for the pause that a change brings, such as a move."""
-    if row.phase not in (Phase.PROVISIONING, Phase.UPDATING):
+    if row.control_plane.phase not in (Phase.PROVISIONING, Phase.UPDATING):
         return UsageCause.FAULT
     if row.is_serving:
         return None

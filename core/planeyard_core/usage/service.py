@@ -24,6 +24,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.requests import Caller, Role
 from planeyard_core.operations.tables import OperationRow
@@ -90,7 +91,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         "tenant_id": TenantRow.id,
         "tenant_name": TenantRow.name,
         "tenant_external_id": TenantRow.external_id,
-        "deleted": TenantRow.phase == Phase.DELETING,
+        "deleted": ControlPlaneRow.phase == Phase.DELETING,
         "plan": PlanRow.name,
         "position": _POSITION,
         "final": totals.c.unsettled_seconds == 0,
@@ -99,6 +100,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
     sums: Select[*tuple[Any, ...]] = (
         select(*(column.label(name) for name, column in facts.items()), *amounts)
         .join_from(TenantRow, totals, true())
+        .join(ControlPlaneRow, ControlPlaneRow.id == TenantRow.id)
         .join(ProjectRow, ProjectRow.id == TenantRow.project_id)
         .join(PlanRow, PlanRow.id == totals.c.plan_id)
         .where(in_scope(session, TenantRow.project_id))

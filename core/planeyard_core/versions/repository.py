@@ -3,6 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
@@ -10,8 +12,6 @@ from planeyard_core.models.merge import merge
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.spec.rules.common import version_numbers
-from planeyard_core.tenants.repository import spec_of
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages
 from planeyard_core.versions.tables import VersionRow
 
@@ -62,13 +62,13 @@ def version_view(row: VersionRow) -> OfferedVersion:
     )
 
 
-def pin_images(session: Session, row: TenantRow) -> None:
-    version, running = spec_of(row).kubernetes.version, row.running_version
+def pin_images(session: Session, plane: ControlPlaneRow) -> None:
+    version, running = spec_of(plane).kubernetes.version, plane.running_version
     images = _images_for(session, version)
     # The addons stay those of the old minor until every API server has left it.
     is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
-    kept = _pin_minor(images, row.images, running) if running and is_leaving else images
-    row.images = _pin_minor(kept, images, version)
+    kept = _pin_minor(images, plane.images, running) if running and is_leaving else images
+    plane.images = _pin_minor(kept, images, version)
 
 
 def _pin_minor(images: Document, source: Document, version: str) -> Document:

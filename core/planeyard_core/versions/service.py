@@ -3,6 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.repository import mark_control_planes_due
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
@@ -15,9 +17,7 @@ from planeyard_core.platform.named import living
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.spec.kubernetes import KubernetesSpec
-from planeyard_core.tenants.repository import mark_tenants_due
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.versions.repository import add_version, locked_version, patch_images, version_etag, version_view
 from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages, VersionPage
 from planeyard_core.versions.tables import VersionRow
@@ -61,7 +61,9 @@ def _add(session: Session, request: VersionCreate) -> OfferedVersion:
         raise AlreadyExistsError("NameTaken", f"{request.name} is on offer already.", [FieldError("name", "is taken")])
     row = add_version(session, request)
     # A resource may have been waiting for it.
-    mark_tenants_due(session, TenantRow.managed_by == ManagedBy.KUBERNETES, TenantRow.deleted_at.is_(None))
+    mark_control_planes_due(
+        session, ControlPlaneRow.tenant.has(managed_by=ManagedBy.KUBERNETES), ControlPlaneRow.deleted_at.is_(None)
+    )
     session.flush()
     return version_view(row)
 

@@ -9,7 +9,9 @@ from uuid import UUID, uuid4
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.placement import take_place
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.rules import why_not_copyable
 from planeyard_core.datastores.tables import DataStoreRow
@@ -21,7 +23,6 @@ from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
-from planeyard_core.tenants.repository import lock_tenant, spec_of
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.schemas import Stage, TransferOptions
@@ -29,22 +30,22 @@ from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
 
 
 def lock_transfer(session: Session, transfer_id: UUID) -> None:
-    lock_tenant(session, session.scalars(select(TransferRow.tenant_id).filter_by(id=transfer_id)).one())
+    lock_control_plane(session, session.scalars(select(TransferRow.tenant_id).filter_by(id=transfer_id)).one())
 
 
 def transfer_of(session: Session, tenant: TenantRow) -> TransferRow | None:
-    return session.get_one(TransferRow, tenant.transfer_id) if tenant.transfer_id else None
+    return session.get_one(TransferRow, tenant.control_plane.transfer_id) if tenant.control_plane.transfer_id else None
 
 
 def require_no_transfer(session: Session, tenant: TenantRow) -> None:
-    if tenant.transfer_id:
+    if tenant.control_plane.transfer_id:
         operation = newest_operation(session, tenant)
         message = f"The tenant's {operation.kind} is under way. Wait for the operation {operation.id}."
         raise WrongStateError("OperationInProgress", message)
 
 
 def require_copyable(tenant: TenantRow, store: DataStoreRow, field: str) -> None:
-    if cause := why_not_copyable(spec_of(tenant), public_spec(store).driver):
+    if cause := why_not_copyable(spec_of(tenant.control_plane), public_spec(store).driver):
         raise InvalidError.at(field, f"'{store.name}' {cause}")
 
 
@@ -59,25 +60,26 @@ def start_transfer(
     backup_id: UUID | None = None,
 ) -> None:
     """For the tenant's newest operation. `field` is where the caller named the target."""
-    require_copyable(tenant, tenant.datastore, field)
+    plane = tenant.control_plane
+    require_copyable(tenant, plane.datastore, field)
     require_copyable(tenant, target, field)
-    if tenant.first_ready_at is None and tenant.inheritance is None:
+    if plane.first_ready_at is None and plane.inheritance is None:
         message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
         raise WrongStateError("TenantNeverReady", message)
-    if target.id != tenant.datastore.id:
+    if target.id != plane.datastore.id:
         take_place(session, target, field)
-    tenant.transfer_id = uuid4()
+    plane.transfer_id = uuid4()
     transfer = TransferRow(
-        id=tenant.transfer_id,
+        id=plane.transfer_id,
         tenant_id=tenant.id,
         backup_id=backup_id,
-        source_id=tenant.datastore.id,
+        source_id=plane.datastore.id,
         target_id=target.id,
         chosen_before=chosen_before,
         accept_client_restart=options.accept_client_restart,
         copy_seconds=options.copy_seconds,
         # A tenant that is made from a backup has had no data before.
-        source_is_saved=tenant.inheritance is not None,
+        source_is_saved=plane.inheritance is not None,
         stage=Stage.QUEUED,
         stage_since=utc_now(),
     )
@@ -104,9 +106,9 @@ def keep_source(session: Session, tenant: TenantRow, transfer: TransferRow) -> N
 
 def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:
     """The tenant stays on whichever store it is on now. Its operation goes on like any other, until `deadline`."""
-    transfer = session.get_one(TransferRow, tenant.transfer_id)
-    tenant.transfer_id, newest_operation(session, tenant).deadline_at = None, deadline
-    is_back = tenant.datastore.id != transfer.target_id
+    transfer = session.get_one(TransferRow, tenant.control_plane.transfer_id)
+    tenant.control_plane.transfer_id, newest_operation(session, tenant).deadline_at = None, deadline
+    is_back = tenant.control_plane.datastore.id != transfer.target_id
     if transfer.source_id != transfer.target_id:
         left = DataStoreRow.id == (transfer.target_id if is_back else transfer.source_id)
         session.execute(update(DataStoreRow).where(left).values(tenants=DataStoreRow.tenants - 1))
@@ -119,7 +121,11 @@ def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None)
 
 def drop_queued_transfer(session: Session, tenant: TenantRow) -> None:
     """One can wait for good, as during a pause. A clone cannot do without its own."""
-    if (transfer := transfer_of(session, tenant)) and transfer.stage == Stage.QUEUED and not tenant.inheritance:
+    if (
+        (transfer := transfer_of(session, tenant))
+        and transfer.stage == Stage.QUEUED
+        and not tenant.control_plane.inheritance
+    ):
         end_transfer(session, tenant, None)
 
 

@@ -1,6 +1,12 @@
+{{- /* Raise this with a migration that the processes of earlier releases cannot work with. */}}
+{{- $oldestSchema := "0003" }}
 {{- range $name := list "api" "dispatcher" "worker" }}
 {{- $own := get $.Values $name }}
 {{- $it := list $ $name }}
+{{- $live := lookup "apps/v1" "Deployment" $.Release.Namespace (include "planeyard.name" $it) }}
+{{- if and (dig "status" "replicas" 0 $live) (lt (dig "metadata" "annotations" "planeyard.io/oldest-schema" "" $live) $oldestSchema) }}
+{{- fail (printf "The running processes cannot work with this release's database schema. Stop them, and upgrade again; tenants go on serving: kubectl delete deployments --namespace=%s --selector=app.kubernetes.io/name=planeyard,app.kubernetes.io/instance=%s --cascade=foreground" $.Release.Namespace $.Release.Name) }}
+{{- end }}
 {{- $isApi := eq $name "api" }}
 {{- $hasTls := and $isApi $.Values.tls.enabled }}
 {{- $hasKubeconfig := and (not $isApi) $.Values.kubeconfigSecretName }}
@@ -9,6 +15,8 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "planeyard.metadata" $it | nindent 2 }}
+  annotations:
+    planeyard.io/oldest-schema: {{ quote $oldestSchema }}
 spec:
   replicas: {{ $own.replicas }}
   strategy:

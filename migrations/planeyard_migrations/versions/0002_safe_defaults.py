@@ -24,7 +24,7 @@ _LISTS = {
 
 
 def upgrade() -> None:
-    # Each column is optional or has a default, since the processes of 0001 insert rows until they are replaced.
+    # Each column is optional or has a default, for the rows that exist.
     added: dict[str, list[sa.Column[Any]]] = {
         "tenants": [
             sa.Column("purging", sa.Boolean(), nullable=False, server_default=sa.false()),

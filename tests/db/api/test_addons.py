@@ -83,7 +83,7 @@ def test_a_join_command_brackets_an_ipv6_address_and_has_a_grpc_twin(api, rpc, s
     tenant = api.create(name)
     assert expect(api.post(f"/tenants/{tenant['id']}/join-tokens"), 503)["reason"] == "TenantUnavailable"
     server.store.sql(
-        "UPDATE tenants SET endpoint = :url WHERE id = :id", url="https://[fd00::10]:6443", id=tenant["id"]
+        "UPDATE control_planes SET endpoint = :url WHERE id = :id", url="https://[fd00::10]:6443", id=tenant["id"]
     )
     bind = "UPDATE grants SET bound_at = now() WHERE tenant_id = :id RETURNING pg_notify('planeyard_changes', :text)"
 

@@ -155,7 +155,7 @@ def test_tenants_whose_names_could_run_together_get_storage_of_their_own(server,
     made += [api.create(f"{name}{'x' * 48}{last}") for last in "ab"]
 
     rows = server.store.sql(
-        "SELECT storage_name, storage_user FROM tenants WHERE id::text = ANY(:ids)", ids=[t["id"] for t in made]
+        "SELECT storage_name, storage_user FROM control_planes WHERE id::text = ANY(:ids)", ids=[t["id"] for t in made]
     )
 
     assert len({schema for schema, _ in rows}) == len({user for _, user in rows}) == 4

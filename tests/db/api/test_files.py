@@ -3,15 +3,15 @@ from base64 import b64encode
 
 import pytest
 
-from planeyard_core.tenants.repository import files_of
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.control_planes.effective import files_of
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from tests.support import specs
 from tests.support.rest import expect, faults
 
 
 def in_force(server, tenant):
     with server.store.database.transaction() as session:
-        return files_of(session.get(TenantRow, tenant["id"]), server.store.vault).contents()
+        return files_of(session.get(ControlPlaneRow, tenant["id"]), server.store.vault).contents()
 
 
 def test_a_secret_is_neither_returned_nor_stored_in_the_clear(server, api, rpc, name):

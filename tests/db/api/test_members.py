@@ -211,8 +211,8 @@ def test_a_member_reads_the_reason_of_a_fault_but_not_what_the_providers_servers
         operation = newest_operation(session, row)
         operation.error_reason, operation.error_message = fault[1:]
         end_operation(session, row, operation, OperationState.FAILED)
-        set_conditions(session, row, {"Ready": fault, "DataStoreReady": fault}, utc_now())
-        enter_phase(session, row, Phase.FAILED, fault)
+        set_conditions(session, row.control_plane, {"Ready": fault, "DataStoreReady": fault}, utc_now())
+        enter_phase(session, row.control_plane, Phase.FAILED, fault)
     paths = [f"/tenants/{tenant['id']}", f"/operations/{operation.id}", f"/tenants?project={project}"]
 
     def read(client):

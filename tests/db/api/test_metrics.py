@@ -17,7 +17,7 @@ def test_a_backup_is_overdue_an_hour_after_its_time_and_a_stores_room_shows(serv
     server.store.sql("UPDATE datastores SET used_bytes = 30, limit_bytes = 100 WHERE name = 'etcd'")
 
     def overdue_after(minutes):
-        server.store.sql("UPDATE tenants SET first_ready_at = now() - :minutes * interval '1m'", minutes=minutes)
+        server.store.sql("UPDATE control_planes SET first_ready_at = now() - :minutes * interval '1m'", minutes=minutes)
         return samples(api.get("/metrics").text)["planeyard_backups_overdue",]
 
     assert [overdue_after(119), overdue_after(121)] == [0, 1]

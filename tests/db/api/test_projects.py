@@ -44,7 +44,8 @@ def test_a_project_that_takes_a_deleted_ones_name_inherits_nothing(server, api, 
     backup = member.act(tenant, "backups")
 
     assert "has tenants" in expect(api.delete(path), 409)["detail"]
-    server.store.sql("UPDATE tenants SET deleted_at = now(), phase = 'Deleting' WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE tenants SET deleted_at = now() WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE control_planes SET deleted_at = now(), phase = 'Deleting' WHERE id = :id", id=tenant["id"])
     assert "has backups" in expect(api.delete(path), 409)["detail"]
     server.store.sql("UPDATE backups SET deleted_at = now() WHERE id = :id", id=backup["id"])
     expect(api.delete(path), 200)

@@ -127,7 +127,7 @@ def world(server, api):
     ids["erased-backup"] = store.pass_for_taken(api.act(erased, "backups"), erased)["id"]
     ids["deleted"] = store.pass_for_deleted(api.remove(deleted))["id"]
     store.pass_for_deleted(api.remove(erased), erased=True)
-    store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443' WHERE id = :id", id=tenant["id"])
+    store.sql("UPDATE control_planes SET endpoint = 'https://192.0.2.1:6443' WHERE id = :id", id=tenant["id"])
     store.sql("UPDATE usage_spans SET started_at = now() - interval '1h' WHERE tenant_id = :id", id=tenant["id"])
     for kind in ("credential", "join-token"):
         ((ids[kind],),) = store.sql(

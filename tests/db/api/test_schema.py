@@ -44,7 +44,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(ser
     known = {"tenants": tenant["id"], "backups": backup["id"], "operations": tenant["operation"]["id"]}
     known |= {"projects": "other", "plans": "tooled", "datastores": "spare", "webhooks": "known"}
     known["api-keys"] = api.make("api-keys", name="known", role="admin")["id"]
-    server.store.sql("UPDATE tenants SET endpoint = 'https://192.0.2.1:6443'")
+    server.store.sql("UPDATE control_planes SET endpoint = 'https://192.0.2.1:6443'")
     server.store.sql(AS_A_WORKER_WOULD)
     # Random ids would meet only 404, and a random `wait` would take minutes.
     config = 'headers = { Authorization = "Bearer ${KEY}" }\nparameters = { "query.wait" = 0 }\n' + "".join(

@@ -6,7 +6,7 @@ import pytest
 from planeyard_core.access.service import add_admin_key
 from tests.support.rest import expect, faults
 
-TABLES = ("tenants", "operations", "work", "tenant_keys", "idempotency_keys", "grants")
+TABLES = ("tenants", "operations", "work", "control_plane_keys", "idempotency_keys", "grants")
 
 
 def everything(server):
@@ -306,7 +306,7 @@ def test_credentials_need_a_tenant_that_can_answer(api, server, name):
 
     assert expect(api.post(path), 503)["reason"] == "TenantUnavailable"
     assert faults(api.post(path, json={"role": "root", "ttlSeconds": 0})).keys() == {"role", "ttlSeconds"}
-    server.store.sql("UPDATE tenants SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE control_planes SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
     assert expect(api.post(path, params={"dryRun": True}), 201)["kubeconfig"] == ""
     api.scale(tenant, 0)
     assert expect(api.post(path), 409)["reason"] == "TenantAsleep"
@@ -317,7 +317,7 @@ def test_credentials_need_a_tenant_that_can_answer(api, server, name):
 def test_a_credential_that_no_worker_binds_is_withdrawn(api, server, name):
     tenant = api.create(name)
     path = f"/tenants/{tenant['id']}/credentials"
-    server.store.sql("UPDATE tenants SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE control_planes SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
 
     response = api.post(path, headers={"Idempotency-Key": name})
 
@@ -332,7 +332,7 @@ def test_a_credential_that_no_worker_binds_is_withdrawn(api, server, name):
 
 def test_active_credentials_are_capped(api, server, name):
     tenant = api.create(name)
-    server.store.sql("UPDATE tenants SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE control_planes SET endpoint = 'https://127.0.0.1:1' WHERE id = :id", id=tenant["id"])
     server.store.sql(
         "INSERT INTO grants (id, tenant_id, kind, created_at, expires_at) "
         "SELECT gen_random_uuid(), :id, 'credential', now(), now() + interval '1 day' FROM generate_series(1, 200)",

@@ -193,7 +193,7 @@ def test_a_clone_takes_the_spec_without_the_addresses_and_has_keys_of_its_own(se
     assert (made["plan"], made["storageQuota"], profile["podCidr"]) == ("complete", "5Gi", "10.77.0.0/16")
     assert (profile["port"] != 30944, "dataStoreSchema" in made["effectiveSpec"]) == (True, False)
     assert "mine.example.test" not in json.dumps(made)
-    sealed = "SELECT sealed_identity FROM tenant_keys WHERE tenant_id = :id"
+    sealed = "SELECT sealed_identity FROM control_plane_keys WHERE control_plane_id = :id"
     old, new = (store.vault.open(IDENTITY, t["id"], store.sql(sealed, id=t["id"])[0][0]) for t in (original, made))
     assert (old.cas != new.cas, old.service_account_keys != new.service_account_keys) == (True, True)
     assert new.encryption_keys[1:] == ("old-key",)

@@ -7,7 +7,7 @@ MIRROR = "mirror.example.test/kine:v0.18.0"
 
 
 def pinned(server, tenant):
-    return server.store.sql("SELECT images FROM tenants WHERE id = :id", id=tenant["id"])[0][0]
+    return server.store.sql("SELECT images FROM control_planes WHERE id = :id", id=tenant["id"])[0][0]
 
 
 def test_a_version_is_offered_changed_and_withdrawn(api, name):

@@ -12,7 +12,7 @@ from planeyard_core.tenants.schemas import Scale, TenantCreate
 OLD = "now() - interval '31 days'"
 # These stay the same size, or go with a row of another table, or have a time of their own.
 ELSEWHERE = {
-    *("clusters", "event_log", "versions", "webhooks", "reservations", "tenant_keys"),
+    *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys"),
     *("events", "deliveries", "idempotency_keys", "sessions"),
 }
 
@@ -35,7 +35,7 @@ def counts(store):
 def tenant_with_a_past(store, name, **fields):
     services, options = store.services, WriteOptions()
     tenant = services.tenants.create(store.admin, TenantCreate.parse({"name": name, **fields}), options)
-    store.sql("UPDATE tenants SET first_ready_at = now(), storage_ready_at = now() WHERE id = :id", id=tenant.id)
+    store.sql("UPDATE control_planes SET first_ready_at = now(), storage_ready_at = now() WHERE id = :id", id=tenant.id)
     services.tenants.scale(store.admin, tenant.id, Scale(replicas=2), options)
     services.backups.create(store.admin, tenant.id, BackupCreate(), options)
     for statement in (
@@ -43,7 +43,7 @@ def tenant_with_a_past(store, name, **fields):
         f"VALUES (gen_random_uuid(), 'credential', :id, {OLD}, {OLD})",
         "INSERT INTO transfers (id, tenant_id, source_id, target_id, stage, stage_since, revision, "
         "accept_client_restart, keeps_source, source_is_unique) SELECT gen_random_uuid(), id, datastore_id, "
-        f"datastore_id, 'CleaningUp', {OLD}, 0, false, false, false FROM tenants WHERE id = :id",
+        f"datastore_id, 'CleaningUp', {OLD}, 0, false, false, false FROM control_planes WHERE id = :id",
         "INSERT INTO spare_storages (id, transfer_id, datastore_id, name, login, is_source, erased_at) "
         f"SELECT id, id, source_id, id, id, true, {OLD} FROM transfers WHERE tenant_id = :id",
         f"UPDATE operations SET finished_at = {OLD} WHERE tenant_id = :id",
@@ -53,8 +53,9 @@ def tenant_with_a_past(store, name, **fields):
 
 
 def erase(store, tenant, when=OLD):
-    store.sql("DELETE FROM tenant_keys WHERE tenant_id = :id", id=tenant.id)
-    store.sql(f"UPDATE tenants SET deleted_at = {when}, erased_at = {when} WHERE id = :id", id=tenant.id)
+    store.sql("DELETE FROM control_plane_keys WHERE control_plane_id = :id", id=tenant.id)
+    store.sql(f"UPDATE tenants SET deleted_at = {when} WHERE id = :id", id=tenant.id)
+    store.sql(f"UPDATE control_planes SET deleted_at = {when}, erased_at = {when} WHERE id = :id", id=tenant.id)
     store.sql(f"UPDATE usage_spans SET ended_at = {when} WHERE tenant_id = :id", id=tenant.id)
 
 
@@ -79,7 +80,7 @@ def test_what_is_still_needed_stays(store, prune):
     for name in made.keys() - {"living"}:
         erase(store, made[name], "now()" if name == "recent" else OLD)
     store.sql(f"UPDATE backups SET deleted_at = {OLD} WHERE tenant_id <> :id", id=made["backed-up"].id)
-    store.sql("UPDATE tenants SET storage_left_behind = true WHERE name = 'left-behind'")
+    store.sql("UPDATE control_planes SET storage_left_behind = true WHERE resource_name = 'left-behind'")
     unerased = "UPDATE spare_storages SET erased_at = NULL WHERE id IN (SELECT id FROM transfers WHERE tenant_id = :id)"
     store.sql(unerased, id=made["spare"].id)
     adopt_admin_key(store.database, "first", "a" * 32)

@@ -40,7 +40,7 @@ def world(server, api):
     store.pass_for_deleted(api.remove(erased), erased=True)
     ids = {"tenant": tenant["id"], "held": held["id"], "webhook": webhook["id"], "text": MARKUP}
     for statement in (
-        "UPDATE tenants SET conditions = jsonb_set(conditions, '{0,message}', to_jsonb(CAST(:text AS text))), "
+        "UPDATE control_planes SET conditions = jsonb_set(conditions, '{0,message}', to_jsonb(CAST(:text AS text))), "
         "phase = 'NotReady', ready_replicas = 1 WHERE id = :tenant",
         "UPDATE operations SET state = 'failed', error_reason = 'X', error_message = :text WHERE tenant_id = :tenant",
         "UPDATE usage_spans SET started_at = started_at - interval '1 hour' WHERE tenant_id = :tenant",

@@ -38,12 +38,15 @@ def test_the_overview_names_what_needs_attention_and_nothing_else(server, api, c
     made = {name: api.create(name, project=project) for name in ("fine", "stuck", "failed", "full", "old")}
     for name, seconds in (("fine", 4), ("full", 6), ("old", 100)):
         server.store.pass_for_ready(made[name])
-        took = "UPDATE tenants SET first_ready_at = created_at + make_interval(secs => :s) WHERE id = :id"
+        took = (
+            "UPDATE control_planes p SET first_ready_at = created_at + make_interval(secs => :s) "
+            "FROM tenants t WHERE t.id = p.id AND p.id = :id"
+        )
         sql(took, s=seconds, id=made[name]["id"])
     assert "Nothing needs attention" in customer.see("/dashboard").text
 
     def store(name, column, value):
-        sql(f"UPDATE tenants SET {column} = :value WHERE id = :id", value=value, id=made[name]["id"])
+        sql(f"UPDATE control_planes SET {column} = :value WHERE id = :id", value=value, id=made[name]["id"])
 
     sql("UPDATE operations SET created_at = now() - interval '3 minutes' WHERE tenant_id = :id", id=made["stuck"]["id"])
     store("failed", "phase", "Failed")

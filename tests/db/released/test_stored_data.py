@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import select
 
 from planeyard_core.backups.tables import BackupRow
-from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.control_planes.tables import IDENTITY, KeysRow
 from planeyard_core.master_keys import sealed_columns
 from planeyard_core.platform.migrations import migrate
 from planeyard_core.tenants.tables import TenantRow
@@ -79,7 +79,9 @@ def test_every_sealed_value_opens_and_each_tenant_keeps_its_ca(released, store):
             for column, purpose, owner in sealed_columns()
             for whose, sealed in session.execute(select(owner, column).where(column.is_not(None)))
         }
-        names = dict(session.execute(select(TenantRow.name, TenantRow.id).join(TenantKeysRow)).all())
+        names = dict(
+            session.execute(select(TenantRow.name, TenantRow.id).join(TenantRow.control_plane).join(KeysRow)).all()
+        )
         webhook = session.scalars(select(WebhookRow.id)).one()
 
     authorities = {name: opened[IDENTITY.name, str(names[name])].ca_bundle for name in released.facts.authorities}

@@ -118,7 +118,7 @@ class InProcess(Handles):
         try:
             return waiting.until(step, what, period=0.1, sparing=False)
         except TimeoutError as error:
-            error.add_note(f"Tenants: {self.sql('SELECT name, phase, conditions -> 0 FROM tenants')}")
+            error.add_note(f"Tenants: {self.sql('SELECT resource_name, phase, conditions -> 0 FROM control_planes')}")
             raise
 
     def reaches(self, tenant: Json, reason: str, kind: str = "Ready") -> Json:
@@ -139,7 +139,7 @@ class InProcess(Handles):
 
     def inside_by_service(self, tenant: Json, server_name: str = "kubernetes") -> Kubectl:
         """For a tenant whose endpoint leads nowhere here. Its certificate is checked against `server_name`."""
-        ((url,),) = self.sql("SELECT service_url FROM tenants WHERE id = %s", tenant["id"])
+        ((url,),) = self.sql("SELECT service_url FROM control_planes WHERE id = %s", tenant["id"])
         flags = (f"--server={url}", f"--tls-server-name={server_name}")
         return Kubectl(self.inside(tenant).kubeconfig, self.scratch / "cache", *flags)
 

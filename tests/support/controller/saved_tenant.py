@@ -22,7 +22,7 @@ class SavedTenant:
         tenant = api.create("acme")
         # The cluster gives Services the upper addresses first, so this one stays free between tests.
         address = str(installation.sandbox.addresses.block[128 * 256 + 10])
-        installation.sql("UPDATE tenants SET service_address = %s", address)
+        installation.sql("UPDATE control_planes SET service_address = %s", address)
         self.tenant = api.settle(tenant)
         self.kubeconfig = api.credential(tenant)["kubeconfig"]
         self._storage = installation.storage_name(tenant)

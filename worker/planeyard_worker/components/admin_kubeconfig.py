@@ -1,10 +1,10 @@
 """The Secret with the admin kubeconfigs. No pod mounts it; the workers and Cluster API use it."""
 
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, Keys, LeafName
+from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, LeafName
 from planeyard_worker.render.secrets import KUBECONFIG, Part, Secrets, kubeconfig_of, secret
 
 ADMIN_LEAVES = (LeafName.ADMIN, LeafName.SUPER_ADMIN)

@@ -7,14 +7,14 @@ from ipaddress import ip_network
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of
 from planeyard_core.pki.certificates import Subject
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.arguments import audit_log_folder, flag_values, parse_flags
 from planeyard_core.spec.reserved import EGRESS_FOLDER, PKI_FOLDER
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, Keys, LeafName
+from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, LeafName
 from planeyard_worker.render.containers import CA_MOUNTS, program_container
 from planeyard_worker.render.flags import REQUEST_HEADERS, join_flags
 from planeyard_worker.render.secrets import Part, Secrets, certificate_secret, secret

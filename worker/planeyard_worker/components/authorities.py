@@ -1,12 +1,12 @@
 """The two CAs and the service-account key, which are made once and last as long as the control plane."""
 
 from planeyard_core.models.base import Document
+from planeyard_core.pki.identity import Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.rules.pod import added_containers
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import Keys
 from planeyard_worker.render.secrets import Part, Secrets, pair_files, secret
 from planeyard_worker.render.volumes import projected_volume, secret_files
 

@@ -3,10 +3,10 @@
 from typing import ClassVar
 
 from planeyard_core.models.base import Document
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import IssuerAndSubject, Keys
+from planeyard_worker.render.certificates import IssuerAndSubject
 from planeyard_worker.render.secrets import Secrets
 
 

@@ -1,13 +1,13 @@
 """kube-controller-manager. It signs certificates, so it gets the CA's key, but it gets no datastore login."""
 
 from planeyard_core.models.base import Document
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.reserved import PKI_FOLDER
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, Keys, LeafName
+from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, LeafName
 from planeyard_worker.render.containers import CA_MOUNTS, program_container
 from planeyard_worker.render.flags import REQUEST_HEADERS, client_flags, election_flags, join_flags
 from planeyard_worker.render.secrets import KUBECONFIG, Part, Secrets, kubeconfig_of, secret

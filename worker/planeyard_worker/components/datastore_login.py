@@ -2,11 +2,11 @@
 
 from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.pki.certificates import Subject
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint, Storage
-from planeyard_worker.render.certificates import IssuerAndSubject, Keys, LeafName
+from planeyard_worker.render.certificates import IssuerAndSubject, LeafName
 from planeyard_worker.render.secrets import X509, Part, Secrets, pair_files, secret
 
 KINE_ENDPOINT = "KINE_ENDPOINT"

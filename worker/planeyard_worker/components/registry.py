@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from planeyard_core.models.base import Document
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.components.admin_kubeconfig import AdminKubeconfig
 from planeyard_worker.components.apiserver import ApiServer
 from planeyard_worker.components.authorities import Authorities
@@ -19,7 +19,7 @@ from planeyard_worker.components.kubeadm import Kubeadm
 from planeyard_worker.components.scheduler import Scheduler
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, Blueprint
-from planeyard_worker.render.certificates import IssuerAndSubject, Keys
+from planeyard_worker.render.certificates import IssuerAndSubject
 from planeyard_worker.render.secrets import Secrets
 from planeyard_worker.render.tenant_objects import parts
 

@@ -6,12 +6,14 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.backups.recovery import recovery_settings
 from planeyard_core.backups.repository import discard_backup, is_being_restored, restores_awaiting
-from planeyard_core.backups.schemas import BackupState, Original, Ownership, RecoverySettings
+from planeyard_core.backups.schemas import BackupState, Original, Ownership
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
+from planeyard_core.control_planes.effective import own_files, planned_files, spec_of
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.status import set_conditions
-from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.control_planes.tables import IDENTITY, KeysRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.conditions import BACKED_UP, ConditionState
 from planeyard_core.operations.repository import end_operation
@@ -20,7 +22,7 @@ from planeyard_core.pki.identity import Identity
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import own_files, planned_files, schedule_of, spec_of
+from planeyard_core.tenants.repository import schedule_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import SpareStorageRow
 from planeyard_worker.copying.archive import Cover, read_archive, write_archive
@@ -57,7 +59,7 @@ class BackupJob:
                 discard_backup(session, backup)
             if backup.state == BackupState.PENDING:
                 backup.operation.state = OperationState.RUNNING
-            keys = session.get(TenantKeysRow, backup.tenant_id)
+            keys = session.get(KeysRow, backup.tenant_id)
         failed = False
         try:
             if backup.state == BackupState.PENDING:
@@ -73,7 +75,7 @@ class BackupJob:
         wait = backup.expires_at and backup.state != BackupState.DELETING and backup.expires_at - utc_now()
         lease.end(max(wait, _WHILE_IN_USE) if wait else None, failed=failed)
 
-    def _take(self, backup: BackupRow, keys: TenantKeysRow | None) -> None:
+    def _take(self, backup: BackupRow, keys: KeysRow | None) -> None:
         tenant, hold = backup.tenant, self._lease.hold
         require_tries_left(self._lease.claim)
         if keys is None:
@@ -96,7 +98,10 @@ class BackupJob:
 
     def _source(self, backup: BackupRow) -> tuple[DataStoreRow, tuple[str, str]]:
         if backup.spare_id is None:
-            return backup.tenant.datastore, (backup.tenant.storage_name, backup.tenant.storage_user)
+            return backup.tenant.control_plane.datastore, (
+                backup.tenant.control_plane.storage_name,
+                backup.tenant.control_plane.storage_user,
+            )
         with self._lease.transaction() as session:
             spare = session.get_one(SpareStorageRow, backup.spare_id)
             return session.get_one(DataStoreRow, spare.datastore_id), (spare.name, spare.login)
@@ -105,7 +110,7 @@ class BackupJob:
         original = Original(
             plan=tenant.plan.name,
             spec=tenant.spec,
-            effective_spec=spec_of(tenant).document(),
+            effective_spec=spec_of(tenant.control_plane).document(),
             files=own_files(tenant, self._vault).contents(),
             pod_security=tenant.pod_security,
             storage_quota=tenant.storage_quota,
@@ -115,10 +120,12 @@ class BackupJob:
                 project=tenant.project.name,
                 project_external_id=tenant.project.external_id,
             ),
-            particulars=RecoverySettings(**{name: getattr(tenant, name) for name in RecoverySettings.model_fields}),
-            plan_files=planned_files(tenant, self._vault).contents(),
+            particulars=recovery_settings(tenant),
+            plan_files=planned_files(tenant.control_plane, self._vault).contents(),
         )
-        return Cover(tenant.id, tenant.name, str(tenant.running_version), revision, utc_now(), original, identity)
+        return Cover(
+            tenant.id, tenant.name, str(tenant.control_plane.running_version), revision, utc_now(), original, identity
+        )
 
     def _conclude(self, taken: BackupRow | None, outcome: ConditionState) -> None:
         with self._lease.transaction() as session:
@@ -137,12 +144,12 @@ class BackupJob:
                 outcome = ConditionState(False, "BackupFailed", f"The last scheduled backup failed. {outcome.message}")
             end_operation(session, tenant, operation, OperationState.SUCCEEDED if taken else OperationState.FAILED)
             if row.scheduled:
-                set_conditions(session, tenant, {BACKED_UP: outcome}, now)
+                set_conditions(session, tenant.control_plane, {BACKED_UP: outcome}, now)
                 _thin_out(session, row)
                 if not taken and (schedule := schedule_of(tenant)):
                     tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
             # Its own next run removes the files of other tries. A deletion or a restore may be waiting.
-            deletions = [tenant.id] if tenant.phase == Phase.DELETING else []
+            deletions = [tenant.id] if tenant.control_plane.phase == Phase.DELETING else []
             work.mark_due(session, [row.id, *deletions, *restores_awaiting(session, row)])
 
     def _tidy(self, backup: BackupRow) -> None:

@@ -85,6 +85,6 @@ def _by_contents(transfer: TransferRow, place: Place) -> OldStorage:
 
 def _back_up(session: Session, transfer: TransferRow, spare: SpareStorageRow) -> None:
     tenant, restored = session.get_one(TenantRow, transfer.tenant_id), session.get_one(BackupRow, transfer.backup_id)
-    backup = new_backup(tenant, tenant.cluster.backup_url or restored.shelf_url)
+    backup = new_backup(tenant, tenant.control_plane.cluster.backup_url or restored.shelf_url)
     backup.spare_id, backup.expires_at = spare.id, backup.created_at + _BACKUP_KEPT_FOR
     launch_backup(session, backup)

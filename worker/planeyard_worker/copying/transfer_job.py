@@ -14,7 +14,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups.tables import BackupRow
-from planeyard_core.control_planes.tables import IDENTITY, TenantKeysRow
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.names import own_storage_name, unused_names
+from planeyard_core.control_planes.tables import IDENTITY, KeysRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.operations.repository import add_warnings
@@ -22,8 +24,6 @@ from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.tenants.creation import own_storage_name, unused_names
-from planeyard_core.tenants.repository import spec_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import end_transfer, enter_stage, keep_source, note_failure
 from planeyard_core.workflows.schemas import Stage
@@ -67,7 +67,7 @@ class TransferJob:
             self._target = session.get_one(DataStoreRow, transfer.target_id)
             self._backup = session.get_one(BackupRow, transfer.backup_id) if transfer.backup_id else None
             self._is_clone = bool(self._backup and self._backup.tenant_id != transfer.tenant_id)
-            self._keys = session.get(TenantKeysRow, transfer.tenant_id)
+            self._keys = session.get(KeysRow, transfer.tenant_id)
             earlier = select(func.max(TransferRow.revision)).filter_by(tenant_id=transfer.tenant_id)
             self._earlier_revision = session.scalars(earlier).one()
 
@@ -78,7 +78,7 @@ class TransferJob:
             Stage.TAKING_BACK: self._take_back,
             Stage.CLEANING: self._clean_up,
         }
-        if self._tenant.transfer_id != self._transfer.id:
+        if self._tenant.control_plane.transfer_id != self._transfer.id:
             self._sweep()
             return
         failed = False
@@ -115,7 +115,7 @@ class TransferJob:
         if self._keys is None:
             with self._changing() as (session, tenant, _):
                 sealed = self._vault.seal(IDENTITY, tenant.id, cover.identity)
-                session.add(keys := TenantKeysRow(tenant_id=tenant.id, sealed_identity=sealed))
+                session.add(keys := KeysRow(control_plane_id=tenant.id, sealed_identity=sealed))
             self._keys = keys
 
     def _copy(self) -> None:
@@ -140,7 +140,9 @@ class TransferJob:
             swap_storage(session, tenant, session.get_one(SpareStorageRow, spare.id))
             transfer.digest, transfer.revision = digest, revision
             # A tenant that is made from a backup has nothing to go back to.
-            enter_stage(session, tenant, transfer, Stage.CLEANING if tenant.inheritance else Stage.STARTING)
+            enter_stage(
+                session, tenant, transfer, Stage.CLEANING if tenant.control_plane.inheritance else Stage.STARTING
+            )
             if self._backup:
                 note_restored(session, tenant, is_clone=self._is_clone)
 
@@ -177,10 +179,12 @@ class TransferJob:
     def _sweep(self) -> None:
         """After the transfer has ended, however it did."""
         tenant, transfer = self._tenant, self._transfer
-        is_needed = transfer.source_is_unique or (transfer.keeps_source and not tenant.ready_replicas)
-        keeps = not tenant.purging and (is_needed or secure_old_storage(self._lease, self._place) != OldStorage.SAVED)
+        is_needed = transfer.source_is_unique or (transfer.keeps_source and not tenant.control_plane.ready_replicas)
+        keeps = not tenant.control_plane.purging and (
+            is_needed or secure_old_storage(self._lease, self._place) != OldStorage.SAVED
+        )
         left = erase_spares(self._lease, self._pool, source_too=not keeps)
-        if tenant.purging and not tenant.erased_at:
+        if tenant.control_plane.purging and not tenant.control_plane.erased_at:
             with self._lease.transaction() as session:
                 work.mark_due(session, [tenant.id])
         is_recent = utc_now() - transfer.stage_since < LAST_SWEEP_AFTER
@@ -193,7 +197,7 @@ class TransferJob:
                     keep_source(session, tenant, transfer)
                 elif transfer.stage != Stage.CLEANING:
                     note_failure(session, tenant, cause)
-                must_restart = transfer.stage != Stage.PREPARING and not tenant.inheritance
+                must_restart = transfer.stage != Stage.PREPARING and not tenant.control_plane.inheritance
                 is_over = not must_restart and transfer.stage != Stage.CLEANING
                 end_transfer(session, tenant, utc_now() if is_over else self._deadline())
         except _OvertakenError:
@@ -204,7 +208,7 @@ class TransferJob:
         if self._is_clone:
             return 0
         source, beyond_all = self._source(), max(at_backup, self._earlier_revision) + _UNKNOWN_REVISIONS
-        if self._tenant.inheritance:
+        if self._tenant.control_plane.inheritance:
             # An etcd that has got as far as the backup is taken for the one that the tenant was on.
             is_same = isinstance(source.admin, SharesHistory) and source.admin.revision() >= at_backup
             return at_backup if is_same else beyond_all
@@ -212,7 +216,7 @@ class TransferJob:
             with source.snapshot() as snapshot:
                 return snapshot.revision
         except DataStoreError as error:
-            store = self._tenant.datastore
+            store = self._tenant.control_plane.datastore
             if not (error.reason == STORAGE_MISSING or store.fault_reason or self._lease.claim.attempts + 2 >= TRIES):
                 raise
             if isinstance(source.admin, SharesHistory) and self._target.id == store.id:
@@ -237,7 +241,7 @@ class TransferJob:
 
     def _new_spare(self) -> SpareStorageRow:
         """Recorded before it exists, so that it is erased whatever happens next."""
-        spec, own = spec_of(self._tenant), own_storage_name(self._tenant.id)
+        spec, own = spec_of(self._tenant.control_plane), own_storage_name(self._tenant.id)
         name, login = unused_names(spec.data_store_schema or own, spec.data_store_username or own)
         with self._changing() as (session, _, transfer):
             spare = SpareStorageRow(
@@ -253,7 +257,11 @@ class TransferJob:
 
     def _source(self) -> Place:
         """What the tenant is on now."""
-        return self._place(self._tenant.datastore, self._tenant.storage_name, self._tenant.storage_user)
+        return self._place(
+            self._tenant.control_plane.datastore,
+            self._tenant.control_plane.storage_name,
+            self._tenant.control_plane.storage_user,
+        )
 
     def _place(self, store: DataStoreRow, name: str, login: str) -> Place:
         assert self._keys
@@ -275,6 +283,6 @@ class TransferJob:
                 session.get_one(TenantRow, self._tenant.id),
                 session.get_one(TransferRow, self._transfer.id),
             )
-            if (tenant.transfer_id, transfer.stage) != (transfer.id, self._transfer.stage):
+            if (tenant.control_plane.transfer_id, transfer.stage) != (transfer.id, self._transfer.stage):
                 raise _OvertakenError
             yield session, tenant, transfer

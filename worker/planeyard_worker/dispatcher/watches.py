@@ -8,12 +8,12 @@ from uuid import UUID
 
 import structlog
 
+from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.manifests.schemas import ANNOTATIONS
 from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database
 from planeyard_core.spec.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
-from planeyard_core.tenants.repository import mark_all_due
 from planeyard_core.workflows.schemas import TIMEOUT_ANNOTATION
 from planeyard_worker.dispatcher.intake import Intake
 from planeyard_worker.dispatcher.repeat import repeat_in_background

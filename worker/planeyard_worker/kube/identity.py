@@ -9,8 +9,8 @@ from collections.abc import Callable
 from sqlalchemy import select, update
 
 from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.platform.database import Database
-from planeyard_core.tenants.repository import mark_all_due
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import WrongClusterError

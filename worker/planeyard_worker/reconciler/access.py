@@ -27,12 +27,12 @@ _READY = ConditionState(True, "Ready", "The control plane answers through its Se
 def serve_waiting_callers(current: Pass) -> None:
     """Grants and revokes ahead of all else, so that neither waits for the management cluster or fails with it."""
     is_awaited = any(row.revoked_at or not row.bound_at for row in current.grants)
-    if not is_awaited or current.tenant.inheritance or not (door := known_door(current)):
+    if not is_awaited or current.tenant.control_plane.inheritance or not (door := known_door(current)):
         return
     # A fault is met again, and reported, by `ensure_access`.
     with suppress(KubeError), enter(current, door) as client:
         if not isinstance(Bindings(current, client).settle_requests(), UnreachableError):
-            JoinTokens(current, client).settle(can_join=current.tenant.first_ready_at is not None)
+            JoinTokens(current, client).settle(can_join=current.tenant.control_plane.first_ready_at is not None)
     with current.lease.transaction() as session:
         record_grants(session, current)
 
@@ -47,7 +47,7 @@ def ensure_access(current: Pass, door: Door, objects: Sequence[Document], pods: 
                 return ConditionState(
                     False, "ApiServerUnreachable", f"The API server cannot be used at {door.url}: {error}."
                 )
-            if current.tenant.inheritance and (refusal := empty_inherited_tokens(current, client)):
+            if current.tenant.control_plane.inheritance and (refusal := empty_inherited_tokens(current, client)):
                 found.retry = True
                 return _blocked(refusal)
             fault = _settle_inside(current, client, objects, pods) or _try_admin(current, door)
@@ -60,7 +60,7 @@ def ensure_access(current: Pass, door: Door, objects: Sequence[Document], pods: 
         return _READY
     found.retry = True
     blocked = found.verdicts[TENANT_OBJECTS_READY] = _blocked(fault)
-    return _READY if current.tenant.first_ready_at else blocked
+    return _READY if current.tenant.control_plane.first_ready_at else blocked
 
 
 def _settle_inside(
@@ -73,7 +73,9 @@ def _settle_inside(
         Bindings(current, client).settle_all(),
         settle_objects(current, client, objects),
     ]
-    faults.append(JoinTokens(current, client).settle(can_join=bool(found.inside or current.tenant.first_ready_at)))
+    faults.append(
+        JoinTokens(current, client).settle(can_join=bool(found.inside or current.tenant.control_plane.first_ready_at))
+    )
     with suppress(KubeError):
         free_dead_leaders(current, client, pods)
         found.nodes = count_nodes(client)

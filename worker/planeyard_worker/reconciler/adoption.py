@@ -4,6 +4,7 @@ from base64 import b64decode
 from dataclasses import replace
 from typing import NoReturn
 
+from planeyard_core.control_planes.keys import open_keys
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
 from planeyard_core.pki.identity import Identity
@@ -11,7 +12,6 @@ from planeyard_core.spec.resource import KIND
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.ownership import was_written_by_us
-from planeyard_worker.reconciler.blueprints import open_keys
 from planeyard_worker.reconciler.state import NotYetError, Pass
 from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.render.secrets import Part
@@ -48,7 +48,9 @@ def first_identity(current: Pass) -> Identity:
 
 def brought_ca_key(current: Pass, resource: Document) -> str | None:
     """The key in the Secret of the resource's CA, unless that only waits to be collected after an earlier resource."""
-    secret = current.cluster.get(kinds.SECRET.path(current.tenant.namespace, _name(current.tenant, Part.CA)))
+    secret = current.cluster.get(
+        kinds.SECRET.path(current.tenant.control_plane.namespace, _name(current.tenant, Part.CA))
+    )
     if secret is None or _is_garbage(secret, resource["metadata"]["uid"]):
         return None
     texts = _texts(secret)
@@ -72,11 +74,11 @@ def _authority(current: Pass, part: Part, stem: str) -> KeyPair | None:
 
 
 def _read(current: Pass, part: Part) -> dict[str, str] | None:
-    secret = current.cluster.get(kinds.SECRET.path(current.tenant.namespace, _name(current.tenant, part)))
+    secret = current.cluster.get(kinds.SECRET.path(current.tenant.control_plane.namespace, _name(current.tenant, part)))
     if secret is None:
         return None
     if tenant_of(secret) not in (None, str(current.tenant.id)):
-        if _is_garbage(secret, current.tenant.resource_uid):
+        if _is_garbage(secret, current.tenant.control_plane.resource_uid):
             raise NotYetError("Recreating", "Waiting for an earlier resource's objects to be collected.", watched=False)
         _refuse(current, part, "it is another tenant's")
     return _texts(secret)
@@ -87,7 +89,7 @@ def _texts(secret: Document) -> dict[str, str]:
 
 
 def _name(tenant: TenantRow, part: Part) -> str:
-    return f"{tenant.resource_name}-{part}"
+    return f"{tenant.control_plane.resource_name}-{part}"
 
 
 def _refuse(current: Pass, part: Part, cause: str) -> NoReturn:

@@ -32,21 +32,25 @@ _KAMAJI_FINALIZER = "finalizer.kamaji.clastix.io"
 def follow_resource(current: Pass) -> None:
     """Returns if the row has a spec to provision, or is deleted."""
     tenant, live = current.tenant, _present_resource(current)
-    if tenant.phase == Phase.DELETING:
+    if tenant.control_plane.phase == Phase.DELETING:
         if live and tenant.deleted_at:
             _hand_over(current, live)
     elif live and _is_its_resource(current, live):
         _accept(current, live)
     else:
-        current.cluster_identity.require(tenant.cluster.uid, afresh=True)
+        current.cluster_identity.require(tenant.control_plane.cluster.uid, afresh=True)
         with current.changing() as (session, row):
             start_deletion(session, row)
     # The name is free only after this pass, so a resource that waits for it needs one more.
-    current.found.look_again |= bool(live) and current.tenant.phase == Phase.DELETING and not current.tenant.deleted_at
+    current.found.look_again |= (
+        bool(live) and current.tenant.control_plane.phase == Phase.DELETING and not current.tenant.deleted_at
+    )
 
 
 def _present_resource(current: Pass) -> Document | None:
-    path = kinds.TENANT_CONTROL_PLANE.path(current.tenant.namespace, current.tenant.resource_name)
+    path = kinds.TENANT_CONTROL_PLANE.path(
+        current.tenant.control_plane.namespace, current.tenant.control_plane.resource_name
+    )
     live = current.cluster.get(path) if current.crds.serve(kinds.TENANT_CONTROL_PLANE) else None
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
@@ -60,12 +64,12 @@ def _present_resource(current: Pass) -> Document | None:
 def _is_its_resource(current: Pass, live: Document) -> bool:
     """One can be deleted and another applied before any pass has seen the name free."""
     tenant, uid = current.tenant, live["metadata"]["uid"]
-    if tenant.admitted_at is None:
+    if tenant.control_plane.admitted_at is None:
         # It has no data yet, so it can make way if the resource has come to ask for a deleted tenant.
         is_its = predecessor(current, live) is None
     else:
-        is_its = tenant.resource_uid in (None, uid) or claimed_among(current, live, [tenant]) is not None
-    if is_its and tenant.resource_uid != uid:
+        is_its = tenant.control_plane.resource_uid in (None, uid) or claimed_among(current, live, [tenant]) is not None
+    if is_its and tenant.control_plane.resource_uid != uid:
         current.note(resource_uid=uid)
     return is_its
 
@@ -74,7 +78,9 @@ def _hand_over(current: Pass, live: Document) -> None:
     """Gives a resource that has this deleted tenant's name to the tenant that it asks for, or else to a new one."""
     tenant = current.tenant
     with current.lease.transaction() as session:
-        if tenant_of(live) or resources.living_tenant(session, tenant.namespace, tenant.resource_name):
+        if tenant_of(live) or resources.living_tenant(
+            session, tenant.control_plane.namespace, tenant.control_plane.resource_name
+        ):
             return
     former = predecessor(current, live)
     if former and former.id == tenant.id:
@@ -84,7 +90,7 @@ def _hand_over(current: Pass, live: Document) -> None:
         if former:
             work.mark_due(session, [former.id])
         else:
-            resources.register(session, tenant.namespace, tenant.resource_name)
+            resources.register(session, tenant.control_plane.namespace, tenant.control_plane.resource_name)
 
 
 def _accept(current: Pass, live: Document) -> None:
@@ -100,13 +106,13 @@ def _accept(current: Pass, live: Document) -> None:
                 f" The resource asks for the deleted tenant {tenant.id}. For a new, empty one, apply it without the "
                 f"annotation {UNDELETE_ANNOTATION} and without the old Secrets."
             )
-        elif tenant.admitted_at:
+        elif tenant.control_plane.admitted_at:
             advice = " The last valid spec stays in force."
         refusal = NotYetError("InvalidSpec", f"{clip(causes, 2000).removesuffix('.')}.{advice}")
         found.verdicts[SPEC_ACCEPTED] = refusal.verdict
         # Nothing announces that another tenant has let go of a port, a name or a place.
         found.retry |= not isinstance(error, InvalidError)
-        if tenant.deleted_at or not tenant.admitted_at:
+        if tenant.deleted_at or not tenant.control_plane.admitted_at:
             raise refusal from None
     else:
         found.verdicts[SPEC_ACCEPTED] = ConditionState(True, "Accepted", "The spec is valid.")
@@ -117,12 +123,12 @@ def _store(current: Pass, live: Document) -> None:
     settings = _settings(current, live)
     wanted = (settings.spec.document(), settings.labels, settings.pod_security, settings.storage_quota)
     stored = (tenant.spec, tenant.labels, tenant.pod_security, tenant.storage_quota)
-    if tenant.admitted_at and not tenant.deleted_at and wanted == stored:
+    if tenant.control_plane.admitted_at and not tenant.deleted_at and wanted == stored:
         return
-    if not tenant.admitted_at and asked_for(live):
+    if not tenant.control_plane.admitted_at and asked_for(live):
         cause = "names no deleted tenant of this namespace and name whose data is kept; remove it to start empty"
         raise InvalidError.at(f"metadata.annotations.{UNDELETE_ANNOTATION}", cause)
-    identity = None if tenant.admitted_at else first_identity(current)
+    identity = None if tenant.control_plane.admitted_at else first_identity(current)
     with current.changing() as (session, row):
         writer = TenantWriter(session, current.vault)
         if identity:
@@ -133,10 +139,10 @@ def _store(current: Pass, live: Document) -> None:
             kind = OperationKind.SCALE if uncounted[0] == uncounted[1] else OperationKind.UPDATE
             if was_retained:
                 resources.revive(session, row)
-                row.resource_uid = live["metadata"]["uid"]
+                row.control_plane.resource_uid = live["metadata"]["uid"]
             writer.edit(row, settings, kind, TransferOptions.from_annotations(live["metadata"].get("annotations", {})))
             if was_retained:
-                reserve(session, row)
+                reserve(session, row.control_plane)
 
 
 def _settings(current: Pass, live: Document) -> TenantCreate:

@@ -24,7 +24,9 @@ def notice_blocked_probes(
 ) -> None:
     tenant = current.tenant
     # During an operation, a pod that is not ready is most likely just starting.
-    if tenant.probes_blocked or not (tenant.first_ready_at and current.operation.state.ended):
+    if tenant.control_plane.probes_blocked or not (
+        tenant.control_plane.first_ready_at and current.operation.state.ended
+    ):
         return
 
     def is_ready(pod: Document, login: KeyPair | None) -> bool:

@@ -6,13 +6,12 @@ from datetime import timedelta
 from sqlalchemy import update
 
 from planeyard_core.control_planes.schemas import CertificateStatus
-from planeyard_core.control_planes.tables import LEAVES, TenantKeysRow
+from planeyard_core.control_planes.tables import LEAVES, ControlPlaneRow, KeysRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import AUTHORITIES_VALID, ConditionState
 from planeyard_core.pki.identity import Identity, Leaves, refresh_leaves
 from planeyard_core.spec.resource import is_paused
 from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.components.registry import wanted_leaves
 from planeyard_worker.kube.events import Event
 from planeyard_worker.reconciler.state import Pass
@@ -50,8 +49,10 @@ def settle_leaves(
     asking = [part for part, secret in live.items() if _annotation(secret) == ""]
     kept = {name: leaf for name, leaf in stored.items() if name not in _leaves_in(asking)}
     ageless = _leaves_in(part for part, secret in live.items() if is_paused(secret))
-    leaves = refresh_leaves(kept, wanted_leaves(blueprint, addresses, identity), current.now, tenant.rotation, ageless)
-    if leaves != stored or addresses.cluster_ip != tenant.service_address:
+    leaves = refresh_leaves(
+        kept, wanted_leaves(blueprint, addresses, identity), current.now, tenant.control_plane.rotation, ageless
+    )
+    if leaves != stored or addresses.cluster_ip != tenant.control_plane.service_address:
         _store(current, leaves, addresses.cluster_ip)
     for part in asking:
         _answer(current, live[part], is_done=bool(_leaves_in([part]) & leaves.keys()))
@@ -72,8 +73,8 @@ def _store(current: Pass, leaves: Leaves, address: str) -> None:
     tenant_id = current.tenant.id
     with current.lease.transaction() as session:
         sealed = current.vault.seal(LEAVES, tenant_id, leaves)
-        session.execute(update(TenantKeysRow).filter_by(tenant_id=tenant_id).values(sealed_leaves=sealed))
-        session.execute(update(TenantRow).filter_by(id=tenant_id).values(service_address=address))
+        session.execute(update(KeysRow).filter_by(control_plane_id=tenant_id).values(sealed_leaves=sealed))
+        session.execute(update(ControlPlaneRow).filter_by(id=tenant_id).values(service_address=address))
 
 
 def _answer(current: Pass, secret: Document, *, is_done: bool) -> None:

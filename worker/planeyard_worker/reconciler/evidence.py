@@ -29,7 +29,7 @@ def observe_first(current: Pass) -> None:
     """Before all else, since the pass may stop the pods, or fail for a reason that is none of the tenant's."""
     tenant = current.tenant
     is_recent = tenant.observed_at and current.now - tenant.observed_at < _JUST_NOW
-    if tenant.is_serving and is_recent and tenant.phase != Phase.DELETING:
+    if tenant.is_serving and is_recent and tenant.control_plane.phase != Phase.DELETING:
         current.found.serves = True
     elif door := known_door(current):
         with enter(current, door) as client:
@@ -44,7 +44,7 @@ def observe(current: Pass, door: Door, client: KubeClient) -> KubeError | None:
         return found.unreachable[1]
     if fault := _ask(client):
         found.unreachable = door.url, fault
-    found.serves = not fault and current.tenant.datastore.fault_reason not in WRITES_REFUSED
+    found.serves = not fault and current.tenant.control_plane.datastore.fault_reason not in WRITES_REFUSED
     trusted_for = timedelta(seconds=current.settings.patrol_seconds) + _SLACK
     with current.lease.transaction() as session:
         row = session.get_one(TenantRow, current.tenant.id)

@@ -10,11 +10,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import lock_backup
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.datastores.repository import lock_datastore
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.tables import WorkKind
-from planeyard_core.tenants.repository import lock_tenant
 from planeyard_core.webhooks.tables import WebhookRow
 from planeyard_core.workflows.repository import lock_transfer
 
@@ -27,7 +27,7 @@ def _lock_webhook(session: Session, webhook_id: UUID) -> None:
 
 
 _LOCKS: dict[WorkKind, Callable[[Session, UUID], None]] = {
-    WorkKind.TENANT: lock_tenant,
+    WorkKind.TENANT: lock_control_plane,
     WorkKind.DATASTORE: lock_datastore,
     WorkKind.BACKUP: lock_backup,
     WorkKind.TRANSFER: lock_transfer,

@@ -19,7 +19,7 @@ _OPTIONAL = (FILE_COMPONENT, EGRESS_CONFIG, Part.KONNECTIVITY_CERTIFICATE, Part.
 def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, name: str = "") -> Document | None:
     """Unless given, the name is the tenant's."""
     tenant, cluster = current.tenant, current.cluster
-    live = cluster.get(kind.path(tenant.namespace, name or tenant.resource_name))
+    live = cluster.get(kind.path(tenant.control_plane.namespace, name or tenant.control_plane.resource_name))
     if manifest:
         return cluster.apply_over(manifest, live)
     if live and tenant_of(live) == str(tenant.id):
@@ -28,7 +28,7 @@ def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, 
 
 
 def ours(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
-    return current.cluster.items(kind, current.tenant.namespace, tenant_selector(current.tenant.id))
+    return current.cluster.items(kind, current.tenant.control_plane.namespace, tenant_selector(current.tenant.id))
 
 
 def write_mounted(current: Pass, manifests: Sequence[Document], live_secrets: dict[str, Document]) -> list[Document]:

@@ -34,7 +34,7 @@ def patrol(current: Pass, period_seconds: int) -> None:
             with enter(current, door) as client:
                 if observe(current, door, client) is None:
                     _look_inside(current, client)
-    is_quiet = found.fingerprint is not None and found.fingerprint == current.tenant.inside_fingerprint
+    is_quiet = found.fingerprint is not None and found.fingerprint == current.tenant.control_plane.inside_fingerprint
     with lease.transaction() as session:
         record_nodes(session.get_one(TenantRow, current.tenant.id), found)
         work.release(session, lease.claim, again_in=None if is_quiet else timedelta(0), failed=False)

@@ -4,13 +4,13 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import is_stopped_by_provider
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import PAUSED, Condition, ConditionState, update_conditions
 from planeyard_core.models.merge import at_path
 from planeyard_core.operations.repository import newest_operation
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.spec.resource import PAUSE_ANNOTATION, is_paused
-from planeyard_core.tenants.repository import is_stopped_by_provider
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import transfer_of
@@ -26,13 +26,15 @@ def check_pause(current: Pass) -> bool:
     """It cannot lift the provider's stop, hold up a forced deletion, or leave a transfer half done."""
     tenant, transfer, found = current.tenant, current.transfer, current.found
     has_resource = not tenant.deleted_at and (
-        tenant.managed_by != ManagedBy.API or tenant.resource_replicas is not None
+        tenant.managed_by != ManagedBy.API or tenant.control_plane.resource_replicas is not None
     )
     is_going_back = current.operation.error_reason and not current.operation.state.ended
     is_half_done = is_going_back or (transfer and transfer.stage != Stage.QUEUED)
-    is_overruled = is_stopped_by_provider(tenant) or tenant.force_deletion or is_half_done
+    is_overruled = is_stopped_by_provider(tenant.control_plane) or tenant.control_plane.force_deletion or is_half_done
     if has_resource and not is_overruled:
-        live = current.cluster.get(kinds.TENANT_CONTROL_PLANE.path(tenant.namespace, tenant.resource_name))
+        live = current.cluster.get(
+            kinds.TENANT_CONTROL_PLANE.path(tenant.control_plane.namespace, tenant.control_plane.resource_name)
+        )
         if live and is_paused(live) and current.crds.serve(kinds.TENANT_CONTROL_PLANE):
             found.paused = live
             return True
@@ -48,7 +50,7 @@ def report_pause_to_resource(current: Pass, live: Document) -> None:
 def report_pause_to_row(session: Session, current: Pass) -> datetime | None:
     """The rest of the status stays as it was, and no deadline runs. Returns when the next backup is due."""
     tenant = session.get_one(TenantRow, current.tenant.id)
-    tenant.conditions = _with_pause(tenant.conditions, current)
+    tenant.control_plane.conditions = _with_pause(tenant.control_plane.conditions, current)
     if not (operation := newest_operation(session, tenant)).state.ended:
         operation.state, operation.stage = OperationState.PENDING, PAUSE.reason
     if transfer := transfer_of(session, tenant):

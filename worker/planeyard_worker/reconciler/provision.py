@@ -5,13 +5,13 @@ It serves creation, change and repair alike. Each step writes only what differs.
 
 from functools import partial
 
+from planeyard_core.control_planes.effective import files_of, is_stopped_by_provider
+from planeyard_core.control_planes.keys import open_keys
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import WITHIN_QUOTA, ConditionState
-from planeyard_core.pki.identity import Identity, Leaves
-from planeyard_core.spec.merging.layers import RENDER_REVISION
+from planeyard_core.pki.identity import Identity, Keys, Leaves
 from planeyard_core.spec.reserved import EGRESS_CONFIG
-from planeyard_core.tenants.repository import files_of, is_stopped_by_provider
 from planeyard_worker.components.kubeadm import KUBEADM_CONFIG
 from planeyard_worker.components.pod_template import render_pod_template
 from planeyard_worker.components.registry import render_config_maps, render_secrets, render_tenant_objects
@@ -19,7 +19,7 @@ from planeyard_worker.drivers.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
 from planeyard_worker.reconciler.access import ensure_access
 from planeyard_worker.reconciler.blocked_probes import notice_blocked_probes
-from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
+from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.certificates import settle_leaves
 from planeyard_worker.reconciler.door import Door
 from planeyard_worker.reconciler.draining import Port, api_server_port
@@ -31,7 +31,7 @@ from planeyard_worker.reconciler.service import write_service
 from planeyard_worker.reconciler.state import NotYetError, Pass, alive
 from planeyard_worker.reconciler.storage import claim_names, open_datastore, provision_storage
 from planeyard_worker.reconciler.transfer import judge_placement, keep_pods_off, stop_pods, transferring
-from planeyard_worker.render.certificates import Keys, LeafName
+from planeyard_worker.render.certificates import LeafName
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum, render_files
 from planeyard_worker.render.network_policy import render_network_policy
@@ -42,7 +42,7 @@ def provision(current: Pass) -> ConditionState:
     found, owner = current.found, _owner(current)
     judge_placement(current)
     keep_pods_off(current)
-    if is_stopped_by_provider(current.tenant):
+    if is_stopped_by_provider(current.tenant.control_plane):
         stop_pods(current)
     ready = _converge(current, owner)
     return (
@@ -62,14 +62,14 @@ def _converge(current: Pass, owner: Document) -> ConditionState:
     live_secrets = ours(current, kinds.SECRET)
     leaves = settle_leaves(current, blueprint, addresses, (identity, stored_leaves), live_secrets)
     secrets = render_secrets(blueprint, addresses, Keys(identity, leaves))
-    files, config_maps = files_of(tenant, current.vault), render_config_maps(blueprint, addresses)
+    files, config_maps = files_of(tenant.control_plane, current.vault), render_config_maps(blueprint, addresses)
     kubeadm_config, egress = config_maps[KUBEADM_CONFIG], config_maps.get(EGRESS_CONFIG)
     mounted = [*secrets.values(), *config_maps.values(), *render_files(blueprint, files)]
     old_files = write_mounted(current, mounted, live_secrets)
     found.secrets, found.kubeadm_config, found.egress_config = secrets, kubeadm_config, egress
 
     storage = provision_storage(current, datastore, storage_of(tenant, blueprint, (identity, leaves)))
-    cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.plan_egress_cidrs))
+    cluster.apply(render_network_policy(blueprint, datastore.peers(), tenant.control_plane.plan_egress_cidrs))
     checksum = files_checksum(blueprint, files, identity.datastore_password)
     deployment = found.deployment = alive(
         cluster.apply(render_deployment(blueprint, render_pod_template(blueprint, addresses, secrets, checksum)))
@@ -89,7 +89,7 @@ def _converge(current: Pass, owner: Document) -> ConditionState:
     # Also in the middle of a rollout, so that a stuck one cannot hold up a revocation.
     if deployment.get("status", {}).get("readyReplicas") and deployment["spec"]["replicas"]:
         door = Door(blueprint.url(addresses.cluster_ip), identity.ca_bundle, leaves)
-        serving = None if ready.holds else tenant.running_version
+        serving = None if ready.holds else tenant.control_plane.running_version
         access = ensure_access(
             current, door, render_tenant_objects(blueprint, addresses, identity.ca_bundle, serving), pods
         )
@@ -103,7 +103,7 @@ def _converge(current: Pass, owner: Document) -> ConditionState:
 
 def _has_drained(current: Pass, pod: Document) -> bool:
     # An earlier pass has found so, and the pod may since have lost its address.
-    if current.tenant.phase == Phase.READY:
+    if current.tenant.control_plane.phase == Phase.READY:
         return True
     port = api_server_port(pod)
     current.found.look_again |= port == Port.OPEN
@@ -112,7 +112,7 @@ def _has_drained(current: Pass, pod: Document) -> bool:
 
 def _at_rest(current: Pass) -> ConditionState:
     tenant, found = current.tenant, current.found
-    found.stopped = is_stopped_by_provider(tenant)
+    found.stopped = is_stopped_by_provider(tenant.control_plane)
     found.asleep = not found.stopped
     if tenant.suspension is not None:
         return ConditionState(False, "Suspended", f"The provider has suspended the tenant. {tenant.suspension}".strip())
@@ -124,8 +124,6 @@ def _at_rest(current: Pass) -> ConditionState:
 
 
 def _owner(current: Pass) -> Document:
-    if current.tenant.render_revision > RENDER_REVISION:
-        raise NotYetError("WorkerOutdated", "A newer Planeyard made this tenant. Upgrade the workers.", watched=False)
     # One applied with kubectl has been read already.
     resource = current.found.resource = current.found.resource or write_resource(current)
     return owner_reference(resource)

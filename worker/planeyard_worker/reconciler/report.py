@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import structlog
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.reservations import let_yield
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.status import enter_phase, set_conditions
@@ -16,7 +17,6 @@ from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
-from planeyard_core.tenants.deletion import note_deleted, note_erased
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import REPLICAS
 from planeyard_core.usage.repository import note_no_pod
@@ -46,10 +46,10 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
     operation, transfer = newest_operation(session, tenant), transfer_of(session, tenant)
     _record_observations(tenant, found)
     record_grants(session, current)
-    if tenant.purging:
+    if tenant.control_plane.purging:
         # A purge that was asked for during this pass must not be taken for done.
         found.retained_until = None
-    if found.left_behind and tenant.erased_at is None:
+    if found.left_behind and tenant.control_plane.erased_at is None:
         operation.warnings = [found.left_behind]
     appointments = [keep_schedule(session, tenant, current)]
 
@@ -61,34 +61,34 @@ def report_to_row(session: Session, current: Pass) -> datetime | None:
             appointments.append(advance_transfer(session, tenant, transfer, current))
         else:
             ending = _advance(operation, ready, found, now)
-        set_conditions(session, tenant, found.verdicts, now)
-        if ready.holds and not tenant.first_ready_at:
-            tenant.first_ready_at = now
+        set_conditions(session, tenant.control_plane, found.verdicts, now)
+        if ready.holds and not tenant.control_plane.first_ready_at:
+            tenant.control_plane.first_ready_at = now
             TIME_TO_READY.observe((utc_now() - tenant.created_at).total_seconds())
         if ending:
             end_operation(session, tenant, operation, ending)
-        if (phase := _phase(tenant, operation, found)) != tenant.phase:
+        if (phase := _phase(tenant, operation, found)) != tenant.control_plane.phase:
             log.info("phase changed", phase=phase.value, reason=ready.reason)
-        enter_phase(session, tenant, phase, ready)
+        enter_phase(session, tenant.control_plane, phase, ready)
         appointments.append(_record_departure(session, tenant, found, now))
-    if not tenant.ready_replicas:
+    if not tenant.control_plane.ready_replicas:
         note_no_pod(session, tenant)
 
-    appointment = None if operation.state.ended or tenant.transfer_id else operation.deadline_at
-    if tenant.retained_until and tenant.retained_until > now:
-        appointment = tenant.retained_until
+    appointment = None if operation.state.ended or tenant.control_plane.transfer_id else operation.deadline_at
+    if tenant.control_plane.retained_until and tenant.control_plane.retained_until > now:
+        appointment = tenant.control_plane.retained_until
     return min(filter(None, [appointment, *appointments]), default=None)
 
 
 def _record_departure(session: Session, tenant: TenantRow, found: Findings, now: datetime) -> datetime | None:
     """Returns the time, if any, of one more pass."""
     if found.is_gone and tenant.deleted_at is None:
-        note_deleted(session, tenant, now, found.retained_until)
+        note_deleted(session, tenant.control_plane, now, found.retained_until)
     if found.retained_until and not found.is_exposed:
-        let_yield(session, tenant)
-    if not found.erased or tenant.erased_at:
+        let_yield(session, tenant.control_plane)
+    if not found.erased or tenant.control_plane.erased_at:
         return None
-    note_erased(session, tenant, now, left_behind=bool(found.left_behind))
+    note_erased(session, tenant.control_plane, now, left_behind=bool(found.left_behind))
     log.info("tenant erased", left_behind=found.left_behind)
     return now + _LAST_SWEEP_AFTER
 
@@ -103,27 +103,32 @@ def record_grants(session: Session, current: Pass) -> None:
 
 def record_nodes(tenant: TenantRow, found: Findings) -> None:
     if found.nodes:
-        tenant.nodes, tenant.ready_nodes = found.nodes
+        tenant.control_plane.nodes, tenant.control_plane.ready_nodes = found.nodes
 
 
 def _record_observations(tenant: TenantRow, found: Findings) -> None:
     record_nodes(tenant, found)
-    tenant.inside_fingerprint = found.fingerprint
+    tenant.control_plane.inside_fingerprint = found.fingerprint
     if found.certificates:
-        tenant.certificates = found.certificates
-        tenant.first_expiry = min(datetime.fromisoformat(one["expiresAt"]) for one in found.certificates)
+        tenant.control_plane.certificates = found.certificates
+        tenant.control_plane.first_expiry = min(datetime.fromisoformat(one["expiresAt"]) for one in found.certificates)
     if found.resource:
-        tenant.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
+        tenant.control_plane.resource_replicas = at_path(found.resource, f"spec.{REPLICAS}")
     if found.service:
         ports = found.service["spec"]["ports"]
-        tenant.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
+        tenant.control_plane.served_node_ports = {
+            port["name"]: port["nodePort"] for port in ports if "nodePort" in port
+        }
     if found.blueprint and found.addresses and found.deployment:
         status = found.deployment.get("status", {})
-        tenant.endpoint = f"https://{found.addresses.public}"
-        tenant.service_url = found.blueprint.url(found.addresses.cluster_ip)
-        tenant.load_balancer_address = found.addresses.load_balancer
-        tenant.replicas, tenant.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
-        tenant.running_version = found.version or tenant.running_version
+        tenant.control_plane.endpoint = f"https://{found.addresses.public}"
+        tenant.control_plane.service_url = found.blueprint.url(found.addresses.cluster_ip)
+        tenant.control_plane.load_balancer_address = found.addresses.load_balancer
+        tenant.control_plane.replicas, tenant.control_plane.ready_replicas = (
+            status.get("replicas", 0),
+            status.get("readyReplicas", 0),
+        )
+        tenant.control_plane.running_version = found.version or tenant.control_plane.running_version
 
 
 def _advance(operation: OperationRow, ready: ConditionState, found: Findings, now: datetime) -> OperationState | None:
@@ -145,16 +150,16 @@ def _advance(operation: OperationRow, ready: ConditionState, found: Findings, no
 
 
 def _phase(tenant: TenantRow, operation: OperationRow, found: Findings) -> Phase:
-    if tenant.phase == Phase.DELETING:
+    if tenant.control_plane.phase == Phase.DELETING:
         return Phase.DELETING
-    if tenant.transfer_id:
-        return Phase.UPDATING if tenant.first_ready_at else Phase.PROVISIONING
+    if tenant.control_plane.transfer_id:
+        return Phase.UPDATING if tenant.control_plane.first_ready_at else Phase.PROVISIONING
     if found.stopped:
         return Phase.SUSPENDED
     if found.asleep:
         return Phase.SLEEPING
     if found.ready.holds:
         return Phase.READY
-    if tenant.first_ready_at is None:
+    if tenant.control_plane.first_ready_at is None:
         return Phase.FAILED if operation.state == OperationState.FAILED else Phase.PROVISIONING
     return Phase.NOT_READY if operation.state.ended else Phase.UPDATING

@@ -61,8 +61,10 @@ def _news(old: list[Condition], new: list[Condition]) -> Iterator[Event]:
 
 def _kubernetes_resources(current: Pass, old: resource.TenantControlPlaneStatus) -> resource.KubernetesResourcesStatus:
     found, blueprint = current.found, current.found.blueprint
-    state = _state(current, ever_ready=bool(current.tenant.first_ready_at or found.ready.holds))
-    version = resource.VersionStatus(version=found.version or current.tenant.running_version, status=state)
+    state = _state(current, ever_ready=bool(current.tenant.control_plane.first_ready_at or found.ready.holds))
+    version = resource.VersionStatus(
+        version=found.version or current.tenant.control_plane.running_version, status=state
+    )
     if not (blueprint and found.service and found.deployment):
         unchanged = dict(old.kubernetes_resources or ())
         return resource.KubernetesResourcesStatus(**unchanged | {"version": version})

@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import select
 
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.control_planes.tables import KeysRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.errors import PlaneyardError, UnavailableError
 from planeyard_core.master_keys import require_keys_of_backups
@@ -130,11 +130,11 @@ class Reconciler:
             if not lease.claim.is_patrol:
                 deadline = now + timedelta(seconds=self._settings.operation_deadline_seconds)
                 start_operation_clock(operation, deadline)
-            client = self._identity.guarded_client(lease.hold, tenant.cluster.uid)
+            client = self._identity.guarded_client(lease.hold, tenant.control_plane.cluster.uid)
             unsettled = select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)
             current = Pass(
                 tenant=tenant,
-                keys=session.get(TenantKeysRow, tenant_id),
+                keys=session.get(KeysRow, tenant_id),
                 grants=list(session.scalars(unsettled)),
                 now=now,
                 lease=lease,
@@ -181,14 +181,14 @@ class Reconciler:
 
 
 def _work(current: Pass) -> ConditionState:
-    if current.tenant.phase != Phase.DELETING:
+    if current.tenant.control_plane.phase != Phase.DELETING:
         serve_waiting_callers(current)
     observe_first(current)
     if check_pause(current):
         return PAUSE
     if current.tenant.managed_by == ManagedBy.KUBERNETES:
         follow_resource(current)
-    return tear_down(current) if current.tenant.phase == Phase.DELETING else provision(current)
+    return tear_down(current) if current.tenant.control_plane.phase == Phase.DELETING else provision(current)
 
 
 def _attempt(current: Pass) -> None:
@@ -231,6 +231,6 @@ def _resync_delay(current: Pass) -> timedelta:
 def _back_off(current: Pass) -> timedelta:
     store, attempts = current.found.verdicts.get(DATASTORE_READY), current.lease.claim.attempts
     # The check that found the store down also wakes its tenants when it is back.
-    if store and store.reason == current.tenant.datastore.fault_reason:
+    if store and store.reason == current.tenant.control_plane.datastore.fault_reason:
         return timedelta(seconds=_LONGEST_RETRY_SECONDS * random.uniform(0.5, 1))
     return timedelta(seconds=min(_FIRST_RETRY_SECONDS * 2 ** min(attempts, 16), _LONGEST_RETRY_SECONDS))

@@ -42,11 +42,11 @@ def write_service(current: Pass, blueprint: Blueprint) -> tuple[Addresses, Condi
     balancer, pending = None, None
     if spec.control_plane.service.service_type == "LoadBalancer" and not spec.network_profile.address:
         balancer = load_balancer_of(spec, service)
-        if balancer is None and tenant.endpoint is None:
+        if balancer is None and tenant.control_plane.endpoint is None:
             raise NotYetError(_PENDING.reason, _PENDING.message)
         if balancer is None:
             # A tenant that runs is still repaired, and not restarted for an address that may come back.
-            balancer, pending = tenant.load_balancer_address, _PENDING
+            balancer, pending = tenant.control_plane.load_balancer_address, _PENDING
 
     addresses = addresses_of(spec, service["spec"]["clusterIPs"], balancer)
     if (family := family_of(spec.network_profile.service_cidr)) != family_of(addresses.advertised):
@@ -62,7 +62,7 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
     """A lost Service gets its old address back if it can, so that kubeconfigs keep working."""
     cluster = current.cluster
     live = cluster.get(kinds.SERVICE.path(blueprint.namespace, blueprint.name))
-    address = live["spec"].get("clusterIP") if live else current.tenant.service_address
+    address = live["spec"].get("clusterIP") if live else current.tenant.control_plane.service_address
     try:
         service = cluster.apply_over(render_service(blueprint, address), live)
     except RefusedError as error:
@@ -79,9 +79,12 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
 def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
     """A port that we picked, and that the tenant does not serve on, is swapped. Any other is waited for."""
     tenant = current.tenant
-    if port not in (*tenant.served_node_ports.values(), *chosen_node_ports(tenant, blueprint.spec).values()):
+    if port not in (
+        *tenant.control_plane.served_node_ports.values(),
+        *chosen_node_ports(tenant.control_plane, blueprint.spec).values(),
+    ):
         with current.lease.transaction() as session:
-            reserve(session, row := session.get_one(TenantRow, tenant.id), avoiding=[port])
+            reserve(session, (row := session.get_one(TenantRow, tenant.id)).control_plane, avoiding=[port])
             if current.operation.kind in (OperationKind.UNDELETE, OperationKind.RECOVER):
                 add_warnings(session, row, [ENDPOINT_LOST])
     message = f"Another Service of the management cluster has the node port {port}. Free it, or choose another."

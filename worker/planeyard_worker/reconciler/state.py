@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, ConditionState
@@ -119,7 +119,7 @@ class Pass:
     """The rows are as they were when the pass began. Write through `note`, `changing` or `lease.transaction`."""
 
     tenant: TenantRow
-    keys: TenantKeysRow | None
+    keys: KeysRow | None
     grants: list[GrantRow]
     now: datetime
     lease: Lease
@@ -145,13 +145,13 @@ class Pass:
         with self.lease.transaction() as session:
             row = session.get_one(TenantRow, self.tenant.id)
             yield session, row
-            keys, transfer = session.get(TenantKeysRow, row.id), transfer_of(session, row)
+            keys, transfer = session.get(KeysRow, row.id), transfer_of(session, row)
             operation = newest_operation(session, row)
         self.tenant, self.keys, self.transfer, self.operation = row, keys, transfer, operation
 
     def note(self, **observed: object) -> None:
         """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""
         with self.lease.transaction() as session:
-            session.execute(update(TenantRow).filter_by(id=self.tenant.id).values(**observed))
+            session.execute(update(ControlPlaneRow).filter_by(id=self.tenant.id).values(**observed))
         for name, value in observed.items():
-            setattr(self.tenant, name, value)
+            setattr(self.tenant.control_plane, name, value)

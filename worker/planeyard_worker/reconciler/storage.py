@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
+from planeyard_core.control_planes.effective import quota_level_of, quota_of
+from planeyard_core.control_planes.names import own_storage_name
 from planeyard_core.control_planes.quota import HELD_BACK, quota_condition
 from planeyard_core.models.conditions import DATASTORE_READY, READY, WITHIN_QUOTA, WRITES_ALLOWED, ConditionState
-from planeyard_core.tenants.creation import own_storage_name
-from planeyard_core.tenants.repository import quota_level_of, quota_of
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError, require_up
 from planeyard_worker.drivers.pool import OpenDataStore
@@ -17,7 +17,7 @@ _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 
 def open_datastore(current: Pass) -> OpenDataStore:
-    row = current.tenant.datastore
+    row = current.tenant.control_plane.datastore
     if store := current.datastores.open(row, current.lease.hold):
         return store
     cause = next(condition["message"] for condition in row.conditions if condition["type"] == READY)
@@ -26,9 +26,9 @@ def open_datastore(current: Pass) -> OpenDataStore:
 
 def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> None:
     """Comes before any certificate is made for a login that the caller named."""
-    if current.tenant.owns_storage:
+    if current.tenant.control_plane.owns_storage:
         return
-    require_up(current.tenant.datastore)
+    require_up(current.tenant.control_plane.datastore)
     if found := store.admin.occupied(storage):
         current.found.refused = True
         raise DataStoreError(
@@ -42,12 +42,12 @@ def claim_names(current: Pass, store: OpenDataStore, storage: TenantStorage) -> 
 def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorage) -> ConditionState:
     """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
     tenant, found = current.tenant, current.found
-    quota = quota_of(tenant)
-    found.verdicts[WITHIN_QUOTA] = quota_condition(quota_level_of(tenant), quota) if quota else None
-    found.verdicts[WRITES_ALLOWED] = HELD_BACK if tenant.held_until else None
+    quota = quota_of(tenant.control_plane)
+    found.verdicts[WITHIN_QUOTA] = quota_condition(quota_level_of(tenant.control_plane), quota) if quota else None
+    found.verdicts[WRITES_ALLOWED] = HELD_BACK if tenant.control_plane.held_until else None
     verdict = ConditionState(True, "Provisioned", "The tenant's storage is in place.")
     try:
-        require_up(tenant.datastore)
+        require_up(tenant.control_plane.datastore)
         store.admin.provision(storage)
     except DataStoreError as error:
         # New pods would start on nothing, and take the place of those that may still have the right server.
@@ -63,22 +63,27 @@ def provision_storage(current: Pass, store: OpenDataStore, storage: TenantStorag
 
 def erase_storage(current: Pass) -> None:
     tenant = current.tenant
-    store = current.datastores.open(tenant.datastore, current.lease.hold) if tenant.owns_storage else None
+    store = (
+        current.datastores.open(tenant.control_plane.datastore, current.lease.hold)
+        if tenant.control_plane.owns_storage
+        else None
+    )
     # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
-    is_chosen = {tenant.storage_name, tenant.storage_user} != {own_storage_name(tenant.id)}
-    if store is None or (is_chosen and tenant.erased_at and not tenant.storage_left_behind):
+    is_chosen = {tenant.control_plane.storage_name, tenant.control_plane.storage_user} != {own_storage_name(tenant.id)}
+    if store is None or (is_chosen and tenant.control_plane.erased_at and not tenant.control_plane.storage_left_behind):
         return
     try:
-        require_up(tenant.datastore, writing=False)
+        require_up(tenant.control_plane.datastore, writing=False)
         store.admin.erase(storage_of(tenant, blueprint_of(tenant, store.access)))
     except DataStoreError as error:
         is_overdue = current.now - current.operation.created_at > _PATIENCE_WITH_DELETED_STORE
-        if not (tenant.force_deletion or (tenant.datastore.deleted_at and is_overdue)):
+        if not (tenant.control_plane.force_deletion or (tenant.control_plane.datastore.deleted_at and is_overdue)):
             raise
+        plane = tenant.control_plane
         current.found.left_behind = (
-            f"The storage {tenant.storage_name} and the login {tenant.storage_user} were left in the datastore "
-            f"'{tenant.datastore.name}' ({error.reason})."
+            f"The storage {plane.storage_name} and the login {plane.storage_user} were left in the datastore "
+            f"'{plane.datastore.name}' ({error.reason})."
         )
         return
-    if tenant.storage_ready_at or tenant.storage_left_behind:
+    if tenant.control_plane.storage_ready_at or tenant.control_plane.storage_left_behind:
         current.note(storage_ready_at=None, storage_left_behind=False)

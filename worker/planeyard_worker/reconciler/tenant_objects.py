@@ -24,7 +24,7 @@ _UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
 def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
     found = current.found
     # A new tenant is in a hurry, and empty. Where it is not, the write finds out.
-    is_new = current.tenant.first_ready_at is None
+    is_new = current.tenant.control_plane.first_ready_at is None
     try:
         present: Survey = {} if is_new else survey(client)
     except KubeError as error:

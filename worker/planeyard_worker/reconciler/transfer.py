@@ -6,11 +6,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import has_pending_backup
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ON_DATASTORE, ConditionState
 from planeyard_core.platform.database import advisory_lock
-from planeyard_core.tenants.repository import spec_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import end_transfer, enter_stage, keep_source, note_failure
 from planeyard_core.workflows.schemas import Stage
@@ -34,19 +35,19 @@ def transferring(transfer: TransferRow) -> ConditionState:
 
 def judge_placement(current: Pass) -> None:
     """A resource goes on naming the target of a move that failed, so its owner has to be told."""
-    tenant, wanted = current.tenant, spec_of(current.tenant).data_store
+    tenant, wanted = current.tenant, spec_of(current.tenant.control_plane).data_store
     current.found.verdicts[ON_DATASTORE] = None
-    if wanted != tenant.datastore.name and not current.transfer:
+    if wanted != tenant.control_plane.datastore.name and not current.transfer:
         cause = f" {current.operation.error_message}" if current.operation.error_reason else ""
-        message = f"The tenant is on '{tenant.datastore.name}', and not on '{wanted}'.{cause}"
+        message = f"The tenant is on '{tenant.control_plane.datastore.name}', and not on '{wanted}'.{cause}"
         current.found.verdicts[ON_DATASTORE] = ConditionState(False, "NotMoved", message)
 
 
 def keep_pods_off(current: Pass) -> None:
     """Ends the pass if the tenant must not run."""
-    transfer, is_empty = current.transfer, current.tenant.inheritance == Inheritance.AWAITED
+    transfer, is_empty = current.transfer, current.tenant.control_plane.inheritance == Inheritance.AWAITED
     if transfer and (transfer.stage.is_fenced or is_empty):
-        if current.tenant.replicas or current.tenant.ready_replicas:
+        if current.tenant.control_plane.replicas or current.tenant.control_plane.ready_replicas:
             current.note(replicas=0, ready_replicas=0)
         current.found.fenced = stop_pods(current)
         raise NotYetError(*transferring(transfer)[1:])
@@ -57,7 +58,7 @@ def keep_pods_off(current: Pass) -> None:
 def stop_pods(current: Pass) -> bool:
     """Whether they have all gone. It renders nothing, so it works whatever else is wrong with the tenant."""
     tenant, cluster = current.tenant, current.cluster
-    deployment = cluster.get(kinds.DEPLOYMENT.path(tenant.namespace, tenant.resource_name))
+    deployment = cluster.get(kinds.DEPLOYMENT.path(tenant.control_plane.namespace, tenant.control_plane.resource_name))
     if deployment and tenant_of(deployment) == str(tenant.id):
         if deployment["spec"]["replicas"]:
             cluster.patch(deployment, {"spec": {"replicas": 0}})
@@ -112,7 +113,7 @@ def _give_up(
 def _has_slot(session: Session, slots: int) -> bool:
     """Asked before the pods stop, so that no tenant is down while it waits for its turn."""
     advisory_lock(session, "transfers")
-    busy = select(func.count(TransferRow.id)).join(TenantRow, TenantRow.transfer_id == TransferRow.id)
+    busy = select(func.count(TransferRow.id)).join(ControlPlaneRow, ControlPlaneRow.transfer_id == TransferRow.id)
     return session.scalars(busy.where(TransferRow.stage.in_(_WITH_A_SLOT))).one() < slots
 
 

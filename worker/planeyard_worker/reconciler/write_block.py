@@ -1,5 +1,5 @@
+from planeyard_core.control_planes.effective import quota_level_of, spec_of
 from planeyard_core.control_planes.quota import QuotaLevel
-from planeyard_core.tenants.repository import quota_level_of, spec_of
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -18,15 +18,17 @@ _BY_PERMISSIONS = {
 def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
     """The row remembers that there may be a block, which spares every other tenant the look."""
     inside = Applier(client)
-    refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.tenant) >= QuotaLevel.OVER else {}
-    refusals |= {operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.tenant).blocked_writes}
+    refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.tenant.control_plane) >= QuotaLevel.OVER else {}
+    refusals |= {
+        operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.tenant.control_plane).blocked_writes
+    }
     try:
         if refusals:
             _remember(current, blocked=True)
             for manifest in render_write_block(refusals):
                 # Applying would leave a selector or a condition that the tenant's admin has added to disarm it.
                 inside.replace(inside.apply(manifest), "spec", manifest["spec"])
-        elif current.tenant.writes_blocked:
+        elif current.tenant.control_plane.writes_blocked:
             for kind in (ADMISSION_BINDING, ADMISSION_POLICY):
                 if live := inside.get(kind.path(None, WRITE_BLOCK)):
                     inside.delete(live)
@@ -37,5 +39,5 @@ def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
 
 
 def _remember(current: Pass, *, blocked: bool) -> None:
-    if current.tenant.writes_blocked != blocked:
+    if current.tenant.control_plane.writes_blocked != blocked:
         current.note(writes_blocked=blocked)

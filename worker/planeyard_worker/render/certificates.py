@@ -1,10 +1,8 @@
 """Names the leaf certificates of a control plane, and the users that they stand for."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from planeyard_core.pki.certificates import KeyPair, Subject
-from planeyard_core.pki.identity import Identity, Leaves
 
 ADMIN_GROUP = "kubeadm:cluster-admins"
 KONNECTIVITY_USER = "system:konnectivity-server"
@@ -32,11 +30,3 @@ CLIENTS = {
 
 
 IssuerAndSubject = tuple[KeyPair, Subject]
-
-
-@dataclass(frozen=True)
-class Keys:
-    """Holds the control plane's lasting keys, and the certificates that have been issued with them."""
-
-    identity: Identity
-    leaves: Leaves

@@ -5,10 +5,10 @@ from enum import StrEnum
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import KeyPair
-from planeyard_core.pki.identity import Leaf
+from planeyard_core.pki.identity import Keys, Leaf
 from planeyard_core.pki.kubeconfig import encode, kubeconfig
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import Keys, LeafName
+from planeyard_worker.render.certificates import LeafName
 
 _CHECKSUM = "kamaji.clastix.io/checksum"
 LIFECYCLE_LABEL = "kamaji.clastix.io/certificate_lifecycle_controller"

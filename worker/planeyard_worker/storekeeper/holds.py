@@ -6,18 +6,19 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import ColumnElement, select
 
-from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.control_planes.keys import open_keys
+from planeyard_core.control_planes.repository import lock_control_plane
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import lock_tenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.capabilities import SharesSpace
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import OpenDataStore
-from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
+from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.lease import Lease
 
 log = structlog.get_logger(__name__)
@@ -35,7 +36,12 @@ class Holds:
         self._row, self._store, self._admin = row, store, store.admin
 
     def tenants(self, *which: ColumnElement[bool]) -> list[tuple[TenantRow, TenantStorage]]:
-        rows = select(TenantRow, TenantKeysRow).join(TenantKeysRow).where(TenantRow.datastore_id == self._row.id)
+        rows = (
+            select(TenantRow, KeysRow)
+            .join(TenantRow.control_plane)
+            .join(KeysRow)
+            .where(ControlPlaneRow.datastore_id == self._row.id)
+        )
         with self._database.transaction() as session:
             found = session.execute(rows.where(*which)).all()
         access = self._store.access
@@ -45,7 +51,7 @@ class Holds:
         """`among` has names of storage."""
         written = self._admin.writers()
         if fast := [name for name, size in written.items() if size >= _FAST_BYTES and (among is None or name in among)]:
-            self.hold(TenantRow.storage_name.in_(fast))
+            self.hold(ControlPlaneRow.storage_name.in_(fast))
 
     def hold(self, which: ColumnElement[bool]) -> None:
         for tenant, storage in self.tenants(which, TenantRow.deleted_at.is_(None)):
@@ -55,7 +61,7 @@ class Holds:
             log.warning("a tenant's writes are held back", tenant=str(tenant.id), datastore=self._row.name)
 
     def lift_expired(self, which: ColumnElement[bool]) -> None:
-        for tenant, storage in self.tenants(which, TenantRow.held_until <= utc_now()):
+        for tenant, storage in self.tenants(which, ControlPlaneRow.held_until <= utc_now()):
             try:
                 self._admin.set_writable(storage, writable=True)
             except DataStoreError as error:
@@ -66,8 +72,8 @@ class Holds:
     def _note(self, tenant: TenantRow, *, held: bool) -> None:
         # Apart from the store's lock, which a tenant's pass takes after its own.
         with self._database.transaction() as session:
-            lock_tenant(session, tenant.id)
+            lock_control_plane(session, tenant.id)
             row = session.get_one(TenantRow, tenant.id)
             # It may have grown by a lot since it was last measured.
-            row.held_until, row.measure_at = utc_now() + _HOLD_TIME if held else None, None
+            row.control_plane.held_until, row.control_plane.measure_at = utc_now() + _HOLD_TIME if held else None, None
             work.mark_due(session, [tenant.id])

@@ -6,6 +6,8 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import or_
 
+from planeyard_core.control_planes.repository import mark_control_planes_due
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.connection import StoreAccess, access_of
 from planeyard_core.datastores.repository import full_spec
 from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
@@ -18,8 +20,6 @@ from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
-from planeyard_core.tenants.repository import mark_tenants_due
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.drivers.admin import Admin
 from planeyard_worker.drivers.capabilities import CompactsTenants, SharesHistory
 from planeyard_worker.drivers.errors import FULL, DataStoreError
@@ -185,10 +185,12 @@ class StoreKeeper:
         with self._database.transaction() as session:
             if before != (row.ready, row.fault_reason, row.sealed_access, row.observed_generation):
                 log.info("datastore changed", name=row.name, ready=row.ready, reason=checked.ready.reason)
-                waiting = or_(TenantRow.datastore_id == row.id, TenantRow.admitted_at.is_(None))
-                mark_tenants_due(session, waiting, TenantRow.deleted_at.is_(None))
+                waiting = or_(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.admitted_at.is_(None))
+                mark_control_planes_due(session, waiting, ControlPlaneRow.deleted_at.is_(None))
             if row.fault_reason is None:
-                mark_tenants_due(session, TenantRow.datastore_id == row.id, TenantRow.storage_left_behind.expression)
+                mark_control_planes_due(
+                    session, ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.storage_left_behind.expression
+                )
         return row
 
     def _release(self, lease: Lease, again_in: timedelta | None, *, failed: bool) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import forget_datastore, register_datastore, set_spec
 from planeyard_core.datastores.schemas import DataStoreResourceStatus
 from planeyard_core.datastores.spec import DataStoreSpec
@@ -17,7 +18,6 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.resource import GROUP, is_paused
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.errors import KubeError
@@ -119,11 +119,13 @@ class StoreResource:
         return self._cluster.replace(live, "metadata", live["metadata"] | {"finalizers": finalizers})
 
     def _used_by(self, row: DataStoreRow) -> list[str]:
-        place = TenantRow.namespace + "/" + TenantRow.resource_name
-        living = select(place).where(TenantRow.datastore_id == row.id, TenantRow.deleted_at.is_(None))
+        place = ControlPlaneRow.namespace + "/" + ControlPlaneRow.resource_name
+        living = select(place).where(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.deleted_at.is_(None))
         with self._lease.transaction() as session:
             return sorted(
-                session.scalars(living.where(TenantRow.admitted_at.is_not(None)).order_by(place).limit(_MAX_LISTED))
+                session.scalars(
+                    living.where(ControlPlaneRow.admitted_at.is_not(None)).order_by(place).limit(_MAX_LISTED)
+                )
             )
 
 

@@ -13,11 +13,11 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import ColumnElement, true, update
 
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.spec import NEARLY_FULL
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.quantities import parse_quantity
-from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.reconciler.lease import Lease
 from planeyard_worker.storekeeper.holds import Holds
@@ -88,7 +88,7 @@ class Room(ABC):
 
     def _large_tenants(self) -> ColumnElement[bool]:
         assert self.limit
-        return TenantRow.storage_bytes >= self.limit / 4
+        return ControlPlaneRow.storage_bytes >= self.limit / 4
 
     def _note(self, **seen: object) -> None:
         if changed := {name: value for name, value in seen.items() if getattr(self.row, name) != value}:

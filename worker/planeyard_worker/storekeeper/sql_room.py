@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import structlog
 
+from planeyard_core.control_planes.effective import quota_of
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.quantities import parse_quantity
-from planeyard_core.tenants.repository import quota_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.drivers.capabilities import CompactsTenants
 from planeyard_worker.drivers.errors import DataStoreError
@@ -27,9 +28,13 @@ class SqlRoom(Room):
     def _keep_clear(self) -> int:
         sizes = self.admin.sizes()
         used, large = sum(sizes.values()), [name for name, size in sizes.items() if size > _OVERHEAD]
-        tenants = self.holds.tenants(TenantRow.storage_name.in_(large)) if large else []
+        tenants = self.holds.tenants(ControlPlaneRow.storage_name.in_(large)) if large else []
         is_filling = self._is_filling(used)
-        swollen = [storage for row, storage in tenants if self._is_swollen(row, sizes[row.storage_name], is_filling)]
+        swollen = [
+            storage
+            for row, storage in tenants
+            if self._is_swollen(row, sizes[row.control_plane.storage_name], is_filling)
+        ]
         if not (swollen or is_filling):
             return used
         self.holds.hold_fast_writers(None if self._is_nearly_full(used) else [storage.name for storage in swollen])
@@ -42,5 +47,5 @@ class SqlRoom(Room):
         return used
 
     def _is_swollen(self, tenant: TenantRow, size: int, store_is_filling: bool) -> bool:
-        history = size - _OVERHEAD - _TIMES_ITS_OBJECTS * (tenant.storage_bytes or 0)
-        return history > (0 if store_is_filling else parse_quantity(quota_of(tenant) or _WITHOUT_QUOTA))
+        history = size - _OVERHEAD - _TIMES_ITS_OBJECTS * (tenant.control_plane.storage_bytes or 0)
+        return history > (0 if store_is_filling else parse_quantity(quota_of(tenant.control_plane) or _WITHOUT_QUOTA))

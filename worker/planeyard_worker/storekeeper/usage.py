@@ -8,22 +8,24 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import func, or_, select, update
 
+from planeyard_core.control_planes.effective import quota_level_of
+from planeyard_core.control_planes.keys import open_keys
 from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.schemas import Inheritance, Phase
-from planeyard_core.control_planes.tables import TenantKeysRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import lock_tenant, quota_level_of
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.repository import meter
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.capabilities import SharesHistory, SharesSpace
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import OpenDataStore
-from planeyard_worker.reconciler.blueprints import blueprint_of, open_keys, storage_of
+from planeyard_worker.reconciler.blueprints import blueprint_of, storage_of
 from planeyard_worker.reconciler.lease import Lease
 
 log = structlog.get_logger(__name__)
@@ -45,16 +47,17 @@ class Meter:
         `meanwhile` is called while it waits, and has to keep the lease.
         """
         due = (
-            select(TenantRow, TenantKeysRow)
-            .join(TenantKeysRow)
-            .where(TenantRow.datastore_id == row.id, TenantRow.phase != Phase.DELETING)
+            select(TenantRow, KeysRow)
+            .join(TenantRow.control_plane)
+            .join(KeysRow)
+            .where(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.phase != Phase.DELETING)
             # Without pods nothing changes.
-            .where(or_(TenantRow.replicas > 0, TenantRow.storage_bytes.is_(None)))
+            .where(or_(ControlPlaneRow.replicas > 0, ControlPlaneRow.storage_bytes.is_(None)))
             # A clone can serve and never be Ready, if a policy that it has inherited blocks our objects.
-            .where(or_(TenantRow.first_ready_at.is_not(None), TenantRow.ready_replicas > 0))
-            .where(TenantRow.inheritance.is_distinct_from(Inheritance.AWAITED))
-            .where(or_(TenantRow.measure_at.is_(None), TenantRow.measure_at <= func.now()))
-            .order_by(TenantRow.measure_at.nulls_first())
+            .where(or_(ControlPlaneRow.first_ready_at.is_not(None), ControlPlaneRow.ready_replicas > 0))
+            .where(ControlPlaneRow.inheritance.is_distinct_from(Inheritance.AWAITED))
+            .where(or_(ControlPlaneRow.measure_at.is_(None), ControlPlaneRow.measure_at <= func.now()))
+            .order_by(ControlPlaneRow.measure_at.nulls_first())
         )
         with self._database.transaction() as session:
             batch = session.execute(due.limit(_BATCH)).all()
@@ -66,7 +69,7 @@ class Meter:
         if isinstance(store.admin, SharesSpace):
             self._lift_forgotten_holds(store.admin, measured, meanwhile)
         if not isinstance(store.admin, SharesHistory) and (batch or row.size_bytes != 0):
-            living = select(func.coalesce(func.sum(TenantRow.storage_bytes), 0)).filter_by(
+            living = select(func.coalesce(func.sum(ControlPlaneRow.storage_bytes), 0)).filter_by(
                 datastore_id=row.id, erased_at=None
             )
             with lease.transaction() as session:
@@ -81,13 +84,15 @@ class Meter:
             meanwhile()
             with self._database.transaction() as session:
                 held_until = session.scalar(
-                    select(TenantRow.held_until).where(func.lower(TenantRow.storage_name) == storage.name.lower())
+                    select(ControlPlaneRow.held_until).where(
+                        func.lower(ControlPlaneRow.storage_name) == storage.name.lower()
+                    )
                 )
             if held_until is None:
                 with suppress(DataStoreError):
                     admin.set_writable(storage, writable=True)
 
-    def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: TenantKeysRow) -> TenantStorage | None:
+    def _measure(self, store: OpenDataStore, tenant: TenantRow, keys: KeysRow) -> TenantStorage | None:
         """Returns its storage, if that could be measured."""
         size = None
         try:
@@ -96,14 +101,14 @@ class Meter:
         except (DataStoreError, PlaneyardError) as error:
             log.warning("a tenant was not measured", tenant=str(tenant.id), cause=str(error))
         with self._database.transaction() as session:
-            lock_tenant(session, tenant.id)
+            lock_control_plane(session, tenant.id)
             row, now = session.get_one(TenantRow, tenant.id), utc_now()
-            before = quota_level_of(row)
+            before = quota_level_of(row.control_plane)
             if size is not None:
-                row.storage_bytes, row.storage_measured_at = size, now
+                row.control_plane.storage_bytes, row.control_plane.storage_measured_at = size, now
                 meter(session, row)
-            after = quota_level_of(row)
-            row.measure_at = now + (self._period if after == QuotaLevel.FINE else self._short_period)
+            after = quota_level_of(row.control_plane)
+            row.control_plane.measure_at = now + (self._period if after == QuotaLevel.FINE else self._short_period)
             # The pass also puts back a block that the tenant's admin has removed.
             if after != before or after == QuotaLevel.OVER:
                 work.mark_due(session, [row.id])

@@ -17,10 +17,6 @@ from planeyard_core.spec.merging.switches import overruled_switches, without_swi
 from planeyard_core.spec.network import NetworkProfile
 from planeyard_core.spec.part import Part
 
-# Raise this when the same spec starts to render other pods, and keep the old rendering for older tenants:
-# that is what lets Planeyard be upgraded without restarting anyone.
-RENDER_REVISION = 2
-
 SERVICE_TYPE = "controlPlane.service.serviceType"
 # In the defaults alone. It is the address of a tenant that ends up with NodePort and names none.
 NODE_PORT_ADDRESS = "nodePortAddress"

@@ -5,7 +5,7 @@ import re
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import Subject
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.addons import Konnectivity
 from planeyard_core.spec.images import KONNECTIVITY, tag_for
@@ -13,7 +13,7 @@ from planeyard_core.spec.security import socket_server_context
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.certificates import KONNECTIVITY_USER, IssuerAndSubject, Keys, LeafName
+from planeyard_worker.render.certificates import KONNECTIVITY_USER, IssuerAndSubject, LeafName
 from planeyard_worker.render.flags import join_flags
 from planeyard_worker.render.secrets import (
     KUBECONFIG,

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.creation import copy_plan, copy_plan_limits
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.plans.repository import chosen_plan, no_such_plan
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.vault import Vault
-from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, RENDER_REVISION, SERVICE_TYPE, current_defaults
+from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, SERVICE_TYPE, current_defaults
 from planeyard_core.spec.rules.changes import IMMUTABLE
-from planeyard_core.tenants.creation import copy_plan, copy_plan_limits
-from planeyard_core.tenants.repository import spec_of
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 
@@ -27,14 +27,15 @@ _REPLICAS = "controlPlane.deployment.replicas"
 
 
 def take_newest_layers(row: TenantRow, vault: Vault) -> None:
-    old_plan, version = row.plan_spec, spec_of(row).kubernetes.version
-    copy_plan_limits(row)
+    plane = row.control_plane
+    old_plan, version = plane.plan_spec, spec_of(plane).kubernetes.version
+    copy_plan_limits(plane, row.plan)
     if row.managed_by == ManagedBy.API:
-        copy_plan(row, vault)
-    row.plan_spec = _keeping(row.plan_spec, old_plan, _KEPT)
+        copy_plan(plane, row.plan, vault)
+    plane.plan_spec = _keeping(plane.plan_spec, old_plan, _KEPT)
     # A new default version is no reason to upgrade anyone. A plan's is.
-    defaults = _keeping(current_defaults(), row.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
-    row.defaults, row.render_revision = merge(defaults, {"kubernetes": {"version": version}}), RENDER_REVISION
+    defaults = _keeping(current_defaults(), plane.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
+    plane.defaults = merge(defaults, {"kubernetes": {"version": version}})
 
 
 def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:
@@ -48,10 +49,11 @@ def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | N
 
 def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
     """Another size is no reason to upgrade, and the version could not fall anyway."""
-    old_plan, row.plan = row.plan_spec, plan
-    copy_plan_limits(row)
-    copy_plan(row, vault)
-    row.plan_spec = _keeping(row.plan_spec, old_plan, (*_KEPT, "kubernetes.version"))
+    plane = row.control_plane
+    old_plan, row.plan = plane.plan_spec, plan
+    copy_plan_limits(plane, plan)
+    copy_plan(plane, plan, vault)
+    plane.plan_spec = _keeping(plane.plan_spec, old_plan, (*_KEPT, "kubernetes.version"))
 
 
 def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:

@@ -1,0 +1,80 @@
+"""Makes a control plane from a plan. It can be admitted and run before any tenant owns it, or without one."""
+
+from uuid import UUID, uuid4
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.keys import store_identity
+from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names
+from planeyard_core.control_planes.placement import place_storage
+from planeyard_core.control_planes.reservations import reserve
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import WrongStateError
+from planeyard_core.pki.identity import Identity
+from planeyard_core.plans.repository import plan_files
+from planeyard_core.plans.tables import PLAN_FILES, PlanRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.images import IMAGES
+from planeyard_core.spec.merging.layers import current_defaults
+from planeyard_core.spec.security import PodSecurity
+from planeyard_core.versions.repository import pin_images
+
+
+def new_control_plane(session: Session, name: str, plan: PlanRow, known_id: UUID | None = None) -> ControlPlaneRow:
+    """Returns a row that has the plan's limits, and not yet its spec. Nothing is stored or reserved."""
+    cluster, any_store = session.scalar(select(ClusterRow)), session.scalar(select(DataStoreRow).limit(1))
+    if not (cluster and any_store):
+        raise not_seeded()
+    plane_id = known_id or uuid4()
+    plane = ControlPlaneRow(
+        id=plane_id,
+        cluster=cluster,
+        namespace=own_namespace(name, plane_id),
+        resource_name=name,
+        node_ports={},
+        # This one stands in until `admit` chooses.
+        datastore=any_store,
+        storage_name=own_storage_name(plane_id),
+        storage_user=own_storage_name(plane_id),
+        plan_spec={},
+        plan_pod_security=PodSecurity.RESTRICTED,
+        defaults=current_defaults(cluster.service_type, cluster.node_port_address),
+        images=IMAGES,
+        phase=Phase.PROVISIONING,
+        conditions=[],
+        tenant=None,
+    )
+    copy_plan_limits(plane, plan)
+    return plane
+
+
+def copy_plan(plane: ControlPlaneRow, plan: PlanRow, vault: Vault) -> None:
+    plane.plan_spec, plane.plan_pod_security = plan.spec, plan.pod_security
+    files = plan_files(plan, vault)
+    plane.sealed_plan_files = vault.seal(PLAN_FILES, plane.id, files) if files else None
+
+
+def copy_plan_limits(plane: ControlPlaneRow, plan: PlanRow) -> None:
+    plane.plan_egress_cidrs, plane.plan_storage_quota = plan.egress_cidrs, plan.storage_quota
+    plane.plan_backup_schedule = plan.backup_schedule
+
+
+def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow, identity: Identity) -> None:
+    """Stores a control plane whose spec is valid, with a datastore, its images, its reservations and its keys."""
+    place_storage(session, plane, plan, spec_of(plane))
+    pin_images(session, plane)
+    plane.admitted_at = utc_now()
+    store_with_names(session, plane)
+    reserve(session, plane)
+    store_identity(session, vault, plane.id, identity)
+
+
+def not_seeded() -> WrongStateError:
+    message = "This installation has no plan or no datastore yet. Run `planeyard admin seed`."
+    return WrongStateError("NotSeeded", message)

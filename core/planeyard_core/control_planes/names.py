@@ -1,0 +1,73 @@
+"""Makes and stores the names that only one can have. The database's indexes decide between racing requests."""
+
+import secrets
+from uuid import UUID
+
+import psycopg
+from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.tables import STORAGE_NAME_INDEX, STORAGE_USER_INDEX, ControlPlaneRow
+from planeyard_core.errors import AlreadyExistsError, FieldError
+from planeyard_core.tenants.tables import TENANT_NAME_INDEX
+from planeyard_core.workflows.tables import SpareStorageRow
+
+
+def own_namespace(name: str, plane_id: UUID) -> str:
+    return f"tenant-{name[:40].rstrip('-')}-{plane_id.hex[:12]}"
+
+
+def unused_names(storage: str, login: str) -> tuple[str, str]:
+    """For new storage and its login, which nothing that is left of the former ones can be mistaken for."""
+    mark = secrets.token_hex(4)
+    return f"{storage[:23]}_{mark}", f"{login[:23]}_{mark}"
+
+
+def own_storage_name(plane_id: UUID) -> str:
+    """32 characters and a leading letter suit every kind of datastore as a login."""
+    return f"t{plane_id.hex[:31]}"
+
+
+def store_with_names(session: Session, plane: ControlPlaneRow) -> None:
+    clashes = _clashes(plane)
+    if not plane.owns_storage:
+        _refuse_former_names(session, plane, clashes)
+    session.add(plane)
+    try:
+        session.flush()
+    except IntegrityError as error:
+        index = error.orig.diag.constraint_name if isinstance(error.orig, psycopg.Error) else None
+        if index in clashes:
+            raise clashes[index] from None
+        raise
+
+
+def _refuse_former_names(
+    session: Session, plane: ControlPlaneRow, clashes: dict[str | None, AlreadyExistsError]
+) -> None:
+    names = {
+        STORAGE_NAME_INDEX: (SpareStorageRow.name, plane.storage_name),
+        STORAGE_USER_INDEX: (SpareStorageRow.login, plane.storage_user),
+    }
+    with session.no_autoflush:
+        for index, (column, name) in names.items():
+            if session.scalar(select(SpareStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
+                raise clashes[index]
+
+
+def _clashes(plane: ControlPlaneRow) -> dict[str | None, AlreadyExistsError]:
+    """Returns the error for each index that can refuse the rows."""
+
+    def held(field: str, name: str) -> AlreadyExistsError:
+        fault = FieldError(f"spec.{field}", f"another tenant has or had '{name}'; these names are never reused")
+        return AlreadyExistsError("StorageNameTaken", f"{fault.field}: {fault.message}", [fault])
+
+    clashes: dict[str | None, AlreadyExistsError] = {
+        STORAGE_NAME_INDEX: held("dataStoreSchema", plane.storage_name),
+        STORAGE_USER_INDEX: held("dataStoreUsername", plane.storage_user),
+    }
+    if tenant := plane.tenant:
+        message = f"Project '{tenant.project.name}' already has a tenant named '{tenant.name}'."
+        clashes[TENANT_NAME_INDEX] = AlreadyExistsError("NameTaken", message, [FieldError("name", "is taken")])
+    return clashes
