@@ -25,6 +25,6 @@ def worker() -> None:
 def dispatcher() -> None:
     """Watch the cluster, and hand due tenants to the workers."""
     from planeyard_core.settings import DispatcherSettings
-    from planeyard_worker.dispatcher.process import serve
+    from planeyard_worker.runtime.dispatcher.process import serve
 
     serve(DispatcherSettings.load())

@@ -18,7 +18,7 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.schema import all_tables
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.tables import UsageSpanRow
-from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow, WorkflowRow
 
 _BATCH = 1000
 
@@ -42,10 +42,10 @@ def prune_history(session: Session, kept_for: timedelta) -> bool:
 
 def forget_spent_logins(session: Session) -> None:
     """Those of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
-    store, spare, plane = DataStoreRow, SpareStorageRow, ControlPlaneRow
+    store, inactive, plane = DataStoreRow, InactiveStorageRow, ControlPlaneRow
     holds_data = or_(
         exists().where(plane.datastore_id == store.id, plane.admitted_at.is_not(None), plane.erased_at.is_(None)),
-        exists().where(spare.datastore_id == store.id, spare.erased_at.is_(None)),
+        exists().where(inactive.datastore_id == store.id, inactive.erased_at.is_(None)),
     )
     spent = update(store).where(store.deleted_at.is_not(None), store.sealed_access.is_not(None), ~holds_data)
     session.execute(spent.values(sealed_access=None))
@@ -53,21 +53,24 @@ def forget_spent_logins(session: Session) -> None:
 
 def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     """Those that point come before what they point at."""
-    grant, operation, transfer, key = GrantRow, OperationRow, TransferRow, ApiKeyRow
+    grant, operation, workflow, key = GrantRow, OperationRow, WorkflowRow, ApiKeyRow
     is_erased = and_(ControlPlaneRow.erased_at < before, ~ControlPlaneRow.storage_left_behind)
     has_gone = TenantRow.control_plane.has(is_erased)
     # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
     has_dependants = or_(
-        *(exists().where(row.tenant_id == TenantRow.id) for row in (BackupRow, transfer, grant, UsageSpanRow))
+        *(exists().where(row.tenant_id == TenantRow.id) for row in (BackupRow, workflow, grant, UsageSpanRow))
     )
     is_needed = exists().where(
         TenantRow.id == operation.tenant_id, TenantRow.generation == operation.generation, ~has_gone | has_dependants
     )
+    is_under_way = exists().where(ControlPlaneRow.workflow_id == workflow.id).correlate_except(ControlPlaneRow)
+    is_over = and_(workflow.stage_since < before, ~is_under_way)
     return {
         UsageSpanRow: UsageSpanRow.ended_at < before,
         grant: grant.expires_at < before,
-        SpareStorageRow: SpareStorageRow.erased_at < before,
-        transfer: and_(transfer.stage_since < before, ~exists().where(ControlPlaneRow.transfer_id == transfer.id)),
+        InactiveStorageRow: InactiveStorageRow.erased_at < before,
+        TransferRow: TransferRow.workflow.has(is_over),
+        workflow: is_over,
         BackupRow: BackupRow.deleted_at < before,
         operation: and_(operation.finished_at < before, ~is_needed),
         TenantRow: has_gone,

@@ -11,8 +11,8 @@ import yaml
 from structlog.testing import capture_logs
 
 from planeyard_sandbox.programs import KUBERNETES_VERSION
-from planeyard_worker.dispatcher.watches import WATCHED, Watches
 from planeyard_worker.kube.connect import management_client
+from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
 from tests.support import waiting
 from tests.support.api_thread import api_thread
 from tests.support.clock import standing_clock

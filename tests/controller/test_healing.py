@@ -91,7 +91,8 @@ def test_a_pass_over_a_ready_tenant_writes_nothing(installation, tenant, admin, 
             "rows": [
                 installation.sql(rows.format(table, column), tenant["id"])
                 for table, column in (
-                    ("control_plane_keys", "tenant_id"),
+                    ("control_plane_keys", "control_plane_id"),
+                    ("pod_templates", "control_plane_id"),
                     ("operations", "tenant_id"),
                     ("grants", "tenant_id"),
                 )

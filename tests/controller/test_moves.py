@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.platform.work import LEASE_TIME
-from planeyard_core.workflows.tables import TransferRow
+from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create
 from tests.support.controller.pods import image_missing
@@ -29,9 +29,9 @@ def kill_worker_at(installation, clock):
     def kill(stage):
         def die(session, *_):
             for row in session.dirty:
-                if isinstance(row, TransferRow) and stage in inspect(row).attrs.stage.history.deleted:
+                if isinstance(row, WorkflowRow) and stage in inspect(row).attrs.stage.history.deleted:
                     raise WorkerDied
-                has_ended = isinstance(row, ControlPlaneRow) and any(inspect(row).attrs.transfer_id.history.deleted)
+                has_ended = isinstance(row, ControlPlaneRow) and any(inspect(row).attrs.workflow_id.history.deleted)
                 if has_ended and stage == "CleaningUp":
                     raise WorkerDied
 
@@ -92,12 +92,12 @@ def test_a_round_trip_loses_no_write_though_a_worker_dies_at_every_stage(
 
     cancelled = api.change(tenant, spec={"dataStore": "postgresql"})
     kill_worker_at("Copying")
-    spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
-    spares.add(installation.storage_name(tenant))
+    copies = {name for (name,) in installation.sql("SELECT name FROM inactive_storages")}
+    copies.add(installation.storage_name(tenant))
     api.succeed(api.erase(tenant))
     assert api.outcome(cancelled)["state"] == "superseded"
     assert api.datastore("postgresql")["status"]["tenants"] == counts["postgresql"]
-    assert [spares & names_in(store) for store in stores.values()] == [set()] * 3
+    assert [copies & names_in(store) for store in stores.values()] == [set()] * 3
 
 
 def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a_write(
@@ -132,8 +132,8 @@ def test_a_move_that_fails_goes_back_to_its_source_unless_the_target_has_taken_a
     assert (refused["reason"], "Duplicate entry" in refused["message"]) == ("DataStoreRefused", True)
     assert (unstarted["reason"], "kine:missing" in unstarted["message"]) == ("ImagePullFailed", True)
     assert installation.storage_name(tenant) == storage
-    spares = {name for (name,) in installation.sql("SELECT name FROM spare_storages")}
-    until(lambda: not any(spares & names_in(store) for store in stores.values()), "the copies are erased")
+    copies = {name for (name,) in installation.sql("SELECT name FROM inactive_storages")}
+    until(lambda: not any(copies & names_in(store) for store in stores.values()), "the copies are erased")
 
     moving = api.change(tenant, spec={"dataStore": "postgresql"})
     until(lambda: api.outcome(moving, 0)["stage"] == "StartingPods", "it has switched")

@@ -43,6 +43,13 @@ def test_a_new_default_image_changes_no_tenant_until_it_is_refreshed_and_uninsta
     before, pods = templates(), installation.beside(running).names("pods")
     assert (len(before), release.complaints()) == (FLEET + 1, [])
 
+    # The processes of a release that cannot work with the schema must be stopped first.
+    own = installation.within(NAMESPACE)
+    own("annotate", "deployment/py-api", "planeyard.io/oldest-schema-")
+    with pytest.raises(AssertionError, match="kubectl delete deployments"):
+        run_helm(installation, "upgrade", "py", CHART, "--dry-run=server", values=release.values)
+    own("delete", "deployment/py-api", "--cascade=foreground")
+
     run_helm(
         installation,
         "upgrade",

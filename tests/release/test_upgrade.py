@@ -34,6 +34,15 @@ def marker_in(kubectl):
     return kubectl.attempt("get", "secret/marker", "--output=go-template={{.data.of | base64decode}}").stdout
 
 
+def upgrade(installation):
+    for name in PLANEYARD_PROCESSES:
+        installation.control.stop(name)
+    # It is found by its name again, since the release has changed the sandbox's state file.
+    sandbox = Sandbox.named(installation.sandbox.name)
+    lifecycle.up(sandbox, nullcontext)
+    return sandbox
+
+
 def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replaced(tmp_path):
     with throwaway_sandbox("upgrade") as sandbox:
         release = Release(tmp_path, sandbox)
@@ -46,11 +55,7 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
         assert (len(pods[0]), len(pods[1])) == (2, 5)
         assert sum(item["readySeconds"] for item in before[f"/usage?{old.usage_query}"]["items"]) > 0
 
-        for name in PLANEYARD_PROCESSES:
-            installation.control.stop(name)
-        # By its name again, since the release has changed the sandbox's state file.
-        sandbox = Sandbox.named(sandbox.name)
-        lifecycle.up(sandbox, nullcontext)
+        sandbox = upgrade(installation)
         for tenant in api.tenants():
             installation.make_passes(tenant, 2)
 
@@ -78,4 +83,42 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
 
         until(lambda: [marker_in(admin) for admin in admins.values()] == list(admins), "both are back", seconds=240)
         start_pod(admins["on-etcd"], "new", "worker-1", "exec sleep 9999")
+        assert errors_in(*map(sandbox.log_file, PLANEYARD_PROCESSES)) == []
+
+
+def test_moves_that_the_release_began_are_finished_from_before_and_from_after_the_switch(tmp_path):
+    with throwaway_sandbox("moving") as sandbox:
+        release = Release(tmp_path, sandbox)
+        release("up")
+        release("sandbox", "add-datastore", "postgresql")
+        installation = Installation(sandbox, tmp_path)
+        api, node = installation.api, installation.kubectl.items("nodes")[0]["metadata"]["name"]
+        made = [api.create(name, spec={"dataStore": "etcd"}) for name in ("stopping", "starting")]
+        tenants = {tenant["name"]: api.settle(tenant) for tenant in made}
+        admins = {name: installation.inside(tenant) for name, tenant in tenants.items()}
+        for name, admin in admins.items():
+            admin("create", "secret", "generic", "marker", f"--from-literal=of={name}")
+        old_storage = [
+            installation.sql("SELECT storage_user FROM tenants WHERE name = %s", name)[0][0] for name in tenants
+        ]
+        # A finalizer keeps one tenant's pod from going, and the cordon keeps the other's new pod from starting.
+        held = installation.beside(tenants["stopping"])
+        pod = f"pod/{held.items('pods')[0]['metadata']['name']}"
+        held.patch(pod, {"metadata": {"finalizers": ["planeyard.test/hold"]}})
+        installation.kubectl("cordon", node)
+        moves = [api.change(tenant, spec={"dataStore": "postgresql"}) for tenant in tenants.values()]
+
+        def stages():
+            return [api.outcome(move, 0)["stage"] for move in moves]
+
+        until(lambda: stages() == ["StoppingPods", "StartingPods"], "both are in the middle of their moves")
+        sandbox = upgrade(installation)
+        assert stages() == ["StoppingPods", "StartingPods"]
+        held.patch(pod, {"metadata": {"finalizers": None}})
+        installation.kubectl("uncordon", node)
+
+        assert [api.settle(move)["status"]["dataStore"] for move in moves] == ["postgresql"] * 2
+        assert [marker_in(admin) for admin in admins.values()] == list(admins)
+        assert [api.datastore(name)["status"]["tenants"] for name in ("etcd", "postgresql")] == [0, 2]
+        assert [user for user in old_storage if user in installation.etcd("user", "list")] == []
         assert errors_in(*map(sandbox.log_file, PLANEYARD_PROCESSES)) == []

@@ -7,8 +7,8 @@ from pathlib import Path
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.programs import Programs
 from planeyard_sandbox.shell import attempt, run
-from planeyard_worker.reconciler.draining import Port, api_server_port
-from planeyard_worker.reconciler.rollout import pod_state
+from planeyard_worker.kube.draining import Port, api_server_port
+from planeyard_worker.kube.pods import pod_state
 from tests.support.rest import Json
 
 

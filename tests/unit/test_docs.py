@@ -29,7 +29,7 @@ def test_every_reason_of_a_condition_is_documented():
     source = "".join(path.read_text() for folder in ("core", "worker") for path in (ROOT / folder).rglob("*.py"))
 
     reasons = set(
-        re.findall(r'(?:ConditionState\(\s*False,|NotYetError\(|\b(?:DataStore|Copy)Error\()\s*"(\w+)"', source)
+        re.findall(r'(?:ConditionState\(\s*False,|NotReadyError\(|\b(?:DataStore|Copy)Error\()\s*"(\w+)"', source)
     )
 
     assert len(reasons) > 15

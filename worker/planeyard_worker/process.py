@@ -8,19 +8,22 @@ from celery import signals
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.settings import WorkerSettings
-from planeyard_worker.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
-from planeyard_worker.reconciler.runner import Reconciler
+from planeyard_worker.controllers.registry import CONTROLLERS
+from planeyard_worker.runtime.context import Context
+from planeyard_worker.runtime.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
+from planeyard_worker.runtime.runner import Runner
 
 
 def serve(settings: WorkerSettings) -> None:
     configure_logging(settings.log_level)
-    reconciler = Reconciler(settings)
-    serve_monitoring(settings, reconciler.watchdog.is_well)
+    context = Context(settings)
+    runner = Runner(context, CONTROLLERS)
+    serve_monitoring(settings, context.watchdog.is_well)
     app = create_celery(settings.redis_url.get_secret_value())
 
     @app.task(name=RECONCILE_TASK)
     def reconcile(subject_id: str) -> None:
-        reconciler.reconcile(UUID(subject_id))
+        runner.reconcile(UUID(subject_id))
 
     # A receiver for this signal is what makes Celery leave our logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -4,7 +4,7 @@ The API cannot read a backup's file, so the row comes back here without keys, an
 file. The data goes into new storage. Storage that a lost database knew of is never touched.
 """
 
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
@@ -39,9 +39,8 @@ from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.tenants.writer import CREATIONS, queue, touch
 from planeyard_core.versions.repository import pin_images
-from planeyard_core.workflows.repository import start_transfer
 from planeyard_core.workflows.schemas import TransferOptions
-from planeyard_core.workflows.tables import SpareStorageRow
+from planeyard_core.workflows.transfers import add_inactive_storage, start_transfer
 
 _NO_STORE = {"dataStore": None}
 
@@ -52,28 +51,30 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     row = find_backup(session, backup_id).tenant
     backup, original = usable_backup(session, vault, backup_id, row.project.name, "id")
     _require_erased(row)
-    leftover = _leftover_of(row.control_plane)
+    plane = row.control_plane
+    # A forced erasure has left this storage, and the row is about to stop naming it.
+    leftover = (plane.datastore_id, plane.storage_name, plane.storage_user) if plane.storage_left_behind else None
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
     _choose_storage(session, row, original, request)
-    plane = row.control_plane
     row.name, row.deleted_at = request.name or row.name, None
     plane.deleted_at, plane.erased_at, plane.purging = None, None, False
     touch(row)
     store_with_names(session, plane)
     warnings = reserve_again(session, plane)
-    session.merge(WorkRow(subject_id=row.id, kind=WorkKind.TENANT, project_id=row.project.id))
+    session.merge(WorkRow(subject_id=row.id, kind=WorkKind.CONTROL_PLANE, project_id=row.project.id))
     record_about(session, row, EventType.TENANT_RECOVERED, {"plan": row.plan.name, "backupId": backup.id})
     queue(session, row, OperationKind.RECOVER)
     add_warnings(session, row, warnings)
     require_quota(session, row, is_new=True, grows=row.wanted_replicas > 0)
     # There is nothing to go back to, so the copy goes ahead even if the revision has to fall, and says so.
     options = TransferOptions(accept_client_restart=True)
-    start_transfer(session, row, plane.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id)
-    if leftover and plane.transfer_id:
+    transfer = start_transfer(
+        session, row, plane.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id
+    )
+    if leftover:
         session.flush()
-        leftover.transfer_id = plane.transfer_id
-        session.add(leftover)
+        add_inactive_storage(session, transfer.id, *leftover)
     return row
 
 
@@ -89,14 +90,6 @@ def _require_erased(row: TenantRow) -> None:
     if row.control_plane.erased_at is None:
         advice = "Undelete it, or purge it and wait for that." if row.deleted_at else "Restore the backup into it."
         raise WrongStateError("TenantExists", f"The backup's tenant {row.id} still has its data. {advice}")
-
-
-def _leftover_of(plane: ControlPlaneRow) -> SpareStorageRow | None:
-    """What a forced erasure has left, which the row is about to stop naming."""
-    if not plane.storage_left_behind:
-        return None
-    names = {"name": plane.storage_name, "login": plane.storage_user}
-    return SpareStorageRow(id=uuid4(), datastore_id=plane.datastore_id, is_source=False, **names)
 
 
 def _choose_owner(session: Session, row: TenantRow, original: Original, request: Recover) -> None:

@@ -28,11 +28,13 @@ from planeyard_core.platform.caller import in_scope, member_of
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
+from planeyard_core.tenants.repository import schedule_of
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+from planeyard_core.workflows.repository import running_workflow
+from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow
 
 _GRACE_SECONDS = 3600
-IS_REQUESTED = ~BackupRow.scheduled & BackupRow.spare_id.is_(None)
+IS_REQUESTED = ~BackupRow.scheduled & BackupRow.inactive_storage_id.is_(None)
 NO_BACKUP_URL = "needs a place for backups; give the catalog a backupUrl, and seed it"
 
 
@@ -45,6 +47,18 @@ def visible_backups(session: Session) -> Select[BackupRow]:
 def lock_backup(session: Session, backup_id: UUID) -> None:
     if tenant_id := session.scalar(select(BackupRow.tenant_id).filter_by(id=backup_id)):
         lock_control_plane(session, tenant_id)
+
+
+def get_backup(session: Session, backup_id: UUID) -> BackupRow:
+    return session.get_one(BackupRow, backup_id)
+
+
+def all_backup_ids(session: Session) -> set[UUID]:
+    return set(session.scalars(select(BackupRow.id)))
+
+
+def backup_of_inactive(session: Session, tenant_id: UUID, storage_id: UUID) -> BackupRow | None:
+    return session.scalar(select(BackupRow).filter_by(tenant_id=tenant_id, inactive_storage_id=storage_id))
 
 
 def find_backup(session: Session, backup_id: UUID) -> BackupRow:
@@ -110,7 +124,7 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
     if has_pending_backup(session, tenant.id, IS_REQUESTED):
         raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
     # It could be of the data before the restore, or of the data after it.
-    if tenant.control_plane.transfer_id and session.get_one(TransferRow, tenant.control_plane.transfer_id).backup_id:
+    if (workflow := running_workflow(session, tenant.control_plane)) and workflow.kind.replaces_data:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
     row = new_backup(tenant, str(tenant.control_plane.cluster.backup_url))
     row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
@@ -130,7 +144,7 @@ def new_backup(tenant: TenantRow, backup_url: str, backup_id: UUID | None = None
         state=BackupState.PENDING,
         scheduled=False,
         created_at=now,
-        shelf_url=backup_url.rstrip("/"),
+        location_url=backup_url.rstrip("/"),
     )
 
 
@@ -142,7 +156,7 @@ def launch_backup(session: Session, row: BackupRow) -> None:
 
 
 def is_being_restored(session: Session, row: BackupRow) -> bool:
-    under_way = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.transfer_id == TransferRow.id)
+    under_way = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.workflow_id == TransferRow.id)
     return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
 
 
@@ -151,7 +165,7 @@ def is_being_copied(session: Session, store_id: UUID) -> bool:
     backups = select(BackupRow.id).where(
         BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
     )
-    transfers = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.transfer_id == TransferRow.id)
+    transfers = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.workflow_id == TransferRow.id)
     copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
         transfers.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
     )
@@ -170,7 +184,11 @@ def discard_backup(session: Session, row: BackupRow) -> None:
 
 def restores_awaiting(session: Session, row: BackupRow) -> list[UUID]:
     """A restore erases the storage that it has replaced only once that is backed up."""
-    return list(session.scalars(select(SpareStorageRow.transfer_id).filter_by(id=row.spare_id))) if row.spare_id else []
+    return (
+        list(session.scalars(select(InactiveStorageRow.transfer_id).filter_by(id=row.inactive_storage_id)))
+        if row.inactive_storage_id
+        else []
+    )
 
 
 def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> Backup:
@@ -178,10 +196,23 @@ def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> B
     is_member = member_of(session) is not None
     return Backup(
         **{name: getattr(row, name) for name in (*same, "created_at", "taken_at", "expires_at")},
-        before_restore=row.spare_id is not None,
+        before_restore=row.inactive_storage_id is not None,
         tenant_id=row.tenant.id,
         tenant_name=row.tenant.name,
         project=row.tenant.project.name,
-        url=f"{row.shelf_url}/{row.path}" if row.path and not is_member else None,
+        url=f"{row.location_url}/{row.path}" if row.path and not is_member else None,
         operation=None if dry_run else operation_view(row.operation, for_member=is_member),
     )
+
+
+def thin_out(session: Session, newest: BackupRow) -> None:
+    """Discards the scheduled backups that the schedule no longer keeps. A failure never pushes out a good one."""
+    schedule = schedule_of(newest.tenant)
+    earlier = select(BackupRow).filter_by(tenant_id=newest.tenant_id, scheduled=True, deleted_at=None)
+    rows = session.scalars(earlier.where(BackupRow.id != newest.id).order_by(BackupRow.position.desc())).all()
+    surplus = [row for row in rows if row.state == BackupState.FAILED]
+    if schedule and newest.state == BackupState.READY:
+        surplus += [row for row in rows if row.state == BackupState.READY][schedule.keep - 1 :]
+    for row in surplus:
+        if not is_being_restored(session, row):
+            discard_backup(session, row)

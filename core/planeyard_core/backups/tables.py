@@ -28,13 +28,13 @@ class BackupRow(Base):
     # The tenant's at the time, which the backup's usage counts under.
     plan_id: Mapped[UUID | None] = mapped_column(ForeignKey("plans.id"))
     # Set if it is of the storage that a restore has replaced.
-    spare_id: Mapped[UUID | None]
+    inactive_storage_id: Mapped[UUID | None]
     state: Mapped[BackupState]
     scheduled: Mapped[bool]
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
     # The installation's `backup_url` at the time, and the file under it.
-    shelf_url: Mapped[str]
+    location_url: Mapped[str]
     path: Mapped[str | None]
     taken_at: Mapped[datetime | None]
     version: Mapped[str | None]

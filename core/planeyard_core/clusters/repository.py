@@ -2,13 +2,14 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.schemas import Cluster, ClusterStatus
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.reservations import NODE_PORT
 from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
@@ -50,3 +51,27 @@ def _health(row: ClusterRow) -> ConditionState:
     if row.fault_reason:
         return ConditionState(False, row.fault_reason, row.fault_message or "")
     return ConditionState(True, "Ready", "Its API answers, and it has a node that is Ready.")
+
+
+def note_check(session: Session, fault: ConditionState | None, seen: Document) -> None:
+    """`seen` has the columns that the check could fill."""
+    outcome = {
+        "checked_at": utc_now(),
+        "fault_reason": fault and fault.reason,
+        "fault_message": fault and fault.message,
+    }
+    session.execute(update(ClusterRow).values(seen | outcome))
+
+
+def pin_uid(session: Session, uid: str) -> None:
+    session.execute(update(ClusterRow).values(uid=uid))
+
+
+def pinned_uid(session: Session, seen: str) -> str:
+    """Pins `seen` if no cluster has been pinned yet."""
+    session.execute(update(ClusterRow).filter_by(uid=None).values(uid=seen))
+    return session.scalar(select(ClusterRow.uid)) or seen
+
+
+def backup_url(session: Session) -> str | None:
+    return session.scalar(select(ClusterRow.backup_url))

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from planeyard_core.control_planes.tables import STORAGE_NAME_INDEX, STORAGE_USER_INDEX, ControlPlaneRow
 from planeyard_core.errors import AlreadyExistsError, FieldError
 from planeyard_core.tenants.tables import TENANT_NAME_INDEX
-from planeyard_core.workflows.tables import SpareStorageRow
+from planeyard_core.workflows.tables import InactiveStorageRow
 
 
 def own_namespace(name: str, plane_id: UUID) -> str:
@@ -47,12 +47,12 @@ def _refuse_former_names(
     session: Session, plane: ControlPlaneRow, clashes: dict[str | None, AlreadyExistsError]
 ) -> None:
     names = {
-        STORAGE_NAME_INDEX: (SpareStorageRow.name, plane.storage_name),
-        STORAGE_USER_INDEX: (SpareStorageRow.login, plane.storage_user),
+        STORAGE_NAME_INDEX: (InactiveStorageRow.name, plane.storage_name),
+        STORAGE_USER_INDEX: (InactiveStorageRow.login, plane.storage_user),
     }
     with session.no_autoflush:
         for index, (column, name) in names.items():
-            if session.scalar(select(SpareStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
+            if session.scalar(select(InactiveStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
                 raise clashes[index]
 
 

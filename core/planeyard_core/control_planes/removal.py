@@ -9,7 +9,7 @@ from planeyard_core.control_planes.names import own_storage_name
 from planeyard_core.control_planes.placement import vacate
 from planeyard_core.control_planes.reservations import release
 from planeyard_core.control_planes.status import tell_owner
-from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.events.schemas import EventType
 
@@ -27,7 +27,8 @@ def note_deleted(session: Session, plane: ControlPlaneRow, now: datetime, retain
 def note_erased(session: Session, plane: ControlPlaneRow, now: datetime, *, left_behind: bool) -> None:
     plane.erased_at, plane.sealed_plan_files = now, None
     plane.storage_left_behind |= left_behind
-    session.execute(delete(KeysRow).filter_by(control_plane_id=plane.id))
+    for table in (KeysRow, PodTemplateRow):
+        session.execute(delete(table).filter_by(control_plane_id=plane.id))
     if plane.tenant:
         plane.tenant.sealed_files = None
         session.execute(update(GrantRow).filter_by(tenant_id=plane.id).values(sealed_secret=None))

@@ -2,10 +2,12 @@
 
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, PodTemplateRow
+from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.tables import WorkKind, WorkRow
 
@@ -17,10 +19,29 @@ def lock_control_plane(session: Session, plane_id: UUID) -> None:
     session.execute(select(ControlPlaneRow.id).filter_by(id=plane_id).with_for_update(key_share=True))
 
 
+def get_control_plane(session: Session, plane_id: UUID) -> ControlPlaneRow:
+    return session.get_one(ControlPlaneRow, plane_id)
+
+
+def update_control_plane(session: Session, plane_id: UUID, **columns: object) -> None:
+    """Writes only these columns, without loading the row."""
+    session.execute(update(ControlPlaneRow).filter_by(id=plane_id).values(**columns))
+
+
+def find_pod_template(session: Session, plane_id: UUID) -> PodTemplateRow | None:
+    return session.get(PodTemplateRow, plane_id)
+
+
+def store_pod_template(session: Session, plane_id: UUID, inputs_digest: str, template: Document) -> None:
+    values = {"inputs_digest": inputs_digest, "template": template}
+    storing = insert(PodTemplateRow).values(control_plane_id=plane_id, **values)
+    session.execute(storing.on_conflict_do_update(index_elements=["control_plane_id"], set_=values))
+
+
 def schedule_passes(session: Session, plane: ControlPlaneRow) -> None:
     """Gives a new control plane its place in the work queue. `work.mark_due` then calls for the first pass."""
     project_id = plane.tenant.project.id if plane.tenant else None
-    session.add(WorkRow(subject_id=plane.id, kind=WorkKind.TENANT, project_id=project_id))
+    session.add(WorkRow(subject_id=plane.id, kind=WorkKind.CONTROL_PLANE, project_id=project_id))
 
 
 def mark_control_planes_due(session: Session, *which: ColumnElement[bool]) -> None:

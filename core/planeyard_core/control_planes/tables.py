@@ -73,6 +73,7 @@ class ControlPlaneRow(Base):
     plan_backup_schedule: Mapped[Document | None]
     defaults: Mapped[Document]
     images: Mapped[Document]
+    refreshed_at: Mapped[datetime | None]
 
     # These say how far it is in its life. A resource applied with kubectl has a row before it has a valid spec.
     admitted_at: Mapped[datetime | None]
@@ -80,8 +81,8 @@ class ControlPlaneRow(Base):
     first_ready_at: Mapped[datetime | None]
     # Raising this count renews every leaf certificate.
     rotation: Mapped[int] = mapped_column(default=0)
-    # While a transfer is under way, only a deletion can start another operation.
-    transfer_id: Mapped[UUID | None] = mapped_column(index=True)
+    # While a workflow is under way, only a deletion can start another operation.
+    workflow_id: Mapped[UUID | None] = mapped_column(index=True)
     inheritance: Mapped[Inheritance | None]
     force_deletion: Mapped[bool] = mapped_column(default=False)
     # From then on nothing of it runs, and its resource's name and its reservations are free.
@@ -140,6 +141,16 @@ class KeysRow(Base):
     control_plane_id: Mapped[ControlPlaneKey]
     sealed_identity: Mapped[bytes] = sealed(IDENTITY)
     sealed_leaves: Mapped[bytes | None] = sealed(LEAVES)
+
+
+class PodTemplateRow(Base):
+    """Holds the pod template that was last applied. It is used again for as long as its inputs have this digest."""
+
+    __tablename__ = "pod_templates"
+
+    control_plane_id: Mapped[ControlPlaneKey]
+    inputs_digest: Mapped[str]
+    template: Mapped[Document]
 
 
 class ReservationRow(Base):

@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.credentials.schemas import GrantState
-from planeyard_core.credentials.tables import CredentialRow, GrantRow
+from planeyard_core.credentials.tables import CredentialRow, GrantRow, JoinTokenRow
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.events.tables import EventRow
@@ -46,3 +46,14 @@ def shared_fields(row: GrantRow) -> dict[str, Any]:
     else:
         state = GrantState.EXPIRED if row.expires_at <= utc_now() else GrantState.ACTIVE
     return {name: getattr(row, name) for name in ("id", "tenant_id", "created_at", "expires_at")} | {"state": state}
+
+
+def open_grants(session: Session, tenant_id: UUID) -> list[GrantRow]:
+    """Returns those that are in the tenant, or are to be put there."""
+    return list(session.scalars(select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)))
+
+
+def revoke_join_tokens(session: Session, tenant_id: UUID) -> None:
+    """Leaves out those that are not in the tenant yet, which the next pass still writes."""
+    tokens = update(JoinTokenRow).filter_by(tenant_id=tenant_id, revoked_at=None, unbound_at=None)
+    session.execute(tokens.where(JoinTokenRow.bound_at.is_not(None)).values(revoked_at=utc_now()))

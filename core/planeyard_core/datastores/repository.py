@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID, uuid4
 
-from sqlalchemy import CompoundSelect, Select, select
+from sqlalchemy import CompoundSelect, Select, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.repository import IS_KEPT
@@ -24,7 +24,7 @@ from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+from planeyard_core.workflows.tables import InactiveStorageRow, WorkflowRow
 
 _STORAGES = select(ControlPlaneRow.id, ControlPlaneRow.storage_name, ControlPlaneRow.storage_user)
 _UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
@@ -41,6 +41,16 @@ def available_datastores(session: Session) -> dict[str, DataStoreRow]:
 def lock_datastore(session: Session, store_id: UUID) -> None:
     """Take this before the store's work row."""
     session.execute(select(DataStoreRow.id).filter_by(id=store_id).with_for_update(key_share=True))
+
+
+def get_datastore(session: Session, store_id: UUID) -> DataStoreRow:
+    """Also returns one that has been deleted."""
+    return session.get_one(DataStoreRow, store_id)
+
+
+def update_datastore(session: Session, store_id: UUID, **columns: object) -> None:
+    """Writes only these columns, without loading the row."""
+    session.execute(update(DataStoreRow).filter_by(id=store_id).values(**columns))
 
 
 def find_datastore(session: Session, id_or_name: str, *, lock: bool = False) -> DataStoreRow:
@@ -107,7 +117,7 @@ def full_spec(row: DataStoreRow, vault: Vault) -> DataStoreSpec | None:
 
 
 def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreSpec) -> bool:
-    """Whether it was another before."""
+    """Returns whether that has changed anything."""
     old = full_spec(row, vault)
     if old and old.document() == spec.document():
         return False
@@ -151,15 +161,15 @@ def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:
 
 
 def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
-    spares = (
-        select(TransferRow.tenant_id, SpareStorageRow.name, SpareStorageRow.login)
-        .join_from(SpareStorageRow, TransferRow)
-        .join(ControlPlaneRow, ControlPlaneRow.id == TransferRow.tenant_id)
-        .where(SpareStorageRow.datastore_id == row.id, SpareStorageRow.erased_at.is_(None))
-        .where(ControlPlaneRow.transfer_id.is_distinct_from(TransferRow.id))
+    inactive = (
+        select(WorkflowRow.tenant_id, InactiveStorageRow.name, InactiveStorageRow.login)
+        .join_from(InactiveStorageRow, WorkflowRow, WorkflowRow.id == InactiveStorageRow.transfer_id)
+        .join(ControlPlaneRow, ControlPlaneRow.id == WorkflowRow.tenant_id)
+        .where(InactiveStorageRow.datastore_id == row.id, InactiveStorageRow.erased_at.is_(None))
+        .where(ControlPlaneRow.workflow_id.is_distinct_from(WorkflowRow.id))
     )
     forced = _STORAGES.where(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.storage_left_behind)
-    return _listed(session, forced.union_all(spares))
+    return _listed(session, forced.union_all(inactive))
 
 
 def _listed(session: Session, storages: Select[UUID, str, str] | CompoundSelect[UUID, str, str]) -> list[LeftBehind]:

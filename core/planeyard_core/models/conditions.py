@@ -36,22 +36,22 @@ class ConditionState(NamedTuple):
 
 
 def update_conditions(
-    previous: Iterable[Condition], verdicts: Mapping[str, ConditionState | None], now: datetime
+    previous: Iterable[Condition], states: Mapping[str, ConditionState | None], now: datetime
 ) -> list[Condition]:
     """A condition that is not named stays, and None removes one. Its time moves only when its status does."""
     conditions = {condition.type: condition for condition in previous}
-    for kind, verdict in verdicts.items():
-        if verdict is None:
+    for kind, state in states.items():
+        if state is None:
             conditions.pop(kind, None)
             continue
-        status: Literal["True", "False"] = "True" if verdict.holds else "False"
+        status: Literal["True", "False"] = "True" if state.holds else "False"
         old = conditions.get(kind)
         since = old.last_transition_time if old and old.status == status else now.replace(microsecond=0)
         conditions[kind] = Condition(
             type=kind,
             status=status,
-            reason=verdict.reason,
-            message=verdict.message,
+            reason=state.reason,
+            message=state.message,
             last_transition_time=since,
         )
     return sorted(conditions.values(), key=lambda condition: (condition.type != READY, condition.type))

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.json import set_json_loads
 from pydantic_core import from_json
 from sqlalchemy import ClauseElement, create_engine, event, exc, func, make_url, select, text
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session as Session
 
 from planeyard_core.errors import InvalidError, UnavailableError
 

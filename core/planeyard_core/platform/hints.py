@@ -35,7 +35,7 @@ _HEAD_START = timedelta(minutes=2)
 
 _SICK = WorkRow.attempts >= SICK_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
-_IS_PASS = or_(WorkRow.kind == WorkKind.TENANT, WorkRow.kind == WorkKind.DATASTORE)
+_IS_PASS = or_(WorkRow.kind == WorkKind.CONTROL_PLANE, WorkRow.kind == WorkKind.DATASTORE)
 
 
 def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> ReturningUpdate[UUID]:

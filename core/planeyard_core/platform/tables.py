@@ -79,10 +79,12 @@ class IdempotencyKeyRow(Base):
 
 
 class WorkKind(StrEnum):
-    TENANT = "tenant"
+    """Metrics show these values as their label `kind`."""
+
+    CONTROL_PLANE = "tenant"
     DATASTORE = "datastore"
     BACKUP = "backup"
-    TRANSFER = "transfer"
+    WORKFLOW = "transfer"
     WEBHOOK = "webhook"
 
 

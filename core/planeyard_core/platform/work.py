@@ -1,4 +1,4 @@
-"""The work queue: a row for each tenant, datastore, backup, transfer and webhook says when it is due and who has it.
+"""The work queue. Each control plane, datastore, backup, workflow and webhook has a row that says when it is due.
 
     mark_due -> hints.take_hints (dispatcher) -> claim (worker) -> renew ... -> release
 
@@ -52,7 +52,7 @@ PATROL_DUE = and_(WorkRow.patrol_at <= NOW, WorkRow.lease_until.is_(None))
 
 
 class LeaseLostError(Exception):
-    """Another worker has taken the tenant over. The pass must stop without writing."""
+    """Another worker has taken the work over. The pass must stop without writing."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,7 @@ _HELD = (
 _RENEW = _HELD.values(lease_until=NOW + LEASE_TIME)
 _RELEASE = _HELD.values(
     lease_until=None,
+    patrol_at=NOW + bindparam("patrol_in", type_=Interval),
     due_at=func.least(WorkRow.due_at, NOW + bindparam("again_in", type_=Interval)),
     attempts=bindparam("failures"),
 )
@@ -149,19 +150,23 @@ def claim(session: Session, subject_id: UUID) -> Claim | None:
     return None
 
 
-def set_patrol(session: Session, tenant_id: UUID, delay: timedelta) -> None:
-    session.execute(update(WorkRow).filter_by(subject_id=tenant_id).values(patrol_at=NOW + delay))
-
-
 def renew(session: Session, held: Claim) -> None:
     """Also the fence: until this transaction ends, nobody can take the lease."""
     _update_held(session, held, _RENEW)
 
 
-def release(session: Session, held: Claim, *, again_in: timedelta | None, failed: bool, slow: bool = False) -> None:
+def release(
+    session: Session,
+    held: Claim,
+    *,
+    again_in: timedelta | None,
+    failed: bool,
+    slow: bool = False,
+    patrol_in: timedelta | None = None,
+) -> None:
     """One slow failure makes a tenant sick, or its next try would hold a slot of its project as long."""
     failures = max(held.attempts + 1, SICK_AFTER if slow else 0) if failed else 0
-    _update_held(session, held, _RELEASE, again_in=again_in, failures=failures)
+    _update_held(session, held, _RELEASE, again_in=again_in, patrol_in=patrol_in, failures=failures)
     notify(session, WORK_CHANNEL)
 
 

@@ -19,8 +19,8 @@ from planeyard_core.tenants.repository import lock_for_change, require_living
 from planeyard_core.tenants.schemas import ManagedBy, Suspension, Tenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import REPLICAS, TenantWriter, queue, require_editable, touch
-from planeyard_core.workflows.repository import start_transfer
 from planeyard_core.workflows.schemas import TransferOptions
+from planeyard_core.workflows.transfers import start_transfer
 
 
 class MaintenanceService(Service):

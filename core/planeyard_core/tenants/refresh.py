@@ -11,6 +11,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.plans.repository import chosen_plan, no_such_plan
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, SERVICE_TYPE, current_defaults
 from planeyard_core.spec.rules.changes import IMMUTABLE
@@ -36,6 +37,8 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
     # A new default version is no reason to upgrade anyone. A plan's is.
     defaults = _keeping(current_defaults(), plane.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
     plane.defaults = merge(defaults, {"kubernetes": {"version": version}})
+    # This is an input of the pod template, so the next pass renders that anew.
+    plane.refreshed_at = utc_now()
 
 
 def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:

@@ -44,8 +44,9 @@ from planeyard_core.tenants.repository import require_living
 from planeyard_core.tenants.schemas import ManagedBy, Tenant, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.versions.repository import available_versions, pin_images
-from planeyard_core.workflows.repository import drop_queued_transfer, end_transfer, require_no_transfer, start_transfer
+from planeyard_core.workflows.repository import drop_queued_workflow, end_workflow, require_no_workflow
 from planeyard_core.workflows.schemas import TransferOptions
+from planeyard_core.workflows.transfers import start_transfer
 
 # Locks are taken in the order control plane, project, datastore, reservations. An upload or a seed takes those of many
 # creations in an order of its own, so none may run beside it.
@@ -116,7 +117,7 @@ class TenantWriter:
             check_schedule(row)
             work.mark_due(self._session, [row.id])
         if self._effect(row) != old_effect:
-            require_no_transfer(self._session, row)
+            require_no_workflow(self._session, row)
             self._check(row, old_spec, *(placement_faults(row) if new_plan else ()))
             hold_to_limits(self._session, row, has_new_plan=bool(new_plan))
             if (target := spec_of(plane).data_store) != old_spec.data_store:
@@ -254,13 +255,13 @@ def launch(session: Session, row: TenantRow) -> None:
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
     plane = row.control_plane
     if kind.removes:
-        if plane.transfer_id:
-            end_transfer(session, row, None)
+        if plane.workflow_id:
+            end_workflow(session, row, None)
         phase = Phase.DELETING
     else:
         if kind == OperationKind.SUSPEND:
-            drop_queued_transfer(session, row)
-        require_no_transfer(session, row)
+            drop_queued_workflow(session, row)
+        require_no_workflow(session, row)
         phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
     start_operation(session, row, kind)
     set_conditions(session, plane, {READY: _QUEUED}, row.updated_at)

@@ -1,95 +1,67 @@
-"""The rows of a move, a restore or a clone. Everything here needs the tenant's lock.
+"""Starts a workflow, stores its stage and ends it. Whoever writes here holds the lock of the control plane."""
 
-The tenant's passes take the stages that wait for pods, and the transfer's own job those that touch data.
-"""
-
+from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.effective import spec_of
-from planeyard_core.control_planes.placement import take_place
 from planeyard_core.control_planes.repository import lock_control_plane
-from planeyard_core.datastores.repository import public_spec
-from planeyard_core.datastores.rules import why_not_copyable
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
-from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import merge
-from planeyard_core.operations.repository import add_warnings, newest_operation
+from planeyard_core.operations.repository import newest_operation
 from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
-from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.workflows.schemas import Stage, TransferOptions
-from planeyard_core.workflows.tables import SpareStorageRow, TransferRow
+from planeyard_core.workflows.schemas import Stage, WorkflowKind
+from planeyard_core.workflows.tables import TransferRow, WorkflowRow
 
 
-def lock_transfer(session: Session, transfer_id: UUID) -> None:
-    lock_control_plane(session, session.scalars(select(TransferRow.tenant_id).filter_by(id=transfer_id)).one())
+def lock_workflow(session: Session, workflow_id: UUID) -> None:
+    lock_control_plane(session, session.scalars(select(WorkflowRow.tenant_id).filter_by(id=workflow_id)).one())
 
 
-def transfer_of(session: Session, tenant: TenantRow) -> TransferRow | None:
-    return session.get_one(TransferRow, tenant.control_plane.transfer_id) if tenant.control_plane.transfer_id else None
+def get_workflow(session: Session, workflow_id: UUID) -> WorkflowRow:
+    return session.get_one(WorkflowRow, workflow_id)
 
 
-def require_no_transfer(session: Session, tenant: TenantRow) -> None:
-    if tenant.control_plane.transfer_id:
+def running_workflow(session: Session, plane: ControlPlaneRow) -> WorkflowRow | None:
+    return get_workflow(session, plane.workflow_id) if plane.workflow_id else None
+
+
+def count_running(session: Session, stages: Collection[tuple[WorkflowKind, Stage]]) -> int:
+    """Others that count wait until this transaction ends, so two cannot both take the last slot."""
+    advisory_lock(session, "workflows")
+    running = select(func.count(WorkflowRow.id)).join(ControlPlaneRow, ControlPlaneRow.workflow_id == WorkflowRow.id)
+    return session.scalars(running.where(tuple_(WorkflowRow.kind, WorkflowRow.stage).in_(stages))).one()
+
+
+def require_no_workflow(session: Session, tenant: TenantRow) -> None:
+    if tenant.control_plane.workflow_id:
         operation = newest_operation(session, tenant)
         message = f"The tenant's {operation.kind} is under way. Wait for the operation {operation.id}."
         raise WrongStateError("OperationInProgress", message)
 
 
-def require_copyable(tenant: TenantRow, store: DataStoreRow, field: str) -> None:
-    if cause := why_not_copyable(spec_of(tenant.control_plane), public_spec(store).driver):
-        raise InvalidError.at(field, f"'{store.name}' {cause}")
+def start_workflow(session: Session, tenant: TenantRow, kind: WorkflowKind) -> WorkflowRow:
+    """It reports on the tenant's newest operation, which the caller has just started."""
+    workflow = WorkflowRow(id=uuid4(), tenant_id=tenant.id, kind=kind, stage=Stage.QUEUED, stage_since=utc_now())
+    tenant.control_plane.workflow_id = workflow.id
+    session.add_all([workflow, WorkRow(subject_id=workflow.id, kind=WorkKind.WORKFLOW)])
+    return workflow
 
 
-def start_transfer(
-    session: Session,
-    tenant: TenantRow,
-    target: DataStoreRow,
-    options: TransferOptions,
-    *,
-    field: str,
-    chosen_before: str | None,
-    backup_id: UUID | None = None,
-) -> None:
-    """For the tenant's newest operation. `field` is where the caller named the target."""
-    plane = tenant.control_plane
-    require_copyable(tenant, plane.datastore, field)
-    require_copyable(tenant, target, field)
-    if plane.first_ready_at is None and plane.inheritance is None:
-        message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
-        raise WrongStateError("TenantNeverReady", message)
-    if target.id != plane.datastore.id:
-        take_place(session, target, field)
-    plane.transfer_id = uuid4()
-    transfer = TransferRow(
-        id=plane.transfer_id,
-        tenant_id=tenant.id,
-        backup_id=backup_id,
-        source_id=plane.datastore.id,
-        target_id=target.id,
-        chosen_before=chosen_before,
-        accept_client_restart=options.accept_client_restart,
-        copy_seconds=options.copy_seconds,
-        # A tenant that is made from a backup has had no data before.
-        source_is_saved=plane.inheritance is not None,
-        stage=Stage.QUEUED,
-        stage_since=utc_now(),
-    )
-    session.add_all([transfer, WorkRow(subject_id=transfer.id, kind=WorkKind.TRANSFER)])
-
-
-def enter_stage(session: Session, tenant: TenantRow, transfer: TransferRow, stage: Stage) -> None:
-    transfer.stage, transfer.stage_since = stage, utc_now()
+def enter_stage(session: Session, tenant: TenantRow, workflow: WorkflowRow, stage: Stage) -> None:
+    workflow.stage, workflow.stage_since = stage, utc_now()
     newest_operation(session, tenant).stage = stage
-    _tell(session, transfer)
+    _announce(session, workflow.id, tenant)
 
 
 def note_failure(session: Session, tenant: TenantRow, cause: ConditionState) -> None:
@@ -98,16 +70,25 @@ def note_failure(session: Session, tenant: TenantRow, cause: ConditionState) -> 
     operation.error_reason, operation.error_message = cause.reason, cause.message
 
 
-def keep_source(session: Session, tenant: TenantRow, transfer: TransferRow) -> None:
-    transfer.keeps_source = True
-    warning = "The tenant stays on its new storage, which may have taken writes. The old is kept until a pod is ready."
-    add_warnings(session, tenant, [warning])
+def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:
+    """Its operation goes on like any other, until the control plane is ready or `deadline` has passed."""
+    plane, workflow_id = tenant.control_plane, tenant.control_plane.workflow_id
+    assert workflow_id
+    plane.workflow_id, newest_operation(session, tenant).deadline_at = None, deadline
+    if transfer := session.get(TransferRow, workflow_id):
+        _leave_other_datastore(session, tenant, transfer)
+    _announce(session, workflow_id, tenant)
 
 
-def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:
-    """The tenant stays on whichever store it is on now. Its operation goes on like any other, until `deadline`."""
-    transfer = session.get_one(TransferRow, tenant.control_plane.transfer_id)
-    tenant.control_plane.transfer_id, newest_operation(session, tenant).deadline_at = None, deadline
+def drop_queued_workflow(session: Session, tenant: TenantRow) -> None:
+    """A queued workflow can wait for good, as during a pause. A clone cannot do without its own."""
+    workflow = running_workflow(session, tenant.control_plane)
+    if workflow and workflow.stage == Stage.QUEUED and workflow.kind != WorkflowKind.CLONE:
+        end_workflow(session, tenant, None)
+
+
+def _leave_other_datastore(session: Session, tenant: TenantRow, transfer: TransferRow) -> None:
+    """A transfer has had a place in two datastores. The tenant stays in the one that it is on now."""
     is_back = tenant.control_plane.datastore.id != transfer.target_id
     if transfer.source_id != transfer.target_id:
         left = DataStoreRow.id == (transfer.target_id if is_back else transfer.source_id)
@@ -116,24 +97,8 @@ def end_transfer(session: Session, tenant: TenantRow, deadline: datetime | None)
     if is_back and tenant.managed_by == ManagedBy.API:
         tenant.spec = merge(tenant.spec, {"dataStore": transfer.chosen_before})
         tenant.revision += 1
-    _tell(session, transfer)
 
 
-def drop_queued_transfer(session: Session, tenant: TenantRow) -> None:
-    """One can wait for good, as during a pause. A clone cannot do without its own."""
-    if (
-        (transfer := transfer_of(session, tenant))
-        and transfer.stage == Stage.QUEUED
-        and not tenant.control_plane.inheritance
-    ):
-        end_transfer(session, tenant, None)
-
-
-def has_spare_storage(session: Session, tenant_id: UUID) -> bool:
-    spares = select(SpareStorageRow.id).join(TransferRow).where(TransferRow.tenant_id == tenant_id)
-    return bool(session.scalar(spares.where(SpareStorageRow.erased_at.is_(None)).limit(1)))
-
-
-def _tell(session: Session, transfer: TransferRow) -> None:
-    work.mark_due(session, [transfer.id, transfer.tenant_id])
-    announce_change(session, transfer.tenant_id)
+def _announce(session: Session, workflow_id: UUID, tenant: TenantRow) -> None:
+    work.mark_due(session, [workflow_id, tenant.id])
+    announce_change(session, tenant.id)

@@ -1,4 +1,7 @@
-"""A transfer fills new storage for a tenant, from its old one or from a backup, and then switches the tenant to it."""
+"""Names the workflows and their stages. The workers have the table of stages for each.
+
+A move, a restore and a clone are transfers: each fills new storage, and then switches the control plane to it.
+"""
 
 import math
 import re
@@ -15,21 +18,28 @@ _UNITS = {"h": 3600, "m": 60, "s": 1}
 _SPAN = r"([0-9]{1,5}(?:\.[0-9]{1,5})?)([hms])"
 
 
+class WorkflowKind(StrEnum):
+    MOVE = "move"
+    RESTORE = "restore"
+    CLONE = "clone"
+    """It fills a control plane that has no data yet from a backup. Recovering an erased tenant is one too."""
+
+    @property
+    def replaces_data(self) -> bool:
+        return self in (WorkflowKind.RESTORE, WorkflowKind.CLONE)
+
+
 class Stage(StrEnum):
+    """An operation shows these values as its `stage`. Every workflow starts at QUEUED."""
+
     QUEUED = "Queued"
     PREPARING = "Preparing"
     STOPPING = "StoppingPods"
     COPYING = "Copying"
     STARTING = "StartingPods"
     CLEANING = "CleaningUp"
-    # These two follow STARTING only if no pod gets ready.
     STOPPING_AGAIN = "StoppingPodsAgain"
     TAKING_BACK = "TakingBack"
-
-    @property
-    def is_fenced(self) -> bool:
-        """No pod may run."""
-        return self in (Stage.STOPPING, Stage.COPYING, Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
 
 
 @dataclass(frozen=True)

@@ -2,32 +2,44 @@ from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import BigInteger, ForeignKey, Index, text
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from planeyard_core.platform.tables import Base, Id
-from planeyard_core.workflows.schemas import Stage
+from planeyard_core.workflows.schemas import Stage, WorkflowKind
 
 
-class TransferRow(Base):
-    """Written only under its tenant's lock. It has ended once the tenant no longer names it."""
+class WorkflowRow(Base):
+    """Says how far a workflow has got. It has ended once its control plane no longer names it.
 
-    __tablename__ = "transfers"
+    All rows of this file are written only under that control plane's lock.
+    """
+
+    __tablename__ = "workflows"
 
     id: Mapped[Id]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
-    # None for a move.
+    kind: Mapped[WorkflowKind]
+    stage: Mapped[Stage]
+    stage_since: Mapped[datetime]
+
+
+class TransferRow(Base):
+    """Holds what a move, a restore or a clone needs beside its workflow's row."""
+
+    __tablename__ = "transfers"
+
+    id: Mapped[UUID] = mapped_column(ForeignKey("workflows.id"), primary_key=True)
+    # A move has none.
     backup_id: Mapped[UUID | None] = mapped_column(ForeignKey("backups.id"), index=True)
     source_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
     target_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
-    # The caller's `spec.dataStore` before, which a failure puts back.
+    # This is what the caller's `spec.dataStore` was before. A failure puts it back.
     chosen_before: Mapped[str | None]
     accept_client_restart: Mapped[bool]
     copy_seconds: Mapped[int | None]
-    stage: Mapped[Stage]
-    stage_since: Mapped[datetime]
-    # The highest that the tenant's clients may have seen.
+    # This is the highest revision that the tenant's clients may have seen.
     revision: Mapped[int] = mapped_column(BigInteger, default=0)
-    # Of what was copied.
+    # This is the digest of what was copied.
     digest: Mapped[str | None]
     # It failed after the switch and could not go back, so the old storage stays until the tenant runs again.
     keeps_source: Mapped[bool] = mapped_column(default=False)
@@ -36,14 +48,16 @@ class TransferRow(Base):
     # All that the old storage holds is known to be elsewhere too, so it can be erased.
     source_is_saved: Mapped[bool] = mapped_column(default=False)
 
+    workflow: Mapped[WorkflowRow] = relationship()
 
-class SpareStorageRow(Base):
-    """Storage that a tenant has left, or that is being filled for it. The row stays, so that no name is reused."""
 
-    __tablename__ = "spare_storages"
+class InactiveStorageRow(Base):
+    """Names storage that a tenant has left, or that is being filled for it. The row stays, so no name is reused."""
+
+    __tablename__ = "inactive_storages"
     __table_args__ = (
-        Index("ix_spare_storages_name", text("lower(name)")),
-        Index("ix_spare_storages_login", text("lower(login)")),
+        Index("ix_inactive_storages_name", text("lower(name)")),
+        Index("ix_inactive_storages_login", text("lower(login)")),
     )
 
     id: Mapped[Id]

@@ -1,14 +1,16 @@
-"""Control planes apart from their tenants
+"""Control planes apart from their tenants, workflows, and pod templates
 
 The processes of earlier releases cannot work with this schema.
 """
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql
 
 revision = "0003"
 down_revision = "0002"
 
+_TIME = sa.DateTime(timezone=True)
 _SHARED = {"id", "deleted_at"}
 _TENANTS_OWN = {
     *("position", "name", "project_id", "plan_id", "managed_by", "generation", "revision", "created_at", "updated_at"),
@@ -19,15 +21,62 @@ _TENANTS_OWN = {
 
 def upgrade() -> None:
     _fence_old_workers()
+    _make_workflows()
+    _rename_storage()
     op.drop_column("tenants", "render_revision")
+    op.add_column("tenants", sa.Column("refreshed_at", _TIME))
     _split_tenants()
     _index_control_planes()
     _point_at_control_planes()
+    # It starts empty. The first pass over a control plane takes over the template of its Deployment.
+    op.create_table(
+        "pod_templates",
+        sa.Column("control_plane_id", sa.Uuid(), sa.ForeignKey("control_planes.id"), primary_key=True),
+        sa.Column("inputs_digest", sa.Text(), nullable=False),
+        sa.Column("template", postgresql.JSONB(none_as_null=True), nullable=False),
+    )
 
 
 def _fence_old_workers() -> None:
     """Every claim and every write of a worker names this column, so one that was left running can do neither."""
     op.alter_column("work", "lease_epoch", new_column_name="epoch")
+
+
+def _make_workflows() -> None:
+    """Each transfer becomes a workflow with the same id, so one that is under way keeps its work row and its stage."""
+    op.create_table(
+        "workflows",
+        sa.Column("id", sa.Uuid(), primary_key=True),
+        sa.Column("tenant_id", sa.Uuid(), sa.ForeignKey("tenants.id"), nullable=False, index=True),
+        sa.Column("kind", sa.String(length=32), nullable=False),
+        sa.Column("stage", sa.String(length=32), nullable=False),
+        sa.Column("stage_since", _TIME, nullable=False),
+    )
+    op.execute("""
+        INSERT INTO workflows (id, tenant_id, stage, stage_since, kind)
+        SELECT transfers.id, transfers.tenant_id, stage, stage_since, CASE
+            WHEN backup_id IS NULL THEN 'move'
+            WHEN backups.tenant_id <> tenants.id THEN 'clone'
+            WHEN transfer_id = transfers.id AND inheritance IS NOT NULL THEN 'clone'
+            ELSE 'restore'
+        END
+        FROM transfers JOIN tenants ON tenants.id = transfers.tenant_id LEFT JOIN backups ON backups.id = backup_id
+    """)
+    for column in ("tenant_id", "stage", "stage_since"):
+        op.drop_column("transfers", column)
+    op.create_foreign_key(op.f("fk_transfers_id"), "transfers", "workflows", ["id"], ["id"])
+    op.alter_column("tenants", "transfer_id", new_column_name="workflow_id")
+
+
+def _rename_storage() -> None:
+    op.alter_column("backups", "shelf_url", new_column_name="location_url")
+    op.alter_column("backups", "spare_id", new_column_name="inactive_storage_id")
+    op.rename_table("spare_storages", "inactive_storages")
+    for pattern in ("pk_{}", "fk_{}_transfer_id", "fk_{}_datastore_id"):
+        old, new = map(pattern.format, ("spare_storages", "inactive_storages"))
+        op.execute(f"ALTER TABLE inactive_storages RENAME CONSTRAINT {old} TO {new}")
+    for column in ("transfer_id", "datastore_id", "name", "login"):
+        op.execute(f"ALTER INDEX ix_spare_storages_{column} RENAME TO ix_inactive_storages_{column}")
 
 
 def _split_tenants() -> None:
@@ -44,7 +93,7 @@ def _index_control_planes() -> None:
     op.create_primary_key("pk_control_planes", table, ["id"])
     for column, target in (("cluster_id", "clusters"), ("datastore_id", "datastores")):
         op.create_foreign_key(op.f(f"fk_{table}_{column}"), table, target, [column], ["id"])
-    for columns in (["datastore_id", "measure_at"], ["first_expiry"], ["phase"], ["transfer_id"]):
+    for columns in (["datastore_id", "measure_at"], ["first_expiry"], ["phase"], ["workflow_id"]):
         op.create_index(f"ix_{table}_{'_'.join(columns)}", table, columns)
     for name in ("storage_name", "storage_user"):
         op.create_index(f"uq_{table}_{name}", table, [sa.text(f"lower({name})")], unique=True)

@@ -28,7 +28,7 @@ SQL = ["postgresql", "mysql", *further("mariadb")]
 ROW = "INSERT INTO kine (name, created, deleted, create_revision, prev_revision, lease, value) VALUES "
 
 
-class Place:
+class OpenStorage:
     def __init__(self, store):
         access, name = access_to(store.spec()), f"c{uuid4().hex[:20]}"
         certificate = issue(access.issuer, Subject(name), utc_now()) if access.issuer else None
@@ -66,7 +66,7 @@ class Place:
 
 @pytest.fixture
 def place(cluster, request):
-    made = Place(cluster.store(request.param))
+    made = OpenStorage(cluster.store(request.param))
     made.driver.provision(made.storage)
     yield made
     made.driver.erase(made.storage)

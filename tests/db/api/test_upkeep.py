@@ -80,7 +80,7 @@ def test_a_suspension_cancels_a_move_only_while_it_is_queued(server, api, tenant
 
     assert (api.act(tenant, "suspend")["spec"], api.outcome(moving, 0)["state"]) == ({}, "superseded")
     api.change(tenant, spec={"dataStore": "spare"})
-    server.store.sql("UPDATE transfers SET stage = 'Copying' WHERE tenant_id = :id", id=tenant["id"])
+    server.store.sql("UPDATE workflows SET stage = 'Copying' WHERE tenant_id = :id", id=tenant["id"])
     assert reason(api.post(f"/tenants/{tenant['id']}/suspend")) == "OperationInProgress"
 
 
@@ -94,7 +94,7 @@ def test_consent_to_a_restart_is_taken_from_each_way_in(server, api, rpc, name):
     change = {"tenant": {"spec": {"data_store": "spare"}}, "update_mask": {"paths": ["spec.data_store"]}}
     rpc("UpdateTenant", id=tenants[3]["id"], accept_client_restart=True, **change)
 
-    stored = "SELECT accept_client_restart FROM transfers WHERE tenant_id = :id"
+    stored = "SELECT accept_client_restart FROM transfers JOIN workflows USING (id) WHERE tenant_id = :id"
     assert [server.store.sql(stored, id=tenant["id"])[0][0] for tenant in tenants] == [False, True, True, True]
 
 

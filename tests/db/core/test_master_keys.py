@@ -6,16 +6,12 @@ from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.errors import WrongStateError
 from planeyard_core.master_keys import key_use, sealed_columns
 from planeyard_core.models.requests import WriteOptions
-from planeyard_core.pki.certificates import new_ca
-from planeyard_core.pki.kubeconfig import kubeconfig
-from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import Base
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_core.settings import WorkerSettings
 from planeyard_core.tenants.schemas import TenantCreate
-from planeyard_worker.reconciler.runner import Reconciler
 from tests.support.specs import FILES
+from tests.support.worker import worker_without_cluster
 
 
 def test_every_sealed_column_is_rotated():
@@ -45,11 +41,8 @@ def test_a_key_is_retired_only_after_its_values_have_moved_and_its_backups_have_
         return str(result.exception or result.output)
 
     def start_worker():
-        ca = new_ca("cluster", utc_now())
-        login = kubeconfig(cluster="a", server="https://127.0.0.1:1", ca_bundle=ca.certificate, user="a", pair=ca)
-        (tmp_path / "kubeconfig").write_text(login)
-        where = {"redis_url": "redis://127.0.0.1:1", "kubeconfig": tmp_path / "kubeconfig"}
-        Reconciler(WorkerSettings(database_url=store.url, master_keys=new, **where))
+        with worker_without_cluster(store, master_keys=new):
+            pass
 
     assert "rotate-master-key" in admin("retire-master-key", old_id)
     assert f"{old_id}  decrypts  0 stored value(s), 1 backup(s)" in admin("rotate-master-key")

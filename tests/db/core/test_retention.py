@@ -12,7 +12,7 @@ from planeyard_core.tenants.schemas import Scale, TenantCreate
 OLD = "now() - interval '31 days'"
 # These stay the same size, or go with a row of another table, or have a time of their own.
 ELSEWHERE = {
-    *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys"),
+    *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys", "pod_templates"),
     *("events", "deliveries", "idempotency_keys", "sessions"),
 }
 
@@ -41,11 +41,13 @@ def tenant_with_a_past(store, name, **fields):
     for statement in (
         "INSERT INTO grants (id, kind, tenant_id, created_at, expires_at) "
         f"VALUES (gen_random_uuid(), 'credential', :id, {OLD}, {OLD})",
-        "INSERT INTO transfers (id, tenant_id, source_id, target_id, stage, stage_since, revision, "
-        "accept_client_restart, keeps_source, source_is_unique) SELECT gen_random_uuid(), id, datastore_id, "
-        f"datastore_id, 'CleaningUp', {OLD}, 0, false, false, false FROM control_planes WHERE id = :id",
-        "INSERT INTO spare_storages (id, transfer_id, datastore_id, name, login, is_source, erased_at) "
-        f"SELECT id, id, source_id, id, id, true, {OLD} FROM transfers WHERE tenant_id = :id",
+        "INSERT INTO workflows (id, tenant_id, kind, stage, stage_since) "
+        f"VALUES (gen_random_uuid(), :id, 'move', 'CleaningUp', {OLD})",
+        "INSERT INTO transfers (id, source_id, target_id, revision, accept_client_restart, keeps_source, "
+        "source_is_unique) SELECT w.id, datastore_id, datastore_id, 0, false, false, false "
+        "FROM workflows w JOIN control_planes p ON p.id = tenant_id WHERE tenant_id = :id",
+        "INSERT INTO inactive_storages (id, transfer_id, datastore_id, name, login, is_source, erased_at) "
+        f"SELECT id, id, source_id, id, id, true, {OLD} FROM transfers JOIN workflows USING (id) WHERE tenant_id = :id",
         f"UPDATE operations SET finished_at = {OLD} WHERE tenant_id = :id",
     ):
         store.sql(statement, id=tenant.id)
@@ -81,7 +83,9 @@ def test_what_is_still_needed_stays(store, prune):
         erase(store, made[name], "now()" if name == "recent" else OLD)
     store.sql(f"UPDATE backups SET deleted_at = {OLD} WHERE tenant_id <> :id", id=made["backed-up"].id)
     store.sql("UPDATE control_planes SET storage_left_behind = true WHERE resource_name = 'left-behind'")
-    unerased = "UPDATE spare_storages SET erased_at = NULL WHERE id IN (SELECT id FROM transfers WHERE tenant_id = :id)"
+    unerased = (
+        "UPDATE inactive_storages SET erased_at = NULL WHERE id IN (SELECT id FROM workflows WHERE tenant_id = :id)"
+    )
     store.sql(unerased, id=made["spare"].id)
     adopt_admin_key(store.database, "first", "a" * 32)
     store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = 'first'")

@@ -105,12 +105,12 @@ def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
 
 def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store, new_tenant):
     tenant = new_tenant()
-    do(work.set_patrol, tenant, timedelta(0))
+    store.sql("UPDATE work SET patrol_at = now() WHERE subject_id = :id", id=tenant)
     first = do(work.claim, tenant)
     do(work.release, first, again_in=timedelta(hours=1), failed=False)
     assert (first.is_patrol, do(hints.take_hints, 4)) == (False, [])
 
-    do(work.set_patrol, tenant, timedelta(0))
+    store.sql("UPDATE work SET patrol_at = now() WHERE subject_id = :id", id=tenant)
     urgent = [new_tenant(project) for project in ("default", "default", "other")]
     assert set(do(hints.take_hints, 4)) == set(urgent)
     assert do(hints.take_hints, 8) == [tenant]
@@ -155,8 +155,7 @@ def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
 
 def test_patrols_take_nothing_from_the_share_of_their_project(do, new_tenant):
     for tenant in [new_tenant() for _ in range(6)]:
-        do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
-        do(work.set_patrol, tenant, timedelta(0))
+        do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), patrol_in=timedelta(0), failed=False)
     patrols = do(hints.take_hints, 8)
     for tenant in patrols[:3]:
         do(work.claim, tenant)

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import pytest
 from sqlalchemy import select
+from sqlalchemy.exc import ProgrammingError
 
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.control_planes.tables import IDENTITY, KeysRow
@@ -19,7 +20,7 @@ from planeyard_core.platform.migrations import migrate
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.webhooks.tables import WEBHOOK_SECRETS, WebhookRow
 from planeyard_sandbox.shell import attempt, run
-from planeyard_worker.copying.backup_job import open_backup
+from planeyard_worker.copying.location import open_backup
 from tests.support.answers import answers, losses
 from tests.support.api_thread import api_thread
 from tests.support.clock import standing_clock
@@ -111,10 +112,10 @@ def test_each_backup_reads_back_whole(released, store):
     assert len(listed) == 2
     for backup in listed:
         with store.database.transaction() as session:
-            cover, records = open_backup(session.get_one(BackupRow, backup["id"]), store.vault, lambda: None)
+            header, records = open_backup(session.get_one(BackupRow, backup["id"]), store.vault, lambda: None)
         keys = [record.key for record in records]
         assert (len(keys), b"secrets/default/marker" in keys) == (backup["objects"], True)
-        assert cover.identity.ca_bundle == released.facts.authorities[cover.tenant_name]
+        assert header.identity.ca_bundle == released.facts.authorities[header.tenant_name]
 
 
 def test_its_backups_are_imported_into_an_empty_database_and_recovered_with_their_spec(
@@ -143,3 +144,16 @@ def test_its_backups_are_imported_into_an_empty_database_and_recovered_with_thei
                 for part in ("kubernetes", "networkProfile", "addons"):
                     assert back["effectiveSpec"][part] == tenant["effectiveSpec"][part]
                 assert reason(api.post(f"{path}/recover")) == "TenantExists"
+
+
+def test_a_worker_of_the_release_that_was_left_running_can_claim_nothing(store):
+    with pytest.raises(ProgrammingError, match="lease_epoch"):
+        store.sql("UPDATE work SET lease_epoch = lease_epoch + 1")
+
+
+def test_each_transfer_becomes_a_workflow_at_its_stage(released):
+    before = released.store.sql("SELECT id, tenant_id, 'move', stage, stage_since FROM transfers")
+
+    migrate(released.store.database)
+
+    assert released.store.sql("SELECT id, tenant_id, kind, stage, stage_since FROM workflows") == before != []

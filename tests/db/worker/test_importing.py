@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 import pytest
 
 from planeyard_core.backups.schemas import Original, Ownership
-from planeyard_worker.copying.archive import Cover, write_archive
+from planeyard_worker.copying.archive import Header, write_archive
 from planeyard_worker.copying.importing import import_backups
 from tests.support.api_thread import api_thread
 from tests.support.rendering import IDENTITY
@@ -32,10 +32,10 @@ def write_backup(store, folder, backup_id, day, project, external_id=None):
         encryption_keys=(),
         ownership=Ownership(project_id=uuid4(), project=project, project_external_id=external_id),
     )
-    cover = Cover(TENANT_ID, "acme", "v1.34.3", 1, datetime(2026, 1, day, tzinfo=UTC), original, IDENTITY)
+    header = Header(TENANT_ID, "acme", "v1.34.3", 1, datetime(2026, 1, day, tzinfo=UTC), original, IDENTITY)
     path = folder / str(TENANT_ID) / str(backup_id) / "1.backup"
     path.parent.mkdir(parents=True)
-    path.write_bytes(b"".join(write_archive(store.vault, backup_id, cover, [])))
+    path.write_bytes(b"".join(write_archive(store.vault, backup_id, header, [])))
 
 
 def owners_after_import(store, folder):

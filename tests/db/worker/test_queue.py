@@ -3,7 +3,7 @@ from kombu.exceptions import OperationalError
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
-from planeyard_worker.queue import create_celery
+from planeyard_worker.runtime.queue import create_celery
 from tests.support.ports import reserve_port
 from tests.support.processes import Process
 from tests.support.tools import tool

@@ -1,5 +1,4 @@
 import ssl
-import time
 from ipaddress import ip_network
 
 import pytest
@@ -12,11 +11,11 @@ from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.projects.schemas import ProjectCreate
 from planeyard_core.services import Services
+from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS, DeliveryQuery, WebhookCreate, WebhookPatch
-from planeyard_worker.reconciler.lease import Lease
-from planeyard_worker.webhooks import sending
-from planeyard_worker.webhooks.job import deliver, wake_webhooks
+from planeyard_worker.controllers.webhook import sending
 from tests.support.receiver import Receiver
+from tests.support.worker import worker_without_cluster
 
 LOOPBACK, NOW = [ip_network("127.0.0.0/8"), ip_network("::1/128")], WriteOptions()
 
@@ -40,8 +39,8 @@ class Hook:
         wake_webhooks(self.store.database)
         with self.store.database.transaction() as session:
             work.mark_due(session, [self.id])
-            claim = work.claim(session, self.id)
-        deliver(Lease(self.store.database, claim, time.monotonic()), self.store.vault, allowed)
+        with worker_without_cluster(self.store, webhook_allowed_cidrs=allowed) as runner:
+            runner.reconcile(self.id)
         return self.services.webhooks.deliveries(self.store.admin, "portal", DeliveryQuery()).items
 
     def names(self):

@@ -13,10 +13,12 @@ import httpx
 from planeyard_core.models.merge import merge
 from planeyard_core.platform import hints
 from planeyard_core.settings import WorkerSettings
+from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_sandbox.stores.base import Store as DataStore
-from planeyard_worker.queue import JOB_QUEUES
-from planeyard_worker.reconciler.runner import Reconciler
-from planeyard_worker.webhooks.job import wake_webhooks
+from planeyard_worker.controllers.registry import CONTROLLERS
+from planeyard_worker.runtime.context import Context
+from planeyard_worker.runtime.queue import JOB_QUEUES
+from planeyard_worker.runtime.runner import Runner
 from tests.support import waiting
 from tests.support.api_thread import LOOPBACK
 from tests.support.clock import Clock
@@ -41,9 +43,9 @@ _HURRY_SECONDS = 0.5
 
 
 @cache
-def _reconciler(**settings: Any) -> Reconciler:
+def _runner(**settings: Any) -> Runner:
     """Kept from test to test, as a worker is, since a new one has to compile each SQL statement again."""
-    return Reconciler(WorkerSettings(redis_url="unused", webhook_allowed_cidrs=LOOPBACK, **settings))
+    return Runner(Context(WorkerSettings(redis_url="unused", webhook_allowed_cidrs=LOOPBACK, **settings)), CONTROLLERS)
 
 
 class WorkingRest(Rest):
@@ -82,7 +84,7 @@ class InProcess(Handles):
         self.control_planes = control_planes
         self.pods = Pods(cluster, control_planes)
         self.clock = clock
-        self.vault = store.vault
+        self.vault, self.database = store.vault, store.database
         self._cluster, self._store = cluster, store
         self._registered = {"etcd"}
         self._hurried_at = 0.0
@@ -90,7 +92,7 @@ class InProcess(Handles):
 
     def restart_worker(self, **settings: Any) -> None:
         places = {"database_url": self._store.url, "kubeconfig": self._cluster.planeyards_kubeconfig}
-        self._reconciler = _reconciler(master_keys=self._store.master_key, **places | settings)
+        self._runner = _runner(master_keys=self._store.master_key, **places | settings)
 
     def work(self) -> None:
         """Does what is due by the clock, in the order in which the dispatcher would hand it out."""
@@ -104,7 +106,7 @@ class InProcess(Handles):
             # A test may cut a pass short, and what was to follow it must then still be due.
             session.rollback()
         for subject_id in due:
-            self._reconciler.reconcile(subject_id)
+            self._runner.reconcile(subject_id)
 
     def until(self, read: Callable[[], T | None], what: str) -> T:
         """Makes the passes that come due, and keeps the pods going, until `read` gives a value that is true."""
@@ -129,7 +131,7 @@ class InProcess(Handles):
     def make_passes(self, subject: Json, count: int) -> None:
         for _ in range(count):
             self.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", subject["id"])
-            self._reconciler.reconcile(UUID(subject["id"]))
+            self._runner.reconcile(UUID(subject["id"]))
 
     def sql(self, statement: str, *parameters: object) -> Rows:
         """On a pooled connection, since a new one costs more than most statements."""

@@ -14,7 +14,7 @@ from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import NODE_NAME
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of
-from planeyard_worker.reconciler.rollout import pod_state
+from planeyard_worker.kube.pods import pod_state
 from tests.support.controller.cluster import MERGE_PATCH, Cluster, ignoring_races
 from tests.support.controller.control_plane import ControlPlane
 from tests.support.rest import Json

@@ -5,8 +5,8 @@ import yaml
 from cryptography import x509
 
 from planeyard_core.models.merge import merge
+from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint
 from planeyard_worker.kube.ownership import FIELD_MANAGER
-from planeyard_worker.reconciler.survey import fingerprint
 from planeyard_worker.render.routes import render_ingress
 from planeyard_worker.render.secrets import Part
 from tests.support import specs

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from planeyard_core.backups.schemas import Original, Ownership, RecoverySettings
 from planeyard_core.platform.vault import Vault, new_master_key
-from planeyard_worker.copying.archive import Cover, read_archive, write_archive
-from planeyard_worker.copying.errors import CopyError
-from planeyard_worker.copying.records import NOT_CLONED, Tally, sifted
+from planeyard_worker.copying.archive import Header, read_archive, write_archive
+from planeyard_worker.copying.records import NOT_CLONED, RecordDigest, sifted
 from planeyard_worker.drivers.records import Record
+from planeyard_worker.runtime.tries import JobError
 from tests.support.rendering import IDENTITY
 
 VAULT, BACKUP_ID = Vault(base64.b64encode(bytes(32)).decode()), UUID(int=1)
@@ -34,7 +34,7 @@ OWNED = ORIGINAL.model_copy(
         ),
     }
 )
-COVER = Cover(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
+COVER = Header(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
 RECORDS = [Record(b"namespaces/default", b"\x00\xff"), Record(b"events/a/b", b"brief", 2_000_000_000)]
 
 
@@ -45,7 +45,7 @@ def pieces_of(records):
 def is_refused(data, vault=VAULT, backup_id=BACKUP_ID):
     try:
         list(read_archive(vault, backup_id, [data])[1])
-    except CopyError as error:
+    except JobError as error:
         return error.reason == "BackupDamaged"
     return False
 
@@ -54,18 +54,18 @@ def is_refused(data, vault=VAULT, backup_id=BACKUP_ID):
 def test_records_read_back_however_the_file_is_cut_into_blocks(records, size):
     whole = b"".join(pieces_of(records))
 
-    cover, found = read_archive(VAULT, BACKUP_ID, (whole[at : at + size] for at in range(0, len(whole), size)))
+    header, found = read_archive(VAULT, BACKUP_ID, (whole[at : at + size] for at in range(0, len(whole), size)))
 
-    assert (cover, list(found)) == (COVER, records)
+    assert (header, list(found)) == (COVER, records)
 
 
 @pytest.mark.parametrize(("number", "original"), [(1, ORIGINAL), (2, OWNED)])
 def test_a_file_of_each_format_opens(number, original):
     stored = base64.b64decode((Path(__file__).parent / f"backup-format-{number}.base64").read_text())
 
-    cover, found = read_archive(VAULT, BACKUP_ID, [stored])
+    header, found = read_archive(VAULT, BACKUP_ID, [stored])
 
-    assert (cover.tenant_name, cover.revision, cover.original, list(found)) == ("acme", 77, original, RECORDS)
+    assert (header.tenant_name, header.revision, header.original, list(found)) == ("acme", 77, original, RECORDS)
 
 
 def test_every_cut_and_every_changed_byte_is_refused():
@@ -79,11 +79,11 @@ def test_every_cut_and_every_changed_byte_is_refused():
 
 
 def test_frames_cannot_be_dropped_or_swapped_and_no_other_key_or_backup_opens_it():
-    head, cover, first, second, end = pieces_of([Record(b"a", bytes(700_000)), Record(b"b", bytes(700_000))])
-    whole = head + cover + first + second + end
+    head, header, first, second, end = pieces_of([Record(b"a", bytes(700_000)), Record(b"b", bytes(700_000))])
+    whole = head + header + first + second + end
 
-    assert is_refused(head + cover + first + end)
-    assert is_refused(head + cover + second + first + end)
+    assert is_refused(head + header + first + end)
+    assert is_refused(head + header + second + first + end)
     assert is_refused(whole, vault=Vault(new_master_key()))
     assert is_refused(whole, backup_id=uuid4())
 
@@ -92,7 +92,7 @@ def test_frames_cannot_be_dropped_or_swapped_and_no_other_key_or_backup_opens_it
 def test_a_tally_ignores_the_order_and_nothing_else(other):
     records = [Record(b"a", b"1"), Record(b"b", b"2")]
 
-    assert Tally.of(records).digest == Tally.of(reversed(records)).digest != Tally.of(other).digest
+    assert RecordDigest.of(records).digest == RecordDigest.of(reversed(records)).digest != RecordDigest.of(other).digest
 
 
 def test_expired_records_and_those_of_the_originals_nodes_are_left_out():

@@ -1,6 +1,6 @@
 import pytest
 
-from planeyard_worker.reconciler.leaders import is_abandoned
+from planeyard_worker.controllers.control_plane.inside.leaders import is_abandoned
 from tests.support.rendering import render
 from tests.support.specs import deployment
 

@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from planeyard_worker.reconciler.draining import Port, api_server_port
-from planeyard_worker.reconciler.rollout import rollout_verdict
+from planeyard_worker.controllers.control_plane.status.rollout import rollout_state
+from planeyard_worker.kube.draining import Port, api_server_port
 
 
 def deployment(wanted=1, generation=1, total=1, updated=1, ready=1, conditions=()):
@@ -60,7 +60,7 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
     ],
 )
 def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
-    verdict = rollout_verdict(live, pods, has_drained)
+    verdict = rollout_state(live, pods, has_drained)
 
     assert (verdict.reason, verdict.holds) == (reason, reason == "RolledOut")
 
@@ -68,7 +68,7 @@ def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
 def test_a_crash_is_reported_with_its_last_line():
     crashing = pod(False, state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=CRASHED)
 
-    verdict = rollout_verdict(NONE_READY, [crashing], has_drained)
+    verdict = rollout_state(NONE_READY, [crashing], has_drained)
 
     assert verdict.message.endswith("exited with code 1 (Error). unknown flag: --x")
 

@@ -1,1 +1,1 @@
-"""Backups, restores and moves: the long work on a tenant's data, which has queues of its own."""
+"""Reads and writes copies of a tenant's objects, for backups and for transfers."""

@@ -20,8 +20,8 @@ from planeyard_core.backups.tables import BACKUP_KEY
 from planeyard_core.errors import UnavailableError
 from planeyard_core.pki.identity import Identity
 from planeyard_core.platform.vault import Vault, key_id_of
-from planeyard_worker.copying.errors import CopyError
 from planeyard_worker.drivers.records import Record, batches
+from planeyard_worker.runtime.tries import JobError
 
 # The formats differ only in how much the cover says of the tenant.
 FORMAT = 2
@@ -41,7 +41,7 @@ class _Kind(IntEnum):
 
 
 @dataclass(frozen=True)
-class Cover:
+class Header:
     tenant_id: UUID
     tenant_name: str
     version: str
@@ -51,10 +51,10 @@ class Cover:
     identity: Identity
 
 
-_COVER = TypeAdapter(Cover)
+_COVER = TypeAdapter(Header)
 
 
-def write_archive(vault: Vault, backup_id: UUID, cover: Cover, records: Iterable[Record]) -> Iterator[bytes]:
+def write_archive(vault: Vault, backup_id: UUID, header: Header, records: Iterable[Record]) -> Iterator[bytes]:
     key = AESGCM.generate_key(256)
     sealed = vault.seal(BACKUP_KEY, backup_id, base64.b64encode(key).decode())
     head, cipher, numbers = _HEAD.pack(_MAGIC, FORMAT, backup_id.bytes, len(sealed)) + sealed, AESGCM(key), count()
@@ -64,15 +64,15 @@ def write_archive(vault: Vault, backup_id: UUID, cover: Cover, records: Iterable
         return _FRAME.pack(kind, len(body)) + body
 
     yield head
-    yield frame(_Kind.COVER, _COVER.dump_json(cover))
+    yield frame(_Kind.COVER, _COVER.dump_json(header))
     for batch in batches(records, attrgetter("size"), _FRAME_RECORDS, _FRAME_BYTES):
         packed = (_RECORD.pack(len(r.key), len(r.value), r.expires_at) + r.key + r.value for r in batch)
         yield frame(_Kind.RECORDS, b"".join(packed))
     yield frame(_Kind.END, b"")
 
 
-def read_archive(vault: Vault, backup_id: UUID, blocks: Iterable[bytes]) -> tuple[Cover, Iterator[Record]]:
-    """The file is known to be whole only when the records have run out without a CopyError."""
+def read_archive(vault: Vault, backup_id: UUID, blocks: Iterable[bytes]) -> tuple[Header, Iterator[Record]]:
+    """The file is known to be whole only when the records have run out without a JobError."""
     frames = _frames(vault, backup_id, _Source(blocks))
     return _COVER.validate_json(next(frames)), (record for frame in frames for record in _unpacked(frame))
 
@@ -81,8 +81,8 @@ def master_key_of(first_block: bytes) -> str:
     return key_id_of(first_block[_HEAD.size :])
 
 
-def damaged(cause: str) -> CopyError:
-    return CopyError("BackupDamaged", f"The backup's file {cause}. Use another backup, or put an intact copy back.")
+def damaged(cause: str) -> JobError:
+    return JobError("BackupDamaged", f"The backup's file {cause}. Use another backup, or put an intact copy back.")
 
 
 class _Source:

@@ -7,21 +7,19 @@ from collections.abc import Iterator
 from itertools import chain
 from uuid import UUID
 
-from sqlalchemy import select
-
 from planeyard_core.backups.imports import FoundBackup, import_backup
+from planeyard_core.backups.repository import all_backup_ids
 from planeyard_core.backups.schemas import BackupUrl
-from planeyard_core.backups.tables import BackupRow
-from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.clusters.repository import backup_url
 from planeyard_core.errors import InvalidError, NotFoundError, PlaneyardError, UnavailableError
 from planeyard_core.models.base import Input
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.creation import default_plan
 from planeyard_worker.copying.archive import master_key_of, read_archive
-from planeyard_worker.copying.errors import CopyError
-from planeyard_worker.copying.records import Tally
-from planeyard_worker.copying.shelf import Shelf
+from planeyard_worker.copying.location import BackupLocation
+from planeyard_worker.copying.records import RecordDigest
+from planeyard_worker.runtime.tries import JobError
 
 _ID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _FILE = re.compile(f"{_ID}/({_ID})/([0-9]+)[.]backup")
@@ -34,15 +32,15 @@ class _Location(Input):
 def import_backups(database: Database, vault: Vault, url: str | None) -> Iterator[FoundBackup | str]:
     """Yields each backup that it has listed, and the cause for each that it could not read. It changes no file."""
     with database.transaction() as session:
-        known, usual = set(session.scalars(select(BackupRow.id))), session.scalar(select(ClusterRow.backup_url))
+        known, usual = all_backup_ids(session), backup_url(session)
         # Nothing is read if there would be no place for it.
         default_plan(session)
     if not (url or usual):
         raise InvalidError.at("url", "is required, since the catalog has no backupUrl")
     url = _Location.parse({"url": url or usual}).url
     try:
-        paths = (shelf := Shelf(url, lambda: None)).paths()
-    except CopyError as error:
+        paths = (location := BackupLocation(url, lambda: None)).paths()
+    except JobError as error:
         raise UnavailableError(error.reason, str(error)) from None
     tries: dict[UUID, dict[int, str]] = defaultdict(dict)
     for path in paths:
@@ -55,9 +53,9 @@ def import_backups(database: Database, vault: Vault, url: str | None) -> Iterato
         # A worker that was cut off may have left the file of an earlier try, or a part of a later one.
         for _, path in sorted(tries[backup_id].items(), reverse=True):
             try:
-                readable.append(_read(shelf, vault, url, backup_id, path))
+                readable.append(_read(location, vault, url, backup_id, path))
                 break
-            except (CopyError, PlaneyardError) as error:
+            except (JobError, PlaneyardError) as error:
                 cause = f"{path}: {error}"
         else:
             yield cause
@@ -69,27 +67,27 @@ def import_backups(database: Database, vault: Vault, url: str | None) -> Iterato
         yield found
 
 
-def _read(shelf: Shelf, vault: Vault, url: str, backup_id: UUID, path: str) -> FoundBackup:
+def _read(location: BackupLocation, vault: Vault, url: str, backup_id: UUID, path: str) -> FoundBackup:
     digest, sizes = hashlib.sha256(), []
 
     def counted() -> Iterator[bytes]:
-        for block in shelf.blocks(path):
+        for block in location.blocks(path):
             digest.update(block)
             sizes.append(len(block))
             yield block
 
     first = next(blocks := counted(), b"")
-    cover, records = read_archive(vault, backup_id, chain([first], blocks))
-    objects = Tally.of(records).count
+    header, records = read_archive(vault, backup_id, chain([first], blocks))
+    objects = RecordDigest.of(records).count
     return FoundBackup(
         id=backup_id,
-        tenant_id=cover.tenant_id,
-        tenant_name=cover.tenant_name,
-        original=cover.original,
+        tenant_id=header.tenant_id,
+        tenant_name=header.tenant_name,
+        original=header.original,
         backup_url=url,
         path=path,
-        version=cover.version,
-        taken_at=cover.taken_at,
+        version=header.version,
+        taken_at=header.taken_at,
         objects=objects,
         size_bytes=sum(sizes),
         sha256=digest.hexdigest(),

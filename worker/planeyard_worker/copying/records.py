@@ -12,7 +12,7 @@ NOT_RESTORED = (
     f"clusterrolebindings/{CREDENTIAL_PREFIX}".encode(),
     b"secrets/kube-system/bootstrap-token-",
 )
-# Besides those.
+# A clone leaves out these too: the original's nodes, and what belongs to its running.
 NOT_CLONED = (
     *(b"minions/", b"csinodes/", b"volumeattachments/", b"resourceslices/", b"leases/kube-node-lease/"),
     *(b"certificatesigningrequests/", b"events/", b"leases/kube-system/"),
@@ -28,7 +28,7 @@ def sifted(records: Iterable[Record], unwanted: tuple[bytes, ...]) -> Iterator[R
     return (record for record in records if not (record.key.startswith(unwanted) or 0 < record.expires_at <= now))
 
 
-class Tally:
+class RecordDigest:
     """Equal for the same records in any order. The digest leaves out those that expire, since they may meanwhile."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Tally:
         self._sum = 0
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "Tally":
+    def of(cls, records: Iterable[Record]) -> "RecordDigest":
         tally = cls()
         for _ in tally.watching(records):
             pass

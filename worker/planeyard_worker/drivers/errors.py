@@ -1,7 +1,7 @@
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import clip
 
-STORAGE_MISSING = "StorageMissing"
+STORAGE_MISSING, STORAGE_NAME_TAKEN = "StorageMissing", "StorageNameTaken"
 FULL, READ_ONLY = "DataStoreFull", "DataStoreReadOnly"
 # Any other fault may be the workers' alone, such as a wrong admin password. These two are certainly the tenants' too.
 WRITES_REFUSED = (FULL, READ_ONLY)

@@ -27,6 +27,10 @@ class Applier:
         self._new_namespace: str | None = None
         self._written: list[str] = []
 
+    def asking(self, may_overwrite: Callable[[Document], bool]) -> "Applier":
+        """Returns an applier that writes over an existing object only if that function allows it."""
+        return Applier(self._client, may_overwrite)
+
     def _is_known_absent(self, path: str) -> bool:
         is_inside = self._new_namespace is not None and f"/namespaces/{self._new_namespace}/" in path
         return is_inside and not any(written.startswith(path) for written in self._written)

@@ -6,9 +6,7 @@ On any other cluster every resource would seem deleted, and every tenant would g
 import time
 from collections.abc import Callable
 
-from sqlalchemy import select, update
-
-from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.clusters.repository import pin_uid, pinned_uid
 from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.platform.database import Database
 from planeyard_worker.kube import kinds
@@ -24,10 +22,10 @@ def cluster_uid(client: KubeClient) -> str:
 
 
 def pin_cluster(client: KubeClient, database: Database) -> str:
-    """For a cluster that has been rebuilt."""
+    """Makes this the cluster that the tenants are on, after the former has been rebuilt."""
     uid = cluster_uid(client)
     with database.transaction() as session:
-        session.execute(update(ClusterRow).values(uid=uid))
+        pin_uid(session, uid)
         mark_all_due(session)
     return uid
 
@@ -55,8 +53,7 @@ class ClusterIdentity:
         seen = self._seen[0]
         if pinned is None:
             with self._database.transaction() as session:
-                session.execute(update(ClusterRow).filter_by(uid=None).values(uid=seen))
-                pinned = session.scalar(select(ClusterRow.uid)) or seen
+                pinned = pinned_uid(session, seen)
         if seen != pinned:
             raise WrongClusterError(
                 "The kubeconfig leads to another cluster than the one that the tenants are on, so nothing is changed. "

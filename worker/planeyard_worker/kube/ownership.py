@@ -10,6 +10,7 @@ import json
 from typing import Any
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path
 
 FIELD_MANAGER = "planeyard"
 _STAMP = "planeyard.io/applied"
@@ -69,3 +70,9 @@ def _is_entry(item: Any, form: str, key: Any, owned: Document) -> bool:
         return bool(item == key)
     # A part of the key that we left out, such as a port's protocol, was defaulted by the server.
     return all(item.get(name, part) == part for name, part in key.items()) and _owns(owned, item)
+
+
+def others_own(live: Document, *path: str) -> bool:
+    """Says whether another writer has set any field under that path."""
+    entries = (entry for entry in live["metadata"].get("managedFields", []) if entry.get("manager") != FIELD_MANAGER)
+    return any(at_path(entry.get("fieldsV1"), ".".join(f"f:{key}" for key in path)) is not None for entry in entries)

@@ -1,0 +1,56 @@
+"""Turns a control plane's rows into what rendering and the datastore drivers take."""
+
+from dataclasses import replace
+from functools import partial
+
+from planeyard_core.control_planes.by_datastore import PlaneWithKeys
+from planeyard_core.control_planes.effective import is_asleep, is_stopped_by_provider, pod_security_of, spec_of
+from planeyard_core.control_planes.keys import open_keys
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.connection import StoreAccess
+from planeyard_core.models.base import Document
+from planeyard_core.pki.identity import Keys
+from planeyard_core.platform.vault import Vault
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.registry import new_storage
+from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.certificates import LeafName
+
+
+def blueprint_of(plane: ControlPlaneRow, access: StoreAccess, owner: Document | None = None) -> Blueprint:
+    return Blueprint(
+        tenant_id=plane.id,
+        namespace=plane.namespace,
+        name=plane.resource_name,
+        spec=spec_of(plane),
+        owner=owner or {},
+        storage=new_storage(plane.datastore.name, access, plane.storage_name, plane.storage_user),
+        pod_security=pod_security_of(plane),
+        node_ports=plane.node_ports,
+        stopped=is_asleep(plane) or is_stopped_by_provider(plane),
+        images=plane.images,
+        probes_blocked=plane.probes_blocked,
+    )
+
+
+def storage_of(plane: ControlPlaneRow, blueprint: Blueprint, keys: Keys | None = None) -> TenantStorage:
+    """Without `keys`, the result has no login."""
+    names = TenantStorage(
+        plane.storage_name,
+        plane.storage_user,
+        provisioned=plane.storage_ready_at is not None,
+        has_served=plane.first_ready_at is not None,
+        blueprint=blueprint,
+    )
+    if keys is None:
+        return names
+    (identity, leaves), api = keys, None
+    if plane.service_url and (admin := leaves.get(LeafName.SUPER_ADMIN)):
+        api = partial(tenant_client, plane.service_url, blueprint.service_name, identity.ca_bundle, admin.pair)
+    certificate = blueprint.storage.client_certificate(leaves.get(LeafName.DATASTORE))
+    return replace(names, password=identity.datastore_password, certificate=certificate, api=api)
+
+
+def storage_with_login(found: PlaneWithKeys, access: StoreAccess, vault: Vault) -> TenantStorage:
+    return storage_of(found.plane, blueprint_of(found.plane, access), open_keys(found.keys, vault))

@@ -1,0 +1,1 @@
+"""A controller is a folder here, and a line in `registry.py`. No controller imports another."""

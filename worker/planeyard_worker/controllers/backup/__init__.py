@@ -1,0 +1,1 @@
+"""Takes a backup, and later removes its file."""

@@ -1,0 +1,1 @@
+"""What is special about a TenantControlPlane that was applied with kubectl."""

@@ -1,0 +1,97 @@
+"""A resource applied with kubectl shares its namespace with other people's objects. This says which may be ours."""
+
+from base64 import b64decode
+from dataclasses import replace
+from typing import NoReturn
+
+from planeyard_core.control_planes.keys import open_identity
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.models.base import Document
+from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
+from planeyard_core.pki.identity import Identity
+from planeyard_core.spec.resource import KIND
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.ownership import was_written_by_us
+from planeyard_worker.render.blueprint import tenant_of
+from planeyard_worker.render.secrets import Part
+
+
+def may_overwrite(current: Pass, live: Document) -> bool:
+    if owner := tenant_of(live):
+        return owner == str(current.plane.id)
+    if live["kind"] != "Secret" or current.sealed_keys is None:
+        return was_written_by_us(live)
+    # One that was adopted holds a key that is the tenant's now. Any other key would be lost.
+    identity = open_identity(current.sealed_keys, current.vault)
+    ours = {pair.private_key for pair in (*identity.cas, *identity.front_proxy_cas)}
+    ours |= {key.private_key for key in identity.service_account_keys}
+    texts = _texts(live).values()
+    keys = {*texts, *(key.private_key for text in texts if (key := signing_key_from(text)))}
+    return bool(ours & keys) or was_written_by_us(live)
+
+
+def first_identity(current: Pass) -> Identity:
+    """CAs and a signing key that were put there beforehand are used. One that is unfit is never replaced."""
+    identity = Identity.generate(current.now)
+    if ca := _authority(current, Part.CA, "ca"):
+        identity = replace(identity, cas=(ca,))
+    if ca := _authority(current, Part.FRONT_PROXY_CA, "front-proxy-ca"):
+        identity = replace(identity, front_proxy_cas=(ca,))
+    if (data := _read(current, Part.SERVICE_ACCOUNT)) is not None:
+        key = signing_key_from(data.get("sa.key", ""))
+        if key is None:
+            _refuse(current, Part.SERVICE_ACCOUNT, "sa.key is not an unencrypted RSA or EC key in PEM")
+        identity = replace(identity, service_account_keys=(key,))
+    return identity
+
+
+def brought_ca_key(current: Pass, resource: Document) -> str | None:
+    """The key in the Secret of the resource's CA, unless that only waits to be collected after an earlier resource."""
+    secret = current.cluster.get(kinds.SECRET.path(current.plane.namespace, _name(current.plane, Part.CA)))
+    if secret is None or _is_garbage(secret, resource["metadata"]["uid"]):
+        return None
+    texts = _texts(secret)
+    return texts.get("ca.key", texts.get("tls.key", "")).strip()
+
+
+def _is_garbage(secret: Document, resource_uid: str | None) -> bool:
+    owners = [one for one in secret["metadata"].get("ownerReferences", ()) if one["kind"] == KIND]
+    return "deletionTimestamp" in secret["metadata"] or any(owner["uid"] != resource_uid for owner in owners)
+
+
+def _authority(current: Pass, part: Part, stem: str) -> KeyPair | None:
+    data = _read(current, part)
+    if data is None:
+        return None
+    stem = stem if f"{stem}.key" in data else "tls"
+    pair = KeyPair(data.get(f"{stem}.crt", "").strip() + "\n", data.get(f"{stem}.key", ""))
+    if fault := authority_fault(pair, current.now):
+        _refuse(current, part, fault)
+    return pair
+
+
+def _read(current: Pass, part: Part) -> dict[str, str] | None:
+    secret = current.cluster.get(kinds.SECRET.path(current.plane.namespace, _name(current.plane, part)))
+    if secret is None:
+        return None
+    if tenant_of(secret) not in (None, str(current.plane.id)):
+        if _is_garbage(secret, current.plane.resource_uid):
+            raise NotReadyError(
+                "Recreating", "Waiting for an earlier resource's objects to be collected.", watched=False
+            )
+        _refuse(current, part, "it is another tenant's")
+    return _texts(secret)
+
+
+def _texts(secret: Document) -> dict[str, str]:
+    return {key: b64decode(value).decode("ascii", "ignore") for key, value in secret.get("data", {}).items()}
+
+
+def _name(plane: ControlPlaneRow, part: Part) -> str:
+    return f"{plane.resource_name}-{part}"
+
+
+def _refuse(current: Pass, part: Part, cause: str) -> NoReturn:
+    message = f"The Secret {_name(current.plane, part)} cannot be adopted: {cause}. Mend it or delete it."
+    raise NotReadyError("SecretUnfit", message, watched=False)

@@ -1,0 +1,152 @@
+"""Makes a pass over a control plane: loads its rows, runs the phases, and reports whatever they have observed.
+
+The same phases serve creation, change and repair, since each writes only what differs.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from uuid import UUID
+
+import structlog
+
+from planeyard_core.control_planes.effective import is_applied_with_kubectl
+from planeyard_core.control_planes.repository import lock_control_plane
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Session
+from planeyard_core.platform.tables import WorkKind
+from planeyard_worker.controllers.control_plane.applied.adoption import may_overwrite
+from planeyard_worker.controllers.control_plane.applied.resource import follow_applied_resource
+from planeyard_worker.controllers.control_plane.inside.access import reconcile_inside, serve_waiting_callers
+from planeyard_worker.controllers.control_plane.inside.availability import check_availability
+from planeyard_worker.controllers.control_plane.objects import name_taken
+from planeyard_worker.controllers.control_plane.patrol import patrol
+from planeyard_worker.controllers.control_plane.phases.blocked_probes import detect_blocked_probes
+from planeyard_worker.controllers.control_plane.phases.certificates import issue_certificates
+from planeyard_worker.controllers.control_plane.phases.deployment import observe_rollout, write_deployment
+from planeyard_worker.controllers.control_plane.phases.files import remove_unused_files, write_mounted_files
+from planeyard_worker.controllers.control_plane.phases.network import write_network_policy, write_service
+from planeyard_worker.controllers.control_plane.phases.own_resource import write_own_resource
+from planeyard_worker.controllers.control_plane.phases.pause import check_pause
+from planeyard_worker.controllers.control_plane.phases.routes import write_routes
+from planeyard_worker.controllers.control_plane.phases.stopping import keep_pods_off
+from planeyard_worker.controllers.control_plane.phases.storage import (
+    claim_storage_names,
+    load_blueprint,
+    provision_storage,
+)
+from planeyard_worker.controllers.control_plane.phases.teardown import (
+    erase_data,
+    keep_data,
+    remove_pods,
+    start_purge_if_due,
+    wait_for_backup,
+)
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, PassPhase
+from planeyard_worker.controllers.control_plane.status.report import report
+from planeyard_worker.controllers.control_plane.status.rows import start_operation_clock
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError, WrongClusterError
+from planeyard_worker.runtime.controller import Controller
+from planeyard_worker.runtime.lease import Lease
+from planeyard_worker.runtime.result import DONE, FAILED, BackOff, Result
+
+log = structlog.get_logger(__name__)
+
+
+FIRST: tuple[PassPhase, ...] = (
+    serve_waiting_callers,
+    check_availability,
+    check_pause,
+    follow_applied_resource,
+)
+LIVING: tuple[PassPhase, ...] = (
+    write_own_resource,
+    keep_pods_off,
+    load_blueprint,
+    claim_storage_names,
+    write_service,
+    issue_certificates,
+    write_mounted_files,
+    provision_storage,
+    write_network_policy,
+    write_deployment,
+    write_routes,
+    observe_rollout,
+    remove_unused_files,
+    detect_blocked_probes,
+    reconcile_inside,
+)
+DELETED: tuple[PassPhase, ...] = (
+    start_purge_if_due,
+    remove_pods,
+    wait_for_backup,
+    keep_data,
+    erase_data,
+)
+
+
+class ControlPlaneController(Controller):
+    kind = WorkKind.CONTROL_PLANE
+    back_off = BackOff(first_seconds=0.1, longest_seconds=20)
+
+    def lock(self, session: Session, subject_id: UUID) -> None:
+        lock_control_plane(session, subject_id)
+
+    def reconcile(self, lease: Lease) -> Result:
+        with self.context.watchdog.step():
+            current = self._begin(lease)
+            return patrol(current) if lease.claim.is_patrol else report(current, _run_phases(current))
+
+    def _begin(self, lease: Lease) -> Pass:
+        with lease.transaction() as session:
+            current = Pass(self.context, lease, session)
+            if current.operation and not lease.claim.is_patrol:
+                start_operation_clock(current.operation, current.now + self.context.operation_deadline)
+        if is_applied_with_kubectl(current.plane):
+            current.cluster = current.cluster.asking(partial(may_overwrite, current))
+        return current
+
+
+def _phases(current: Pass) -> Iterator[PassPhase]:
+    yield from FIRST
+    # This is asked only now, since following a resource can start a deletion, or undo one.
+    yield from DELETED if current.plane.phase == Phase.DELETING else LIVING
+
+
+def _run_phases(current: Pass) -> Result:
+    observed, result = current.observed, DONE
+    try:
+        for phase in _phases(current):
+            result |= phase(current)
+    except work.LeaseLostError:
+        raise
+    except NotReadyError as waiting:
+        observed.interruption = waiting.condition
+        return result | waiting.result
+    except Exception as error:
+        observed.interruption = _cause(error)
+        if isinstance(error, DataStoreError):
+            observed.storage_error = error
+        return result | FAILED
+    return result
+
+
+def _cause(error: Exception) -> ConditionState:
+    match error:
+        case DataStoreError():
+            return ConditionState(False, error.reason, str(error))
+        case NotOursError():
+            return name_taken(error)
+        case WrongClusterError():
+            return ConditionState(False, "WrongCluster", str(error))
+        case RefusedError():
+            return ConditionState(False, "ClusterRefused", f"The management cluster refused a request: {error}")
+        case KubeError():
+            return ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
+        case PlaneyardError():
+            return ConditionState(False, error.reason, error.message)
+    log.error("pass failed", exc_info=error)
+    return ConditionState(False, "InternalError", "The worker failed. Its log has the cause.")

@@ -1,0 +1,1 @@
+"""The phases that call the tenant's own API server."""

@@ -1,0 +1,91 @@
+"""Reconciles what is inside the tenant: the write block, the bindings, the addons and the join tokens."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.models.base import Document
+from planeyard_worker.components.registry import render_tenant_objects
+from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
+from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
+from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
+from planeyard_worker.controllers.control_plane.inside.inherited_tokens import empty_inherited_tokens
+from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
+from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
+from planeyard_worker.controllers.control_plane.inside.objects import settle_objects
+from planeyard_worker.controllers.control_plane.inside.write_block import settle_write_block
+from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass
+from planeyard_worker.controllers.control_plane.status.rows import record_grants
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import KubeError, UnreachableError
+from planeyard_worker.kube.kinds import NODE
+from planeyard_worker.kube.nodes import count_nodes
+from planeyard_worker.kube.pods import ready_replicas
+from planeyard_worker.render.certificates import LeafName
+from planeyard_worker.runtime.result import DONE, FAILED, Result
+
+
+def serve_waiting_callers(current: Pass) -> Result:
+    """Grants and revokes ahead of all else, so that neither waits for the management cluster or fails with it."""
+    plane, is_awaited = current.plane, any(row.revoked_at or not row.bound_at for row in current.grants)
+    if not is_awaited or plane.inheritance or plane.phase == Phase.DELETING or not (api := known_api(current)):
+        return DONE
+    # A fault is met again, and reported, by `reconcile_inside`.
+    with suppress(KubeError), connect(current, api) as client:
+        if not isinstance(Bindings(current, client).settle_requests(), UnreachableError):
+            JoinTokens(current, client).settle(can_join=plane.first_ready_at is not None)
+    with current.lease.transaction() as session:
+        record_grants(session, current)
+    return _result_of_grants(current)
+
+
+def reconcile_inside(current: Pass) -> Result:
+    """This runs in the middle of a rollout too, so that a stuck one cannot hold up a revocation."""
+    observed, inside, blueprint = current.observed, current.observed.inside, current.blueprint
+    if not (observed.wants_pods and ready_replicas(observed.deployment)):
+        return DONE
+    api = TenantApi(blueprint.url(current.addresses.cluster_ip), current.keys.identity.ca_bundle, current.keys.leaves)
+    serving = None if observed.is_rolled_out else current.plane.running_version
+    objects = render_tenant_objects(blueprint, current.addresses, api.ca_bundle, serving)
+    try:
+        with connect(current, api) as client:
+            if not ask_if_serving(current, api, client):
+                return FAILED
+            inside.error = (
+                (empty_inherited_tokens(current, client) if current.plane.inheritance else None)
+                or _settle_inside(current, client, objects)
+                or _try_admin(current, api)
+            )
+    except KubeError as error:
+        inside.error = error
+    inside.was_reconciled = True
+    return _result_of_grants(current) | (FAILED if inside.error else DONE)
+
+
+def _result_of_grants(current: Pass) -> Result:
+    inside = current.observed.inside
+    return LOOK_AGAIN if inside.unconfirmed - inside.bound else DONE
+
+
+def _settle_inside(current: Pass, client: KubeClient, objects: Sequence[Document]) -> KubeError | None:
+    """The write block comes first, since the tenant's admin can make each other step use up the pass's time."""
+    inside = current.observed.inside
+    faults = [
+        settle_write_block(current, client),
+        Bindings(current, client).settle_all(),
+        settle_objects(current, client, objects),
+    ]
+    faults.append(JoinTokens(current, client).settle(can_join=bool(inside.objects or current.plane.first_ready_at)))
+    with suppress(KubeError):
+        free_dead_leaders(current, client, current.observed.pods)
+        inside.nodes = count_nodes(client)
+    return next(filter(None, faults), None)
+
+
+def _try_admin(current: Pass, api: TenantApi) -> KubeError | None:
+    with connect(current, api, LeafName.ADMIN) as admin:
+        try:
+            admin.call("GET", NODE.path(), query={"limit": "1"})
+        except KubeError as error:
+            return error
+    return None

@@ -1,0 +1,78 @@
+"""The bindings inside a tenant: one for its admin kubeconfig, and one for each credential."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, credential_username
+from planeyard_core.credentials.tables import CredentialRow
+from planeyard_core.models.base import Document
+from planeyard_worker.controllers.control_plane.inside.steps import first_fault
+from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import KubeError, RefusedError
+from planeyard_worker.kube.kinds import ACCESS_REVIEW, CLUSTER_ROLE_BINDING, path_of
+from planeyard_worker.render.tenant_objects.bindings import (
+    ACCESS_LABEL,
+    admin_binding,
+    credential_binding,
+    credential_review,
+)
+
+
+class Bindings:
+    """Revocations always come first. Both entry points return the first fault, if there is one."""
+
+    def __init__(self, current: Pass, client: KubeClient) -> None:
+        self._observed = current.observed.inside
+        self._client = client
+        self._tenant = Applier(client)
+        self._listed: dict[str, Document] = {}
+        self._active, self._ended = current.grants_of(CredentialRow)
+
+    def settle_requests(self) -> KubeError | None:
+        new = (row for row in self._active if row.bound_at is None)
+        return first_fault([*self._each(self._revoke, self._ended), *self._each(self._grant, new)])
+
+    def settle_all(self) -> KubeError | None:
+        shared: list[Callable[[], None]] = [self._prune, partial(self._bind, admin_binding())]
+        return first_fault([*self._each(self._revoke, self._ended), *shared, *self._each(self._grant, self._active)])
+
+    @staticmethod
+    def _each(step: Callable[[CredentialRow], None], rows: Iterable[CredentialRow]) -> list[Callable[[], None]]:
+        return [partial(step, row) for row in rows]
+
+    def _revoke(self, row: CredentialRow) -> None:
+        # By name, since its holder could have taken our label off, or put a finalizer on.
+        path = CLUSTER_ROLE_BINDING.path(None, credential_username(row.id))
+        if binding := self._tenant.get(path):
+            if binding["metadata"].get("finalizers"):
+                self._tenant.patch(binding, {"metadata": {"finalizers": None}, "subjects": None})
+            self._tenant.delete(binding)
+            if self._tenant.get(path):
+                raise RefusedError(409, f"a finalizer keeps the binding {credential_username(row.id)}")
+        self._observed.unbound.add(row.id)
+
+    def _prune(self) -> None:
+        self._listed = self._tenant.items(CLUSTER_ROLE_BINDING, None, ACCESS_LABEL)
+        wanted = {credential_username(row.id) for row in self._active}
+        for name, binding in self._listed.items():
+            if name.startswith(CREDENTIAL_PREFIX) and name not in wanted:
+                self._tenant.delete(binding)
+
+    def _bind(self, manifest: Document) -> None:
+        binding = self._listed.get(manifest["metadata"]["name"]) or self._tenant.get(path_of(manifest))
+        # A binding's role cannot be edited.
+        if binding and binding["roleRef"] != manifest["roleRef"]:
+            self._tenant.delete(binding)
+            binding = None
+        self._tenant.apply_over(manifest, binding)
+
+    def _grant(self, row: CredentialRow) -> None:
+        self._bind(credential_binding(row.id, row.role))
+        if row.bound_at is None and row.id not in self._observed.bound:
+            # The authorizer reads from a cache, and a new cluster fills the `view` role only after a moment.
+            if self._client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id))["status"]["allowed"]:
+                self._observed.bound.add(row.id)
+            else:
+                self._observed.unconfirmed.add(row.id)

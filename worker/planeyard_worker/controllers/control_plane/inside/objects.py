@@ -1,0 +1,76 @@
+"""Writes the endpoints, the joining objects and the addons into a tenant, and removes the addons that are off."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from planeyard_core.models.base import Document
+from planeyard_worker.controllers.control_plane.inside.inventory import Inventory, fingerprint, take_inventory
+from planeyard_worker.controllers.control_plane.inside.steps import first_fault
+from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.errors import KubeError, RefusedError
+from planeyard_worker.kube.kinds import path_of
+from planeyard_worker.kube.ownership import is_applied, stamped, was_written_by_us
+from planeyard_worker.render.blueprint import PROJECT
+from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
+
+# Kubernetes has no code for a field that cannot be changed, so only the text of its validation tells.
+_UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
+
+
+def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
+    observed = current.observed.inside
+    # A new tenant is in a hurry, and empty. Where it is not, the write finds out.
+    is_new = current.plane.first_ready_at is None
+    try:
+        present: Inventory = {} if is_new else take_inventory(client)
+    except KubeError as error:
+        return error
+    by_path = {path_of(manifest): manifest for manifest in wanted}
+    unwanted = [live for path, live in present.items() if path not in by_path and _is_our_addon(live)]
+    changed = [m for path, m in by_path.items() if not (path in present and is_applied(stamped(m), present[path]))]
+
+    steps = [partial(Applier(client).delete, live) for live in unwanted]
+    for manifest in changed:
+        # An addon may be the owner's own, under the same names. The rest can only be ours.
+        inside = Applier(client, _was_ours if _addon_of(manifest) else None)
+        steps.append(partial(_write, inside, manifest, present.get(path_of(manifest))))
+    with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
+        faults = list(pool.map(first_fault, (steps[lane::PARALLEL_WRITES] for lane in range(PARALLEL_WRITES))))
+
+    # Only an inventory that needed no repair is one that patrols may compare with.
+    observed.fingerprint = None if steps else fingerprint(present)
+    if fault := next(filter(None, faults), None):
+        return fault
+    observed.objects, observed.changed_addons = list(wanted), {_addon_of(item) for item in (*unwanted, *changed)}
+    return None
+
+
+def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
+    try:
+        inside.apply_over(manifest, live)
+    except RefusedError as error:
+        # Such as a binding's role, a Service's address, or a ConfigMap that someone has frozen.
+        if not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
+            raise
+        if live := inside.get(path_of(manifest)):
+            inside.delete(live)
+        inside.apply(manifest)
+
+
+def _addon_of(item: Document) -> str:
+    return str(item["metadata"].get("labels", {}).get(ADDON_LABEL, ""))
+
+
+def _is_our_addon(live: Document) -> bool:
+    """A copy that the owner made has our labels too, but not our name among its writers."""
+    return bool(_addon_of(live)) and was_written_by_us(live) and live["metadata"].get("namespace", SYSTEM) == SYSTEM
+
+
+def _was_ours(live: Document) -> bool:
+    """Or Kamaji's, which has the project's label and not the addon's."""
+    is_kamajis = PROJECT.items() <= live["metadata"].get("labels", {}).items() and not _addon_of(live)
+    return was_written_by_us(live) or is_kamajis

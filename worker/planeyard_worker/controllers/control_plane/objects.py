@@ -1,0 +1,27 @@
+"""Helps the phases with objects that come and go. Only one that bears the control plane's id is ever removed."""
+
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import ConditionState
+from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.errors import NotOursError
+from planeyard_worker.render.blueprint import tenant_of, tenant_selector
+
+
+def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, name: str = "") -> Document | None:
+    """Unless `name` is given, the object has the name of the resource."""
+    plane, cluster = current.plane, current.cluster
+    live = cluster.get(kind.path(plane.namespace, name or plane.resource_name))
+    if manifest:
+        return cluster.apply_over(manifest, live)
+    if live and tenant_of(live) == str(plane.id):
+        cluster.delete(live)
+    return None
+
+
+def ours(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
+    return current.cluster.items(kind, current.plane.namespace, tenant_selector(current.plane.id))
+
+
+def name_taken(error: NotOursError) -> ConditionState:
+    return ConditionState(False, "NameTaken", f"Someone else owns {error}. Remove it, or give the tenant another name.")

@@ -1,0 +1,1 @@
+"""The phases that work on the management cluster and on the datastore."""

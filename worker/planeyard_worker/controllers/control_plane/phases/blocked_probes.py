@@ -1,0 +1,47 @@
+"""Notices when a tenant's admin has shut out the kubelet's probes.
+
+They have no login, so a role or a flow schema inside the tenant decides whether they are answered. A pod that is never
+ready would go on serving its open connections, with no bill and no quota. It therefore gets probes that only connect.
+"""
+
+import structlog
+
+from planeyard_core.models.base import Document
+from planeyard_core.network import host_port
+from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass
+from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.kube.draining import Port, api_server_port
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.pods import pod_state
+from planeyard_worker.render.certificates import LeafName
+from planeyard_worker.runtime.result import DONE, Result
+
+log = structlog.get_logger(__name__)
+
+
+def detect_blocked_probes(current: Pass) -> Result:
+    plane, observed, blueprint = current.plane, current.observed, current.blueprint
+    # During an operation, a pod that is not ready is most likely just starting.
+    is_suspect = observed.wants_pods and not observed.is_rolled_out and not current.is_operation_under_way
+    if plane.probes_blocked or not (is_suspect and plane.first_ready_at):
+        return DONE
+    ca_bundle, admin = current.keys.identity.ca_bundle, current.keys.leaves[LeafName.SUPER_ADMIN].pair
+
+    def is_ready(pod: Document, login: KeyPair | None) -> bool:
+        server = f"https://{host_port(pod['status']['podIP'], blueprint.port)}"
+        with tenant_client(server, blueprint.service_name, ca_bundle, login) as client:
+            try:
+                client.under(current.lease.hold).check("/readyz")
+            except KubeError:
+                return False
+        return True
+
+    unready = (pod for pod in observed.pods if not any(pod_state(pod)))
+    pod = next((pod for pod in unready if api_server_port(pod) == Port.OPEN), None)
+    # The admin asks twice, so that a server whose state is just changing is not taken for one that tells callers apart.
+    if pod and is_ready(pod, admin) and not is_ready(pod, None) and is_ready(pod, admin):
+        log.warning("a tenant refuses the kubelet's probes, and gets ones that only connect")
+        current.note(probes_blocked=True)
+        return LOOK_AGAIN
+    return DONE

@@ -1,0 +1,69 @@
+"""Issues a tenant's certificates when their names change, when they near expiry, and when someone asks."""
+
+from collections.abc import Iterable
+
+from planeyard_core.control_planes.keys import open_keys, store_leaves
+from planeyard_core.control_planes.repository import update_control_plane
+from planeyard_core.models.base import Document
+from planeyard_core.pki.identity import Keys, refresh_leaves
+from planeyard_core.spec.resource import is_paused
+from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
+from planeyard_worker.components.registry import wanted_leaves
+from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.events import Event
+from planeyard_worker.render.certificates import LeafName
+from planeyard_worker.render.secrets import Part
+from planeyard_worker.runtime.result import DONE, Result
+
+ROTATE_ANNOTATION = "certs.kamaji.clastix.io/rotate"
+
+_HELD_BY = {
+    Part.API_SERVER: (LeafName.API_SERVER,),
+    Part.KUBELET_CLIENT: (LeafName.KUBELET_CLIENT,),
+    Part.FRONT_PROXY_CLIENT: (LeafName.FRONT_PROXY_CLIENT,),
+    Part.ADMIN_KUBECONFIG: (LeafName.ADMIN, LeafName.SUPER_ADMIN),
+    Part.CONTROLLER_MANAGER_KUBECONFIG: (LeafName.CONTROLLER_MANAGER,),
+    Part.SCHEDULER_KUBECONFIG: (LeafName.SCHEDULER,),
+    Part.DATASTORE_CERTIFICATE: (LeafName.DATASTORE,),
+    Part.KONNECTIVITY_CERTIFICATE: (LeafName.KONNECTIVITY,),
+    Part.KONNECTIVITY_KUBECONFIG: (LeafName.KONNECTIVITY,),
+}
+
+
+def issue_certificates(current: Pass) -> Result:
+    plane, blueprint, addresses = current.plane, current.blueprint, current.addresses
+    assert current.sealed_keys
+    identity, stored = open_keys(current.sealed_keys, current.vault)
+    secrets = current.live_secrets = ours(current, kinds.SECRET)
+    live = {part: secret for part in Part if (secret := secrets.get(blueprint.name_of(part)))}
+    asking = [part for part, secret in live.items() if _annotation(secret) == ""]
+    kept = {name: leaf for name, leaf in stored.items() if name not in _leaves_in(asking)}
+    ageless = _leaves_in(part for part, secret in live.items() if is_paused(secret))
+    leaves = refresh_leaves(kept, wanted_leaves(blueprint, addresses, identity), current.now, plane.rotation, ageless)
+    if leaves != stored or addresses.cluster_ip != plane.service_address:
+        # They are stored before they are used, so that a lost Secret comes back the same and restarts nothing.
+        with current.lease.transaction() as session:
+            store_leaves(session, current.vault, plane.id, leaves)
+            update_control_plane(session, plane.id, service_address=addresses.cluster_ip)
+    for part in asking:
+        _answer(current, live[part], is_done=bool(_leaves_in([part]) & leaves.keys()))
+    current.observed.keys = Keys(identity, leaves)
+    return DONE
+
+
+def _annotation(secret: Document) -> object:
+    return secret["metadata"].get("annotations", {}).get(ROTATE_ANNOTATION)
+
+
+def _leaves_in(parts: Iterable[Part]) -> set[str]:
+    return {name for part in parts for name in _HELD_BY.get(part, ())}
+
+
+def _answer(current: Pass, secret: Document, *, is_done: bool) -> None:
+    value = f"{current.now:%Y-%m-%dT%H:%M:%SZ}" if is_done else "refused"
+    current.cluster.patch(secret, {"metadata": {"annotations": {ROTATE_ANNOTATION: value}}})
+    if not is_done:
+        message = f"{secret['metadata']['name']} holds no certificate that is renewed, and {CA_ROTATION_REFUSED}."
+        current.observed.events.append(Event("RotationRefused", message, warning=True))

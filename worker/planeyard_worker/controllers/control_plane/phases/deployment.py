@@ -1,0 +1,83 @@
+"""Writes the Deployment, and observes its rollout.
+
+Running pods change only when their inputs do. The pod template is rendered anew if the digest of its inputs differs
+from the stored one, and otherwise the stored template is applied again, whatever today's code would render.
+"""
+
+from planeyard_core.control_planes.effective import files_of
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import merge
+from planeyard_core.operations.schemas import OperationState
+from planeyard_worker.components.pod_inputs import pod_inputs_digest
+from planeyard_worker.components.pod_template import render_pod_template
+from planeyard_worker.controllers.control_plane.objects import ours, write_or_remove
+from planeyard_worker.controllers.control_plane.phases.files import missing_file
+from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass, alive
+from planeyard_worker.controllers.control_plane.status.rollout import rollout_state
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.draining import Port, api_server_port
+from planeyard_worker.kube.ownership import others_own
+from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
+from planeyard_worker.render.files import files_checksum
+from planeyard_worker.render.flags import join_flags
+from planeyard_worker.runtime.result import DONE, Result
+
+_SETTLED = (Phase.READY, Phase.SLEEPING, Phase.SUSPENDED)
+# The server fills in the first, and `kubectl rollout restart` sets the second and goes on owning it.
+_NOT_OURS = {"creationTimestamp": None, "annotations": {"kubectl.kubernetes.io/restartedAt": None}}
+
+
+def write_deployment(current: Pass) -> Result:
+    plane, blueprint, observed, stored = current.plane, current.blueprint, current.observed, current.template
+    checksum = files_checksum(blueprint, files_of(plane, current.vault), current.keys.identity.datastore_password)
+    digest = pod_inputs_digest(blueprint, current.addresses, current.keys, checksum, plane.refreshed_at)
+    live = current.cluster.get(kinds.DEPLOYMENT.path(blueprint.namespace, blueprint.name))
+    if stored and stored.inputs_digest == digest:
+        template = stored.template
+    else:
+        assert observed.secrets
+        template = render_pod_template(blueprint, current.addresses, observed.secrets, checksum)
+        if stored is None and live and _is_up_to_date(current, live, template):
+            template = merge(live["spec"]["template"], {"metadata": _NOT_OURS})
+    observed.deployment = alive(current.cluster.apply_over(render_deployment(blueprint, template), live))
+    if stored is None or stored.inputs_digest != digest:
+        observed.new_template = digest, template
+    write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
+    return DONE
+
+
+def _is_up_to_date(current: Pass, live: Document, rendered: Document) -> bool:
+    """Says whether a Deployment whose template is not stored was made from today's inputs, so that it can be kept."""
+    plane, operation, template = current.plane, current.operation, live["spec"]["template"]
+    is_applied = plane.phase in _SETTLED or (operation is not None and operation.state == OperationState.SUCCEEDED)
+    if not is_applied or plane.refreshed_at or others_own(live, "spec", "template", "spec"):
+        return False
+    # Certificates and the datastore's settings change without an operation, so those are compared.
+    has_same_checksums = all(
+        template["metadata"].get(group, {}).get(key, value) == value
+        for group in ("labels", "annotations")
+        for key, value in rendered["metadata"][group].items()
+    )
+    arguments = {argument for container in template["spec"]["containers"] for argument in container.get("args", ())}
+    return has_same_checksums and arguments.issuperset(join_flags(current.blueprint.storage.api_server_flags(), ()))
+
+
+def observe_rollout(current: Pass) -> Result:
+    observed, draining = current.observed, []
+
+    def has_drained(pod: Document) -> bool:
+        # An earlier pass has found so, and the pod may since have lost its address.
+        if current.plane.phase == Phase.READY:
+            return True
+        if (port := api_server_port(pod)) == Port.OPEN:
+            draining.append(pod)
+        return port == Port.CLOSED
+
+    assert observed.deployment
+    observed.pods = list(ours(current, kinds.POD).values())
+    was_settled = current.plane.phase in _SETTLED
+    observed.rollout = rollout_state(observed.deployment, observed.pods, has_drained, was_settled=was_settled)
+    if observed.wants_pods and not observed.is_rolled_out:
+        observed.rollout = missing_file(current) or observed.rollout
+    return LOOK_AGAIN if draining else DONE

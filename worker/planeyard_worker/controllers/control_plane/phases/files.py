@@ -1,0 +1,54 @@
+"""Writes the Secrets and the ConfigMaps that the pods mount, and removes those that they no longer do."""
+
+from planeyard_core.control_planes.effective import files_of
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.spec.files import files_used, is_provided
+from planeyard_core.spec.reserved import EGRESS_CONFIG
+from planeyard_worker.components.registry import render_config_maps, render_secrets
+from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.render.blueprint import COMPONENT_LABEL
+from planeyard_worker.render.files import FILE_COMPONENT, render_files
+from planeyard_worker.render.secrets import Part
+from planeyard_worker.runtime.result import DONE, Result
+
+_OPTIONAL = (FILE_COMPONENT, EGRESS_CONFIG, Part.KONNECTIVITY_CERTIFICATE, Part.KONNECTIVITY_KUBECONFIG)
+
+
+def write_mounted_files(current: Pass) -> Result:
+    blueprint, addresses = current.blueprint, current.addresses
+    secrets, config_maps = render_secrets(blueprint, addresses, current.keys), render_config_maps(blueprint, addresses)
+    manifests = [
+        *secrets.values(),
+        *config_maps.values(),
+        *render_files(blueprint, files_of(current.plane, current.vault)),
+    ]
+    for kind, listed in ((kinds.SECRET, current.live_secrets), (kinds.CONFIG_MAP, ours(current, kinds.CONFIG_MAP))):
+        wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
+        current.cluster.apply_all(wanted.values(), listed)
+        files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)
+        current.unused_files += [live for live in files if live["metadata"]["name"] not in wanted]
+    current.observed.secrets, current.observed.config_maps = secrets, config_maps
+    return DONE
+
+
+def remove_unused_files(current: Pass) -> Result:
+    """Old pods may need them until the rollout is complete."""
+    if current.observed.is_rolled_out:
+        for file in current.unused_files:
+            current.cluster.delete(file)
+    return DONE
+
+
+def missing_file(current: Pass) -> ConditionState | None:
+    """Looks for a file that the pods wait for, which the kubelet tells of only in an event."""
+    blueprint, files = current.blueprint, files_of(current.plane, current.vault)
+    for kind, name, optional in files_used(blueprint.spec):
+        if optional or files.has(kind, name) or is_provided(kind, name, blueprint.name):
+            continue
+        path = (kinds.SECRET if kind == "Secret" else kinds.CONFIG_MAP).path(blueprint.namespace, name)
+        if not current.cluster.exists(path):
+            message = f"The pods need the {kind} {name}. Add it to files, or create it in {blueprint.namespace}."
+            return ConditionState(False, "FileMissing", message)
+    return None

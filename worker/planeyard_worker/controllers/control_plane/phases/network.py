@@ -1,0 +1,91 @@
+"""Writes the Service and the NetworkPolicy. The Service gives the addresses that everything else embeds."""
+
+import re
+from typing import NoReturn
+
+from planeyard_core.control_planes.repository import get_control_plane
+from planeyard_core.control_planes.reservations import ENDPOINT_LOST, chosen_node_ports, reserve
+from planeyard_core.models.base import Document
+from planeyard_core.network import family_of
+from planeyard_core.operations.repository import add_warnings
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_worker.controllers.control_plane.phases.storage import open_datastore
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, alive
+from planeyard_worker.controllers.control_plane.status.conditions import LOAD_BALANCER_PENDING
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.render.addresses import addresses_of, load_balancer_of
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.network_policy import render_network_policy
+from planeyard_worker.render.service import render_service
+from planeyard_worker.runtime.result import DONE, Result
+
+_TRIES_FOR_OLD_ADDRESS = 5
+# A node port that is taken has the same code as one that is out of range, so only the text tells them apart.
+_NODE_PORT_TAKEN = re.compile(r"(\d+): provided port is already allocated")
+
+
+def write_service(current: Pass) -> Result:
+    plane, blueprint, spec = current.plane, current.blueprint, current.blueprint.spec
+    try:
+        service = current.observed.service = _write(current, blueprint)
+    except RefusedError as error:
+        for field, cause in error.invalid_fields.items():
+            if field.endswith(".nodePort") and (taken := _NODE_PORT_TAKEN.search(cause)):
+                _give_way(current, blueprint, int(taken[1]))
+        raise
+
+    balancer = None
+    if spec.control_plane.service.service_type == "LoadBalancer" and not spec.network_profile.address:
+        balancer = load_balancer_of(spec, service)
+        if balancer is None and plane.endpoint is None:
+            raise NotReadyError(LOAD_BALANCER_PENDING.reason, LOAD_BALANCER_PENDING.message)
+        if balancer is None:
+            # A tenant that runs is still repaired, and not restarted for an address that may come back.
+            balancer, current.observed.lacks_load_balancer = plane.load_balancer_address, True
+
+    addresses = addresses_of(spec, service["spec"]["clusterIPs"], balancer)
+    if (family := family_of(spec.network_profile.service_cidr)) != family_of(addresses.advertised):
+        raise NotReadyError(
+            "AddressFamilyMismatch",
+            f"The first of serviceCidrs is IPv{family}, and the Service got no such address. "
+            "Set spec.networkProfile.advertiseAddress to one.",
+        )
+    current.observed.addresses = addresses
+    return DONE
+
+
+def _write(current: Pass, blueprint: Blueprint) -> Document:
+    """A lost Service gets its old address back if it can, so that kubeconfigs keep working."""
+    cluster = current.cluster
+    live = cluster.get(kinds.SERVICE.path(blueprint.namespace, blueprint.name))
+    address = live["spec"].get("clusterIP") if live else current.plane.service_address
+    try:
+        service = cluster.apply_over(render_service(blueprint, address), live)
+    except RefusedError as error:
+        if live or not any(field.startswith("spec.clusterIP") for field in error.invalid_fields):
+            raise
+        # The server frees an address a moment after its Service has gone, so insist for a few passes.
+        if current.lease.claim.attempts < _TRIES_FOR_OLD_ADDRESS:
+            raise NotReadyError("AddressTaken", f"Waiting for the address {address}.", watched=False) from error
+        service = cluster.apply_over(render_service(blueprint, None), None)
+    # From here on the address is part of the manifest; adding it now leaves the next pass nothing to write.
+    return cluster.apply_over(render_service(blueprint, alive(service)["spec"]["clusterIP"]), service)
+
+
+def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
+    """A port that we picked, and that the tenant does not serve on, is swapped. Any other is waited for."""
+    plane = current.plane
+    if port not in (*plane.served_node_ports.values(), *chosen_node_ports(plane, blueprint.spec).values()):
+        with current.lease.transaction() as session:
+            reserve(session, row := get_control_plane(session, plane.id), avoiding=[port])
+            if current.operation and current.operation.kind in (OperationKind.UNDELETE, OperationKind.RECOVER):
+                add_warnings(session, row.owner, [ENDPOINT_LOST])
+    message = f"Another Service of the management cluster has the node port {port}. Free it, or choose another."
+    raise NotReadyError("NodePortTaken", message, watched=False)
+
+
+def write_network_policy(current: Pass) -> Result:
+    peers = open_datastore(current).peers()
+    current.cluster.apply(render_network_policy(current.blueprint, peers, current.plane.plan_egress_cidrs))
+    return DONE

@@ -1,0 +1,62 @@
+"""Writes the namespace and the TenantControlPlane. The rows own its spec, all but a count set by `kubectl scale`."""
+
+from planeyard_core.control_planes.effective import is_applied_with_kubectl, pod_security_of, spec_of
+from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateError
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path
+from planeyard_core.tenants.writer import REPLICAS, TenantWriter, require_editable
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, alive
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.kube.events import Event
+from planeyard_worker.kube.ownership import was_scaled
+from planeyard_worker.render.resource import render_namespace, render_resource
+from planeyard_worker.runtime.result import DONE, Result
+
+_TRIES = 3
+
+
+def write_own_resource(current: Pass) -> Result:
+    plane, tries = current.plane, _TRIES
+    if is_applied_with_kubectl(plane):
+        return DONE
+    if not current.context.crds.serve(kinds.TENANT_CONTROL_PLANE):
+        message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
+        raise NotReadyError("CrdMissing", message, watched=False)
+    alive(current.cluster.apply(render_namespace(plane.id, plane.namespace, pod_security_of(plane))))
+    while True:
+        try:
+            current.observed.resource = _write(current)
+            return DONE
+        except RefusedError as error:
+            # What came in between may have been a new count, so start again from reading it.
+            tries -= 1
+            if error.status != 409 or not tries:
+                raise
+
+
+def _write(current: Pass) -> Document:
+    cluster = current.cluster
+    live = cluster.get(kinds.TENANT_CONTROL_PLANE.path(current.plane.namespace, current.plane.resource_name))
+    if live and was_scaled(live) and current.plane.tenant:
+        _take_replicas(current, at_path(live, f"spec.{REPLICAS}"))
+    plane = current.plane
+    manifest = render_resource(plane.id, plane.namespace, plane.resource_name, spec_of(plane))
+    return cluster.replace(alive(cluster.apply_over(manifest, live, tries=1)), "spec", manifest["spec"])
+
+
+def _take_replicas(current: Pass, replicas: int) -> None:
+    if replicas == current.plane.resource_replicas:
+        return
+    try:
+        with current.changing() as (session, row):
+            require_editable(row)
+            plane = row.control_plane
+            # If the API has set a count too since the last pass, that one wins.
+            if plane.resource_replicas in (None, spec_of(plane).control_plane.deployment.replicas):
+                if row.suspension is not None:
+                    raise WrongStateError("TenantSuspended", "The tenant is suspended.")
+                TenantWriter(session, current.vault).scale(row, replicas)
+                plane.resource_replicas = replicas
+    except (InvalidError, AlreadyExistsError, WrongStateError) as error:
+        current.observed.events.append(Event("ScaleRefused", f"The count was put back. {error.message}", warning=True))

@@ -1,0 +1,40 @@
+"""Stops the pods for a workflow or for the provider. Unlike a block inside the tenant, its admin cannot undo that."""
+
+from planeyard_core.control_planes.effective import is_stopped_by_provider
+from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.pods import is_observed, pod_state
+from planeyard_worker.render.blueprint import tenant_of
+from planeyard_worker.runtime.result import DONE, Result
+from planeyard_worker.workflows.registry import table_of
+
+
+def keep_pods_off(current: Pass) -> Result:
+    """Ends the pass if the control plane must not run on the storage that it has."""
+    plane, workflow = current.plane, current.workflow
+    is_empty = plane.inheritance == Inheritance.AWAITED
+    if workflow and (is_empty or table_of(workflow).stage(workflow.stage).stops_pods):
+        if plane.replicas or plane.ready_replicas:
+            current.note(replicas=0, ready_replicas=0)
+        current.observed.pods_stopped = _stop_pods(current)
+        raise NotReadyError(*table_of(workflow).condition[1:])
+    if is_empty:
+        raise NotReadyError("CloneFailed", "The backup could not be copied; the operation says why. Delete the tenant.")
+    if is_stopped_by_provider(plane):
+        _stop_pods(current)
+    return DONE
+
+
+def _stop_pods(current: Pass) -> bool:
+    """Returns whether they have all gone. It renders nothing, so it works whatever else is wrong."""
+    plane, cluster = current.plane, current.cluster
+    deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
+    if deployment and tenant_of(deployment) == str(plane.id):
+        if deployment["spec"]["replicas"]:
+            cluster.patch(deployment, {"spec": {"replicas": 0}})
+            return False
+        if not is_observed(deployment) or deployment["status"].get("replicas"):
+            return False
+    return all(pod_state(pod).is_past for pod in ours(current, kinds.POD).values())

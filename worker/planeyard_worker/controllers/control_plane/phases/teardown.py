@@ -1,0 +1,134 @@
+"""The phases for a deleted control plane. First only what runs is removed. Its data is erased when its time is up."""
+
+from datetime import timedelta
+
+from planeyard_core.backups.repository import has_pending_backup
+from planeyard_core.control_planes.effective import is_applied_with_kubectl, spec_of
+from planeyard_core.control_planes.reservations import has_its_node_ports
+from planeyard_core.control_planes.schemas import Inheritance, Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.models.base import Document
+from planeyard_core.tenants.deletion import start_purge
+from planeyard_core.workflows.transfers import has_inactive_storage
+from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.phases.storage import erase_storage
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant_selector
+from planeyard_worker.runtime.result import DONE, Result
+
+
+def start_purge_if_due(current: Pass) -> Result:
+    current.observed.resource = None
+    if _is_to_be_purged(current, current.plane):
+        # This is asked again under the lock, since a caller may be bringing the tenant back at this moment.
+        with current.changing() as (session, tenant):
+            if _is_to_be_purged(current, tenant.control_plane):
+                start_purge(session, tenant)
+    if current.plane.phase != Phase.DELETING:
+        raise NotReadyError("Queued", "The tenant is being brought back.")
+    return DONE
+
+
+def _is_to_be_purged(current: Pass, row: ControlPlaneRow) -> bool:
+    if row.purging or row.phase != Phase.DELETING:
+        return False
+    if row.retained_until:
+        return row.retained_until <= current.now
+    if row.deleted_at:
+        # A deletion that keeps nothing has erased it, or most of it.
+        return True
+    has_data = row.admitted_at and row.owns_storage and row.inheritance != Inheritance.AWAITED
+    return not (has_data and current.settings.retention_seconds)
+
+
+def remove_pods(current: Pass) -> Result:
+    plane, cluster = current.plane, current.cluster
+    if _is_left_to_kubernetes(plane):
+        return DONE
+    deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
+    # The label tells, since even a successor of the same name does not share it.
+    if deployment and is_applied_with_kubectl(plane) and tenant_of(deployment) != str(plane.id):
+        deployment = None
+    if deployment:
+        cluster.delete(deployment)
+    selector = f"{tenant_selector(plane.id)},{COMPONENT_LABEL}=deployment"
+    if deployment or cluster.items(kinds.POD, plane.namespace, selector):
+        raise NotReadyError("StoppingPods", "Waiting for the control-plane pods to stop.")
+    return DONE
+
+
+def _is_left_to_kubernetes(plane: ControlPlaneRow) -> bool:
+    """Garbage collection takes a resource's objects. They stay after `--cascade=orphan`, and may be being restored."""
+    return is_applied_with_kubectl(plane) and not plane.purging
+
+
+def wait_for_backup(current: Pass) -> Result:
+    plane = current.plane
+    if not (plane.force_deletion or plane.erased_at or _is_left_to_kubernetes(plane)):
+        with current.lease.transaction() as session:
+            if has_pending_backup(session, plane.id):
+                raise NotReadyError("AwaitingBackup", "Waiting for the tenant's last backup, which needs its data.")
+    return DONE
+
+
+def keep_data(current: Pass) -> Result:
+    """Unless it is being purged, this removes all but what bringing it back needs."""
+    plane, removal = current.plane, current.observed.removal
+    if plane.purging:
+        return DONE
+    if _is_left_to_kubernetes(plane):
+        removal.is_exposed = any(ours(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
+    else:
+        _empty_namespace(current)
+    removal.retained_until = plane.retained_until or current.now + timedelta(seconds=current.settings.retention_seconds)
+    return DONE
+
+
+def _empty_namespace(current: Pass) -> None:
+    """The namespace itself stays, with SQLite's claim and whatever the provider has put there."""
+    plane, cluster = current.plane, current.cluster
+    for kind in kinds.RENDERED:
+        for live in ours(current, kind).values():
+            if kind != kinds.SERVICE or not _holds_the_endpoint(current, live):
+                cluster.delete(live)
+            elif "ownerReferences" in live["metadata"]:
+                cluster.patch(live, {"metadata": {"ownerReferences": None}})
+    if resource := cluster.get(kinds.TENANT_CONTROL_PLANE.path(plane.namespace, plane.resource_name)):
+        cluster.delete(resource)
+
+
+def _holds_the_endpoint(current: Pass, service: Document) -> bool:
+    """An address that the cluster or its load balancer has picked is not to be had again once its Service is gone."""
+    plane, spec = current.plane, spec_of(current.plane)
+    annotations = spec.control_plane.service.additional_metadata.annotations.values()
+    is_asked_for = plane.load_balancer_address and any(plane.load_balancer_address in text for text in annotations)
+    if spec.network_profile.address or spec.control_plane.route or is_asked_for or not plane.endpoint:
+        return False
+    with current.lease.transaction() as session:
+        return has_its_node_ports(session, plane)
+
+
+def erase_data(current: Pass) -> Result:
+    plane, cluster = current.plane, current.cluster
+    if not plane.purging:
+        return DONE
+    _wait_for_inactive_storage(current)
+    erase_storage(current)
+    if is_applied_with_kubectl(plane):
+        for kind in kinds.RENDERED:
+            for live in ours(current, kind).values():
+                cluster.delete(live)
+    # Its name holds part of the tenant's id, which is what proves it ours.
+    elif namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
+        cluster.delete(namespace)
+        raise NotReadyError("RemovingNamespace", f"Waiting for the namespace {plane.namespace} to go.")
+    current.observed.removal.erased = True
+    return DONE
+
+
+def _wait_for_inactive_storage(current: Pass) -> None:
+    plane = current.plane
+    with current.lease.transaction() as session:
+        if not (plane.force_deletion or plane.erased_at) and has_inactive_storage(session, plane.id):
+            raise NotReadyError("ErasingCopies", "Waiting for the storage that a move or a restore left to be erased.")

@@ -1,0 +1,220 @@
+"""What a pass works with, and what it observes.
+
+A phase takes the `Pass`, records facts in its `Observed`, and returns a `Result`. To end the pass early it raises.
+No phase sets a condition: `status/conditions.py` works them out from the facts.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import TypeVar
+from uuid import UUID
+
+from planeyard_core.control_planes.keys import find_keys
+from planeyard_core.control_planes.repository import find_pod_template, get_control_plane, update_control_plane
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.credentials.repository import open_grants
+from planeyard_core.credentials.tables import GrantRow
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.models.merge import at_path
+from planeyard_core.operations.repository import newest_operation
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.pki.identity import Keys
+from planeyard_core.platform.database import Session, utc_now
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.repository import running_workflow
+from planeyard_core.workflows.tables import WorkflowRow
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.events import Event
+from planeyard_worker.render.addresses import Addresses
+from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.secrets import Secrets
+from planeyard_worker.runtime.context import Context
+from planeyard_worker.runtime.lease import Lease
+from planeyard_worker.runtime.result import DONE, FAILED, Result
+
+Grant = TypeVar("Grant", bound=GrantRow)
+
+# This is the result if nothing has failed, but a caller waits for something that no watch reports.
+LOOK_AGAIN = Result(again_in=timedelta(seconds=0.25))
+
+
+class NotReadyError(Exception):
+    """Ends a pass that has to wait. Its reason and its message become the Ready condition."""
+
+    def __init__(self, reason: str, message: str, *, watched: bool = True) -> None:
+        super().__init__(message)
+        self.condition = ConditionState(False, reason, message)
+        # Unless a watch will report the end of the wait, the pass is retried with back-off.
+        self.result = DONE if watched else FAILED
+
+
+def alive(live: Document) -> Document:
+    if "deletionTimestamp" in live["metadata"]:
+        name = f"{live['kind']} {live['metadata']['name']}"
+        raise NotReadyError("Recreating", f"The {name} is being deleted, and will be made again once it has gone.")
+    return live
+
+
+@dataclass
+class ObservedInside:
+    """Holds what was seen through the tenant's own API server."""
+
+    serves: bool = False
+    unreachable: dict[str, KubeError] = field(default_factory=dict)
+    """Has the cause for each URL at which the API server has not answered."""
+    was_reconciled: bool = False
+    error: KubeError | None = None
+    """This is the first write or read there that has failed."""
+    objects: list[Document] | None = None
+    """These are our objects, if all of them are in place."""
+    changed_addons: set[str] = field(default_factory=set)
+    fingerprint: str | None = None
+    nodes: tuple[int, int] | None = None
+    bound: set[UUID] = field(default_factory=set)
+    unbound: set[UUID] = field(default_factory=set)
+    unconfirmed: set[UUID] = field(default_factory=set)
+    """These credentials have their binding, but the API server's authorizer does not know it yet."""
+
+
+@dataclass
+class ObservedRemoval:
+    """Holds how far a deleted control plane has gone."""
+
+    retained_until: datetime | None = None
+    """This is set once nothing is left but what is kept."""
+    is_exposed: bool = False
+    """Its Service or its route is still there, so nobody else can have its ports and names yet."""
+    erased: bool = False
+    left_behind: str | None = None
+    """Describes what a forced deletion could not erase."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.erased or self.retained_until is not None
+
+
+@dataclass
+class Observed:
+    """The phases fill this in, in the order of its fields. So a pass reports what it got to, however it ends."""
+
+    is_paused: bool | None = None
+    resource: Document | None = None
+    spec_accepted: bool = False
+    spec_refusal: str | None = None
+    """Says why the spec of a resource that was applied with kubectl is not taken."""
+    pods_stopped: bool = False
+    """No pod runs, and none will start."""
+    blueprint: Blueprint | None = None
+    service: Document | None = None
+    addresses: Addresses | None = None
+    lacks_load_balancer: bool = False
+    keys: Keys | None = None
+    secrets: Secrets | None = None
+    config_maps: dict[str, Document] = field(default_factory=dict)
+    storage_error: DataStoreError | None = None
+    storage_provisioned: bool = False
+    deployment: Document | None = None
+    new_template: tuple[str, Document] | None = None
+    """Has the digest of its inputs and the pod template, if another than the stored one was applied."""
+    routes_written: bool = False
+    route: Document | None = None
+    tunnel_route: Document | None = None
+    gateway_ports: dict[str, list[int]] = field(default_factory=dict)
+    route_fault: ConditionState | None = None
+    pods: list[Document] = field(default_factory=list)
+    rollout: ConditionState | None = None
+    inside: ObservedInside = field(default_factory=ObservedInside)
+    removal: ObservedRemoval = field(default_factory=ObservedRemoval)
+    interruption: ConditionState | None = None
+    """Says why the pass has ended before its last phase."""
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def is_rolled_out(self) -> bool:
+        return self.rollout is not None and self.rollout.holds
+
+    @property
+    def wants_pods(self) -> bool:
+        return bool(at_path(self.deployment, "spec.replicas"))
+
+    @property
+    def is_at_rest(self) -> bool:
+        """It is to have no pods, and has none."""
+        return self.is_rolled_out and not self.wants_pods and self.interruption is None
+
+    @property
+    def version(self) -> str | None:
+        """Returns the version of Kubernetes, if every pod runs it and serves."""
+        is_serving = self.is_rolled_out and self.wants_pods
+        return self.blueprint.spec.kubernetes.version if self.blueprint and is_serving else None
+
+
+def _load(
+    session: Session, plane_id: UUID
+) -> tuple[ControlPlaneRow, KeysRow | None, WorkflowRow | None, OperationRow | None]:
+    plane = get_control_plane(session, plane_id)
+    operation = newest_operation(session, plane.tenant) if plane.tenant else None
+    return plane, find_keys(session, plane_id), running_workflow(session, plane), operation
+
+
+class Pass:
+    """Its rows are as they were when it began. Write through `note`, `changing` or `lease.transaction`."""
+
+    def __init__(self, context: Context, lease: Lease, session: Session) -> None:
+        self.context, self.settings, self.vault = context, context.settings, context.vault
+        self.lease, self.now, self.observed = lease, utc_now(), Observed()
+        self.plane, self.sealed_keys, self.workflow, self.operation = _load(session, lease.claim.subject_id)
+        self.grants = open_grants(session, self.plane.id)
+        self.template = None if lease.claim.is_patrol else find_pod_template(session, self.plane.id)
+        self.cluster = Applier(context.identity.guarded_client(lease.hold, self.plane.cluster.uid))
+        # An earlier phase leaves these for a later one.
+        self.live_secrets: dict[str, Document] = {}
+        self.unused_files: list[Document] = []
+
+    @property
+    def blueprint(self) -> Blueprint:
+        assert self.observed.blueprint
+        return self.observed.blueprint
+
+    @property
+    def addresses(self) -> Addresses:
+        assert self.observed.addresses
+        return self.observed.addresses
+
+    @property
+    def keys(self) -> Keys:
+        assert self.observed.keys
+        return self.observed.keys
+
+    @property
+    def is_operation_under_way(self) -> bool:
+        return self.operation is not None and not self.operation.state.ended
+
+    def grants_of(self, kind: type[Grant]) -> tuple[list[Grant], list[Grant]]:
+        """Returns the active ones, and those that have ended but may still be in the tenant."""
+        rows = [row for row in self.grants if isinstance(row, kind)]
+        active = [row for row in rows if not row.revoked_at and row.expires_at > self.now]
+        return active, [row for row in rows if row not in active]
+
+    @contextmanager
+    def changing(self) -> Iterator[tuple[Session, TenantRow]]:
+        """Changes the tenant, and makes the rest of this pass go by the changed rows."""
+        with self.lease.transaction() as session:
+            yield session, get_control_plane(session, self.plane.id).owner
+            changed = _load(session, self.plane.id)
+        self.plane, self.sealed_keys, self.workflow, self.operation = changed
+
+    def note(self, **columns: object) -> None:
+        """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""
+        with self.lease.transaction() as session:
+            update_control_plane(session, self.plane.id, **columns)
+        for name, value in columns.items():
+            setattr(self.plane, name, value)
+
+
+PassPhase = Callable[[Pass], Result]

@@ -1,0 +1,180 @@
+"""Works out a control plane's conditions from its rows and from what a pass has observed. Nothing here does I/O."""
+
+from datetime import datetime, timedelta
+
+from planeyard_core.control_planes.effective import (
+    is_asleep,
+    is_stopped_by_provider,
+    quota_level_of,
+    quota_of,
+    spec_of,
+    suspension_of,
+)
+from planeyard_core.control_planes.quota import HELD_BACK, QuotaLevel, quota_condition
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.models.base import Document, clip
+from planeyard_core.models.conditions import (
+    AUTHORITIES_VALID,
+    DATASTORE_READY,
+    ON_DATASTORE,
+    PAUSED,
+    READY,
+    ROUTE_READY,
+    SPEC_ACCEPTED,
+    TENANT_OBJECTS_READY,
+    WITHIN_QUOTA,
+    WRITES_ALLOWED,
+    ConditionState,
+)
+from planeyard_core.models.merge import at_path
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.pki.identity import Identity
+from planeyard_core.workflows.tables import WorkflowRow
+from planeyard_worker.controllers.control_plane.state import Observed
+from planeyard_worker.drivers.errors import WRITES_REFUSED
+from planeyard_worker.kube.errors import KubeError, NotOursError
+from planeyard_worker.workflows.registry import table_of
+
+Conditions = dict[str, ConditionState | None]
+"""A condition that is not named stays as it was, and None removes one."""
+
+LOAD_BALANCER_PENDING = ConditionState(
+    False,
+    "LoadBalancerPending",
+    "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
+    "or choose another serviceType.",
+)
+_WARN_BEFORE_CA_EXPIRY = timedelta(days=365)
+
+
+def conditions_of(
+    plane: ControlPlaneRow,
+    workflow: WorkflowRow | None,
+    operation: OperationRow | None,
+    observed: Observed,
+    now: datetime,
+) -> Conditions:
+    """Names a condition only if the pass has got far enough to judge it."""
+    states: Conditions = {READY: ready_condition(plane, workflow, observed)}
+    if observed.is_paused is False:
+        states[PAUSED] = None
+    if observed.spec_refusal:
+        states[SPEC_ACCEPTED] = ConditionState(False, "InvalidSpec", observed.spec_refusal)
+    elif observed.spec_accepted:
+        states[SPEC_ACCEPTED] = ConditionState(True, "Accepted", "The spec is valid.")
+    if observed.resource and plane.admitted_at and plane.phase != Phase.DELETING:
+        states[ON_DATASTORE] = None if workflow else _on_datastore(plane, operation)
+    if observed.keys:
+        states[AUTHORITIES_VALID] = _authorities_valid(observed.keys.identity, now)
+    if observed.secrets:
+        quota = quota_of(plane)
+        states[WITHIN_QUOTA] = quota_condition(quota_level_of(plane), quota) if quota else None
+        states[WRITES_ALLOWED] = HELD_BACK if plane.held_until else None
+    if observed.storage_error or observed.storage_provisioned:
+        states[DATASTORE_READY] = _datastore_ready(observed)
+    if observed.route_fault or observed.routes_written:
+        states[ROUTE_READY] = _route_ready(observed)
+    if observed.inside.was_reconciled:
+        states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside.error)
+    return states
+
+
+def ready_condition(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> ConditionState:
+    if observed.interruption:
+        return observed.interruption
+    if observed.removal.erased:
+        return ConditionState(False, "Deleted", "Nothing of the tenant is left.")
+    if until := observed.removal.retained_until:
+        message = f"It can be undeleted until {until:%Y-%m-%d %H:%M} UTC, and is then erased."
+        return ConditionState(False, "Retained", message)
+    ready = _at_rest(plane) if observed.is_at_rest else _serving(plane, observed)
+    return table_of(workflow).condition if workflow and (ready.holds or observed.is_at_rest) else ready
+
+
+def _serving(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
+    assert observed.rollout
+    ready, storage = (
+        _answers(plane, observed) if observed.rollout.holds else observed.rollout,
+        _datastore_ready(observed),
+    )
+    if ready.holds and storage.reason not in WRITES_REFUSED:
+        return LOAD_BALANCER_PENDING if observed.lacks_load_balancer else observed.route_fault or ready
+    return ready if storage.holds else storage
+
+
+def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
+    assert observed.blueprint
+    assert observed.addresses
+    url = observed.blueprint.url(observed.addresses.cluster_ip)
+    if error := observed.inside.unreachable.get(url):
+        return ConditionState(False, "ApiServerUnreachable", f"The API server cannot be used at {url}: {error}.")
+    # The tenant's owner can break what is inside it, so only the first Ready waits for that.
+    if observed.inside.error and not plane.first_ready_at:
+        return _tenant_objects_ready(observed.inside.error)
+    return ConditionState(True, "Ready", "The control plane answers through its Service.")
+
+
+def _at_rest(plane: ControlPlaneRow) -> ConditionState:
+    if (suspension := suspension_of(plane)) is not None:
+        return ConditionState(False, "Suspended", f"The provider has suspended the tenant. {suspension}".strip())
+    if is_stopped_by_provider(plane):
+        return quota_condition(QuotaLevel.STOPPED, str(quota_of(plane)))
+    remedy = "Wake it." if is_asleep(plane) else "Wake it, or scale it up."
+    return ConditionState(False, "Sleeping", f"The tenant has no pods. {remedy}")
+
+
+def _on_datastore(plane: ControlPlaneRow, operation: OperationRow | None) -> ConditionState | None:
+    """A resource goes on naming the target of a move that failed, so its owner has to be told."""
+    if (wanted := spec_of(plane).data_store) == plane.datastore.name:
+        return None
+    cause = f" {operation.error_message}" if operation and operation.error_reason else ""
+    return ConditionState(
+        False, "NotMoved", f"The tenant is on '{plane.datastore.name}', and not on '{wanted}'.{cause}"
+    )
+
+
+def authority_expiries(identity: Identity) -> dict[str, datetime]:
+    return {"ca": identity.cas[0].expires_at, "front-proxy-ca": identity.front_proxy_cas[0].expires_at}
+
+
+def _authorities_valid(identity: Identity, now: datetime) -> ConditionState | None:
+    name, soonest = min(authority_expiries(identity).items(), key=lambda entry: entry[1])
+    message = f"The tenant's {name} expires on {soonest:%Y-%m-%d}, and cannot be rotated. Clone the tenant before then."
+    return ConditionState(False, "CaExpiring", message) if soonest - now < _WARN_BEFORE_CA_EXPIRY else None
+
+
+def _datastore_ready(observed: Observed) -> ConditionState:
+    if error := observed.storage_error:
+        return ConditionState(False, error.reason, str(error))
+    return ConditionState(True, "Provisioned", "The tenant's storage is in place.")
+
+
+def _route_ready(observed: Observed) -> ConditionState | None:
+    states = [_route_state(route) for route in (observed.route, observed.tunnel_route) if route]
+    return observed.route_fault or min(states, key=lambda state: state.holds, default=None)
+
+
+def _route_state(route: Document) -> ConditionState:
+    parents = at_path(route, "status.parents") or ()
+    if at_path(route, "status.loadBalancer.ingress") or any(has_condition(parent, "Accepted") for parent in parents):
+        return ConditionState(True, "Routed", f"A controller has taken the {route['kind']}.")
+    objections = (c for parent in parents for c in parent.get("conditions", ()) if c["status"] == "False")
+    if objection := next(objections, None):
+        cause = clip(objection.get("message") or objection["reason"], 500)
+        return ConditionState(False, "RouteRefused", f"The Gateway does not accept the route: {cause}")
+    return ConditionState(False, "RoutePending", f"No controller has reported on the {route['kind']} yet.")
+
+
+def has_condition(status: Document, condition: str) -> bool:
+    return any(c["type"] == condition and c["status"] == "True" for c in status.get("conditions", ()))
+
+
+def _tenant_objects_ready(error: KubeError | None) -> ConditionState:
+    if error is None:
+        return ConditionState(True, "Applied", "Our objects in the tenant are in place.")
+    if isinstance(error, NotOursError):
+        message = f"The tenant's owner made {error}. Remove it, or turn the addon off."
+        return ConditionState(False, "AddonNameTaken", message)
+    message = f"The tenant does not take our objects; check its admission webhooks and policies. Cause: {error}"
+    return ConditionState(False, "TenantObjectsBlocked", message)

@@ -1,0 +1,190 @@
+"""Writes what a pass has observed into the rows: the control plane's, the operation's and the credentials'."""
+
+from datetime import datetime, timedelta
+
+import structlog
+
+from planeyard_core.control_planes.effective import is_stopped_by_provider
+from planeyard_core.control_planes.removal import note_deleted, note_erased
+from planeyard_core.control_planes.repository import get_control_plane, store_pod_template
+from planeyard_core.control_planes.reservations import let_yield
+from planeyard_core.control_planes.schemas import CertificateStatus, Phase
+from planeyard_core.control_planes.status import enter_phase, set_conditions
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.credentials.repository import note_bindings
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.models.merge import at_path
+from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.schemas import OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform.changes import announce_change
+from planeyard_core.platform.database import Session, utc_now
+from planeyard_core.tenants.writer import REPLICAS
+from planeyard_core.usage.repository import note_no_pod
+from planeyard_core.workflows.repository import running_workflow
+from planeyard_core.workflows.tables import WorkflowRow
+from planeyard_worker.controllers.control_plane.state import Observed, ObservedRemoval, Pass
+from planeyard_worker.controllers.control_plane.status.backup_schedule import keep_schedule
+from planeyard_worker.controllers.control_plane.status.conditions import Conditions, authority_expiries
+from planeyard_worker.drivers.errors import STORAGE_NAME_TAKEN
+from planeyard_worker.runtime.metrics import TIME_TO_READY
+from planeyard_worker.workflows.engine import advance
+from planeyard_worker.workflows.table import Seen
+
+log = structlog.get_logger(__name__)
+
+# A worker that froze before a deletion may still create something afterwards, so one more pass follows.
+_LAST_SWEEP_AFTER = timedelta(hours=1)
+
+
+def start_operation_clock(operation: OperationRow, deadline: datetime) -> None:
+    """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
+    if operation.state == OperationState.PENDING:
+        operation.state = OperationState.RUNNING
+        operation.deadline_at = None if operation.kind.removes else deadline
+
+
+def report_to_rows(session: Session, current: Pass, ready: ConditionState, states: Conditions) -> datetime | None:
+    """Returns the time, if any, by which the next pass has to be made."""
+    observed, now, due = current.observed, current.now, list[datetime | None]()
+    plane = get_control_plane(session, current.plane.id)
+    tenant, workflow = plane.tenant, running_workflow(session, plane)
+    operation = newest_operation(session, tenant) if tenant else None
+    _record_observations(session, plane, observed)
+    record_grants(session, current)
+    if plane.purging:
+        # A purge that was asked for during this pass must not be taken for done.
+        observed.removal.retained_until = None
+    if operation and observed.removal.left_behind and plane.erased_at is None:
+        operation.warnings = [observed.removal.left_behind]
+    if tenant:
+        schedule = keep_schedule(session, tenant, now, is_ready=ready.holds)
+        due.append(schedule.next_at)
+        states = states | schedule.conditions
+    # After a change during the pass its conditions are about the past, and another pass is due already.
+    if _progress(operation, workflow) == _progress(current.operation, current.workflow):
+        if tenant and workflow:
+            seen = Seen(observed.deployment, observed.pods_stopped, observed.is_at_rest, ready, now)
+            due.append(advance(session, tenant, workflow, seen, current.context))
+        _record_status(session, current, plane, None if workflow else operation, ready, states)
+        _record_phase(session, current, plane, operation, ready)
+        due.append(_record_removal(session, plane, observed.removal, now))
+    if tenant and not plane.ready_replicas:
+        note_no_pod(session, tenant)
+    if plane.retained_until and plane.retained_until > now:
+        due.append(plane.retained_until)
+    elif operation and not (operation.state.ended or plane.workflow_id):
+        due.append(operation.deadline_at)
+    return min(filter(None, due), default=None)
+
+
+def _progress(operation: OperationRow | None, workflow: WorkflowRow | None) -> object:
+    return operation and operation.generation, workflow and workflow.stage
+
+
+def _record_status(
+    session: Session,
+    current: Pass,
+    plane: ControlPlaneRow,
+    operation: OperationRow | None,
+    ready: ConditionState,
+    states: Conditions,
+) -> None:
+    """`operation` is the one that this pass may end."""
+    set_conditions(session, plane, states, current.now)
+    if ready.holds and not plane.first_ready_at:
+        plane.first_ready_at = current.now
+        if plane.tenant:
+            TIME_TO_READY.observe((utc_now() - plane.tenant.created_at).total_seconds())
+    if operation and (ending := _advance_operation(operation, ready, current.observed, current.now)):
+        end_operation(session, plane.owner, operation, ending)
+
+
+def _record_phase(
+    session: Session, current: Pass, plane: ControlPlaneRow, operation: OperationRow | None, ready: ConditionState
+) -> None:
+    if plane.phase == Phase.DELETING:
+        phase = Phase.DELETING
+    elif plane.workflow_id:
+        phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
+    elif current.observed.is_at_rest:
+        phase = Phase.SUSPENDED if is_stopped_by_provider(current.plane) else Phase.SLEEPING
+    elif ready.holds:
+        phase = Phase.READY
+    elif plane.first_ready_at is None:
+        phase = Phase.FAILED if operation and operation.state == OperationState.FAILED else Phase.PROVISIONING
+    else:
+        phase = Phase.UPDATING if operation and not operation.state.ended else Phase.NOT_READY
+    if phase != plane.phase:
+        log.info("phase changed", phase=phase.value, reason=ready.reason)
+    enter_phase(session, plane, phase, ready)
+
+
+def _record_removal(
+    session: Session, plane: ControlPlaneRow, removal: ObservedRemoval, now: datetime
+) -> datetime | None:
+    """Returns the time, if any, of one more pass."""
+    if removal.is_gone and plane.deleted_at is None:
+        note_deleted(session, plane, now, removal.retained_until)
+    if removal.retained_until and not removal.is_exposed:
+        let_yield(session, plane)
+    if not removal.erased or plane.erased_at:
+        return None
+    note_erased(session, plane, now, left_behind=bool(removal.left_behind))
+    log.info("tenant erased", left_behind=removal.left_behind)
+    return now + _LAST_SWEEP_AFTER
+
+
+def record_grants(session: Session, current: Pass) -> None:
+    """Also wakes whoever waits on this tenant, for a credential or for anything else in the transaction."""
+    inside = current.observed.inside
+    if inside.bound or inside.unbound:
+        note_bindings(session, current.plane.owner, inside.bound, inside.unbound, current.now)
+    announce_change(session, current.plane.id)
+
+
+def _record_observations(session: Session, plane: ControlPlaneRow, observed: Observed) -> None:
+    plane.inside_fingerprint = observed.inside.fingerprint
+    if observed.inside.nodes:
+        plane.nodes, plane.ready_nodes = observed.inside.nodes
+    if keys := observed.keys:
+        dates = authority_expiries(keys.identity) | {
+            name: keys.leaves[name].pair.expires_at for name in sorted(keys.leaves)
+        }
+        plane.certificates = [CertificateStatus(name=name, expires_at=at).document() for name, at in dates.items()]
+        plane.first_expiry = min(dates.values())
+    if observed.new_template:
+        store_pod_template(session, plane.id, *observed.new_template)
+    if observed.resource:
+        plane.resource_replicas = at_path(observed.resource, f"spec.{REPLICAS}")
+    if observed.service:
+        ports = observed.service["spec"]["ports"]
+        plane.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
+    if observed.blueprint and observed.addresses and observed.deployment:
+        status = observed.deployment.get("status", {})
+        plane.endpoint = f"https://{observed.addresses.public}"
+        plane.service_url = observed.blueprint.url(observed.addresses.cluster_ip)
+        plane.load_balancer_address = observed.addresses.load_balancer
+        plane.replicas, plane.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
+        plane.running_version = observed.version or plane.running_version
+
+
+def _advance_operation(
+    operation: OperationRow, ready: ConditionState, observed: Observed, now: datetime
+) -> OperationState | None:
+    """Returns the state in which it ends, if it does."""
+    if operation.state.ended:
+        return None
+    done = ready.holds or observed.is_at_rest or observed.removal.is_gone
+    # Waiting does not free a name that someone else has in the datastore.
+    is_hopeless = ready.reason == STORAGE_NAME_TAKEN or (operation.deadline_at and now >= operation.deadline_at)
+    # A workflow has failed, and keeps the stage at which it did.
+    if operation.error_reason:
+        return OperationState.FAILED if done or is_hopeless else None
+    operation.stage = "Done" if done else ready.reason
+    if done:
+        return OperationState.SUCCEEDED
+    if is_hopeless:
+        operation.error_reason, operation.error_message = ready.reason, ready.message
+        return OperationState.FAILED
+    return None

@@ -1,0 +1,1 @@
+"""Checks a datastore, keeps it from filling, and measures its tenants."""

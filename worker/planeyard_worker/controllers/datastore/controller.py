@@ -1,0 +1,189 @@
+"""Makes a pass over a datastore: follows its resource, checks the server, keeps it from filling, and measures."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+import structlog
+
+from planeyard_core.control_planes.by_datastore import wake_left_behind, wake_users
+from planeyard_core.datastores.connection import StoreAccess, access_of
+from planeyard_core.datastores.repository import full_spec, get_datastore, lock_datastore
+from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
+from planeyard_core.errors import InvalidError, PlaneyardError
+from planeyard_core.events.repository import record
+from planeyard_core.events.schemas import EventType
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
+from planeyard_core.platform.changes import announce_change
+from planeyard_core.platform.database import Session, utc_now
+from planeyard_core.platform.tables import WorkKind
+from planeyard_worker.controllers.datastore.measuring import SizeMeter
+from planeyard_worker.controllers.datastore.resource import VALIDATION, StoreResource
+from planeyard_worker.controllers.datastore.separate_histories import SeparateHistoriesMonitor
+from planeyard_worker.controllers.datastore.shared_history import SharedHistoryMonitor
+from planeyard_worker.controllers.datastore.space import SpaceMonitor
+from planeyard_worker.controllers.datastore.throttle import Throttle
+from planeyard_worker.controllers.datastore.values import read_values
+from planeyard_worker.drivers.admin import Admin
+from planeyard_worker.drivers.capabilities import CompactsTenants, SharesHistory
+from planeyard_worker.drivers.errors import FULL, DataStoreError
+from planeyard_worker.drivers.registry import new_admin
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.runtime.context import Context
+from planeyard_worker.runtime.controller import Controller
+from planeyard_worker.runtime.lease import Lease
+from planeyard_worker.runtime.result import DONE, BackOff, Result
+
+log = structlog.get_logger(__name__)
+
+_VALID = ConditionState(True, "DataStoreIsValid", "Every value of the spec could be read.")
+_CONNECTED = ConditionState(True, "Connected", "A worker has connected, and has the rights that it needs.")
+
+
+@dataclass
+class _Checked:
+    validation: ConditionState | None
+    """This is None if the values could not be read this time."""
+    ready: ConditionState
+    proven: StoreAccess | None = None
+    """These are new settings that work."""
+    fault: ConditionState | None = None
+    """Says why the settings that the tenants have do not work."""
+    warning: str | None = None
+    """Says what is wrong with the server's version."""
+
+
+class DataStoreController(Controller):
+    kind = WorkKind.DATASTORE
+    # Its tenants wait for the check that finds it back, so the delay does not grow.
+    back_off = BackOff(first_seconds=2, longest_seconds=2)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._period = timedelta(seconds=context.settings.datastore_check_seconds)
+        self._vault, self._pool = context.vault, context.datastores
+        self._meter = SizeMeter(context, self._period)
+
+    def lock(self, session: Session, subject_id: UUID) -> None:
+        lock_datastore(session, subject_id)
+
+    def reconcile(self, lease: Lease) -> Result:
+        cluster = Applier(self.context.identity.guarded_client(lease.hold, None))
+        resource = StoreResource(lease, cluster, self.context.crds, self.context.identity, self._vault)
+        with lease.transaction() as session:
+            row = get_datastore(session, lease.claim.subject_id)
+        # This comes before all else, since a store can fill while the management cluster is slow to answer.
+        if space := self._space_monitor(lease, row):
+            space.check_if_due()
+        row = resource.follow()
+        if row.deleted_at:
+            self._pool.open(row, lease.hold)
+            return DONE if resource.let_go(row) else Result(again_in=self._period)
+        row = self._record(lease, row, self._check(lease, cluster, row, resource.fault))
+        resource.report(row)
+        if space := space or self._space_monitor(lease, row):
+            space.check_if_due()
+        pause = space.pause if space else self._period
+        store = self._pool.open(row, lease.hold) if row.fault_reason in (None, FULL) else None
+        if store and self._meter.measure_due(lease, row, store, space.check_if_due if space else lease.hold):
+            pause = timedelta(0)
+        return Result(again_in=pause, failed=not row.ready)
+
+    def _space_monitor(self, lease: Lease, row: DataStoreRow) -> SpaceMonitor | None:
+        """Returns None if the store is down, or no tenant shares it with another."""
+        try:
+            store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row, lease.hold)
+        except PlaneyardError:
+            return None
+        if store is None or not isinstance(store.admin, SharesHistory | CompactsTenants):
+            return None
+        throttle = Throttle(self.context, row, store)
+        if isinstance(store.admin, SharesHistory):
+            return SharedHistoryMonitor(
+                lease,
+                row,
+                throttle,
+                self._period,
+                store.admin,
+                timedelta(seconds=self.context.settings.copy_deadline_seconds),
+            )
+        return SeparateHistoriesMonitor(lease, row, throttle, self._period, store.admin)
+
+    def _check(self, lease: Lease, cluster: Applier, row: DataStoreRow, spec_fault: ConditionState | None) -> _Checked:
+        warnings: list[str | None] = []
+
+        def attempt(admin: Admin) -> ConditionState:
+            try:
+                warnings.append(admin.check())
+            except DataStoreError as error:
+                return ConditionState(False, error.reason, str(error))
+            except KubeError as error:
+                return _cluster_fault(error)
+            return _CONNECTED
+
+        try:
+            known = self._pool.open(row, lease.hold)
+            wanted, validation = self._wanted(cluster, row)
+        except PlaneyardError as error:
+            return _Checked(None, ConditionState(False, error.reason, error.message))
+        validation = spec_fault or validation
+        ready = None if validation is None or validation.holds else validation
+        if wanted and not (known and known.access == wanted):
+            outcome = attempt(new_admin(wanted, self.context.cluster).under(lease.hold))
+            if outcome.holds:
+                return _Checked(validation, ready or outcome, proven=wanted, warning=warnings[0])
+            ready = ready or outcome
+        serving = attempt(known.admin) if known else None
+        unread = ConditionState(
+            False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster."
+        )
+        fault = serving if serving and not serving.holds else None
+        return _Checked(validation, ready or serving or unread, fault=fault, warning=next(iter(warnings), None))
+
+    def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, ConditionState | None]:
+        spec = full_spec(row, self._vault)
+        if spec is None:
+            return None, None
+        try:
+            return access_of(spec, read_values(cluster, spec)), _VALID
+        except InvalidError as error:
+            if error.errors[0].field.startswith("spec.basicAuth"):
+                return None, ConditionState(False, "BasicAuthValidationFailed", error.message)
+            return None, ConditionState(False, "TLSConfigurationValidationFailed", error.message)
+        except KubeError:
+            # An outage of the management cluster says nothing about the store.
+            return None, None
+
+    def _record(self, lease: Lease, checked_row: DataStoreRow, checked: _Checked) -> DataStoreRow:
+        now = utc_now()
+        with lease.transaction() as session:
+            row = get_datastore(session, checked_row.id)
+            if row.deleted_at:
+                return row
+            before = (row.ready, row.fault_reason, row.sealed_access, row.observed_generation)
+            if row.ready != checked.ready.holds:
+                data = {"name": row.name, "ready": checked.ready.holds, "reason": checked.ready.reason}
+                record(session, EventType.DATASTORE_READINESS_CHANGED, row.id, data)
+            if checked.proven:
+                row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
+            row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
+            row.ready, row.checked_at, row.observed_generation = checked.ready.holds, now, checked_row.generation
+            warning = ConditionState(False, "VersionHarmsTenants", checked.warning) if checked.warning else None
+            states = {READY: checked.ready, VERSION_SAFE: warning}
+            states |= {VALIDATION: checked.validation} if checked.validation else {}
+            conditions = update_conditions(map(Condition.model_validate, row.conditions), states, now)
+            row.conditions = [condition.document() for condition in conditions]
+            announce_change(session, row.id)
+        # This is done without the store's lock, which a control plane's pass takes after its own.
+        with self.context.database.transaction() as session:
+            if before != (row.ready, row.fault_reason, row.sealed_access, row.observed_generation):
+                log.info("datastore changed", name=row.name, ready=row.ready, reason=checked.ready.reason)
+                wake_users(session, row.id)
+            if row.fault_reason is None:
+                wake_left_behind(session, row.id)
+        return row
+
+
+def _cluster_fault(error: KubeError) -> ConditionState:
+    return ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")

@@ -1,0 +1,93 @@
+"""Measures the tenants of a store, and calls for a pass over each that has crossed a line of its quota."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from datetime import timedelta
+
+import structlog
+
+from planeyard_core.control_planes.by_datastore import PlaneWithKeys, due_for_measuring, is_held_back, measured_bytes
+from planeyard_core.control_planes.effective import quota_level_of
+from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
+from planeyard_core.datastores.repository import update_datastore
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.usage.repository import meter
+from planeyard_worker.blueprints import storage_with_login
+from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.capabilities import SharesHistory, SharesSpace
+from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import OpenDataStore
+from planeyard_worker.runtime.context import Context
+from planeyard_worker.runtime.lease import Lease
+
+log = structlog.get_logger(__name__)
+
+_AT_ONCE = 4
+_BATCH = 64
+
+
+class SizeMeter:
+    def __init__(self, context: Context, short_period: timedelta) -> None:
+        """A tenant that is near its quota is measured after `short_period`."""
+        self._database, self._vault = context.database, context.vault
+        self._period = timedelta(seconds=context.settings.measure_seconds)
+        self._short_period = min(self._period, short_period)
+
+    def measure_due(self, lease: Lease, row: DataStoreRow, store: OpenDataStore, meanwhile: Callable[[], None]) -> bool:
+        """Returns whether more are due. It takes one batch at a time, so that the store is checked in between.
+
+        `meanwhile` is called while it waits, and has to keep the lease.
+        """
+        with self._database.transaction() as session:
+            batch = due_for_measuring(session, row.id, _BATCH)
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            jobs = [pool.submit(self._measure, store, found) for found in batch]
+            while wait(jobs, timeout=0.25).not_done:
+                meanwhile()
+        measured = [storage for job in jobs if (storage := job.result())]
+        if isinstance(store.admin, SharesSpace):
+            self._lift_forgotten_holds(store.admin, measured, meanwhile)
+        if not isinstance(store.admin, SharesHistory) and (batch or row.size_bytes != 0):
+            with lease.transaction() as session:
+                update_datastore(session, row.id, size_bytes=measured_bytes(session, row.id))
+        return len(batch) == _BATCH
+
+    def _lift_forgotten_holds(
+        self, admin: SharesSpace, storages: list[TenantStorage], meanwhile: Callable[[], None]
+    ) -> None:
+        """A database that was restored would not know of a hold. `meanwhile` places holds, so each is read afresh."""
+        for storage in storages:
+            meanwhile()
+            with self._database.transaction() as session:
+                is_held = is_held_back(session, storage.name)
+            if not is_held:
+                with suppress(DataStoreError):
+                    admin.set_writable(storage, writable=True)
+
+    def _measure(self, store: OpenDataStore, found: PlaneWithKeys) -> TenantStorage | None:
+        """Returns its storage, if that could be measured."""
+        size = None
+        try:
+            storage = storage_with_login(found, store.access, self._vault)
+            size = store.admin.measure(storage)
+        except (DataStoreError, PlaneyardError) as error:
+            log.warning("a tenant was not measured", tenant=str(found.plane.id), cause=str(error))
+        with self._database.transaction() as session:
+            lock_control_plane(session, found.plane.id)
+            row, now = get_control_plane(session, found.plane.id), utc_now()
+            before = quota_level_of(row)
+            if size is not None:
+                row.storage_bytes, row.storage_measured_at = size, now
+                if row.tenant:
+                    meter(session, row.tenant)
+            after = quota_level_of(row)
+            row.measure_at = now + (self._period if after == QuotaLevel.FINE else self._short_period)
+            # The pass also puts back a block that the tenant's admin has removed.
+            if after != before or after == QuotaLevel.OVER:
+                work.mark_due(session, [row.id])
+        return None if size is None else storage

@@ -1,0 +1,131 @@
+"""The DataStore resource of a store's name. For a store applied with kubectl it owns the spec."""
+
+from contextlib import suppress
+
+from planeyard_core.control_planes.by_datastore import resource_names
+from planeyard_core.datastores.repository import forget_datastore, get_datastore, register_datastore, set_spec
+from planeyard_core.datastores.schemas import DataStoreResourceStatus
+from planeyard_core.datastores.spec import DataStoreSpec
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.base import Document, clip
+from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
+from planeyard_core.models.documents import checked
+from planeyard_core.models.merge import at_path
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.resource import GROUP, is_paused
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.kube.identity import ClusterIdentity
+from planeyard_worker.kube.kinds import DATASTORE
+from planeyard_worker.runtime.lease import Lease
+
+VALIDATION = f"{GROUP}/DataStoreValidation"
+
+_DELETION = f"{GROUP}/DataStoreAllowedDeletion"
+_FINALIZER = f"{GROUP}/TenantControlPlane"
+_MAX_LISTED = 5000
+_CLASH = ConditionState(
+    False, "NameTaken", "A datastore made through the API has this name. Give the resource another."
+)
+
+
+class StoreResource:
+    def __init__(self, lease: Lease, cluster: Applier, crds: Crds, identity: ClusterIdentity, vault: Vault) -> None:
+        self._lease = lease
+        self._cluster = cluster
+        self._crds = crds
+        self._identity = identity
+        self._vault = vault
+        self._live: Document | None = None
+        self._is_known = False
+        self.fault: ConditionState | None = None
+        """Why the resource's spec was not taken."""
+
+    def follow(self) -> DataStoreRow:
+        """Returns the row, up to date with the resource, or as it was while that is paused or cannot be read."""
+        store_id = self._lease.claim.subject_id
+        with self._lease.transaction() as session:
+            row = get_datastore(session, store_id)
+        with suppress(KubeError, WrongStateError):
+            self._live = self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.serve(DATASTORE) else None
+            if self._live is None and row.managed_by == ManagedBy.KUBERNETES:
+                self._identity.require(afresh=True)
+            self._is_known = True
+        if self._live and is_paused(self._live) and not row.deleted_at:
+            self._live = None
+            return row
+        if row.managed_by == ManagedBy.API or row.deleted_at or not self._is_known:
+            return row
+        with self._lease.transaction() as session:
+            row = get_datastore(session, store_id)
+            row.leaving = self._live is None or "deletionTimestamp" in self._live["metadata"]
+            if row.leaving and not row.tenants:
+                forget_datastore(session, row)
+            elif self._live:
+                try:
+                    set_spec(
+                        session, self._vault, row, DataStoreSpec.parse(checked(self._live["spec"], "spec"), "spec")
+                    )
+                except InvalidError as error:
+                    causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
+                    self.fault = ConditionState(False, "InvalidSpec", clip(causes, 2000))
+        return row
+
+    def report(self, row: DataStoreRow) -> None:
+        if self._live is None:
+            return
+        live, states, used_by = self._live, {READY: _CLASH}, []
+        # The next check tries again.
+        with suppress(KubeError):
+            if row.managed_by == ManagedBy.KUBERNETES:
+                if not row.leaving and _FINALIZER not in _finalizers(live):
+                    live = self._with_finalizers(live, [*_finalizers(live), _FINALIZER])
+                states = {
+                    c["type"]: ConditionState(c["status"] == "True", c["reason"], c["message"]) for c in row.conditions
+                }
+                states[_DELETION] = _deletion_state(row)
+                used_by = self._used_by(row)
+            earlier = [Condition.model_validate(found) for found in at_path(live, "status.conditions") or ()]
+            earlier = [condition for condition in earlier if condition.type != VERSION_SAFE or VERSION_SAFE in states]
+            status = DataStoreResourceStatus(
+                ready=states[READY].holds,
+                observed_generation=live["metadata"]["generation"],
+                used_by=used_by,
+                conditions=update_conditions(earlier, states, utc_now()),
+            )
+            self._cluster.replace(live, "status", status.document())
+
+    def let_go(self, row: DataStoreRow) -> bool:
+        """Frees the resource of a store that has been deleted. Returns whether nothing is left to do."""
+        live = self._live
+        if live and "deletionTimestamp" not in live["metadata"]:
+            # It was waiting for the name.
+            with self._lease.transaction() as session:
+                register_datastore(session, row.name)
+        elif live and _FINALIZER in _finalizers(live) and row.managed_by == ManagedBy.KUBERNETES:
+            try:
+                self._with_finalizers(live, [name for name in _finalizers(live) if name != _FINALIZER])
+            except KubeError:
+                return False
+        return self._is_known
+
+    def _with_finalizers(self, live: Document, finalizers: list[str]) -> Document:
+        return self._cluster.replace(live, "metadata", live["metadata"] | {"finalizers": finalizers})
+
+    def _used_by(self, row: DataStoreRow) -> list[str]:
+        with self._lease.transaction() as session:
+            return resource_names(session, row.id, _MAX_LISTED)
+
+
+def _finalizers(live: Document) -> list[str]:
+    return list(live["metadata"].get("finalizers", ()))
+
+
+def _deletion_state(row: DataStoreRow) -> ConditionState:
+    if row.tenants:
+        return ConditionState(False, "DataStoreStillUsed", "It has tenants.")
+    return ConditionState(True, "DataStoreUnused", "It has no tenants.")

@@ -1,1 +1,0 @@
-"""Decides when a tenant needs a pass, and tells the workers."""

@@ -1,0 +1,37 @@
+"""The settings and the clients that all controllers of a worker process share."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from planeyard_core.errors import UnavailableError
+from planeyard_core.master_keys import require_keys_of_backups
+from planeyard_core.monitoring import Watchdog
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.migrations import require_current_schema
+from planeyard_core.platform.vault import Vault
+from planeyard_core.settings import WorkerSettings
+from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.kube.applier import PARALLEL_WRITES
+from planeyard_worker.kube.connect import management_client
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.identity import ClusterIdentity
+
+
+class Context:
+    def __init__(self, settings: WorkerSettings) -> None:
+        self.settings = settings
+        self.watchdog = Watchdog()
+        self.database = Database(settings.database_url.get_secret_value(), pool_size=settings.worker_threads + 2)
+        self.vault = Vault(settings.master_keys.get_secret_value())
+        # A worker may start before its database is there.
+        with suppress(UnavailableError):
+            require_current_schema(self.database)
+            require_keys_of_backups(self.database, self.vault)
+        self.cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
+        self.crds = Crds(self.cluster)
+        self.identity = ClusterIdentity(self.cluster, self.database)
+        self.datastores = DataStorePool(self.vault, self.cluster)
+
+    @property
+    def operation_deadline(self) -> timedelta:
+        return timedelta(seconds=self.settings.operation_deadline_seconds)

@@ -1,0 +1,1 @@
+"""The dispatcher process, which notices what has become due and tells the workers."""

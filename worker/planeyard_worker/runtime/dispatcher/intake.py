@@ -1,0 +1,92 @@
+"""Gives each TenantControlPlane and DataStore that was applied with kubectl a row, and so a place in the work queue."""
+
+import threading
+from contextlib import suppress
+from uuid import UUID
+
+from planeyard_core.datastores.repository import named_datastore, register_datastore
+from planeyard_core.models.base import Document
+from planeyard_core.platform import work
+from planeyard_core.platform.database import Database, Session
+from planeyard_core.spec.resource import TENANT_LABEL
+from planeyard_core.tenants import applied as resources
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.events import Event, record_event
+from planeyard_worker.kube.identity import ClusterIdentity
+
+_STRANGER = Event(
+    "UnknownTenant",
+    f"The label {TENANT_LABEL} names no tenant that has this resource, so it is left alone. "
+    "Remove the label to make it a new tenant.",
+    warning=True,
+)
+
+
+class Intake:
+    """Has a thread of its own, so that resources which cannot be taken in hold up no other tenant."""
+
+    def __init__(self, cluster: KubeClient, database: Database) -> None:
+        self._cluster = cluster
+        self._database = database
+        self._crds = Crds(cluster)
+        self._identity = ClusterIdentity(cluster, database)
+        self._waiting: dict[tuple[str, str], tuple[Document, bool]] = {}
+        self._changed = threading.Condition()
+
+    def note(self, metadata: Document, *, gone: bool) -> None:
+        kept: Document = {key: metadata[key] for key in ("namespace", "name", "uid", "labels") if key in metadata}
+        with self._changed:
+            self._waiting[metadata.get("namespace", ""), metadata["name"]] = (
+                kept,
+                gone or "deletionTimestamp" in metadata,
+            )
+            self._changed.notify()
+
+    def take_next(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting)
+            place = next(iter(self._waiting))
+            entry = self._waiting.pop(place)
+        try:
+            self._identity.require()
+            # Of the two kinds, only a DataStore has no namespace.
+            (self._take_tenant if place[0] else self._take_datastore)(*entry)
+        except Exception:
+            with self._changed:
+                self._waiting.setdefault(place, entry)
+            raise
+
+    def _take_datastore(self, metadata: Document, gone: bool) -> None:
+        with self._database.transaction() as session:
+            if known := named_datastore(session, metadata["name"]):
+                work.mark_due(session, [known.id])
+        if not (known or gone) and self._crds.serve(kinds.DATASTORE):
+            with self._database.transaction() as session:
+                register_datastore(session, metadata["name"])
+
+    def _take_tenant(self, metadata: Document, gone: bool) -> None:
+        namespace, name = metadata["namespace"], metadata["name"]
+        label = metadata.get("labels", {}).get(TENANT_LABEL)
+        with self._database.transaction() as session:
+            known = resources.living_tenant(session, namespace, name) or _deleted_tenant(session, label, metadata)
+            if known:
+                work.mark_due(session, [known])
+        if known or gone or not self._crds.serve(kinds.TENANT_CONTROL_PLANE):
+            return
+        if label is not None:
+            record_event(self._cluster, metadata, _STRANGER)
+            return
+        with self._database.transaction() as session:
+            resources.register(session, namespace, name)
+
+
+def _deleted_tenant(session: Session, label: str | None, metadata: Document) -> UUID | None:
+    if label is None:
+        # Its pass finds out whether the resource asks for it back, and otherwise registers a new tenant.
+        return next((row.id for row in resources.kept_tenants(session, metadata["namespace"], metadata["name"])), None)
+    with suppress(ValueError):
+        if resources.had_resource(session, tenant_id := UUID(label), metadata["namespace"], metadata["name"]):
+            return tenant_id
+    return None

@@ -1,0 +1,95 @@
+"""The dispatcher process: sends due work to the workers, when PostgreSQL notifies it and on a sweep.
+
+It keeps nothing of its own, so it can be killed at any time, and several can run at once.
+"""
+
+import os
+import signal
+import time
+from datetime import timedelta
+from functools import partial
+
+import psycopg
+
+from planeyard_core.access.repository import forget_old_sessions
+from planeyard_core.events.ordering import prune_events
+from planeyard_core.logs import configure_logging
+from planeyard_core.monitoring import Watchdog, serve_monitoring
+from planeyard_core.platform import hints, work
+from planeyard_core.platform.database import Database
+from planeyard_core.platform.idempotency import forget_old_idempotency_keys
+from planeyard_core.platform.tables import WorkKind
+from planeyard_core.retention import forget_spent_logins, prune_history
+from planeyard_core.settings import DispatcherSettings
+from planeyard_core.webhooks.deliveries import wake_webhooks
+from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
+from planeyard_worker.kube.connect import management_client
+from planeyard_worker.runtime.dispatcher.cluster_check import check_cluster
+from planeyard_worker.runtime.dispatcher.repeat import repeat_forever, repeat_in_background
+from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
+from planeyard_worker.runtime.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
+
+_SWEEP_SECONDS = 1.0
+# Under load, one sweep then serves many notifications.
+_GATHER_SECONDS = 0.05
+_WEBHOOK_SECONDS = 0.5
+_CHECK_SECONDS = 10
+_TIDY_SECONDS = 600
+
+
+class Dispatcher:
+    def __init__(self, settings: DispatcherSettings, database: Database) -> None:
+        self._database = database
+        self.watchdog = Watchdog()
+        self._slots = settings.max_passes
+        self._job_slots = dict.fromkeys(JOB_QUEUES, settings.max_copies) | {WorkKind.WEBHOOK: MAX_WEBHOOKS}
+        self._celery = create_celery(settings.redis_url.get_secret_value())
+
+    def listen(self) -> None:
+        with psycopg.connect(autocommit=True, **self._database.parameters) as connection:
+            # Listening starts before the first sweep, so no commit falls between the two.
+            connection.execute(f"LISTEN {work.WORK_CHANNEL}")
+            while True:
+                with self.watchdog.step():
+                    quiet_for = self._sweep()
+                time.sleep(_GATHER_SECONDS)
+                for _ in connection.notifies(timeout=quiet_for, stop_after=1):
+                    pass
+
+    def _sweep(self) -> float:
+        with self._database.transaction() as session:
+            due = hints.take_hints(session, self._slots)
+            jobs = hints.take_job_hints(session, self._job_slots)
+            upcoming = hints.time_to_next(session)
+        for subject_id in due:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
+        for subject_id, kind in jobs:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
+        return min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
+
+
+def _tidy(database: Database, settings: DispatcherSettings) -> None:
+    has_more = True
+    while has_more:
+        with database.transaction() as session:
+            forget_old_idempotency_keys(session)
+            forget_old_sessions(session)
+            forget_spent_logins(session)
+            has_more = prune_events(session, timedelta(days=settings.event_retention_days))
+        with database.transaction() as session:
+            has_more |= prune_history(session, timedelta(days=settings.history_retention_days))
+
+
+def serve(settings: DispatcherSettings) -> None:
+    configure_logging(settings.log_level)
+    database = Database(settings.database_url.get_secret_value(), pool_size=5)
+    cluster = management_client(settings.kubeconfig, len(WATCHED) + 2)
+    Watches(cluster, database).start()
+    repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
+    repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
+    repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
+    dispatcher = Dispatcher(settings, database)
+    serve_monitoring(settings, dispatcher.watchdog.is_well)
+    # It has nothing to finish. As a container's first process it would ignore a signal that has no handler.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    repeat_forever("dispatch", dispatcher.listen)

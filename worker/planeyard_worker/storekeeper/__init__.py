@@ -1,1 +1,0 @@
-"""The pass over a datastore: check it, compact it, and measure its tenants."""

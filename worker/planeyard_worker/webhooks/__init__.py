@@ -1,1 +1,0 @@
-"""Sends the event log to the provider's receivers."""

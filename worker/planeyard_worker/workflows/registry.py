@@ -1,0 +1,13 @@
+"""Lists the table of each kind of workflow."""
+
+from planeyard_core.workflows.tables import WorkflowRow
+from planeyard_worker.workflows.clone import CLONE
+from planeyard_worker.workflows.move import MOVE
+from planeyard_worker.workflows.restore import RESTORE
+from planeyard_worker.workflows.table import Table
+
+TABLES = (MOVE, RESTORE, CLONE)
+
+
+def table_of(workflow: WorkflowRow) -> Table:
+    return next(table for table in TABLES if table.kind == workflow.kind)

@@ -1,0 +1,1 @@
+"""What a move, a restore and a clone share."""

@@ -1,0 +1,28 @@
+"""What stages can wait for."""
+
+from planeyard_core.models.conditions import ConditionState
+from planeyard_worker.kube.pods import is_observed, ready_replicas
+from planeyard_worker.workflows.table import Seen
+
+PODS_NOT_STOPPED = ConditionState(False, "PodsNotStopped", "A pod did not stop. Look for a dead node.")
+
+
+def could_restart(seen: Seen) -> bool:
+    """This does not hold while old pods serve in place of new ones that may never start."""
+    if not (seen.deployment and is_observed(seen.deployment)):
+        return False
+    status = seen.deployment["status"]
+    return not status.get("readyReplicas") or bool(status.get("updatedReplicas") == status.get("replicas"))
+
+
+def is_down_or_could_restart(seen: Seen) -> bool:
+    """A pass does not get as far as the Deployment if the storage is lost or still empty."""
+    return seen.deployment is None or could_restart(seen)
+
+
+def pods_have_stopped(seen: Seen) -> bool:
+    return seen.pods_stopped
+
+
+def runs_again(seen: Seen) -> bool:
+    return seen.is_at_rest or ready_replicas(seen.deployment) > 0
