@@ -51,7 +51,7 @@ def serve(settings: ApiSettings) -> None:
             yield
         for task in tasks:
             task.cancel()
-        database.close()
+        await database.aclose()
 
     uvicorn.run(
         observed(with_dashboard(create_app(services, lifespan), services)),

@@ -54,5 +54,5 @@ class Services:
         self.join_tokens = JoinTokenService(database, vault, self.changes)
 
     def require_ready(self) -> None:
-        """PostgreSQL is all that the API needs."""
+        """Checks only PostgreSQL, since the API needs nothing else."""
         require_current_schema(self._database)

@@ -4,23 +4,22 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from select import POLLIN, poll
 from typing import Any
 
 import psycopg
 import structlog
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.json import set_json_loads
 from pydantic_core import from_json
 from sqlalchemy import ClauseElement, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.orm import Session as Session
 
 from planeyard_core.errors import InvalidError, UnavailableError
+from planeyard_core.platform.async_pool import AsyncPool, has_ended
 
 log = structlog.get_logger(__name__)
 
 _URL = "postgresql+psycopg://"
-_FETCHES_AT_ONCE, _FETCH_SECONDS = 4, 15
+_FETCH_SECONDS = 15
 _DEFAULTS = {
     "connect_timeout": 5,
     "tcp_user_timeout": 15_000,
@@ -36,7 +35,7 @@ def utc_now() -> datetime:
 
 
 def notify(session: Session, channel: str, payload: object = "") -> None:
-    """Delivered when the transaction commits."""
+    """PostgreSQL delivers the notification when the transaction commits."""
     session.execute(_NOTIFY, {"channel": channel, "payload": str(payload)})
 
 
@@ -68,8 +67,7 @@ class Database:
             json_deserializer=from_json,
         )
         event.listen(self.engine, "checkout", _refuse_if_ended)
-        self._idle: list[psycopg.AsyncConnection] = []
-        self._fetching = asyncio.Semaphore(_FETCHES_AT_ONCE)
+        self._async_pools: dict[asyncio.AbstractEventLoop, AsyncPool] = {}
 
     @contextmanager
     def transaction(self, *, dry_run: bool = False) -> Iterator[Session]:
@@ -84,36 +82,29 @@ class Database:
                 session.commit()
 
     async def fetch(self, statement: "HotStatement", **parameters: object) -> list[tuple[Any, ...]]:
-        """On the event loop, since a thread and a transaction would cost more than the query."""
+        """Runs on the event loop, since a thread and a transaction would cost more than the query."""
+        loop = asyncio.get_running_loop()
+        pool = self._async_pools.get(loop)
+        if pool is None or pool.is_closed:
+            pool = AsyncPool(self.parameters)
+            self._async_pools = {key: one for key, one in self._async_pools.items() if not one.is_closed} | {loop: pool}
         with _reporting_outages(psycopg.OperationalError, TimeoutError):
-            async with asyncio.timeout(_FETCH_SECONDS), self._fetching:
-                connection = await self._idle_or_new()
-                try:
-                    cursor = await connection.execute(statement.text, parameters, prepare=True)
-                    rows = await cursor.fetchall()
-                except BaseException:
-                    connection.pgconn.finish()
-                    raise
-                self._idle.append(connection)
-                return rows
-
-    async def _idle_or_new(self) -> psycopg.AsyncConnection:
-        while self._idle:
-            if not _has_ended(connection := self._idle.pop()):
-                return connection
-            connection.pgconn.finish()
-        connection = await psycopg.AsyncConnection.connect(autocommit=True, **self.parameters)
-        set_json_loads(from_json, connection)
-        return connection
+            async with asyncio.timeout(_FETCH_SECONDS):
+                return await pool.fetch(statement.text, parameters)
 
     def close(self) -> None:
+        """Closes the connections of `transaction`. Those of `fetch` close at the end of their `asyncio.run`."""
         self.engine.dispose()
-        while self._idle:
-            self._idle.pop().pgconn.finish()
+
+    async def aclose(self) -> None:
+        """Closes those of `fetch` as well, for a process that may be ended before its event loop is."""
+        if pool := self._async_pools.pop(asyncio.get_running_loop(), None):
+            await pool.close()
+        self.close()
 
 
 class HotStatement:
-    """One that nearly every request runs, compiled once. It has no parameters but those named with `bindparam`."""
+    """A statement that most requests run, so it is compiled once. Each parameter must be a named `bindparam`."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self.text = str(statement.compile(dialect=make_url(_URL).get_dialect()()))
@@ -129,14 +120,5 @@ def _reporting_outages(*kinds: type[Exception]) -> Iterator[None]:
 
 
 def _refuse_if_ended(connection: psycopg.Connection, *_: object) -> None:
-    if _has_ended(connection):
+    if has_ended(connection):
         raise exc.DisconnectionError
-
-
-def _has_ended(connection: psycopg.BaseConnection[Any]) -> bool:
-    """An idle connection has something to read only if it has. Looking costs no round trip, as a ping would."""
-    if connection.closed:
-        return True
-    looking = poll()
-    looking.register(connection.fileno(), POLLIN)
-    return bool(looking.poll(0))
