@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from planeyard_core.platform.database import Database
     from planeyard_core.platform.vault import Vault
 
-app = click.Group(help="Set up an installation, with direct access to its database.")
+app = click.Group("admin", help="Set up an installation, with direct access to its database.")
 _kubeconfig_option = click.option(
     "--kubeconfig",
     envvar="PLANEYARD_KUBECONFIG",

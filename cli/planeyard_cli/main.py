@@ -4,9 +4,10 @@ from io import TextIOWrapper
 import click
 
 from planeyard_cli import admin, sandbox, serve
-from planeyard_cli.client import api_keys, apply, backups, grants, history, operations, resources, tenants, webhooks
+from planeyard_cli.client import commands
 from planeyard_cli.client.failures import CommandError
 from planeyard_cli.client.output import tell
+from planeyard_core.discovery import modules_in
 from planeyard_core.errors import PlaneyardError
 
 
@@ -19,32 +20,10 @@ def completion(shell: str) -> None:
     shell_complete(app, {}, "planeyard", "_PLANEYARD_COMPLETE", f"{shell}_source")
 
 
-_COMMANDS: dict[str, click.Command] = {
-    "up": sandbox.up,
-    "down": sandbox.down,
-    "env": sandbox.env,
-    "apply": apply.apply,
-    "usage": history.usage,
-    "completion": completion,
-    "tenants": tenants.app,
-    "credentials": grants.credentials,
-    "join-tokens": grants.join_tokens,
-    "backups": backups.app,
-    "operations": operations.app,
-    "projects": resources.projects,
-    "api-keys": api_keys.app,
-    "plans": resources.plans,
-    "versions": resources.versions,
-    "datastores": resources.datastores,
-    "clusters": resources.clusters,
-    "events": history.events,
-    "webhooks": webhooks.app,
-    "sandbox": sandbox.app,
-    "serve": serve.app,
-    "admin": admin.app,
-}
+_LOCAL_COMMANDS = [sandbox.up, sandbox.down, sandbox.env, sandbox.app, serve.app, admin.app, completion]
+_CLIENT_COMMANDS: list[click.Command] = [module.command for module in modules_in(commands)]
 app = click.Group(
-    commands=_COMMANDS,
+    commands=[*_LOCAL_COMMANDS, *_CLIENT_COMMANDS],
     help="Kubernetes control planes as a service.",
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
 )

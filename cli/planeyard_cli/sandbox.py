@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-app = click.Group(help="More things to do with a running sandbox.")
+app = click.Group("sandbox", help="More things to do with a running sandbox.")
 
 
 _name_option = click.option(

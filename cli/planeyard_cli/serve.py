@@ -1,6 +1,6 @@
 import click
 
-app = click.Group(help="Run one of Planeyard's processes, set up by PLANEYARD_* variables.")
+app = click.Group("serve", help="Run one of Planeyard's processes, set up by PLANEYARD_* variables.")
 
 
 @app.command()

@@ -10,32 +10,28 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from planeyard_api.dashboard.pages import (
-    access,
-    backups,
-    cluster,
-    datastores,
-    deletions,
-    history,
-    overview,
-    plans,
-    projects,
-    sign_in,
-    tenant,
-    tenant_changes,
-    tenants,
-    webhooks,
-)
+from planeyard_api.dashboard import pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import ROOT, Visit
 from planeyard_api.statuses import internal_error
+from planeyard_core.discovery import modules_in
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.services import Services
 
-_PARTS = (
-    *(sign_in, overview, tenants, tenant, tenant_changes, deletions, access, backups),
-    *(datastores, cluster, plans, projects, webhooks, history),
+# This is the order of the menu. A new module need not be listed: it follows these.
+_ORDER = (
+    "overview",
+    "tenants.search",
+    "tenants.backups",
+    "datastores",
+    "cluster",
+    "plans",
+    "projects",
+    "webhooks",
+    "history",
 )
-ROUTES = [route for part in _PARTS for route in part.pages.routes]
+_ROUTERS: list[PageRouter] = [module.router for module in modules_in(pages, first=_ORDER)]
+ROUTES = [route for router in _ROUTERS for route in router.routes]
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -55,6 +51,7 @@ def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
         exception_handlers={HTTPException: _unrouted, Exception: _crashed},
     )
     dashboard.state.services = services
+    dashboard.state.menu = [item for router in _ROUTERS for item in router.menu]
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:

@@ -103,11 +103,11 @@ def _show(
     texts = visit.posted if visit.is_post else {one.name: one.initial_text for one in form.fields}
     status = status_of(error).http if error else HTTPStatus.OK
     context = {"form": form, "texts": texts, "beside": beside, "above": above, "previews": previews, "seen": seen}
-    return visit.render("form", status, title=form.title, failed=bool(error), **context)
+    return visit.render("shared/form", status, title=form.title, failed=bool(error), **context)
 
 
 def reveal(visit: Visit, title: str, secret: str, note: str, back: str) -> Response:
-    return visit.render("reveal", title=title, secret=secret, note=note, back=back)
+    return visit.render("shared/secret", title=title, secret=secret, note=note, back=back)
 
 
 def yaml_editor(

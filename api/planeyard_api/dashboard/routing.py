@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from anyio import CapacityLimiter, to_thread
@@ -26,7 +27,13 @@ _MAX_ANONYMOUS_BYTES = 8192
 _FORGED = "The form did not come from this dashboard, or from an earlier sign-in. Load the page again, and retry."
 
 
-class Pages:
+class MenuItem(NamedTuple):
+    path: str
+    label: str
+    role: Role | None
+
+
+class PageRouter:
     """A handler takes the visit and the path's parameters, and runs in a thread."""
 
     def __init__(self, prefix: str = "") -> None:
@@ -34,9 +41,12 @@ class Pages:
         self._threads = CapacityLimiter(_THREADS)
         self._prefix = ROOT + prefix
         self.routes: list[Route] = []
+        self.menu: list[MenuItem] = []
 
-    def page(self, path: str, role: Role | None, *methods: str) -> Callable[[Page], Page]:
-        """`role` is the lowest that may, and None opens it to all."""
+    def page(self, path: str, role: Role | None, *methods: str, menu: str = "") -> Callable[[Page], Page]:
+        """`role` is the lowest one allowed, and None needs no sign-in. `menu` is its label, if it is in the menu."""
+        if menu:
+            self.menu.append(MenuItem(self._prefix + path, menu, role))
 
         def add(handler: Page) -> Page:
             self.routes.append(

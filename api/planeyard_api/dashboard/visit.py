@@ -73,12 +73,18 @@ class Visit:
         return self.wait_for(self.services.tenants.get(self.caller, tenant_id))
 
     def render(self, template: str, status: int = HTTPStatus.OK, /, **context: object) -> Response:
-        shared = {"visit": self, "root": ROOT, "caller": getattr(self, "caller", None), "nonce": uuid4().hex}
+        shared = {
+            "visit": self,
+            "root": ROOT,
+            "menu": self.request.app.state.menu,
+            "caller": getattr(self, "caller", None),
+            "nonce": uuid4().hex,
+        }
         return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(shared | context), status)
 
     def refusal(self, error: PlaneyardError, status: HTTPStatus | None = None) -> Response:
         status = status or status_of(error).http
-        response = self.render("refusal", status, title=status.phrase, error=error)
+        response = self.render("shared/error", status, title=status.phrase, error=error)
         if isinstance(error, RateLimitedError):
             response.headers["Retry-After"] = str(error.retry_seconds)
         return response

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -39,8 +40,18 @@ _MAX_DETAIL_BYTES = 3500
 
 
 class Servicer:
+    """A subclass has the generated class of its service as its second base, such as `PlanServiceServicer`."""
+
     def __init__(self, services: Services) -> None:
         self.services = services
+
+    @classmethod
+    def service_name(cls) -> str:
+        return f"planeyard.v1.{cls.__bases__[1].__name__.removesuffix('Servicer')}"
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        generated = type(self).__bases__[1]
+        getattr(import_module(generated.__module__), f"add_{generated.__name__}_to_server")(self, server)
 
 
 class _Options(Input):

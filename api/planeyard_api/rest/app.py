@@ -5,29 +5,33 @@ from fastapi_offline import FastAPIOffline
 from pydantic.alias_generators import to_camel
 from starlette.types import Lifespan
 
-from planeyard_api.rest import (
-    api_keys,
-    backups,
-    clusters,
-    credentials,
-    datastores,
-    events,
-    health,
-    join_tokens,
-    manifests,
-    operations,
-    plans,
-    projects,
-    tenants,
-    upkeep,
-    usage,
-    versions,
-    webhooks,
-)
+from planeyard_api.rest import routes
 from planeyard_api.rest.authentication import DOCS_ASSETS, RequireApiKey
 from planeyard_api.rest.openapi import finish_openapi
 from planeyard_api.rest.problems import answer_errors_with_problems
+from planeyard_core.discovery import modules_in
 from planeyard_core.services import Services
+
+# Routes are tried in turn, so those that are called most come first. The OpenAPI document has the same order.
+# A new module need not be listed: it follows these.
+_ORDER = (
+    "tenants.lifecycle",
+    "operations",
+    "events",
+    "tenants.maintenance",
+    "tenants.manifests",
+    "tenants.credentials",
+    "tenants.join_tokens",
+    "tenants.backups",
+    "datastores",
+    "clusters",
+    "versions",
+    "projects",
+    "api_keys",
+    "plans",
+    "webhooks",
+    "usage",
+)
 
 
 def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
@@ -47,26 +51,7 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
     app.state.services = services
     app.add_middleware(RequireApiKey, api_keys=services.api_keys)
     answer_errors_with_problems(app)
-    # Routes are tried in turn, so those that are called most come first.
-    for feature in (
-        tenants,
-        operations,
-        events,
-        upkeep,
-        manifests,
-        credentials,
-        join_tokens,
-        backups,
-        datastores,
-        clusters,
-        versions,
-        projects,
-        api_keys,
-        plans,
-        webhooks,
-        usage,
-        health,
-    ):
-        app.include_router(feature.router)
+    for module in modules_in(routes, first=_ORDER):
+        app.include_router(module.router)
     finish_openapi(app.openapi())
     return app

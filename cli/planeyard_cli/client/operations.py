@@ -1,33 +1,13 @@
+"""Follows an operation until it ends, and turns its outcome into an exit code."""
+
 import time
 
-import click
-
 from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import Showing, Waiting, showing, timeout_option
-from planeyard_cli.client.output import show, tell
+from planeyard_cli.client.options import Waiting
+from planeyard_cli.client.output import tell
 from planeyard_cli.client.rest import Json, call, path_to
 
-app = click.Group(help="Changes on their way to taking effect.")
-
-_COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERROR": "error.message"}
 _LOOK_SECONDS = 0.5
-
-
-@app.command()
-@click.argument("operation", metavar="ID")
-@showing
-def get(operation: str, how: Showing) -> None:
-    """Show one."""
-    show(call("GET", path_to("operations", operation)), _COLUMNS, how.output)
-
-
-@app.command()
-@click.argument("operation", metavar="ID")
-@timeout_option
-@showing
-def wait(operation: str, timeout: float, how: Showing) -> None:
-    """Follow one until it ends."""
-    show(follow(operation, timeout), _COLUMNS, how.output)
 
 
 def waited_for(answer: Json, how: Waiting) -> Json | None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
 from planeyard_cli.client.options import Changing, Fields, Showing, changing, confirm, showing, takes_fields, yes_option
 from planeyard_cli.client.output import Columns, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to
@@ -12,7 +11,7 @@ from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 def resource(collection: str, summary: str, own: Columns, settle: Callable[[Json], Json] = dict) -> click.Group:
     """`settle` waits for a change to take effect."""
-    app, columns = click.Group(help=summary), {"NAME": "name", **own}
+    app, columns = click.Group(collection, help=summary), {"NAME": "name", **own}
 
     def show_changed(item: Json, how: Changing) -> None:
         secret = {"SECRET": "secret"} if "secret" in item else {}
@@ -52,52 +51,3 @@ def resource(collection: str, summary: str, own: Columns, settle: Callable[[Json
         show(call("DELETE", path_to(collection, name), dryRun=how.dry_run), columns, how.output)
 
     return app
-
-
-def _checked(store: Json) -> Json:
-    store = call("GET", path_to("datastores", store["id"]), wait=60)
-    if not store["status"]["ready"]:
-        cause = store["status"]["conditions"][0]
-        raise CommandError(Exit.FAILED, f"It is stored, and not ready: {cause['message']} ({cause['reason']})")
-    return store
-
-
-projects = resource(
-    "projects",
-    "Customers, and their quotas.",
-    {
-        "TENANTS": "used.tenants",
-        "MAX TENANTS": "quota.tenants",
-        "REPLICAS": "used.replicas",
-        "MAX REPLICAS": "quota.replicas",
-        "EXTERNAL ID": "externalId",
-    },
-)
-plans = resource(
-    "plans",
-    "What is for sale.",
-    {"DEFAULT": "default", "PRIVATE": "private", "STORAGE": "storageQuota", "DESCRIPTION": "description"},
-)
-versions = resource(
-    "versions",
-    "Kubernetes versions on offer.",
-    {"KINE": "kineImage", "COREDNS": "coreDnsTag", "KONNECTIVITY": "konnectivityTag"},
-)
-datastores = resource(
-    "datastores",
-    "Where tenants' objects are kept.",
-    {
-        "DRIVER": "spec.driver",
-        "READY": "status.ready",
-        "TENANTS": "status.tenants",
-        "BYTES": "status.sizeBytes",
-        "LIMIT": "status.limitBytes",
-    },
-    _checked,
-)
-_cluster_verbs = resource(
-    "clusters",
-    "The management cluster and its health.",
-    {"READY": "status.ready", "REASON": "status.reason", "VERSION": "status.version", "TENANTS": "status.tenants"},
-)
-clusters = click.Group(commands=[_cluster_verbs.commands[verb] for verb in ("list", "get")], help=_cluster_verbs.help)

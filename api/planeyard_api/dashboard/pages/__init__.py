@@ -1,1 +1,1 @@
-"""One module for each part of the dashboard. Each has a `pages` with its routes."""
+"""Each module here has a `router`, which `app.py` finds and serves."""

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.fields import Field, Kind, named
 from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import Visit
 from planeyard_core.datastores.drivers import Driver
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePatch
@@ -12,19 +12,19 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 from planeyard_core.operations.schemas import WaitQuery
 
-pages = Pages("/datastores")
+router = PageRouter("/datastores")
 
 _BACK = "/datastores"
 
 
-@pages.page("", Role.ADMIN)
+@router.page("", Role.ADMIN, menu="Datastores")
 def datastores(visit: Visit) -> Response:
     return visit.render(
         "datastores", title="Datastores", page=visit.services.datastores.list(visit.caller, visit.query(PageQuery))
     )
 
 
-@pages.form("/new", Role.ADMIN)
+@router.form("/new", Role.ADMIN)
 def create(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.datastores.create(visit.caller, DataStoreCreate.parse(document), options)
@@ -41,7 +41,7 @@ def create(visit: Visit) -> Form:
     return Form("New datastore", "Add the datastore", _BACK, run, fields, "A worker connects to it before it is used.")
 
 
-@pages.form("/{store_id:uuid}/edit", Role.ADMIN)
+@router.form("/{store_id:uuid}/edit", Role.ADMIN)
 def edit(visit: Visit, store_id: UUID) -> Form:
     def settings(store: DataStore) -> Document:
         return {"spec": store.spec.document() if store.spec else {}}
@@ -55,7 +55,7 @@ def edit(visit: Visit, store_id: UUID) -> Form:
     return yaml_editor(store.name, _BACK, intro, settings(store), store.etag, update)
 
 
-@pages.form("/{store_id:uuid}/placement", Role.ADMIN)
+@router.form("/{store_id:uuid}/placement", Role.ADMIN)
 def placement(visit: Visit, store_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.datastores.update(visit.caller, str(store_id), [DataStorePatch.parse(document)], options)
@@ -68,7 +68,7 @@ def placement(visit: Visit, store_id: UUID) -> Form:
     return Form(f"Placement on {store.name}", "Save", _BACK, run, fields, etag=store.etag, is_patch=True)
 
 
-@pages.form("/{store_id:uuid}/delete", Role.ADMIN)
+@router.form("/{store_id:uuid}/delete", Role.ADMIN)
 def delete(visit: Visit, store_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.datastores.delete(visit.caller, str(store_id), options)

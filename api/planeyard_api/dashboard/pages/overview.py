@@ -1,14 +1,14 @@
 from starlette.responses import Response
 
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.events.schemas import EventHistoryQuery
 from planeyard_core.models.requests import Role
 
-pages = Pages()
+router = PageRouter()
 
 
-@pages.page("", Role.VIEWER)
+@router.page("", Role.VIEWER, menu="Overview")
 def overview(visit: Visit) -> Response:
     services, caller = visit.services, visit.caller
     return visit.render(

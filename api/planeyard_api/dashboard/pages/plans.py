@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
@@ -14,19 +14,19 @@ from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.plans.schemas import Plan, PlanCreate, PlanPatch, PlanSettings
 from planeyard_core.versions.schemas import VersionCreate
 
-pages = Pages("/plans")
+router = PageRouter("/plans")
 
 _BACK = "/plans"
 
 
-@pages.page("", Role.VIEWER)
+@router.page("", Role.VIEWER, menu="Plans")
 def plans(visit: Visit) -> Response:
     page = visit.services.plans.list(visit.caller, visit.query(PageQuery))
     versions = visit.services.versions.list(visit.caller, EVERYTHING).items
     return visit.render("plans", title="Plans", page=page, versions=versions)
 
 
-@pages.form("/new", Role.ADMIN)
+@router.form("/new", Role.ADMIN)
 def create(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.plans.create(visit.caller, PlanCreate.parse(document), options)
@@ -46,7 +46,7 @@ def create(visit: Visit) -> Form:
     return Form("New plan", "Create the plan", _BACK, run, fields)
 
 
-@pages.form("/{plan_id:uuid}/edit", Role.ADMIN)
+@router.form("/{plan_id:uuid}/edit", Role.ADMIN)
 def edit(visit: Visit, plan_id: UUID) -> Form:
     def settings(plan: Plan) -> Document:
         # Its Secrets cannot be shown, so its files are left as they are.
@@ -64,7 +64,7 @@ def edit(visit: Visit, plan_id: UUID) -> Form:
     return yaml_editor(plan.name, _BACK, intro, settings(plan), plan.etag, update)
 
 
-@pages.form("/{plan_id:uuid}/delete", Role.ADMIN)
+@router.form("/{plan_id:uuid}/delete", Role.ADMIN)
 def delete(visit: Visit, plan_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.plans.delete(visit.caller, str(plan_id), options)
@@ -73,7 +73,7 @@ def delete(visit: Visit, plan_id: UUID) -> Form:
     return deletion("plan", name, _BACK, "Only a plan that no tenant is on can be deleted.", run)
 
 
-@pages.form("/versions/new", Role.ADMIN)
+@router.form("/versions/new", Role.ADMIN)
 def offer_version(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.versions.create(visit.caller, VersionCreate.parse(document), options)
@@ -87,7 +87,7 @@ def offer_version(visit: Visit) -> Form:
     return Form("Offer a version", "Offer it", _BACK, run, fields, "The cluster must be able to pull its images.")
 
 
-@pages.form("/versions/{name}/withdraw", Role.ADMIN)
+@router.form("/versions/{name}/withdraw", Role.ADMIN)
 def withdraw_version(visit: Visit, name: str) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.versions.delete(visit.caller, name, options)

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.fields import Field, Kind, lifetime
 from planeyard_api.dashboard.forms import Form, deletion, reveal
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import Visit
 from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
 from planeyard_core.models.base import Document
@@ -14,7 +14,7 @@ from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.projects.schemas import ProjectCreate, ProjectPatch, ProjectQuery
 
-pages = Pages()
+router = PageRouter()
 
 _ROLES = {
     Role.MEMBER.value: "member: manages one project's tenants",
@@ -23,14 +23,14 @@ _ROLES = {
 }
 
 
-@pages.page("/projects", Role.VIEWER)
+@router.page("/projects", Role.VIEWER, menu="Projects")
 def projects(visit: Visit) -> Response:
     return visit.render(
         "projects", title="Projects", page=visit.services.projects.list(visit.caller, visit.query(ProjectQuery))
     )
 
 
-@pages.form("/projects/new", Role.ADMIN)
+@router.form("/projects/new", Role.ADMIN)
 def create(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.projects.create(visit.caller, ProjectCreate.parse(document), options)
@@ -39,7 +39,7 @@ def create(visit: Visit) -> Form:
     return Form("New project", "Create the project", "/projects", run, fields, "A project is one customer.")
 
 
-@pages.form("/projects/{project_id:uuid}/edit", Role.ADMIN)
+@router.form("/projects/{project_id:uuid}/edit", Role.ADMIN)
 def edit(visit: Visit, project_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.projects.update(visit.caller, str(project_id), [ProjectPatch.parse(document)], options)
@@ -56,7 +56,7 @@ def edit(visit: Visit, project_id: UUID) -> Form:
     )
 
 
-@pages.form("/projects/{project_id:uuid}/delete", Role.ADMIN)
+@router.form("/projects/{project_id:uuid}/delete", Role.ADMIN)
 def delete(visit: Visit, project_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.projects.delete(visit.caller, str(project_id), options)
@@ -67,14 +67,14 @@ def delete(visit: Visit, project_id: UUID) -> Form:
     )
 
 
-@pages.page("/keys", Role.ADMIN)
+@router.page("/keys", Role.ADMIN, menu="API keys")
 def keys(visit: Visit) -> Response:
     return visit.render(
         "keys", title="API keys", page=visit.services.api_keys.list(visit.caller, visit.query(ApiKeyQuery))
     )
 
 
-@pages.form("/keys/new", Role.ADMIN)
+@router.form("/keys/new", Role.ADMIN)
 def create_key(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> Response:
         issued = visit.services.api_keys.create(visit.caller, ApiKeyCreate.parse(document), options)
@@ -92,7 +92,7 @@ def create_key(visit: Visit) -> Form:
     return Form("New API key", "Create the key", "/keys", run, fields)
 
 
-@pages.form("/keys/{key_id:uuid}/revoke", Role.ADMIN)
+@router.form("/keys/{key_id:uuid}/revoke", Role.ADMIN)
 def revoke_key(visit: Visit, key_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.api_keys.revoke(visit.caller, key_id, options)

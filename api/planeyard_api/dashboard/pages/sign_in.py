@@ -3,15 +3,15 @@ from http import HTTPStatus
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.routing import Pages, require_csrf_token
+from planeyard_api.dashboard.routing import PageRouter, require_csrf_token
 from planeyard_api.dashboard.visit import COOKIE, ROOT, Visit, go_to
 from planeyard_core.access.session_service import LIFETIME
 from planeyard_core.errors import UnauthenticatedError
 
-pages = Pages()
+router = PageRouter()
 
 
-@pages.page("/sign-in", None, "GET", "POST")
+@router.page("/sign-in", None, "GET", "POST")
 def sign_in(visit: Visit) -> Response:
     wanted = visit.parameters.get("next", "")
     if not visit.is_post:
@@ -31,7 +31,7 @@ def sign_in(visit: Visit) -> Response:
     return response
 
 
-@pages.page("/sign-out", None, "POST")
+@router.page("/sign-out", None, "POST")
 def sign_out(visit: Visit) -> Response:
     """Also when the key has no requests left."""
     require_csrf_token(visit)

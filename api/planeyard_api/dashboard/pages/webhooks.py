@@ -4,21 +4,21 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form, deletion, reveal
-from planeyard_api.dashboard.routing import Pages
+from planeyard_api.dashboard.routing import PageRouter
 from planeyard_api.dashboard.visit import EVERYTHING, Visit, go_to
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.webhooks.schemas import DeliveryQuery, WebhookCreate, WebhookPatch, WebhookWithSecret
 
-pages = Pages("/webhooks")
+router = PageRouter("/webhooks")
 
 
-@pages.page("", Role.ADMIN)
+@router.page("", Role.ADMIN, menu="Webhooks")
 def webhooks(visit: Visit) -> Response:
     return visit.render("webhooks", title="Webhooks", page=visit.services.webhooks.list(visit.caller, EVERYTHING))
 
 
-@pages.page("/{webhook_id:uuid}", Role.ADMIN)
+@router.page("/{webhook_id:uuid}", Role.ADMIN)
 def deliveries(visit: Visit, webhook_id: UUID) -> Response:
     service, query = visit.services.webhooks, visit.query(DeliveryQuery)
     webhook = service.get(visit.caller, str(webhook_id))
@@ -26,7 +26,7 @@ def deliveries(visit: Visit, webhook_id: UUID) -> Response:
     return visit.render("webhook", title=webhook.name, webhook=webhook, page=page)
 
 
-@pages.form("/new", Role.ADMIN)
+@router.form("/new", Role.ADMIN)
 def create(visit: Visit) -> Form:
     def run(document: Document, options: WriteOptions) -> Response:
         return _secret(visit, visit.services.webhooks.create(visit.caller, WebhookCreate.parse(document), options))
@@ -35,7 +35,7 @@ def create(visit: Visit) -> Form:
     return Form("New webhook", "Create the webhook", "/webhooks", run, fields, "Events are posted to it, signed.")
 
 
-@pages.form("/{webhook_id:uuid}/edit", Role.ADMIN)
+@router.form("/{webhook_id:uuid}/edit", Role.ADMIN)
 def edit(visit: Visit, webhook_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
         visit.services.webhooks.update(visit.caller, str(webhook_id), [WebhookPatch.parse(document)], options)
@@ -45,7 +45,7 @@ def edit(visit: Visit, webhook_id: UUID) -> Form:
     return Form(f"Edit {webhook.name}", "Save", back, run, fields, etag=webhook.etag, is_patch=True)
 
 
-@pages.form("/{webhook_id:uuid}/rotate", Role.ADMIN)
+@router.form("/{webhook_id:uuid}/rotate", Role.ADMIN)
 def rotate(visit: Visit, webhook_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> Response:
         return _secret(visit, visit.services.webhooks.rotate(visit.caller, str(webhook_id), options))
@@ -56,7 +56,7 @@ def rotate(visit: Visit, webhook_id: UUID) -> Form:
     )
 
 
-@pages.form("/{webhook_id:uuid}/delete", Role.ADMIN)
+@router.form("/{webhook_id:uuid}/delete", Role.ADMIN)
 def delete(visit: Visit, webhook_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         visit.services.webhooks.delete(visit.caller, str(webhook_id), options)
@@ -65,7 +65,7 @@ def delete(visit: Visit, webhook_id: UUID) -> Form:
     return deletion("webhook", name, "/webhooks", "Its deliveries go with it, also those that still wait.", run)
 
 
-@pages.page("/{webhook_id:uuid}/deliveries/{delivery_id:uuid}/redeliver", Role.ADMIN, "POST")
+@router.page("/{webhook_id:uuid}/deliveries/{delivery_id:uuid}/redeliver", Role.ADMIN, "POST")
 def redeliver(visit: Visit, webhook_id: UUID, delivery_id: UUID) -> Response:
     visit.services.webhooks.redeliver(visit.caller, str(webhook_id), delivery_id, WriteOptions())
     return go_to(f"/webhooks/{webhook_id}")

@@ -1,0 +1,1 @@
+"""The pages of a tenant, and of the resources that belong to one."""

@@ -1,0 +1,86 @@
+"""Finding tenants, and making one."""
+
+from starlette.responses import Response
+
+from planeyard_api.dashboard.fields import Field, Kind, named
+from planeyard_api.dashboard.forms import Form, Preview
+from planeyard_api.dashboard.routing import PageRouter
+from planeyard_api.dashboard.visit import EVERYTHING, Visit, go_to
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.fleet.schemas import TenantSearch
+from planeyard_core.models.base import Document
+from planeyard_core.models.requests import Role, WriteOptions
+from planeyard_core.models.strict_yaml import write_yaml
+from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectQuery
+from planeyard_core.tenants.schemas import TenantCreate
+
+router = PageRouter("/tenants")
+
+LABELS_HINT = "Pairs such as tier=gold, with spaces between them."
+
+
+@router.page("", Role.VIEWER, menu="Tenants")
+def search(visit: Visit) -> Response:
+    services, caller = visit.services, visit.caller
+    return visit.render(
+        "tenants/search",
+        title="Tenants",
+        page=services.fleet.search(caller, visit.query(TenantSearch)),
+        phases=list(Phase),
+        plans=[plan.name for plan in services.plans.list(caller, EVERYTHING).items],
+        versions=[version.name for version in services.versions.list(caller, EVERYTHING).items],
+    )
+
+
+@router.form("/new", Role.MEMBER)
+def create(visit: Visit) -> Form:
+    services, caller, backup_id = visit.services, visit.caller, visit.parameters.get("fromBackup")
+    origin = {"fromBackup": backup_id} if backup_id else {}
+
+    def run(document: Document, options: WriteOptions) -> Response:
+        return go_to(f"/tenants/{services.tenants.create(caller, TenantCreate.parse(document | origin), options).id}")
+
+    def preview(document: Document, options: WriteOptions) -> list[Preview]:
+        tenant = services.tenants.create(caller, TenantCreate.parse(document | origin), options)
+        title = f"Every check passes. It would run like this, on the datastore {tenant.status.data_store}"
+        return [Preview(title, write_yaml([tenant.effective_spec.document()]).splitlines(), is_diff=False)]
+
+    title, intro = (
+        ("Clone a tenant", "The clone gets the backup's objects and the original's settings, with its own CA.")
+        if backup_id
+        else ("New tenant", "A name and a plan are enough. The plan decides the rest.")
+    )
+    return Form(title, "Create the tenant", "/tenants", run, _fields(visit, is_clone=bool(backup_id)), intro, preview)
+
+
+def _fields(visit: Visit, *, is_clone: bool) -> list[Field]:
+    services, caller = visit.services, visit.caller
+    plans = sorted(services.plans.list(caller, EVERYTHING).items, key=lambda plan: not plan.default)
+    source = "The original's" if is_clone else "The plan's"
+    offer = named((), source if is_clone else "") | {
+        plan.name: f"{plan.name}: {plan.description}" if plan.description else plan.name for plan in plans
+    }
+    versions = named((version.name for version in services.versions.list(caller, EVERYTHING).items), source)
+    fields = [
+        Field("name", "Name", hint="Lower-case letters, digits and hyphens.", required=True),
+        Field("plan", "Plan", Kind.CHOICE, choices=offer),
+    ]
+    if caller.is_admin:
+        projects = named(
+            one.name for one in services.projects.list(caller, ProjectQuery.parse({"pageSize": 200})).items
+        )
+        fields += [
+            Field("project", "Project", value=visit.parameters.get("project", DEFAULT_PROJECT), choices=projects),
+            Field("externalId", "External id", hint="Your own reference, such as an order number.", folded=True),
+        ]
+    tunable = [
+        Field(MemberField.VERSION, "Kubernetes version", Kind.CHOICE, choices=versions, folded=True),
+        Field(MemberField.REPLICAS, "Replicas", Kind.NUMBER, hint=f"Unless given, {source.lower()}.", folded=True),
+    ]
+    return [
+        *fields,
+        *(one for one in tunable if caller.is_admin or any(one.name in plan.member_fields for plan in plans)),
+        Field("labels", "Labels", Kind.LABELS, hint=LABELS_HINT, folded=True),
+        Field("spec", "Spec", Kind.YAML, hint="YAML, merged over the plan.", folded=True),
+    ]

@@ -1,0 +1,1 @@
+"""The servicers of a tenant, and of the resources that belong to one."""

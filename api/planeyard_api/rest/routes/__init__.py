@@ -1,0 +1,1 @@
+"""Each module here has a `router`, which `app.py` finds and serves."""

@@ -1,0 +1,1 @@
+"""The routes of a tenant, and of the resources that belong to one."""

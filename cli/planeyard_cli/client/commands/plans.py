@@ -1,0 +1,7 @@
+from planeyard_cli.client.resources import resource
+
+command = resource(
+    "plans",
+    "What is for sale.",
+    {"DEFAULT": "default", "PRIVATE": "private", "STORAGE": "storageQuota", "DESCRIPTION": "description"},
+)

@@ -1,0 +1,63 @@
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.operations import waited_for
+from planeyard_cli.client.options import Waiting, documents_in, project_option, read_file, waiting
+from planeyard_cli.client.output import show_all, tell
+from planeyard_cli.client.rest import call
+
+_COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
+
+
+@click.command("apply")
+@click.option(
+    "--file", "-f", "files", help="A file, a folder of them, or - for standard input.", multiple=True, required=True
+)
+@project_option
+@click.option("--plan")
+@click.option("--pod-security")
+@click.option("--accept-client-restart", is_flag=True)
+@waiting
+def command(
+    files: Sequence[str],
+    project: str | None,
+    plan: str | None,
+    pod_security: str | None,
+    accept_client_restart: bool,
+    how: Waiting,
+) -> None:
+    """Create or update what Kamaji-format manifests describe, all or nothing."""
+    choices = {
+        "project": project,
+        "plan": plan,
+        "podSecurity": pod_security,
+        "acceptClientRestart": accept_client_restart,
+    }
+    applied = call("POST", "/manifests", _joined(files), dryRun=how.dry_run, **choices)
+    for warning in applied["warnings"]:
+        tell(f"warning: {warning}")
+    show_all(applied["items"], _COLUMNS, how.output)
+    for item in applied["items"]:
+        operation = item.get("tenant", {}).get("operation")
+        if operation and operation["state"] in ("pending", "running"):
+            waited_for(item["tenant"], how)
+
+
+def _joined(given: Sequence[str]) -> bytes:
+    names = [str(file) for name in given for file in _files_in(name)]
+    if len(names) == 1:
+        return read_file(names[0])
+    # Each file may have an encoding and a syntax of its own.
+    return "\n".join(json.dumps(one) for name in names for one in documents_in(name)).encode()
+
+
+def _files_in(name: str) -> list[Path] | list[str]:
+    if not Path(name).is_dir():
+        return [name]
+    if found := sorted(file for file in Path(name).iterdir() if file.suffix in (".yaml", ".yml", ".json")):
+        return found
+    raise CommandError(Exit.INVALID, f"{name}: has no .yaml, .yml or .json file")
