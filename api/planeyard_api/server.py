@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 
 from planeyard_api.dashboard.app import with_dashboard
 from planeyard_api.grpc.server import serving_grpc
-from planeyard_api.observing import observed
+from planeyard_api.instrumentation import instrumented
 from planeyard_api.rest.app import create_app
 from planeyard_api.tls import Certificate
 from planeyard_core.errors import InvalidError
@@ -43,7 +43,7 @@ def serve(settings: ApiSettings) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_CONNECTIONS))
         tasks = [asyncio.create_task(services.changes.listen())]
         if certificate:
-            tasks.append(asyncio.create_task(certificate.follow_renewals()))
+            tasks.append(asyncio.create_task(certificate.watch_for_renewals()))
         address = host_port(settings.host, settings.grpc_port)
         async with serving_grpc(services, address, certificate.grpc_credentials() if certificate else None):
             # What exists by now lives for good, and looking through it would stall a request every few seconds.
@@ -54,7 +54,7 @@ def serve(settings: ApiSettings) -> None:
         await database.aclose()
 
     uvicorn.run(
-        observed(with_dashboard(create_app(services, lifespan), services)),
+        instrumented(with_dashboard(create_app(services, lifespan), services)),
         host=settings.host,
         port=settings.http_port,
         ssl_context_factory=(lambda *_: certificate.http_context()) if certificate else None,

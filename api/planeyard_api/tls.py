@@ -11,7 +11,7 @@ from planeyard_core.errors import InvalidError
 
 log = structlog.get_logger(__name__)
 
-_LOOK_SECONDS = 2
+_POLL_SECONDS = 2
 
 
 class Certificate:
@@ -25,7 +25,7 @@ class Certificate:
                 f"and PLANEYARD_TLS_KEY_FILE must be a certificate and its unencrypted key in PEM ({error.strerror})"
             )
             raise InvalidError.at("PLANEYARD_TLS_CERT_FILE", cause) from None
-        self._unsent = False
+        self._is_new_to_grpc = False
 
     def http_context(self) -> ssl.SSLContext:
         context = self._load()
@@ -37,18 +37,18 @@ class Certificate:
             return grpc.ssl_server_certificate_configuration([(self._contents[1], self._contents[0])])
 
         def if_renewed() -> grpc.ServerCertificateConfiguration | None:
-            was_unsent, self._unsent = self._unsent, False
-            return configuration() if was_unsent else None
+            is_new, self._is_new_to_grpc = self._is_new_to_grpc, False
+            return configuration() if is_new else None
 
         return grpc.dynamic_ssl_server_credentials(configuration(), if_renewed)  # type: ignore[arg-type]
 
-    async def follow_renewals(self) -> None:
+    async def watch_for_renewals(self) -> None:
         has_warned = False
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             try:
                 if (contents := self._read()) != self._contents:
-                    self._newest, self._contents, self._unsent, has_warned = self._load(), contents, True, False
+                    self._newest, self._contents, self._is_new_to_grpc, has_warned = self._load(), contents, True, False
                     log.info("certificate renewed")
             except OSError as error:
                 if not has_warned:

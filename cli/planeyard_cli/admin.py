@@ -127,15 +127,14 @@ def migrate() -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def seed(file: Path) -> None:
     """Apply what has changed in a catalog of projects, versions, datastores and plans since the last seed."""
-    from planeyard_core.catalog import service as catalog
+    from planeyard_core.catalog import service
     from planeyard_core.catalog.schemas import Catalog
     from planeyard_core.models.documents import load_yaml
 
-    offer = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
-    catalog.seed(_migrated_database(), _vault(), offer)
-    click.echo(
-        f"Stored {len(offer.plans)} plan(s), {len(offer.data_stores)} datastore(s), {len(offer.versions)} version(s)."
-    )
+    catalog = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
+    service.seed(_migrated_database(), _vault(), catalog)
+    plans, stores, versions = len(catalog.plans), len(catalog.data_stores), len(catalog.versions)
+    click.echo(f"Stored {plans} plan(s), {stores} datastore(s), {versions} version(s).")
 
 
 @app.command()

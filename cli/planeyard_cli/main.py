@@ -5,8 +5,8 @@ import click
 
 from planeyard_cli import admin, sandbox, serve
 from planeyard_cli.client import commands
-from planeyard_cli.client.failures import CommandError
-from planeyard_cli.client.output import tell
+from planeyard_cli.client.errors import CommandError
+from planeyard_cli.client.output import print_stderr
 from planeyard_core.discovery import modules_in
 from planeyard_core.errors import PlaneyardError
 
@@ -36,7 +36,7 @@ def main() -> None:
         app(prog_name="planeyard")
     except CommandError as error:
         for line in error.lines:
-            tell(f"error: {line}")
+            print_stderr(f"error: {line}")
         sys.exit(error.code)
     except PlaneyardError as error:
         lines = [f"{field}: {message}" for field, message in error.errors] or [error.message]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from planeyard.v1 import tenants_pb2
-from planeyard_api.grpc.messages import to_document
+from planeyard_api.grpc.requests import to_document
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_worker.kube import kinds
 from planeyard_worker.render.resource import render_resource

@@ -11,8 +11,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from planeyard_api.dashboard import pages
+from planeyard_api.dashboard.context import ROOT, PageContext
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import ROOT, Visit
 from planeyard_api.statuses import internal_error
 from planeyard_core.discovery import modules_in
 from planeyard_core.errors import PlaneyardError
@@ -48,7 +48,7 @@ def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
     static = Mount(f"{ROOT}/static", StaticFiles(directory=Path(__file__).with_name("static")))
     dashboard = Starlette(
         routes=[static, *ROUTES],
-        exception_handlers={HTTPException: _unrouted, Exception: _crashed},
+        exception_handlers={HTTPException: _not_found, Exception: _crashed},
     )
     dashboard.state.services = services
     dashboard.state.menu = [item for router in _ROUTERS for item in router.menu]
@@ -68,10 +68,10 @@ def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
     return choose
 
 
-async def _unrouted(request: Request, error: Exception) -> Response:
+async def _not_found(request: Request, error: Exception) -> Response:
     status = HTTPStatus(getattr(error, "status_code", HTTPStatus.NOT_FOUND))
-    return Visit(request).refusal(PlaneyardError("NoSuchPage", "There is no such page."), status)
+    return PageContext(request).error_page(PlaneyardError("NoSuchPage", "There is no such page."), status)
 
 
 async def _crashed(request: Request, _: Exception) -> Response:
-    return Visit(request).refusal(internal_error())
+    return PageContext(request).error_page(internal_error())

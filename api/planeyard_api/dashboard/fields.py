@@ -37,7 +37,7 @@ class Field:
     """Labels by value. For text they are suggestions."""
     required: bool = False
     folded: bool = False
-    whole: bool = False
+    is_whole_request: bool = False
     """It holds the whole request, so every error is its own."""
 
     @property
@@ -50,7 +50,7 @@ class Field:
         return " ".join(self.value) if isinstance(self.value, list) else str(self.value)
 
     def covers(self, path: str) -> bool:
-        return self.whole or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
+        return self.is_whole_request or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
 
     def read(self, text: str) -> object:
         """None if it was left empty."""
@@ -83,14 +83,14 @@ class Field:
         return text.strip()
 
 
-def named(names: Iterable[str], none: str = "") -> dict[str, str]:
+def choices_of(names: Iterable[str], none: str = "") -> dict[str, str]:
     """Choices that are their own labels, after one for none of them."""
     return ({"": none} if none else {}) | {name: name for name in names}
 
 
-def lifetime(value: int | None, none: str = "") -> Field:
+def ttl_field(value: int | None, none: str = "") -> Field:
     hours = {"1 hour": 1, "1 day": 24, "7 days": 7 * 24, "30 days": 30 * 24, "1 year": 365 * 24}
-    choices = named((), none) | {str(count * 3600): label for label, count in hours.items()}
+    choices = choices_of((), none) | {str(count * 3600): label for label, count in hours.items()}
     return Field("ttlSeconds", "Expires after", Kind.NUMBER, value, choices=choices)
 
 

@@ -9,8 +9,8 @@ from http import HTTPStatus
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.context import PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind, document_of
-from planeyard_api.dashboard.visit import Visit, go_to
 from planeyard_api.statuses import status_of
 from planeyard_core.errors import InvalidError, PlaneyardError, StaleEtagError
 from planeyard_core.models.base import Document
@@ -51,7 +51,7 @@ class Form:
     is_dangerous: bool = False
 
 
-def deletion(
+def deletion_form(
     noun: str, name: str, back: str, intro: str, run: Callable[[Document, WriteOptions], object], *more: Field
 ) -> Form:
     def run_if_named(document: Document, options: WriteOptions) -> object:
@@ -63,28 +63,28 @@ def deletion(
     return Form(f"Delete {name}", f"Delete the {noun}", back, run_if_named, fields, intro, is_dangerous=True)
 
 
-def respond(visit: Visit, form: Form) -> Response:
-    if not visit.is_post:
-        return _show(visit, form)
-    etag, nonce = visit.posted.get("etag", ""), visit.posted.get("nonce", "")[:64]
+def respond(ctx: PageContext, form: Form) -> Response:
+    if not ctx.is_post:
+        return _show(ctx, form)
+    etag, nonce = ctx.posted.get("etag", ""), ctx.posted.get("nonce", "")[:64]
     options = WriteOptions(
         idempotency_key=f"dashboard/{nonce}" if nonce else None, etags=frozenset([etag]) if form.etag else None
     )
     try:
-        document = document_of(form.fields, visit.posted)
+        document = document_of(form.fields, ctx.posted)
         if form.is_patch:
-            shown = {one.name: visit.posted.get(f"was.{one.name}", "") for one in form.fields}
+            shown = {one.name: ctx.posted.get(f"was.{one.name}", "") for one in form.fields}
             document = _changes(document_of(form.fields, shown), document)
         digest = hashlib.sha256(json.dumps([etag, document], sort_keys=True).encode()).hexdigest()
-        if form.preview and ("preview" in visit.posted or (form.must_review and visit.posted.get("seen") != digest)):
+        if form.preview and ("preview" in ctx.posted or (form.must_review and ctx.posted.get("seen") != digest)):
             previews = form.preview(document, replace(options, dry_run=True, idempotency_key=None))
-            return _show(visit, replace(form, etag=etag), previews=previews, seen=digest)
+            return _show(ctx, replace(form, etag=etag), previews=previews, seen=digest)
         outcome = form.run(document, options)
-        return outcome if isinstance(outcome, Response) else go_to(form.back)
+        return outcome if isinstance(outcome, Response) else redirect(form.back)
     except StaleEtagError as error:
-        return _show(visit, form, StaleEtagError(error.reason, _STALE))
+        return _show(ctx, form, StaleEtagError(error.reason, _STALE))
     except PlaneyardError as error:
-        return _show(visit, replace(form, etag=etag), error)
+        return _show(ctx, replace(form, etag=etag), error)
 
 
 def _changes(shown: Document, typed: Document) -> Document:
@@ -93,21 +93,30 @@ def _changes(shown: Document, typed: Document) -> Document:
 
 
 def _show(
-    visit: Visit, form: Form, error: PlaneyardError | None = None, previews: Sequence[Preview] = (), seen: str = ""
+    ctx: PageContext, form: Form, error: PlaneyardError | None = None, previews: Sequence[Preview] = (), seen: str = ""
 ) -> Response:
-    beside: dict[str, list[str]] = {one.name: [] for one in form.fields}
-    above = [error.message] if error and not error.errors else []
+    field_errors: dict[str, list[str]] = {one.name: [] for one in form.fields}
+    form_errors = [error.message] if error and not error.errors else []
     for path, message in error.errors if error else ():
         owner = max((one.name for one in form.fields if one.covers(path)), key=len, default=None)
-        (above if owner is None else beside[owner]).append(message if path == owner else f"{path}: {message}")
-    texts = visit.posted if visit.is_post else {one.name: one.initial_text for one in form.fields}
+        (form_errors if owner is None else field_errors[owner]).append(
+            message if path == owner else f"{path}: {message}"
+        )
+    texts = ctx.posted if ctx.is_post else {one.name: one.initial_text for one in form.fields}
     status = status_of(error).http if error else HTTPStatus.OK
-    context = {"form": form, "texts": texts, "beside": beside, "above": above, "previews": previews, "seen": seen}
-    return visit.render("shared/form", status, title=form.title, failed=bool(error), **context)
+    context = {
+        "form": form,
+        "texts": texts,
+        "field_errors": field_errors,
+        "form_errors": form_errors,
+        "previews": previews,
+        "seen": seen,
+    }
+    return ctx.render("shared/form", status, title=form.title, failed=bool(error), **context)
 
 
-def reveal(visit: Visit, title: str, secret: str, note: str, back: str) -> Response:
-    return visit.render("shared/secret", title=title, secret=secret, note=note, back=back)
+def secret_page(ctx: PageContext, title: str, secret: str, note: str, back: str) -> Response:
+    return ctx.render("shared/secret", title=title, secret=secret, note=note, back=back)
 
 
 def yaml_editor(
@@ -126,5 +135,5 @@ def yaml_editor(
     def preview(document: Document, options: WriteOptions) -> list[Preview]:
         return [Preview.between("Changes", settings, run(document, options))]
 
-    field = Field("settings", "Settings", Kind.YAML, settings, required=True, whole=True)
+    field = Field("settings", "Settings", Kind.YAML, settings, required=True, is_whole_request=True)
     return Form(f"Edit {name}", "Apply", back, run, [field], intro, preview, must_review=True, etag=etag)

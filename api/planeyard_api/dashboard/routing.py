@@ -12,14 +12,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from planeyard_api.bodies import read_body
+from planeyard_api.dashboard.context import ROOT, PageContext, redirect
 from planeyard_api.dashboard.forms import Form, respond
-from planeyard_api.dashboard.visit import ROOT, Visit, go_to
 from planeyard_core.errors import ForbiddenError, InvalidError, PlaneyardError, UnauthenticatedError
 from planeyard_core.models.base import MAX_REQUEST_BYTES
 from planeyard_core.models.documents import checked
 from planeyard_core.models.requests import Role
 
-Page = Callable[..., Response]
+Handler = Callable[..., Response]
 
 _THREADS = 4
 _MAX_FIELDS = 64
@@ -43,12 +43,12 @@ class PageRouter:
         self.routes: list[Route] = []
         self.menu: list[MenuItem] = []
 
-    def page(self, path: str, role: Role | None, *methods: str, menu: str = "") -> Callable[[Page], Page]:
+    def page(self, path: str, role: Role | None, *methods: str, menu: str = "") -> Callable[[Handler], Handler]:
         """`role` is the lowest one allowed, and None needs no sign-in. `menu` is its label, if it is in the menu."""
         if menu:
             self.menu.append(MenuItem(self._prefix + path, menu, role))
 
-        def add(handler: Page) -> Page:
+        def add(handler: Handler) -> Handler:
             self.routes.append(
                 Route(self._prefix + path, partial(_serve, handler, role, self._threads), methods=methods or ["GET"])
             )
@@ -56,34 +56,34 @@ class PageRouter:
 
         return add
 
-    def form(self, path: str, role: Role) -> Callable[[Callable[..., Form]], Page]:
-        def add(build: Callable[..., Form]) -> Page:
-            return self.page(path, role, "GET", "POST")(lambda visit, **ids: respond(visit, build(visit, **ids)))
+    def form(self, path: str, role: Role) -> Callable[[Callable[..., Form]], Handler]:
+        def add(build: Callable[..., Form]) -> Handler:
+            return self.page(path, role, "GET", "POST")(lambda ctx, **ids: respond(ctx, build(ctx, **ids)))
 
         return add
 
 
-async def _serve(handler: Page, role: Role | None, threads: CapacityLimiter, request: Request) -> Response:
-    visit = Visit(request)
+async def _serve(handler: Handler, role: Role | None, threads: CapacityLimiter, request: Request) -> Response:
+    ctx = PageContext(request)
     try:
         if role:
-            visit.caller = await visit.services.sessions.resume(visit.session)
-            visit.caller.require(role)
-        if visit.is_post:
+            ctx.caller = await ctx.services.sessions.resume(ctx.session)
+            ctx.caller.require(role)
+        if ctx.is_post:
             _require_own_origin(request)
-            visit.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _MAX_ANONYMOUS_BYTES))
+            ctx.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _MAX_ANONYMOUS_BYTES))
             if role:
-                require_csrf_token(visit)
-        return await to_thread.run_sync(partial(handler, visit, **request.path_params), limiter=threads)
+                require_csrf_token(ctx)
+        return await to_thread.run_sync(partial(handler, ctx, **request.path_params), limiter=threads)
     except UnauthenticatedError:
-        wanted = "" if visit.is_post else visit.here().removeprefix(ROOT).removesuffix("?")
-        return go_to("/sign-in?" + urlencode({"next": wanted or "/"}))
+        wanted = "" if ctx.is_post else ctx.url_with().removeprefix(ROOT).removesuffix("?")
+        return redirect("/sign-in?" + urlencode({"next": wanted or "/"}))
     except PlaneyardError as error:
-        return visit.refusal(error)
+        return ctx.error_page(error)
 
 
-def require_csrf_token(visit: Visit) -> None:
-    if not hmac.compare_digest(visit.posted.get("csrf", "").encode(), visit.csrf_token.encode()):
+def require_csrf_token(ctx: PageContext) -> None:
+    if not hmac.compare_digest(ctx.posted.get("csrf", "").encode(), ctx.csrf_token.encode()):
         raise ForbiddenError("FormForged", _FORGED)
 
 

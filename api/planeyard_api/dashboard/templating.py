@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 from humanize import intcomma, naturalsize
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from planeyard_api.dashboard import wording
+from planeyard_api.dashboard import formatting
 from planeyard_core.models.quantities import parse_quantity
 from planeyard_core.models.strict_yaml import write_yaml
 
@@ -21,11 +21,11 @@ TEMPLATES.filters |= {
     "quantity": lambda text: int(parse_quantity(text)),
     "yaml": lambda document: write_yaml([document]),
     "query": lambda parameters: urlencode({name: value for name, value in parameters.items() if value}),
-    "words": wording.words,
-    "tone": wording.tone,
-    "relative": wording.relative,
-    "duration": wording.duration,
-    "headline": wording.headline,
-    "story": wording.story,
-    "steps": wording.steps,
+    "words": formatting.words,
+    "tone": formatting.tone,
+    "relative": formatting.relative,
+    "duration": formatting.duration,
+    "headline": formatting.headline,
+    "summarize": formatting.summarize,
+    "steps": formatting.steps,
 }

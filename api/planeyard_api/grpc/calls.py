@@ -16,8 +16,8 @@ from google.protobuf.message import Message
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from planeyard_api.grpc.messages import refuse_unknown_fields, to_document
-from planeyard_api.observing import REQUEST_ID, Observed, observing
+from planeyard_api.grpc.requests import refuse_unknown_fields, to_document
+from planeyard_api.instrumentation import REQUEST_ID, RequestRecord, recording
 from planeyard_api.statuses import internal_error, status_of
 from planeyard_core.errors import InvalidError, PlaneyardError, RateLimitedError
 from planeyard_core.models.base import Document, Input, clip
@@ -28,7 +28,7 @@ from planeyard_core.services import Services
 log = structlog.get_logger(__name__)
 
 Request = TypeVar("Request", bound=Message)
-Reply = TypeVar("Reply", bound=Message)
+Response = TypeVar("Response", bound=Message)
 AnyServicer = TypeVar("AnyServicer", bound="Servicer")
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -85,26 +85,28 @@ class Call(Generic[Request]):
 
 
 def rpc(
-    method: Callable[[AnyServicer, Call[Request]], Awaitable[Reply]],
-) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Reply]]:
+    method: Callable[[AnyServicer, Call[Request]], Awaitable[Response]],
+) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Response]]:
     @functools.wraps(method)
-    async def handle(servicer: AnyServicer, request: Request, context: Context) -> Reply:
-        with _observing(context, method.__name__) as observed:
-            async with _refusing(context, observed):
-                return await method(servicer, await _accept(servicer, request, context))
+    async def handle(servicer: AnyServicer, request: Request, context: Context) -> Response:
+        with _recording(context, method.__name__) as record:
+            async with _aborting_on_error(context, record):
+                return await method(servicer, await _authenticated_call(servicer, request, context))
 
     return handle
 
 
 def streaming_rpc(
-    method: Callable[[AnyServicer, Call[Request]], AsyncGenerator[Reply, None]],
-) -> Callable[[AnyServicer, Request, Context], AsyncIterator[Reply]]:
+    method: Callable[[AnyServicer, Call[Request]], AsyncGenerator[Response, None]],
+) -> Callable[[AnyServicer, Request, Context], AsyncIterator[Response]]:
     @functools.wraps(method)
-    async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Reply]:
-        with _observing(context, method.__name__) as observed:
+    async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Response]:
+        with _recording(context, method.__name__) as record:
             async with (
-                _refusing(context, observed),
-                aclosing(method(servicer, await _accept(servicer, request, context, is_stream=True))) as replies,
+                _aborting_on_error(context, record),
+                aclosing(
+                    method(servicer, await _authenticated_call(servicer, request, context, is_stream=True))
+                ) as replies,
             ):
                 async for reply in replies:
                     yield reply
@@ -112,7 +114,9 @@ def streaming_rpc(
     return handle
 
 
-async def _accept(servicer: Servicer, request: Request, context: Context, *, is_stream: bool = False) -> Call[Request]:
+async def _authenticated_call(
+    servicer: Servicer, request: Request, context: Context, *, is_stream: bool = False
+) -> Call[Request]:
     metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
     caller = await servicer.services.api_keys.authenticate(metadata.get("authorization"), is_stream=is_stream)
     refuse_unknown_fields(request)
@@ -120,25 +124,25 @@ async def _accept(servicer: Servicer, request: Request, context: Context, *, is_
 
 
 @contextmanager
-def _observing(context: Context, name: str) -> Iterator[Observed]:
+def _recording(context: Context, name: str) -> Iterator[RequestRecord]:
     request_id = accept_request_id(dict(iter(context.invocation_metadata() or ())).get(REQUEST_ID))
     context.set_trailing_metadata(((REQUEST_ID, request_id),))
-    request = Observed(request_id, name, name.startswith(("Get", "List", "Watch", "Export")), HTTPStatus.OK)
-    with observing("grpc", request):
+    request = RequestRecord(request_id, name, name.startswith(("Get", "List", "Watch", "Export")), HTTPStatus.OK)
+    with recording("grpc", request):
         yield request
 
 
 @asynccontextmanager
-async def _refusing(context: Context, request: Observed) -> AsyncIterator[None]:
+async def _aborting_on_error(context: Context, request: RequestRecord) -> AsyncIterator[None]:
     try:
         yield
         return
     except PlaneyardError as error:
-        refusal = error
+        failure = error
     except Exception:
         log.exception("call failed", method=request.route)
-        refusal = internal_error()
-    status, request.status = _status(refusal), status_of(refusal).http
+        failure = internal_error()
+    status, request.status = _status(failure), status_of(failure).http
     await context.abort(status.code, status.details, (*status.trailing_metadata, (REQUEST_ID, request.request_id)))
 
 

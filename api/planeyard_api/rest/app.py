@@ -8,7 +8,7 @@ from starlette.types import Lifespan
 from planeyard_api.rest import routes
 from planeyard_api.rest.authentication import DOCS_ASSETS, RequireApiKey
 from planeyard_api.rest.openapi import finish_openapi
-from planeyard_api.rest.problems import answer_errors_with_problems
+from planeyard_api.rest.problems import add_error_handlers
 from planeyard_core.discovery import modules_in
 from planeyard_core.services import Services
 
@@ -50,7 +50,7 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
     )
     app.state.services = services
     app.add_middleware(RequireApiKey, api_keys=services.api_keys)
-    answer_errors_with_problems(app)
+    add_error_handlers(app)
     for module in modules_in(routes, first=_ORDER):
         app.include_router(module.router)
     finish_openapi(app.openapi())

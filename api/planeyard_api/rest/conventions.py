@@ -5,31 +5,33 @@ from uuid import UUID
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.problems import problem_responses
 from planeyard_api.rest.strict_route import StrictRoute
 from planeyard_core.models.base import Model
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
 from planeyard_core.services import Services
 
 EVENT_STREAM = "text/event-stream"
-CHANGE_PROBLEMS = documented(404, 409, 412)
+CHANGE_PROBLEMS = problem_responses(404, 409, 412)
 
 _DryRun = Annotated[bool, Query(alias="dryRun", description="Run every check and store nothing.")]
 
 
 def api_router(prefix: str, tag: str, route: type[StrictRoute] = StrictRoute) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=route, responses=documented(401, 403, 413, 422, 429, 503))
+    return APIRouter(
+        prefix=prefix, tags=[tag], route_class=route, responses=problem_responses(401, 403, 413, 422, 429, 503)
+    )
 
 
-def answer(model: Model, status: int = 200, **headers: str) -> Response:
+def json_response(model: Model, status: int = 200, **headers: str) -> Response:
     """Only the fields that were set, so that `spec` reads as it was given."""
     if etag := getattr(model, "etag", None):
         headers["ETag"] = f'"{etag}"'
     return Response(model.model_dump_json(exclude_unset=True), status, headers, "application/json")
 
 
-def created(model: Model, status: int, location: str, options: WriteOptions) -> Response:
-    return answer(model, status) if options.dry_run else answer(model, status, Location=location)
+def created_response(model: Model, status: int, location: str, options: WriteOptions) -> Response:
+    return json_response(model, status) if options.dry_run else json_response(model, status, Location=location)
 
 
 async def _services(request: Request) -> Any:
@@ -62,8 +64,8 @@ async def _change_options(
     return WriteOptions(dry_run=dry_run, etags=None if "*" in etags else etags)
 
 
-Using = Annotated[Services, Depends(_services)]
-Calling = Annotated[Caller, Depends(_caller)]
+ServicesDep = Annotated[Services, Depends(_services)]
+CallerDep = Annotated[Caller, Depends(_caller)]
 DryRunOptions = Annotated[WriteOptions, Depends(_dry_run_options)]
 CreateOptions = Annotated[WriteOptions, Depends(_create_options)]
 ChangeOptions = Annotated[WriteOptions, Depends(_change_options)]

@@ -5,7 +5,7 @@ from planeyard_api.rest.problems import MEDIA_TYPE
 from planeyard_core.models.base import Document
 from planeyard_core.spec import TenantControlPlaneSpec
 
-_GROWING = ("OperationKind", "Phase")
+_OPEN_ENUMS = ("OperationKind", "Phase")
 
 
 def finish_openapi(document: Document) -> None:
@@ -14,7 +14,7 @@ def finish_openapi(document: Document) -> None:
         for operation in operations.values():
             if path not in OPEN_PATHS:
                 operation["security"] = [{"apiKey": []}]
-            _leave_out_nulls(operation)
+            _remove_null_types(operation)
             for status, response in operation["responses"].items():
                 if int(status) >= 400:
                     response["content"] = {MEDIA_TYPE: response["content"]["application/json"]}
@@ -23,7 +23,7 @@ def finish_openapi(document: Document) -> None:
     schemas = document["components"]["schemas"]
     for schema in schemas.values():
         # Later releases add values, which a generated client must not refuse.
-        if schema.get("title") in _GROWING:
+        if schema.get("title") in _OPEN_ENUMS:
             schema["description"] = f"One of {', '.join(schema.pop('enum'))}. Later releases may add others."
         for field in schema.get("properties", {}).values():
             if isinstance(field.get("default"), dict):
@@ -33,7 +33,7 @@ def finish_openapi(document: Document) -> None:
             field.pop("default", None)
 
 
-def _leave_out_nulls(operation: Document) -> None:
+def _remove_null_types(operation: Document) -> None:
     """An optional parameter or body is absent, never null. Generated clients stumble over the choice."""
     bodies = operation.get("requestBody", {}).get("content", {}).values()
     for holder in (*operation.get("parameters", ()), *bodies):

@@ -47,18 +47,18 @@ class Problem(Model):
     errors: list[FieldProblem]
 
 
-def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def problem_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem} for status in statuses}
 
 
 def problem_response(error: PlaneyardError) -> JSONResponse:
     status = status_of(error).http
     if isinstance(error, RateLimitedError):
-        return _respond(status, error, {"Retry-After": str(error.retry_seconds)})
-    return _respond(status, error, _HEADERS.get(status))
+        return _problem_json(status, error, {"Retry-After": str(error.retry_seconds)})
+    return _problem_json(status, error, _HEADERS.get(status))
 
 
-def answer_errors_with_problems(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(PlaneyardError)
     async def refused(_: Request, error: PlaneyardError) -> JSONResponse:
         return problem_response(error)
@@ -66,21 +66,21 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         # FastAPI starts each location with "body", "query", "path" or "header".
-        faults = field_errors(fault | {"loc": fault["loc"][1:]} for fault in error.errors())
-        return problem_response(InvalidError.of(faults))
+        errors = field_errors(fault | {"loc": fault["loc"][1:]} for fault in error.errors())
+        return problem_response(InvalidError.of(errors))
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Request, error: HTTPException) -> JSONResponse:
         status = HTTPStatus(error.status_code)
-        refusal = PlaneyardError(status.phrase.replace(" ", ""), f"{status.phrase}. The routes are at /docs.")
-        return _respond(status, refusal, error.headers)
+        cause = PlaneyardError(status.phrase.replace(" ", ""), f"{status.phrase}. The routes are at /docs.")
+        return _problem_json(status, cause, error.headers)
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, __: Exception) -> JSONResponse:
         return problem_response(internal_error())
 
 
-def _respond(status: HTTPStatus, error: PlaneyardError, headers: Mapping[str, str] | None) -> JSONResponse:
+def _problem_json(status: HTTPStatus, error: PlaneyardError, headers: Mapping[str, str] | None) -> JSONResponse:
     problem = Problem(
         type="about:blank",
         title=status.phrase,

@@ -22,15 +22,15 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def strictly(request: Request) -> Response:
+        async def strict_handler(request: Request) -> Response:
             self._check_query(request)
             body = await read_body(request)
             document = load_json(body, "body") if body and self.takes_json else None
-            response = await handle(_ReadRequest(request, body, document))
+            response = await handle(_BufferedRequest(request, body, document))
             response.headers["Cache-Control"] = "no-store"
             return response
 
-        return strictly
+        return strict_handler
 
     def _check_query(self, request: Request) -> None:
         if not request.query_params:
@@ -50,7 +50,7 @@ class TextRoute(StrictRoute):
     takes_json = False
 
 
-class _ReadRequest(Request):
+class _BufferedRequest(Request):
     """Bodies are JSON whatever their content type says, since `curl -d` calls them forms."""
 
     def __init__(self, request: Request, body: bytes, document: Any) -> None:

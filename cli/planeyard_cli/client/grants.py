@@ -2,35 +2,35 @@
 
 import click
 
-from planeyard_cli.client.finding import Which, takes_tenant
-from planeyard_cli.client.options import Changing, Showing, changing, showing
+from planeyard_cli.client.lookup import TenantRef, tenant_argument
+from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options
 from planeyard_cli.client.output import Columns, dump, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of
 
 
-def issue(path: str, body: Json, ttl: int | None, secret: str, how: Showing) -> None:
+def issue(path: str, body: Json, ttl: int | None, secret: str, options: OutputOptions) -> None:
     issued = call("POST", path, body if ttl is None else body | {"ttlSeconds": ttl})
-    if how.output == "table":
+    if options.output == "table":
         print(issued[secret].rstrip("\n"))
     else:
-        dump(issued, how.output)
+        dump(issued, options.output)
 
 
-def grant_group(collection: str, summary: str, own: Columns) -> click.Group:
+def grant_group(collection: str, summary: str, own_columns: Columns) -> click.Group:
     app = click.Group(collection, help=summary)
-    columns = {"ID": "id", **own, "STATE": "state", "EXPIRES": "expiresAt"}
+    columns = {"ID": "id", **own_columns, "STATE": "state", "EXPIRES": "expiresAt"}
 
     @app.command("list", help="List them.")
-    @takes_tenant
-    @showing
-    def list_all(which: Which, how: Showing) -> None:
-        show_all(items_of(which.path(collection)), columns, how.output)
+    @tenant_argument
+    @output_options
+    def list_all(ref: TenantRef, options: OutputOptions) -> None:
+        show_all(items_of(ref.path(collection)), columns, options.output)
 
     @app.command(help="Make one stop working.")
-    @takes_tenant
+    @tenant_argument
     @click.argument("grant", metavar="ID")
-    @changing
-    def revoke(which: Which, grant: str, how: Changing) -> None:
-        show(call("DELETE", which.path(collection, grant), dryRun=how.dry_run), columns, how.output)
+    @change_options
+    def revoke(ref: TenantRef, grant: str, options: ChangeOptions) -> None:
+        show(call("DELETE", ref.path(collection, grant), dryRun=options.dry_run), columns, options.output)
 
     return app

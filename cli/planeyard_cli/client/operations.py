@@ -2,26 +2,26 @@
 
 import time
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import Waiting
-from planeyard_cli.client.output import tell
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.options import WaitOptions
+from planeyard_cli.client.output import print_stderr
 from planeyard_cli.client.rest import Json, call, path_to
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
-def waited_for(answer: Json, how: Waiting) -> Json | None:
+def wait_for_operation(answer: Json, options: WaitOptions) -> Json | None:
     """The answer's operation once it has succeeded, or None if there is none to wait for."""
-    return follow(answer["operation"]["id"], how.timeout) if how.wait and answer["operation"] else None
+    return follow(answer["operation"]["id"], options.timeout) if options.wait and answer["operation"] else None
 
 
 def follow(operation_id: str, timeout: float) -> Json:
     started, stage, wait = time.monotonic(), None, 0.0
     while True:
         operation = call("GET", path_to("operations", operation_id), wait=wait)
-        kind, state, waited, wait = operation["kind"], operation["state"], time.monotonic() - started, _LOOK_SECONDS
+        kind, state, waited, wait = operation["kind"], operation["state"], time.monotonic() - started, _POLL_SECONDS
         if operation["stage"] != stage:
-            tell(f"{waited:5.1f} s  {kind}: {(stage := operation['stage'])}")
+            print_stderr(f"{waited:5.1f} s  {kind}: {(stage := operation['stage'])}")
         if state not in ("pending", "running"):
             break
         if waited >= timeout:
@@ -29,7 +29,7 @@ def follow(operation_id: str, timeout: float) -> Json:
                 Exit.TIMED_OUT, f"The {kind} goes on. Follow it: planeyard operations wait {operation_id}"
             )
     for warning in operation["warnings"]:
-        tell(f"warning: {warning}")
+        print_stderr(f"warning: {warning}")
     if state == "superseded":
         raise CommandError(Exit.FAILED, f"The {kind} was superseded by a later change.")
     if state == "failed":

@@ -10,27 +10,27 @@ from typing import Any
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.output import Form
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.output import OutputFormat
 from planeyard_cli.client.rest import Json
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.merge import nested
 
-Verb = Callable[..., None]
+Callback = Callable[..., None]
 
 
 @dataclass
-class Showing:
-    output: Form
+class OutputOptions:
+    output: OutputFormat
 
 
 @dataclass
-class Changing(Showing):
+class ChangeOptions(OutputOptions):
     dry_run: bool
 
 
 @dataclass
-class Waiting(Changing):
+class WaitOptions(ChangeOptions):
     wait: bool
     timeout: float
 
@@ -49,15 +49,15 @@ class Fields:
         return body
 
 
-def bundle(name: str, kind: Any, *parameters: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+def option_group(name: str, kind: Any, *parameters: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
     """A decorator that gives a verb the parameters, and hands it their values as one dataclass."""
 
-    def decorate(verb: Verb) -> Verb:
-        def gathering(**values: Any) -> None:
-            gathered = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
-            verb(**values, **{name: gathered})
+    def decorate(callback: Callback) -> Callback:
+        def with_group(**values: Any) -> None:
+            group = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            callback(**values, **{name: group})
 
-        decorated: Verb = wraps(verb)(gathering)
+        decorated: Callback = wraps(callback)(with_group)
         for parameter in reversed(parameters):
             decorated = parameter(decorated)
         return decorated
@@ -79,10 +79,10 @@ _output = click.option("--output", "-o", type=click.Choice(["table", "json", "ya
 _dry_run = click.option("--dry-run", is_flag=True, help="Run every check and store nothing.")
 _wait = click.option("--wait/--no-wait", default=True, help="Follow the operation until it ends.")
 
-showing = bundle("how", Showing, _output)
-changing = bundle("how", Changing, _output, _dry_run)
-waiting = bundle("how", Waiting, _output, _dry_run, _wait, timeout_option)
-takes_fields = bundle(
+output_options = option_group("options", OutputOptions, _output)
+change_options = option_group("options", ChangeOptions, _output, _dry_run)
+wait_options = option_group("options", WaitOptions, _output, _dry_run, _wait, timeout_option)
+field_options = option_group(
     "fields",
     Fields,
     click.option("--file", "-f", help="The body as YAML or JSON; - is standard input."),
@@ -119,8 +119,8 @@ def documents_in(name: str) -> list[Any]:
         raise CommandError(Exit.INVALID, error.message) from None
 
 
-def confirm(question: str, how: Changing, yes: bool) -> None:
-    if sys.stdin.isatty() and not (yes or how.dry_run):
+def confirm(question: str, options: ChangeOptions, yes: bool) -> None:
+    if sys.stdin.isatty() and not (yes or options.dry_run):
         click.confirm(question, abort=True, err=True)
 
 

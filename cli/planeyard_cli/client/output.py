@@ -8,34 +8,34 @@ from typing import Any, Literal
 
 from planeyard_cli.client.rest import Json
 
-Form = Literal["table", "json", "yaml"]
+OutputFormat = Literal["table", "json", "yaml"]
 Columns = Mapping[str, str]
 """Each heading has the dotted path of its value."""
 
 # Controls, and the marks that break a line or reverse its direction.
-_STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def show(item: Json, columns: Columns, form: Form) -> None:
-    if form == "table":
-        show_all([item], columns, form)
+def show(item: Json, columns: Columns, output: OutputFormat) -> None:
+    if output == "table":
+        show_all([item], columns, output)
     else:
-        dump(item, form)
+        dump(item, output)
 
 
-def show_all(items: Iterable[Json], columns: Columns, form: Form) -> None:
-    if form != "table":
-        dump({"items": list(items)}, form)
+def show_all(items: Iterable[Json], columns: Columns, output: OutputFormat) -> None:
+    if output != "table":
+        dump({"items": list(items)}, output)
     elif rows := [cells(item, columns) for item in items]:
         widths = [max(map(len, column)) for column in zip(columns, *rows, strict=True)]
         for row in (list(columns), *rows):
             print("   ".join(map(str.ljust, row, widths)).rstrip())
     else:
-        tell("There are none.")
+        print_stderr("There are none.")
 
 
-def dump(document: Json, form: Form) -> None:
-    if form == "yaml":
+def dump(document: Json, output: OutputFormat) -> None:
+    if output == "yaml":
         import yaml
 
         print(yaml.safe_dump(document, sort_keys=False), end="")
@@ -47,8 +47,8 @@ def cells(item: Json, columns: Columns) -> Sequence[str]:
     return [_cell(_at(item, path)) for path in columns.values()]
 
 
-def tell(line: str) -> None:
-    print(_plain(line), file=sys.stderr, flush=True)
+def print_stderr(line: str) -> None:
+    print(_escaped(line), file=sys.stderr, flush=True)
 
 
 def _at(value: Any, path: str) -> Any:
@@ -64,9 +64,9 @@ def _cell(value: object) -> str:
         value = ",".join(map(str, value))
     if isinstance(value, bool | dict):
         value = json.dumps(value)
-    return "-" if value in (None, "") else _plain(str(value))
+    return "-" if value in (None, "") else _escaped(str(value))
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     """A customer's text must not steer the provider's terminal."""
-    return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -4,50 +4,61 @@ from collections.abc import Callable
 
 import click
 
-from planeyard_cli.client.options import Changing, Fields, Showing, changing, confirm, showing, takes_fields, yes_option
+from planeyard_cli.client.options import (
+    ChangeOptions,
+    Fields,
+    OutputOptions,
+    change_options,
+    confirm,
+    field_options,
+    output_options,
+    yes_option,
+)
 from planeyard_cli.client.output import Columns, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 
-def resource(collection: str, summary: str, own: Columns, settle: Callable[[Json], Json] = dict) -> click.Group:
+def resource(
+    collection: str, summary: str, own_columns: Columns, wait_until_ready: Callable[[Json], Json] = dict
+) -> click.Group:
     """`settle` waits for a change to take effect."""
-    app, columns = click.Group(collection, help=summary), {"NAME": "name", **own}
+    app, columns = click.Group(collection, help=summary), {"NAME": "name", **own_columns}
 
-    def show_changed(item: Json, how: Changing) -> None:
+    def show_changed(item: Json, options: ChangeOptions) -> None:
         secret = {"SECRET": "secret"} if "secret" in item else {}
-        show(item if how.dry_run else settle(item), columns | secret, how.output)
+        show(item if options.dry_run else wait_until_ready(item), columns | secret, options.output)
 
     @app.command(help="Create one from the fields given.")
     @click.argument("name")
-    @takes_fields
-    @changing
-    def create(name: str, fields: Fields, how: Changing) -> None:
-        show_changed(call("POST", f"/{collection}", fields.body({"name": name}), dryRun=how.dry_run), how)
+    @field_options
+    @change_options
+    def create(name: str, fields: Fields, options: ChangeOptions) -> None:
+        show_changed(call("POST", f"/{collection}", fields.body({"name": name}), dryRun=options.dry_run), options)
 
     @app.command("list", help="List them.")
-    @showing
-    def list_all(how: Showing) -> None:
-        show_all(items_of(f"/{collection}"), columns, how.output)
+    @output_options
+    def list_all(options: OutputOptions) -> None:
+        show_all(items_of(f"/{collection}"), columns, options.output)
 
     @app.command(help="Show one.")
     @click.argument("name")
-    @showing
-    def get(name: str, how: Showing) -> None:
-        show(call("GET", path_to(collection, name)), columns, how.output)
+    @output_options
+    def get(name: str, options: OutputOptions) -> None:
+        show(call("GET", path_to(collection, name)), columns, options.output)
 
     @app.command(help="Apply the fields given as a merge patch.")
     @click.argument("name")
-    @takes_fields
-    @changing
-    def update(name: str, fields: Fields, how: Changing) -> None:
-        show_changed(call("PATCH", path_to(collection, name), fields.body(), dryRun=how.dry_run), how)
+    @field_options
+    @change_options
+    def update(name: str, fields: Fields, options: ChangeOptions) -> None:
+        show_changed(call("PATCH", path_to(collection, name), fields.body(), dryRun=options.dry_run), options)
 
     @app.command(help="Delete one.")
     @click.argument("name")
     @yes_option
-    @changing
-    def delete(name: str, yes: bool, how: Changing) -> None:
-        confirm(f"Delete {name}?", how, yes)
-        show(call("DELETE", path_to(collection, name), dryRun=how.dry_run), columns, how.output)
+    @change_options
+    def delete(name: str, yes: bool, options: ChangeOptions) -> None:
+        confirm(f"Delete {name}?", options, yes)
+        show(call("DELETE", path_to(collection, name), dryRun=options.dry_run), columns, options.output)
 
     return app

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 from uuid import uuid4
 
-from planeyard_cli.client.failures import CommandError, Exit, exit_for
+from planeyard_cli.client.errors import CommandError, Exit, exit_for
 
 if TYPE_CHECKING:
     import urllib3

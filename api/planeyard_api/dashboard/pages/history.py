@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.context import PageContext, download
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import Visit, download
 from planeyard_core.events.schemas import EventHistoryQuery, EventType
 from planeyard_core.models.requests import Role
 from planeyard_core.usage.schemas import UsageFilters, UsageQuery
@@ -14,16 +14,16 @@ _PATTERNS = sorted({*EventType, *(f"{kind.partition('.')[0]}.*" for kind in Even
 
 
 @router.page("/events", Role.VIEWER, menu="Events")
-def events(visit: Visit) -> Response:
-    page = visit.services.events.history(visit.caller, visit.query(EventHistoryQuery))
-    return visit.render("events", title="Events", page=page, patterns=_PATTERNS)
+def events(ctx: PageContext) -> Response:
+    page = ctx.services.events.history(ctx.caller, ctx.query(EventHistoryQuery))
+    return ctx.render("events", title="Events", page=page, patterns=_PATTERNS)
 
 
 @router.page("/usage", Role.VIEWER, menu="Usage")
-def usage(visit: Visit) -> Response:
-    return visit.render("usage", title="Usage", page=visit.services.usage.list(visit.caller, visit.query(UsageQuery)))
+def usage(ctx: PageContext) -> Response:
+    return ctx.render("usage", title="Usage", page=ctx.services.usage.list(ctx.caller, ctx.query(UsageQuery)))
 
 
 @router.page("/usage/csv", Role.VIEWER)
-def usage_file(visit: Visit) -> Response:
-    return download(visit.services.usage.export(visit.caller, visit.query(UsageFilters)), "usage.csv", "text/csv")
+def usage_file(ctx: PageContext) -> Response:
+    return download(ctx.services.usage.export(ctx.caller, ctx.query(UsageFilters)), "usage.csv", "text/csv")

@@ -1,7 +1,7 @@
 from starlette.responses import Response
 
+from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.events.schemas import EventHistoryQuery
 from planeyard_core.models.requests import Role
 
@@ -9,14 +9,14 @@ router = PageRouter()
 
 
 @router.page("", Role.VIEWER, menu="Overview")
-def overview(visit: Visit) -> Response:
-    services, caller = visit.services, visit.caller
-    return visit.render(
+def overview(ctx: PageContext) -> Response:
+    services, caller = ctx.services, ctx.caller
+    return ctx.render(
         "overview",
         title="Overview",
         fleet=services.fleet.overview(caller),
         events=services.events.history(caller, EventHistoryQuery.parse({"pageSize": 6})).items,
-        stores=services.datastores.list(caller, EVERYTHING).items if caller.is_admin else [],
-        webhooks=services.webhooks.list(caller, EVERYTHING).items if caller.is_admin else [],
-        clusters=services.clusters.list(caller, EVERYTHING).items if caller.is_admin else [],
+        stores=services.datastores.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
+        webhooks=services.webhooks.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
+        clusters=services.clusters.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
     )

@@ -4,10 +4,10 @@ from uuid import UUID
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
 from planeyard_api.dashboard.fields import Field, Kind
-from planeyard_api.dashboard.forms import Form, deletion, yaml_editor
+from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import EVERYTHING, Visit
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 from planeyard_core.plans.member_fields import MemberField
@@ -20,16 +20,16 @@ _BACK = "/plans"
 
 
 @router.page("", Role.VIEWER, menu="Plans")
-def plans(visit: Visit) -> Response:
-    page = visit.services.plans.list(visit.caller, visit.query(PageQuery))
-    versions = visit.services.versions.list(visit.caller, EVERYTHING).items
-    return visit.render("plans", title="Plans", page=page, versions=versions)
+def plans(ctx: PageContext) -> Response:
+    page = ctx.services.plans.list(ctx.caller, ctx.query(PageQuery))
+    versions = ctx.services.versions.list(ctx.caller, LARGEST_PAGE).items
+    return ctx.render("plans", title="Plans", page=page, versions=versions)
 
 
 @router.form("/new", Role.ADMIN)
-def create(visit: Visit) -> Form:
+def create(ctx: PageContext) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
-        visit.services.plans.create(visit.caller, PlanCreate.parse(document), options)
+        ctx.services.plans.create(ctx.caller, PlanCreate.parse(document), options)
 
     usual = [MemberField.VERSION, MemberField.REPLICAS]
     fields = [
@@ -47,7 +47,7 @@ def create(visit: Visit) -> Form:
 
 
 @router.form("/{plan_id:uuid}/edit", Role.ADMIN)
-def edit(visit: Visit, plan_id: UUID) -> Form:
+def edit(ctx: PageContext, plan_id: UUID) -> Form:
     def settings(plan: Plan) -> Document:
         # Its Secrets cannot be shown, so its files are left as they are.
         return {
@@ -57,26 +57,26 @@ def edit(visit: Visit, plan_id: UUID) -> Form:
         }
 
     def update(patch: Document, options: WriteOptions) -> Document:
-        return settings(visit.services.plans.update(visit.caller, str(plan_id), [PlanPatch.parse(patch)], options))
+        return settings(ctx.services.plans.update(ctx.caller, str(plan_id), [PlanPatch.parse(patch)], options))
 
-    plan = visit.services.plans.get(visit.caller, str(plan_id))
+    plan = ctx.services.plans.get(ctx.caller, str(plan_id))
     intro = "No running tenant changes until it is refreshed."
     return yaml_editor(plan.name, _BACK, intro, settings(plan), plan.etag, update)
 
 
 @router.form("/{plan_id:uuid}/delete", Role.ADMIN)
-def delete(visit: Visit, plan_id: UUID) -> Form:
+def delete(ctx: PageContext, plan_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
-        visit.services.plans.delete(visit.caller, str(plan_id), options)
+        ctx.services.plans.delete(ctx.caller, str(plan_id), options)
 
-    name = visit.services.plans.get(visit.caller, str(plan_id)).name
-    return deletion("plan", name, _BACK, "Only a plan that no tenant is on can be deleted.", run)
+    name = ctx.services.plans.get(ctx.caller, str(plan_id)).name
+    return deletion_form("plan", name, _BACK, "Only a plan that no tenant is on can be deleted.", run)
 
 
 @router.form("/versions/new", Role.ADMIN)
-def offer_version(visit: Visit) -> Form:
+def add_version(ctx: PageContext) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
-        visit.services.versions.create(visit.caller, VersionCreate.parse(document), options)
+        ctx.services.versions.create(ctx.caller, VersionCreate.parse(document), options)
 
     fields = [
         Field("name", "Version", hint="Such as v1.34.3.", required=True),
@@ -88,9 +88,9 @@ def offer_version(visit: Visit) -> Form:
 
 
 @router.form("/versions/{name}/withdraw", Role.ADMIN)
-def withdraw_version(visit: Visit, name: str) -> Form:
+def withdraw_version(ctx: PageContext, name: str) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
-        visit.services.versions.delete(visit.caller, name, options)
+        ctx.services.versions.delete(ctx.caller, name, options)
 
-    title = f"Withdraw {visit.services.versions.get(visit.caller, name).name}"
+    title = f"Withdraw {ctx.services.versions.get(ctx.caller, name).name}"
     return Form(title, "Withdraw", _BACK, run, intro="Tenants that run it keep it.", is_dangerous=True)

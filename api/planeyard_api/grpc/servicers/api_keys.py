@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import api_keys_pb2 as pb
 from planeyard.v1.api_keys_pb2_grpc import ApiKeyServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
 
 

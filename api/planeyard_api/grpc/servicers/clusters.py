@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import clusters_pb2 as pb
 from planeyard.v1.clusters_pb2_grpc import ClusterServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.models.requests import PageQuery
 
 

@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import datastores_pb2 as pb
 from planeyard.v1.datastores_pb2_grpc import DataStoreServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePatch
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.requests import PageQuery

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from planeyard.v1 import events_pb2 as pb
 from planeyard.v1.events_pb2_grpc import EventServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc, streaming_rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.events.schemas import EventFilters, EventQuery
 
 

@@ -1,7 +1,7 @@
 from planeyard.v1 import operations_pb2 as pb
 from planeyard.v1.operations_pb2_grpc import OperationServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.operations.schemas import WaitQuery
 
 

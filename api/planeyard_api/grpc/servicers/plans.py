@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import plans_pb2 as pb
 from planeyard.v1.plans_pb2_grpc import PlanServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.plans.schemas import PlanCreate, PlanPatch

@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import projects_pb2 as pb
 from planeyard.v1.projects_pb2_grpc import ProjectServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.projects.schemas import ProjectCreate, ProjectPatch, ProjectQuery
 
 

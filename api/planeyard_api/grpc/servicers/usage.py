@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import usage_pb2 as pb
 from planeyard.v1.usage_pb2_grpc import UsageServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.usage.schemas import UsageFilters, UsageQuery
 
 

@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import versions_pb2 as pb
 from planeyard.v1.versions_pb2_grpc import VersionServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.versions.schemas import VersionCreate, VersionImages
 

@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import webhooks_pb2 as pb
 from planeyard.v1.webhooks_pb2_grpc import WebhookServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.webhooks.schemas import DeliveryQuery, WebhookCreate, WebhookPatch
 

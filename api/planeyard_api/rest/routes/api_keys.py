@@ -3,45 +3,45 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from planeyard_api.rest.conventions import (
-    Calling,
+    CallerDep,
     CreateOptions,
     DryRunOptions,
     PathId,
-    Using,
-    answer,
+    ServicesDep,
     api_router,
-    created,
+    created_response,
+    json_response,
 )
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.problems import problem_responses
 from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
 
 router = api_router("/api-keys", "API keys")
 
 
-@router.post("", status_code=201, response_model=IssuedApiKey, responses=documented(409))
-def create_api_key(body: ApiKeyCreate, options: CreateOptions, caller: Calling, services: Using) -> Response:
+@router.post("", status_code=201, response_model=IssuedApiKey, responses=problem_responses(409))
+def create_api_key(body: ApiKeyCreate, options: CreateOptions, caller: CallerDep, services: ServicesDep) -> Response:
     key = services.api_keys.create(caller, body, options)
-    return created(key, 201, f"/api-keys/{key.id}", options)
+    return created_response(key, 201, f"/api-keys/{key.id}", options)
 
 
 @router.get("", response_model=ApiKeyPage)
-def list_api_keys(query: Annotated[ApiKeyQuery, Query()], caller: Calling, services: Using) -> Response:
+def list_api_keys(query: Annotated[ApiKeyQuery, Query()], caller: CallerDep, services: ServicesDep) -> Response:
     """Revoked and expired ones too."""
-    return answer(services.api_keys.list(caller, query))
+    return json_response(services.api_keys.list(caller, query))
 
 
 @router.get("/self", response_model=ApiKey)
-def get_own_api_key(caller: Calling, services: Using) -> Response:
+def get_own_api_key(caller: CallerDep, services: ServicesDep) -> Response:
     """The one that makes this request."""
-    return answer(services.api_keys.own(caller))
+    return json_response(services.api_keys.own(caller))
 
 
-@router.get("/{id}", response_model=ApiKey, responses=documented(404))
-def get_api_key(key_id: PathId, caller: Calling, services: Using) -> Response:
-    return answer(services.api_keys.get(caller, key_id))
+@router.get("/{id}", response_model=ApiKey, responses=problem_responses(404))
+def get_api_key(key_id: PathId, caller: CallerDep, services: ServicesDep) -> Response:
+    return json_response(services.api_keys.get(caller, key_id))
 
 
-@router.delete("/{id}", response_model=ApiKey, responses=documented(404))
-def revoke_api_key(key_id: PathId, options: DryRunOptions, caller: Calling, services: Using) -> Response:
+@router.delete("/{id}", response_model=ApiKey, responses=problem_responses(404))
+def revoke_api_key(key_id: PathId, options: DryRunOptions, caller: CallerDep, services: ServicesDep) -> Response:
     """At once. Kubeconfigs and join tokens that it has made keep working."""
-    return answer(services.api_keys.revoke(caller, key_id, options))
+    return json_response(services.api_keys.revoke(caller, key_id, options))

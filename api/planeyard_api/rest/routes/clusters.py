@@ -2,8 +2,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from planeyard_api.rest.conventions import Calling, IdOrName, Using, answer, api_router
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.conventions import CallerDep, IdOrName, ServicesDep, api_router, json_response
+from planeyard_api.rest.problems import problem_responses
 from planeyard_core.clusters.schemas import Cluster, ClusterPage
 from planeyard_core.models.requests import PageQuery
 
@@ -11,11 +11,11 @@ router = api_router("/clusters", "Clusters")
 
 
 @router.get("", response_model=ClusterPage)
-def list_clusters(query: Annotated[PageQuery, Query()], caller: Calling, services: Using) -> Response:
+def list_clusters(query: Annotated[PageQuery, Query()], caller: CallerDep, services: ServicesDep) -> Response:
     """There is one management cluster, which the catalog sets up."""
-    return answer(services.clusters.list(caller, query))
+    return json_response(services.clusters.list(caller, query))
 
 
-@router.get("/{id}", response_model=Cluster, responses=documented(404))
-def get_cluster(id_or_name: IdOrName, caller: Calling, services: Using) -> Response:
-    return answer(services.clusters.get(caller, id_or_name))
+@router.get("/{id}", response_model=Cluster, responses=problem_responses(404))
+def get_cluster(id_or_name: IdOrName, caller: CallerDep, services: ServicesDep) -> Response:
+    return json_response(services.clusters.get(caller, id_or_name))

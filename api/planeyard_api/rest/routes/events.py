@@ -7,25 +7,25 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
-from planeyard_api.rest.conventions import EVENT_STREAM, Calling, Using, answer, api_router
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.conventions import EVENT_STREAM, CallerDep, ServicesDep, api_router, json_response
+from planeyard_api.rest.problems import problem_responses
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.events.schemas import Cursor, EventPage, EventQuery
 
 router = api_router("/events", "Events")
 
 
-@router.get("", response_model=EventPage, responses={200: {"content": {EVENT_STREAM: {}}}} | documented(410))
+@router.get("", response_model=EventPage, responses={200: {"content": {EVENT_STREAM: {}}}} | problem_responses(410))
 async def list_events(
     query: Annotated[EventQuery, Query()],
-    caller: Calling,
-    services: Using,
+    caller: CallerDep,
+    services: ServicesDep,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
     last_id: Annotated[Cursor | None, Header(alias="Last-Event-ID", include_in_schema=False)] = None,
 ) -> Response:
     """Oldest first. With `Accept: text/event-stream` it is a live stream, which `Last-Event-ID` resumes."""
     if EVENT_STREAM not in accept:
-        return answer(await to_thread(services.events.list, caller, query))
+        return json_response(await to_thread(services.events.list, caller, query))
     pages = services.events.follow(caller, query.model_copy(update={"cursor": last_id or query.cursor}))
     # Before the answer starts, so that a refusal has its own status.
     first = await anext(pages)

@@ -2,8 +2,8 @@ from fastapi import APIRouter, Response
 from prometheus_client import generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from planeyard_api.rest.conventions import Calling, Using
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.conventions import CallerDep, ServicesDep
+from planeyard_api.rest.problems import problem_responses
 from planeyard_core.models.requests import Role
 
 router = APIRouter(tags=["Health"])
@@ -14,14 +14,14 @@ async def get_liveness() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.get("/readyz", responses=documented(503))
-def get_readiness(services: Using) -> dict[str, str]:
+@router.get("/readyz", responses=problem_responses(503))
+def get_readiness(services: ServicesDep) -> dict[str, str]:
     """Ready means that PostgreSQL answers and is migrated. Requests are accepted while all else is down."""
     services.require_ready()
     return {"status": "ok"}
 
 
 @router.get("/metrics", include_in_schema=False)
-def get_metrics(caller: Calling) -> Response:
+def get_metrics(caller: CallerDep) -> Response:
     caller.require(Role.ADMIN)
     return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

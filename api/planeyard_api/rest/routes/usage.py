@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from fastapi import Header, Query, Response
 
-from planeyard_api.rest.conventions import Calling, Using, answer, api_router
+from planeyard_api.rest.conventions import CallerDep, ServicesDep, api_router, json_response
 from planeyard_core.usage.schemas import UsagePage, UsageQuery
 
 router = api_router("/usage", "Usage")
@@ -18,11 +18,11 @@ class _Parameters(UsageQuery):
 @router.get("", response_model=UsagePage, responses={200: {"content": {_CSV: {"schema": {"type": "string"}}}}})
 def list_usage(
     query: Annotated[_Parameters, Query()],
-    caller: Calling,
-    services: Using,
+    caller: CallerDep,
+    services: ServicesDep,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """Seconds ready, asleep and unavailable, for each tenant and plan. Deleted tenants are included."""
     if (query.format or ("csv" if _CSV in accept else "json")) == "csv":
         return Response(services.usage.export(caller, query), media_type=_CSV)
-    return answer(services.usage.list(caller, query))
+    return json_response(services.usage.list(caller, query))

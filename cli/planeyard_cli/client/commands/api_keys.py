@@ -2,8 +2,8 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.finding import is_id, only
-from planeyard_cli.client.options import Changing, Showing, changing, showing, ttl_option
+from planeyard_cli.client.lookup import exactly_one, is_id
+from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options, ttl_option
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.rest import call, items_of, path_to
 
@@ -21,59 +21,59 @@ _project_option = click.option("--project", "-p", help="The project's name.")
 @_project_option
 @ttl_option
 @click.option("--requests-per-minute", type=int)
-@changing
+@change_options
 def create(
     name: str,
     role: Literal["admin", "member", "viewer"],
     project: str | None,
     ttl: int | None,
     requests_per_minute: int | None,
-    how: Changing,
+    options: ChangeOptions,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     body = {"name": name, "role": role, "project": project, "ttlSeconds": ttl, "requestsPerMinute": requests_per_minute}
-    issued = call("POST", "/api-keys", body, dryRun=how.dry_run)
-    if how.output == "table" and not how.dry_run:
+    issued = call("POST", "/api-keys", body, dryRun=options.dry_run)
+    if options.output == "table" and not options.dry_run:
         print(issued["key"])
     else:
-        show(issued, _COLUMNS, how.output)
+        show(issued, _COLUMNS, options.output)
 
 
 @command.command("list")
 @_project_option
-@showing
-def list_keys(project: str | None, how: Showing) -> None:
+@output_options
+def list_keys(project: str | None, options: OutputOptions) -> None:
     """List them."""
-    show_all(items_of("/api-keys", project=project), _COLUMNS, how.output)
+    show_all(items_of("/api-keys", project=project), _COLUMNS, options.output)
 
 
 @command.command()
 @click.argument("key")
 @_project_option
-@showing
-def get(key: str, project: str | None, how: Showing) -> None:
+@output_options
+def get(key: str, project: str | None, options: OutputOptions) -> None:
     """Show one."""
-    show(call("GET", _path(key, project)), _COLUMNS, how.output)
+    show(call("GET", _path(key, project)), _COLUMNS, options.output)
 
 
 @command.command()
-@showing
-def whoami(how: Showing) -> None:
+@output_options
+def whoami(options: OutputOptions) -> None:
     """Show the one in PLANEYARD_TOKEN."""
-    show(call("GET", "/api-keys/self"), _COLUMNS, how.output)
+    show(call("GET", "/api-keys/self"), _COLUMNS, options.output)
 
 
 @command.command()
 @click.argument("key")
 @_project_option
-@changing
-def revoke(key: str, project: str | None, how: Changing) -> None:
+@change_options
+def revoke(key: str, project: str | None, options: ChangeOptions) -> None:
     """Make one stop working."""
-    show(call("DELETE", _path(key, project), dryRun=how.dry_run), _COLUMNS, how.output)
+    show(call("DELETE", _path(key, project), dryRun=options.dry_run), _COLUMNS, options.output)
 
 
 def _path(key: str, project: str | None) -> str:
     if key and not is_id(key):
         named = items_of("/api-keys", name=key, project=project)
-        key = only([one for one in named if one["state"] != "revoked"], "API key", key)["id"]
+        key = exactly_one([one for one in named if one["state"] != "revoked"], "API key", key)["id"]
     return path_to("api-keys", key)

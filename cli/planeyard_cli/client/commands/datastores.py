@@ -1,9 +1,9 @@
-from planeyard_cli.client.failures import CommandError, Exit
+from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.resources import resource
 from planeyard_cli.client.rest import Json, call, path_to
 
 
-def _checked(store: Json) -> Json:
+def _wait_until_ready(store: Json) -> Json:
     store = call("GET", path_to("datastores", store["id"]), wait=60)
     if not store["status"]["ready"]:
         cause = store["status"]["conditions"][0]
@@ -21,5 +21,5 @@ command = resource(
         "BYTES": "status.sizeBytes",
         "LIMIT": "status.limitBytes",
     },
-    _checked,
+    _wait_until_ready,
 )

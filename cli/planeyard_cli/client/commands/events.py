@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.finding import id_of, tenant_option
-from planeyard_cli.client.options import Showing, bundle, project_option, showing
-from planeyard_cli.client.output import cells, dump, show_all, tell
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.lookup import id_of, tenant_option
+from planeyard_cli.client.options import OutputOptions, option_group, output_options, project_option
+from planeyard_cli.client.output import cells, dump, print_stderr, show_all
 from planeyard_cli.client.rest import Json, call, send
 
 command = click.Group("events", help="Who did what, and what happened.")
@@ -37,7 +37,7 @@ class _Filters:
         return {"cursor": self.cursor, "project": self.project, "tenantId": tenant_id, "type": self.kind}
 
 
-_takes_filters = bundle(
+_filter_options = option_group(
     "filters",
     _Filters,
     click.option("--cursor", help="Start after this event."),
@@ -48,29 +48,29 @@ _takes_filters = bundle(
 
 
 @command.command("list")
-@_takes_filters
-@showing
-def list_events(filters: _Filters, how: Showing) -> None:
+@_filter_options
+@output_options
+def list_events(filters: _Filters, options: OutputOptions) -> None:
     """List them, oldest first."""
     query, found, has_more = filters.query(), [], True
     while has_more:
         page = call("GET", "/events", pageSize=500, **query)
         found += page["items"]
         query["cursor"], has_more = page["nextCursor"], page["hasMore"]
-    show_all(found, _COLUMNS, how.output)
+    show_all(found, _COLUMNS, options.output)
 
 
 @command.command()
-@_takes_filters
-@showing
-def watch(filters: _Filters, how: Showing) -> None:
+@_filter_options
+@output_options
+def watch(filters: _Filters, options: OutputOptions) -> None:
     """Print them as they come. As JSON, each is one line."""
     for event in _stream(filters.query() | {"cursor": filters.cursor or "now"}):
-        if how.output == "yaml":
+        if options.output == "yaml":
             print("---")
             dump(event, "yaml")
         else:
-            print(json.dumps(event) if how.output == "json" else "   ".join(cells(event, _COLUMNS)))
+            print(json.dumps(event) if options.output == "json" else "   ".join(cells(event, _COLUMNS)))
         sys.stdout.flush()
 
 
@@ -93,5 +93,5 @@ def _stream(query: Json) -> Iterator[Json]:
         except CommandError as error:
             if not has_begun or error.code != Exit.UNAVAILABLE:
                 raise
-        tell("The stream has ended. Connecting again.")
+        print_stderr("The stream has ended. Connecting again.")
         time.sleep(1)

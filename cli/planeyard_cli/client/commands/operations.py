@@ -1,7 +1,7 @@
 import click
 
 from planeyard_cli.client.operations import follow
-from planeyard_cli.client.options import Showing, showing, timeout_option
+from planeyard_cli.client.options import OutputOptions, output_options, timeout_option
 from planeyard_cli.client.output import show
 from planeyard_cli.client.rest import call, path_to
 
@@ -12,16 +12,16 @@ _COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERR
 
 @command.command()
 @click.argument("operation", metavar="ID")
-@showing
-def get(operation: str, how: Showing) -> None:
+@output_options
+def get(operation: str, options: OutputOptions) -> None:
     """Show one."""
-    show(call("GET", path_to("operations", operation)), _COLUMNS, how.output)
+    show(call("GET", path_to("operations", operation)), _COLUMNS, options.output)
 
 
 @command.command()
 @click.argument("operation", metavar="ID")
 @timeout_option
-@showing
-def wait(operation: str, timeout: float, how: Showing) -> None:
+@output_options
+def wait(operation: str, timeout: float, options: OutputOptions) -> None:
     """Follow one until it ends."""
-    show(follow(operation, timeout), _COLUMNS, how.output)
+    show(follow(operation, timeout), _COLUMNS, options.output)

@@ -2,7 +2,7 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.finding import id_of, tenant_option
+from planeyard_cli.client.lookup import id_of, tenant_option
 from planeyard_cli.client.options import project_option
 from planeyard_cli.client.output import show_all
 from planeyard_cli.client.rest import items_of, text_of

@@ -2,7 +2,7 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.options import Changing, Showing, changing, showing
+from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.resources import resource
 from planeyard_cli.client.rest import call, items_of, path_to
@@ -18,27 +18,27 @@ _DELIVERY = {"ID": "id", "TYPE": "eventType", "STATE": "state", "NEXT": "nextAtt
 
 @command.command()
 @click.argument("name")
-@changing
-def rotate(name: str, how: Changing) -> None:
+@change_options
+def rotate(name: str, options: ChangeOptions) -> None:
     """Make a new secret. The old one signs too, for 24 hours."""
-    webhook = call("POST", path_to("webhooks", name, "rotate"), dryRun=how.dry_run)
-    show(webhook, {"NAME": "name", "SECRET": "secret"}, how.output)
+    webhook = call("POST", path_to("webhooks", name, "rotate"), dryRun=options.dry_run)
+    show(webhook, {"NAME": "name", "SECRET": "secret"}, options.output)
 
 
 @command.command()
 @click.argument("name")
 @click.option("--state", type=click.Choice(["pending", "succeeded", "failed"]))
-@showing
-def deliveries(name: str, state: Literal["pending", "succeeded", "failed"] | None, how: Showing) -> None:
+@output_options
+def deliveries(name: str, state: Literal["pending", "succeeded", "failed"] | None, options: OutputOptions) -> None:
     """List what it has been sent."""
-    show_all(items_of(path_to("webhooks", name, "deliveries"), state=state), _DELIVERY, how.output)
+    show_all(items_of(path_to("webhooks", name, "deliveries"), state=state), _DELIVERY, options.output)
 
 
 @command.command()
 @click.argument("name")
 @click.argument("delivery", metavar="ID")
-@changing
-def redeliver(name: str, delivery: str, how: Changing) -> None:
+@change_options
+def redeliver(name: str, delivery: str, options: ChangeOptions) -> None:
     """Send one again."""
     path = path_to("webhooks", name, "deliveries", delivery, "redeliver")
-    show(call("POST", path, dryRun=how.dry_run), _DELIVERY, how.output)
+    show(call("POST", path, dryRun=options.dry_run), _DELIVERY, options.output)

@@ -3,11 +3,11 @@ from uuid import UUID
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.fields import Field, lifetime
-from planeyard_api.dashboard.forms import Form, deletion
+from planeyard_api.dashboard.context import PageContext
+from planeyard_api.dashboard.fields import Field, ttl_field
+from planeyard_api.dashboard.forms import Form, deletion_form
 from planeyard_api.dashboard.pages.tenants.changes import ACCEPT_RESTART, tenant_form
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import Visit
 from planeyard_core.backups.schemas import Backup, BackupCreate, BackupQuery, Recover, Restore
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.base import Document
@@ -17,26 +17,26 @@ router = PageRouter()
 
 
 @router.page("/backups", Role.VIEWER, menu="Backups")
-def backups(visit: Visit) -> Response:
-    page = visit.services.backups.list(visit.caller, visit.query(BackupQuery), newest_first=True)
-    return visit.render("tenants/backups", title="Backups", page=page)
+def backups(ctx: PageContext) -> Response:
+    page = ctx.services.backups.list(ctx.caller, ctx.query(BackupQuery), newest_first=True)
+    return ctx.render("tenants/backups", title="Backups", page=page)
 
 
 @router.form("/tenants/{tenant_id:uuid}/back-up", Role.MEMBER)
-def back_up(visit: Visit, tenant_id: UUID) -> Form:
+def back_up(ctx: PageContext, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
-        visit.services.backups.create(visit.caller, tenant_id, BackupCreate.parse(document), options)
+        ctx.services.backups.create(ctx.caller, tenant_id, BackupCreate.parse(document), options)
 
-    tenant = visit.tenant(tenant_id)
+    tenant = ctx.tenant(tenant_id)
     intro = "An encrypted copy of all its objects is made while it serves."
-    return tenant_form(tenant, "Back up", intro, run, lifetime(None, "Never"))
+    return tenant_form(tenant, "Back up", intro, run, ttl_field(None, "Never"))
 
 
 @router.form("/backups/{backup_id:uuid}/restore", Role.MEMBER)
-def restore(visit: Visit, backup_id: UUID) -> Form:
-    backup = visit.services.backups.get(visit.caller, backup_id)
+def restore(ctx: PageContext, backup_id: UUID) -> Form:
+    backup = ctx.services.backups.get(ctx.caller, backup_id)
     try:
-        visit.tenant(backup.tenant_id)
+        ctx.tenant(backup.tenant_id)
     except NotFoundError:
         raise NotFoundError(
             "TenantNotFound", "The backup's tenant has been deleted. Undelete it first, or clone the backup."
@@ -44,19 +44,19 @@ def restore(visit: Visit, backup_id: UUID) -> Form:
 
     def run(document: Document, options: WriteOptions) -> None:
         request = Restore.parse(document | {"backupId": backup_id})
-        visit.services.maintenance.restore(visit.caller, backup.tenant_id, request, options)
+        ctx.services.maintenance.restore(ctx.caller, backup.tenant_id, request, options)
 
-    intro = f"Its objects go back to {_moment(backup)}, and the present ones are backed up for 7 days."
-    form = deletion("tenant", backup.tenant_name, f"/tenants/{backup.tenant_id}", intro, run, ACCEPT_RESTART)
+    intro = f"Its objects go back to {_taken_at(backup)}, and the present ones are backed up for 7 days."
+    form = deletion_form("tenant", backup.tenant_name, f"/tenants/{backup.tenant_id}", intro, run, ACCEPT_RESTART)
     return replace(form, title=f"Restore {backup.tenant_name}", button="Restore")
 
 
 @router.form("/backups/{backup_id:uuid}/recover", Role.ADMIN)
-def recover(visit: Visit, backup_id: UUID) -> Form:
+def recover(ctx: PageContext, backup_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> None:
-        visit.services.backups.recover(visit.caller, backup_id, Recover.parse(document), options)
+        ctx.services.backups.recover(ctx.caller, backup_id, Recover.parse(document), options)
 
-    backup = visit.services.backups.get(visit.caller, backup_id)
+    backup = ctx.services.backups.get(ctx.caller, backup_id)
     fields = [
         Field("name", "Name", value=backup.tenant_name, required=True),
         *(
@@ -64,21 +64,21 @@ def recover(visit: Visit, backup_id: UUID) -> Form:
             for name, label in (("project", "Project"), ("plan", "Plan"), ("dataStore", "Datastore"))
         ),
     ]
-    intro = f"The tenant comes back with its own id, CA and spec, and its objects from {_moment(backup)}."
+    intro = f"The tenant comes back with its own id, CA and spec, and its objects from {_taken_at(backup)}."
     return Form(f"Recover {backup.tenant_name}", "Recover", f"/tenants/{backup.tenant_id}", run, fields, intro)
 
 
 @router.form("/backups/{backup_id:uuid}/delete", Role.MEMBER)
-def delete(visit: Visit, backup_id: UUID) -> Form:
-    backup = visit.services.backups.get(visit.caller, backup_id)
+def delete(ctx: PageContext, backup_id: UUID) -> Form:
+    backup = ctx.services.backups.get(ctx.caller, backup_id)
 
     def run(_: Document, options: WriteOptions) -> None:
-        visit.services.backups.delete(visit.caller, backup_id, options)
+        ctx.services.backups.delete(ctx.caller, backup_id, options)
 
-    intro = f"The backup of {backup.tenant_name} from {_moment(backup)} is erased for good."
+    intro = f"The backup of {backup.tenant_name} from {_taken_at(backup)} is erased for good."
     back = f"/backups?tenantId={backup.tenant_id}"
     return Form("Delete the backup", "Delete the backup", back, run, intro=intro, is_dangerous=True)
 
 
-def _moment(backup: Backup) -> str:
+def _taken_at(backup: Backup) -> str:
     return f"{backup.taken_at or backup.created_at:%Y-%m-%d %H:%M} UTC"

@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.fields import Field, Kind, named
+from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
+from planeyard_api.dashboard.fields import Field, Kind, choices_of
 from planeyard_api.dashboard.forms import Form, Preview
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_api.dashboard.visit import EVERYTHING, Visit, go_to
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.fleet.schemas import TenantSearch
 from planeyard_core.models.base import Document
@@ -21,25 +21,27 @@ LABELS_HINT = "Pairs such as tier=gold, with spaces between them."
 
 
 @router.page("", Role.VIEWER, menu="Tenants")
-def search(visit: Visit) -> Response:
-    services, caller = visit.services, visit.caller
-    return visit.render(
+def search(ctx: PageContext) -> Response:
+    services, caller = ctx.services, ctx.caller
+    return ctx.render(
         "tenants/search",
         title="Tenants",
-        page=services.fleet.search(caller, visit.query(TenantSearch)),
+        page=services.fleet.search(caller, ctx.query(TenantSearch)),
         phases=list(Phase),
-        plans=[plan.name for plan in services.plans.list(caller, EVERYTHING).items],
-        versions=[version.name for version in services.versions.list(caller, EVERYTHING).items],
+        plans=[plan.name for plan in services.plans.list(caller, LARGEST_PAGE).items],
+        versions=[version.name for version in services.versions.list(caller, LARGEST_PAGE).items],
     )
 
 
 @router.form("/new", Role.MEMBER)
-def create(visit: Visit) -> Form:
-    services, caller, backup_id = visit.services, visit.caller, visit.parameters.get("fromBackup")
+def create(ctx: PageContext) -> Form:
+    services, caller, backup_id = ctx.services, ctx.caller, ctx.parameters.get("fromBackup")
     origin = {"fromBackup": backup_id} if backup_id else {}
 
     def run(document: Document, options: WriteOptions) -> Response:
-        return go_to(f"/tenants/{services.tenants.create(caller, TenantCreate.parse(document | origin), options).id}")
+        return redirect(
+            f"/tenants/{services.tenants.create(caller, TenantCreate.parse(document | origin), options).id}"
+        )
 
     def preview(document: Document, options: WriteOptions) -> list[Preview]:
         tenant = services.tenants.create(caller, TenantCreate.parse(document | origin), options)
@@ -51,27 +53,27 @@ def create(visit: Visit) -> Form:
         if backup_id
         else ("New tenant", "A name and a plan are enough. The plan decides the rest.")
     )
-    return Form(title, "Create the tenant", "/tenants", run, _fields(visit, is_clone=bool(backup_id)), intro, preview)
+    return Form(title, "Create the tenant", "/tenants", run, _fields(ctx, is_clone=bool(backup_id)), intro, preview)
 
 
-def _fields(visit: Visit, *, is_clone: bool) -> list[Field]:
-    services, caller = visit.services, visit.caller
-    plans = sorted(services.plans.list(caller, EVERYTHING).items, key=lambda plan: not plan.default)
+def _fields(ctx: PageContext, *, is_clone: bool) -> list[Field]:
+    services, caller = ctx.services, ctx.caller
+    plans = sorted(services.plans.list(caller, LARGEST_PAGE).items, key=lambda plan: not plan.default)
     source = "The original's" if is_clone else "The plan's"
-    offer = named((), source if is_clone else "") | {
+    plan_choices = choices_of((), source if is_clone else "") | {
         plan.name: f"{plan.name}: {plan.description}" if plan.description else plan.name for plan in plans
     }
-    versions = named((version.name for version in services.versions.list(caller, EVERYTHING).items), source)
+    versions = choices_of((version.name for version in services.versions.list(caller, LARGEST_PAGE).items), source)
     fields = [
         Field("name", "Name", hint="Lower-case letters, digits and hyphens.", required=True),
-        Field("plan", "Plan", Kind.CHOICE, choices=offer),
+        Field("plan", "Plan", Kind.CHOICE, choices=plan_choices),
     ]
     if caller.is_admin:
-        projects = named(
+        projects = choices_of(
             one.name for one in services.projects.list(caller, ProjectQuery.parse({"pageSize": 200})).items
         )
         fields += [
-            Field("project", "Project", value=visit.parameters.get("project", DEFAULT_PROJECT), choices=projects),
+            Field("project", "Project", value=ctx.parameters.get("project", DEFAULT_PROJECT), choices=projects),
             Field("externalId", "External id", hint="Your own reference, such as an order number.", folded=True),
         ]
     tunable = [

@@ -4,7 +4,7 @@ from planeyard.v1 import backups_pb2 as pb
 from planeyard.v1.backups_pb2_grpc import BackupServiceServicer
 from planeyard.v1.tenants_pb2 import Tenant
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.backups.schemas import BackupCreate, BackupQuery, Recover
 from planeyard_core.models.requests import PageQuery
 

@@ -3,7 +3,7 @@ from asyncio import to_thread
 from planeyard.v1 import credentials_pb2 as pb
 from planeyard.v1.credentials_pb2_grpc import CredentialServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.credentials.schemas import CredentialCreate
 from planeyard_core.models.requests import PageQuery
 

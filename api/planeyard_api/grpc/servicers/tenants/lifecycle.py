@@ -3,8 +3,8 @@ from asyncio import to_thread
 from planeyard.v1 import tenants_pb2 as pb
 from planeyard.v1.tenants_pb2_grpc import TenantServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.messages import masked_patches
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.requests import masked_patches
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.tenants.schemas import (
     DeleteOptions,
@@ -45,8 +45,8 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def DeleteTenant(self, call: Call[pb.DeleteTenantRequest]) -> pb.DeleteTenantResponse:
-        how = DeleteOptions.parse(call.body())
-        tenant = await to_thread(self.services.deletions.delete, call.caller, call.uuid("id"), how, call.options())
+        request = DeleteOptions.parse(call.body())
+        tenant = await to_thread(self.services.deletions.delete, call.caller, call.uuid("id"), request, call.options())
         return pb.DeleteTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc
@@ -59,8 +59,8 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def PurgeTenant(self, call: Call[pb.PurgeTenantRequest]) -> pb.PurgeTenantResponse:
-        how = DeleteOptions.parse(call.body())
-        tenant = await to_thread(self.services.deletions.purge, call.caller, call.uuid("id"), how, call.options())
+        request = DeleteOptions.parse(call.body())
+        tenant = await to_thread(self.services.deletions.purge, call.caller, call.uuid("id"), request, call.options())
         return pb.PurgeTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc

@@ -3,16 +3,16 @@ from asyncio import to_thread
 from planeyard.v1 import manifests_pb2 as pb
 from planeyard.v1.manifests_pb2_grpc import ManifestServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
-from planeyard_api.grpc.replies import to_message
+from planeyard_api.grpc.responses import to_message
 from planeyard_core.manifests.schemas import ExportOptions, ManifestOptions
 
 
 class Manifests(Servicer, ManifestServiceServicer):
     @rpc
     async def ApplyManifests(self, call: Call[pb.ApplyManifestsRequest]) -> pb.ApplyManifestsResponse:
-        choices = ManifestOptions.parse({name: value for name, value in call.body().items() if name != "manifests"})
+        options = ManifestOptions.parse({name: value for name, value in call.body().items() if name != "manifests"})
         data = call.request.manifests.encode()
-        applied = await to_thread(self.services.manifests.apply, call.caller, data, choices, call.options())
+        applied = await to_thread(self.services.manifests.apply, call.caller, data, options, call.options())
         return to_message(applied, pb.ApplyManifestsResponse)
 
     @rpc

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
 
-from planeyard_api.rest.conventions import Calling, CreateOptions, PathId, Using, answer, api_router
-from planeyard_api.rest.problems import documented
+from planeyard_api.rest.conventions import CallerDep, CreateOptions, PathId, ServicesDep, api_router, json_response
+from planeyard_api.rest.problems import problem_responses
 from planeyard_api.rest.strict_route import TextRoute
 from planeyard_core.manifests.schemas import AppliedManifests, Format, ManifestOptions
 from planeyard_core.models.text import Name
@@ -19,7 +19,7 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-async def _choices(
+async def _manifest_options(
     project: Annotated[Name | None, Query(description="Tenants are matched by this and their name.")] = None,
     plan: Annotated[Name | None, Query(description="For every tenant given.")] = None,
     level: Annotated[PodSecurity | None, Query(alias="podSecurity", description="For every tenant given.")] = None,
@@ -34,25 +34,27 @@ async def _choices(
     "/manifests",
     status_code=202,
     response_model=AppliedManifests,
-    responses=documented(409),
+    responses=problem_responses(409),
     openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
 )
 def apply_manifests(
     body: Annotated[bytes, Depends(_body)],
-    choices: Annotated[ManifestOptions, Depends(_choices)],
+    manifest_options: Annotated[ManifestOptions, Depends(_manifest_options)],
     options: CreateOptions,
-    caller: Calling,
-    services: Using,
+    caller: CallerDep,
+    services: ServicesDep,
 ) -> Response:
     """Creates or updates a tenant for each TenantControlPlane, with the ConfigMaps and Secrets beside it."""
-    return answer(services.manifests.apply(caller, body, choices, options), 202)
+    return json_response(services.manifests.apply(caller, body, manifest_options, options), 202)
 
 
-@router.get("/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _EXPORT}} | documented(404))
+@router.get(
+    "/tenants/{id}/manifest", response_class=Response, responses={200: {"content": _EXPORT}} | problem_responses(404)
+)
 def get_tenant_manifest(
     tenant_id: PathId,
-    caller: Calling,
-    services: Using,
+    caller: CallerDep,
+    services: ServicesDep,
     form: Annotated[Format | None, Query(alias="format", description="It wins over `Accept`.")] = None,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.operations import waited_for
-from planeyard_cli.client.options import Waiting, documents_in, project_option, read_file, waiting
-from planeyard_cli.client.output import show_all, tell
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.operations import wait_for_operation
+from planeyard_cli.client.options import WaitOptions, documents_in, project_option, read_file, wait_options
+from planeyard_cli.client.output import print_stderr, show_all
 from planeyard_cli.client.rest import call
 
 _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
@@ -21,14 +21,14 @@ _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
 @click.option("--plan")
 @click.option("--pod-security")
 @click.option("--accept-client-restart", is_flag=True)
-@waiting
+@wait_options
 def command(
     files: Sequence[str],
     project: str | None,
     plan: str | None,
     pod_security: str | None,
     accept_client_restart: bool,
-    how: Waiting,
+    options: WaitOptions,
 ) -> None:
     """Create or update what Kamaji-format manifests describe, all or nothing."""
     choices = {
@@ -37,14 +37,14 @@ def command(
         "podSecurity": pod_security,
         "acceptClientRestart": accept_client_restart,
     }
-    applied = call("POST", "/manifests", _joined(files), dryRun=how.dry_run, **choices)
+    applied = call("POST", "/manifests", _joined(files), dryRun=options.dry_run, **choices)
     for warning in applied["warnings"]:
-        tell(f"warning: {warning}")
-    show_all(applied["items"], _COLUMNS, how.output)
+        print_stderr(f"warning: {warning}")
+    show_all(applied["items"], _COLUMNS, options.output)
     for item in applied["items"]:
         operation = item.get("tenant", {}).get("operation")
         if operation and operation["state"] in ("pending", "running"):
-            waited_for(item["tenant"], how)
+            wait_for_operation(item["tenant"], options)
 
 
 def _joined(given: Sequence[str]) -> bytes:

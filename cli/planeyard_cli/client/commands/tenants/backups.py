@@ -1,18 +1,18 @@
 import click
 
-from planeyard_cli.client.commands.tenants.lifecycle import start
-from planeyard_cli.client.finding import Which, id_of, takes_tenant, tenant_option
-from planeyard_cli.client.operations import waited_for
+from planeyard_cli.client.commands.tenants.lifecycle import start_operation
+from planeyard_cli.client.lookup import TenantRef, id_of, tenant_argument, tenant_option
+from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
-    Changing,
-    Showing,
-    Waiting,
-    changing,
+    ChangeOptions,
+    OutputOptions,
+    WaitOptions,
+    change_options,
     confirm,
+    output_options,
     project_option,
-    showing,
     ttl_option,
-    waiting,
+    wait_options,
     yes_option,
 )
 from planeyard_cli.client.output import show, show_all
@@ -31,30 +31,34 @@ _COLUMNS = {
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @ttl_option
-@waiting
-def create(which: Which, ttl: int | None, how: Waiting) -> None:
+@wait_options
+def create(ref: TenantRef, ttl: int | None, options: WaitOptions) -> None:
     """Back a tenant up."""
-    backup = call("POST", which.path("backups"), {"ttlSeconds": ttl}, dryRun=how.dry_run)
-    show(call("GET", path_to("backups", backup["id"])) if waited_for(backup, how) else backup, _COLUMNS, how.output)
+    backup = call("POST", ref.path("backups"), {"ttlSeconds": ttl}, dryRun=options.dry_run)
+    show(
+        call("GET", path_to("backups", backup["id"])) if wait_for_operation(backup, options) else backup,
+        _COLUMNS,
+        options.output,
+    )
 
 
 @command.command("list")
 @tenant_option
 @project_option
-@showing
-def list_backups(tenant: str | None, project: str | None, how: Showing) -> None:
+@output_options
+def list_backups(tenant: str | None, project: str | None, options: OutputOptions) -> None:
     """List them, those of deleted tenants too."""
-    show_all(items_of("/backups", tenantId=id_of(tenant, project), project=project), _COLUMNS, how.output)
+    show_all(items_of("/backups", tenantId=id_of(tenant, project), project=project), _COLUMNS, options.output)
 
 
 @command.command()
 @click.argument("backup", metavar="ID")
-@showing
-def get(backup: str, how: Showing) -> None:
+@output_options
+def get(backup: str, options: OutputOptions) -> None:
     """Show one."""
-    show(call("GET", path_to("backups", backup)), _COLUMNS, how.output)
+    show(call("GET", path_to("backups", backup)), _COLUMNS, options.output)
 
 
 @command.command()
@@ -63,20 +67,20 @@ def get(backup: str, how: Showing) -> None:
 @project_option
 @click.option("--plan", help="What its usage counts under. Unless given, the one that it had.")
 @click.option("--datastore", help="Unless given, the one that it was on.")
-@waiting
+@wait_options
 def recover(
-    backup: str, name: str | None, project: str | None, plan: str | None, datastore: str | None, how: Waiting
+    backup: str, name: str | None, project: str | None, plan: str | None, datastore: str | None, options: WaitOptions
 ) -> None:
     """Bring its erased tenant back, with its own id, CA and spec."""
     body = {"name": name, "project": project, "plan": plan, "dataStore": datastore}
-    start(path_to("backups", backup, "recover"), body, how)
+    start_operation(path_to("backups", backup, "recover"), body, options)
 
 
 @command.command()
 @click.argument("backup", metavar="ID")
 @yes_option
-@changing
-def delete(backup: str, yes: bool, how: Changing) -> None:
+@change_options
+def delete(backup: str, yes: bool, options: ChangeOptions) -> None:
     """Erase one."""
-    confirm(f"Erase the backup {backup}?", how, yes)
-    show(call("DELETE", path_to("backups", backup), dryRun=how.dry_run), _COLUMNS, how.output)
+    confirm(f"Erase the backup {backup}?", options, yes)
+    show(call("DELETE", path_to("backups", backup), dryRun=options.dry_run), _COLUMNS, options.output)

@@ -3,21 +3,21 @@ from typing import Literal
 import click
 
 from planeyard_cli.client.commands.tenants import lifecycle
-from planeyard_cli.client.finding import Which, takes_tenant
 from planeyard_cli.client.grants import grant_group, issue
-from planeyard_cli.client.options import Showing, showing, ttl_option
+from planeyard_cli.client.lookup import TenantRef, tenant_argument
+from planeyard_cli.client.options import OutputOptions, output_options, ttl_option
 
 command = grant_group("credentials", "A tenant's kubeconfigs.", {"ROLE": "role"})
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.option("--role", type=click.Choice(["admin", "viewer"]), default="admin")
 @ttl_option
-@showing
-def create(which: Which, role: Literal["admin", "viewer"], ttl: int | None, how: Showing) -> None:
+@output_options
+def create(ref: TenantRef, role: Literal["admin", "viewer"], ttl: int | None, options: OutputOptions) -> None:
     """Print a new kubeconfig."""
-    issue(which.path("credentials"), {"role": role}, ttl, "kubeconfig", how)
+    issue(ref.path("credentials"), {"role": role}, ttl, "kubeconfig", options)
 
 
 lifecycle.command.add_command(create, "kubeconfig")

@@ -3,22 +3,22 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.finding import Which, takes_tenant
-from planeyard_cli.client.operations import waited_for
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.lookup import TenantRef, tenant_argument
+from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
     Fields,
-    Showing,
-    Waiting,
+    OutputOptions,
+    WaitOptions,
     confirm,
+    field_options,
+    output_options,
     pairs,
     project_option,
-    showing,
-    takes_fields,
-    waiting,
+    wait_options,
     yes_option,
 )
-from planeyard_cli.client.output import show, show_all, tell
+from planeyard_cli.client.output import print_stderr, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to, text_of
 
 command = click.Group("tenants", help="Control planes. TENANT is a name or an id.")
@@ -51,14 +51,14 @@ _restart_option = click.option("--accept-client-restart", is_flag=True, help="Ev
 
 @command.command()
 @click.argument("name")
-@takes_fields
+@field_options
 @project_option
 @_plan_option
 @click.option("--version", help="Of Kubernetes.")
 @click.option("--replicas", type=int)
 @_label_option
 @click.option("--from-backup", metavar="ID", help="Make a clone.")
-@waiting
+@wait_options
 def create(
     name: str,
     fields: Fields,
@@ -68,7 +68,7 @@ def create(
     replicas: int | None,
     labels: Sequence[str],
     from_backup: str | None,
-    how: Waiting,
+    options: WaitOptions,
 ) -> None:
     """Create one, and wait until it is ready."""
     flags = {"name": name, "plan": plan, "fromBackup": from_backup, "labels": _labels(labels)}
@@ -77,7 +77,7 @@ def create(
         raise CommandError(
             Exit.INVALID, f"project: is '{body['project']}', and --project or PLANEYARD_PROJECT says '{project}'"
         )
-    start("/tenants", body, how)
+    start_operation("/tenants", body, options)
 
 
 @command.command("list")
@@ -86,154 +86,161 @@ def create(
 @click.option("--external-id")
 @_label_option
 @click.option("--deleted", is_flag=True, help="The deleted ones whose data is still there.")
-@showing
+@output_options
 def list_tenants(
-    project: str | None, phase: str | None, external_id: str | None, labels: Sequence[str], deleted: bool, how: Showing
+    project: str | None,
+    phase: str | None,
+    external_id: str | None,
+    labels: Sequence[str],
+    deleted: bool,
+    options: OutputOptions,
 ) -> None:
     """List them."""
     found = items_of("/tenants", project=project, phase=phase, externalId=external_id, labels=labels, deleted=deleted)
-    show_all(found, _DELETED_COLUMNS if deleted else _COLUMNS, how.output)
+    show_all(found, _DELETED_COLUMNS if deleted else _COLUMNS, options.output)
 
 
 @command.command()
-@takes_tenant
-@showing
-def get(which: Which, how: Showing) -> None:
+@tenant_argument
+@output_options
+def get(ref: TenantRef, options: OutputOptions) -> None:
     """Show one, and what is wrong with it."""
-    show(tenant := which.find(), _COLUMNS, how.output)
+    show(tenant := ref.find(), _COLUMNS, options.output)
     for condition in tenant["status"]["conditions"]:
-        if how.output == "table" and condition["status"] == "False":
-            tell(f"{condition['reason']}: {condition['message']}")
+        if options.output == "table" and condition["status"] == "False":
+            print_stderr(f"{condition['reason']}: {condition['message']}")
 
 
 @command.command()
-@takes_tenant
-@takes_fields
+@tenant_argument
+@field_options
 @_plan_option
 @_label_option
 @click.option("--protect/--unprotect", help="From deletion.", default=None)
-@waiting
+@wait_options
 def update(
-    which: Which, fields: Fields, plan: str | None, labels: Sequence[str], protect: bool | None, how: Waiting
+    ref: TenantRef, fields: Fields, plan: str | None, labels: Sequence[str], protect: bool | None, options: WaitOptions
 ) -> None:
     """Change its plan, or apply a merge patch."""
-    _patch(which, fields.body({"plan": plan, "labels": _labels(labels), "deletionProtection": protect}), how)
+    _patch(ref, fields.body({"plan": plan, "labels": _labels(labels), "deletionProtection": protect}), options)
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.argument("replicas", type=int)
-@waiting
-def scale(which: Which, replicas: int, how: Waiting) -> None:
+@wait_options
+def scale(ref: TenantRef, replicas: int, options: WaitOptions) -> None:
     """Set its count of control-plane pods."""
-    _patch(which, {"replicas": replicas}, how, "scale")
+    _patch(ref, {"replicas": replicas}, options, "scale")
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.argument("version")
-@waiting
-def upgrade(which: Which, version: str, how: Waiting) -> None:
+@wait_options
+def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
     """Take it to another patch, or to the next minor."""
-    _patch(which, Fields().body({_VERSION: version}), how)
+    _patch(ref, Fields().body({_VERSION: version}), options)
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.argument("datastore")
 @_restart_option
-@waiting
-def move(which: Which, datastore: str, accept_client_restart: bool, how: Waiting) -> None:
+@wait_options
+def move(ref: TenantRef, datastore: str, accept_client_restart: bool, options: WaitOptions) -> None:
     """Move it to another datastore."""
-    _patch(which, {"spec": {"dataStore": datastore}, "acceptClientRestart": accept_client_restart}, how)
+    _patch(ref, {"spec": {"dataStore": datastore}, "acceptClientRestart": accept_client_restart}, options)
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.argument("backup")
 @click.option("--datastore", help="Unless given, the one that it is on.")
 @_restart_option
 @yes_option
-@waiting
+@wait_options
 def restore(
-    which: Which, backup: str, datastore: str | None, accept_client_restart: bool, yes: bool, how: Waiting
+    ref: TenantRef, backup: str, datastore: str | None, accept_client_restart: bool, yes: bool, options: WaitOptions
 ) -> None:
     """Replace its objects with those of a backup."""
-    path = which.path("restore")
-    confirm(f"Replace every object in {which.tenant}?", how, yes)
-    start(path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, how)
+    path = ref.path("restore")
+    confirm(f"Replace every object in {ref.tenant}?", options, yes)
+    start_operation(
+        path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, options
+    )
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.option("--reason")
-@waiting
-def suspend(which: Which, reason: str | None, how: Waiting) -> None:
+@wait_options
+def suspend(ref: TenantRef, reason: str | None, options: WaitOptions) -> None:
     """Stop it until an admin resumes it."""
-    start(which.path("suspend"), {"reason": reason}, how)
+    start_operation(ref.path("suspend"), {"reason": reason}, options)
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @_force_option
 @yes_option
-@waiting
-def delete(which: Which, force: bool, yes: bool, how: Waiting) -> None:
+@wait_options
+def delete(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
     """Stop it and free its name. Its data is kept for a time."""
-    path = which.path()
-    confirm(f"Delete {which.tenant}?", how, yes)
-    tenant = call("DELETE", path, force=force, dryRun=how.dry_run)
-    if _has_gone(tenant, how):
+    path = ref.path()
+    confirm(f"Delete {ref.tenant}?", options, yes)
+    tenant = call("DELETE", path, force=force, dryRun=options.dry_run)
+    if _wait_for_removal(tenant, options):
         kept = items_of("/tenants", name=tenant["name"], project=tenant["project"], deleted=True)
         until = next((one["retainedUntil"] for one in kept if one["id"] == tenant["id"]), None)
-        way_back = f"Until {until}, `planeyard tenants undelete {tenant['id']}` brings it back."
-        tell(f"{tenant['name']} is deleted. {way_back}" if until else f"{tenant['name']} is erased.")
+        undo = f"Until {until}, `planeyard tenants undelete {tenant['id']}` brings it back."
+        print_stderr(f"{tenant['name']} is deleted. {undo}" if until else f"{tenant['name']} is erased.")
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.option("--name", help="Unless given, the one that it had.")
-@waiting
-def undelete(which: Which, name: str | None, how: Waiting) -> None:
+@wait_options
+def undelete(ref: TenantRef, name: str | None, options: WaitOptions) -> None:
     """Bring a deleted one back, with its data and its credentials."""
-    start(path_to("tenants", which.deleted_id(), "undelete"), {"name": name}, how)
+    start_operation(path_to("tenants", ref.deleted_id(), "undelete"), {"name": name}, options)
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @_force_option
 @yes_option
-@waiting
-def purge(which: Which, force: bool, yes: bool, how: Waiting) -> None:
+@wait_options
+def purge(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
     """Erase a deleted one's data now."""
-    path = path_to("tenants", which.deleted_id(), "purge")
-    confirm(f"Erase the data of {which.tenant} for good?", how, yes)
-    if _has_gone(tenant := call("POST", path, {"force": force}, dryRun=how.dry_run), how):
-        tell(f"{tenant['name']} is erased.")
+    path = path_to("tenants", ref.deleted_id(), "purge")
+    confirm(f"Erase the data of {ref.tenant} for good?", options, yes)
+    if _wait_for_removal(tenant := call("POST", path, {"force": force}, dryRun=options.dry_run), options):
+        print_stderr(f"{tenant['name']} is erased.")
 
 
-def _has_gone(tenant: Json, how: Waiting) -> bool:
+def _wait_for_removal(tenant: Json, options: WaitOptions) -> bool:
     """Unless it has gone and a sentence will say so, this shows the tenant."""
-    operation = waited_for(tenant, how)
-    if not (has_gone := bool(operation and how.output == "table")):
-        show(tenant | {"operation": operation or tenant["operation"]}, _COLUMNS, how.output)
-    return has_gone
+    operation = wait_for_operation(tenant, options)
+    if not (is_removed := bool(operation and options.output == "table")):
+        show(tenant | {"operation": operation or tenant["operation"]}, _COLUMNS, options.output)
+    return is_removed
 
 
 @command.command()
-@takes_tenant
+@tenant_argument
 @click.option("--output", "-o", type=click.Choice(["yaml", "json"]), default="yaml")
-def manifest(which: Which, output: Literal["yaml", "json"]) -> None:
+def manifest(ref: TenantRef, output: Literal["yaml", "json"]) -> None:
     """Print it as a TenantControlPlane."""
-    print(text_of(which.path("manifest"), format=output), end="")
+    print(text_of(ref.path("manifest"), format=output), end="")
 
 
 def _action(name: str, summary: str) -> None:
     @command.command(name, help=summary)
-    @takes_tenant
-    @waiting
-    def act(which: Which, how: Waiting) -> None:
-        start(which.path(name), None, how)
+    @tenant_argument
+    @wait_options
+    def act(ref: TenantRef, options: WaitOptions) -> None:
+        start_operation(ref.path(name), None, options)
 
 
 _action("sleep", "Stop its pods, keeping its data and its address.")
@@ -243,22 +250,26 @@ _action("refresh", "Give it its plan, the defaults and the images as they are to
 _action("rotate", "Issue its certificates again.")
 
 
-def _patch(which: Which, body: Json, how: Waiting, *below: str) -> None:
+def _patch(ref: TenantRef, body: Json, options: WaitOptions, *below: str) -> None:
     """An edit that starts no operation is not answerable for the one before it."""
-    before = which.find()
-    tenant = call("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, dryRun=how.dry_run)
+    before = ref.find()
+    tenant = call("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, dryRun=options.dry_run)
     if tenant["generation"] == before["generation"]:
-        show(tenant, _COLUMNS, how.output)
+        show(tenant, _COLUMNS, options.output)
     else:
-        _finish(tenant, how)
+        _finish(tenant, options)
 
 
-def start(path: str, body: Json | None, how: Waiting) -> None:
-    _finish(call("POST", path, body, dryRun=how.dry_run), how)
+def start_operation(path: str, body: Json | None, options: WaitOptions) -> None:
+    _finish(call("POST", path, body, dryRun=options.dry_run), options)
 
 
-def _finish(tenant: Json, how: Waiting) -> None:
-    show(call("GET", path_to("tenants", tenant["id"])) if waited_for(tenant, how) else tenant, _COLUMNS, how.output)
+def _finish(tenant: Json, options: WaitOptions) -> None:
+    show(
+        call("GET", path_to("tenants", tenant["id"])) if wait_for_operation(tenant, options) else tenant,
+        _COLUMNS,
+        options.output,
+    )
 
 
 def _labels(texts: Sequence[str]) -> dict[str, str] | None:

@@ -6,12 +6,12 @@ from uuid import UUID
 
 import click
 
-from planeyard_cli.client.failures import CommandError, Exit
-from planeyard_cli.client.options import bundle, project_option
+from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.options import option_group, project_option
 from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 
-def _names(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
+def _complete_tenant_name(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
     with suppress(CommandError):
         names = {tenant["name"] for tenant in call("GET", "/tenants", pageSize=500)["items"]}
         return sorted(name for name in names if name.startswith(incomplete))
@@ -19,7 +19,7 @@ def _names(_: click.Context, __: click.Parameter, incomplete: str) -> list[str]:
 
 
 @dataclass
-class Which:
+class TenantRef:
     tenant: str
     project: str | None
 
@@ -27,7 +27,7 @@ class Which:
         if is_id(self.tenant):
             return call("GET", path_to("tenants", self.tenant))
         named = items_of("/tenants", name=self.tenant, project=self.project) if self.tenant else ()
-        return only(list(named), "tenant", self.tenant)
+        return exactly_one(list(named), "tenant", self.tenant)
 
     def id(self) -> str:
         return self.tenant if is_id(self.tenant) else str(self.find()["id"])
@@ -36,21 +36,25 @@ class Which:
         if is_id(self.tenant):
             return self.tenant
         named = items_of("/tenants", name=self.tenant, project=self.project, deleted=True) if self.tenant else ()
-        return str(only(list(named), "deleted tenant", self.tenant)["id"])
+        return str(exactly_one(list(named), "deleted tenant", self.tenant)["id"])
 
     def path(self, *below: str) -> str:
         return path_to("tenants", self.id(), *below)
 
 
-takes_tenant = bundle("which", Which, click.argument("tenant", shell_complete=_names), project_option)
-tenant_option = click.option("--tenant", shell_complete=_names, help="Its name, or its id, which a deleted one needs.")
+tenant_argument = option_group(
+    "ref", TenantRef, click.argument("tenant", shell_complete=_complete_tenant_name), project_option
+)
+tenant_option = click.option(
+    "--tenant", shell_complete=_complete_tenant_name, help="Its name, or its id, which a deleted one needs."
+)
 
 
 def id_of(tenant: str | None, project: str | None) -> str | None:
-    return None if tenant is None else Which(tenant, project).id()
+    return None if tenant is None else TenantRef(tenant, project).id()
 
 
-def only(found: list[Json], noun: str, name: str) -> Json:
+def exactly_one(found: list[Json], noun: str, name: str) -> Json:
     if not found:
         raise CommandError(Exit.NOT_FOUND, f"There is no {noun} named '{name}'.")
     if len(found) > 1:

@@ -12,7 +12,7 @@ from google.protobuf import json_format, message_factory
 from google.protobuf.message import Message
 
 from planeyard.v1 import spec_pb2
-from planeyard_api.grpc.messages import each_port
+from planeyard_api.grpc.requests import each_port
 from planeyard_core.models.base import Document, Model
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import FilesView

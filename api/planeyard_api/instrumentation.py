@@ -30,7 +30,7 @@ _SECONDS = Histogram(
 
 
 @dataclass
-class Observed:
+class RequestRecord:
     request_id: str
     route: str
     is_read: bool
@@ -38,7 +38,7 @@ class Observed:
 
 
 @contextmanager
-def observing(protocol: str, request: Observed) -> Iterator[None]:
+def recording(protocol: str, request: RequestRecord) -> Iterator[None]:
     started = time.monotonic()
     with serving(request.request_id):
         try:
@@ -51,13 +51,15 @@ def observing(protocol: str, request: Observed) -> Iterator[None]:
             log.log(level, "request", protocol=protocol, route=request.route, status=status, seconds=round(seconds, 4))
 
 
-def observed(app: ASGIApp) -> ASGIApp:
+def instrumented(app: ASGIApp) -> ASGIApp:
     async def observe(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await app(scope, receive, send)
             return
         method = scope["method"]
-        request = Observed(accept_request_id(Headers(scope=scope).get(REQUEST_ID)), "other", method in ("GET", "HEAD"))
+        request = RequestRecord(
+            accept_request_id(Headers(scope=scope).get(REQUEST_ID)), "other", method in ("GET", "HEAD")
+        )
 
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -67,7 +69,7 @@ def observed(app: ASGIApp) -> ASGIApp:
                     request.route = f"{method} {route.path_format}"
             await send(message)
 
-        with observing("http", request):
+        with recording("http", request):
             try:
                 await app(scope, receive, send_with_id)
             except Exception:

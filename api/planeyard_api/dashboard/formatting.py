@@ -34,7 +34,7 @@ _HEADLINES = {
 }
 _STOP = ("Queued", "OldPodsStopping", "Done")
 _TRANSFER = (Stage.QUEUED, Stage.PREPARING, Stage.STOPPING, Stage.COPYING, Stage.STARTING, Stage.CLEANING, "Done")
-_GOING_BACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
+_ROLLBACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
 _STAGES: dict[OperationKind, tuple[str, ...]] = {
     **dict.fromkeys(OperationKind, ("Queued", "PodsStarting", "OldPodsStopping", "Done")),
     **dict.fromkeys(
@@ -52,7 +52,7 @@ class Step(NamedTuple):
     state: str
 
 
-class Story(NamedTuple):
+class EventSummary(NamedTuple):
     headline: str
     detail: str = ""
     tone: str = "idle"
@@ -90,8 +90,8 @@ def steps(operation: Operation) -> list[Step]:
     stages = list(
         _TRANSFER if operation.stage in _TRANSFER[1:-1] and operation.kind == "create" else _STAGES[operation.kind]
     )
-    if operation.stage in _GOING_BACK:
-        stages = [*_TRANSFER[:-2], *_GOING_BACK, "Done"]
+    if operation.stage in _ROLLBACK:
+        stages = [*_TRANSFER[:-2], *_ROLLBACK, "Done"]
     if operation.stage not in stages:
         stages.insert(1, operation.stage)
     now = stages.index(operation.stage)
@@ -100,23 +100,25 @@ def steps(operation: Operation) -> list[Step]:
     ]
 
 
-def story(event: Event) -> Story:
+def summarize(event: Event) -> EventSummary:
     data, (noun, _, verb) = event.data, event.type.partition(".")
     match event.type:
         case EventType.TENANT_PHASE_CHANGED:
-            its = tone(data["to"])
-            return Story(f"Now {words(data['to']).lower()}", data["message"] if its in ("bad", "warn") else "", its)
+            new_tone = tone(data["to"])
+            return EventSummary(
+                f"Now {words(data['to']).lower()}", data["message"] if new_tone in ("bad", "warn") else "", new_tone
+            )
         case EventType.TENANT_CONDITION_CHANGED if data["reason"] == "Cleared":
-            return Story(f"The condition {data['condition']} no longer applies")
+            return EventSummary(f"The condition {data['condition']} no longer applies")
         case EventType.TENANT_CONDITION_CHANGED:
             title = _HEADLINES.get(data["condition"], (data["condition"],) * 2)[not data["holds"]]
-            return Story(title, data["message"], "good" if data["holds"] else "bad")
+            return EventSummary(title, data["message"], "good" if data["holds"] else "bad")
         case EventType.DATASTORE_READINESS_CHANGED:
             if data["ready"]:
-                return Story(f"Datastore {data['name']} is ready", tone="good")
-            return Story(f"Datastore {data['name']} is not ready", words(data["reason"]), "bad")
+                return EventSummary(f"Datastore {data['name']} is ready", tone="good")
+            return EventSummary(f"Datastore {data['name']} is not ready", words(data["reason"]), "bad")
     if noun == "operation":
         notes = [(data.get("error") or {}).get("message", ""), *data.get("warnings", ())]
-        return Story(f"{words(data['kind'])} {verb}", " ".join(filter(None, notes)), tone(verb))
+        return EventSummary(f"{words(data['kind'])} {verb}", " ".join(filter(None, notes)), tone(verb))
     title = " ".join(filter(None, [words(noun), data.get("name"), verb.replace("_", " ")]))
-    return Story(title, ", ".join(data.get("fields", ())))
+    return EventSummary(title, ", ".join(data.get("fields", ())))

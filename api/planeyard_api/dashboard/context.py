@@ -22,13 +22,13 @@ from planeyard_core.tenants.schemas import Tenant
 ROOT = "/dashboard"
 COOKIE = "planeyard_session"
 # For the choices of a form, and for lists that are short by nature.
-EVERYTHING = PageQuery.parse({"pageSize": 500})
+LARGEST_PAGE = PageQuery.parse({"pageSize": 500})
 
 Query = TypeVar("Query", bound=Input)
 T = TypeVar("T")
 
 
-class Visit:
+class PageContext:
     caller: Caller
     """Not there before sign-in."""
 
@@ -55,26 +55,26 @@ class Visit:
         """Without the empty ones, which a filter form sends too."""
         return {name: value.strip() for name, value in self.request.query_params.items() if value.strip()}
 
-    def may(self, role: str) -> bool:
+    def has_role(self, role: str) -> bool:
         return self.caller.has(Role(role))
 
     def query(self, model: type[Query], **fixed: object) -> Query:
         return model.parse(self.parameters | fixed)
 
-    def here(self, **changes: str | None) -> str:
+    def url_with(self, **changes: str | None) -> str:
         """This page's address, with other parameters."""
         return f"{self.path}?{urlencode({name: value for name, value in (self.parameters | changes).items() if value})}"
 
-    def wait_for(self, call: Coroutine[Any, Any, T]) -> T:
+    def run_async(self, call: Coroutine[Any, Any, T]) -> T:
         """Pages run in threads, and a few services on the event loop."""
         return from_thread.run(lambda: call)
 
     def tenant(self, tenant_id: UUID) -> Tenant:
-        return self.wait_for(self.services.tenants.get(self.caller, tenant_id))
+        return self.run_async(self.services.tenants.get(self.caller, tenant_id))
 
     def render(self, template: str, status: int = HTTPStatus.OK, /, **context: object) -> Response:
         shared = {
-            "visit": self,
+            "ctx": self,
             "root": ROOT,
             "menu": self.request.app.state.menu,
             "caller": getattr(self, "caller", None),
@@ -82,7 +82,7 @@ class Visit:
         }
         return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(shared | context), status)
 
-    def refusal(self, error: PlaneyardError, status: HTTPStatus | None = None) -> Response:
+    def error_page(self, error: PlaneyardError, status: HTTPStatus | None = None) -> Response:
         status = status or status_of(error).http
         response = self.render("shared/error", status, title=status.phrase, error=error)
         if isinstance(error, RateLimitedError):
@@ -90,7 +90,7 @@ class Visit:
         return response
 
 
-def go_to(path: str) -> Response:
+def redirect(path: str) -> Response:
     return RedirectResponse(ROOT + path, HTTPStatus.SEE_OTHER)
 
 
