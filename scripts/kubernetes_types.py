@@ -9,7 +9,7 @@ from pathlib import Path
 from planeyard_core.models.base import Document
 from planeyard_core.spec.upstream import embedded
 from planeyard_sandbox.layout import DEFAULT_NAME, Sandbox
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.shell import run
 
 _ROOTS = (

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from planeyard_core.models.base import Document
 from planeyard_core.spec.upstream import node_config_types
-from planeyard_sandbox.go_programs import go
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
+from planeyard_sandbox.programs.go_programs import go
 
 _SOURCES = {"KubeletConfiguration": ("kubelet", "v1beta1"), "KubeProxyConfiguration": ("kube-proxy", "v1alpha1")}
 _SCALARS = {

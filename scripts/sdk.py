@@ -15,7 +15,7 @@ from planeyard_api.rest.app import create_app
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
 
 PINS = Path(__file__).resolve().parent.parent / "sdk"
 

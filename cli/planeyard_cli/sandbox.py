@@ -55,7 +55,7 @@ def env(name: str) -> None:
     """Print `export` lines for the sandbox's API, key and management cluster."""
     from planeyard_sandbox import lifecycle
     from planeyard_sandbox.layout import Sandbox
-    from planeyard_sandbox.programs import Programs
+    from planeyard_sandbox.programs.cache import Programs
 
     for variable, value in lifecycle.environment(Sandbox.named(name)).items():
         click.echo(f"export {variable}={shlex.quote(value)}")

@@ -8,7 +8,7 @@ import httpx
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox
 
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 def api_client(sandbox: Sandbox) -> httpx.Client:
@@ -22,9 +22,9 @@ def body_of(response: httpx.Response) -> Any:
     return response.json()
 
 
-def granted(api: httpx.Client, tenant_id: str, what: str, ttl_seconds: int) -> Any:
+def create_grant(api: httpx.Client, tenant_id: str, what: str, ttl_seconds: int) -> Any:
     """A credential or a join token. A tenant that is new, or whose sandbox was restarted, needs a moment."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while True:
         response = api.post(f"/tenants/{tenant_id}/{what}", json={"ttlSeconds": ttl_seconds})
         if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:

@@ -2,12 +2,12 @@
 
 import os
 
-from planeyard_sandbox.control import PYTHON
-from planeyard_sandbox.distribution import TENANT_ETCD
 from planeyard_sandbox.layout import NOBODY, NODE_NAME, NODE_ROOT, Sandbox
-from planeyard_sandbox.node_config import CONFIG, PKI
-from planeyard_sandbox.programs import Programs
-from planeyard_sandbox.supervisor import NODE, Program
+from planeyard_sandbox.node.config import CONFIG, PKI
+from planeyard_sandbox.programs.cache import Programs
+from planeyard_sandbox.programs.distribution import TENANT_ETCD
+from planeyard_sandbox.supervisor.control import PYTHON
+from planeyard_sandbox.supervisor.process import NODE, Program
 
 POSTGRES_DATA = NODE_ROOT / "postgres/data"
 PLANEYARD_PROCESSES = ("api", "worker", "dispatcher")
@@ -30,7 +30,7 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
 
 def daemons(sandbox: Sandbox, programs: Programs) -> dict[str, Program]:
     env = {"PATH": programs.path}
-    node = ["unshare", "--net", "--mount", "--uts", *PYTHON, "planeyard_sandbox.node", str(sandbox.folder)]
+    node = ["unshare", "--net", "--mount", "--uts", *PYTHON, "planeyard_sandbox.node.init", str(sandbox.folder)]
     watch = [*PYTHON, "planeyard_sandbox.workers.image_watch", str(sandbox.folder)]
     listed = [
         Program(NODE, node, env, on_node=False),
@@ -105,8 +105,8 @@ def _cluster(sandbox: Sandbox) -> dict[str, list[str]]:
         "audit-log-maxsize": 50,
         "audit-log-maxbackup": 1,
     }
-    alone: dict[str, object] = {"kubeconfig": PKI / "admin.conf", "leader-elect": "false", "secure-port": 0}
-    controllers = alone | {
+    common: dict[str, object] = {"kubeconfig": PKI / "admin.conf", "leader-elect": "false", "secure-port": 0}
+    controllers = common | {
         "service-account-private-key-file": PKI / "sa.key",
         "root-ca-file": PKI / "ca.crt",
         "flex-volume-plugin-dir": "/var/lib/volume-plugins",
@@ -118,7 +118,7 @@ def _cluster(sandbox: Sandbox) -> dict[str, list[str]]:
         "etcd": _etcd("etcd", etcd, 2382, {}),
         "kube-apiserver": _command("kube-apiserver", api_server),
         "kube-controller-manager": _command("kube-controller-manager", controllers),
-        "kube-scheduler": _command("kube-scheduler", alone),
+        "kube-scheduler": _command("kube-scheduler", common),
     }
 
 

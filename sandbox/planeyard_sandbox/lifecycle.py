@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from planeyard_sandbox import routes
-from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import DEFAULT_NAME, Sandbox, State
 from planeyard_sandbox.preflight import require_capable_machine, require_root
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.shell import locked
 from planeyard_sandbox.startup import Startup
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.adding import register, start_store
+from planeyard_sandbox.supervisor.control import Control
 from planeyard_sandbox.workers.adding import boot_nodes
 
 _USUAL_PORTS = (8080, 9090)
@@ -33,7 +33,7 @@ def starting(sandbox: Sandbox, progress: Progress) -> Iterator[Programs]:
     programs.install(progress)
     _create_folders(sandbox)
     with locked(sandbox.folder / "lock"):
-        _settle_addresses(sandbox, programs["ip"])
+        _assign_addresses(sandbox, programs["ip"])
         yield programs
 
 
@@ -109,8 +109,8 @@ def free_port(preferred: int = 0) -> int:
 
 
 def _create_folders(sandbox: Sandbox) -> None:
-    strangers = {path.name for path in sandbox.folder.glob("*")} - {"lock", "logs", "node"}
-    if strangers and not sandbox.state_file.exists():
+    foreign_files = {path.name for path in sandbox.folder.glob("*")} - {"lock", "logs", "node"}
+    if foreign_files and not sandbox.state_file.exists():
         # `down --wipe` would erase them.
         raise SandboxError(f"{sandbox.folder} holds files that are not a sandbox's. Choose another name.")
     sandbox.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -118,7 +118,7 @@ def _create_folders(sandbox: Sandbox) -> None:
         (sandbox.folder / name).mkdir(exist_ok=True)
 
 
-def _settle_addresses(sandbox: Sandbox, ip: str) -> None:
+def _assign_addresses(sandbox: Sandbox, ip: str) -> None:
     if not sandbox.state_file.exists():
         # A stopped sandbox loses its route when the host restarts, but not its block.
         others = sandbox.folder.parent.glob(f"*/{sandbox.state_file.name}")

@@ -11,7 +11,7 @@ import sys
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import SYSTEM_PATH, attempt
 
-_OTHER_WAYS = """
+_ALTERNATIVES = """
 Other ways to run Planeyard:
   - as root on x86-64 Linux: `sudo make up`, or `sudo planeyard up`;
   - the same inside a Linux virtual machine;
@@ -21,21 +21,21 @@ Other ways to run Planeyard:
 
 def require_root() -> None:
     if platform.system() != "Linux" or platform.machine() != "x86_64":
-        raise SandboxError(f"The sandbox runs on x86-64 Linux only.{_OTHER_WAYS}")
+        raise SandboxError(f"The sandbox runs on x86-64 Linux only.{_ALTERNATIVES}")
     if os.geteuid() != 0:
-        raise SandboxError(f"The sandbox needs root, because it runs a real kubelet.{_OTHER_WAYS}")
+        raise SandboxError(f"The sandbox needs root, because it runs a real kubelet.{_ALTERNATIVES}")
 
 
 def require_capable_machine() -> None:
     require_root()
     if missing := [name for name in ("unshare", "nsenter", "mount") if not shutil.which(name, path=SYSTEM_PATH)]:
-        raise SandboxError(f"The sandbox needs util-linux; missing: {', '.join(missing)}.{_OTHER_WAYS}")
+        raise SandboxError(f"The sandbox needs util-linux; missing: {', '.join(missing)}.{_ALTERNATIVES}")
     namespaces = ("--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--mount-proc")
     trial = attempt("unshare", *namespaces, "true", env={"PATH": SYSTEM_PATH})
     if trial.returncode:
         raise SandboxError(
             "The sandbox needs namespaces of its own, and this machine denies them, as containers usually do "
-            f"({trial.stderr.strip()}).{_OTHER_WAYS}"
+            f"({trial.stderr.strip()}).{_ALTERNATIVES}"
         )
 
 

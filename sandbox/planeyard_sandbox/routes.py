@@ -17,7 +17,7 @@ from planeyard_sandbox.shell import attempt, run
 # The second group is for hosts that route all of 10.0.0.0/8 to a company network. Each second byte names a link.
 _CANDIDATES = [IPv4Network(f"10.{second}.0.0/16") for second in range(200, 240)]
 _CANDIDATES += [IPv4Network(f"172.{second}.0.0/16") for second in range(31, 23, -1)]
-_BACKSTOP_METRIC = 4096
+_UNREACHABLE_METRIC = 4096
 
 
 def free_blocks(taken: Collection[IPv4Network]) -> list[IPv4Network]:
@@ -27,7 +27,7 @@ def free_blocks(taken: Collection[IPv4Network]) -> list[IPv4Network]:
 def claim_block(ip: str, reserved: Collection[IPv4Network]) -> IPv4Network:
     for block in free_blocks([*_host_networks(ip), *reserved]):
         # Adding a route that exists fails, so two sandboxes cannot win the same block.
-        if attempt(ip, "route", "add", *_backstop(block)).returncode == 0:
+        if attempt(ip, "route", "add", *_unreachable_route(block)).returncode == 0:
             return block
     raise SandboxError(
         "Every /16 that the sandbox can use, in 10.200-239 and 172.24-31, clashes with a route of this host."
@@ -42,7 +42,7 @@ def guard_block(ip: str, block: IPv4Network) -> None:
                 f"The sandbox's addresses, {block}, now clash with {network} on this host. "
                 "Remove that route, or start afresh with `planeyard down --wipe`."
             )
-    run(ip, "route", "replace", *_backstop(block))
+    run(ip, "route", "replace", *_unreachable_route(block))
 
 
 def connect(ip: str, addresses: Addresses) -> None:
@@ -57,11 +57,11 @@ def disconnect(ip: str, addresses: Addresses) -> None:
 
 
 def release_block(ip: str, block: IPv4Network) -> None:
-    attempt(ip, "route", "delete", *_backstop(block))
+    attempt(ip, "route", "delete", *_unreachable_route(block))
 
 
-def _backstop(block: IPv4Network) -> list[object]:
-    return ["unreachable", block, "metric", _BACKSTOP_METRIC]
+def _unreachable_route(block: IPv4Network) -> list[object]:
+    return ["unreachable", block, "metric", _UNREACHABLE_METRIC]
 
 
 def _host_networks(ip: str, ours: Addresses | None = None) -> list[IPv4Network]:
@@ -70,8 +70,8 @@ def _host_networks(ip: str, ours: Addresses | None = None) -> list[IPv4Network]:
         if route["dst"] == "default":
             continue
         network = IPv4Network(route["dst"])
-        is_backstop = route.get("type") == "unreachable" and route.get("metric") == _BACKSTOP_METRIC
-        is_ours = ours and (route.get("dev") == ours.host_link or (is_backstop and network == ours.block))
+        is_unreachable_route = route.get("type") == "unreachable" and route.get("metric") == _UNREACHABLE_METRIC
+        is_ours = ours and (route.get("dev") == ours.host_link or (is_unreachable_route and network == ours.block))
         # A VPN spells its default route as two halves.
         if network.prefixlen > 1 and not is_ours:
             networks.append(network)

@@ -21,17 +21,17 @@ from planeyard_core.platform.migrations import migrate
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.resource import GROUP, PLURAL, VERSION
 from planeyard_sandbox import routes
-from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemons
 from planeyard_sandbox.layout import NOBODY, NODE_NAME, Sandbox
-from planeyard_sandbox.node import READY_FILE
-from planeyard_sandbox.node_config import CONFIG, write_config
-from planeyard_sandbox.node_pki import ensure_pki
-from planeyard_sandbox.programs import KUBERNETES_VERSION, Programs
+from planeyard_sandbox.node.config import CONFIG, write_config
+from planeyard_sandbox.node.init import READY_FILE
+from planeyard_sandbox.node.pki import ensure_pki
+from planeyard_sandbox.programs.cache import KUBERNETES_VERSION, Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_sandbox.stores.adding import wait_until_ready
 from planeyard_sandbox.stores.etcd import Etcd
-from planeyard_sandbox.supervisor import NODE, Program
+from planeyard_sandbox.supervisor.control import Control
+from planeyard_sandbox.supervisor.process import NODE, Program
 
 
 class Startup:
@@ -148,8 +148,8 @@ class Startup:
         addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
         plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
         plan["memberFields"] = [MemberField.VERSION, MemberField.REPLICAS]
-        offer = {"versions": [version], "dataStores": [store], "plans": [plan]}
-        catalog = Catalog.parse(offer).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
+        contents = {"versions": [version], "dataStores": [store], "plans": [plan]}
+        catalog = Catalog.parse(contents).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
         seed(database, Vault(sandbox.state.master_key), catalog)
         # An interrupted start may have stored a key that nobody knows.
         with suppress(NotFoundError):
@@ -170,8 +170,8 @@ class Startup:
             return False
         node, lease = json.loads(output)["items"]
         ready = any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"]["conditions"])
-        affected = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
-        return ready and not affected and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
+        is_tainted = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
+        return ready and not is_tainted and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
 
     def _api_answers(self) -> bool:
         with suppress(httpx.HTTPError):

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from structlog.testing import capture_logs
 
-from planeyard_sandbox.programs import KUBERNETES_VERSION
+from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
 from tests.support import waiting

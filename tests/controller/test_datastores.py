@@ -6,7 +6,7 @@ import pytest
 
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.platform.database import utc_now
-from planeyard_sandbox.node_pki import pair_of
+from planeyard_sandbox.node.pki import pair_of
 from planeyard_sandbox.shell import attempt
 from planeyard_sandbox.stores.base import inline
 from planeyard_sandbox.stores.etcd import Etcd

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from planeyard_core.models.merge import merge
-from planeyard_sandbox.go_programs import go
+from planeyard_sandbox.programs.go_programs import go
 from tests.support import specs
 from tests.support.rest import condition, expect, ready_condition
 from tests.support.specs import ASLEEP, addons, network, service

@@ -8,7 +8,7 @@ import pytest
 
 from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.platform.database import utc_now
-from planeyard_sandbox.node_pki import pair_of
+from planeyard_sandbox.node.pki import pair_of
 from planeyard_sandbox.stores.base import inline, inline_pair
 from planeyard_sandbox.stores.postgresql import Postgresql
 from tests.support.config_maps import CONFIG_MAPS, create, is_watched

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from planeyard_sandbox.shell import run
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 ROOT = Path(__file__).parents[2]
 

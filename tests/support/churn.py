@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.shell import attempt
 from planeyard_sandbox.stores.etcd import Etcd
 from tests.support.config_maps import CONFIG_MAPS, create

@@ -3,11 +3,11 @@
 from contextlib import nullcontext
 from pathlib import Path
 
-from planeyard_sandbox.distribution import unpack_with_apt
-from planeyard_sandbox.go_programs import GoProgram, built
 from planeyard_sandbox.layout import NODE_NAME
-from planeyard_sandbox.node_config import PKI
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.node.config import PKI
+from planeyard_sandbox.programs.distribution import unpack_with_apt
+from planeyard_sandbox.programs.go_programs import GoProgram, built
+from planeyard_sandbox.supervisor.process import Program
 from tests.support.installation import Installation
 
 KUBE_ROUTER = GoProgram(

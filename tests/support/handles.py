@@ -11,11 +11,11 @@ import httpx
 import yaml
 
 from planeyard_core.pki.certificates import KeyPair
-from planeyard_sandbox.control import Control
 from planeyard_sandbox.layout import Sandbox
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_sandbox.supervisor.control import Control
 from planeyard_worker.drivers.tls import tls_context
 from tests.support.kubectl import Kubectl
 from tests.support.postgres import Rows, run_sql

@@ -11,9 +11,10 @@ from pathlib import Path
 import httpx
 import redis
 
-from planeyard_sandbox import images, lifecycle
+from planeyard_sandbox import lifecycle
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.programs import images
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.adding import register
 from planeyard_sandbox.stores.base import Store

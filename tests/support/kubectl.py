@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from planeyard_core.spec.resource import TENANT_LABEL
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.shell import attempt, run
 from planeyard_worker.kube.draining import Port, api_server_port
 from planeyard_worker.kube.pods import pod_state

@@ -1,10 +1,10 @@
 """A real MariaDB, from the distribution's packages, for the tests of the MySQL driver."""
 
-from planeyard_sandbox import distribution
 from planeyard_sandbox.layout import NOBODY
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs import distribution
+from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.stores.mysql import ADMIN, Mysql
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 _PINS = {"mariadb-server-core": "1:10.11*", "mariadb-server": "1:10.11*"}
 
@@ -29,4 +29,4 @@ class Mariadb(Mysql):
         argv = [f"{root}/usr/sbin/mariadbd", *shared, f"--bind-address={self.host}", f"--port={self.port}"]
         argv += [f"--{flag}={self.home / file}" for flag, file in paths.items()]
         self.control.start(Program(self.daemon, argv, env, user=NOBODY))
-        self.control.wait_until(self.daemon, self._greets)
+        self.control.wait_until(self.daemon, self._accepts_logins)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from planeyard_sandbox.images import LOADER, libraries_of, write_archive
+from planeyard_sandbox.programs.images import LOADER, libraries_of, write_archive
 
 ROOT = Path(__file__).parents[2]
 HOME = f"/opt/planeyard/lib/python{sysconfig.get_python_version()}"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from planeyard_core.platform.migrations import migrate
-from planeyard_sandbox.programs import KUBERNETES_VERSION
+from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
 from tests.support.database import new_store
 from tests.support.handles import Handles
 from tests.support.installation import Installation

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from planeyard_core.spec.rules.common import version_numbers
-from planeyard_sandbox import go_programs
-from planeyard_sandbox.go_programs import GoProgram, built
-from planeyard_sandbox.programs import CONDA_PINS, KUBERNETES_VERSION, Programs
+from planeyard_sandbox.programs import go_programs
+from planeyard_sandbox.programs.cache import CONDA_PINS, KUBERNETES_VERSION, Programs
+from planeyard_sandbox.programs.go_programs import GoProgram, built
 
 MINOR = version_numbers(KUBERNETES_VERSION)[1]
 

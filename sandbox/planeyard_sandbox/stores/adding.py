@@ -1,11 +1,11 @@
 """`planeyard sandbox add-datastore`."""
 
 from planeyard_core.spec.images import KINE_IMAGE
-from planeyard_sandbox import images
 from planeyard_sandbox.api import api_client
 from planeyard_sandbox.errors import SandboxError
-from planeyard_sandbox.go_programs import KINE, built
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs import images
+from planeyard_sandbox.programs.cache import Progress
+from planeyard_sandbox.programs.go_programs import KINE, built
 from planeyard_sandbox.shell import eventually
 from planeyard_sandbox.stores.base import Store
 

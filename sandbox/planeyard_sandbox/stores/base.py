@@ -7,11 +7,11 @@ from typing import ClassVar
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_core.pki.kubeconfig import encode
-from planeyard_sandbox.control import Control
 from planeyard_sandbox.layout import NOBODY, NODE_ROOT, Sandbox
-from planeyard_sandbox.node_pki import pair_of
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.node.pki import pair_of
+from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.shell import write_private
+from planeyard_sandbox.supervisor.control import Control
 
 
 class Store(ABC):

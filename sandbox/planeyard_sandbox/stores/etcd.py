@@ -1,11 +1,11 @@
 from planeyard_core.models.base import Document
 from planeyard_sandbox.daemons import tenant_etcd
-from planeyard_sandbox.go_programs import ETCD_36, built
-from planeyard_sandbox.node_pki import pair_of
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.node.pki import pair_of
+from planeyard_sandbox.programs.cache import Progress
+from planeyard_sandbox.programs.go_programs import ETCD_36, built
 from planeyard_sandbox.shell import attempt
 from planeyard_sandbox.stores.base import Store, inline_pair
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 
 class Etcd(Store):

@@ -6,9 +6,9 @@ import pymysql
 
 from planeyard_core.models.base import Document
 from planeyard_sandbox.layout import NOBODY
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.stores.base import Store
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 ADMIN = "keeper"
 
@@ -42,12 +42,12 @@ class Mysql(Store):
             *("--skip-name-resolve", "--skip-log-bin", "--performance-schema=OFF"),
         ]
         self.control.start(Program(self.daemon, argv, self.env, user=NOBODY))
-        self.control.wait_until(self.daemon, self._greets)
+        self.control.wait_until(self.daemon, self._accepts_logins)
 
     def spec(self) -> Document:
         return self.login_spec("MySQL", ADMIN)
 
-    def _greets(self) -> bool:
+    def _accepts_logins(self) -> bool:
         try:
             pymysql.connect(host=self.host, port=self.port, user=ADMIN, password=self.password, read_timeout=3).close()
         except pymysql.MySQLError:

@@ -1,11 +1,11 @@
 import json
 
 from planeyard_core.models.base import Document
-from planeyard_sandbox.go_programs import NATS_SERVER, built
 from planeyard_sandbox.layout import NOBODY
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs.cache import Progress
+from planeyard_sandbox.programs.go_programs import NATS_SERVER, built
 from planeyard_sandbox.stores.base import Store
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 _USER = "keeper"
 

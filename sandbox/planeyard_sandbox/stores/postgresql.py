@@ -7,9 +7,9 @@ from psycopg.sql import SQL, Literal
 
 from planeyard_core.models.base import Document
 from planeyard_sandbox.layout import NOBODY
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.stores.base import Store
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.process import Program
 
 ADMIN = "keeper"
 

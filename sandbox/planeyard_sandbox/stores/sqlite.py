@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from planeyard_core.models.base import Document
 from planeyard_sandbox.layout import NODE_NAME
-from planeyard_sandbox.programs import Progress
+from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.base import Store
 

@@ -10,12 +10,12 @@ import httpx
 
 from planeyard_core.models.merge import at_path
 from planeyard_core.network import family_of
-from planeyard_sandbox.api import api_client, body_of, granted
-from planeyard_sandbox.control import Control
+from planeyard_sandbox.api import api_client, body_of, create_grant
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox, Worker
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.shell import locked
+from planeyard_sandbox.supervisor.control import Control
 from planeyard_sandbox.workers.machine import Machine
 
 _MAX_WORKERS = 100
@@ -29,7 +29,7 @@ def add_node(sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated:
             new_machine(sandbox, tenant, progress, isolated=isolated) as (worker, machine),
             progress(f"Joining {worker.name} to {tenant['name']}"),
         ):
-            token = granted(api, tenant["id"], "join-tokens", 600)
+            token = create_grant(api, tenant["id"], "join-tokens", 600)
             try:
                 machine.join(token["command"])
                 worker.pod_cidr = machine.wait_until_ready()["spec"]["podCIDR"]
@@ -46,7 +46,7 @@ def new_machine(
     sandbox: Sandbox, tenant: Any, progress: Progress, *, isolated: bool = False
 ) -> Iterator[tuple[Worker, Machine]]:
     """Booted, and not yet joined. It is removed again if the block fails."""
-    _require_fit(tenant["effectiveSpec"])
+    _require_supported(tenant["effectiveSpec"])
     version = tenant["status"]["version"] or tenant["effectiveSpec"]["kubernetes"]["version"]
     with _workers(sandbox) as workers:
         free = set(range(1, _MAX_WORKERS + 1)) - {other.number for other in workers}
@@ -108,7 +108,7 @@ def _find_tenant(api: httpx.Client, name_or_id: str) -> Any:
     return found[0]
 
 
-def _require_fit(spec: Any) -> None:
+def _require_supported(spec: Any) -> None:
     proxy = at_path(spec, "addons.kubeProxy")
     if proxy is not None and at_path(proxy, "configuration.conntrack.maxPerCore") != 0:
         raise SandboxError(

@@ -5,8 +5,8 @@ from pathlib import Path
 from planeyard_core.spec.addons import KonnectivityAgent, KonnectivityServer
 from planeyard_core.spec.images import IMAGES, KONNECTIVITY
 from planeyard_core.spec.rules.common import version_numbers
-from planeyard_sandbox import go_programs, images
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.programs import go_programs, images
+from planeyard_sandbox.programs.cache import Programs, Progress
 
 SERVER_IMAGES = {f"{KonnectivityServer().image}:{tag}": int(minor) for minor, tag in IMAGES[KONNECTIVITY].items()}
 
@@ -34,6 +34,6 @@ def server_image(programs: Programs, minor: int, progress: Progress) -> Path:
 def _image(programs: Programs, program: go_programs.GoProgram, name: str, progress: Progress) -> Path:
     def assemble(folder: Path) -> None:
         binary = go_programs.built(programs, program, progress)
-        images.assemble_alone(folder / "image.tar", f"{name}:{program.version}", binary)
+        images.assemble_single_binary(folder / "image.tar", f"{name}:{program.version}", binary)
 
     return programs.cached(f"{program.name}-image", (program, images.RECIPE_REVISION), assemble)

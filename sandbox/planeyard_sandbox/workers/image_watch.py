@@ -7,8 +7,8 @@ from pathlib import Path
 
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import Sandbox
-from planeyard_sandbox.orders import Orders
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.programs.cache import Programs
+from planeyard_sandbox.supervisor.client import SupervisorClient
 from planeyard_sandbox.workers.addon_images import SERVER_IMAGES, server_image
 
 _IMAGES = '{.spec.template.spec.containers[*].image}{"\\n"}'
@@ -29,7 +29,7 @@ def main(sandbox: Sandbox) -> None:
             for image in (image for line in process.stdout or () for image in line.split()):
                 if minor := SERVER_IMAGES.get(image):
                     folder = server_image(programs, minor, _announce)
-                    Orders(sandbox.folder).import_images(folder, {"PATH": programs.path})
+                    SupervisorClient(sandbox.folder).import_images(folder, {"PATH": programs.path})
         finally:
             process.kill()
 

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 from planeyard_sandbox.layout import NODE_ROOT, Sandbox
-from planeyard_sandbox.node import mount_folders
+from planeyard_sandbox.node.init import mount_folders
 from planeyard_sandbox.shell import run
-from planeyard_sandbox.supervisor import Supervisor
+from planeyard_sandbox.supervisor.process import Supervisor
 
 
 def _overlay(target: Path, folder: Path) -> None:

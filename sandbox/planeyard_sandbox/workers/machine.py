@@ -7,14 +7,14 @@ import signal
 from collections.abc import Iterable
 
 from planeyard_core.models.base import Document
-from planeyard_sandbox.control import PYTHON, Control
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox, Worker
-from planeyard_sandbox.node_config import CONFIG, GUEST_KUBELET, containerd_config, pod_network
-from planeyard_sandbox.orders import Orders
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.node.config import CONFIG, GUEST_KUBELET, containerd_config, pod_network
+from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.shell import eventually
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.client import SupervisorClient
+from planeyard_sandbox.supervisor.control import PYTHON, Control
+from planeyard_sandbox.supervisor.process import Program
 from planeyard_sandbox.workers.addon_images import node_images
 
 # There is no systemd, so this plays the part of the kubelet's unit.
@@ -32,7 +32,7 @@ class Machine:
         self._programs = programs
         self._worker = worker
         self._folder = sandbox.folder / worker.name
-        self._outside, self._inside = Control(sandbox), Orders(self._folder)
+        self._outside, self._inside = Control(sandbox), SupervisorClient(self._folder)
         self._address = sandbox.addresses.worker(worker.number)
         self._env = {"PATH": f"{programs.kubernetes(worker.version)}:{programs.path}"}
 
@@ -115,8 +115,8 @@ class Machine:
             f"ip route add default via {addresses.node}",
         ]
         if self._worker.isolated:
-            strangers = f"--in-interface eth0 ! --source {addresses.workers} --match conntrack --ctstate NEW"
-            commands += [f"iptables --append {chain} {strangers} --jump REJECT" for chain in ("INPUT", "FORWARD")]
+            from_outside = f"--in-interface eth0 ! --source {addresses.workers} --match conntrack --ctstate NEW"
+            commands += [f"iptables --append {chain} {from_outside} --jump REJECT" for chain in ("INPUT", "FORWARD")]
         self._run_inside(commands)
 
     def _run_inside(self, commands: Iterable[str]) -> None:

@@ -20,7 +20,7 @@ from planeyard_core.models.merge import merge
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault, new_master_key
-from planeyard_sandbox.node_pki import pair_of
+from planeyard_sandbox.node.pki import pair_of
 from planeyard_sandbox.stores.base import inline_pair
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.errors import DataStoreError

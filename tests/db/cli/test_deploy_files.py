@@ -9,7 +9,7 @@ from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.models.documents import load_yaml
 from planeyard_core.models.merge import merge
-from planeyard_sandbox.distribution import unpack_with_apt
+from planeyard_sandbox.programs.distribution import unpack_with_apt
 from planeyard_sandbox.shell import attempt, run
 from tests.support.helm import CHART, LEAST, helm, rendered
 from tests.support.tools import programs

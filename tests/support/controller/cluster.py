@@ -7,14 +7,14 @@ from pathlib import Path
 
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox import lifecycle
-from planeyard_sandbox.control import Control
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.startup import Startup
 from planeyard_sandbox.stores import ADDABLE
 from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.supervisor.control import Control
+from planeyard_sandbox.supervisor.process import Program
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import RefusedError

@@ -11,9 +11,9 @@ from uuid import uuid4
 import httpx
 
 from planeyard_core.spec import reserved
-from planeyard_sandbox.go_programs import KINE, built
 from planeyard_sandbox.layout import NODE_ROOT
-from planeyard_sandbox.supervisor import Program
+from planeyard_sandbox.programs.go_programs import KINE, built
+from planeyard_sandbox.supervisor.process import Program
 from planeyard_worker.kube import kinds
 from tests.support.controller.cluster import LAZY_COLLECTOR, Cluster
 from tests.support.rest import Json

@@ -11,18 +11,18 @@ from typing import Any
 
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import eventually
-from planeyard_sandbox.supervisor import Program, control_address
+from planeyard_sandbox.supervisor.process import Program, control_address
 
 _START_SECONDS = 120
 
 
-class Orders:
+class SupervisorClient:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def start(self, program: Program) -> None:
         """Does nothing if it runs already."""
-        self._order({"do": "start", "name": program.name, "program": asdict(program)})
+        self._request({"do": "start", "name": program.name, "program": asdict(program)})
 
     def run(self, program: Program) -> None:
         self.start(program)
@@ -46,12 +46,12 @@ class Orders:
             imported.touch()
 
     def send(self, name: str, number: signal.Signals) -> None:
-        self._order({"do": "signal", "name": name, "signal": number, "stop": False})
+        self._request({"do": "signal", "name": name, "signal": number, "stop": False})
 
     def stop(self, name: str, number: signal.Signals = signal.SIGTERM, grace_seconds: float = 15) -> None:
         """It stays stopped until it is started again."""
         for sent in (number, signal.SIGKILL):
-            self._order({"do": "signal", "name": name, "signal": sent, "stop": True})
+            self._request({"do": "signal", "name": name, "signal": sent, "stop": True})
             if eventually(lambda: not self.runs(name), grace_seconds):
                 return
 
@@ -69,21 +69,21 @@ class Orders:
         try:
             if not eventually(ready_or_failed, _START_SECONDS):
                 raise self.failure(name, f"was not ready after {_START_SECONDS} s")
-        except _SilentError:
+        except _NoAnswerError:
             raise self.failure(name, "took the sandbox down") from None
 
     def _status(self, name: str) -> dict[str, Any]:
-        status: dict[str, Any] = self._order({"do": "status"}).get(name, {"pid": None, "exitCode": None})
+        status: dict[str, Any] = self._request({"do": "status"}).get(name, {"pid": None, "exitCode": None})
         return status
 
     def answers(self) -> bool:
         try:
-            self._order({"do": "status"})
-        except _SilentError:
+            self._request({"do": "status"})
+        except _NoAnswerError:
             return False
         return True
 
-    def _order(self, order: dict[str, Any]) -> dict[str, Any]:
+    def _request(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             with (
                 socket.socket(socket.AF_UNIX) as connection,
@@ -91,11 +91,11 @@ class Orders:
             ):
                 connection.settimeout(30)
                 connection.connect(address)
-                connection.sendall(json.dumps(order).encode() + b"\n")
+                connection.sendall(json.dumps(request).encode() + b"\n")
                 with connection.makefile() as stream:
                     answer: dict[str, Any] = json.loads(stream.readline())
         except (OSError, ValueError):
-            raise _SilentError("The sandbox's supervisor does not answer. Run `planeyard down`.") from None
+            raise _NoAnswerError("The sandbox's supervisor does not answer. Run `planeyard down`.") from None
         return answer
 
     def failure(self, name: str, what: str) -> SandboxError:
@@ -104,5 +104,5 @@ class Orders:
         return SandboxError(f"{name} {what}. The end of {log}:\n{tail}")
 
 
-class _SilentError(SandboxError):
+class _NoAnswerError(SandboxError):
     pass

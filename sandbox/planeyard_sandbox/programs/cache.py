@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from planeyard_sandbox import distribution, images
 from planeyard_sandbox.errors import SandboxError
-from planeyard_sandbox.node import PRIVATE_FOLDERS
+from planeyard_sandbox.node.init import PRIVATE_FOLDERS
+from planeyard_sandbox.programs import distribution, images
 from planeyard_sandbox.shell import SYSTEM_PATH, locked
 
 KUBERNETES_VERSION = "1.34.3"

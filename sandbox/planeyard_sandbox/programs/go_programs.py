@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from planeyard_core.spec.images import CORE_DNS, IMAGES, KINE_IMAGE, KONNECTIVITY, tag_for
-from planeyard_sandbox.programs import Programs, Progress
+from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.shell import SYSTEM_PATH, run
 
 # conda-forge's Go fetches the newer toolchain that kine asks for.

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 
-from planeyard_sandbox.distribution import IPTABLES
+from planeyard_sandbox.programs.distribution import IPTABLES
 from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 
 # Raise this with any change here, or cached images stay as they are.
@@ -42,7 +42,7 @@ def assemble_kine(archive: Path, reference: str, kine: Path, busybox: Path) -> N
     _write_image(archive, reference, ["/bin/kine"], {"/bin/busybox": busybox, "/bin/kine": kine}, tools)
 
 
-def assemble_alone(archive: Path, reference: str, program: Path) -> None:
+def assemble_single_binary(archive: Path, reference: str, program: Path) -> None:
     _write_image(archive, reference, [f"/{program.name}"], {f"/{program.name}": program})
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from planeyard_sandbox.cgroups import enter_cgroups
+from planeyard_sandbox.supervisor.cgroups import enter_cgroups
 
 NODE = "node"
 CGROUPS_FILE = "cgroups.json"
@@ -72,20 +72,20 @@ class Supervisor:
                 with suppress(OSError, ValueError), listener.accept()[0] as connection:
                     connection.settimeout(5)
                     with connection.makefile("rw") as stream:
-                        stream.write(json.dumps(self._obey(json.loads(stream.readline()))) + "\n")
+                        stream.write(json.dumps(self._handle(json.loads(stream.readline()))) + "\n")
 
-    def _obey(self, order: dict[str, Any]) -> dict[str, Any]:
-        job = self._jobs.get(order.get("name", ""))
-        if order["do"] == "exit":
+    def _handle(self, request: dict[str, Any]) -> dict[str, Any]:
+        job = self._jobs.get(request.get("name", ""))
+        if request["do"] == "exit":
             sys.exit(0)
-        elif order["do"] == "start" and not (job and job.process):
-            self._jobs[order["name"]] = _Job(Program(**order["program"]))
+        elif request["do"] == "start" and not (job and job.process):
+            self._jobs[request["name"]] = _Job(Program(**request["program"]))
             self._start_due()
-        elif order["do"] == "signal" and job:
-            if order["stop"]:
+        elif request["do"] == "signal" and job:
+            if request["stop"]:
                 job.wanted, job.start_at = False, None
             if job.process:
-                os.kill(job.process.pid, order["signal"])
+                os.kill(job.process.pid, request["signal"])
         return {name: {"pid": j.process and j.process.pid, "exitCode": j.exit_code} for name, j in self._jobs.items()}
 
     def _reap(self) -> None:

@@ -9,17 +9,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from planeyard_sandbox.cgroups import plan_cgroups, remove_cgroups
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox
-from planeyard_sandbox.orders import Orders
 from planeyard_sandbox.shell import SYSTEM_PATH, eventually
-from planeyard_sandbox.supervisor import CGROUPS_FILE
+from planeyard_sandbox.supervisor.cgroups import plan_cgroups, remove_cgroups
+from planeyard_sandbox.supervisor.client import SupervisorClient
+from planeyard_sandbox.supervisor.process import CGROUPS_FILE
 
 PYTHON = [sys.executable, "-P", "-m"]
 
 
-class Control(Orders):
+class Control(SupervisorClient):
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__(sandbox.folder)
         self._sandbox = sandbox
@@ -45,7 +45,7 @@ class Control(Orders):
         with self._pid_file.open("w") as pid_file, self._sandbox.log_file("supervisor").open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             process = subprocess.Popen(
-                [*namespaces, *PYTHON, "planeyard_sandbox.supervisor", str(self._sandbox.folder)],
+                [*namespaces, *PYTHON, "planeyard_sandbox.supervisor.process", str(self._sandbox.folder)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -64,7 +64,7 @@ class Control(Orders):
     def shut_down(self) -> None:
         if self.is_running():
             with suppress(SandboxError):
-                self._order({"do": "exit"})
+                self._request({"do": "exit"})
             if not eventually(lambda: not self.is_running(), 20):
                 os.kill(int(self._pid_file.read_text()), signal.SIGKILL)
             if not eventually(lambda: not self.is_running(), 20):

@@ -4,10 +4,10 @@ import json
 import os
 
 from planeyard_core.models.base import Document
-from planeyard_sandbox.images import PAUSE_IMAGE
 from planeyard_sandbox.layout import NOBODY, NODE_ROOT, Addresses, Sandbox
-from planeyard_sandbox.node_pki import PLANEYARD_USER
-from planeyard_sandbox.programs import Programs
+from planeyard_sandbox.node.pki import PLANEYARD_USER
+from planeyard_sandbox.programs.cache import Programs
+from planeyard_sandbox.programs.images import PAUSE_IMAGE
 from planeyard_sandbox.shell import write_private
 
 CONFIG = NODE_ROOT / "config"

@@ -32,21 +32,21 @@ def mount_folders(node_folder: Path, addresses: Addresses) -> None:
         run("mount", "--bind", private, folder)
     for name, value in _KERNEL_SETTINGS.items():
         if Path("/proc/sys", name).exists():
-            _cover(Path("/proc/sys", name), f"{value}\n")
-    _cover(Path("/etc/resolv.conf"), f"nameserver {addresses.node}\n")
+            _shadow(Path("/proc/sys", name), f"{value}\n")
+    _shadow(Path("/etc/resolv.conf"), f"nameserver {addresses.node}\n")
     run("mount", "--make-rshared", "/")
 
 
-def _cover(path: Path, text: str) -> None:
+def _shadow(path: Path, text: str) -> None:
     target = path.resolve()
     if target.is_relative_to("/run"):
         # The host's file is a link into its own /run, which is out of sight here.
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text)
     elif target.exists():
-        stand_in = Path("/run", f"covers-{path.name}")
-        stand_in.write_text(text)
-        run("mount", "--bind", stand_in, target)
+        replacement = Path("/run", f"covers-{path.name}")
+        replacement.write_text(text)
+        run("mount", "--bind", replacement, target)
 
 
 def _build_network(addresses: Addresses) -> None:
