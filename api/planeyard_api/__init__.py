@@ -1,1 +1,1 @@
-"""The front ends. Each authenticates, converts, and calls one service."""
+"""REST, gRPC and the dashboard each authenticate the caller, convert the request, and call one service."""

@@ -1,4 +1,4 @@
-"""Gives each request an id, and counts and logs it. Routes go by their patterns, so no name or secret is in either."""
+"""Gives each request an id, and counts and logs it under its route's pattern, which holds no name or secret."""
 
 import logging
 import time
@@ -73,7 +73,7 @@ def instrumented(app: ASGIApp) -> ASGIApp:
             try:
                 await app(scope, receive, send_with_id)
             except Exception:
-                # Here it has the request's id, which uvicorn's own line would lack.
+                # Logging it here gives the line the request's id, which uvicorn's own line would lack.
                 log.exception("request failed")
 
     return observe

@@ -1,4 +1,4 @@
-"""The API process: REST, the dashboard and gRPC on one event loop, over one set of services."""
+"""The API process serves REST, the dashboard and gRPC on one event loop, from one set of services."""
 
 import asyncio
 import gc
@@ -46,7 +46,7 @@ def serve(settings: ApiSettings) -> None:
             tasks.append(asyncio.create_task(certificate.watch_for_renewals()))
         address = host_port(settings.host, settings.grpc_port)
         async with serving_grpc(services, address, certificate.grpc_credentials() if certificate else None):
-            # What exists by now lives for good, and looking through it would stall a request every few seconds.
+            # Objects made so far are never freed, and scanning them would stall a request every few seconds.
             gc.freeze()
             yield
         for task in tasks:

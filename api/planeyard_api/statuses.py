@@ -1,4 +1,4 @@
-"""The one table that turns a refusal into each protocol's status."""
+"""One table gives each class of error its HTTP status and its gRPC code."""
 
 from http import HTTPStatus
 from typing import NamedTuple

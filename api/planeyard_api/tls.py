@@ -1,4 +1,4 @@
-"""One certificate for REST and gRPC. Its files are read again when they change, so a renewal needs no restart."""
+"""REST and gRPC share one certificate. Its files are read again when they change, so a renewal needs no restart."""
 
 import asyncio
 import ssl

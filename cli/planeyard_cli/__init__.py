@@ -1,1 +1,1 @@
-"""The `planeyard` command. Each verb imports what it needs when it runs, so that the command starts quickly."""
+"""Each verb of the `planeyard` command imports what it needs when it runs, so that the command starts quickly."""

@@ -1,4 +1,4 @@
-"""A first tenant, made the way that a portal would make it."""
+"""Creates a first tenant through the REST API, as a portal would."""
 
 from pathlib import Path
 

@@ -9,7 +9,7 @@ _console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
-    """A spinner on a terminal; in a log, a line that is finished when the step is."""
+    """Shows a spinner on a terminal. Elsewhere it prints a line, which it finishes when the step ends."""
     started = time.monotonic()
     if not _console.is_terminal:
         _console.print(title, end="")

@@ -127,7 +127,7 @@ def remove_node(node: str, name: str) -> None:
 
 
 def _command(verb: str, name: str) -> str:
-    """As the user would type it, since the program may not be on the PATH."""
+    """Spells the command with the path that the user ran, since the program may not be on the PATH."""
     program = Path(sys.argv[0])
     if program.is_absolute() and program.is_relative_to(Path.cwd()):
         program = program.relative_to(Path.cwd())

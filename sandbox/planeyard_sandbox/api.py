@@ -1,4 +1,4 @@
-"""The sandbox's own calls to Planeyard, made as any portal would."""
+"""The sandbox calls Planeyard through the REST API, as any portal would."""
 
 import time
 from typing import Any
@@ -23,7 +23,7 @@ def body_of(response: httpx.Response) -> Any:
 
 
 def create_grant(api: httpx.Client, tenant_id: str, what: str, ttl_seconds: int) -> Any:
-    """A credential or a join token. A tenant that is new, or whose sandbox was restarted, needs a moment."""
+    """Creates a credential or a join token. It retries, since a new or restarted tenant is not ready at once."""
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     while True:
         response = api.post(f"/tenants/{tenant_id}/{what}", json={"ttlSeconds": ttl_seconds})

@@ -1,4 +1,4 @@
-"""The command line of every program in a sandbox."""
+"""Builds the command line of every long-running program in a sandbox."""
 
 import os
 

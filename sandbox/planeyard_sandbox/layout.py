@@ -1,4 +1,4 @@
-"""Where a sandbox keeps things, and what it decided when it was made."""
+"""Defines a sandbox's folders and addresses, and the state that it stores in `sandbox.json`."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import write_private
 
 DEFAULT_NAME = "default"
-# Where the node's programs see `Sandbox.node_folder`. Short, for sockets, and open to PostgreSQL's user.
+# The node's programs see `Sandbox.node_folder` here. The path is short enough for sockets, and open to every user.
 NODE_ROOT = Path("/run/sandbox")
 NODE_NAME = "sandbox"
 NOBODY = 65534
@@ -53,7 +53,7 @@ class Addresses:
 
     @property
     def workers(self) -> str:
-        """The part of `nodes` that tenants' nodes are in."""
+        """Tenants' nodes get their addresses from this part of `nodes`."""
         return f"{self._at(1, 128)}/25"
 
     def worker(self, number: int) -> str:
@@ -73,7 +73,7 @@ class Addresses:
 
 
 class Worker(BaseModel):
-    """A tenant's node."""
+    """A worker is a node of a tenant's cluster."""
 
     number: int
     tenant_id: str
@@ -95,7 +95,7 @@ class State(BaseModel):
     redis_password: str = Field(default_factory=secrets.token_hex, repr=False)
     store_password: str = Field(default_factory=secrets.token_hex, repr=False)
     datastores: list[str] = []
-    """Those added with `add-datastore`."""
+    """It names only the datastores that were added with `add-datastore`."""
     workers: list[Worker] = []
     token: str = Field("", repr=False)
 

@@ -1,4 +1,4 @@
-"""`up`, `down` and `env`."""
+"""Carries out the commands `up`, `down`, `env` and `sandbox add-datastore`."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ _USUAL_PORTS = (8080, 9090)
 def starting(sandbox: Sandbox, progress: Progress) -> Iterator[Programs]:
     """Installs the programs, gives the sandbox its folder and addresses, and holds its lock."""
     require_capable_machine()
-    # PostgreSQL's user has to read what is installed here, whatever root's habits are.
+    # PostgreSQL's user has to read what is installed here, whatever root's umask is.
     os.umask(0o022)
     programs = Programs.locate()
     programs.install(progress)
@@ -62,20 +62,20 @@ def add_datastore(sandbox: Sandbox, name: str, progress: Progress) -> None:
         start_store(store, progress)
         with progress(f"Registering the datastore {name}"):
             register(store)
-        # Read again, since another command may have added a store meanwhile.
+        # The state is read again, since another command may have added a store meanwhile.
         state = Sandbox(sandbox.name, sandbox.folder).state
         sandbox.state.datastores = state.datastores = sorted({*state.datastores, name})
         sandbox.save(state)
 
 
 def down(sandbox: Sandbox, *, wipe: bool) -> bool:
-    """False if there is no such sandbox."""
+    """Returns False if there is no such sandbox."""
     require_root()
     if not sandbox.state_file.exists():
         return False
     with locked(sandbox.folder / "lock"):
         control, ip = Control(sandbox), Programs.locate()["ip"]
-        # The rest is built to survive a power cut, and is simply ended.
+        # Only these are stopped one by one. The other programs survive a power cut, and are simply killed.
         with suppress(SandboxError):
             for name in PLANEYARD_PROCESSES:
                 control.stop(name, signal.SIGKILL if wipe else signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""All that a sandbox adds to the host's network: one link, and two routes for its own /16.
+"""A sandbox adds only this to the host's network: one link, and two routes for its own /16.
 
 The second route is `unreachable` and stays while the sandbox is stopped. It keeps traffic for a dead sandbox
 off the default route, and tells other sandboxes that the block is taken.

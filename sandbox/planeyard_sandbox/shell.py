@@ -1,4 +1,4 @@
-"""Running programs, and waiting for things."""
+"""These helpers run programs, wait for conditions, and lock and write files."""
 
 import fcntl
 import subprocess
@@ -46,7 +46,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and for its owner alone."""
+    """Writes the file atomically, and lets only its owner read it."""
     draft = path.with_name(f"{path.name}.new")
     draft.touch(mode=0o600)
     draft.write_text(text)

@@ -88,7 +88,7 @@ class Startup:
         self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
         apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
         run(*self._kubectl, *apply, stdin=crds_yaml(), env=self._env)
-        # Not `kubectl wait`, which fails on a CRD that has no conditions yet.
+        # `kubectl wait` would fail on a CRD that has no conditions yet.
         resources = f"--raw=/apis/{GROUP}/{VERSION}/{PLURAL}?limit=1"
         self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", resources))
 

@@ -1,1 +1,1 @@
-"""The dashboard: HTML over the same services as REST and gRPC."""
+"""The dashboard renders HTML from the same services that REST and gRPC call."""

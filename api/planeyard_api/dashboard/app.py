@@ -44,7 +44,7 @@ _HEADERS = {
 
 
 def with_dashboard(api: ASGIApp, services: Services) -> ASGIApp:
-    """The dashboard stands beside the API, so its cookie opens no route there."""
+    """The dashboard is a separate application from the API, so its cookie opens no REST route."""
     static = Mount(f"{ROOT}/static", StaticFiles(directory=Path(__file__).with_name("static")))
     dashboard = Starlette(
         routes=[static, *ROUTES],

@@ -1,4 +1,4 @@
-"""One request for a page: who asks, what they sent, and the ways to answer."""
+"""A page's handler gets a `PageContext`, which holds the request and its caller, and renders the response."""
 
 import hashlib
 from collections.abc import Coroutine
@@ -21,7 +21,7 @@ from planeyard_core.tenants.schemas import Tenant
 
 ROOT = "/dashboard"
 COOKIE = "planeyard_session"
-# For the choices of a form, and for lists that are short by nature.
+# One page of this size fills the choices of a form, or a list that is always short.
 LARGEST_PAGE = PageQuery.parse({"pageSize": 500})
 
 Query = TypeVar("Query", bound=Input)
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 class PageContext:
     caller: Caller
-    """Not there before sign-in."""
+    """It is unset on pages that need no sign-in."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -52,7 +52,7 @@ class PageContext:
 
     @property
     def parameters(self) -> dict[str, str]:
-        """Without the empty ones, which a filter form sends too."""
+        """Returns the query parameters without the empty ones, which a filter form sends too."""
         return {name: value.strip() for name, value in self.request.query_params.items() if value.strip()}
 
     def has_role(self, role: str) -> bool:
@@ -62,11 +62,11 @@ class PageContext:
         return model.parse(self.parameters | fixed)
 
     def url_with(self, **changes: str | None) -> str:
-        """This page's address, with other parameters."""
+        """Returns this page's URL with some query parameters changed or removed."""
         return f"{self.path}?{urlencode({name: value for name, value in (self.parameters | changes).items() if value})}"
 
     def run_async(self, call: Coroutine[Any, Any, T]) -> T:
-        """Pages run in threads, and a few services on the event loop."""
+        """Runs a service's coroutine on the event loop, and waits for it in the page's thread."""
         return from_thread.run(lambda: call)
 
     def tenant(self, tenant_id: UUID) -> Tenant:

@@ -1,4 +1,4 @@
-"""The inputs of a form. Each is named by the path of the API's field, so an error finds its way back to it."""
+"""A form's inputs are named by the paths of the API's fields, so a field's error can be shown beside its input."""
 
 import re
 from base64 import b64encode
@@ -21,9 +21,9 @@ class Kind(StrEnum):
     LABELS = "labels"
     YAML = "yaml"
     CONTENT = "content"
-    """Sent on in base64."""
+    """The text goes to the service in base64."""
     SECRET = "secret"
-    """The same, and never shown again."""
+    """The text goes to the service in base64, and is never shown again."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Field:
     value: object = None
     hint: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)
-    """Labels by value. For text they are suggestions."""
+    """It maps each value to its label. A text input shows the values as suggestions."""
     required: bool = False
     folded: bool = False
     is_whole_request: bool = False
-    """It holds the whole request, so every error is its own."""
+    """The input holds the whole request, so every error is shown beside it."""
 
     @property
     def initial_text(self) -> str:
@@ -53,7 +53,7 @@ class Field:
         return self.is_whole_request or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
 
     def read(self, text: str) -> object:
-        """None if it was left empty."""
+        """Parses the posted text, and returns None if the input was left empty."""
         if self.kind == Kind.CHECK:
             return bool(text)
         if not text.strip():
@@ -84,7 +84,7 @@ class Field:
 
 
 def choices_of(names: Iterable[str], none: str = "") -> dict[str, str]:
-    """Choices that are their own labels, after one for none of them."""
+    """Labels each choice with its own name. `none`, if given, labels an empty choice that comes first."""
     return ({"": none} if none else {}) | {name: name for name in names}
 
 
@@ -95,7 +95,7 @@ def ttl_field(value: int | None, none: str = "") -> Field:
 
 
 def document_of(fields: Sequence[Field], posted: Mapping[str, str]) -> Document:
-    """A field that was left empty is absent."""
+    """Builds the API's request from the posted inputs, leaving out the empty ones."""
     document: Document = {}
     faults: list[FieldError] = []
     # `spec` comes before `spec.driver`, which goes into it.

@@ -1,4 +1,4 @@
-"""States, times and events in plain words."""
+"""These template filters put states, times and events into plain words."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -18,7 +18,7 @@ _TONES = {
     "warn": ("Suspended", "paused", "cordoned"),
     "bad": ("NotReady", "Failed", "failed", "failing"),
 }
-# When it holds, and when it does not.
+# Each condition has one headline for when it is true, and one for when it is false.
 _HEADLINES = {
     conditions.READY: ("The control plane serves", "The control plane is not ready"),
     conditions.DATASTORE_READY: ("Its datastore answers", "Its datastore has a problem"),
@@ -59,7 +59,7 @@ class EventSummary(NamedTuple):
 
 
 def words(name: str) -> str:
-    """`NotReady` as "Not ready"."""
+    """Turns a name such as `NotReady` into the words "Not ready"."""
     return re.sub("(?<=[a-z])(?=[A-Z])|[._]", " ", name).capitalize().replace("Api ", "API ")
 
 
@@ -68,7 +68,7 @@ def tone(state: str) -> str:
 
 
 def relative(moment: datetime) -> str:
-    """Seconds would make a live page flicker."""
+    """Counts no seconds, since they would make a page that refreshes itself flicker."""
     distance = moment - datetime.now(UTC)
     if abs(distance) < timedelta(minutes=1):
         return "just now" if distance < timedelta(seconds=1) else "in a moment"
@@ -86,7 +86,7 @@ def headline(condition: Condition) -> str:
 
 
 def steps(operation: Operation) -> list[Step]:
-    """The usual way of its kind. A stage off that way comes right after the queue."""
+    """Lists the usual stages of the operation's kind. Any other current stage is shown right after Queued."""
     stages = list(
         _TRANSFER if operation.stage in _TRANSFER[1:-1] and operation.kind == "create" else _STAGES[operation.kind]
     )

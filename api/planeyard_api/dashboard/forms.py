@@ -39,7 +39,7 @@ class Form:
     button: str
     back: str
     run: Callable[[Document, WriteOptions], object]
-    """Unless it returns a response, the browser goes back."""
+    """It makes the change. Unless it returns a response, the browser is redirected to `back`."""
     fields: Sequence[Field] = ()
     intro: str = ""
     preview: Callable[[Document, WriteOptions], Sequence[Preview]] | None = None
@@ -47,7 +47,7 @@ class Form:
     """Only what has been previewed can be sent."""
     etag: str = ""
     is_patch: bool = False
-    """`run` gets a merge patch of what the visitor changed, so that nobody else's change is undone."""
+    """`run` gets a merge patch of what the user changed, so that nobody else's change is undone."""
     is_dangerous: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Closed by default: every route checks the session, the role and, on a POST, where the form came from."""
+"""Pages are closed by default: every route checks the session, the role and, on a POST, where the form came from."""
 
 import hmac
 from collections.abc import Callable
@@ -34,10 +34,10 @@ class MenuItem(NamedTuple):
 
 
 class PageRouter:
-    """A handler takes the visit and the path's parameters, and runs in a thread."""
+    """Collects one module's pages. A handler takes a `PageContext` and the path's parameters, and runs in a thread."""
 
     def __init__(self, prefix: str = "") -> None:
-        # Each part has threads of its own, so that pages which wait for a worker hold up neither the others nor REST.
+        # Each router has its own threads, so that pages which wait for a worker hold up neither the others nor REST.
         self._threads = CapacityLimiter(_THREADS)
         self._prefix = ROOT + prefix
         self.routes: list[Route] = []

@@ -1,1 +1,1 @@
-"""gRPC, on grpc.aio."""
+"""This package serves the gRPC API with grpc.aio."""

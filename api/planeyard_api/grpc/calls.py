@@ -1,4 +1,4 @@
-"""What surrounds every call: the API key, unknown fields, and refusals as `google.rpc` details."""
+"""Wraps every RPC: it checks the API key, refuses unknown fields, and sends errors as `google.rpc` details."""
 
 import functools
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
@@ -33,7 +33,7 @@ AnyServicer = TypeVar("AnyServicer", bound="Servicer")
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
-# Fields that REST carries outside the body.
+# REST carries these fields outside the body, so the models do not have them.
 _ENVELOPE = ("id", "tenantId", "etag", "dryRun", "idempotencyKey")
 # Clients drop trailing metadata over 8 KiB, and the status with it.
 _MAX_DETAIL_BYTES = 3500
@@ -106,10 +106,10 @@ def streaming_rpc(
                 _aborting_on_error(context, record),
                 aclosing(
                     method(servicer, await _authenticated_call(servicer, request, context, is_stream=True))
-                ) as replies,
+                ) as responses,
             ):
-                async for reply in replies:
-                    yield reply
+                async for response in responses:
+                    yield response
 
     return handle
 

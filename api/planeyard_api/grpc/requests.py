@@ -16,7 +16,7 @@ from planeyard_core.models.merge import at_path, merge
 def to_document(message: Message) -> Document:
     plain = type(message)()
     plain.CopyFrom(message)
-    # A mask has its own reader: its JSON form cannot hold map keys.
+    # `masked_patches` reads the mask instead, because a mask's JSON form cannot hold map keys.
     if "update_mask" in plain.DESCRIPTOR.fields_by_name:
         plain.ClearField("update_mask")
     try:
@@ -28,7 +28,7 @@ def to_document(message: Message) -> Document:
 
 
 def _whole_numbers(value: Any) -> Any:
-    """Every number in a Struct is a double."""
+    """Turns 3.0 back into 3, since a Struct stores every number as a double."""
     if isinstance(value, dict):
         return {key: _whole_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -85,7 +85,7 @@ def _json_keys(descriptor: Any, path: str) -> list[str]:
     rest = path
     while True:
         name, dot, rest = rest.partition(".")
-        # Loosely spelled, since a mask written in JSON turns `certSANs` into `cert_s_a_ns`.
+        # Case and underscores are ignored, since a mask written in JSON turns `certSANs` into `cert_s_a_ns`.
         fields = {field.name.replace("_", ""): field for field in descriptor.fields}
         field = fields.get(name.replace("_", "").lower())
         if field is None:

@@ -20,9 +20,9 @@ from planeyard_core.spec.files import FilesView
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 _Converter = Callable[[Any, Model], object]
 
-_MOST_REMEMBERED_BYTES = 16 * 1024
-# By the identity of the model, which tenants with the same layers share.
-_living_specs: dict[int, Message] = {}
+_MAX_CACHED_BYTES = 16 * 1024
+# The key is the model's `id()`. Tenants with the same plan and spec share one model, and so one message.
+_spec_messages: dict[int, Message] = {}
 
 
 def to_message(model: Model, kind: type[AnyMessage]) -> AnyMessage:
@@ -60,7 +60,7 @@ def _converter(attribute: str, field: Any) -> _Converter | None:
     if inner is None:
         return by_json if field.is_repeated else None
     if inner.name == "Timestamp":
-        return _moment
+        return _timestamp
     if inner.name == "TenantControlPlaneSpec":
         return _spec
     if inner.file.package != "planeyard.v1" or inner.GetOptions().map_entry or inner.name in ("Files", "DataStoreSpec"):
@@ -70,16 +70,16 @@ def _converter(attribute: str, field: Any) -> _Converter | None:
     return partial(_arguments, inner)
 
 
-def _moment(value: datetime, _: Model) -> object:
+def _timestamp(value: datetime, _: Model) -> object:
     return {"seconds": int(value.timestamp()), "nanos": value.microsecond * 1000}
 
 
 def _spec(spec: TenantControlPlaneSpec, _: Model) -> Message:
-    if (message := _living_specs.get(id(spec))) is None:
+    if (message := _spec_messages.get(id(spec))) is None:
         text = spec.model_dump_json(exclude_unset=True)
-        parse = _parse_spec if len(text) > _MOST_REMEMBERED_BYTES else _parse_spec_once
-        message = _living_specs[id(spec)] = parse(text)
-        weakref.finalize(spec, _living_specs.pop, id(spec), None)
+        parse = _parse_spec if len(text) > _MAX_CACHED_BYTES else _parse_spec_cached
+        message = _spec_messages[id(spec)] = parse(text)
+        weakref.finalize(spec, _spec_messages.pop, id(spec), None)
     return message
 
 
@@ -89,7 +89,7 @@ def _parse_spec(text: str) -> Message:
     return json_format.ParseDict(document, message)
 
 
-_parse_spec_once = lru_cache(maxsize=256)(_parse_spec)
+_parse_spec_cached = lru_cache(maxsize=256)(_parse_spec)
 
 
 def _split_target(port: Document) -> None:

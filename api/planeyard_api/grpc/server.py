@@ -1,4 +1,4 @@
-"""The gRPC server. Health and reflection answer without a key, as their REST twins do."""
+"""Runs the gRPC server. Health and reflection answer without a key, as their REST counterparts do."""
 
 import asyncio
 from collections.abc import AsyncIterator

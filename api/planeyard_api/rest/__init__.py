@@ -1,1 +1,1 @@
-"""REST, on FastAPI."""
+"""This package serves the REST API with FastAPI."""

@@ -1,4 +1,4 @@
-"""Closed by default: a route is open only if it is listed here, and no body is read before the key is checked."""
+"""A route needs an API key unless it is listed here, and no body is read before the key is checked."""
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send

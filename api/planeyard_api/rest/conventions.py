@@ -1,4 +1,4 @@
-"""What the routes share: their router, their common parameters and the way they answer."""
+"""All routes share this router class, these parameters and these ways to build a response."""
 
 from typing import Annotated, Any
 from uuid import UUID
@@ -24,7 +24,7 @@ def api_router(prefix: str, tag: str, route: type[StrictRoute] = StrictRoute) ->
 
 
 def json_response(model: Model, status: int = 200, **headers: str) -> Response:
-    """Only the fields that were set, so that `spec` reads as it was given."""
+    """Sends only the fields that were set, so that `spec` reads as it was given."""
     if etag := getattr(model, "etag", None):
         headers["ETag"] = f'"{etag}"'
     return Response(model.model_dump_json(exclude_unset=True), status, headers, "application/json")

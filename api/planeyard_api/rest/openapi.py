@@ -1,4 +1,4 @@
-"""What FastAPI cannot read off the routes."""
+"""Adds to the OpenAPI document what FastAPI cannot derive from the routes."""
 
 from planeyard_api.rest.authentication import OPEN_PATHS
 from planeyard_api.rest.problems import MEDIA_TYPE

@@ -1,4 +1,4 @@
-"""A route that refuses what FastAPI would let pass: unknown query parameters, and odd or oversized JSON.
+"""These routes refuse what FastAPI would let pass: unknown query parameters, and odd or oversized JSON.
 
 A mistyped `dryRun` that was ignored would make a real change.
 """
@@ -45,7 +45,7 @@ class StrictRoute(APIRoute):
 
 
 class TextRoute(StrictRoute):
-    """Its service reads the body."""
+    """Leaves the body unparsed, for a service that parses it itself."""
 
     takes_json = False
 

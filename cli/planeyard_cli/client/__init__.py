@@ -1,1 +1,1 @@
-"""The verbs that call the REST API. They import no server code, and so start quickly."""
+"""These verbs call the REST API. They import no server code, and so start quickly."""

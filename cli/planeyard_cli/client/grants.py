@@ -1,4 +1,4 @@
-"""What the commands for credentials and join tokens share. Both are grants of access to a tenant."""
+"""Credentials and join tokens are both grants of access to a tenant, so their commands share this code."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Tenants by name."""
+"""The API takes a tenant's id, so these functions look up the name that the user typed."""
 
 from contextlib import suppress
 from dataclasses import dataclass

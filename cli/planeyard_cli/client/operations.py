@@ -11,7 +11,7 @@ _POLL_SECONDS = 0.5
 
 
 def wait_for_operation(answer: Json, options: WaitOptions) -> Json | None:
-    """The answer's operation once it has succeeded, or None if there is none to wait for."""
+    """Returns the answer's operation once it has succeeded, or None if there is none to wait for."""
     return follow(answer["operation"]["id"], options.timeout) if options.wait and answer["operation"] else None
 
 

@@ -1,4 +1,4 @@
-"""Options that many verbs share, in bundles."""
+"""Many verbs share these options. A group of them reaches a verb as one dataclass."""
 
 import json
 import sys
@@ -41,7 +41,7 @@ class Fields:
     assignments: Iterable[str] = ()
 
     def body(self, flags: Json | None = None) -> Json:
-        """`flags` are by dotted path, and those that are None were not given."""
+        """Lays the flags and then --set over the file. `flags` has dotted paths as keys, and None means not given."""
         body = _load(self.file) if self.file else {}
         given = [(path, value) for path, value in (flags or {}).items() if value is not None]
         for path, value in [*given, *((path, _value(text)) for path, text in pairs(self.assignments, "--set"))]:
@@ -50,7 +50,7 @@ class Fields:
 
 
 def option_group(name: str, kind: Any, *parameters: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
-    """A decorator that gives a verb the parameters, and hands it their values as one dataclass."""
+    """Makes a decorator that gives a verb the parameters, and hands it their values as one dataclass."""
 
     def decorate(callback: Callback) -> Callback:
         def with_group(**values: Any) -> None:

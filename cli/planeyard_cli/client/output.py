@@ -10,9 +10,9 @@ from planeyard_cli.client.rest import Json
 
 OutputFormat = Literal["table", "json", "yaml"]
 Columns = Mapping[str, str]
-"""Each heading has the dotted path of its value."""
+"""It maps each heading to the dotted path of its value."""
 
-# Controls, and the marks that break a line or reverse its direction.
+# This also matches the Unicode marks that break a line or reverse its direction.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -68,5 +68,5 @@ def _cell(value: object) -> str:
 
 
 def _escaped(text: str) -> str:
-    """A customer's text must not steer the provider's terminal."""
+    """Escapes control characters, so that a customer's text cannot send commands to the provider's terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)

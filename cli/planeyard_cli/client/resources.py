@@ -1,4 +1,4 @@
-"""The five verbs that the provider's resources share."""
+"""Builds the verbs create, list, get, update and delete for a resource that is found by its name."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,7 @@ from planeyard_cli.client.rest import Json, call, items_of, path_to
 def resource(
     collection: str, summary: str, own_columns: Columns, wait_until_ready: Callable[[Json], Json] = dict
 ) -> click.Group:
-    """`settle` waits for a change to take effect."""
+    """`wait_until_ready` is called after a create or an update, and returns the resource to print."""
     app, columns = click.Group(collection, help=summary), {"NAME": "name", **own_columns}
 
     def show_changed(item: Json, options: ChangeOptions) -> None:

@@ -1,4 +1,4 @@
-"""Calls to the API named by PLANEYARD_URL. The key comes from the environment, so it is in no list of processes."""
+"""Calls the API at PLANEYARD_URL. The key comes from the environment, so that `ps` does not show it."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def path_to(*parts: str) -> str:
 def send(
     method: str, path: str, body: Json | bytes | None, query: dict[str, object], *, stream: bool = False
 ) -> "urllib3.BaseHTTPResponse":
-    """What the API asks to have tried again is, for a while. Unset and false parameters are left out."""
+    """Retries for a while if the answer has `Retry-After`. Unset and false parameters are left out."""
     import urllib3
 
     base, key = _setting("PLANEYARD_URL").rstrip("/"), _setting("PLANEYARD_TOKEN")

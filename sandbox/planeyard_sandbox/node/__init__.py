@@ -1,1 +1,1 @@
-"""The one node of the management cluster: its namespaces, its configuration and its certificates."""
+"""Sets up the one node of the management cluster: its namespaces, its configuration and its certificates."""

@@ -1,4 +1,4 @@
-"""The configuration files of the node's programs. Written again at each start."""
+"""The configuration files of the node's programs are written again at each start."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The first process in the node's namespaces. It furnishes them, and then stays so that others can enter."""
+"""This is the first process in the node's namespaces. It sets them up, and then stays so that others can enter."""
 
 import signal
 import socket
@@ -64,7 +64,7 @@ def _build_network(addresses: Addresses) -> None:
         f"route add {addresses.services} dev nodes",
     ]
     run("ip", "-batch", "-", stdin="\n".join(commands) + "\n")
-    # These belong to this network namespace. Without the second, most refusals would turn into timeouts.
+    # These belong to this network namespace. Without icmp_ratemask, most rejected connections time out.
     for name, value in (("ip_forward", 1), ("icmp_ratemask", 0)):
         Path("/proc/sys/net/ipv4", name).write_text(str(value))
 

@@ -1,4 +1,4 @@
-"""The certificates of the management cluster and of the tenants' etcd. Made once."""
+"""The certificates of the management cluster and of the datastores are made once, at the first start."""
 
 import shutil
 from datetime import timedelta
@@ -46,7 +46,7 @@ def _files(sandbox: Sandbox) -> dict[str, str]:
         "kubelet": leaf(ca, Subject("kubelet", server_names=(addresses.node,), client=False)),
         "etcd-ca": etcd_ca,
         "etcd-server": leaf(etcd_ca, Subject("etcd", server_names=(addresses.node,))),
-        # Another CA, so that no tenant's login to these servers is one to etcd.
+        # The other datastores have their own CA, so that a tenant's certificate for them is no login to etcd.
         "stores-ca": stores_ca,
         "stores-server": leaf(stores_ca, Subject("stores", server_names=(addresses.node,), client=False)),
         "etcd-root": leaf(etcd_ca, Subject("root")),

@@ -1,4 +1,4 @@
-"""The pinned programs. They are installed once, into a cache that all sandboxes share, and nowhere else."""
+"""The pinned programs are installed once, into a cache that all sandboxes share, and nowhere else."""
 
 import asyncio
 import hashlib
@@ -31,7 +31,7 @@ CONDA_PINS = {
 }
 _CLIENTS = ("kubectl", "grpcurl")
 
-# Shows one step of a long job while it runs.
+# A `Progress` shows one step of a long job while it runs.
 Progress = Callable[[str], AbstractContextManager[object]]
 
 
@@ -57,7 +57,7 @@ class Programs:
 
     @property
     def clients(self) -> Path:
-        """For the user's PATH, where the rest of the prefix would shadow the user's own programs."""
+        """This folder goes on the user's PATH, where the whole prefix would shadow the user's own programs."""
         return self.conda / "clients"
 
     @property
@@ -87,7 +87,7 @@ class Programs:
                     images.assemble(self.images, KUBERNETES_VERSION, self.conda / "bin", self.system / "bin/busybox")
 
     def tool(self, package: str, version: str) -> Path:
-        """The programs of a package that `up` does not need, in a prefix of their own."""
+        """Installs a package that `up` does not need into its own prefix, and returns its `bin` folder."""
         return (
             self.cached(package, version, lambda folder: _install_conda({package: version}, folder, self.cache)) / "bin"
         )
@@ -96,7 +96,7 @@ class Programs:
         return self.conda / "bin" if version == KUBERNETES_VERSION else self.tool("kubernetes-server", version)
 
     def cached(self, name: str, recipe: object, build: Callable[[Path], None]) -> Path:
-        """A folder that `build` has filled, once for each recipe."""
+        """Returns a folder that `build` has filled. It builds once for each recipe."""
         self._prepare_cache()
         folder = self._folder(name, recipe)
         with locked(self.cache / f"{name}.lock"):

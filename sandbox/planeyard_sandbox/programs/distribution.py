@@ -1,4 +1,4 @@
-"""The programs that conda-forge lacks. They are unpacked from the distribution's packages, not installed:
+"""The programs that conda-forge lacks are unpacked from the distribution's packages, not installed:
 installing containerd would start a service on the host."""
 
 import math
@@ -13,7 +13,7 @@ from pathlib import Path
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 
-# Debian 12's versions. Another distribution gets the ones that it has.
+# These are Debian 12's versions. Another distribution gets the ones that it has.
 PINS = {
     "containerd": "1.6.20*",
     "iptables": "1.8.9*",

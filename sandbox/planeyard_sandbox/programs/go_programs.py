@@ -1,4 +1,4 @@
-"""Programs that no package has in the version that we need. Each is compiled on first use, into the cache."""
+"""No package has these programs in the version that we need, so each is compiled into the cache on first use."""
 
 import os
 import shutil
@@ -27,18 +27,18 @@ class GoProgram:
     tags: str = ""
     cgo: bool = False
     package: str = ""
-    """Inside the module."""
+    """This is the path of the main package inside the module."""
     beside: tuple[str, ...] = ()
-    """More modules to require, each with its version."""
+    """The build requires these modules too, each at its version."""
     main: str = ""
-    """Source to build in place of the module's own main package."""
+    """This source is built in place of the module's own main package."""
     optimised: bool = True
-    """A program whose speed nobody measures compiles much sooner without."""
+    """A program whose speed nobody measures compiles much faster without optimisation."""
 
 
-# With NATS's server embedded, as in released images; a plain build would hide what that does.
+# The tag embeds NATS's server, as released images do; a plain build would hide what that changes.
 KINE = GoProgram("kine", "github.com/k3s-io/kine", KINE_IMAGE.rpartition(":")[2], tags="nats", cgo=True)
-# The release that kine embeds, compiled the same way, so that little is left to do but link it.
+# This is the release that kine embeds, compiled the same way, so that little is left to do but link it.
 NATS_SERVER = GoProgram(
     "nats-server", "github.com/nats-io/nats-server/v2", "v2.15.3", cgo=True, beside=(f"{KINE.module}@{KINE.version}",)
 )
@@ -56,7 +56,7 @@ def addon_programs(minor: int) -> AddonPrograms:
     dns, dns_tag = "github.com/coredns/coredns", tag_for(IMAGES, CORE_DNS, minor)
     tunnel, tunnel_tag = "sigs.k8s.io/apiserver-network-proxy", tag_for(IMAGES, KONNECTIVITY, minor)
     addon, client = partial(GoProgram, optimised=False), f"{tunnel}/konnectivity-client@{tunnel_tag}"
-    # Without the plugins for clouds and tracing, which would double the time.
+    # The plugins for clouds and tracing are left out, since they would double the compile time.
     plugins = "".join(f'import _ "{dns}/plugin/{name}"\n' for name in _DNS_PLUGINS.split())
     main = f'package main\n{plugins}import "{dns}/coremain"\nfunc main() {{ coremain.Run() }}\n'
     ends = (
@@ -91,7 +91,7 @@ def built(programs: Programs, program: GoProgram, progress: Progress) -> Path:
 
     def build(folder: Path) -> None:
         with progress(f"Compiling {program.name} {program.version}, once"), tempfile.TemporaryDirectory() as scratch:
-            # From a module of our own, since `go install` refuses one that has a `replace`.
+            # The build uses a module of our own, since `go install` refuses one that has a `replace`.
             go(programs, Path(scratch), "mod", "init", "sandbox")
             modules = (f"{program.module}@{program.version}", *program.beside)
             go(programs, Path(scratch), "mod", "edit", *(f"-require={module}" for module in modules))

@@ -1,4 +1,4 @@
-"""Images made from the real programs, under their upstream names, so the manifests are the production ones."""
+"""Builds images from the real programs under their upstream names, so that production manifests run unchanged."""
 
 import hashlib
 import json
@@ -16,12 +16,12 @@ from planeyard_sandbox.shell import SYSTEM_PATH, attempt, run
 # Raise this with any change here, or cached images stay as they are.
 RECIPE_REVISION = 3
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
-# For trying sidecars.
+# This image lets users try sidecars.
 BUSYBOX_IMAGE = "docker.io/library/busybox:1.35"
 
-# conda-forge's Kubernetes programs look static, but cannot start without it.
+# conda-forge's Kubernetes programs look static, but cannot start without this loader.
 LOADER = "/lib64/ld-linux-x86-64.so.2"
-# cap_net_bind_service=+ep, as upstream sets it. Without it a pod that fails in production would pass here.
+# This is cap_net_bind_service=+ep, as upstream sets it. Without it a pod that fails in production would pass here.
 _BIND_SERVICE = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0).decode()
 _VARIABLES = ["PATH=/usr/local/bin:/bin", "XTABLES_LIBDIR=/lib/xtables"]
 _WITH_CAPABILITY = {"kube-apiserver", "coredns"}
@@ -37,7 +37,7 @@ def assemble(target: Path, version: str, kubernetes: Path, busybox: Path) -> Non
 
 
 def assemble_kine(archive: Path, reference: str, kine: Path, busybox: Path) -> None:
-    """Upstream's has a shell and its tools too."""
+    """Adds a shell and `rm`, since upstream's image has them too."""
     tools = dict.fromkeys(["/bin/rm", "/bin/sh"], "/bin/busybox")
     _write_image(archive, reference, ["/bin/kine"], {"/bin/busybox": busybox, "/bin/kine": kine}, tools)
 

@@ -1,4 +1,4 @@
-"""The datastores that a sandbox can have: a real server for each, and the spec that registers it."""
+"""Each class here starts a real server for one kind of datastore, and gives the spec that registers it."""
 
 from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd36

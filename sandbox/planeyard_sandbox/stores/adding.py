@@ -1,4 +1,4 @@
-"""`planeyard sandbox add-datastore`."""
+"""Starts a datastore and registers it, for `planeyard sandbox add-datastore`."""
 
 from planeyard_core.spec.images import KINE_IMAGE
 from planeyard_sandbox.api import api_client
@@ -25,7 +25,7 @@ def start_store(store: Store, progress: Progress) -> None:
 
 
 def register(store: Store) -> None:
-    """One that is there already keeps its settings."""
+    """A datastore that is registered already keeps its settings."""
     with api_client(store.sandbox) as api:
         answer = api.post("/datastores", json={"name": store.name, "spec": store.spec()})
         if answer.status_code not in (202, 409):

@@ -26,7 +26,7 @@ class Store(ABC):
         self.host = sandbox.addresses.node
         self.password = sandbox.state.store_password
         self.env = {"PATH": programs.path}
-        # Its folder as the host sees it, and as the node's programs do.
+        # The host sees the store's folder as `folder`, and the node's programs see it as `home`.
         self.folder = sandbox.node_folder / f"store-{self.name}"
         self.home = NODE_ROOT / f"store-{self.name}"
 
@@ -36,13 +36,13 @@ class Store(ABC):
 
     @abstractmethod
     def start(self, progress: Progress) -> None:
-        """Installs what is missing, and returns once the server answers. Safe to repeat."""
+        """Installs what is missing, and returns once the server answers. It is safe to repeat."""
 
     @abstractmethod
     def spec(self) -> Document: ...
 
     def write_files(self, files: dict[str, str]) -> None:
-        """With the server's certificate, for a server that runs as nobody."""
+        """Writes the files and the server's certificate, and gives them to the user nobody, who runs the server."""
         server, ca = pair_of(self.sandbox, "stores-server"), pair_of(self.sandbox, "stores-ca")
         self.folder.mkdir(exist_ok=True)
         tls = {"server.crt": server.certificate, "server.key": server.private_key, "ca.crt": ca.certificate}

@@ -9,7 +9,7 @@ from planeyard_sandbox.supervisor.process import Program
 
 
 class Etcd(Store):
-    """The one that every sandbox has."""
+    """Every sandbox has this datastore."""
 
     name = "etcd"
     port = 2379

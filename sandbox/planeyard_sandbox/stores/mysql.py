@@ -1,4 +1,4 @@
-"""A server that takes no connection without TLS."""
+"""This MySQL server takes no connection without TLS."""
 
 import shutil
 
@@ -38,7 +38,7 @@ class Mysql(Store):
             *mysqld,
             *(f"--{flag}={self.home / file}" for flag, file in paths.items()),
             *(f"--bind-address={self.host}", f"--port={self.port}", "--mysqlx=OFF", "--require-secure-transport=ON"),
-            # Without the first, each login waits seconds for a reverse lookup.
+            # Without --skip-name-resolve, each login waits seconds for a reverse lookup.
             *("--skip-name-resolve", "--skip-log-bin", "--performance-schema=OFF"),
         ]
         self.control.start(Program(self.daemon, argv, self.env, user=NOBODY))

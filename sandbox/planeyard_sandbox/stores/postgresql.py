@@ -1,4 +1,4 @@
-"""A server apart from Planeyard's own, with the default connection limit and an admin who is no superuser."""
+"""This server is separate from Planeyard's own. Its connection limit is the default, and its admin is no superuser."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""No server: a StorageClass, and a stock of local volumes in place of a provisioner."""
+"""SQLite needs no server, only a StorageClass. Local volumes are made in advance, since there is no provisioner."""
 
 import json
 from uuid import uuid4

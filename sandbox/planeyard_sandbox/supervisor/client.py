@@ -1,4 +1,4 @@
-"""Gives orders to the supervisor that listens in a folder."""
+"""Sends requests to a supervisor, over the socket in its folder."""
 
 import json
 import shlex
@@ -32,7 +32,7 @@ class SupervisorClient:
         return self.pid(name) is not None
 
     def pid(self, name: str) -> int | None:
-        """As the supervisor's other programs see it."""
+        """Returns the id in the supervisor's PID namespace, or None if the program is not running."""
         pid: int | None = self._status(name)["pid"]
         return pid
 

@@ -23,7 +23,7 @@ class Control(SupervisorClient):
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__(sandbox.folder)
         self._sandbox = sandbox
-        # Locked for exactly as long as the sandbox runs, which is what makes the id in it safe to signal.
+        # This file is locked for exactly as long as the sandbox runs, which makes the id in it safe to signal.
         self._pid_file = sandbox.folder / "supervisor.pid"
         self._cgroups_file = sandbox.folder / CGROUPS_FILE
 

@@ -1,4 +1,4 @@
-"""Process 1 of a sandbox: starts what it is told to, restarts what crashes, and reaps every orphan.
+"""This is process 1 of a sandbox. It starts what it is told to, restarts what crashes, and reaps every orphan.
 
 When it ends, the kernel ends everything in its namespace, pods included, and their mounts go with them.
 """
@@ -46,7 +46,7 @@ class _Job:
 
 @contextmanager
 def control_address(folder: Path) -> Iterator[str]:
-    """By way of a descriptor, because a socket's path may be only 107 bytes long."""
+    """Names the socket through a file descriptor, because a socket's path may be only 107 bytes long."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         yield f"/proc/self/fd/{descriptor}/control.sock"

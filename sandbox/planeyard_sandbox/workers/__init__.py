@@ -1,1 +1,1 @@
-"""Tenants' worker nodes: a real containerd and kubelet each, in namespaces of their own."""
+"""Each worker node of a tenant is a real containerd and kubelet, in namespaces of their own."""

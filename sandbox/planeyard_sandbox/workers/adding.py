@@ -1,4 +1,4 @@
-"""`planeyard sandbox add-node` and `remove-node`, and bringing the nodes back after a restart."""
+"""Carries out `planeyard sandbox add-node` and `remove-node`, and boots the nodes again after a restart."""
 
 import os
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def add_node(sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated:
 def new_machine(
     sandbox: Sandbox, tenant: Any, progress: Progress, *, isolated: bool = False
 ) -> Iterator[tuple[Worker, Machine]]:
-    """Booted, and not yet joined. It is removed again if the block fails."""
+    """Yields a machine that has booted and not yet joined. It is removed again if the block fails."""
     _require_supported(tenant["effectiveSpec"])
     version = tenant["status"]["version"] or tenant["effectiveSpec"]["kubernetes"]["version"]
     with _workers(sandbox) as workers:
@@ -91,7 +91,7 @@ def _route(sandbox: Sandbox, workers: list[Worker]) -> None:
 @contextmanager
 def _workers(sandbox: Sandbox) -> Iterator[list[Worker]]:
     with locked(sandbox.folder / "lock"):
-        # Read again, since another command may have changed it.
+        # The state is read again, since another command may have changed it.
         state = Sandbox(sandbox.name, sandbox.folder).state
         yield state.workers
         sandbox.state.workers = state.workers

@@ -1,4 +1,4 @@
-"""The addons' images for one version of Kubernetes. Each function returns a folder of archives to import."""
+"""Builds the addons' images for one version of Kubernetes. Each function returns a folder of archives to import."""
 
 from pathlib import Path
 

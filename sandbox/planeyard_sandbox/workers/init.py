@@ -1,4 +1,4 @@
-"""Process 1 of a worker. It furnishes the namespaces, and then supervises the node's programs.
+"""This is process 1 of a worker. It sets up the namespaces, and then supervises the node's programs.
 
 When it ends, so does every pod of that node.
 """

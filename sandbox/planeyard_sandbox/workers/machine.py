@@ -1,4 +1,4 @@
-"""One worker: booting it, joining it, and taking it away."""
+"""Boots one worker node, joins it to its tenant, and removes it."""
 
 import json
 import shlex
@@ -75,7 +75,7 @@ class Machine:
         return log.read_text()
 
     def route_to(self, peers: Iterable[Worker]) -> None:
-        """What a CNI does between the nodes of one cluster."""
+        """Adds routes to the peers' pods, as a CNI plugin would."""
         addresses = self._sandbox.addresses
         self._run_inside(f"ip route replace {peer.pod_cidr} via {addresses.worker(peer.number)}" for peer in peers)
 
@@ -102,7 +102,7 @@ class Machine:
     def _connect(self) -> None:
         addresses, link = self._sandbox.addresses, self._worker.name
         plug = [
-            # That of an earlier worker of this name goes only when the kernel gets round to it.
+            # The link of an earlier worker of this name may still exist, since the kernel removes it lazily.
             f"(ip link delete {link} 2>/dev/null || true)",
             f"ip link add {link} type veth peer name eth0 netns {self._outside.pid(link)}",
             f"ip link set {link} master nodes up",

@@ -1,4 +1,4 @@
-"""Events and usage."""
+"""These pages list events and usage."""
 
 from starlette.responses import Response
 

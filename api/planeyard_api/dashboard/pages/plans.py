@@ -1,4 +1,4 @@
-"""What is on offer: plans, and versions of Kubernetes."""
+"""These pages manage the plans and the Kubernetes versions that tenants can choose."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""Customers and their keys."""
+"""These pages manage projects and API keys."""
 
 from uuid import UUID
 

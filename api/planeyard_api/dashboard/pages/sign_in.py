@@ -33,7 +33,7 @@ def sign_in(ctx: PageContext) -> Response:
 
 @router.page("/sign-out", None, "POST")
 def sign_out(ctx: PageContext) -> Response:
-    """Also when the key has no requests left."""
+    """It asks for no role, so that a key that is over its rate limit can still sign out."""
     require_csrf_token(ctx)
     ctx.services.sessions.close(ctx.session)
     response = redirect("/sign-in")

@@ -1,4 +1,4 @@
-// The theme and the copy buttons. It runs before the first paint, so that a chosen theme does not flash.
+// This script drives the theme and the copy buttons. It runs before the first paint, so that a chosen theme does not flash.
 "use strict";
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;

@@ -41,5 +41,5 @@ class Plans(Servicer, PlanServiceServicer):
 
 
 def _with_null_quota(fields: Document) -> Document:
-    """A message has no null, and an unset quota is the default one."""
+    """An empty string stands for null, because a message has no null and an unset quota means the default."""
     return fields | {"storageQuota": None} if fields.get("storageQuota") == "" else fields

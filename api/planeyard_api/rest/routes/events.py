@@ -27,7 +27,7 @@ async def list_events(
     if EVENT_STREAM not in accept:
         return json_response(await to_thread(services.events.list, caller, query))
     pages = services.events.follow(caller, query.model_copy(update={"cursor": last_id or query.cursor}))
-    # Before the answer starts, so that a refusal has its own status.
+    # The first page is read before the response starts, so that an error can still set the status.
     first = await anext(pages)
     return StreamingResponse(_messages(first, pages), headers={"X-Accel-Buffering": "no"}, media_type=EVENT_STREAM)
 

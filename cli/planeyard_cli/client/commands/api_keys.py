@@ -11,7 +11,7 @@ command = click.Group("api-keys", help="Keys for this API.")
 
 _COLUMNS = {"NAME": "name", "ROLE": "role", "PROJECT": "project", "STATE": "state", "EXPIRES": "expiresAt", "ID": "id"}
 
-# Not from PLANEYARD_PROJECT, since an admin's key has none.
+# This option ignores PLANEYARD_PROJECT, since an admin's key has no project.
 _project_option = click.option("--project", "-p", help="The project's name.")
 
 

@@ -75,7 +75,7 @@ def watch(filters: _Filters, options: OutputOptions) -> None:
 
 
 def _stream(query: Json) -> Iterator[Json]:
-    """Once it has begun, it outlasts a restart of the API."""
+    """Once it has connected, it reconnects from its cursor, and so survives a restart of the API."""
     from urllib3.exceptions import HTTPError
 
     has_begun = False

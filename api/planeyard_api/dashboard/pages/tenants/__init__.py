@@ -1,1 +1,1 @@
-"""The pages of a tenant, and of the resources that belong to one."""
+"""These pages are for tenants, and for the resources that belong to a tenant."""

@@ -1,4 +1,4 @@
-"""The forms that change a tenant. Each leads back to its page, where the operation's stages show."""
+"""These forms change a tenant. Each leads back to the tenant's page, which shows the operation's stages."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -132,7 +132,7 @@ def settings(ctx: PageContext, tenant_id: UUID) -> Form:
             _effect(tenant, edited),
         ]
 
-    # Another plan brings its own quota and spec, so the visitor has to see the outcome first.
+    # Another plan brings its own quota and spec, so the user has to see the outcome first.
     form = tenant_form(tenant, "Settings of", "", partial(_patch, ctx, tenant_id), *fields)
     return replace(form, button="Apply", preview=preview, must_review=True, etag=tenant.etag, is_patch=True)
 

@@ -1,4 +1,4 @@
-"""A tenant's kubeconfigs and join tokens."""
+"""These pages issue, list and revoke a tenant's kubeconfigs and join tokens."""
 
 from dataclasses import replace
 from uuid import UUID
@@ -47,7 +47,7 @@ def new_credential(ctx: PageContext, tenant_id: UUID) -> Form:
     name = ctx.tenant(tenant_id).name
 
     def run(document: Document, options: WriteOptions) -> Response:
-        # A download leaves the form open, and the next click is for another file.
+        # A download leaves the form open, so a second click must issue a new kubeconfig and not replay the first.
         request, options = CredentialCreate.parse(document), replace(options, idempotency_key=None)
         issued = ctx.run_async(ctx.services.credentials.create(ctx.caller, tenant_id, request, options))
         return download(issued.kubeconfig, f"{name}.kubeconfig", "application/yaml")

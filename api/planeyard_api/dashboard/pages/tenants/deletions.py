@@ -1,4 +1,4 @@
-"""Deleting a tenant, and what can be done with one that is deleted."""
+"""These pages delete a tenant, and list, undelete and purge the deleted ones."""
 
 from dataclasses import replace
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""One tenant, and what its visitor may do with it."""
+"""This page shows one tenant, with the actions that the user may take on it."""
 
 from contextlib import suppress
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Finding tenants, and making one."""
+"""These pages search for tenants, and create one."""
 
 from starlette.responses import Response
 

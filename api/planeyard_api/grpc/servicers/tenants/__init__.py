@@ -1,1 +1,1 @@
-"""The servicers of a tenant, and of the resources that belong to one."""
+"""These servicers are for tenants, and for the resources that belong to a tenant."""

@@ -1,1 +1,1 @@
-"""The routes of a tenant, and of the resources that belong to one."""
+"""These routes are for tenants, and for the resources that belong to a tenant."""

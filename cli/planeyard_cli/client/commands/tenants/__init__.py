@@ -1,1 +1,1 @@
-"""The commands for a tenant, and for the resources that belong to one."""
+"""These commands are for tenants, and for the resources that belong to a tenant."""

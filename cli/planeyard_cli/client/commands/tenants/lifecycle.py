@@ -220,7 +220,7 @@ def purge(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
 
 
 def _wait_for_removal(tenant: Json, options: WaitOptions) -> bool:
-    """Unless it has gone and a sentence will say so, this shows the tenant."""
+    """Returns True if the caller should report the removal in a sentence. Otherwise it prints the tenant."""
     operation = wait_for_operation(tenant, options)
     if not (is_removed := bool(operation and options.output == "table")):
         show(tenant | {"operation": operation or tenant["operation"]}, _COLUMNS, options.output)
@@ -251,7 +251,7 @@ _action("rotate", "Issue its certificates again.")
 
 
 def _patch(ref: TenantRef, body: Json, options: WaitOptions, *below: str) -> None:
-    """An edit that starts no operation is not answerable for the one before it."""
+    """Waits only if the edit starts an operation, so that an earlier operation's failure is not blamed on it."""
     before = ref.find()
     tenant = call("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, dryRun=options.dry_run)
     if tenant["generation"] == before["generation"]:
