@@ -102,14 +102,11 @@ def streaming_rpc(
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Response]:
         with _recording(context, method.__name__) as record:
-            async with (
-                _aborting_on_error(context, record),
-                aclosing(
-                    method(servicer, await _authenticated_call(servicer, request, context, is_stream=True))
-                ) as responses,
-            ):
-                async for response in responses:
-                    yield response
+            async with _aborting_on_error(context, record):
+                call = await _authenticated_call(servicer, request, context, is_stream=True)
+                async with aclosing(method(servicer, call)) as responses:
+                    async for response in responses:
+                        yield response
 
     return handle
 

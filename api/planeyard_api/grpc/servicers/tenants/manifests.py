@@ -10,9 +10,11 @@ from planeyard_core.manifests.schemas import ExportOptions, ManifestOptions
 class Manifests(Servicer, ManifestServiceServicer):
     @rpc
     async def ApplyManifests(self, call: Call[pb.ApplyManifestsRequest]) -> pb.ApplyManifestsResponse:
-        options = ManifestOptions.parse({name: value for name, value in call.body().items() if name != "manifests"})
+        manifest_options = ManifestOptions.parse(
+            {name: value for name, value in call.body().items() if name != "manifests"}
+        )
         data = call.request.manifests.encode()
-        applied = await to_thread(self.services.manifests.apply, call.caller, data, options, call.options())
+        applied = await to_thread(self.services.manifests.apply, call.caller, data, manifest_options, call.options())
         return to_message(applied, pb.ApplyManifestsResponse)
 
     @rpc
