@@ -6,6 +6,7 @@ connect is closed, which fails its waiters, and the next read opens a new one.
 """
 
 import asyncio
+from collections import defaultdict
 from contextvars import Context
 from select import POLLIN, poll
 from typing import Any
@@ -18,12 +19,19 @@ from pydantic_core import from_json
 _MAX_CONNECTIONS = 4
 
 
+class _Connection(psycopg.AsyncConnection):
+    """Keeps a cursor for each query. Reusing its adapters saves as much time as the pool costs."""
+
+    cursors: dict[str, psycopg.AsyncCursor]
+
+
 class AsyncPool:
     """It belongs to the event loop that made it, and closes when that loop's tasks are cancelled."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._closing = asyncio.Event()
         self._pool = AsyncConnectionPool(
+            connection_class=_Connection,
             kwargs=parameters | {"autocommit": True},
             min_size=0,
             max_size=_MAX_CONNECTIONS,
@@ -50,7 +58,7 @@ class AsyncPool:
             # `connection()` would also commit or roll back, which a read in autocommit mode does not need.
             connection = await self._pool.getconn()
             try:
-                cursor = await connection.execute(query, parameters, prepare=True)
+                cursor = await connection.cursors[query].execute(query, parameters, prepare=True)
                 return await cursor.fetchall()
             finally:
                 await self._pool.putconn(connection)
@@ -83,5 +91,6 @@ def has_ended(connection: psycopg.BaseConnection[Any]) -> bool:
     return bool(poller.poll(0))
 
 
-async def _configure(connection: psycopg.AsyncConnection) -> None:
+async def _configure(connection: _Connection) -> None:
+    connection.cursors = defaultdict(connection.cursor)
     set_json_loads(from_json, connection)
