@@ -66,7 +66,7 @@ generate: $(INSTALLED)  ## gRPC stubs, CRDs and the field reference
 sdk: $(INSTALLED)  ## A Python and a TypeScript client
 	$(BIN)/python -m scripts.sdk $(SDK)
 
-bench: root $(INSTALLED)  ## The figures of docs/performance.md
+bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.first_answer
 	$(BIN)/python -m bench.burst
 	$(BIN)/python -m bench.drivers

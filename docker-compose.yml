@@ -1,4 +1,4 @@
-# A whole installation on one Docker host, for trying it. docs/compose.md says how to start it.
+# A whole installation on one Docker host, for trying it. docs/getting-started/compose.md says how to start it.
 name: planeyard
 
 x-planeyard: &planeyard
@@ -6,10 +6,10 @@ x-planeyard: &planeyard
   pull_policy: never
   restart: unless-stopped
   environment:
-    PLANEYARD_DATABASE_URL: postgresql://planeyard:${DATABASE_PASSWORD:?see docs/compose.md}@172.30.99.2:5432/planeyard
-    PLANEYARD_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/compose.md}@172.30.99.3:6379/0
-    PLANEYARD_MASTER_KEYS: ${MASTER_KEYS:?see docs/compose.md}
-    PLANEYARD_ADMIN_KEY: ${ADMIN_KEY:?see docs/compose.md}
+    PLANEYARD_DATABASE_URL: postgresql://planeyard:${DATABASE_PASSWORD:?see docs/getting-started/compose.md}@172.30.99.2:5432/planeyard
+    PLANEYARD_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/getting-started/compose.md}@172.30.99.3:6379/0
+    PLANEYARD_MASTER_KEYS: ${MASTER_KEYS:?see docs/getting-started/compose.md}
+    PLANEYARD_ADMIN_KEY: ${ADMIN_KEY:?see docs/getting-started/compose.md}
     PLANEYARD_KUBECONFIG: /cluster/kubeconfig
   depends_on:
     setup: {condition: service_completed_successfully}
@@ -30,7 +30,7 @@ services:
     <<: *postgres
     environment:
       POSTGRES_USER: planeyard
-      POSTGRES_PASSWORD: ${DATABASE_PASSWORD:?see docs/compose.md}
+      POSTGRES_PASSWORD: ${DATABASE_PASSWORD:?see docs/getting-started/compose.md}
     volumes: ["postgres:/var/lib/postgresql"]
     networks: {default: {ipv4_address: 172.30.99.2}}
 
@@ -44,7 +44,7 @@ services:
   datastore:
     <<: *postgres
     environment:
-      POSTGRES_PASSWORD: ${DATASTORE_PASSWORD:?see docs/compose.md}
+      POSTGRES_PASSWORD: ${DATASTORE_PASSWORD:?see docs/getting-started/compose.md}
     volumes: ["datastore:/var/lib/postgresql"]
     networks: {default: {ipv4_address: 172.30.99.4}}
 
@@ -95,14 +95,14 @@ services:
 configs:
   redis:
     content: |
-      requirepass ${REDIS_PASSWORD:?see docs/compose.md}
+      requirepass ${REDIS_PASSWORD:?see docs/getting-started/compose.md}
       save ""
   datastore-login:
     content: |
       apiVersion: v1
       kind: Secret
       metadata: {name: datastore-login, namespace: default}
-      stringData: {username: postgres, password: "${DATASTORE_PASSWORD:?see docs/compose.md}"}
+      stringData: {username: postgres, password: "${DATASTORE_PASSWORD:?see docs/getting-started/compose.md}"}
   catalog:
     content: |
       cluster: k3s

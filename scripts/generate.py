@@ -38,7 +38,7 @@ def generate() -> dict[Path, str]:
     header = "# Generated from the models by `make generate`.\n"
     return generated | {
         Path("deploy/crds.yaml"): header + crds_yaml(),
-        Path("docs/fields.md"): field_reference(),
+        Path("docs/reference/fields.md"): field_reference(),
     }
 
 

@@ -16,7 +16,7 @@ Other ways to run Planeyard:
   - as root on x86-64 Linux: `sudo make up`, or `sudo planeyard up`;
   - the same inside a Linux virtual machine;
   - without the sandbox or root, against your own PostgreSQL, Redis, etcd and Kubernetes cluster:
-    `planeyard serve api`, `worker` and `dispatcher` (docs/running.md)."""
+    `planeyard serve api`, `worker` and `dispatcher` (docs/operating/running.md)."""
 
 
 def require_root() -> None:

@@ -40,6 +40,6 @@ def test_a_request_is_followed_in_the_logs_and_counted_in_the_metrics(own, name)
     assert (found["planeyard_tenants", "Sleeping"] >= 1, found["planeyard_datastore_ready", "etcd"]) == (True, 1)
     assert (found["planeyard_time_to_ready_seconds_count",], found["planeyard_passes_total", "ready"] >= 1) == (1, True)
     assert name not in text
-    documents = (CHART / "files/alerts.yaml", Path(__file__).parents[2] / "docs/monitoring.md")
+    documents = (CHART / "files/alerts.yaml", Path(__file__).parents[2] / "docs/operating/monitoring.md")
     named = {metric for file in documents for metric in re.findall(r"planeyard_\w+", file.read_text())}
     assert {metric for metric in named if not any(key[0].startswith(metric) for key in found)} == set()

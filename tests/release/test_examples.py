@@ -10,7 +10,7 @@ from tests.support.waiting import until
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     page.name: blocks
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     if (blocks := re.findall(r"(?s)```bash\n(.*?)```", page.read_text()))
 }
 

@@ -1,4 +1,4 @@
-"""The examples of docs/sdks.md, each on a client that knows nothing of Planeyard's own code."""
+"""The examples of docs/selling/sdks.md, each on a client that knows nothing of Planeyard's own code."""
 
 import re
 import subprocess
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_three_generated_clients_each_create_wait_get_a_kubeconfig_and_delete(installation, api, tmp_path):
     sandbox, python = installation.sandbox, tmp_path / "venv/bin/python"
-    examples = re.findall(r"(?s)```(?:python|typescript)\n(.*?)```", (ROOT / "docs/sdks.md").read_text())
+    examples = re.findall(r"(?s)```(?:python|typescript)\n(.*?)```", (ROOT / "docs/selling/sdks.md").read_text())
     for name, text in zip(("rest.py", "example.ts", "calls.py"), examples, strict=True):
         (tmp_path / name).write_text(text)
 

@@ -35,7 +35,8 @@ FAULTS = (
     ("flush", "redis"),
     *(("restart", name) for name in ("redis", "postgres", "kube-apiserver")),
 )
-# Not the sandbox's etcd 3.4.16, which fails requests in flight whenever any login changes; see docs/datastores.md.
+# Not the sandbox's etcd 3.4.16, which fails requests in flight whenever any login changes.
+# See docs/operating/datastores.md.
 _STORES = ("etcd36", "postgresql")
 _MOST_ALIVE = 6
 

@@ -10,7 +10,7 @@ from planeyard_core.models.documents import load_yaml
 from planeyard_core.plans.member_fields import MemberField
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def first_column(page):
@@ -20,7 +20,7 @@ def first_column(page):
 
 def test_every_setting_is_documented():
     classes = (settings.ApiSettings, settings.WorkerSettings, settings.DispatcherSettings)
-    documented = {name for name in first_column("running.md") if name.startswith("PLANEYARD_")}
+    documented = {name for name in first_column("operating/running.md") if name.startswith("PLANEYARD_")}
 
     assert documented == {f"PLANEYARD_{name.upper()}" for model in classes for name in model.model_fields}
 
@@ -33,16 +33,16 @@ def test_every_reason_of_a_condition_is_documented():
     )
 
     assert len(reasons) > 15
-    assert reasons - {"Deleted"} <= first_column("status.md")
+    assert reasons - {"Deleted"} <= first_column("reference/status.md")
 
 
 def test_every_type_of_event_and_every_field_of_a_member_is_documented():
-    assert first_column("events.md") - {"type"} == set(EventType)
-    assert first_column("plans.md") >= set(MemberField)
+    assert first_column("selling/events.md") - {"type"} == set(EventType)
+    assert first_column("selling/plans.md") >= set(MemberField)
 
 
 def test_the_example_catalog_parses():
-    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/running.md").read_text())
+    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/operating/running.md").read_text())
 
     assert Catalog.parse(load_yaml(example.encode(), "example")).plans[0].default
 

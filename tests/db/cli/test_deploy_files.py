@@ -85,7 +85,7 @@ def test_compose_accepts_its_file_only_with_secrets_and_its_catalog_seeds(store)
     command = (program, "--file", COMPOSE, "--env-file", "/dev/null", "config", "--format=json")
     names = ("DATABASE_PASSWORD", "REDIS_PASSWORD", "DATASTORE_PASSWORD", "MASTER_KEYS", "ADMIN_KEY")
 
-    assert "see docs/compose.md" in attempt(*command, env={}).stderr
+    assert "see docs/getting-started/compose.md" in attempt(*command, env={}).stderr
     config = json.loads(run(*command, env=dict.fromkeys(names, "x")))
 
     seed(

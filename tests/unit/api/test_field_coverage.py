@@ -134,7 +134,7 @@ def test_the_crd_has_exactly_the_fields_of_the_models():
 
 
 def test_the_field_reference_describes_exactly_the_fields_of_the_models():
-    sections = re.findall(r"(?ms)^## (\w+)$(.*?)(?=^## |\Z)", (ROOT / "docs/fields.md").read_text())
+    sections = re.findall(r"(?ms)^## (\w+)$(.*?)(?=^## |\Z)", (ROOT / "docs/reference/fields.md").read_text())
 
     described = {(name, field) for name, text in sections for field in re.findall(r"(?m)^\| `(\w+)` .*\. \|$", text)}
 

@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class TenantControlPlaneSpec(_message.Message):
-    """The spec of a TenantControlPlane. JSON names and values are those of the REST API, and docs/fields.md
+    """The spec of a TenantControlPlane. JSON names and values are those of the REST API, and docs/reference/fields.md
     describes them. What is left unset comes from the plan. A Struct is a Kubernetes type, in its JSON form.
     """
 
