@@ -1,4 +1,4 @@
-"""The file of a backup. docs/operating/backups.md has its layout, and every later release has to read it."""
+"""The file of a backup. docs/internals/backup-format.md has its layout, and every later release has to read it."""
 
 import base64
 import struct
