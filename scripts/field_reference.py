@@ -13,8 +13,8 @@ _HEAD = """\
 
 <!-- Generated from the models by `make generate`. -->
 
-Every field of a tenant's [spec](spec.md), and then of a [datastore's](#datastorespec). A type that starts with `k8s` is
-Kubernetes' own, as of 1.34. Null and empty text count as not given.
+This page lists every field of a tenant's [spec](spec.md), and then of a [datastore's](#datastorespec). A type that
+starts with `k8s` is Kubernetes' own, as of 1.34. A field that is null or an empty string counts as not given.
 """
 
 
