@@ -9,10 +9,42 @@ from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
-    page.name: blocks
+    str(page.relative_to(ROOT)): blocks
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     if (blocks := re.findall(r"(?s)```bash\n(.*?)```", page.read_text()))
 }
+# What each page's examples must print, as a pattern. An exit code of 0 does not show that they had their effect.
+OUTPUTS = {
+    "README.md": r"Hello from hello",
+    "docs/getting-started/credentials.md": r"(?s)kube-system.* viewer +revok",
+    "docs/getting-started/kubectl.md": r"kube-system",
+    "docs/getting-started/manifests.md": r"ports +unchanged",
+    "docs/getting-started/nodes.md": r"(?s)kubeadm join .* revok",
+    "docs/operating/addons.md": r"kube-system +daemonset.apps/kube-proxy",
+    "docs/operating/backups.md": r"books-copy +default +standard +Ready",
+    "docs/operating/certificates.md": r"kind: rotate\n +state: succeeded",
+    "docs/operating/datastores.md": r"scratch +SQLite +true",
+    "docs/operating/extending.md": r'"apiVersion":"audit\.k8s\.io/v1".*"resource":"configmaps"',
+    "docs/operating/moving.md": r"postgresql +PostgreSQL +true +1 ",
+    "docs/operating/networking.md": r"(?s)running at .*https://[\d.]+:3\d{4}.*kube-system",
+    "docs/operating/recovering.md": r"(?s)phoenix +default +standard +Ready.*phoenix +default +standard +Ready",
+    "docs/operating/storage.md": r"storageQuota: 5Gi",
+    "docs/operating/upgrades.md": r"version: v1\.34\.4",
+    "docs/reference/api.md": r'"external_id": "17"',
+    "docs/reference/cli.md": r"operation\.succeeded",
+    "docs/selling/deleting.md": r"(?s)oops +default +\S+Z +\S+Z .*oops +default +standard +Sleeping",
+    "docs/selling/events.md": r"tenant\.created",
+    "docs/selling/plans.md": r"(?s)kiosk +default +small .*kiosk +default +standard ",
+    "docs/selling/portal.md": r"account-42 order-1001 starter 0\.00",
+    "docs/selling/projects.md": r"(?s)owner +member +dairy +active.*owner +member +dairy +revoked",
+    "docs/selling/stopping.md": r"(?s)Sleeping.*Ready.*Suspended.*Ready",
+    "docs/selling/usage.md": r",metered,",
+    "docs/selling/webhooks.md": r"billing +whsec_",
+}
+
+
+def datastore_names(api):
+    return {datastore["name"] for datastore in api.get("/datastores").json()["items"]}
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
@@ -24,10 +56,11 @@ def test_the_examples_run(installation, api, tmp_path, page):
     script.write_text("\n".join([exports, f"cd {tmp_path}", habits, *EXAMPLES[page]]))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     before = {tenant["id"] for tenant in api.tenants()}
+    datastores = datastore_names(api)
 
     try:
-        # The first node compiles the addons.
-        output = run("bash", "-euo", "pipefail", script, seconds=1200 if "add-node" in script.read_text() else 180)
+        # The first node compiles the addons, and the first datastore kine.
+        output = run("bash", "-euo", "pipefail", script, seconds=1200 if "sandbox add-" in script.read_text() else 180)
     finally:
         installation.remove_nodes()
         for tenant in api.tenants():
@@ -35,6 +68,7 @@ def test_the_examples_run(installation, api, tmp_path, page):
                 # One made with kubectl is refused until a worker has seen its resource go.
                 until(lambda it=tenant: api.delete(f"/tenants/{it['id']}").status_code == 404, "it is deleted")
         installation.erase(api.tenants(deleted=True))
+        for name in datastore_names(api) - datastores:
+            api.delete(f"/datastores/{name}").raise_for_status()
 
-    assert '"operation"' in output or "kube-system" in output
-    assert page != "portal.md" or "account-42 order-1001 starter 0.00" in output
+    assert re.search(OUTPUTS[page], output), output
