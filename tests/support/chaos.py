@@ -36,7 +36,7 @@ FAULTS = (
     *(("restart", name) for name in ("redis", "postgres", "kube-apiserver")),
 )
 # Not the sandbox's etcd 3.4.16, which fails requests in flight whenever any login changes.
-# See docs/operating/datastores.md.
+# See docs/operating/data/datastores.md.
 _STORES = ("etcd36", "postgresql")
 _MOST_ALIVE = 6
 
