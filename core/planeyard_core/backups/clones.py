@@ -1,4 +1,4 @@
-"""What a tenant made from a backup takes over from the original, and what it has to keep."""
+"""Works out what a clone inherits from the tenant that was backed up, and which of that it may not change."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from planeyard_core.spec.rules.changes import change_faults
 from planeyard_core.spec.rules.common import version_numbers
 from planeyard_core.tenants.schemas import TenantCreate
 
-# Only one tenant can have these.
+# A clone does not inherit these, since only one tenant can have each value.
 _NOT_INHERITED = (
     *("dataStore", "dataStoreSchema", "dataStoreUsername", "controlPlane.ingress", "controlPlane.gateway"),
     # Annotations claim a load balancer's address or a DNS name.
@@ -20,13 +20,13 @@ _NOT_INHERITED = (
     *(f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP", "certSANs")),
 )
 _NODE_PORTS = ("networkProfile.port", "addons.konnectivity.server.port")
-# The objects were made for these.
+# A clone must keep these, since the objects in the backup were made for them.
 _INHERITED = ("networkProfile.clusterDomain", "networkProfile.serviceCidrs", "networkProfile.podCidrs")
 _SINGULAR = ("networkProfile.serviceCidr", "networkProfile.podCidr")
 
 
 def over_original(request: TenantCreate, original: Original, version: str, allowance: Allowance | None) -> TenantCreate:
-    """A member's clone gets only what that member could have set."""
+    """Merges the request over the original's settings. A member's clone inherits only what that member could set."""
     if allowance:
         spec = allowance.part_of({"spec": original.spec}).get("spec", {})
         original = original.model_copy(update={"spec": spec, "files": {}, "pod_security": None, "storage_quota": None})

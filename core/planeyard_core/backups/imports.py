@@ -41,9 +41,9 @@ class FoundBackup:
 
 
 def import_backup(session: Session, vault: Vault, found: FoundBackup, newest: FoundBackup) -> None:
-    """It counts as one made on request, so only a caller ever removes its file.
+    """Adds a row for the backup. It counts as one made on request, so only a caller ever removes its file.
 
-    Its tenant's `newest` says best what the tenant is called and whose it is.
+    `newest` is the newest backup of the same tenant, which is the best source for the tenant's name and owner.
     """
     advisory_lock(session, "imports")
     if session.get(BackupRow, found.id):
@@ -61,7 +61,10 @@ def import_backup(session: Session, vault: Vault, found: FoundBackup, newest: Fo
 
 
 def _add_tenant(session: Session, found: FoundBackup) -> TenantRow:
-    """It gets no work row. The tenant may well still run, and a pass over an erased one would remove all of it."""
+    """Adds the tenant as erased, and with no work row.
+
+    It may well still run, and a pass would then remove all of it.
+    """
     row = place_erased(session, found.tenant_id, found.tenant_name, _project_for(session, found.original.ownership))
     row.created_at = found.taken_at
     session.add(row)
@@ -70,7 +73,7 @@ def _add_tenant(session: Session, found: FoundBackup) -> TenantRow:
 
 
 def _project_for(session: Session, owner: Ownership | None) -> ProjectRow:
-    """Whoever has a key of that project can read the backup, so a name alone does not decide."""
+    """Chooses the backup's project. Any key of that project can read the backup, so a matching name is not enough."""
     if owner is None:
         return providers_project(session)
     if known := session.get(ProjectRow, owner.project_id):

@@ -1,6 +1,6 @@
 """Brings an erased tenant back from one of its backups, with its own id, keys and spec.
 
-The API cannot read a backup's file, so the row comes back here without keys, and the copy's job takes them from the
+The API cannot read a backup's file, so the rows come back without keys, and the workflow takes those from the
 file. The data goes into new storage. Storage that a lost database knew of is never touched.
 """
 
@@ -52,7 +52,7 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     backup, original = usable_backup(session, vault, backup_id, row.project.name, "id")
     _require_erased(row)
     plane = row.control_plane
-    # A forced erasure has left this storage, and the row is about to stop naming it.
+    # A forced erasure has left this storage behind, and the control plane's row is about to stop naming it.
     leftover = (plane.datastore_id, plane.storage_name, plane.storage_user) if plane.storage_left_behind else None
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
@@ -112,7 +112,7 @@ def _choose_owner(session: Session, row: TenantRow, original: Original, request:
 
 
 def _take_settings(session: Session, vault: Vault, row: TenantRow, original: Original, backup: BackupRow) -> None:
-    """The effective spec is the backup's, whatever the plan and the defaults are today."""
+    """Sets both rows so that the effective spec is the backup's, whatever the plan and the defaults are today."""
     plane = row.control_plane
     copy_plan(plane, row.plan, vault)
     copy_plan_limits(plane, row.plan)
@@ -140,7 +140,7 @@ def _take_settings(session: Session, vault: Vault, row: TenantRow, original: Ori
 
 
 def _without(effective: Document, own: Document) -> Document:
-    """What the plan and the defaults must have given."""
+    """Returns the part of the effective spec that the plan and the defaults must have given."""
     return {
         key: _without(value, own[key]) if key in own else value
         for key, value in effective.items()

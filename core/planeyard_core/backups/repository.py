@@ -1,4 +1,4 @@
-"""Starting, finding and ending the row of a backup. Whoever writes one holds its tenant's lock."""
+"""Starts, finds and discards the rows of backups. Whoever writes one holds the lock of the tenant's control plane."""
 
 from datetime import timedelta
 from uuid import UUID, uuid4
@@ -71,7 +71,7 @@ def find_backup(session: Session, backup_id: UUID) -> BackupRow:
 def usable_backup(
     session: Session, vault: Vault, backup_id: UUID, project: str, field: str
 ) -> tuple[BackupRow, Original]:
-    """Locked, so that it is not deleted meanwhile. Another project's is as good as absent."""
+    """Locks a ready backup, so that it is not deleted meanwhile. Another project's backup is reported as not found."""
     lock_backup(session, backup_id)
     row = session.scalar(visible_backups(session).filter_by(id=backup_id))
     if row is None or row.tenant.project.name != project:
@@ -91,7 +91,7 @@ def has_pending_backup(session: Session, tenant_id: UUID, *which: ColumnElement[
 def is_backup_overdue() -> ColumnElement[bool]:
     """Filters tenants that are joined with their control planes.
 
-    It goes by the backups that are ready, so it holds whatever has kept the next from being made.
+    It looks only at the backups that are ready, so it is true whatever has kept the next one from being made.
     """
     schedule = func.coalesce(TenantRow.backup_schedule, ControlPlaneRow.plan_backup_schedule, type_=JSONB)
     seconds = func.coalesce(schedule["intervalSeconds"].as_integer(), BackupSchedule().interval_seconds)
@@ -120,10 +120,10 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
     require_backups_possible(tenant)
     if tenant.control_plane.first_ready_at is None or tenant.control_plane.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
-    # A caller cannot foresee the others, so they must not make its request fail.
+    # Only requested backups count. A caller cannot foresee the others, so they must not make its request fail.
     if has_pending_backup(session, tenant.id, IS_REQUESTED):
         raise WrongStateError("OperationInProgress", "A backup of the tenant is under way. Wait for its operation.")
-    # It could be of the data before the restore, or of the data after it.
+    # A backup taken during a restore could hold the data from before it, or from after it.
     if (workflow := running_workflow(session, tenant.control_plane)) and workflow.kind.replaces_data:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
     row = new_backup(tenant, str(tenant.control_plane.cluster.backup_url))
@@ -161,7 +161,7 @@ def is_being_restored(session: Session, row: BackupRow) -> bool:
 
 
 def is_being_copied(session: Session, store_id: UUID) -> bool:
-    """Whether a snapshot may be open, which a compaction would end."""
+    """Returns whether a backup or a transfer may have a snapshot of the store open, which a compaction would end."""
     backups = select(BackupRow.id).where(
         BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
     )
@@ -173,7 +173,7 @@ def is_being_copied(session: Session, store_id: UUID) -> bool:
 
 
 def discard_backup(session: Session, row: BackupRow) -> None:
-    """A worker removes the file, and the row is shown until then."""
+    """Marks the backup for deletion. A worker removes the file, and the row is shown until then."""
     if row.state == BackupState.PENDING:
         end_operation(session, row.tenant, row.operation, OperationState.SUPERSEDED)
     if row.state != BackupState.DELETING:
@@ -183,7 +183,7 @@ def discard_backup(session: Session, row: BackupRow) -> None:
 
 
 def restores_awaiting(session: Session, row: BackupRow) -> list[UUID]:
-    """A restore erases the storage that it has replaced only once that is backed up."""
+    """Returns the restore that waits for this backup, if any. It erases the replaced storage only after the backup."""
     return (
         list(session.scalars(select(InactiveStorageRow.transfer_id).filter_by(id=row.inactive_storage_id)))
         if row.inactive_storage_id

@@ -1,4 +1,4 @@
-"""Backups. The API records what is wanted; only workers touch the datastores and the files."""
+"""Serves backups. The API records what is wanted; only workers touch the datastores and the files."""
 
 from uuid import UUID
 

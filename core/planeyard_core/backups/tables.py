@@ -16,7 +16,7 @@ BACKUP_KEY = Purpose("backup-key", TypeAdapter(str))
 
 
 class BackupRow(Base):
-    """Outlives its tenant. Written only under that tenant's lock."""
+    """Describes a backup, which can outlive its tenant. It is written only under the control plane's lock."""
 
     __tablename__ = "backups"
     __table_args__ = (Index(None, "tenant_id", "position"), Index(None, "state"))
@@ -25,15 +25,15 @@ class BackupRow(Base):
     position: Mapped[Position]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
     operation_id: Mapped[UUID] = mapped_column(ForeignKey("operations.id"), index=True)
-    # The tenant's at the time, which the backup's usage counts under.
+    # This is the tenant's plan at the time, which the backup's usage counts under.
     plan_id: Mapped[UUID | None] = mapped_column(ForeignKey("plans.id"))
-    # Set if it is of the storage that a restore has replaced.
+    # This is set if the backup is of the storage that a restore has replaced.
     inactive_storage_id: Mapped[UUID | None]
     state: Mapped[BackupState]
     scheduled: Mapped[bool]
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
-    # The installation's `backup_url` at the time, and the file under it.
+    # These are the installation's `backup_url` at the time, and the file's path under it.
     location_url: Mapped[str]
     path: Mapped[str | None]
     taken_at: Mapped[datetime | None]

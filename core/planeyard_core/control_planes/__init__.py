@@ -1,1 +1,1 @@
-"""What runs: a control plane's placement, names, keys, reservations and status. It needs no tenant."""
+"""A control plane is what runs, with its placement, names, keys, reservations and status. It needs no tenant."""

@@ -34,7 +34,7 @@ def due_for_measuring(session: Session, store_id: UUID, most: int) -> list[Plane
     plane = ControlPlaneRow
     due = _on(store_id).where(
         plane.phase != Phase.DELETING,
-        # Without pods nothing changes.
+        # Without pods the size cannot change, so it is measured only if it is unknown.
         or_(plane.replicas > 0, plane.storage_bytes.is_(None)),
         # A clone can serve and never be Ready, if a policy that it has inherited blocks our objects.
         or_(plane.first_ready_at.is_not(None), plane.ready_replicas > 0),
@@ -55,7 +55,7 @@ def measured_bytes(session: Session, store_id: UUID) -> int:
 
 
 def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
-    """Returns `namespace/name` of each one that is admitted and not deleted."""
+    """Returns `namespace/name` of each control plane on the datastore that is admitted and not deleted."""
     name = ControlPlaneRow.namespace + "/" + ControlPlaneRow.resource_name
     living = select(name).where(
         ControlPlaneRow.datastore_id == store_id,
@@ -66,7 +66,7 @@ def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
 
 
 def wake_users(session: Session, store_id: UUID) -> None:
-    """Calls for a pass over each control plane on it, and over each that still waits for a datastore."""
+    """Calls for a pass over each control plane on the datastore, and over each that still waits for one."""
     is_concerned = or_(ControlPlaneRow.datastore_id == store_id, ControlPlaneRow.admitted_at.is_(None))
     mark_control_planes_due(session, is_concerned, ControlPlaneRow.deleted_at.is_(None))
 

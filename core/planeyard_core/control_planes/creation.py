@@ -38,7 +38,7 @@ def new_control_plane(session: Session, name: str, plan: PlanRow, known_id: UUID
         namespace=own_namespace(name, plane_id),
         resource_name=name,
         node_ports={},
-        # This one stands in until `admit` chooses.
+        # This datastore is a placeholder until `admit` chooses one.
         datastore=any_store,
         storage_name=own_storage_name(plane_id),
         storage_user=own_storage_name(plane_id),

@@ -1,4 +1,4 @@
-"""Makes and stores the names that only one can have. The database's indexes decide between racing requests."""
+"""Makes and stores names that must be unique. The database's indexes decide between racing requests."""
 
 import secrets
 from uuid import UUID
@@ -19,13 +19,13 @@ def own_namespace(name: str, plane_id: UUID) -> str:
 
 
 def unused_names(storage: str, login: str) -> tuple[str, str]:
-    """For new storage and its login, which nothing that is left of the former ones can be mistaken for."""
+    """Returns fresh names for new storage and its login, so that no remains of the old ones are mistaken for them."""
     mark = secrets.token_hex(4)
     return f"{storage[:23]}_{mark}", f"{login[:23]}_{mark}"
 
 
 def own_storage_name(plane_id: UUID) -> str:
-    """32 characters and a leading letter suit every kind of datastore as a login."""
+    """Returns a name of 32 characters that starts with a letter, which every kind of datastore accepts as a login."""
     return f"t{plane_id.hex[:31]}"
 
 

@@ -20,7 +20,7 @@ from planeyard_core.platform.caller import member_of
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.merging.layers import effective_spec
 
-# In choosing a store, so much data weighs as much as one more tenant.
+# When a store is chosen, this much data weighs as much as one more tenant.
 _BYTES_OF_A_TENANT = 100 * 1024**2
 
 
@@ -29,10 +29,10 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     candidates = [stores[spec.data_store]] if spec.data_store else _allowed(plane, plan, stores)
     causes = []
     for store in sorted(candidates, key=lambda store: (_load(store), store.name)):
-        # One that is named may be down: the tenant waits for it.
+        # A store that the spec names may be down. The control plane then waits for it.
         cause = None if spec.data_store or store.ready else "is not ready"
         if not (cause := cause or why_unschedulable(store)):
-            # Asked again under the lock, since requests race.
+            # The check is repeated under the lock, since requests race.
             session.refresh(store, with_for_update={"key_share": True})
             if not (cause := why_unschedulable(store)):
                 _settle(plane, store, spec)
@@ -47,7 +47,7 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
 
 
 def take_place(session: Session, store: DataStoreRow, field: str) -> None:
-    """For a tenant that is on its way from another store."""
+    """Counts one more control plane on the target of a transfer, or raises if that store cannot take it."""
     session.refresh(store, with_for_update={"key_share": True})
     if cause := why_unschedulable(store):
         raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
@@ -57,7 +57,7 @@ def take_place(session: Session, store: DataStoreRow, field: str) -> None:
 
 
 def retake_place(session: Session, plane: ControlPlaneRow) -> None:
-    """For a deleted tenant that comes back. Its data is in the store already, so no cordon or capacity bars it."""
+    """Counts an undeleted control plane on its store again. Its data is there, so no cordon or capacity bars it."""
     store = plane.datastore
     if store.deleted_at:
         store = available_datastores(session).get(store.name, store)
@@ -140,5 +140,5 @@ def _settle(plane: ControlPlaneRow, store: DataStoreRow, spec: TenantControlPlan
     plane.datastore, plane.defaults = store, _defaults(plane, store)
     plane.storage_name = spec.data_store_schema or plane.storage_name
     plane.storage_user = spec.data_store_username or plane.storage_user
-    # A name that holds the tenant's id can be nobody else's.
+    # A name made from the control plane's id can be nobody else's.
     plane.owns_storage = not (spec.data_store_schema or spec.data_store_username)

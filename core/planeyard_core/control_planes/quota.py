@@ -1,4 +1,4 @@
-"""How full a tenant's storage is, and what follows from that."""
+"""Works out how full a control plane's storage is, and the condition that follows from that."""
 
 from decimal import Decimal
 from enum import IntEnum
@@ -14,7 +14,7 @@ HELD_BACK = ConditionState(
 
 
 class QuotaLevel(IntEnum):
-    """Each starts at this percentage of the quota."""
+    """Each level starts at this percentage of the quota."""
 
     FINE = 0
     NEAR = 80

@@ -15,7 +15,7 @@ IS_KEPT = ControlPlaneRow.deleted_at.is_not(None) & ControlPlaneRow.erased_at.is
 
 
 def lock_control_plane(session: Session, plane_id: UUID) -> None:
-    """The lock covers its tenant too. Take it before the work row, everywhere, so that two writers cannot deadlock."""
+    """Locks the control plane and its tenant. Always take this before the work row, so that writers cannot deadlock."""
     session.execute(select(ControlPlaneRow.id).filter_by(id=plane_id).with_for_update(key_share=True))
 
 

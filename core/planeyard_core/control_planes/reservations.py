@@ -1,4 +1,4 @@
-"""Node ports, hostnames and addresses. Each belongs to one tenant, from the transaction that accepts its spec."""
+"""Reserves node ports, hostnames and addresses. Each belongs to one control plane from when its spec is accepted."""
 
 import random
 from collections.abc import Collection, Iterable, Iterator
@@ -20,7 +20,7 @@ from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.pod import added_containers
 
-# With NodePort these listen on their node ports. By the name of the Service's port.
+# These fields set the ports of the Service, by port name. With NodePort each is also the node port.
 _PORT_FIELDS = {API_SERVER_PORT_NAME: "networkProfile.port", KONNECTIVITY: "addons.konnectivity.server.port"}
 NODE_PORT, _HOSTNAME, _ADDRESS = "nodePort", "hostname", "address"
 _REFUSALS = {
@@ -47,7 +47,7 @@ class _Claim(NamedTuple):
 
 
 def chosen_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> dict[str, int]:
-    """Those that the caller or the plan named. The rest are ours to pick."""
+    """Returns the node ports that the caller or the plan named. The rest are ours to pick."""
     if spec.control_plane.service.service_type != "NodePort":
         return {}
     named = (
@@ -70,7 +70,7 @@ def node_port_faults(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> It
 
 
 def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[int] = ()) -> None:
-    """Makes the tenant's reservations those of its spec, and gives it the node ports that it lacks."""
+    """Makes the control plane's reservations match its spec, and gives it the node ports that it lacks."""
     spec = spec_of(plane)
     release(session, plane)
     if not (_node_port_names(spec) or any(_claims(spec))):
@@ -98,13 +98,13 @@ def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[in
         losers = session.scalars(
             theirs.filter_by(cluster_id=plane.cluster_id).returning(ReservationRow.control_plane_id)
         )
-        # Their passes remove the Services that may still hold the node ports.
+        # The deleted holders get a pass, which removes the Services that may still hold the node ports.
         work.mark_due(session, set(losers))
     session.execute(insert(ReservationRow), [mine | {"kind": kind, "value": value} for kind, value in wanted])
 
 
 def reserve_again(session: Session, plane: ControlPlaneRow) -> list[str]:
-    """For a tenant that comes back, which does without whatever another has taken meanwhile. Returns warnings."""
+    """Reserves for a tenant that comes back, and gives up whatever another has taken meanwhile. Returns warnings."""
     before, ports = spec_of(plane), plane.node_ports
     while True:
         try:
@@ -117,7 +117,10 @@ def reserve_again(session: Session, plane: ControlPlaneRow) -> list[str]:
 
 
 def _give_up(plane: ControlPlaneRow, paths: Collection[str]) -> bool:
-    """Takes the fields out of the highest layer that has one. False if none has, or the spec cannot do without."""
+    """Removes the fields from the highest layer that has one.
+
+    Returns False if none has, or the spec is then invalid.
+    """
     for row, layer in ((plane.owner, "spec"), (plane, "plan_spec")):
         if removals := [nested(path, None) for path in paths if at_path(getattr(row, layer), path) is not None]:
             setattr(row, layer, merge(getattr(row, layer), *removals))
@@ -139,7 +142,7 @@ def release(session: Session, plane: ControlPlaneRow) -> None:
 
 
 def release_names(session: Session, ids: Collection[UUID]) -> None:
-    """So that tenants can swap hostnames and addresses in one transaction. Each must then be reserved again."""
+    """Frees hostnames and addresses, so that one transaction can swap them. Call `reserve` for each afterwards."""
     advisory_lock(session, "reservations")
     theirs = ReservationRow.control_plane_id.in_(ids)
     session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != NODE_PORT))
@@ -157,7 +160,7 @@ def _ports_among(reservations: Iterable[tuple[str, str]]) -> set[int]:
 
 
 def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
-    """Those in `kept` are deleted tenants', and are picked only if there are no others."""
+    """Picks the missing node ports. Those in `kept` are deleted control planes', and are picked last."""
     names, service = _node_port_names(spec), spec.control_plane.service
     ports = {name: port for name, port in plane.node_ports.items() if name in names and port not in taken}
     ports |= (chosen := chosen_node_ports(plane, spec))
@@ -167,14 +170,14 @@ def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, tak
     used |= {*taken, *ports.values(), *(port.port for port in service.additional_ports)}
     first, last = plane.cluster.first_node_port, plane.cluster.last_node_port
     free = [port for port in range(first, last + 1) if port not in used]
-    # After a time as ClusterIP the tenant still listens on its old node ports.
+    # After a time as ClusterIP the control plane still listens on its old node ports, so those are preferred.
     for name, port in spec.listening_ports.items():
         if name in names and port in free and port not in kept and name not in ports:
             ports[name] = free.pop(free.index(port))
     missing = [name for name in names if name not in ports]
     if len(free) < len(missing):
         raise WrongStateError("NodePortsExhausted", f"Too few of the node ports {first} to {last} are free.")
-    # At random, so that a port which a Service of someone else holds is not tried for ever.
+    # The order is random, so that a port which someone else's Service holds is not tried for ever.
     random.shuffle(free)
     plane.node_ports = ports | dict(zip(missing, sorted(free, key=kept.__contains__), strict=False))
     if service.service_type == "NodePort":
@@ -191,7 +194,7 @@ def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
         if spec.tunnel_hostname:
             yield _Claim(_HOSTNAME, spec.tunnel_hostname, "spec.controlPlane.ingress.hostname")
     elif network.advertise_address:
-        # Behind a route many tenants share one, and are told apart by name.
+        # Behind a route the address is not claimed, since many control planes share it and are told apart by name.
         yield from _listeners_at(network.advertise_address, spec, "spec.networkProfile.advertiseAddress")
     if network.address:
         yield from _listeners_at(network.address, spec, "spec.networkProfile.address")

@@ -1,4 +1,4 @@
-"""Changes a control plane's phase and conditions, so that its tenant's events and usage follow. All needs its lock."""
+"""Changes a control plane's phase and conditions, with its tenant's events and usage. The caller holds its lock."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -17,7 +17,10 @@ from planeyard_core.usage.repository import meter
 def set_conditions(
     session: Session, plane: ControlPlaneRow, states: Mapping[str, ConditionState | None], now: datetime
 ) -> None:
-    """A condition is news when it starts or stops failing. The phase tells of Ready."""
+    """Stores the conditions, with an event for each that starts or stops failing.
+
+    Ready gets no event, since the event for the phase reports it.
+    """
     old = [Condition.model_validate(condition) for condition in plane.conditions]
     new = update_conditions(old, states, now)
     plane.conditions = [condition.document() for condition in new]
@@ -37,6 +40,6 @@ def enter_phase(session: Session, plane: ControlPlaneRow, phase: Phase, ready: C
 
 
 def tell_owner(session: Session, plane: ControlPlaneRow, kind: EventType, data: Document) -> None:
-    """Events are about tenants, so a control plane without one has none."""
+    """Records an event for the tenant. Events are about tenants, so a control plane without one has none."""
     if plane.tenant:
         record_about(session, plane.tenant, kind, data)

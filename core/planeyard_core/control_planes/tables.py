@@ -61,7 +61,7 @@ class ControlPlaneRow(Base):
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
     storage_name: Mapped[str]
     storage_user: Mapped[str]
-    # What has these names in the datastore is known to be ours. Names that a caller chose are looked up first.
+    # If true, what has these names in the datastore is known to be ours. Names that a caller chose are looked up first.
     owns_storage: Mapped[bool] = mapped_column(default=False)
 
     # These are copies of the plan and of the defaults, made at creation or at the last refresh.
@@ -94,7 +94,7 @@ class ControlPlaneRow(Base):
     erased_at: Mapped[datetime | None]
     storage_left_behind: Mapped[bool] = mapped_column(default=False)
 
-    # The workers saw the rest.
+    # The workers fill the rest with what they have observed.
     phase: Mapped[Phase] = mapped_column(index=True)
     conditions: Mapped[list[Document]] = mapped_column(default=list)
     certificates: Mapped[list[Document]] = mapped_column(default=list)
@@ -104,7 +104,7 @@ class ControlPlaneRow(Base):
     service_url: Mapped[str | None]
     load_balancer_address: Mapped[str | None]
     served_node_ports: Mapped[Document] = mapped_column(default=dict)
-    # The count that the resource was last seen to have tells `kubectl scale` from our own change.
+    # This is the count that the resource was last seen to have. It tells `kubectl scale` from our own change.
     resource_replicas: Mapped[int | None]
     running_version: Mapped[str | None]
     replicas: Mapped[int] = mapped_column(default=0)
@@ -162,5 +162,5 @@ class ReservationRow(Base):
     kind: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str] = mapped_column(primary_key=True)
     control_plane_id: Mapped[UUID] = mapped_column(ForeignKey("control_planes.id"), index=True)
-    # Its holder is deleted. It is kept for the case that the deletion is undone, until another asks for it.
+    # Its holder is deleted. The reservation stays in case the deletion is undone, but yields to another that asks.
     yields: Mapped[bool] = mapped_column(default=False)

@@ -1,4 +1,4 @@
-"""Issuing and revoking a way into a tenant. A row asks for it, a worker binds it there, and the caller waits."""
+"""Issues and revokes grants, which are credentials and join tokens. The caller waits while a worker binds one."""
 
 import asyncio
 from collections.abc import Callable
@@ -58,7 +58,7 @@ class Grants(Service, Generic[Row]):
         answer_type: type[Issued],
         issue: Callable[[Row, TenantRow, Identity], Issued],
     ) -> Issued:
-        """Returns only once it works. `issue` completes the row, and makes the answer."""
+        """Returns only once the grant works. `issue` completes the row, and makes the answer."""
 
         def record() -> Issued:
             with self._acting(caller, Role.MEMBER, options) as session:
@@ -137,7 +137,10 @@ class Grants(Service, Generic[Row]):
         return row
 
     def _bound_or_abandoned(self, caller: Caller, waited_for: Row, options: WriteOptions) -> bool:
-        """True if it was bound at the last moment. Otherwise nobody will get it."""
+        """Returns True if the grant was bound at the last moment.
+
+        Otherwise it revokes the grant, which nobody will get.
+        """
         with self._database.transaction() as session:
             lock_control_plane(session, waited_for.tenant_id)
             row = self._find(session, waited_for.tenant_id, waited_for.id)

@@ -1,4 +1,4 @@
-"""The rows of credentials and join tokens. Whoever writes one holds the lock of its control plane."""
+"""Reads and writes the rows of credentials and join tokens. Whoever writes one holds the control plane's lock."""
 
 from collections.abc import Set
 from datetime import datetime
@@ -18,9 +18,12 @@ from planeyard_core.tenants.tables import TenantRow
 
 
 def note_bindings(session: Session, tenant: TenantRow, bound: Set[UUID], unbound: Set[UUID], now: datetime) -> None:
-    """Stores what a worker has done inside the tenant. Only then is a grant's creation told, in its caller's name."""
+    """Stores what a worker has done inside the tenant.
+
+    Only then is a creation's event recorded, in its caller's name.
+    """
     for row in session.scalars(select(GrantRow).where(GrantRow.id.in_(bound | unbound))):
-        # One whose caller has given up was never issued, even if it was bound at the last moment.
+        # A grant whose caller has given up was never issued, even if it was bound at the last moment.
         if row.id in bound and not (row.bound_at or row.revoked_at):
             row.bound_at = now
         if row.id in unbound and not row.unbound_at:
@@ -36,7 +39,7 @@ def record_grant(session: Session, tenant: TenantRow, row: GrantRow, what: str) 
 
 
 def was_served(row: GrantRow) -> bool:
-    """One of a second or two may have expired by the time that a worker gets to it."""
+    """Returns whether a worker has bound the grant. A very short one that expired before that counts as served too."""
     return bool(row.bound_at or (row.unbound_at and not row.revoked_at))
 
 
@@ -49,11 +52,11 @@ def shared_fields(row: GrantRow) -> dict[str, Any]:
 
 
 def open_grants(session: Session, tenant_id: UUID) -> list[GrantRow]:
-    """Returns those that are in the tenant, or are to be put there."""
+    """Returns the grants that are bound in the tenant, or are still to be bound."""
     return list(session.scalars(select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)))
 
 
 def revoke_join_tokens(session: Session, tenant_id: UUID) -> None:
-    """Leaves out those that are not in the tenant yet, which the next pass still writes."""
+    """Revokes the join tokens that are bound in the tenant. The next pass still writes those that are not bound yet."""
     tokens = update(JoinTokenRow).filter_by(tenant_id=tenant_id, revoked_at=None, unbound_at=None)
     session.execute(tokens.where(JoinTokenRow.bound_at.is_not(None)).values(revoked_at=utc_now()))

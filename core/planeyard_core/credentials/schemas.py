@@ -59,7 +59,7 @@ class CredentialPage(Model):
 
 
 def credential_username(credential_id: UUID) -> str:
-    """The certificate's common name, and the name of its binding inside the tenant."""
+    """Returns the certificate's common name, which is also the name of its binding inside the tenant."""
     return f"{CREDENTIAL_PREFIX}{credential_id}"
 
 

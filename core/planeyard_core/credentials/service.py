@@ -1,6 +1,6 @@
-"""Kubeconfigs for a tenant's users.
+"""Issues kubeconfigs for a tenant's users, and join tokens for its nodes.
 
-Each is a client certificate with its own name and no group, so all that it may do comes from one binding
+A kubeconfig holds a client certificate with its own name and no group, so all that it may do comes from one binding
 inside the tenant. A worker writes that binding, and removes it to revoke the credential.
 """
 

@@ -14,7 +14,7 @@ JOIN_SECRET = Purpose("join-secret", TypeAdapter(str))
 
 
 class GrantRow(Base):
-    """A way into a tenant, which works while a worker has it bound there."""
+    """Holds a credential or a join token, which works while a worker has it bound inside the tenant."""
 
     __tablename__ = "grants"
     __table_args__ = (Index(None, "tenant_id", "position"),)
@@ -26,9 +26,9 @@ class GrantRow(Base):
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
-    # For the worker, and erased once it has been used.
+    # The worker needs this to bind a join token, and erases it afterwards.
     sealed_secret: Mapped[bytes | None] = sealed(JOIN_SECRET)
-    # The actor of its event, which is written only once it works.
+    # This is the actor of the creation's event, which is written only once the grant works.
     requested_by: Mapped[Document | None]
     bound_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
@@ -36,7 +36,7 @@ class GrantRow(Base):
 
 
 class CredentialRow(GrantRow):
-    """The private key is not here: only the caller has it."""
+    """Describes a kubeconfig. Its private key is not stored: only the caller has it."""
 
     __mapper_args__ = {"polymorphic_identity": "credential"}  # noqa: RUF012
 

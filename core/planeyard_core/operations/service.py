@@ -1,4 +1,4 @@
-"""Reading an operation, and waiting for its end."""
+"""Reads an operation, and waits for its end."""
 
 from functools import partial
 from uuid import UUID
@@ -43,7 +43,10 @@ class OperationService(Service):
         return operation_view(row, for_member=not caller.is_admin)
 
     async def _fetch(self, ids: list[UUID]) -> dict[UUID, tuple[UUID, OperationRecord]]:
-        """Each with its project. Any number of long polls costs one statement at a time, and no thread."""
+        """Returns each operation with its project's id.
+
+        All long polls share one statement at a time, and use no thread.
+        """
         found = await self._database.fetch(_BY_IDS, ids=ids)
         rows = [(project_id, OperationRecord(*columns)) for project_id, *columns in found]
         return {row.id: (project_id, row) for project_id, row in rows}

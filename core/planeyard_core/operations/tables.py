@@ -14,7 +14,7 @@ class OperationRow(Base):
 
     id: Mapped[Id]
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
-    # None for a backup, which runs beside the tenant's other operations.
+    # A backup has no generation, since it runs beside the tenant's other operations.
     generation: Mapped[int | None]
     kind: Mapped[OperationKind]
     state: Mapped[OperationState]

@@ -1,1 +1,1 @@
-"""Who owns a control plane, and what they have asked for."""
+"""A tenant says who owns a control plane, and what they have asked for."""

@@ -1,4 +1,4 @@
-"""The rows of TenantControlPlanes that were applied with kubectl. The resource owns the spec; the row follows it."""
+"""Keeps the rows of TenantControlPlanes that were applied with kubectl. The resource owns the spec; the rows follow."""
 
 from uuid import UUID
 
@@ -24,14 +24,14 @@ def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
 
 
 def had_resource(session: Session, tenant_id: UUID, namespace: str, name: str) -> bool:
-    """Also true of a tenant that has been erased."""
+    """Returns whether the tenant has or had this resource, even if the tenant has been erased."""
     return bool(
         session.scalar(select(ControlPlaneRow.id).filter_by(id=tenant_id, namespace=namespace, resource_name=name))
     )
 
 
 def register(session: Session, namespace: str, name: str) -> None:
-    """Gives a resource a row, unless it has one. A worker then reads its spec."""
+    """Gives a resource a tenant and a control plane, unless it has them. A worker then reads its spec."""
     if _lock_name(session, namespace, name) is None:
         row = place_resource(session, namespace, name)
         session.add(row)
@@ -40,7 +40,7 @@ def register(session: Session, namespace: str, name: str) -> None:
 
 
 def kept_tenants(session: Session, namespace: str, name: str) -> list[ControlPlaneRow]:
-    """The deleted tenants that a resource of this name could bring back, the newest first."""
+    """Returns the control planes of the deleted tenants that a resource of this name could bring back, newest first."""
     rows = select(ControlPlaneRow).filter_by(namespace=namespace, resource_name=name).join(ControlPlaneRow.tenant)
     kept = rows.where(
         TenantRow.managed_by == ManagedBy.KUBERNETES,
@@ -51,7 +51,7 @@ def kept_tenants(session: Session, namespace: str, name: str) -> list[ControlPla
 
 
 def revive(session: Session, row: TenantRow) -> None:
-    """Its reservations follow once it has its new spec."""
+    """Undeletes the tenant of a resource that was applied again. Its reservations follow once it has its new spec."""
     if _lock_name(session, row.control_plane.namespace, row.control_plane.resource_name):
         raise WrongStateError("NameTaken", "The resource has become a new tenant meanwhile.")
     reopen_project(session, row.project)
@@ -60,6 +60,6 @@ def revive(session: Session, row: TenantRow) -> None:
 
 
 def _lock_name(session: Session, namespace: str, name: str) -> UUID | None:
-    """Returns the tenant that has it."""
+    """Locks the resource's name, and returns the id of the living control plane that has it, if any."""
     advisory_lock(session, f"resource/{namespace}/{name}")
     return living_tenant(session, namespace, name)

@@ -22,7 +22,10 @@ from planeyard_core.tenants.tables import TenantRow
 
 
 def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
-    """With faults the row has stand-ins, and serves only to find the faults of its spec too."""
+    """Returns a new row and the faults found.
+
+    With faults the row has placeholders, and serves only to check its spec.
+    """
     faults, name = [], project_name(session, request.project)
     if (project := chosen_project(session, name)) is None:
         faults.append(no_such_project(name))
@@ -39,14 +42,17 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
 
 
 def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
-    """A resource is its whole spec, so it takes from its plan only its limits and its backup schedule."""
+    """Makes the row for a resource.
+
+    That has its whole spec, so the plan gives only its limits and its backup schedule.
+    """
     row = _new_row(session, name, providers_project(session), default_plan(session), ManagedBy.KUBERNETES)
     row.control_plane.namespace, row.control_plane.plan_pod_security = namespace, PodSecurity.PRIVILEGED
     return row
 
 
 def place_erased(session: Session, tenant_id: UUID, name: str, project: ProjectRow) -> TenantRow:
-    """The row of a tenant that is known only from its backups."""
+    """Makes the row of an erased tenant that is known only from its backups."""
     row = _new_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
     plane = row.control_plane
     plane.phase, plane.purging = Phase.DELETING, True
@@ -55,14 +61,14 @@ def place_erased(session: Session, tenant_id: UUID, name: str, project: ProjectR
 
 
 def default_plan(session: Session) -> PlanRow:
-    """Or any, if none is the default."""
+    """Returns the default plan, or the first by name if none is the default."""
     if plan := session.scalar(living(PlanRow).order_by(~PlanRow.is_default, PlanRow.name).limit(1)):
         return plan
     raise not_seeded()
 
 
 def providers_project(session: Session) -> ProjectRow:
-    """For a tenant whose owner is not known. It is never a customer's, whose keys would then open the tenant."""
+    """Returns the project for a tenant whose owner is not known. It is never a customer's, whose keys would open it."""
     if (project := chosen_project(session, DEFAULT_PROJECT)) is None:
         project = existing_or_new(session, ProjectRow, DEFAULT_PROJECT)
         if not project.revision:

@@ -1,4 +1,4 @@
-"""A tenant's way out, and its way back. Everything here needs its lock.
+"""Starts a tenant's deletion or purge, or undoes a deletion. Everything here needs the control plane's lock.
 
     living -> being deleted -> deleted, with its data and keys kept -> being purged -> erased
 
@@ -23,7 +23,7 @@ def start_deletion(session: Session, row: TenantRow) -> None:
 
 
 def start_purge(session: Session, row: TenantRow) -> None:
-    """A deletion that is still under way keeps its operation, and goes on to erase."""
+    """Marks the data for erasure. A deletion that is still under way keeps its operation, and goes on to erase."""
     row.control_plane.purging, row.control_plane.retained_until = True, None
     if row.deleted_at:
         touch(row)
@@ -31,7 +31,7 @@ def start_purge(session: Session, row: TenantRow) -> None:
 
 
 def bring_back(session: Session, row: TenantRow, name: str | None = None) -> None:
-    """The caller then reserves its ports and names again, and starts the operation."""
+    """Undoes a deletion. The caller then reserves the ports and names again, and starts the operation."""
     plane = row.control_plane
     if plane.purging:
         raise WrongStateError("TenantPurging", "The tenant is being erased. Only a backup can bring it back.")

@@ -1,4 +1,4 @@
-"""Deleting a tenant, bringing it back, and erasing it."""
+"""Deletes a tenant, brings it back, or erases it."""
 
 from uuid import UUID
 
@@ -36,12 +36,12 @@ class DeletionService(Service):
             if row.control_plane.phase != Phase.DELETING:
                 require_editable(row)
                 start_deletion(session, row)
-            # For a tenant of kubectl's the deletion was that of its resource, so this one can only mean its data.
-            _hasten(session, row, force=how.force, purge=row.managed_by == ManagedBy.KUBERNETES)
+            # A tenant applied with kubectl was deleted through its resource, so this request can only mean its data.
+            _force_or_purge(session, row, force=how.force, purge=row.managed_by == ManagedBy.KUBERNETES)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
     def get(self, caller: Caller, tenant_id: UUID) -> Tenant:
-        """A tenant that is deleted or being deleted, for as long as its data is there."""
+        """Returns a tenant that is deleted or being deleted, for as long as its data is there."""
         with self._acting(caller, Role.VIEWER) as session:
             return TenantWriter(session, self._vault).view(
                 lock_deleted(session, tenant_id, WriteOptions()), dry_run=False
@@ -51,7 +51,7 @@ class DeletionService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_deleted(session, tenant_id, options)
             _require_forcible(caller, how)
-            _hasten(session, row, force=how.force, purge=True)
+            _force_or_purge(session, row, force=how.force, purge=True)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
     def undelete(self, caller: Caller, tenant_id: UUID, request: Undelete, options: WriteOptions) -> Tenant:
@@ -79,7 +79,7 @@ def _require_forcible(caller: Caller, how: DeleteOptions) -> None:
         caller.require(Role.ADMIN, "A forced deletion")
 
 
-def _hasten(session: Session, row: TenantRow, *, force: bool, purge: bool) -> None:
+def _force_or_purge(session: Session, row: TenantRow, *, force: bool, purge: bool) -> None:
     plane = row.control_plane
     changes = {"retention": purge and not plane.purging, "force": force and not plane.force_deletion}
     if fields := [name for name, is_changed in changes.items() if is_changed]:

@@ -1,4 +1,4 @@
-"""What a tenant's plan and its project's quota allow. These are read as they are today, and bind only a change."""
+"""Enforces a tenant's plan and its project's quota. These are read as they are today, and bind only a change."""
 
 from sqlalchemy.orm import Session
 
@@ -17,7 +17,7 @@ _PROVIDERS = "is the provider's to set"
 
 
 def allowance_of(session: Session, plan: PlanRow) -> Allowance | None:
-    """None if the caller may set anything."""
+    """Returns what the caller may set on this plan, or None if the caller may set anything."""
     return Allowance(plan.member_fields) if member_of(session) else None
 
 
@@ -35,7 +35,7 @@ def require_provider(session: Session, field: str) -> None:
 
 
 def placement_faults(row: TenantRow) -> list[FieldError]:
-    """After a change of plan. Moving pauses the tenant, so it happens only if it is asked for."""
+    """Checks that a new plan allows the tenant's datastore. A move pauses the tenant, so it has to be asked for."""
     plan = row.plan
     allowed = [plan.spec["dataStore"]] if "dataStore" in plan.spec else plan.data_stores
     if not allowed or row.control_plane.datastore.name in allowed or "dataStore" in row.spec:
@@ -65,7 +65,7 @@ def hold_to_limits(session: Session, row: TenantRow, *, is_new: bool = False, ha
 def require_quota(session: Session, row: TenantRow, *, is_new: bool, grows: bool) -> None:
     project = row.project
     if not is_new:
-        # The lock that a creation has had from its start.
+        # A creation has held this lock from its start.
         session.refresh(project, with_for_update={"key_share": True})
     if not project.quota:
         return

@@ -1,4 +1,4 @@
-"""What can be done to a tenant besides editing it. Each starts an operation."""
+"""Serves the actions on a tenant other than edits, such as sleep, rotate and restore. Each starts an operation."""
 
 from collections.abc import Callable
 from uuid import UUID
@@ -32,7 +32,7 @@ class MaintenanceService(Service):
         return self._apply(caller, tenant_id, options, change)
 
     def wake(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
-        """One that was scaled to zero gets its plan's count, or 1."""
+        """Wakes the tenant. One that was scaled to zero gets its plan's replica count, or 1."""
 
         def change(session: Session, row: TenantRow) -> None:
             require_editable(row)

@@ -55,7 +55,7 @@ class TenantRecord(NamedTuple):
     backup_schedule: Document | None
     asleep: bool
     suspension: str | None
-    # The rest is the control plane's.
+    # The rest comes from the control plane's row.
     cluster: str
     datastore: str
     admitted_at: datetime | None
@@ -103,14 +103,14 @@ _BY_ID = _TENANTS.where(TenantRow.id == bindparam("tenant"))
 
 
 def read_tenant(session: Session, vault: Vault, tenant_id: UUID, *, with_operation: bool) -> Tenant:
-    """Shows a tenant that the caller has been found to see, as this transaction has it."""
+    """Shows a tenant as this transaction has it. It does not check that the caller may see the tenant."""
     session.flush()
     found = session.connection().execute(_BY_ID, {"tenant": tenant_id}).one()
     return tenant_view(found, vault, for_member=member_of(session) is not None, with_operation=with_operation)
 
 
 def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_operation: bool = True) -> Tenant:
-    """`found` is a result of `LISTED_TENANTS` or `DELETED_TENANTS`."""
+    """Builds the view from `found`, which is a result row of `LISTED_TENANTS` or `DELETED_TENANTS`."""
     split = len(TenantRecord._fields)
     row, operation = TenantRecord(*found[:split]), OperationRecord(*found[split:])
     status = TenantStatus(

@@ -1,4 +1,4 @@
-"""Gives a tenant another plan, or today's plan and defaults, without what its data and its addresses rest on."""
+"""Gives a tenant another plan, or today's plan and defaults, but keeps what its data and its addresses depend on."""
 
 from collections.abc import Iterable
 
@@ -42,7 +42,7 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
 
 
 def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | None:
-    """None if the tenant stays on its own."""
+    """Returns the plan to change to, or None if the tenant stays on the one that it has."""
     if name is None or (name == row.plan.name and not row.plan.deleted_at):
         return None
     if (plan := chosen_plan(session, name)) is None:
@@ -51,7 +51,10 @@ def next_plan(session: Session, row: TenantRow, name: str | None) -> PlanRow | N
 
 
 def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
-    """Another size is no reason to upgrade, and the version could not fall anyway."""
+    """Puts the tenant on the plan, but keeps its version.
+
+    A new plan is no reason to upgrade, and the version could not fall anyway.
+    """
     plane = row.control_plane
     old_plan, row.plan = plane.plan_spec, plan
     copy_plan_limits(plane, plan)

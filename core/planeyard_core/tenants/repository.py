@@ -29,7 +29,7 @@ IS_LISTED = TenantRow.deleted_at.is_(None) | (IS_KEPT & _IS_APPLIED & ~_HAS_SUCC
 
 
 def visible_tenants(session: Session) -> Select[TenantRow]:
-    """Every query on a caller's behalf starts here. It is joined with the control planes, so it can filter on those."""
+    """Starts every query on a caller's behalf. It is joined with the control planes, so it can filter on those."""
     return _in_scope(session).where(TenantRow.deleted_at.is_(None))
 
 
@@ -52,7 +52,7 @@ def lock_listed(session: Session, tenant_id: UUID, options: WriteOptions) -> Ten
 
 
 def lock_deleted(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
-    """A tenant whose deletion has been accepted, and whose data is not yet gone."""
+    """Locks a tenant whose deletion has been accepted, and whose data is not yet gone."""
     row = _lock_if(session, tenant_id, ControlPlaneRow.erased_at.is_(None), options)
     if row.control_plane.phase != Phase.DELETING:
         raise WrongStateError("TenantNotDeleted", f"The tenant '{row.name}' has not been deleted.")
@@ -86,7 +86,7 @@ def schedule_of(row: TenantRow) -> BackupSchedule | None:
 
 
 def full_schedule(given: Document | None) -> BackupSchedule | None:
-    """Returns it with every default spelled out."""
+    """Returns the schedule with every default spelled out."""
     return None if given is None else BackupSchedule.parse(BackupSchedule.parse(given).model_dump())
 
 

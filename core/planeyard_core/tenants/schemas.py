@@ -47,7 +47,7 @@ class TenantSettings(Input):
     """Unless given, the plan's."""
 
     def stored(self) -> Document:
-        """One form for equal settings."""
+        """Returns the settings in a canonical form, so that equal settings compare equal."""
         return {
             "externalId": self.external_id,
             "labels": self.labels,

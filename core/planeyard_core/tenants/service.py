@@ -1,4 +1,4 @@
-"""Tenants. A change commits the row, its operation and "work is due" together, and calls nothing else."""
+"""Serves tenants. A change commits the rows, their operation and "work is due" together, and calls nothing else."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -91,10 +91,10 @@ class TenantService(Service):
             plan, settings = next_plan(session, row, plan_names[-1] if plan_names else None), writer.settings_of(row)
             before, plan_spec = settings, plan.spec if plan else row.control_plane.plan_spec
             allowance = allowance_of(session, plan) if plan else None
-            # On the way to a plan that keeps an addon to itself, null only takes back the member's settings.
+            # If the new plan does not let a member set an addon, null only removes the member's settings of it.
             plan_spec = allowance.addons_of(plan_spec) if allowance else plan_spec
             for document in documents:
-                # Even if it changes nothing, since that would confirm a guess at a Secret.
+                # A member may send no files, even unchanged ones, since success would confirm a guess at a Secret.
                 if "files" in document:
                     require_provider(session, "files")
                 settings = patched(settings, spell_out_removals(document), plan_spec)
@@ -104,7 +104,7 @@ class TenantService(Service):
             return writer.view(row, dry_run=options.dry_run)
 
     def replace_spec(self, caller: Caller, tenant_id: UUID, spec: object, options: WriteOptions) -> Tenant:
-        """What the new spec leaves out goes back to the plan."""
+        """Replaces the tenant's own spec. What the new one leaves out comes from the plan again."""
         with self._acting(caller, Role.MEMBER, options) as session:
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)
             require_editable(row)

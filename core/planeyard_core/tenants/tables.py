@@ -22,7 +22,7 @@ FILES = Purpose("files", TypeAdapter(Files))
 
 
 class TenantRow(Base):
-    """Says who owns a control plane, and what they have asked for. It shares that one's id and its lock.
+    """Says who owns a control plane, and what they have asked for. It shares the control plane's id and lock.
 
     The row outlives the tenant, since usage, operations and backups point at it.
     """
@@ -63,10 +63,10 @@ class TenantRow(Base):
     storage_quota: Mapped[str | None]
     backup_schedule: Mapped[Document | None]
     asleep: Mapped[bool] = mapped_column(default=False)
-    # It holds the provider's reason, which may be empty.
+    # This is set while the tenant is suspended. It holds the provider's reason, which may be empty.
     suspension: Mapped[str | None]
 
-    # This is the count of the effective spec, kept here so that a project's quota can sum it.
+    # This is the effective spec's replica count, kept here so that a project's quota can sum it.
     wanted_replicas: Mapped[int] = mapped_column(default=0)
     scheduled_backup_at: Mapped[datetime | None]
     # Usage rests on these two: when a worker last asked whether the tenant serves, and the answer.

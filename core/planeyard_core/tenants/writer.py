@@ -1,6 +1,6 @@
-"""The one way into a tenant's row, whether a change comes from a call, a manifest or a resource.
+"""Creates and edits a tenant and its control plane, whether the change comes from a call, a manifest or a resource.
 
-Nothing here commits. A refusal leaves the row half changed, so its transaction must be rolled back.
+Nothing here commits. A refusal leaves the rows half changed, so its transaction must be rolled back.
 """
 
 from uuid import UUID
@@ -99,7 +99,10 @@ class TenantWriter:
         moving: TransferOptions | None = None,
         new_plan: PlanRow | None = None,
     ) -> bool:
-        """Whether anything changed. An operation starts only if the cluster has something to do."""
+        """Applies the settings, and returns whether any changed.
+
+        An operation starts only if the cluster has work to do.
+        """
         plane = row.control_plane
         before, old_spec, old_effect = self.settings_of(row), spec_of(plane), self._effect(row)
         require_allowed(self._session, new_plan or row.plan, before, settings.stored(), row.plan)

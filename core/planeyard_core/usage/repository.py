@@ -1,4 +1,4 @@
-"""Writes the spans that usage is summed from. Everything here needs the tenant's lock.
+"""Writes the spans that usage is summed from. Everything here needs the control plane's lock.
 
 A second counts as ready only on evidence that the tenant served. So a tenant that should run always has an open span
 that is not settled, and that says what its time counts as without such evidence. Each time that a worker asks whether
@@ -20,7 +20,7 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.schemas import UsageCause, UsageState
 from planeyard_core.usage.tables import UsageSpanRow
 
-# PostgreSQL's, so that the clocks of the workers do not matter.
+# The time is PostgreSQL's, so that the clocks of the workers do not matter.
 THIS_SECOND = func.date_trunc("second", func.clock_timestamp(), type_=DateTime(timezone=True))
 
 # A tenant's size changes with every measurement, and a span for each would be 1,440 rows a day.
@@ -67,14 +67,14 @@ def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: 
 
 
 def note_no_pod(session: Session, row: TenantRow) -> None:
-    """With no ready pod there is no evidence left for any time that is still unsettled."""
+    """Settles all unsettled time as not ready, since with no ready pod there is no evidence left for it."""
     meter(session, row)
     row.observed_at, row.is_serving = (now := session.scalars(select(THIS_SECOND)).one()), False
     _settle(session, session.scalars(_unsettled(row).where(UsageSpanRow.started_at < now)).all(), now, None)
 
 
 def settle_gaps(session: Session, row: TenantRow, ready_since: datetime | None, after: datetime | None = None) -> None:
-    """`ready_since` is the time from which a pod has been ready without a break, if there is one."""
+    """Settles the gaps. `ready_since` is the time from which a pod has been ready without a break, if one has."""
     assert row.observed_at
     gaps = _unsettled(row).where(UsageSpanRow.ended_at <= row.observed_at)
     found = session.scalars(gaps.where(UsageSpanRow.started_at >= after) if after else gaps).all()
@@ -95,7 +95,7 @@ def _terms(row: TenantRow, span: UsageSpanRow | None) -> _Terms | None:
 
 
 def _cause(row: TenantRow, span: UsageSpanRow | None) -> UsageCause | None:
-    """Why the tenant would not serve. There is none for the pause that a change brings, such as a move."""
+    """Returns why the tenant would not serve. The pause that a change brings, such as a move, has no cause."""
     if row.control_plane.phase not in (Phase.PROVISIONING, Phase.UPDATING):
         return UsageCause.FAULT
     if row.is_serving:
@@ -126,9 +126,9 @@ def _unsettled(row: TenantRow) -> Select[UsageSpanRow]:
 def _settle(session: Session, spans: Sequence[UsageSpanRow], until: datetime, served_from: datetime | None) -> None:
     for span in spans:
         end, terms = min(span.ended_at or until, until), _Terms.of(span)._replace(settled=True)
-        turn = min(max(served_from or end, span.started_at), end)
-        _append(session, span, terms, span.started_at, turn)
-        _append(session, span, terms._replace(state=UsageState.READY, cause=None), turn, end)
+        ready_from = min(max(served_from or end, span.started_at), end)
+        _append(session, span, terms, span.started_at, ready_from)
+        _append(session, span, terms._replace(state=UsageState.READY, cause=None), ready_from, end)
         if span.ended_at == end:
             session.delete(span)
         else:

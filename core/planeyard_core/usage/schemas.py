@@ -30,7 +30,7 @@ class UsageCause(StrEnum):
 
 
 def _moment(text: object) -> datetime:
-    """Usage is kept in whole seconds, so periods that meet add up exactly."""
+    """Parses a date or a time to whole seconds. Usage is kept in those, so periods that meet add up exactly."""
     given = str(text)
     try:
         if len(given) == len("2026-01-31"):

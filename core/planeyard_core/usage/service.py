@@ -1,4 +1,4 @@
-"""Usage over a period, summed from the spans that `repository.py` writes."""
+"""Sums usage over a period, from the spans that `repository.py` writes."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -67,7 +67,7 @@ class UsageService(Service):
         return UsagePage(start=start, end=end, items=[_record(row) for row in page], next_page_token=token)
 
     def export(self, caller: Caller, filters: UsageFilters) -> str:
-        """All of it, as CSV."""
+        """Returns all records of the period, as CSV."""
         with self._acting(caller, Role.VIEWER) as session:
             start, end = _period(session, filters)
             found = session.execute(_sums(session, filters, start, end)).all()
@@ -114,7 +114,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
 
 
 def _totals_of_tenant(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
-    """A row for each of its plans. Summing one tenant at a time lets a page stop when it is full."""
+    """Selects a row for each of a tenant's plans. Summing one tenant at a time lets a page stop when it is full."""
     parts = union_all(_spans(start, end), _backups(start, end)).subquery()
     plan_id = func.coalesce(parts.c.plan_id, TenantRow.plan_id).label("plan_id")
     totals = (func.sum(parts.c[name]).cast(BigInteger).label(name) for name in _AMOUNTS)
@@ -145,7 +145,7 @@ def _spans(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
 
 
 def _backups(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
-    """Each counts from the second in which it became ready until the one in which its file was removed."""
+    """Selects the usage of backups. Each counts from the second when it became ready until its file was removed."""
     since, until = (func.date_trunc("second", moment) for moment in (OperationRow.finished_at, BackupRow.deleted_at))
     seconds = _overlap(since, until, start, end)
     amounts = {"backup_byte_seconds": seconds * BackupRow.size_bytes}

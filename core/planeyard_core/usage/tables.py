@@ -9,7 +9,10 @@ from planeyard_core.usage.schemas import UsageCause, UsageState
 
 
 class UsageSpanRow(Base):
-    """A time in which a tenant's plan, state and size stayed the same. Written only under that tenant's lock."""
+    """Records a time in which a tenant's plan, state and size stayed the same.
+
+    It is written only under the lock of the tenant's control plane.
+    """
 
     __tablename__ = "usage_spans"
     __table_args__ = (
@@ -22,9 +25,9 @@ class UsageSpanRow(Base):
     plan_id: Mapped[UUID] = mapped_column(ForeignKey("plans.id"))
     state: Mapped[UsageState]
     cause: Mapped[UsageCause | None]
-    # Until it is, the state and the cause are what the time counts as if no evidence shows that the tenant served.
+    # Until the span is settled, its state and cause say what the time counts as if the tenant is not seen to serve.
     settled: Mapped[bool] = mapped_column(default=True)
-    # They count only while it is ready.
+    # Replicas count only while the tenant is ready.
     replicas: Mapped[int] = mapped_column(default=0)
     storage_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     started_at: Mapped[datetime]

@@ -37,7 +37,7 @@ def running_workflow(session: Session, plane: ControlPlaneRow) -> WorkflowRow | 
 
 
 def count_running(session: Session, stages: Collection[tuple[WorkflowKind, Stage]]) -> int:
-    """Others that count wait until this transaction ends, so two cannot both take the last slot."""
+    """Counts the workflows at these stages. It holds a lock until the commit, so two cannot both take the last slot."""
     advisory_lock(session, "workflows")
     running = select(func.count(WorkflowRow.id)).join(ControlPlaneRow, ControlPlaneRow.workflow_id == WorkflowRow.id)
     return session.scalars(running.where(tuple_(WorkflowRow.kind, WorkflowRow.stage).in_(stages))).one()
@@ -51,7 +51,7 @@ def require_no_workflow(session: Session, tenant: TenantRow) -> None:
 
 
 def start_workflow(session: Session, tenant: TenantRow, kind: WorkflowKind) -> WorkflowRow:
-    """It reports on the tenant's newest operation, which the caller has just started."""
+    """Starts a workflow, which reports on the tenant's newest operation. The caller has just started that operation."""
     workflow = WorkflowRow(id=uuid4(), tenant_id=tenant.id, kind=kind, stage=Stage.QUEUED, stage_since=utc_now())
     tenant.control_plane.workflow_id = workflow.id
     session.add_all([workflow, WorkRow(subject_id=workflow.id, kind=WorkKind.WORKFLOW)])
@@ -65,13 +65,19 @@ def enter_stage(session: Session, tenant: TenantRow, workflow: WorkflowRow, stag
 
 
 def note_failure(session: Session, tenant: TenantRow, cause: ConditionState) -> None:
-    """The operation fails with this once the tenant runs again, so that its caller finds it as it was."""
+    """Stores the cause.
+
+    The operation fails with it only once the tenant runs again, so its caller finds it as it was.
+    """
     operation = newest_operation(session, tenant)
     operation.error_reason, operation.error_message = cause.reason, cause.message
 
 
 def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:
-    """Its operation goes on like any other, until the control plane is ready or `deadline` has passed."""
+    """Ends the workflow.
+
+    Its operation goes on like any other, until the control plane is ready or `deadline` passes.
+    """
     plane, workflow_id = tenant.control_plane, tenant.control_plane.workflow_id
     assert workflow_id
     plane.workflow_id, newest_operation(session, tenant).deadline_at = None, deadline
@@ -81,14 +87,17 @@ def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None)
 
 
 def drop_queued_workflow(session: Session, tenant: TenantRow) -> None:
-    """A queued workflow can wait for good, as during a pause. A clone cannot do without its own."""
+    """Ends a workflow that is still queued, as it can be for good during a pause.
+
+    A clone's stays, since it needs the data.
+    """
     workflow = running_workflow(session, tenant.control_plane)
     if workflow and workflow.stage == Stage.QUEUED and workflow.kind != WorkflowKind.CLONE:
         end_workflow(session, tenant, None)
 
 
 def _leave_other_datastore(session: Session, tenant: TenantRow, transfer: TransferRow) -> None:
-    """A transfer has had a place in two datastores. The tenant stays in the one that it is on now."""
+    """Frees the transfer's place in the datastore that the control plane is not on. Until now it counted in both."""
     is_back = tenant.control_plane.datastore.id != transfer.target_id
     if transfer.source_id != transfer.target_id:
         left = DataStoreRow.id == (transfer.target_id if is_back else transfer.source_id)

@@ -46,7 +46,7 @@ class Stage(StrEnum):
 class TransferOptions:
     accept_client_restart: bool = False
     copy_seconds: int | None = None
-    """How long the copy may take. Unless given, the workers' setting."""
+    """The copy may take this long. If it is None, the workers' setting applies."""
 
     @classmethod
     def from_annotations(cls, annotations: Mapping[str, str]) -> Self:

@@ -29,7 +29,7 @@ class TransferRow(Base):
     __tablename__ = "transfers"
 
     id: Mapped[UUID] = mapped_column(ForeignKey("workflows.id"), primary_key=True)
-    # A move has none.
+    # A move has no backup.
     backup_id: Mapped[UUID | None] = mapped_column(ForeignKey("backups.id"), index=True)
     source_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
     target_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
@@ -41,11 +41,11 @@ class TransferRow(Base):
     revision: Mapped[int] = mapped_column(BigInteger, default=0)
     # This is the digest of what was copied.
     digest: Mapped[str | None]
-    # It failed after the switch and could not go back, so the old storage stays until the tenant runs again.
+    # If true, it failed after the switch and could not go back, so the old storage stays until the tenant runs again.
     keeps_source: Mapped[bool] = mapped_column(default=False)
-    # The old storage may have writes that are nowhere else, so it stays until the tenant is erased.
+    # If true, the old storage may have writes that are nowhere else, so it stays until the tenant is erased.
     source_is_unique: Mapped[bool] = mapped_column(default=False)
-    # All that the old storage holds is known to be elsewhere too, so it can be erased.
+    # If true, all that the old storage holds is known to be elsewhere too, so it can be erased.
     source_is_saved: Mapped[bool] = mapped_column(default=False)
 
     workflow: Mapped[WorkflowRow] = relationship()
@@ -65,6 +65,6 @@ class InactiveStorageRow(Base):
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"), index=True)
     name: Mapped[str]
     login: Mapped[str]
-    # The tenant was on it when the transfer began.
+    # This is true of the storage that the control plane was on when the transfer began.
     is_source: Mapped[bool]
     erased_at: Mapped[datetime | None]

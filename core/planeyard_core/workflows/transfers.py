@@ -32,7 +32,10 @@ def start_transfer(
     chosen_before: str | None,
     backup_id: UUID | None = None,
 ) -> TransferRow:
-    """`field` is where the caller named the target."""
+    """Starts the workflow and adds its transfer row.
+
+    Errors name `field`, which is where the caller named the target.
+    """
     plane = tenant.control_plane
     for store in (plane.datastore, target):
         if cause := why_not_copyable(spec_of(plane), public_spec(store).driver):
@@ -65,7 +68,7 @@ def get_transfer(session: Session, workflow_id: UUID) -> TransferRow:
 
 
 def highest_revision(session: Session, tenant_id: UUID) -> int:
-    """Returns the highest that any of the tenant's transfers has found its clients to have seen."""
+    """Returns the highest revision that the tenant's clients may have seen, according to any of its transfers."""
     return session.scalars(select(func.max(TransferRow.revision)).where(_is_of(tenant_id))).one()
 
 
@@ -104,7 +107,7 @@ def swap_storage(session: Session, plane: ControlPlaneRow, other: InactiveStorag
     plane.storage_name, plane.storage_user = other.name, other.login
     other.datastore_id, other.name, other.login = left
     other.is_source = not other.is_source
-    # It now looks as if it had been placed there, so a spec that names no store moves nothing.
+    # The control plane now looks as if it had been placed there, so a spec that names no store moves nothing.
     plane.defaults = merge(plane.defaults, {"dataStore": store.name})
     plane.plan_spec = merge(plane.plan_spec, {"dataStore": None})
     plane.storage_ready_at, plane.storage_bytes, plane.measure_at = utc_now(), None, None
@@ -112,7 +115,7 @@ def swap_storage(session: Session, plane: ControlPlaneRow, other: InactiveStorag
 
 
 def note_restored(session: Session, plane: ControlPlaneRow, *, from_other_tenant: bool) -> None:
-    # The backup may hold a block that is no longer wanted. This makes the next pass look.
+    # The backup may hold a block on writes that is no longer wanted. This makes the next pass look for one.
     plane.writes_blocked = True
     plane.inheritance = Inheritance.COPIED if from_other_tenant else None
     kept = update(TransferRow).filter_by(keeps_source=True).where(_is_of(plane.id))
