@@ -1,4 +1,4 @@
-"""What an installation has to offer: the format of `planeyard admin seed`."""
+"""Defines the catalog, which is the file that `planeyard admin seed` reads."""
 
 from typing import Annotated, Literal
 

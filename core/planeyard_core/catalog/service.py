@@ -1,4 +1,4 @@
-"""Stores what an installation offers.
+"""Seeds an installation from a catalog.
 
 A catalog is compared with the one that was seeded before it, and only the difference is applied. So what the API has
 set or deleted meanwhile stays as it is. Seeding never removes an entry.
@@ -52,7 +52,7 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         if faults:
             raise InvalidError.of(faults)
         cluster.sealed_catalog = vault.seal(CATALOG, cluster.id, entries)
-    # A resource may have been waiting for what is now on offer.
+    # A resource may have been waiting for something that is now available.
     with database.transaction() as session:
         mark_all_due(session)
 
@@ -69,7 +69,7 @@ def _store_cluster(session: Session, catalog: Catalog) -> ClusterRow:
 
 
 def _entries(catalog: Catalog, *, has_backups: bool) -> Document:
-    """The entries of each list, with only the fields that they name."""
+    """Returns the entries of each list, with only the fields that they name."""
     entries = {
         "versions": [version.document() for version in catalog.versions],
         "dataStores": [store.document() for store in catalog.data_stores],
@@ -108,7 +108,7 @@ def _store_project(session: Session, _: Vault, old: Document, new: Document) -> 
     save_project(session, row, ProjectCreate.parse(new))
 
 
-# In this order, since each kind can name those before it.
+# The kinds are stored in this order, since each can name those before it.
 _STORERS: dict[str, Callable[[Session, Vault, Document, Document], None]] = {
     "versions": _store_version,
     "dataStores": _store_datastore,

@@ -1,4 +1,4 @@
-"""A datastore's spec with its values read and checked: all that is needed to connect."""
+"""Reads and checks the values of a datastore's spec, which gives all that is needed to connect."""
 
 import re
 from base64 import b64decode
@@ -29,10 +29,10 @@ class StoreAccess:
     password: str = field(default="", repr=False)
     ca_bundle: str = ""
     issuer: KeyPair | None = None
-    """Signs a client certificate for each tenant."""
+    """This CA signs a client certificate for each tenant."""
     admin: KeyPair | None = None
     shared: KeyPair | None = None
-    """For every tenant, in place of one of its own."""
+    """If this is set, every tenant uses it in place of a certificate of its own."""
     admin_database: str = "postgres"
     compaction_seconds: int = 300
     sqlite: SqliteSettings | None = None
@@ -43,7 +43,7 @@ def inline_values(spec: DataStoreSpec) -> dict[str, bytes]:
 
 
 def access_of(spec: DataStoreSpec, values: Mapping[str, bytes]) -> StoreAccess:
-    """`values` has each of the spec's, by its path."""
+    """Builds the connection settings. `values` has the content of each of the spec's values, by its path."""
     if faults := list(value_faults(spec.driver, values)):
         raise InvalidError.of(faults)
     texts, can = _texts(values), spec.driver.capabilities
@@ -51,7 +51,7 @@ def access_of(spec: DataStoreSpec, values: Mapping[str, bytes]) -> StoreAccess:
     by_name = common_name_of(admin.certificate) if admin and can.tenant_login == TenantLogin.OWN else ""
     return StoreAccess(
         driver=spec.driver,
-        # Sorted, so that another order restarts nobody.
+        # They are sorted, so that listing them in another order restarts no pod.
         endpoints=tuple(sorted(spec.endpoints) if can.dials_all_endpoints else spec.endpoints[:1]),
         username=texts.get(USERNAME, by_name),
         password=texts.get(PASSWORD, ""),
@@ -66,7 +66,7 @@ def access_of(spec: DataStoreSpec, values: Mapping[str, bytes]) -> StoreAccess:
 
 
 def value_faults(driver: Driver, values: Mapping[str, bytes]) -> Iterator[FieldError]:
-    """Of those that are known: the API has only the inline ones."""
+    """Yields the faults of the values that are given. The API can give only the inline ones."""
     texts = _texts(values)
     for path, text in texts.items():
         if not text or "\0" in text or text.encode() != values[path]:

@@ -1,4 +1,4 @@
-"""The datastore drivers, and what each can do. All other code asks for a capability, and never for a driver's name."""
+"""Lists the datastore drivers and what each can do. Other code asks for a capability, never for a driver's name."""
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto

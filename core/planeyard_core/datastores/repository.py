@@ -1,4 +1,4 @@
-"""Finding a datastore's row, changing it, and showing it to a caller. Nothing here commits."""
+"""Finds a datastore's row, changes it, and shows it to a caller. Nothing here commits."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,12 +39,12 @@ def available_datastores(session: Session) -> dict[str, DataStoreRow]:
 
 
 def lock_datastore(session: Session, store_id: UUID) -> None:
-    """Take this before the store's work row."""
+    """Locks the datastore's row. Take this lock before that of its work row."""
     session.execute(select(DataStoreRow.id).filter_by(id=store_id).with_for_update(key_share=True))
 
 
 def get_datastore(session: Session, store_id: UUID) -> DataStoreRow:
-    """Also returns one that has been deleted."""
+    """Returns the datastore, even if it has been deleted."""
     return session.get_one(DataStoreRow, store_id)
 
 
@@ -65,7 +65,7 @@ def find_datastore(session: Session, id_or_name: str, *, lock: bool = False) -> 
 
 
 def named_datastore(session: Session, name: str) -> DataStoreRow | None:
-    """Locks the row, or the absence of one."""
+    """Locks the name, so that nobody else can create it meanwhile, and returns its locked row if there is one."""
     advisory_lock(session, f"datastore/{name}")
     return session.scalar(living_datastores().filter_by(name=name).with_for_update(key_share=True))
 
@@ -117,7 +117,7 @@ def full_spec(row: DataStoreRow, vault: Vault) -> DataStoreSpec | None:
 
 
 def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreSpec) -> bool:
-    """Returns whether that has changed anything."""
+    """Checks and stores the spec. Returns whether it differs from the one before."""
     old = full_spec(row, vault)
     if old and old.document() == spec.document():
         return False
@@ -142,7 +142,7 @@ def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new:
 
 
 def forget_datastore(session: Session, row: DataStoreRow) -> None:
-    """Its login stays for as long as it holds data that Planeyard has yet to erase; see `retention.py`."""
+    """Marks the datastore deleted. Its login stays while it holds data that is yet to be erased; see `retention.py`."""
     kept, left = _kept(session, row), _left_behind(session, row)
     data = {"name": row.name, "kept": kept, "leftBehind": left}
     record(session, EventType.DATASTORE_DELETED, row.id, data)

@@ -1,4 +1,4 @@
-"""What a tenant's spec may say, given the driver of its datastore."""
+"""Checks a tenant's spec against the driver of its datastore."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[Fie
 
 
 def why_not_copyable(spec: TenantControlPlaneSpec, driver: Driver) -> str | None:
-    """Why a tenant's objects cannot be copied out of, or into, a store with this driver."""
+    """Returns why a tenant's objects cannot be copied out of or into a store with this driver, or None if they can."""
     if not driver.capabilities.can_copy:
         *others, last = COPYING_DRIVERS
         return f"is on {driver}; backups and moves work on {', '.join(others)} and {last}"

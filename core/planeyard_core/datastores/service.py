@@ -1,4 +1,4 @@
-"""Datastores. The API stores one without connecting to it; a worker then says whether it is ready."""
+"""Serves datastores. The API stores one without connecting to it; a worker then says whether it is ready."""
 
 import asyncio
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class DataStoreService(Service):
             return rows.datastore_view(session, row)
 
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> DataStore:
-        """Nothing on its server is touched now. The kept data of deleted tenants is still erased at its time."""
+        """Deletes the datastore, but nothing on its server. Deleted tenants' kept data is still erased at its time."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
             if row.tenants:

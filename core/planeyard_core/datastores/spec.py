@@ -29,7 +29,7 @@ _ClaimName = Annotated[
 ]
 
 
-# From this part of its limit on, a store takes no new tenant.
+# Once it has used this share of its limit, a store takes no new tenant.
 NEARLY_FULL = 0.8
 
 
@@ -128,7 +128,7 @@ class DataStoreSpec(Part):
         return self.sqlite or SqliteSettings()
 
     def values(self) -> dict[str, ContentRef]:
-        """By their paths."""
+        """Returns the credentials and certificates that the spec has, by their paths."""
         document = self.document()
         return {path: ContentRef.parse(ref) for path in VALUE_PATHS if (ref := at_path(document, path)) is not None}
 
@@ -137,7 +137,7 @@ class DataStoreSpec(Part):
 
 
 def patched(spec: Document, patch: Document) -> Document:
-    """A patch that gives a value in one form takes the other form away; old content would win silently."""
+    """Applies a merge patch. A value given in one form loses its other form, or old content would silently win."""
     for path in VALUE_PATHS:
         for given, other in (("content", "secretReference"), ("secretReference", "content")):
             if at_path(patch, f"{path}.{given}") and at_path(spec, f"{path}.{other}"):

@@ -15,7 +15,7 @@ DATASTORE_SPEC = Purpose("datastore-spec", TypeAdapter(Document))
 
 
 class DataStoreRow(Base):
-    """Outlives its datastore, without the credentials, since erased tenants point at it."""
+    """Describes a datastore. The row outlives it, without the credentials, since erased control planes point at it."""
 
     __tablename__ = "datastores"
     __table_args__ = (unique_name("datastores"),)
@@ -27,16 +27,16 @@ class DataStoreRow(Base):
     created_at: Mapped[datetime]
     updated_at: Mapped[datetime]
     generation: Mapped[int]
-    # Without inline credentials. Empty for a resource that has never been valid.
+    # This has no inline credentials. It is empty for a resource that has never been valid.
     spec: Mapped[Document]
     sealed_spec: Mapped[bytes | None] = sealed(DATASTORE_SPEC)
-    # Its resource is being deleted.
+    # This is true while its resource is being deleted.
     leaving: Mapped[bool] = mapped_column(default=False)
     tenants: Mapped[int] = mapped_column(default=0)
 
-    # The last settings that a worker could connect with. Tenants are given no others.
+    # These are the last settings that a worker could connect with. Control planes are given no others.
     sealed_access: Mapped[bytes | None] = sealed(DATASTORE_ACCESS)
-    # Why even those do not work now.
+    # These say why even those settings do not work now.
     fault_reason: Mapped[str | None]
     fault_message: Mapped[str | None]
     ready: Mapped[bool] = mapped_column(default=False)
@@ -44,14 +44,14 @@ class DataStoreRow(Base):
     observed_generation: Mapped[int] = mapped_column(default=0)
     checked_at: Mapped[datetime | None]
     size_bytes: Mapped[int | None] = mapped_column(BigInteger)
-    # What its data takes on the server with all old versions, and what it may take.
+    # These say how much its data takes on the server with all old versions, and how much it may take.
     used_bytes: Mapped[int | None] = mapped_column(BigInteger)
     limit_bytes: Mapped[int | None] = mapped_column(BigInteger)
-    # The least that it has taken since it was last compacted early, which no compaction would free.
+    # This is the least that it has taken since it was last compacted early, so no compaction would free that part.
     compacted_bytes: Mapped[int | None] = mapped_column(BigInteger)
-    # etcd's revision at a moment, which is what it is compacted to one interval later.
+    # This is etcd's revision at `marked_at`. One interval later, etcd is compacted up to it.
     marked_revision: Mapped[int | None] = mapped_column(BigInteger)
     marked_at: Mapped[datetime | None]
-    # It does not fall when an etcd is rebuilt.
+    # This is the highest revision ever seen. It does not fall when an etcd is rebuilt.
     highest_revision: Mapped[int] = mapped_column(BigInteger, default=0)
     deleted_at: Mapped[datetime | None]

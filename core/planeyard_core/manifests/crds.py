@@ -1,4 +1,4 @@
-"""The CustomResourceDefinitions, generated from the same models that the API validates with."""
+"""Generates the CustomResourceDefinitions from the same models that the API validates with."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from planeyard_core.spec.resource import (
     TenantControlPlaneStatus,
 )
 
-# In the schema, since a label would survive someone else's schema being applied over ours.
+# This mark is in the schema, since a label would survive someone else's schema being applied over ours.
 _MARK = "Served by Planeyard."
 _SCALE = {
     "specReplicasPath": ".spec.controlPlane.deployment.replicas",
@@ -107,7 +107,7 @@ def _crd(kind: str, plural: str, spec: Document, status: type[BaseModel], paths:
 
 def _spec_schema() -> Document:
     schema = _structural_schema(TenantControlPlaneSpec)
-    # Left out of the schema, it would be dropped without a word by any client that is not strict.
+    # If the schema left this field out, any client that is not strict would drop it silently.
     schema["properties"]["dataStoreOverrides"] = {
         "type": "array",
         "description": "Not supported.",
@@ -128,7 +128,10 @@ def _structural_schema(model: type[BaseModel]) -> Document:
 
 
 def _inline(node: Document, definitions: Document) -> Document:
-    """Kubernetes takes no references, titles or null types. Defaults stay ours, so that they can be pinned."""
+    """Makes a schema structural: it may have no references, titles or null types.
+
+    Defaults go too, as we pin our own.
+    """
     if "$ref" in node:
         return _inline(definitions[node["$ref"].rpartition("/")[2]] | _without(node, "$ref"), definitions)
     if "anyOf" in node and "x-kubernetes-int-or-string" not in node:

@@ -46,7 +46,7 @@ class TenantManifest:
     path: str
     namespace: str
     request: TenantCreate
-    """Only what the document gave is set."""
+    """Only the fields that the document gave are set."""
     files: Document = field(default_factory=lambda: {"configMaps": {}, "secrets": {}})
     file_paths: dict[str, str] = field(default_factory=dict)
 
@@ -139,7 +139,7 @@ class Upload:
         self.datastores.append(DataStoreManifest(path, request))
 
     def _read_file(self, path: str, kind: FileKind, metadata: _Metadata, body: Document) -> None:
-        # Neither changes what a pod sees.
+        # These fields are ignored, since neither changes what a pod sees.
         ignored = ("immutable", "type") if kind == "Secret" else ("immutable",)
         model = SecretFile if kind == "Secret" else ConfigMapFile
         content = model.parse({key: value for key, value in body.items() if key not in ignored})
@@ -227,6 +227,6 @@ def _kind_of(document: Any) -> str:
 
 
 def _locate(path: str, fault: FieldError) -> FieldError:
-    """From a field of a tenant to its place in the upload."""
+    """Turns the path of a field in a request into its place in the upload."""
     head, dot, rest = fault.field.partition(".")
     return FieldError(f"{path}.{_PLACES.get(head, head)}{dot}{rest}".removesuffix("."), fault.message)

@@ -15,7 +15,7 @@ from planeyard_core.spec.resource import API_VERSION, KIND
 from planeyard_core.spec.security import PodSecurity
 from planeyard_core.tenants.schemas import Tenant
 
-# The parts of a tenant that the resource has no field for.
+# These annotations carry the settings of a tenant that the resource has no field for.
 ANNOTATIONS = {
     "plan": "planeyard.io/plan",
     "podSecurity": "planeyard.io/pod-security",
@@ -57,12 +57,15 @@ class AppliedManifests(Model):
 
 
 def exported_spec(effective: TenantControlPlaneSpec, own: Document) -> Document:
-    """With its removals, or the plan's items would come back when it is applied."""
+    """Returns the effective spec with the tenant's removals.
+
+    Without those, applying it would bring back the plan's items.
+    """
     return merge(effective.document(), {REMOVALS: own.get(REMOVALS) or None})
 
 
 def export_manifest(tenant: Tenant, files: Files, form: Format) -> str:
-    """The effective spec, so that the manifest means the same under another plan. Secrets are left out."""
+    """Writes the effective spec, so that the manifest means the same under another plan. Secrets are left out."""
     settings = {
         "plan": tenant.plan,
         "podSecurity": tenant.pod_security.value,

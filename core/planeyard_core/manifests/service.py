@@ -1,4 +1,4 @@
-"""Manifests in and out. An upload is one transaction: every tenant in it is stored, or none."""
+"""Applies and exports manifests. An upload is one transaction: every tenant in it is stored, or none."""
 
 import hashlib
 from uuid import UUID, uuid4
@@ -48,7 +48,7 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import CREATIONS, REPLICAS, TenantWriter, require_editable
 from planeyard_core.workflows.schemas import TransferOptions
 
-# Every creation in the installation waits for an upload, so a customer's are few and small.
+# Every creation in the installation waits for an upload, so a member's uploads are kept small.
 MAX_MEMBER_TENANTS = 10
 
 
@@ -129,7 +129,7 @@ class _Application:
         given = manifest.request.document() | self._choices.model_dump(mode="json", exclude_none=True)
         moving = TransferOptions(given.pop("acceptClientRestart"))
         files = Files.parse(manifest.files, "files").contents()
-        # Even one that changes nothing, since that would confirm a guess at it.
+        # A member may send no Secret, even one that changes nothing, since success would confirm a guess at it.
         if files["secrets"]:
             require_provider(self._session, "files")
         if row is None:
@@ -154,7 +154,11 @@ class _Application:
         return TenantCreate.parse(given)
 
     def _over(self, row: TenantRow, plan: PlanRow | None, given: Document, files: Document) -> TenantSettings:
-        """The spec is replaced, and takes its files with it. What holds already stays whoever's choice it was."""
+        """Returns the tenant's settings with the manifest applied.
+
+        The spec is replaced, and files that only the old one used go. A setting or a file that only repeats what is in
+        force is not taken as the tenant's own.
+        """
         plane = row.control_plane
         settings, in_force = self._writer.settings_of(row), files_of(plane, self._vault).contents()
         settings |= {name: given[name] for name in ("externalId", "deletionProtection") if name in given}

@@ -1,4 +1,4 @@
-"""The base of every model: camelCase on the wire, and no unknown fields."""
+"""Defines the base of every model, which has camelCase names on the wire and refuses unknown fields."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
@@ -40,7 +40,7 @@ def unknown_field(name: str, known: Iterable[str]) -> str:
 
 
 def field_errors(errors: Iterable[Mapping[str, Any]], prefix: str = "") -> list[FieldError]:
-    """Pydantic's errors as field paths and causes. The offending values are left out."""
+    """Turns Pydantic's errors into field paths and causes. The offending values are left out."""
     faults = []
     for error in islice(errors, InvalidError.MAX_LISTED + 1):
         path = prefix
@@ -54,7 +54,7 @@ def field_errors(errors: Iterable[Mapping[str, Any]], prefix: str = "") -> list[
 
 
 def _plain_message(error: Mapping[str, Any]) -> str:
-    # Left until now, so that thousands of unknown fields do not buy thousands of fuzzy searches.
+    # The explanation is worked out only now, so that a flood of unknown fields causes few fuzzy searches.
     if explain := error.get("ctx", {}).get("explain"):
         return str(explain())
     return _PLAIN_MESSAGES.get(error["type"]) or str(error["msg"]).removeprefix("Value error, ")
@@ -73,7 +73,7 @@ class Model(BaseModel):
     )
 
     def document(self) -> Document:
-        """As JSON, with only the fields that were given."""
+        """Returns the model as JSON, with only the fields that were given."""
         return self.model_dump(mode="json", exclude_unset=True)
 
 
@@ -99,7 +99,10 @@ class Input(Model):
 
     @classmethod
     def unknown_removals(cls, patch: Document, prefix: str = "") -> Iterator[FieldError]:
-        """A null under a mistyped name vanishes in a merge, so validating the result would not find it."""
+        """Yields each null under an unknown name.
+
+        It would vanish in a merge, so validating the result would not find it.
+        """
         types = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
         for name, value in patch.items():
             inner = next(iter(get_args(types.get(name))), types.get(name))
@@ -109,7 +112,7 @@ class Input(Model):
                 yield from inner.unknown_removals(value, f"{prefix}{name}.")
 
     def patched(self, patches: Iterable["Input"]) -> Self:
-        """After these merge patches, in order."""
+        """Returns a copy with these merge patches applied in order."""
         documents = [patch.document() for patch in patches]
         self.refuse_unknown_removals(documents)
         return self.parse(merge(self.document(), *documents))
@@ -127,7 +130,7 @@ class Input(Model):
             return handler(data)
         except ValidationError as error:
             details = []
-            # Each model around this one copies them again, so a flood is cut off here.
+            # Each enclosing model copies the errors again, so a flood of them is cut off here.
             for fault in error.errors(include_url=False, include_input=False)[: InvalidError.MAX_LISTED + 1]:
                 context = fault.get("ctx", {})
                 if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:

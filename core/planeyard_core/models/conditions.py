@@ -28,7 +28,7 @@ class Condition(Model):
 
 
 class ConditionState(NamedTuple):
-    """A condition before it has a type and a time."""
+    """Holds a condition's status, reason and message, before it has a type and a time."""
 
     holds: bool
     reason: str
@@ -38,7 +38,10 @@ class ConditionState(NamedTuple):
 def update_conditions(
     previous: Iterable[Condition], states: Mapping[str, ConditionState | None], now: datetime
 ) -> list[Condition]:
-    """A condition that is not named stays, and None removes one. Its time moves only when its status does."""
+    """Applies the new states.
+
+    A condition that is not named stays, and None removes one. A condition's time moves only when its status changes.
+    """
     conditions = {condition.type: condition for condition in previous}
     for kind, state in states.items():
         if state is None:

@@ -40,7 +40,7 @@ def load_yaml(data: bytes, source: str) -> Any:
 
 
 def load_documents(data: bytes, source: str) -> list[Any]:
-    """YAML documents, or JSON values one after another. Empty documents are left out."""
+    """Reads YAML documents, or JSON values one after another. Empty documents are left out."""
     text = _decode(data, source)
     try:
         documents = _json_values(text) or read_yaml(text, depth=MAX_DEPTH, values=MAX_VALUES, characters=MAX_TEXT)
@@ -61,12 +61,15 @@ def _decode(data: bytes, source: str) -> str:
         text = data.decode("utf-16" if wide else "utf-8")
     except UnicodeDecodeError as error:
         raise InvalidError.at(source, f"is not UTF-8 text; see byte {error.start}") from None
-    # Files joined with `cat` each keep their mark.
+    # Files joined with `cat` each keep their byte order mark.
     return re.sub("(?m)^\ufeff+", "", text)
 
 
 def _json_values(text: str) -> list[Any] | None:
-    """None if this is not JSON. YAML reads most of it too, but neither escaped emoji nor several values."""
+    """Returns the values, or None if this is not JSON.
+
+    YAML reads most JSON, but not escaped emoji or several values.
+    """
     decoder, values = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_constant), []
     text, position = text.strip(), 0
     while position < len(text):

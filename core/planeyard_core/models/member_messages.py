@@ -1,4 +1,4 @@
-"""What a project's keys read in place of a message that may quote the provider's servers.
+"""Hides from a project's keys each message that may quote the provider's servers.
 
 Such a message can hold the address of a datastore, a bucket or the management cluster. So a message is shown only if
 its reason is listed here, and a new reason is hidden until someone has thought about it.
@@ -26,7 +26,7 @@ def member_message(reason: str, message: str) -> str:
 
 
 def for_members(document: Document) -> Document:
-    """A condition or an event's data, with the message of each reason in it as a member reads it."""
+    """Returns a condition or an event's data with each message in it as a member may read it."""
     shown: dict[str, Any] = {key: for_members(one) if isinstance(one, dict) else one for key, one in document.items()}
     if "reason" in shown and "message" in shown:
         shown["message"] = member_message(shown["reason"], shown["message"])

@@ -2,7 +2,7 @@ from typing import Any
 
 
 def merge(target: dict[str, Any], *patches: dict[str, Any]) -> dict[str, Any]:
-    """RFC 7386: objects merge, null removes, anything else replaces. The arguments stay as they are."""
+    """Applies RFC 7386: objects merge, null removes, and anything else replaces. The arguments are not changed."""
     merged = dict(target)
     for patch in patches:
         for key, value in patch.items():
@@ -17,7 +17,7 @@ def merge(target: dict[str, Any], *patches: dict[str, Any]) -> dict[str, Any]:
 
 
 def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """The merge patch that turns `old` into `new`."""
+    """Returns the merge patch that turns `old` into `new`."""
     patch: dict[str, Any] = dict.fromkeys(old.keys() - new.keys())
     for key, value in new.items():
         if value != (before := old.get(key)):
@@ -27,7 +27,7 @@ def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 
 
 def rebase(present: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """`present`, with the changes that lead from `old` to `new`. Unlike in a merge patch, null is a value here."""
+    """Applies to `present` the changes from `old` to `new`. Unlike in a merge patch, null is a value here."""
     result = {key: value for key, value in present.items() if key in new or key not in old}
     for key in old.keys() - new.keys():
         # What someone else has added to an object outlives the removal of the rest.
@@ -45,13 +45,13 @@ def rebase(present: dict[str, Any], old: dict[str, Any], new: dict[str, Any]) ->
 
 
 def at_path(document: Any, path: str) -> Any:
-    """The value under the dotted keys, or None."""
+    """Returns the value at the dotted path, or None."""
     for key in path.split("."):
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
 def nested(path: str, value: Any) -> dict[str, Any]:
-    """The patch that sets the dotted keys to `value`."""
+    """Returns the patch that sets the dotted path to `value`."""
     key, _, rest = path.partition(".")
     return {key: nested(rest, value) if rest else value}

@@ -1,4 +1,4 @@
-"""Kubernetes' resource quantities, such as `250m` and `1Gi`."""
+"""Parses Kubernetes' resource quantities, such as `250m` and `1Gi`."""
 
 import re
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""What requests for different resources have in common."""
+"""Defines what requests for different resources have in common."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -28,7 +28,7 @@ class Caller:
     key_name: str
     role: Role
     project_id: UUID | None
-    """None for an admin."""
+    """An admin has no project."""
     project: str | None
 
     @property

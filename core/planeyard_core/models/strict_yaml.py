@@ -1,4 +1,4 @@
-"""YAML as JSON values, the way that kubectl reads and writes it.
+"""Reads and writes YAML as JSON values, the way that kubectl does.
 
 The text is measured before anything is built from it, so a bomb costs no more than reading it.
 """
@@ -14,7 +14,7 @@ from planeyard_core.models.base import Document, clip
 
 _TAG = "tag:yaml.org,2002:"
 _KEPT_AS_TEXT = ("str", "timestamp", "value")
-# Causes that cannot be seen in an editor, or that come with pasting.
+# These are hints for causes that cannot be seen in an editor, or that come with pasting.
 _HINTS = {
     r"(?m)^ *\t": "indent with spaces, not tabs",
     "(?m)^```": "remove the Markdown fence",
@@ -29,7 +29,7 @@ class TooMuchError(Exception):
 
 
 def read_yaml(text: str, *, depth: int, values: int, characters: int) -> list[Any]:
-    """Raises ValueError with a cause that quotes none of the text, which may hold a key."""
+    """Returns the documents. A ValueError from here quotes none of the text, which may hold a secret key."""
     try:
         _measure(text, _Size(depth, values, characters))
         return list(yaml.load_all(text, _Loader))
@@ -56,14 +56,14 @@ class _Size:
 
 
 def _measure(text: str, limit: _Size) -> None:
-    """An alias counts as all that it stands for."""
+    """Raises TooMuchError if the text is over a limit. An alias counts as all that it stands for."""
     total, anchors = _Size(), dict[str, _Size]()
     unclosed: list[tuple[str | None, _Size]] = []
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, _Size(0, total.values, total.characters)))
             if event.anchor:
-                # Met before its end, it would contain itself.
+                # An alias to this anchor before its end would make it contain itself, so that counts as too deep.
                 anchors[event.anchor] = _Size(limit.depth + 1)
             size = _Size(0, 1)
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -151,7 +151,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     style = None
-    # kubectl takes more for a number or a boolean than this library does, and these marks for line ends.
+    # kubectl reads more texts as numbers or booleans than this library does, and takes these characters for line ends.
     if re.fullmatch("[yYnN]|[-+.]?[0-9][-+._0-9a-fA-FoOxX]*", text) or re.search("[\x85\u2028\u2029\ufeff]", text):
         style = '"'
     elif "\n" in text:

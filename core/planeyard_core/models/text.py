@@ -1,4 +1,4 @@
-"""The shapes of text that callers may send. Each has a pattern for schemas and a message for people."""
+"""Defines the shapes of text that callers may send. Each has a pattern for schemas and a message for people."""
 
 import ipaddress
 import re

@@ -1,4 +1,4 @@
-"""X.509 with P-256 keys, which are made and loaded hundreds of times faster than RSA ones."""
+"""Issues X.509 certificates with P-256 keys, which are made and loaded hundreds of times faster than RSA ones."""
 
 import hashlib
 import ipaddress
@@ -20,7 +20,7 @@ _SigningKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 @dataclass(frozen=True)
 class KeyPair:
-    """PEM text."""
+    """Holds a certificate and its private key, both in PEM."""
 
     certificate: str
     private_key: str = field(repr=False)
@@ -32,7 +32,7 @@ class KeyPair:
 
 @dataclass(frozen=True)
 class SigningKey:
-    """PEM text."""
+    """Holds a public and a private key, both in PEM."""
 
     public_key: str
     private_key: str = field(repr=False)
@@ -46,7 +46,10 @@ class Subject:
     client: bool = True
 
     def fingerprint(self, issuer: KeyPair) -> str:
-        """Changes exactly when the certificate has to be issued again. Stored, so its recipe must stay."""
+        """Returns a digest that changes exactly when the certificate must be reissued.
+
+        It is stored, so keep the formula.
+        """
         parts = [self.common_name, self.group or "", str(self.client), *self.server_names, issuer.certificate]
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -96,7 +99,7 @@ def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta 
 
 
 def certificates_in(bundle: str) -> list[str]:
-    """Empty if it is not PEM."""
+    """Splits a bundle into its certificates. The list is empty if the bundle is not PEM."""
     try:
         found = x509.load_pem_x509_certificates(bundle.encode())
     except ValueError:
@@ -105,7 +108,7 @@ def certificates_in(bundle: str) -> list[str]:
 
 
 def public_key_pin(certificate: str) -> str:
-    """As kubeadm takes it."""
+    """Returns the hash of the certificate's public key, as `kubeadm join` takes it."""
     key = _load_certificate(certificate).public_key()
     encoded = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return f"sha256:{hashlib.sha256(encoded).hexdigest()}"
@@ -117,7 +120,7 @@ def common_name_of(bundle: str) -> str:
 
 
 def pair_fault(pair: KeyPair) -> str | None:
-    """Why a pair from outside cannot be used, if it cannot."""
+    """Returns why a pair from outside cannot be used, or None if it can."""
     try:
         certificate = _load_certificate(pair.certificate)
     except ValueError:

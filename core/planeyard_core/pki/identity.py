@@ -1,4 +1,4 @@
-"""A tenant's identity, which is made once, and its leaf certificates, which follow its spec."""
+"""Defines a control plane's identity, which is made once, and its leaf certificates, which follow its spec."""
 
 import secrets
 from base64 import b64encode
@@ -14,14 +14,14 @@ RENEW_BEFORE_EXPIRY = timedelta(days=90)
 
 @dataclass(frozen=True)
 class Identity:
-    """The first entry of each list signs; all are trusted, which leaves room for a rotation."""
+    """Holds the lasting keys. The first entry of each list signs; all are trusted, which leaves room for a rotation."""
 
     cas: tuple[KeyPair, ...]
     front_proxy_cas: tuple[KeyPair, ...]
     service_account_keys: tuple[SigningKey, ...]
     datastore_password: str = field(repr=False)
     encryption_keys: tuple[str, ...] = field(repr=False)
-    """For the tenant's Secrets at rest, in base64."""
+    """These keys, in base64, encrypt the tenant's Secrets at rest."""
 
     @classmethod
     def generate(cls, now: datetime) -> Self:
@@ -34,7 +34,7 @@ class Identity:
         )
 
     def also_reading(self, encryption_keys: tuple[str, ...]) -> Self:
-        """With the keys of another tenant, whose Secrets it is given."""
+        """Returns a copy that can also decrypt with these keys, for a clone that gets another tenant's Secrets."""
         return replace(self, encryption_keys=(*self.encryption_keys, *encryption_keys))
 
     @property
@@ -47,7 +47,7 @@ class Leaf:
     pair: KeyPair
     fingerprint: str
     rotation: int = 0
-    """How many rotations of the whole tenant had been asked for when it was issued."""
+    """This many rotations of the control plane had been asked for when the leaf was issued."""
 
 
 Leaves = dict[str, Leaf]
@@ -60,7 +60,11 @@ def refresh_leaves(
     rotation: int = 0,
     ageless: Collection[str] = (),
 ) -> Leaves:
-    """Keeps each leaf that has the wanted issuer, subject and rotation, and is far from expiry or `ageless`."""
+    """Issues the missing leaves.
+
+    A leaf is kept if it has the wanted issuer, subject and rotation, and is either far from expiry or named in
+    `ageless`.
+    """
     leaves = {}
     for name, (issuer, subject) in wanted.items():
         leaf, fingerprint = current.get(name), subject.fingerprint(issuer)

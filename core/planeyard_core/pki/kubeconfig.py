@@ -26,8 +26,8 @@ current-context: {context}
 
 
 def kubeconfig(*, cluster: str, server: str, ca_bundle: str, user: str, pair: KeyPair, context: str = "") -> str:
-    """Not left to a YAML library: the text is in the pods' checksums, so no upgrade of one may change it."""
-    # Quoted, because kubectl would read a tenant named `y` or `no` as a boolean.
+    """Fills a fixed template. The text is in the pods' checksums, so no upgrade of a YAML library may change it."""
+    # The names are quoted, because kubectl would read a tenant named `y` or `no` as a boolean.
     given = {"cluster": cluster, "user": user, "context": context or f"{user}@{cluster}"}
     names = {part: json.dumps(name) for part, name in given.items()}
     files = {"ca": encode(ca_bundle), "certificate": encode(pair.certificate), "key": encode(pair.private_key)}

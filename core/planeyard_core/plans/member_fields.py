@@ -1,4 +1,4 @@
-"""What a member may set in a tenant. A plan chooses from a fixed list, so no plan can give away the cluster.
+"""Decides what a member may set in a tenant. A plan chooses from a fixed list, so no plan can give away the cluster.
 
 The documents here are a tenant's own settings, without its plan's.
 """
@@ -32,7 +32,7 @@ class MemberField(StrEnum):
     BACKUP_SCHEDULE = "backupSchedule"
 
 
-# An addon comes without its images, its flags and its side of the management cluster.
+# Of an addon, a member may set only these: not its images, its flags or its part on the management cluster.
 _ONLY = {
     MemberField.CORE_DNS: ("enabled", "replicas", "corefile"),
     MemberField.KUBE_PROXY: ("enabled", "configuration"),
@@ -43,12 +43,12 @@ _ONLY = {
 }
 _OLDER_NAMES = {field: [field.removesuffix("s")] for field in (MemberField.SERVICE_CIDRS, MemberField.POD_CIDRS)}
 _ALWAYS = ("name", "project", "plan", "labels", "deletionProtection")
-# These say nothing while they are empty. Others do: `ingress: {}` turns a plan's gateway off.
-_FOLDERS = {
+# These objects mean nothing while they are empty. Others do: `ingress: {}` turns a plan's gateway off.
+_GROUPING_OBJECTS = {
     *("spec", "spec.kubernetes", "spec.networkProfile", "spec.addons", "spec.controlPlane"),
     *("spec.controlPlane.deployment", "spec.controlPlane.service", "files", "files.configMaps", "files.secrets"),
 }
-# A tenant cannot go back on these.
+# These cannot be taken back once they are set, so they stay when the tenant changes its plan.
 _LASTING = (
     *(MemberField.VERSION, MemberField.CLUSTER_DOMAIN),
     *(MemberField.SERVICE_CIDRS, MemberField.POD_CIDRS, MemberField.DNS_SERVICE_IPS),
@@ -64,7 +64,11 @@ class Allowance:
         self._paths = [tuple(name.split(".")) for name in names]
 
     def faults(self, before: Document, after: Document, earlier: "Allowance | None") -> Iterator[FieldError]:
-        """`earlier` is that of the plan being left. What was set under it alone has to go, and may."""
+        """Yields each change that a member may not make.
+
+        `earlier` is the allowance of the plan being left. A field that only that plan allowed may be removed, and has
+        to be.
+        """
         old, new = dict(_leaves(before)), dict(_leaves(after))
         for path, value in (old | new).items():
             if self._allows(path, value):
@@ -77,16 +81,19 @@ class Allowance:
                 yield FieldError(_name(path), "cannot be set on the new plan; remove it in the same request")
 
     def without_empty_parents(self, before: Document, after: Document, earlier: "Allowance | None") -> Document:
-        """Removing an object's last field leaves it empty, which for an addon would still say "on"."""
+        """Drops the objects that a change of plan has just emptied. An empty addon would still mean "on"."""
         old = dict(_leaves(before))
-        husks = [path for path, value in _leaves(after) if value == {} and path not in old]
-        return _document({p: v for p, v in _leaves(after) if not (p in husks and self._is_stranded(p, v, earlier))})
+        emptied = [path for path, value in _leaves(after) if value == {} and path not in old]
+        return _document({p: v for p, v in _leaves(after) if not (p in emptied and self._is_stranded(p, v, earlier))})
 
     def part_of(self, settings: Document) -> Document:
         return _document({path: value for path, value in _leaves(settings) if self._allows(path, value)})
 
     def restated(self, own: Document, wanted: Document, in_force: Document, earlier: "Allowance | None") -> Document:
-        """A manifest spells everything out. What it only repeats is not taken as set, and the provider's stays."""
+        """Returns a tenant's own settings after a member's manifest, which spells everything out.
+
+        A value that only repeats what is in force is not taken as set, and what the provider has set stays.
+        """
         old = dict(_leaves(own))
         kept = {p: v for p, v in old.items() if not (self._allows(p, v) or self._is_stranded(p, v, earlier))}
         for path, value in _leaves(wanted):
@@ -97,7 +104,7 @@ class Allowance:
         return _document(kept)
 
     def addons_of(self, plan_spec: Document) -> Document:
-        """Those that can be turned off."""
+        """Returns a spec with only those of the plan's addons that a member can turn off."""
         addons = at_path(plan_spec, "addons") or {}
         return {"addons": {name: addon for name, addon in addons.items() if f"spec.addons.{name}" in self._fields}}
 
@@ -116,7 +123,7 @@ def _at_key(document: Any, key: str) -> Any:
 def _leaves(document: Document, above: Path = ()) -> Iterator[tuple[Path, Any]]:
     for key, value in document.items():
         path = (*above, key)
-        if isinstance(value, dict) and (value or ".".join(path) in _FOLDERS):
+        if isinstance(value, dict) and (value or ".".join(path) in _GROUPING_OBJECTS):
             yield from _leaves(value, path)
         elif value is not None:
             yield path, value

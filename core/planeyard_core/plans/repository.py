@@ -1,4 +1,4 @@
-"""Choosing a plan, checking one and storing it. Tenants have copies, so nothing here reaches them."""
+"""Chooses, checks and stores plans. Control planes have copies of their plans, so nothing here changes them."""
 
 from uuid import uuid4
 
@@ -25,7 +25,7 @@ from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import version_faults
 from planeyard_core.versions.repository import available_versions
 
-# Whoever changes a plan takes this first, since a new default changes two.
+# Whoever changes a plan takes this advisory lock first, since a new default changes two plans.
 PLANS = "plans"
 
 _COLUMNS = {
@@ -52,7 +52,7 @@ def is_available(session: Session) -> ColumnElement[bool]:
 
 
 def chosen_plan(session: Session, name: str | None) -> PlanRow | None:
-    """The default if there is no name. Locked, so that it is not deleted meanwhile."""
+    """Returns the named plan, or the default if there is no name. It is locked, so that it is not deleted meanwhile."""
     rows = living(PlanRow).where(is_available(session), PlanRow.name == name if name else PlanRow.is_default)
     locked = rows.with_for_update(of=PlanRow, read=True, key_share=True)
     # While the default moves to another plan, the first look can find neither.

@@ -1,4 +1,4 @@
-"""Plans. The provider changes them; a project's keys read those that it may choose or is on."""
+"""Serves plans. The provider changes them; a project's keys read those that it may choose or is on."""
 
 from collections.abc import Sequence
 

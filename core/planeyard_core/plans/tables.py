@@ -12,7 +12,7 @@ PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
 
 
 class PlanRow(Named):
-    """Outlives its plan, since usage points at it."""
+    """Describes a plan. The row outlives the plan, since usage points at it."""
 
     __tablename__ = "plans"
     __table_args__ = (

@@ -40,7 +40,7 @@ class WritePermissions(Part):
 
     @property
     def blocked(self) -> list[str]:
-        """By the names that admission has for them."""
+        """Returns the blocked operations, by the names that admission control has for them."""
         flags = {"CREATE": self.block_creation, "UPDATE": self.block_update, "DELETE": self.block_deletion}
         return [operation for operation, is_set in flags.items() if is_set]
 
@@ -75,13 +75,13 @@ class TenantControlPlaneSpec(Part):
 
     @property
     def listening_ports(self) -> dict[str, int]:
-        """Our own, by their names in the Service."""
+        """Returns the ports that our own containers listen on, by their names in the Service."""
         tunnel = {KONNECTIVITY: self.konnectivity.server.port} if self.konnectivity else {}
         return {API_SERVER_PORT_NAME: self.network_profile.port} | tunnel
 
     @property
     def tunnel_hostname(self) -> str | None:
-        """An Ingress has one port for everything, so konnectivity needs a name of its own there."""
+        """Returns konnectivity's hostname behind an Ingress, which has one port for everything and routes by name."""
         ingress = self.control_plane.ingress
         return f"konnectivity.{ingress.host}" if ingress and self.konnectivity else None
 

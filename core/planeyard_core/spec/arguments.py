@@ -14,7 +14,7 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 class Flag(NamedTuple):
     position: int
     name: str
-    """Empty for an item that is neither a flag nor the value of one."""
+    """The name is empty for an item that is neither a flag nor the value of one."""
     value: str | None
 
 
@@ -33,7 +33,7 @@ def parse_flags(arguments: Sequence[str]) -> list[Flag]:
 
 
 def flag_values(arguments: Sequence[str]) -> dict[str, str]:
-    """The last value of each flag. One given bare is true."""
+    """Returns the last value of each flag. A flag that is given with no value is true."""
     return {flag.name: "true" if flag.value is None else flag.value for flag in parse_flags(arguments)}
 
 
@@ -42,13 +42,13 @@ def plain_path(path: str) -> str:
 
 
 def audit_log_folder(deployment: DeploymentSpec) -> str | None:
-    """The folder that needs a volume, if the audit log would otherwise fall on the read-only root."""
+    """Returns the folder that needs a volume, if the audit log would otherwise fall on the read-only root."""
     log = _audit_log(deployment)
     return str(log.parent) if log and audit_log_mount(deployment) is None else None
 
 
 def audit_log_mount(deployment: DeploymentSpec) -> Document | None:
-    """The innermost of the spec's mounts that the audit log is on."""
+    """Returns the innermost of the spec's mounts that the audit log is on."""
     log, mounts = _audit_log(deployment), deployment.additional_volume_mounts.api_server
     around = [mount for mount in mounts if log and log.is_relative_to(plain_path(mount["mountPath"]))]
     return max(around, key=lambda mount: len(plain_path(mount["mountPath"])), default=None)

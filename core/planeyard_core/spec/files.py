@@ -77,7 +77,7 @@ class Files(Input):
         return bool(self.config_maps or self.secrets)
 
     def contents(self) -> Document:
-        """One form for equal content: every Secret as `data` alone, and no empty map."""
+        """Returns the files in a canonical form, which has every Secret as `data` alone, and no empty map."""
         secrets = {name: file.encoded() for name, file in self.secrets.items()}
         return {
             "configMaps": {name: file.model_dump(exclude_defaults=True) for name, file in self.config_maps.items()},
@@ -85,7 +85,7 @@ class Files(Input):
         }
 
     def over(self, lower: "Files") -> "Files":
-        """A file replaces a lower one of its name whole."""
+        """Merges these files over `lower`. A file replaces the whole of a lower one that has its name."""
         both = {"config_maps": lower.config_maps | self.config_maps, "secrets": lower.secrets | self.secrets}
         return self.model_copy(update=both)
 
@@ -115,14 +115,14 @@ def file_faults(files: Files, tenant_name: str) -> Iterator[FieldError]:
 
 
 def is_provided(kind: FileKind, name: str, tenant_name: str) -> bool:
-    """By us or by Kubernetes."""
+    """Returns whether Planeyard or Kubernetes already puts an object of this name in the tenant's namespace."""
     if kind == "Secret":
         return any(name == f"{tenant_name}-{suffix}" for suffix in reserved.SECRETS)
     return name == "kube-root-ca.crt" or any(name == f"{tenant_name}-{suffix}" for suffix in reserved.CONFIG_MAPS)
 
 
 def spell_out_removals(patch: Document) -> Document:
-    """Secrets are kept as `data`, so that is where a null under `stringData` has to land."""
+    """Copies each null under `stringData` to `data`, since that is where a Secret's keys are stored."""
     secrets = at_path(patch, "files.secrets")
     if not isinstance(secrets, dict):
         return patch
@@ -141,7 +141,7 @@ class FileUse(NamedTuple):
 
 
 def files_used(spec: TenantControlPlaneSpec) -> list[FileUse]:
-    """The ConfigMaps and Secrets that the spec's volumes and containers name."""
+    """Returns the ConfigMaps and Secrets that the spec's volumes and containers name."""
     deployment = spec.control_plane.deployment
     holders = list(deployment.additional_volumes)
     holders += [source for volume in holders for source in at_path(volume, "projected.sources") or ()]

@@ -1,4 +1,4 @@
-"""The images that Planeyard chooses. Each new tenant gets a copy of this table, so changing it restarts nobody."""
+"""Lists the images that Planeyard chooses. Each new control plane gets a copy, so a change here restarts none."""
 
 from planeyard_core.models.base import Document
 
@@ -22,6 +22,6 @@ IMAGES: Document = {
 
 
 def tag_for(images: Document, name: str, minor: int) -> str:
-    """That of the nearest minor at or below, or else the oldest."""
+    """Returns the tag of the nearest listed minor at or below this one, or else that of the oldest."""
     listed = [int(key) for key in images[name]]
     return str(images[name][str(max((key for key in listed if key <= minor), default=min(listed)))])

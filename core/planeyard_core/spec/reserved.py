@@ -1,4 +1,4 @@
-"""The names, paths, ports and flags that are ours. A test holds what is rendered to these lists.
+"""Lists the names, paths, ports and flags that are ours. A test compares what is rendered with these lists.
 
 They include those of optional sidecars, so that turning one on never makes a stored spec invalid.
 """
@@ -54,7 +54,7 @@ PORT_NAMES = frozenset({API_SERVER_PORT_NAME, KONNECTIVITY})
 # The Deployment controller writes the last, and would fight us over it for ever.
 METADATA_DOMAINS = ("kamaji.clastix.io", "planeyard.io", "deployment.kubernetes.io")
 
-# Each follows the tenant's name and a dash.
+# Each of these names is a suffix, which follows the resource's name and a dash.
 EGRESS_CONFIG = "konnectivity-egress-selector-configuration"
 CONFIG_MAPS = frozenset({"kubeadmconfig", EGRESS_CONFIG})
 SECRETS = frozenset(
@@ -81,7 +81,7 @@ SECRETS = frozenset(
 class Program:
     container: str
     field: str
-    """Its key under `extraArgs`, `resources` and the like."""
+    """This is the program's key under `extraArgs`, `resources` and the like."""
     attribute: str
     paths: frozenset[str]
     """A mount at one of these would replace or hide something of ours."""

@@ -1,4 +1,4 @@
-"""The security contexts of a control plane's pod: ours, with the spec's over them."""
+"""Builds the security contexts of a control plane's pod, by merging the spec's over ours."""
 
 from enum import StrEnum
 
@@ -23,7 +23,7 @@ class PodSecurity(StrEnum):
 
 
 def pod_context(deployment: DeploymentSpec, level: PodSecurity) -> Document:
-    """Under a looser level sidecars run as their images say, since many need to be root."""
+    """Returns the pod's context. Below `restricted`, sidecars run as their images say, since many need to be root."""
     given = deployment.pod_security_context or {}
     ours: Document = {"fsGroup": _NOBODY} | (_IDENTITY if level == PodSecurity.RESTRICTED else {})
     if given.get("runAsUser") == 0:
@@ -36,7 +36,10 @@ def kine_context(deployment: DeploymentSpec) -> Document:
 
 
 def socket_server_context(deployment: DeploymentSpec, given: Document | None) -> Document:
-    """The API server's user, since only its owner can open the socket."""
+    """Returns the context of a sidecar that serves a socket.
+
+    Only its owner can open that, so the user is the API server's.
+    """
     ours = merge(container_context(deployment, API_SERVER), {"capabilities": {"add": None}})
     return merge(ours, given or {})
 
@@ -46,7 +49,7 @@ def container_context(deployment: DeploymentSpec, component: Program) -> Documen
     given = getattr(deployment.container_security_contexts, component.attribute) or {}
     ours = {key: value for key, value in _IDENTITY.items() if key not in pod}
     ours |= {"allowPrivilegeEscalation": False, "readOnlyRootFilesystem": True, "capabilities": {"drop": ["ALL"]}}
-    # Kubernetes refuses either pair as a contradiction.
+    # Kubernetes refuses root with runAsNonRoot, and privileged without allowPrivilegeEscalation, as contradictions.
     if (pod | given).get("runAsUser") == 0:
         ours.pop("runAsNonRoot", None)
     if given.get("privileged"):

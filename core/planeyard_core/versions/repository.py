@@ -1,4 +1,4 @@
-"""The versions on offer, and the images that a tenant takes from one."""
+"""Stores the available versions, and pins the images that a control plane takes from one."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -21,7 +21,7 @@ def available_versions(session: Session) -> list[str]:
 
 
 def locked_version(session: Session, name: str) -> VersionRow | None:
-    """Locks the row, or the absence of one."""
+    """Locks the name, so that nobody else can create it meanwhile, and returns its row if there is one."""
     advisory_lock(session, f"version/{name}")
     return session.get(VersionRow, name)
 
@@ -41,7 +41,7 @@ def patch_images(session: Session, row: VersionRow, patch: Document) -> None:
 
 
 def _images_for(session: Session, version: str) -> Document:
-    """The table that a tenant pins. For a version that has been withdrawn it is Planeyard's own."""
+    """Returns the table of images that a control plane pins. For a withdrawn version it is Planeyard's own."""
     row = session.get(VersionRow, version)
     return _table(row) if row else IMAGES
 
@@ -72,7 +72,7 @@ def pin_images(session: Session, plane: ControlPlaneRow) -> None:
 
 
 def _pin_minor(images: Document, source: Document, version: str) -> Document:
-    """`images`, with the addon tags that `source` has for this version."""
+    """Returns `images` with the addon tags that `source` has for this version."""
     minor = version_numbers(version)[1]
     return merge(images, {name: {str(minor): tag_for(source, name, minor)} for name in (CORE_DNS, KONNECTIVITY)})
 

@@ -1,4 +1,4 @@
-"""The Kubernetes versions on offer. A change here reaches a tenant only when it is upgraded or refreshed."""
+"""Serves the available Kubernetes versions. A change here reaches a tenant only when it is upgraded or refreshed."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -45,7 +45,7 @@ class VersionService(Service):
             return version_view(row)
 
     def delete(self, caller: Caller, name: str, options: WriteOptions) -> OfferedVersion:
-        """Tenants that run it go on running it."""
+        """Withdraws the version. Tenants that run it go on running it."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _find(session, name, options)
             for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):

@@ -13,5 +13,5 @@ class VersionRow(Base):
     position: Mapped[Position]
     created_at: Mapped[datetime]
     revision: Mapped[int] = mapped_column(default=1)
-    # Only those that an admin chose.
+    # This has only the images that an admin chose.
     images: Mapped[Document]

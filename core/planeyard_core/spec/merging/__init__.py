@@ -1,1 +1,1 @@
-"""How the defaults, the plan and the caller's spec are merged into the effective spec."""
+"""Merges the defaults, the plan and the caller's spec into the effective spec."""

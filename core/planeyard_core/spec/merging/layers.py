@@ -1,4 +1,4 @@
-"""How the effective spec is put together from the pinned defaults, the plan and what the caller gave."""
+"""Puts the effective spec together from the pinned defaults, the plan and what the caller gave."""
 
 import json
 from functools import cache, lru_cache
@@ -18,7 +18,7 @@ from planeyard_core.spec.network import NetworkProfile
 from planeyard_core.spec.part import Part
 
 SERVICE_TYPE = "controlPlane.service.serviceType"
-# In the defaults alone. It is the address of a tenant that ends up with NodePort and names none.
+# Only the defaults have this key. It is the address of a tenant that ends up with NodePort and names none.
 NODE_PORT_ADDRESS = "nodePortAddress"
 _MOST_REMEMBERED_BYTES = 16 * 1024
 
@@ -39,7 +39,7 @@ _SUPERSEDES = {
 
 
 def current_defaults(service_type: str | None = None, node_port_address: str | None = None) -> Document:
-    """The arguments are the management cluster's settings."""
+    """Returns this release's defaults, combined with the management cluster's settings in the arguments."""
     own = nested(SERVICE_TYPE, service_type) if service_type else {}
     return merge(json.loads(_release_defaults()), own, {NODE_PORT_ADDRESS: node_port_address})
 
@@ -52,7 +52,7 @@ def _release_defaults() -> str:
 
 
 def effective_spec(defaults: Document, plan: Document, spec: Document, tenant_id: UUID) -> TenantControlPlaneSpec:
-    """What follows from other fields is filled in and what is empty is left out, so equal specs compare equal.
+    """Merges the layers. Derived fields are filled in and empty ones are left out, so equal specs compare equal.
 
     Tenants with the same layers share the result, so nothing in it may be changed.
     """
@@ -105,7 +105,10 @@ def _ranges(network: NetworkProfile) -> Document:
 
 
 def _compact(part: Part) -> Document:
-    """An object that may be absent stays even if it is empty, since its presence can be all that it says."""
+    """Returns the part without its empty fields.
+
+    An empty optional object stays, since its presence can have a meaning.
+    """
     document, given = {}, part.document()
     for name, field in type(part).model_fields.items():
         if field.alias in given:

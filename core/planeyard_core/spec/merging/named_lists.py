@@ -1,4 +1,4 @@
-"""The lists in which a tenant's items join its plan's. One of the same name takes the place of the plan's, whole."""
+"""Joins a tenant's list items with its plan's. An item replaces the whole of the plan's item of the same name."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ REMOVALS = "removeFromPlan"
 
 _DEPLOYMENT = "controlPlane.deployment"
 _COMPONENTS = ("apiServer", "controllerManager", "scheduler")
-# The path of each list, by what a removal calls it.
+# This maps the name that a removal uses for each list to the list's path.
 _LISTS = {
     **{f"extraArgs.{name}": f"{_DEPLOYMENT}.extraArgs.{name}" for name in (*_COMPONENTS, "kine")},
     **{f"additionalVolumeMounts.{name}": f"{_DEPLOYMENT}.additionalVolumeMounts.{name}" for name in _COMPONENTS},
@@ -39,7 +39,7 @@ class _Item(NamedTuple):
 
 
 def with_plans_items(spec: Document, plan: Document) -> Document:
-    """The tenant's layer, in which each of these lists is what is left of the plan's, followed by its own."""
+    """Returns the tenant's layer, in which each of these lists has what is left of the plan's items, then its own."""
     removed, joined = {_parsed(removal) for removal in spec.get(REMOVALS, ())}, [nested(REMOVALS, None)]
     for name, path in _LISTS.items():
         if not (planned := _items(at_path(plan, path) or [])):
@@ -57,7 +57,10 @@ def with_plans_items(spec: Document, plan: Document) -> Document:
 
 
 def removal_faults(spec: Document, plan: Document, earlier: Collection[str] = ()) -> Iterator[FieldError]:
-    """A mistyped name would silently remove nothing. Those in `earlier` may name what a former plan had."""
+    """Yields each removal that matches nothing, which may be mistyped.
+
+    Those in `earlier` may name a former plan's item.
+    """
     for index, removal in enumerate(spec.get(REMOVALS, ())):
         where, name = _parsed(removal)
         names = dict.fromkeys(item.name for item in _items(at_path(plan, _LISTS[where]) or []))

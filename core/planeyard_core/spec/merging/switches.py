@@ -12,7 +12,7 @@ _OFF = {"enabled": False}
 
 
 def overruled_switches(upper: Document) -> list[str]:
-    """Those of the layers below."""
+    """Returns the paths of the `enabled` switches that `upper` overrules in the layers below it."""
     return [f"{path}.enabled" for path in _PATHS if isinstance(at_path(upper, path), dict)]
 
 
@@ -22,12 +22,12 @@ def without_switches(spec: Document) -> Document:
 
 
 def with_only_its_own_addons(spec: Document, plan: Document) -> Document:
-    """In a manifest, an addon that is left out is off."""
+    """Turns off each addon of the plan that the spec leaves out, since in a manifest an absent addon is off."""
     return merge(spec, *(nested(path, _OFF) for path in _PATHS if _is_on(plan, path) and at_path(spec, path) is None))
 
 
 def patched(settings: Document, patch: Document, plan: Document) -> Document:
-    """A tenant's settings after a merge patch, in which naming an addon turns it on, and null turns it off."""
+    """Applies a merge patch to a tenant's settings. Naming an addon turns it on, and null turns it off."""
     given, result = at_path(patch, "spec.addons"), merge(settings, patch)
     for name, value in given.items() if isinstance(given, dict) else ():
         path = f"spec.addons.{name}"

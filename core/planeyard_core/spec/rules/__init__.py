@@ -1,4 +1,4 @@
-"""The rules that span several fields of an effective spec. Each yields the faults that it finds."""
+"""Holds the rules that span several fields of an effective spec. Each yields the faults that it finds."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What runs on the tenant's nodes: the kubelet's configuration, and the addons."""
+"""Checks what runs on the tenant's nodes: the kubelet's configuration, and the addons."""
 
 import re
 from collections.abc import Iterator

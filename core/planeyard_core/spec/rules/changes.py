@@ -1,4 +1,4 @@
-"""The rules between a spec and the one before it."""
+"""Checks a spec against the one before it."""
 
 from collections.abc import Collection, Iterator
 
@@ -17,13 +17,16 @@ IMMUTABLE = (
 )
 
 
-def version_faults(version: str, offered: Collection[str], running: str | None = None) -> Iterator[FieldError]:
-    """`running` is the version that last served, so that one which never started can be taken back."""
+def version_faults(version: str, available: Collection[str], running: str | None = None) -> Iterator[FieldError]:
+    """Checks the version.
+
+    It is compared with `running`, the one that last served, so a failed upgrade can be undone.
+    """
     field = "spec.kubernetes.version"
     if version == running:
         return
-    if version not in offered:
-        choices = ", ".join(sorted(offered, key=version_numbers)) or "none"
+    if version not in available:
+        choices = ", ".join(sorted(available, key=version_numbers)) or "none"
         yield FieldError(field, f"{version} is not on offer; on offer: {choices}")
     elif running is not None:
         major, minor, _ = version_numbers(running)

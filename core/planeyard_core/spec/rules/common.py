@@ -5,7 +5,7 @@ KONNECTIVITY = "spec.addons.konnectivity"
 
 
 def repeats(values: Iterable[Hashable]) -> Iterator[int]:
-    """The index of each value that has come before."""
+    """Yields the index of each value that has come before."""
     seen = set()
     for index, value in enumerate(values):
         if value in seen:

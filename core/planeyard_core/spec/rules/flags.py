@@ -1,4 +1,4 @@
-"""`extraArgs`, and the fields that become flags."""
+"""Checks `extraArgs`, and the fields that become flags."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -48,7 +48,7 @@ def flag_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
 def argument_faults(
     path: str, arguments: Sequence[str], fixed: Collection[str], sources: Mapping[str, str]
 ) -> Iterator[FieldError]:
-    """`sources` has the field, if any, that sets a fixed flag."""
+    """Checks a list of flags. `sources` maps a fixed flag to the field that sets it, if there is one."""
     for flag in parse_flags(arguments):
         field = f"{path}[{flag.position}]"
         if not re.fullmatch("[a-zA-Z0-9][-a-zA-Z0-9.]*", flag.name):

@@ -1,4 +1,4 @@
-"""Address ranges and families."""
+"""Checks address ranges and their families."""
 
 from collections.abc import Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -45,7 +45,7 @@ def network_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
 
 
 def _named(field: str, cidrs: list[str]) -> _Ranges:
-    """A lone range goes by the singular name, which is the shorter to find in either form."""
+    """Returns the ranges by field path. A lone range gets the singular name, which is easy to find in either form."""
     if len(cidrs) == 1:
         return {f"{_PROFILE}.{field}": ip_network(cidrs[0])}
     return {f"{_PROFILE}.{field}s[{index}]": ip_network(cidr) for index, cidr in enumerate(cidrs)}

@@ -1,4 +1,4 @@
-"""Sidecars, volumes and mounts: what their schema allows, but Kubernetes or our own containers would not."""
+"""Checks sidecars, volumes and mounts for what their schema allows, but Kubernetes or our own containers would not."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -17,7 +17,7 @@ _PROBE_ACTIONS = ("exec", "grpc", "httpGet", "tcpSocket")
 
 
 def added_containers(deployment: DeploymentSpec) -> dict[str, Document]:
-    """By the path of each."""
+    """Returns the spec's sidecars and init containers, by the field path of each."""
     lists = {
         "additionalInitContainers": deployment.additional_init_containers,
         "additionalContainers": deployment.additional_containers,
@@ -114,7 +114,7 @@ def _container_faults(path: str, container: Document, *, ends: bool) -> Iterator
 
 
 def _port_faults(path: str, container: Document, holders: dict[tuple[int, str], str]) -> Iterator[FieldError]:
-    """Adds to `holders`: the containers of a pod share one network."""
+    """Checks a container's ports, and adds them to `holders`, since the containers of a pod share one network."""
     ports = container.get("ports", ())
     for index in repeats(port.get("name") or index for index, port in enumerate(ports)):
         yield FieldError(f"{path}.ports[{index}].name", "is the name of an earlier port")

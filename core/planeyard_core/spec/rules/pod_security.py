@@ -1,4 +1,4 @@
-"""Kubernetes' Pod Security Standards, applied before a spec is stored. A test compares this with real admission."""
+"""Applies Kubernetes' Pod Security Standards before a spec is stored. A test compares this with real admission."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -81,7 +81,7 @@ def _breaches(deployment: DeploymentSpec, pod: Document) -> Iterator[_Breach]:
 
 
 def _shared_breaches(path: str, context: Document) -> Iterator[_Breach]:
-    """What both a pod and a container can set."""
+    """Checks the fields that both a pod and a container can set."""
     for profile in ("seccompProfile", "appArmorProfile"):
         if at_path(context, f"{profile}.type") == "Unconfined":
             yield _Breach(f"{path}.{profile}.type", "must be RuntimeDefault or Localhost")

@@ -1,4 +1,4 @@
-"""Where the pods go and how they are replaced: what the schema allows, but Kubernetes would not."""
+"""Checks scheduling and the rollout strategy for what the schema allows, but Kubernetes would not."""
 
 import re
 from collections.abc import Iterator, Sequence

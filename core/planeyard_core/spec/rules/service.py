@@ -1,4 +1,4 @@
-"""The Service, its ports, and the route in front of it."""
+"""Checks the Service, its ports, and the route in front of it."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Kubernetes' own types inside a spec. They stay plain JSON, and are checked against the Kubernetes schema.
+"""Checks Kubernetes' own types inside a spec against the Kubernetes schema. They stay plain JSON.
 
 The schema is a table of types and fields, where `!` marks a required one. `scripts/kubernetes_types.py` reads it from a
 real API server, and a test compares the two.

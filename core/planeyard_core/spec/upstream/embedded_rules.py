@@ -1,4 +1,4 @@
-"""What Kubernetes checks in its own types beyond their schema. These are the faults that people often make."""
+"""Repeats what Kubernetes checks in its own types beyond their schema, for the faults that people often make."""
 
 import re
 from collections.abc import Callable
@@ -35,7 +35,7 @@ _PROFILE: Rule = (
     "must have a localhostProfile if its type is Localhost, and only then",
 )
 
-# By a field's name, alone or after its type's.
+# A key is a field's name, alone or after the name of its type.
 FIELD_RULES: dict[str, Rule] = {
     **dict.fromkeys(("defaultMode", "mode"), _MODE),
     **dict.fromkeys(("HTTPGetAction.port", "TCPSocketAction.port", "GRPCAction.port"), _PORT),

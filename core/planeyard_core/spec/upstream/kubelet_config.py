@@ -1,4 +1,4 @@
-"""The configuration that a joining kubelet gets: only what differs from its own defaults, then the spec's patches."""
+"""Builds a joining kubelet's configuration: only what differs from its own defaults, then the spec's patches."""
 
 import json
 from copy import deepcopy
@@ -39,7 +39,7 @@ def kubelet_config(spec: TenantControlPlaneSpec) -> Document:
         "rotateCertificates": True,
         "staticPodPath": f"{CONFIG_FOLDER}/manifests",
     }
-    # A later patch may mend what an earlier one left, so a fault is blamed on the patch since which it has stood.
+    # A later patch may mend what an earlier one broke, so a fault is blamed on the patch that last brought it in.
     blamed: dict[FieldError, int] = {}
     for index, patch in enumerate(kubelet.configuration_json_patches):
         try:
@@ -56,7 +56,7 @@ def kubelet_config(spec: TenantControlPlaneSpec) -> Document:
 
 
 def _apply(patch: JsonPatch, config: Document) -> None:
-    """A field that we leave to its default counts as present, so it can be replaced, removed or added to."""
+    """Applies one patch. A field left to its default counts as present, so it can be replaced, removed or added to."""
     operation = deepcopy(patch.document())
     if patch.op in ("add", "replace", "test") and "value" not in operation:
         raise ValueError(f"{patch.op} needs a value")
@@ -76,7 +76,7 @@ def _apply(patch: JsonPatch, config: Document) -> None:
     except (JsonPatchException, JsonPointerException, TypeError, LookupError):
         cause = "the value differs, or is left to its default" if patch.op == "test" else "there is no such place"
         raise ValueError(f"cannot {patch.op} {patch.path}: {cause}") from None
-    # Each copy can double it.
+    # Each `copy` can double the configuration's size, so that is checked after every patch.
     try:
         size = len(json.dumps(checked(config, "")))
     except InvalidError as error:

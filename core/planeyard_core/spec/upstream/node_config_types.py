@@ -1,4 +1,4 @@
-"""Which fields the kubelet's and kube-proxy's configuration files have, in which versions of Kubernetes.
+"""Knows which fields the kubelet's and kube-proxy's configuration files have, in which versions of Kubernetes.
 
 The table gives each field's type and its first and last minor. `scripts/node_config_types.py` writes it.
 """
@@ -45,7 +45,7 @@ def _types() -> dict[str, dict[str, _Field]]:
 
 
 def kind_at(kind: str, keys: Sequence[str]) -> str | None:
-    """The type that any version has under these keys."""
+    """Returns the type of the field at these keys, or None if no version has such a field."""
     for key in keys:
         if kind in _types() and key in _types()[kind]:
             kind = _types()[kind][key].kind
