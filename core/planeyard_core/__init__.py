@@ -1,1 +1,1 @@
-"""What every Planeyard process shares: models, PKI, the store, services and settings."""
+"""Holds what every Planeyard process shares: models, PKI, the database, services and settings."""

@@ -1,4 +1,4 @@
-"""Refusals that a caller can act on. Each front end maps these classes to its own status codes."""
+"""Defines the refusals that a caller can act on. Each front end maps these classes to its own status codes."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
@@ -83,13 +83,13 @@ class TooLargeError(PlaneyardError):
 
 
 class UnavailableError(PlaneyardError):
-    """Worth trying again."""
+    """The failure is temporary, so the request is worth trying again."""
 
 
 class NoDataStoreError(UnavailableError):
     pass
 
 
-def not_available(field: str, name: str | None, offered: Iterable[str]) -> FieldError:
+def not_available(field: str, name: str | None, available: Iterable[str]) -> FieldError:
     cause = f"'{name}' does not exist" if name else "is required, since there is no default"
-    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(offered)) or 'none'}")
+    return FieldError(field, f"{cause}; on offer: {', '.join(sorted(available)) or 'none'}")

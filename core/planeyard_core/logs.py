@@ -1,4 +1,4 @@
-"""One JSON object a line, from our own loggers and the libraries' alike."""
+"""Sets up logging as one JSON object a line, for our own loggers and the libraries' alike."""
 
 import logging
 
@@ -25,7 +25,7 @@ def configure_logging(level: str) -> None:
             foreign_pre_chain=enrich,
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                # Plain tracebacks: the richer renderers print local variables, keys among them.
+                # Tracebacks stay plain, since the richer renderers print local variables, and keys are among those.
                 structlog.processors.format_exc_info,
                 structlog.processors.JSONRenderer(),
             ],

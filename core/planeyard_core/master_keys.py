@@ -1,4 +1,4 @@
-"""Replacing a master key: stored values move to the first key, and a backup keeps the key that it was made under."""
+"""Replaces a master key. Stored values move to the first key, and a backup keeps the key that it was made under."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,14 +24,17 @@ class SealedColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class KeyUse:
-    """By key id."""
+    """Counts the stored values and the backups that need each master key, by the key's id."""
 
     values: Counter[str]
     backups: Counter[str]
 
 
 def reseal_all(database: Database, keys: Vault) -> int:
-    """Safe beside running processes, and safe to repeat. Returns how many values it changed."""
+    """Seals every stored value with the first key, and returns how many it changed.
+
+    It is safe beside running processes, and safe to repeat.
+    """
     changed = 0
     for column, purpose, owner in sealed_columns():
         primary_key = column.table.primary_key
@@ -46,7 +49,7 @@ def reseal_all(database: Database, keys: Vault) -> int:
                     column == sealed,
                     *(key == value for key, value in zip(primary_key, identity, strict=True)),
                 )
-                # One row at a time, so that it cannot deadlock with a pass.
+                # Each row has its own transaction, so that this cannot deadlock with a pass.
                 with database.transaction() as session:
                     fresh = keys.reseal(purpose, whose, sealed)
                     session.execute(update(column.table).where(*unchanged).values({column: fresh}))
@@ -78,7 +81,7 @@ def require_unused(database: Database, keys: Vault, key_id: str) -> None:
 
 
 def require_keys_of_backups(database: Database, keys: Vault) -> None:
-    """Nothing else would notice that such a key was dropped, until the day that the backup is needed."""
+    """Raises if a backup needs a master key that was dropped. Nothing else would notice until the backup is needed."""
     for key_id, count in _backups_by_key(database).items():
         if key_id not in keys.key_ids:
             raise WrongStateError(

@@ -1,4 +1,4 @@
-"""A port of each process for Prometheus and for probes. It needs no key, and tells nothing of any one tenant."""
+"""Serves each process's metrics and health check. The port needs no key, and tells nothing of any one tenant."""
 
 import socket
 import threading
@@ -17,7 +17,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Watchdog:
-    """Every call in a step has a deadline, so a step that lasts minutes has hung, and only a restart helps."""
+    """Detects a step that has hung. Every call in one has a deadline, so after minutes only a restart helps."""
 
     def __init__(self, patience_seconds: float = 300) -> None:
         self._patience_seconds = patience_seconds

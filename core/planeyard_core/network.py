@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_interface
 
 _NAT64, _GLOBAL_UNICAST = IPv6Network("64:ff9b::/96"), IPv6Network("2000::/3")
-# Older Pythons call most of it global, and a cloud has served its metadata there.
+# Older Pythons call most of this range global, and a cloud has served its metadata there.
 _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")
 
 
@@ -16,7 +16,7 @@ def split_host_port(address: str) -> tuple[str, int]:
 
 
 def family_of(text: str) -> int | None:
-    """4 or 6 for an address or a range, and None for a name."""
+    """Returns 4 or 6 for an address or a range, and None for a name."""
     try:
         return ip_interface(text).version
     except ValueError:
@@ -24,7 +24,10 @@ def family_of(text: str) -> int | None:
 
 
 def is_allowed_target(address: IPv4Address | IPv6Address, allowed: Iterable[IPv4Network | IPv6Network]) -> bool:
-    """Public, or in one of the ranges. An IPv6 address that stands for an IPv4 one is judged as that."""
+    """Returns whether the address is public or in `allowed`.
+
+    An IPv6 address that embeds an IPv4 one is judged as that.
+    """
     if isinstance(address, IPv6Address):
         translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or translated or address

@@ -7,9 +7,9 @@ from uuid import uuid4
 from structlog.contextvars import bound_contextvars, get_contextvars
 
 
-def accept_request_id(offered: object) -> str:
-    """The caller's own, if it is harmless in a log."""
-    return offered if isinstance(offered, str) and re.fullmatch("[-_.:a-zA-Z0-9]{1,64}", offered) else uuid4().hex
+def accept_request_id(given: object) -> str:
+    """Returns the caller's own id if that is harmless in a log, and otherwise a new one."""
+    return given if isinstance(given, str) and re.fullmatch("[-_.:a-zA-Z0-9]{1,64}", given) else uuid4().hex
 
 
 def serving(request_id: str | None) -> AbstractContextManager[None]:

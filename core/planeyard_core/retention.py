@@ -24,7 +24,7 @@ _BATCH = 1000
 
 
 def prune_history(session: Session, kept_for: timedelta) -> bool:
-    """Removes a batch from each table. Whether there may be more."""
+    """Removes a batch from each table. Returns whether there may be more to remove."""
     metadata, has_more = all_tables(), False
     for row_type, has_ended in _endings(utc_now() - kept_for).items():
         table = metadata.tables[row_type.__tablename__]
@@ -41,7 +41,7 @@ def prune_history(session: Session, kept_for: timedelta) -> bool:
 
 
 def forget_spent_logins(session: Session) -> None:
-    """Those of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
+    """Erases the logins of deleted datastores that no longer hold anything which Planeyard has yet to erase."""
     store, inactive, plane = DataStoreRow, InactiveStorageRow, ControlPlaneRow
     holds_data = or_(
         exists().where(plane.datastore_id == store.id, plane.admitted_at.is_not(None), plane.erased_at.is_(None)),
@@ -52,7 +52,7 @@ def forget_spent_logins(session: Session) -> None:
 
 
 def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
-    """Those that point come before what they point at."""
+    """Returns for each table the filter of the rows that can go. A table comes before those that it points at."""
     grant, operation, workflow, key = GrantRow, OperationRow, WorkflowRow, ApiKeyRow
     is_erased = and_(ControlPlaneRow.erased_at < before, ~ControlPlaneRow.storage_left_behind)
     has_gone = TenantRow.control_plane.has(is_erased)

@@ -1,4 +1,4 @@
-"""The services of all features, which are all that REST, gRPC and the dashboard call."""
+"""Gathers the services of all features. REST, gRPC and the dashboard call nothing else."""
 
 from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network

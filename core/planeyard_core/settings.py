@@ -72,5 +72,5 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
 
     @property
     def threads(self) -> int:
-        """Backups, transfers and webhooks each have some of their own, so that they hold up no pass."""
+        """Backups, workflows and webhooks each have threads of their own, so that they hold up no pass."""
         return self.worker_threads + 2 * self.max_copies + MAX_WEBHOOKS

@@ -1,4 +1,4 @@
-"""Who is calling, and whether they call too often.
+"""Finds out who is calling, and limits how often each key may call.
 
 A key is 256 random bits, so a plain SHA-256 of one is safe to store and quick to look up.
 """
@@ -48,7 +48,7 @@ class Authenticator:
 
     A key's bucket holds a minute's requests and refills evenly. In PostgreSQL, all processes share it.
 
-    A secret gets a statement to itself only while its requests are being admitted. Every other is first screened in a
+    A secret gets a query of its own only if its last request was admitted. Any other secret is first screened in a
     batch, so that a flood of wrong, revoked or exhausted keys takes no connection from the good ones.
     """
 
@@ -60,10 +60,10 @@ class Authenticator:
         screening = _screening(_keys(secrets.where(digest == any_(bindparam("secrets", type_=ARRAY(LargeBinary))))))
         self._screenings = Batches(partial(self._screen, screening), _SCREENING_SECONDS)
         self._admitted: set[bytes] = set()
-        self._streams_turn = asyncio.Lock()
+        self._streams_lock = asyncio.Lock()
 
     async def admit(self, secret: str, *, is_stream: bool = False) -> Caller | None:
-        """None if the secret stands for no key."""
+        """Returns the caller, or None if the secret matches no key. Raises if the key is inactive or rate-limited."""
         digest = digest_of(secret)
         if digest not in self._admitted:
             if (screened := (await self._screenings.join(digest)).get(digest)) is None:
@@ -71,8 +71,8 @@ class Authenticator:
             _require_admissible(screened)
             if len(self._admitted) >= _MAX_ADMITTED:
                 self._admitted.clear()
-        # Streams reconnect in crowds, and can wait. One at a time, they never form a queue ahead of other requests.
-        async with self._streams_turn if is_stream else nullcontext():
+        # Streams reconnect in crowds, and can wait. Admitted one at a time, they never queue ahead of other requests.
+        async with self._streams_lock if is_stream else nullcontext():
             found = await self._database.fetch(self._spending, secret=digest)
         self._admitted.discard(digest)
         if not found:

@@ -1,4 +1,4 @@
-"""Finding, adding and revoking the rows of API keys. Nothing here commits."""
+"""Finds, adds and revokes the rows of API keys. Nothing here commits."""
 
 import secrets
 from datetime import timedelta

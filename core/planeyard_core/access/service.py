@@ -1,4 +1,4 @@
-"""API keys. Only the provider makes and revokes them."""
+"""Authenticates and manages API keys. Only the provider makes and revokes them."""
 
 import re
 from uuid import UUID
@@ -25,7 +25,7 @@ class ApiKeyService(Service):
         self._authenticator = Authenticator(database, select(ApiKeyRow.digest, ApiKeyRow.id))
 
     async def authenticate(self, authorization: str | None, *, is_stream: bool = False) -> Caller:
-        """Counts as one of the key's requests."""
+        """Returns the caller that the header names. The call counts against the key's rate limit."""
         scheme, _, key = (authorization or "").partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise UnauthenticatedError("ApiKeyMissing", "Send an API key as 'Authorization: Bearer <key>'.")
@@ -65,13 +65,13 @@ class ApiKeyService(Service):
 
 
 def add_admin_key(database: Database, name: str) -> str:
-    """For whoever holds the database, and has no key yet."""
+    """Makes an admin key with no caller, for someone who has access to the database but no key yet."""
     with database.transaction() as session:
         return add_key(session, ApiKeyCreate.parse({"name": name, "role": Role.ADMIN})).key
 
 
 def adopt_admin_key(database: Database, name: str, key: str) -> bool:
-    """Makes `key` the admin key of that name. False if it is known already, so that a revoked one stays revoked."""
+    """Makes `key` the admin key of that name. Returns False if it is known already, so a revoked key stays revoked."""
     if not re.fullmatch("[!-~]{32,256}", key):
         raise InvalidError.at("PLANEYARD_ADMIN_KEY", "must be 32 to 256 random characters of ASCII, with no space")
     with database.transaction() as session:

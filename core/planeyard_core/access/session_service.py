@@ -1,4 +1,4 @@
-"""A browser's stand-in for an API key. Every use looks at the key again, so a session dies with it."""
+"""Keeps the sessions that a browser uses in place of an API key. Every use checks the key, so they end with it."""
 
 import secrets
 from datetime import timedelta
@@ -33,7 +33,7 @@ class SessionService(Service):
         return token
 
     async def resume(self, token: str) -> Caller:
-        """Counts as one of the key's requests."""
+        """Returns the session's caller. The call counts against the rate limit of its key."""
         if (caller := await self._authenticator.admit(token)) is None:
             raise UnauthenticatedError("SignedOut", "You are not signed in.")
         return caller

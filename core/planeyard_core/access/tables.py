@@ -22,20 +22,20 @@ class ApiKeyRow(Base):
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
-    # Its row is kept for good, or the next adoption of the same key would bring it back to life.
+    # An adopted key's row is kept for good, or adopting the same key again would undo its revocation.
     is_adopted: Mapped[bool] = mapped_column(default=False)
 
     project: Mapped[ProjectRow | None] = relationship(lazy="joined")
 
 
 class RequestRateRow(Base):
-    """Unlogged, so that a request that only reads waits for no disk. A crash forgets the last minute."""
+    """Holds a key's rate limit. The table is unlogged, so a read waits for no disk. A crash forgets the last minute."""
 
     __tablename__ = "request_rates"
     __table_args__ = {"prefixes": ["UNLOGGED"]}  # noqa: RUF012
 
     api_key_id: Mapped[UUID] = mapped_column(primary_key=True)
-    # When the key will have its whole allowance again.
+    # At this time the key has its whole allowance again.
     spent_until: Mapped[datetime]
 
 

@@ -1,4 +1,4 @@
-"""The row of the management cluster, which holds what a dispatcher last saw of it."""
+"""Reads and writes the row of the management cluster, which holds what a dispatcher last saw of it."""
 
 from datetime import timedelta
 
@@ -54,7 +54,7 @@ def _health(row: ClusterRow) -> ConditionState:
 
 
 def note_check(session: Session, fault: ConditionState | None, seen: Document) -> None:
-    """`seen` has the columns that the check could fill."""
+    """Stores the outcome of a check of the cluster. `seen` has the columns that the check could fill."""
     outcome = {
         "checked_at": utc_now(),
         "fault_reason": fault and fault.reason,
@@ -68,7 +68,7 @@ def pin_uid(session: Session, uid: str) -> None:
 
 
 def pinned_uid(session: Session, seen: str) -> str:
-    """Pins `seen` if no cluster has been pinned yet."""
+    """Returns the pinned UID of the cluster. If there is none yet, it pins `seen`."""
     session.execute(update(ClusterRow).filter_by(uid=None).values(uid=seen))
     return session.scalar(select(ClusterRow.uid)) or seen
 

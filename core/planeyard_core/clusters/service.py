@@ -1,4 +1,4 @@
-"""The management cluster as a dispatcher last saw it. The API never asks the cluster itself."""
+"""Shows the management cluster as a dispatcher last saw it. The API never asks the cluster itself."""
 
 from planeyard_core.clusters.repository import cluster_views
 from planeyard_core.clusters.schemas import Cluster, ClusterPage

@@ -20,12 +20,12 @@ class ClusterRow(Base):
     first_node_port: Mapped[int]
     last_node_port: Mapped[int]
     backup_url: Mapped[str | None]
-    # The catalog that was seeded last, which the next one is compared with.
+    # This is the catalog that was seeded last, which the next one is compared with.
     sealed_catalog: Mapped[bytes | None] = sealed(CATALOG)
-    # Of its namespace kube-system, when a process first saw it. A cluster that has another one is not used.
+    # This is the UID of kube-system when a process first saw it. A cluster that has another one is not used.
     uid: Mapped[str | None]
 
-    # What a dispatcher saw.
+    # A dispatcher fills the rest when it checks the cluster.
     checked_at: Mapped[datetime | None]
     version: Mapped[str | None]
     nodes: Mapped[int] = mapped_column(default=0)

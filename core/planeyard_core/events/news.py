@@ -1,4 +1,4 @@
-"""Tells all the open streams of a process, in one look at the log, which of them have anything to read."""
+"""Finds out with one look at the log which of a process's open streams have anything to read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from planeyard_core.models.requests import Caller
 class Reader(NamedTuple):
     key_id: UUID
     cursor: int | None
-    """None starts at the present."""
+    """If this is None, the stream starts at the present."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,10 @@ class News:
     active_keys: set[UUID]
 
     def is_nothing_to(self, caller: Caller, cursor: int | None) -> bool:
-        """If not, the stream has to ask for itself, and gets either events or the reason for its end."""
+        """Returns whether the stream can skip its read.
+
+        If it cannot, the read gives it events or the reason for its end.
+        """
         if caller.key_id not in self.active_keys:
             return False
         newest = self.head if caller.is_admin else self.newest_by_project.get(caller.project_id, 0)

@@ -1,4 +1,4 @@
-"""The order of events.
+"""Gives events their order.
 
 A number from a sequence is taken before its transaction commits, so a reader could pass one that appears later.
 Events are therefore written without a position. Whoever reads first gives one to those that have committed, under a
@@ -25,7 +25,7 @@ _START_AGAIN = "read the present state, and start again without it"
 
 
 def number_events(session: Session) -> int:
-    """Returns the last position. Commit soon, since other readers may wait."""
+    """Numbers the committed events, and returns the last position. Commit soon, since other readers may be waiting."""
     unnumbered = select(EventRow.id, EventRow.serial).where(EventRow.position.is_(None))
     head, is_behind = session.execute(select(select(EventLogRow.head).scalar_subquery(), unnumbered.exists())).one()
     if not is_behind:
@@ -41,7 +41,7 @@ def number_events(session: Session) -> int:
 
 
 def require_in_log(session: Session, cursor: int) -> None:
-    """Refuses a cursor after which the log may not be what its holder takes it for."""
+    """Refuses a cursor that is older than the events that are kept, or that is from a history the log has lost."""
     pruned = func.coalesce(select(EventLogRow.pruned_through).scalar_subquery(), 0)
     pruned_through, is_there = session.execute(
         select(pruned, select(EventRow).filter_by(position=cursor).exists())
@@ -54,7 +54,7 @@ def require_in_log(session: Session, cursor: int) -> None:
 
 
 def prune_events(session: Session, kept_for: timedelta) -> bool:
-    """Removes a batch from the start of the log. Whether there may be more."""
+    """Removes a batch from the start of the log. Returns whether there may be more to remove."""
     log = _lock(session)
     is_old = EventRow.created_at <= func.now() - kept_for
     oldest = select(EventRow.position, is_old).where(EventRow.position.is_not(None)).order_by(EventRow.position)

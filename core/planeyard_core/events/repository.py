@@ -26,7 +26,7 @@ def record(
     project: ProjectRow | None = None,
     tenant_id: UUID | None = None,
 ) -> EventRow:
-    """Without a project, only admins see it."""
+    """Adds an event to the transaction. If it has no project, only admins see it."""
     actor = actor_of(session)
     row = EventRow(type=kind, created_at=utc_now(), actor=actor, subject=str(subject), tenant_id=tenant_id)
     row.data = to_jsonable_python(data)

@@ -1,4 +1,4 @@
-"""Reading the event log, by the page or as it grows."""
+"""Reads the event log, page by page or as it grows."""
 
 import asyncio
 import time
@@ -38,7 +38,7 @@ MAX_STREAMS = 10
 
 _LOOK_SECONDS = 0.2
 _HEARTBEAT_SECONDS = 5
-# Streams read in turns, and so leave the other threads and connections to callers who are waiting for an answer.
+# Few streams read at once, which leaves the other threads and connections to callers who wait for an answer.
 _STREAM_READS_AT_ONCE = 2
 
 
@@ -57,14 +57,14 @@ class EventService(Service):
             require_still_valid(session, caller)
             rows = rows.where(in_scope(session, EventRow.project_id))
             found = session.scalars(rows.order_by(EventRow.position).limit(query.page_size + 1)).all()
-            # After the read, since a pruning may have come in between.
+            # The cursor is checked after the read, since a pruning may have come in between.
             if query.cursor:
                 require_in_log(session, after)
         items, has_more = _views(caller, found[: query.page_size]), len(found) > query.page_size
         return EventPage(items=items, next_cursor=items[-1].cursor if has_more else str(head), has_more=has_more)
 
     def history(self, caller: Caller, query: EventHistoryQuery) -> EventHistory:
-        """Newest first."""
+        """Returns a page of events, the newest first."""
         rows = _about(query).where(EventRow.position <= self._head())
         with self._acting(caller, Role.VIEWER) as session:
             rows = rows.where(in_scope(session, EventRow.project_id))
@@ -72,7 +72,10 @@ class EventService(Service):
         return EventHistory(items=_views(caller, page), next_page_token=token)
 
     async def follow(self, caller: Caller, filters: EventFilters) -> AsyncGenerator[EventPage, None]:
-        """The first page comes at once, and an empty one every few seconds."""
+        """Yields pages as events come.
+
+        The first comes at once, and an empty one every few seconds serves as a heartbeat.
+        """
         if self._streams[caller.key_id] >= MAX_STREAMS:
             message = f"A key can have {MAX_STREAMS} streams open. Close one first."
             raise RateLimitedError("TooManyStreams", message, _HEARTBEAT_SECONDS)

@@ -17,9 +17,9 @@ class EventRow(Base):
     )
 
     id: Mapped[Id]
-    # In the order of the writes, which need not be that of their commits.
+    # This follows the order of the writes, which need not be that of their commits.
     serial: Mapped[int] = mapped_column(BigInteger, Identity())
-    # Given after the commit. See `ordering.py`.
+    # This is given after the commit. See `ordering.py`.
     position: Mapped[int | None] = mapped_column(BigInteger, unique=True)
     type: Mapped[str]
     created_at: Mapped[datetime]
@@ -32,7 +32,7 @@ class EventRow(Base):
 
 
 class EventLogRow(Base):
-    """There is one."""
+    """Holds the last position that was given out, and the last that was pruned. The table has one row."""
 
     __tablename__ = "event_log"
 

@@ -1,4 +1,7 @@
-"""The state of the installation as metrics. It is read from PostgreSQL, so it is there while the workers are not."""
+"""Exports the installation's state as metrics.
+
+They are read from PostgreSQL, so they work while the workers are down.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -26,7 +29,7 @@ class Gauges(Collector):
         self._database = database
 
     def describe(self) -> list[GaugeMetricFamily]:
-        """Without this, registering would read the database."""
+        """Describes nothing. Without this method, registering the collector would read the database."""
         return []
 
     def collect(self) -> Iterator[GaugeMetricFamily]:

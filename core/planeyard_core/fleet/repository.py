@@ -1,4 +1,4 @@
-"""Which tenants need a person's attention, and what to tell that person."""
+"""Finds the tenants that need a person's attention, and says what is wrong with each."""
 
 from datetime import datetime, timedelta
 
@@ -17,9 +17,9 @@ from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.tables import TenantRow
 
-# Less than the deadline of an operation, so that someone can look before it fails.
+# This is less than the deadline of an operation, so that someone can look before it fails.
 STUCK_AFTER = timedelta(minutes=2)
-# Leaves renew with 90 days left, so by now something has kept that from happening.
+# Leaf certificates are renewed with 90 days left, so by this time something has kept that from happening.
 EXPIRING_WITHIN = timedelta(days=30)
 _FAILING_BESIDE_READY = f'$[*] ? (@.status == "False" && @.type != "{READY}")'
 

@@ -1,4 +1,4 @@
-"""Searching and counting tenants. PostgreSQL does the counting, and no spec is parsed."""
+"""Searches and counts tenants. PostgreSQL does the counting, and no spec is parsed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -40,7 +40,7 @@ _READY_BOUNDS = (5, 10, 20, 40, 80)
 
 class FleetService(Service):
     def search(self, caller: Caller, query: TenantSearch) -> TenantSummaries:
-        """Newest first."""
+        """Returns a page of the matching tenants, the newest first."""
         with self._acting(caller, Role.VIEWER) as session:
             rows = visible_tenants(session).where(*_filters(query))
             page, token = fetch_page(session, rows, TenantRow.position, query, "fleet", newest_first=True)

@@ -1,1 +1,1 @@
-"""The plumbing that every feature stands on: transactions, the work queue, encryption at rest and paging."""
+"""Holds what every feature is built on: transactions, the work queue, encryption at rest and paging."""

@@ -1,4 +1,4 @@
-"""A `psycopg_pool` pool for the reads that run on an event loop, set up to fail fast.
+"""Sets up a `psycopg_pool` pool that fails fast, for the reads that run on an event loop.
 
 Left to itself, that pool connects in the background with a growing back-off, and keeps its callers waiting meanwhile.
 The API has to answer 503 at once while PostgreSQL is down, and to serve as soon as it is back. So a pool that cannot
@@ -26,7 +26,7 @@ class _Connection(psycopg.AsyncConnection):
 
 
 class AsyncPool:
-    """It belongs to the event loop that made it, and closes when that loop's tasks are cancelled."""
+    """Pools connections for the event loop that made it, and closes when that loop's tasks are cancelled."""
 
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._closing = asyncio.Event()
@@ -83,7 +83,7 @@ class AsyncPool:
 
 
 def has_ended(connection: psycopg.BaseConnection[Any]) -> bool:
-    """An idle connection is readable only if the server has closed it. Unlike a ping, this costs no round trip."""
+    """Returns whether the server has closed an idle connection, which makes it readable. This costs no round trip."""
     if connection.closed:
         return True
     poller = poll()

@@ -9,17 +9,17 @@ from planeyard_core.models.requests import Caller
 
 
 def caller_of(session: Session) -> Caller | None:
-    """None in a worker, and in `planeyard admin`."""
+    """Returns the transaction's caller. There is none in a worker, or in `planeyard admin`."""
     return session.info.get(Caller)
 
 
 def member_of(session: Session) -> Caller | None:
-    """The caller, if it is confined to a project."""
+    """Returns the caller if it is confined to a project, and otherwise None."""
     caller = caller_of(session)
     return None if caller is None or caller.is_admin else caller
 
 
 def in_scope(session: Session, project_id: InstrumentedAttribute[Any]) -> ColumnElement[bool]:
-    """Fails in a transaction that has no caller, so that a forgotten one cannot open every project."""
+    """Filters on the caller's project. It fails if there is no caller, so a forgotten one cannot open every project."""
     caller: Caller = session.info[Caller]
     return true() if caller.is_admin else project_id == caller.project_id

@@ -31,7 +31,7 @@ class ChangeFeed:
         self._waiters: dict[str, set[asyncio.Event]] = {}
 
     async def listen(self) -> None:
-        """Runs until cancelled."""
+        """Wakes the waiters on each notification, until it is cancelled."""
         while True:
             try:
                 connecting = psycopg.AsyncConnection.connect(autocommit=True, **self._database.parameters)
@@ -47,7 +47,7 @@ class ChangeFeed:
     async def wait(
         self, tenant_id: UUID, seconds: float, read: Callable[[], Awaitable[T]], done: Callable[[T], bool]
     ) -> T:
-        """The first value that is `done`, or the last one read when the time is up."""
+        """Reads after each change. Returns the first value that is `done`, or the last one read when the time is up."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         changed = asyncio.Event()

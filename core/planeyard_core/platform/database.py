@@ -1,4 +1,4 @@
-"""Connections and transactions. Every wait on PostgreSQL has a deadline."""
+"""Opens connections and transactions. Every wait on PostgreSQL has a deadline."""
 
 import asyncio
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def notify(session: Session, channel: str, payload: object = "") -> None:
 
 
 def advisory_lock(session: Session, topic: str, *, shared: bool = False) -> None:
-    """Waits for every other transaction that has named this topic to end. Two that share do not wait for each other."""
+    """Locks the topic until the transaction ends. Two shared locks do not wait for each other."""
     lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
     session.execute(select(lock(func.hashtextextended(topic, 0))))
 
@@ -82,7 +82,7 @@ class Database:
                 session.commit()
 
     async def fetch(self, statement: "HotStatement", **parameters: object) -> list[tuple[Any, ...]]:
-        """Runs on the event loop, since a thread and a transaction would cost more than the query."""
+        """Runs the statement on the event loop, since a thread and a transaction would cost more than the query."""
         loop = asyncio.get_running_loop()
         pool = self._async_pools.get(loop)
         if pool is None or pool.is_closed:
@@ -97,14 +97,14 @@ class Database:
         self.engine.dispose()
 
     async def aclose(self) -> None:
-        """Closes those of `fetch` as well, for a process that may be ended before its event loop is."""
+        """Also closes the connections of `fetch`, for a process that may be ended before its event loop is."""
         if pool := self._async_pools.pop(asyncio.get_running_loop(), None):
             await pool.close()
         self.close()
 
 
 class HotStatement:
-    """A statement that most requests run, so it is compiled once. Each parameter must be a named `bindparam`."""
+    """Holds a statement that most requests run, compiled once. Each parameter must be a named `bindparam`."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self.text = str(statement.compile(dialect=make_url(_URL).get_dialect()()))

@@ -1,6 +1,7 @@
-"""Chooses the work that goes to the workers next, so that no project and no sick tenant crowds out the rest.
+"""Chooses the work that goes to the workers next, so that no project and no failing tenant crowds out the rest.
 
-The statements are built once, since a busy dispatcher runs them many times a second.
+A hint is the Celery message that tells a worker to look at a row of work. The statements are built once, since a
+busy dispatcher runs them many times a second.
 """
 
 from collections.abc import Mapping
@@ -30,10 +31,10 @@ from planeyard_core.platform.work import DUE, DUE_SINCE, NOW, PATROL_DUE, SICK_A
 
 # A hint that no worker has taken by then is presumed lost.
 HINT_TIME = timedelta(seconds=5)
-# Within a project, what a caller has asked for goes ahead of looks that have been due for less than this.
+# Within a project, what a caller has asked for goes ahead of other passes that have been due for less than this.
 _HEAD_START = timedelta(minutes=2)
 
-_SICK = WorkRow.attempts >= SICK_AFTER
+_IS_FAILING = WorkRow.attempts >= SICK_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
 _IS_PASS = or_(WorkRow.kind == WorkKind.CONTROL_PLANE, WorkRow.kind == WorkKind.DATASTORE)
 
@@ -58,20 +59,22 @@ def _where(*which: ColumnElement[bool]) -> Select[UUID]:
     return select(WorkRow.subject_id).where(*which)
 
 
-_TURN = func.row_number().over(
+_RANK = func.row_number().over(
     partition_by=WorkRow.project_id,
     order_by=(case((_IN_FLIGHT, 0), else_=1), case((WorkRow.is_asked, DUE_SINCE - _HEAD_START), else_=DUE_SINCE)),
 )
-_TURNS = _where(_IS_PASS, ~_SICK, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE).add_columns(_TURN.label("turn")).subquery()
+_RANKED = (
+    _where(_IS_PASS, ~_IS_FAILING, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE).add_columns(_RANK.label("rank")).subquery()
+)
 _HEALTHY = _hinting(
-    _where(DUE, WorkRow.subject_id == _TURNS.c.subject_id, _TURNS.c.turn <= bindparam("share")),
-    _TURNS.c.turn,
+    _where(DUE, WorkRow.subject_id == _RANKED.c.subject_id, _RANKED.c.rank <= bindparam("share")),
+    _RANKED.c.rank,
     DUE_SINCE,
 )
-_AILING = _hinting(_where(_IS_PASS, DUE, _SICK), DUE_SINCE)
+_FAILING = _hinting(_where(_IS_PASS, DUE, _IS_FAILING), DUE_SINCE)
 _PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
-_BUSY = select(func.count(), func.count().filter(_SICK)).where(_IN_FLIGHT, _IS_PASS)
+_BUSY = select(func.count(), func.count().filter(_IS_FAILING)).where(_IN_FLIGHT, _IS_PASS)
 _BUSY_JOBS = (
     select(WorkRow.kind, func.count().filter(_IN_FLIGHT)).where(~_IS_PASS, _IN_FLIGHT | DUE).group_by(WorkRow.kind)
 )
@@ -79,18 +82,19 @@ _UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(
 
 
 def take_hints(session: Session, slots: int) -> list[UUID]:
-    """At most `slots` passes are queued or running. Projects take turns, and one has a quarter of the slots.
+    """Chooses the passes and patrols to send, so that at most `slots` are queued or running.
 
-    Passes share a processor, so a project with more would slow the pass of a newcomer even while slots are free.
+    Projects are served round-robin, and each gets at most a quarter of the slots. Passes share a processor, so a
+    project with more would slow the pass of a newcomer even while slots are free.
     """
-    busy, busy_sick = session.execute(_BUSY).one()
+    busy, busy_failing = session.execute(_BUSY).one()
     hints = _take(session, _HEALTHY, slots - busy, share=max(2, slots // 4))
-    hints += _take(session, _AILING, min(slots - busy - len(hints), slots // 2 - busy_sick))
+    hints += _take(session, _FAILING, min(slots - busy - len(hints), slots // 2 - busy_failing))
     return hints + _take(session, _PATROLS, slots * 3 // 4 - busy - len(hints))
 
 
 def take_job_hints(session: Session, slots: Mapping[WorkKind, int]) -> list[tuple[UUID, WorkKind]]:
-    """Backups, transfers and deliveries can be long, so each kind has slots of its own."""
+    """Chooses the backups, workflows and deliveries to send. They can be long, so each kind has slots of its own."""
     return [
         (subject_id, kind)
         for kind, busy in session.execute(_BUSY_JOBS).all()

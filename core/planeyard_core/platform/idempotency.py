@@ -1,4 +1,4 @@
-"""Idempotency keys. The key and what it created commit together, or not at all."""
+"""Stores idempotency keys. The key and what it created commit together, or not at all."""
 
 import hashlib
 import json
@@ -54,7 +54,7 @@ class IdempotencyKeys:
         return answer
 
     def forget(self) -> None:
-        """For a request that failed after its commit, so that the caller can try again with the same key."""
+        """Removes the key of a request that failed after its commit, so that the caller can try again with it."""
         mine = IdempotencyKeyRow.api_key_id == self._caller.key_id
         self._session.execute(delete(IdempotencyKeyRow).where(mine, IdempotencyKeyRow.key == self._key))
 

@@ -21,7 +21,7 @@ def alembic_config() -> Config:
 
 
 def migrate(database: Database) -> None:
-    """All or nothing, and safe to start from several processes at once."""
+    """Applies all pending migrations or none. Several processes can safely start it at once."""
     with database.transaction() as session:
         session.execute(text("SET LOCAL statement_timeout = 0"))
         session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
@@ -31,7 +31,10 @@ def migrate(database: Database) -> None:
 
 
 def require_current_schema(database: Database) -> None:
-    """A revision that we do not know is a newer release's, during a rolling upgrade, and passes."""
+    """Raises if the schema is outdated.
+
+    An unknown revision passes, since it is a newer release's in a rolling upgrade.
+    """
     with database.transaction() as session:
         revision = MigrationContext.configure(session.connection()).get_current_revision()
     if revision in _outdated_revisions():

@@ -1,4 +1,4 @@
-"""What projects, plans and webhooks share: finding one by id or name, and claiming a name."""
+"""Finds a project, a plan or a webhook by its id or name, and claims a name for a new one."""
 
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -21,7 +21,7 @@ def living(kind: type[Row]) -> Select[Row]:
 
 
 def find_named(session: Session, rows: Select[Row], id_or_name: str, change: WriteOptions | None = None) -> Row:
-    """For a change it is locked, and has to have the etag."""
+    """Finds the row by its id or its name. With `change`, the row is locked and must have the expected etag."""
     noun, row = _noun(rows.column_descriptions[0]["entity"]), None
     rows = rows.with_for_update() if change else rows
     with suppress(ValueError):
@@ -35,7 +35,7 @@ def find_named(session: Session, rows: Select[Row], id_or_name: str, change: Wri
 
 
 def existing_or_new(session: Session, kind: type[Row], name: str) -> Row:
-    """Locked. A new one has the revision 0, and is not yet in the session."""
+    """Locks the name, and returns its row or a new one. A new one has the revision 0, and is not yet in the session."""
     advisory_lock(session, f"{_noun(kind)}/{name}")
     existing = session.scalar(living(kind).filter_by(name=name).with_for_update())
     return existing or kind(id=uuid4(), name=name, revision=0, created_at=utc_now())
@@ -50,7 +50,7 @@ def new_named(session: Session, kind: type[Row], name: str) -> Row:
 
 
 def revise(session: Session, row: Named) -> bool:
-    """Whether it is new."""
+    """Raises the row's revision and adds it to the session. Returns whether the row is new."""
     row.revision, row.updated_at = row.revision + 1, utc_now()
     session.add(row)
     return row.revision == 1

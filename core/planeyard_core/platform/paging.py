@@ -1,4 +1,4 @@
-"""Keyset paging. Rows added or removed between pages move no other row."""
+"""Pages through rows by keyset, so that rows added or removed between pages move no other row."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""The base of all services. A service method owns its transaction, and has committed when it returns."""
+"""Defines the base of all services. A service method owns its transaction, and has committed when it returns."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ class Service:
 
     @contextmanager
     def _acting(self, caller: Caller, role: Role, options: WriteOptions | None = None) -> Iterator[Session]:
-        """`role` is the lowest that may."""
+        """Opens a transaction on behalf of the caller, who must have at least `role`."""
         caller.require(role)
         with self._database.transaction(dry_run=bool(options and options.dry_run)) as session:
             session.info[Caller] = caller

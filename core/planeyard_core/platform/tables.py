@@ -46,7 +46,7 @@ class Base(DeclarativeBase):
 
 
 class Named(Base):
-    """Something that callers find by its id or its name. The name is free again once it is deleted."""
+    """Callers find a row of this kind by its id or its name. The name is free again once the row is deleted."""
 
     __abstract__ = True
 
@@ -89,19 +89,22 @@ class WorkKind(StrEnum):
 
 
 class WorkRow(Base):
-    """See `work.py`. Kept apart from its subject, since every pass writes it."""
+    """Says when a subject's work is due; see `work.py`.
+
+    It is apart from the subject's row, since every pass writes it.
+    """
 
     __tablename__ = "work"
 
     subject_id: Mapped[UUID] = mapped_column(primary_key=True)
     kind: Mapped[WorkKind]
     project_id: Mapped[UUID | None]
-    # Of the last request that called for work, and whether that one still waits for its pass.
+    # These name the last request that called for work, and say whether it still waits for its pass.
     request_id: Mapped[str | None] = mapped_column(default=current_request_id)
     is_asked: Mapped[bool] = mapped_column(default=False)
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     patrol_at: Mapped[datetime | None] = mapped_column(index=True)
-    # What is in flight, if anything is.
+    # These describe the work that is in flight, if any is.
     is_patrol: Mapped[bool] = mapped_column(default=False)
     hinted_until: Mapped[datetime | None] = mapped_column(index=True)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)

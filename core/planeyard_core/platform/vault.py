@@ -1,4 +1,4 @@
-"""Encryption at rest: AES-256-GCM under a master key.
+"""Encrypts values at rest, with AES-256-GCM under a master key.
 
 A sealed value is a format byte, the first 4 bytes of the key's SHA-256, a 12-byte nonce and the ciphertext.
 It is bound to the place where it is stored, so a value copied to another row does not open.
@@ -59,7 +59,7 @@ class Vault:
         return purpose.codec.validate_json(self._open(purpose.name, owner, sealed))
 
     def reseal(self, purpose: Purpose[T], owner: object, sealed: bytes) -> bytes:
-        """The same bytes, under the first key."""
+        """Returns the same value, sealed with the first key."""
         return self._seal(purpose.name, owner, self._open(purpose.name, owner, sealed))
 
     def _seal(self, purpose: str, owner: object, plain: bytes) -> bytes:

@@ -42,7 +42,7 @@ from planeyard_core.request_ids import current_request_id
 WORK_CHANNEL = "planeyard_work"
 
 LEASE_TIME = timedelta(seconds=15)
-# After this many failed passes in a row a tenant is sick, and the sick get half the slots at most.
+# After this many failed passes in a row a subject counts as failing. Failing subjects get half the slots at most.
 SICK_AFTER = 2
 
 NOW = func.now()
@@ -72,7 +72,7 @@ class Backlog:
 
 
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
-    """Returns those of the ids that have a row."""
+    """Calls for a pass over each subject. Returns those of the ids that have a work row."""
     marking, values = _MARK, {"ids": list(subject_ids)}
     if Caller in session.info:
         marking = marking.values(is_asked=True, request_id=current_request_id())
@@ -101,7 +101,7 @@ def _mark(session: Session, marking: ReturningUpdate[UUID], values: Mapping[str,
 
 
 def backlogs(session: Session) -> dict[WorkKind, Backlog]:
-    """What is due, and that no worker has taken yet."""
+    """Returns, for each kind, the work that is due and that no worker has taken yet."""
     waiting = select(WorkRow.kind, func.count(), type_coerce(NOW - func.min(DUE_SINCE), Interval)).where(DUE)
     found = {kind: Backlog(size, age) for kind, size, age in session.execute(waiting.group_by(WorkRow.kind))}
     return dict.fromkeys(WorkKind, Backlog(0, timedelta(0))) | found
@@ -142,7 +142,10 @@ _RELEASE = _HELD.values(
 
 
 def claim(session: Session, subject_id: UUID) -> Claim | None:
-    """None if no pass is due, or someone else is making one. A lease that ran out counts as a failure."""
+    """Takes the lease.
+
+    Returns None if nothing is due or another worker has it. An expired lease counts as a failure.
+    """
     for is_patrol, claiming in _CLAIMS.items():
         if claimed := session.connection().execute(claiming, {"subject": subject_id}).one_or_none():
             epoch, attempts, kind, request_id = claimed
@@ -151,7 +154,7 @@ def claim(session: Session, subject_id: UUID) -> Claim | None:
 
 
 def renew(session: Session, held: Claim) -> None:
-    """Also the fence: until this transaction ends, nobody can take the lease."""
+    """Extends the lease. This also fences the transaction: until it ends, nobody can take the lease."""
     _update_held(session, held, _RENEW)
 
 
@@ -164,7 +167,10 @@ def release(
     slow: bool = False,
     patrol_in: timedelta | None = None,
 ) -> None:
-    """One slow failure makes a tenant sick, or its next try would hold a slot of its project as long."""
+    """Gives up the lease, and schedules the next pass.
+
+    One slow failure is enough to count as failing, or the next try would hold a slot of its project just as long.
+    """
     failures = max(held.attempts + 1, SICK_AFTER if slow else 0) if failed else 0
     _update_held(session, held, _RELEASE, again_in=again_in, patrol_in=patrol_in, failures=failures)
     notify(session, WORK_CHANNEL)

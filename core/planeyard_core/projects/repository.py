@@ -1,4 +1,4 @@
-"""Choosing a project, storing one, and counting what it uses."""
+"""Chooses and stores projects, and counts what each uses."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -28,7 +28,7 @@ def project_name(session: Session, given: str | None) -> str:
 
 
 def chosen_project(session: Session, name: str) -> ProjectRow | None:
-    """Locked, so that it is not deleted meanwhile, and its quota is counted by one request at a time."""
+    """Returns the project, locked so that it is not deleted meanwhile and one request at a time counts its quota."""
     rows = living(ProjectRow).filter_by(name=name).with_for_update(key_share=True)
     if member := member_of(session):
         rows = rows.filter_by(id=member.project_id)
@@ -36,7 +36,7 @@ def chosen_project(session: Session, name: str) -> ProjectRow | None:
 
 
 def last_called(name: str) -> ScalarSelect[UUID]:
-    """The id of the project that has this name, or had it last. An earlier one was another customer."""
+    """Selects the id of the project that has this name, or had it last. An earlier one was another customer."""
     return (
         select(ProjectRow.id)
         .filter_by(name=name)
@@ -85,7 +85,11 @@ def reopen_project(session: Session, row: ProjectRow) -> None:
 
 
 def quota_use(session: Session, project_ids: Collection[UUID]) -> dict[UUID, QuotaUse]:
-    """A tenant stops counting when its deletion is accepted. One applied with kubectl is the provider's own."""
+    """Counts each project's tenants and replicas.
+
+    A tenant stops counting when its deletion is accepted. One applied with kubectl is the provider's own, and never
+    counts.
+    """
     sums = (
         select(TenantRow.project_id, func.count(), func.sum(TenantRow.wanted_replicas))
         .join(TenantRow.control_plane)

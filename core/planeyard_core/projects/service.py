@@ -1,4 +1,4 @@
-"""Projects. The provider changes them, and a project's keys read their own."""
+"""Serves projects. The provider changes them, and a project's keys read their own."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -55,7 +55,7 @@ class ProjectService(Service):
     def update(
         self, caller: Caller, id_or_name: str, patches: Sequence[ProjectPatch], options: WriteOptions
     ) -> Project:
-        """A quota may fall below what is used. That stops nothing that runs."""
+        """Applies the patches. A quota may fall below what is used, which stops nothing that runs."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_named(session, _visible(session), id_or_name, options)
             save_project(session, row, ProjectSettings.parse(project_settings(row)).patched(patches))
@@ -84,7 +84,7 @@ class ProjectService(Service):
 
 
 def _let_backups_go(session: Session, project: ProjectRow) -> None:
-    """Those that nobody asked for do not hold up its deletion, and expire later."""
+    """Refuses if the project has requested backups. Its other backups do not hold up its deletion, and expire later."""
     its = visible_backups(session).where(BackupRow.tenant.has(TenantRow.project_id == project.id))
     if session.scalar(its.where(IS_REQUESTED).limit(1)):
         raise WrongStateError("ProjectInUse", "The project has backups. Delete them first.")

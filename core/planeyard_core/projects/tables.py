@@ -5,7 +5,7 @@ from planeyard_core.platform.tables import Named, unique_name
 
 
 class ProjectRow(Named):
-    """Outlives its project, since usage points at it."""
+    """Describes a project. The row outlives the project, since usage points at it."""
 
     __tablename__ = "projects"
     __table_args__ = (unique_name("projects"),)

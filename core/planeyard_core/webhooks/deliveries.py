@@ -30,7 +30,7 @@ def find_delivery(session: Session, delivery_id: UUID) -> DeliveryRow | None:
 
 
 def wake_webhooks(database: Database) -> None:
-    """Calls for a run of those that are behind the log. One whose receiver cannot be reached waits for its back-off."""
+    """Calls for a run of the webhooks that are behind the log. One whose receiver is down waits for its back-off."""
     idle = select(WebhookRow.id, WebhookRow.cursor).join(WorkRow, WorkRow.subject_id == WebhookRow.id)
     idle = idle.where(
         ~WebhookRow.paused, WorkRow.attempts == 0, or_(WorkRow.due_at.is_(None), WorkRow.due_at > func.now())

@@ -1,4 +1,4 @@
-"""The rows of webhooks and of their deliveries. Nothing here commits."""
+"""Finds, changes and shows the rows of webhooks and of their deliveries. Nothing here commits."""
 
 from sqlalchemy.orm import Session
 

@@ -11,7 +11,7 @@ from planeyard_core.models.base import Input, Model
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.text import Name, Shape
 
-# Each has a worker thread to itself, which is why a dead one delays no other.
+# Each webhook has a worker thread to itself, which is why a dead one delays no other.
 MAX_WEBHOOKS = 16
 
 _HOST = r"([a-zA-Z0-9][-_a-zA-Z0-9]{0,62}(\.[a-zA-Z0-9][-_a-zA-Z0-9]{0,62})*\.?|\[[0-9a-fA-F:.]+\])"

@@ -1,4 +1,4 @@
-"""Webhooks and the log of their deliveries. Only workers call a receiver."""
+"""Serves webhooks and the log of their deliveries. Only workers call a receiver."""
 
 import base64
 import os
@@ -128,7 +128,7 @@ class WebhookService(Service):
             return delivery_view(row)
 
     def _assign(self, row: WebhookRow, settings: WebhookSettings) -> None:
-        # A name is judged by the worker, each time that it is resolved.
+        # Only an address is checked here. The worker checks a name each time that it resolves it.
         host = str(urlsplit(settings.url).hostname)
         with suppress(ValueError):
             address = ip_address("127.0.0.1" if host.rstrip(".").rpartition(".")[2] == "localhost" else host)

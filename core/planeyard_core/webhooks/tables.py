@@ -23,7 +23,7 @@ class WebhookRow(Named):
     url: Mapped[str]
     event_types: Mapped[list[str]]
     paused: Mapped[bool]
-    # The newest first. The second signs too, until its time is up.
+    # The newest secret comes first. The second signs too, until its time is up.
     sealed_secrets: Mapped[bytes] = sealed(WEBHOOK_SECRETS)
     old_secret_until: Mapped[datetime | None]
     # Events up to this position have their deliveries.
@@ -45,7 +45,7 @@ class DeliveryRow(Base):
     event_id: Mapped[UUID] = mapped_column(ForeignKey("events.id", ondelete="CASCADE"), index=True)
     state: Mapped[DeliveryState]
     created_at: Mapped[datetime]
-    # Its creation, or its last redelivery.
+    # This is the time of its creation, or of its last redelivery.
     requested_at: Mapped[datetime]
     failures: Mapped[int] = mapped_column(default=0)
     attempts: Mapped[list[Document]] = mapped_column(default=list)
