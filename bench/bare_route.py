@@ -1,4 +1,4 @@
-"""The floor for reading a tenant: FastAPI and the same pool, with no key, no model and no second table."""
+"""Serves the baseline for reading a tenant: FastAPI and the same pool, with no key, no model and no second table."""
 
 import os
 from uuid import UUID

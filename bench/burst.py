@@ -1,4 +1,4 @@
-"""Hundreds of tenants at once, with the broker flushed and the worker killed midway.
+"""Creates hundreds of tenants at once, with the broker flushed and the worker killed midway.
 
 Two cores cannot run that many API servers, so the node is cordoned and the objects are checked instead.
 """

@@ -1,4 +1,4 @@
-"""Sixty faults under customers' requests, and then a datastore that accepts connections and never answers.
+"""Injects sixty faults during customers' requests, then freezes a datastore so that it connects but never answers.
 
 Usage: python -m bench.chaos [SEED]
 """
@@ -35,7 +35,7 @@ def faults(installation: Installation, seed: int) -> list[bool]:
 
 
 def silent_datastore(installation: Installation) -> list[bool]:
-    """The kernel goes on accepting connections for a server that is frozen."""
+    """Measures the cost of a frozen datastore to other tenants. The kernel goes on accepting connections for it."""
     api, store = installation.api, installation.store("etcd36")
 
     def create(name: str, datastore: str = "etcd") -> Json:

@@ -1,4 +1,4 @@
-"""How long a client verb takes, from its start to its end."""
+"""Measures how long a command of the CLI takes, from its start to its end."""
 
 import statistics
 import sys

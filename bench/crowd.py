@@ -1,4 +1,4 @@
-"""What other callers cost one caller's GET: a burst of streams and long polls, and a flood of wrong keys."""
+"""Measures how a burst of streams and long polls, or a flood of wrong keys, slows another caller's GET."""
 
 import asyncio
 import secrets
@@ -35,7 +35,7 @@ async def latencies_during(load: Awaitable[object], get: Request) -> list[float]
 
 
 async def burst(port: int, requests: list[bytes], statuses: list[int]) -> None:
-    """Each has a connection of its own, and all stay open until the last has begun its answer."""
+    """Sends each request on a connection of its own. All stay open until the last answer has begun."""
 
     async def send(request: bytes) -> asyncio.StreamWriter:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)

@@ -1,4 +1,4 @@
-"""The drivers side by side: time to Ready, write latency, and errors under concurrent writers with watches."""
+"""Compares the drivers: time to Ready, write latency, and errors under concurrent writers with watches."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def write(client: httpx.Client, name: str, label: str) -> bool:
 
 
 def write_under_watch(client: httpx.Client, writer: str, since: str) -> int:
-    """Failed writes, and events that the writer's watch misses or gets out of order."""
+    """Returns the number of failed writes, and of events that the writer's watch misses or gets out of order."""
     names = [f"{writer}-{number}" for number in range(WRITES_EACH)]
     query = {"watch": "true", "resourceVersion": since, "labelSelector": f"writer={writer}", "timeoutSeconds": "120"}
     with client.stream("GET", _CONFIG_MAPS, params=query) as events:
@@ -71,7 +71,7 @@ def main() -> None:
     with throwaway_installation("drivers") as installation:
         for name in STORES:
             installation.store(name)
-        # In turns, so that a slow minute of the machine falls on all alike.
+        # The stores alternate, so that a slow minute of the machine falls on all alike.
         for number in range(1, RUNS + 1):
             for name, result in results.items():
                 started = time.monotonic()

@@ -1,4 +1,4 @@
-"""Time from `POST /tenants` to a first authenticated answer, against the floor that Kubernetes itself sets."""
+"""Measures the time from `POST /tenants` to a first authenticated answer, against the floor that Kubernetes sets."""
 
 import json
 import os
@@ -41,7 +41,7 @@ def answers(client: httpx.Client) -> bool:
 
 
 def measure_floor(installation: Installation, number: int) -> float:
-    """The same three containers, with their Secrets and etcd login made beforehand and one probe a second."""
+    """Times the same three containers, with their Secrets and etcd login made beforehand and one probe a second."""
     sandbox, kubectl, name = installation.sandbox, installation.kubectl, f"floor-{number}"
     access = access_to(installation.store("etcd").spec())
     spec = effective_spec(current_defaults(), {}, {"controlPlane": {"deployment": {"replicas": 1}}}, uuid4())
@@ -71,7 +71,7 @@ def measure_floor(installation: Installation, number: int) -> float:
         create(render_service(blueprint, address), deployment)
         # The clock starts once kubectl is done, which can only make the floor lower.
         started = time.monotonic()
-        # Not `until`, which backs off and so would raise the floor.
+        # This does not use `until`, which backs off and so would raise the floor.
         while not answers(client):
             if time.monotonic() - started > 90:
                 sys.exit("The bare control plane does not answer.")
@@ -83,7 +83,7 @@ def measure_floor(installation: Installation, number: int) -> float:
 
 
 def measure_planeyard(installation: Installation, number: int) -> tuple[float, float]:
-    """Seconds to the first answer, and to the Deployment."""
+    """Returns the seconds until the first answer, and until the Deployment was written."""
     api, asked_at, started = installation.api, utc_now(), time.monotonic()
     tenant = api.create(f"bench-{number}")
     api.succeed(tenant)

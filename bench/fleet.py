@@ -1,4 +1,4 @@
-"""A hundred tenants and a thousand: time, memory, fairness, and the cost of waiting.
+"""Measures a hundred tenants and a thousand: time, memory, fairness, and the cost of waiting.
 
 Two cores cannot run that many API servers, so the node is cordoned and every pod stays unscheduled.
 """
@@ -67,7 +67,7 @@ def deployments_written(installation: Installation) -> dict[str, datetime]:
 
 
 def floor(installation: Installation, tenant: Document) -> float:
-    """Four threads apply copies of one tenant's objects."""
+    """Returns the seconds that four threads take to apply a hundred copies of one tenant's objects."""
     namespace, cluster = tenant["status"]["namespace"], management_client(installation.sandbox.kubeconfig, 4)
     found = installation.beside(tenant).items(
         "secrets,configmaps,services,deployments", "--selector=planeyard.io/tenant-id"
@@ -94,7 +94,7 @@ def floor(installation: Installation, tenant: Document) -> float:
 
 
 def prepare(installation: Installation) -> Document:
-    """The first tenant opens the worker's connections."""
+    """Cordons the node and creates a first tenant, which opens the worker's connections."""
     installation.kubectl("cordon", "sandbox")
     first = installation.api.create("first")
     wait_until_quiet(installation)
@@ -102,7 +102,7 @@ def prepare(installation: Installation) -> Document:
 
 
 def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[float, list[float]]:
-    """Seconds to the last Deployment, and those that each tenant of another project took meanwhile."""
+    """Returns the seconds until the last Deployment, and those that each tenant of another project took meanwhile."""
     api, started, asked = installation.api, utc_now(), {}
     api.make("projects", name="other")
 
@@ -125,13 +125,13 @@ def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[f
 
 
 def seconds_by_hundred(installation: Installation) -> list[float]:
-    """From the last Deployment of one hundred to that of the next, so the list begins with the second hundred."""
+    """Returns the seconds that each hundred after the first took, from one's last Deployment to the next one's."""
     moments = sorted(at for name, at in deployments_written(installation).items() if name.startswith("fleet-"))
     return [(end - start).total_seconds() for start, end in pairwise(moments[FEW - 1 :: FEW])]
 
 
 def idle(installation: Installation) -> tuple[float, int]:
-    """Cores used and writes made, in the state that the fleet would reach after some hours."""
+    """Returns the cores used and the writes made, in the state that the fleet would reach after some hours."""
     installation.sql("UPDATE operations SET deadline_at = now() WHERE finished_at IS NULL")
     installation.sql("UPDATE work SET due_at = now()")
     wait_until_quiet(installation)
@@ -142,7 +142,7 @@ def idle(installation: Installation) -> tuple[float, int]:
 
 
 def hundred() -> tuple[float, float, float]:
-    """The floor's seconds, Planeyard's seconds, and its memory."""
+    """Returns the floor's seconds, Planeyard's seconds and Planeyard's memory, for a hundred tenants."""
     with throwaway_installation("fleet") as installation:
         bare = floor(installation, prepare(installation))
         pods = ("pods", "--all-namespaces", "--field-selector=status.phase=Pending")
@@ -153,7 +153,7 @@ def hundred() -> tuple[float, float, float]:
 
 
 def main() -> None:
-    # One is so short that the machine's speed in that minute would decide the ratio.
+    # The run is repeated, since one is so short that the machine's speed in that minute would decide the ratio.
     hundreds = [hundred(), hundred()]
     with throwaway_installation("fleet") as installation:
         prepare(installation)

@@ -1,4 +1,4 @@
-"""Clients that take as little as they can from the cores that they share with the server."""
+"""Generates load with clients that take as little as they can from the cores that they share with the server."""
 
 import asyncio
 import itertools
@@ -34,7 +34,7 @@ class Http:
 
 
 class Grpc:
-    """Just enough HTTP/2 for one call at a time on a connection, since Python's own client is costly."""
+    """Speaks just enough HTTP/2 for one call at a time on a connection, since Python's own client is costly."""
 
     def __init__(self, port: int, token: str, method: str) -> None:
         self._port = port
@@ -87,7 +87,7 @@ async def most_a_second(request: Request, seconds: float, clients: int = 8) -> f
 
 
 async def latencies(schedule: list[tuple[str, Request]], rate: int) -> dict[str, list[float]]:
-    """Each is sent on time whatever became of the earlier ones, and timed from when it was due."""
+    """Sends each request on time, whatever became of the earlier ones, and times it from when it was due."""
     found: dict[str, list[float]] = {name: [] for name, _ in schedule}
 
     async def timed(name: str, request: Request, due: float) -> None:

@@ -1,4 +1,4 @@
-"""Day 2: the time of an upgrade and of waking, the pause of a move, and a worker's memory during a backup."""
+"""Measures maintenance: the time of an upgrade and of waking, a move's pause, and a worker's memory in a backup."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def timed(installation: Installation, start: Callable[[], Json]) -> tuple[Json, 
 
 
 def wait_until_settled(installation: Installation, tenant: Json) -> None:
-    """A new controller manager is busy for some seconds, and would share the cores with the pod that is timed."""
+    """Waits out a new controller manager's busy first seconds, in which it would slow the pod that is timed."""
     inside = installation.inside(tenant)
     until(lambda: inside.items("pods", "--namespace=kube-system"), "its controllers have made CoreDNS's pods")
 
@@ -62,7 +62,7 @@ def upgrades(installation: Installation) -> bool:
 
 
 def fill(installation: Installation, tenant: Json, numbers: range) -> None:
-    """ConfigMaps of 1 KiB that compress no better than a certificate."""
+    """Writes ConfigMaps of 1 KiB that compress no better than a certificate."""
 
     def write(share: int) -> None:
         with installation.client(tenant) as client:
@@ -90,13 +90,16 @@ def moves(installation: Installation, tenant: Json) -> bool:
 
 
 def worker_peak_mib(installation: Installation) -> float:
-    """Of its resident memory, since it started."""
+    """Returns the peak of the worker's resident memory since it started."""
     status = Path(f"/proc/{installation.pid_of('worker')}/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
 
 
 def backup_peaks(installation: Installation, tenant: Json) -> dict[str, float]:
-    """Asleep, so that no measurement of its storage is mistaken for the backup."""
+    """Returns the worker's peak memory for a backup on each store.
+
+    The tenant sleeps, so that no measurement of its storage is mistaken for the backup.
+    """
     api, peaks = installation.api, {}
     api.succeed(api.act(tenant, "sleep"))
     for source, target in pairwise(HOPS):

@@ -1,4 +1,4 @@
-"""A tenant that rewrites a large object on a small etcd, and then that etcd's recovery from its alarm."""
+"""Measures a tenant that rewrites a large object on a small etcd, and then that etcd's recovery from its alarm."""
 
 import sys
 import time

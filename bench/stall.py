@@ -1,4 +1,4 @@
-"""How soon a tenant is back at work after a stall of its datastore, and its controllers after a rollout."""
+"""Measures how soon a tenant works again after a stall of its datastore, and its controllers after a rollout."""
 
 import sys
 import time
@@ -23,7 +23,7 @@ def after_a_stall(installation: Installation, store: str) -> bool:
     wait_for_controllers(installation.client_with(kubeconfig), PATIENCE)
 
     def writes() -> bool:
-        # A new connection each time, since one that is open would not show that the Service has no endpoint.
+        # Each try connects anew, since an open connection would not show that the Service has no endpoint.
         with installation.client_with(kubeconfig) as client, suppress(httpx.TransportError):
             return client.post(CONFIG_MAPS, json={"metadata": {"generateName": "after-"}}).is_success
         return False

@@ -1,4 +1,4 @@
-"""The API and the dashboard over 10,000 and 100,000 stored tenants: copies of one that was Ready, with no worker."""
+"""Measures the API and the dashboard over 10,000 and 100,000 stored copies of a Ready tenant, with no worker."""
 
 import asyncio
 import os
@@ -45,7 +45,7 @@ _COPIES = {
 
 
 def prepare(installation: Installation) -> str:
-    """Returns the id of the original. What would only compete for the cores is stopped."""
+    """Creates the tenant to copy, and returns its id. It stops the processes that would only compete for the cores."""
     original = installation.api.settle(installation.api.create("original"))
     for name in ("dispatcher", "worker"):
         installation.control.stop(name)
@@ -71,7 +71,10 @@ def store_copies(installation: Installation, original: str, numbers: range) -> l
 
 
 async def mixed_p99(port: int, token: str, ids: list[str]) -> dict[str, float]:
-    """Of every 40 requests, 38 get a tenant, one lists 20 and one creates. The median of the rounds' p99, in ms."""
+    """Returns the median of the rounds' p99, in ms.
+
+    Of every 40 requests, 38 get a tenant, one lists 20 and one creates.
+    """
     http = Http(port, token)
     requests: dict[str, Request] = {
         "get": lambda: http.call("GET", f"/tenants/{random.choice(ids)}"),
@@ -97,7 +100,7 @@ def bare_route(installation: Installation, path: str) -> Iterator[int]:
             return httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success
         return False
 
-    # A session of its own, as the sandbox has, so that the kernel shares the cores out alike.
+    # It gets a session of its own, as the sandbox has, so that the kernel shares the cores out alike.
     with subprocess.Popen(
         [sys.executable, "-m", "bench.bare_route"], env=os.environ | settings, start_new_session=True
     ) as process:
@@ -123,7 +126,7 @@ async def gets_a_second(installation: Installation, bare_port: int, token: str, 
 
 
 def show_pages(installation: Installation, original: str) -> dict[str, float]:
-    """Returns the median of each, in seconds."""
+    """Prints and returns the median time of each page. The returned times are in seconds."""
     dashboard, medians = Dashboard(installation.sandbox.url, installation.api.token), {}
     for path in (*PAGES, f"/tenants/{original}"):
         seconds = []

@@ -1,4 +1,4 @@
-"""docs/reference/fields.md, from the models."""
+"""Generates docs/reference/fields.md from the models."""
 
 import json
 

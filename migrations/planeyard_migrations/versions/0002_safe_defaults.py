@@ -13,7 +13,7 @@ down_revision = "0001"
 _TIME = sa.DateTime(timezone=True)
 _DEPLOYMENT = "controlPlane.deployment"
 _COMPONENTS = ("apiServer", "controllerManager", "scheduler")
-# The lists that used to replace a plan's, and from now on merge with it.
+# These lists used to replace a plan's, and from now on merge with it.
 _LISTS = {
     **{f"extraArgs.{name}": f"{_DEPLOYMENT}.extraArgs.{name}" for name in (*_COMPONENTS, "kine")},
     **{f"additionalVolumeMounts.{name}": f"{_DEPLOYMENT}.additionalVolumeMounts.{name}" for name in _COMPONENTS},

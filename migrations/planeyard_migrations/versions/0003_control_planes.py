@@ -38,7 +38,7 @@ def upgrade() -> None:
 
 
 def _fence_old_workers() -> None:
-    """Every claim and every write of a worker names this column, so one that was left running can do neither."""
+    """Renames a column that every claim and write of a worker names, so an old worker left running can do neither."""
     op.alter_column("work", "lease_epoch", new_column_name="epoch")
 
 
@@ -80,7 +80,7 @@ def _rename_storage() -> None:
 
 
 def _split_tenants() -> None:
-    """A control plane keeps its tenant's id, to which the sealed values and the labels on the cluster are bound."""
+    """Splits each row in two. Both keep the id, to which the sealed values and the labels on the cluster are bound."""
     op.execute("CREATE TABLE control_planes (LIKE tenants)")
     op.execute("INSERT INTO control_planes SELECT * FROM tenants")
     for column in sa.inspect(op.get_bind()).get_columns("tenants"):
