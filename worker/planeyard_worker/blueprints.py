@@ -35,7 +35,7 @@ def blueprint_of(plane: ControlPlaneRow, access: StoreAccess, owner: Document | 
 
 
 def storage_of(plane: ControlPlaneRow, blueprint: Blueprint, keys: Keys | None = None) -> TenantStorage:
-    """Without `keys`, the result has no login."""
+    """Describes the control plane's storage for its driver. Without `keys`, the result has no credentials."""
     names = TenantStorage(
         plane.storage_name,
         plane.storage_user,
@@ -52,5 +52,5 @@ def storage_of(plane: ControlPlaneRow, blueprint: Blueprint, keys: Keys | None =
     return replace(names, password=identity.datastore_password, certificate=certificate, api=api)
 
 
-def storage_with_login(found: PlaneWithKeys, access: StoreAccess, vault: Vault) -> TenantStorage:
-    return storage_of(found.plane, blueprint_of(found.plane, access), open_keys(found.keys, vault))
+def storage_with_login(rows: PlaneWithKeys, access: StoreAccess, vault: Vault) -> TenantStorage:
+    return storage_of(rows.plane, blueprint_of(rows.plane, access), open_keys(rows.keys, vault))

@@ -1,4 +1,4 @@
-"""kube-apiserver. It faces the world, so it gets no CA key."""
+"""Renders kube-apiserver. It is exposed to the network, so it gets no CA key."""
 
 import hashlib
 import json
@@ -120,7 +120,7 @@ def _arguments(blueprint: Blueprint, advertised: str) -> list[str]:
 
 
 def _admission_plugins(blueprint: Blueprint) -> list[str]:
-    """The API server does not start if one is both enabled and disabled."""
+    """Lists the plugins to enable. The API server does not start if a plugin is both enabled and disabled."""
     given = parse_flags(blueprint.spec.control_plane.deployment.extra_args.api_server)
     lists = (flag.value or "" for flag in given if flag.name == "disable-admission-plugins")
     disabled = {name for names in lists for name in names.split(",")}
@@ -151,7 +151,7 @@ def _server_names(blueprint: Blueprint, addresses: Addresses) -> tuple[str, ...]
 
 
 def _encryption_config(identity: Identity) -> str:
-    # Not aesgcm, which binds a value to its key path, and a move to another store changes that.
+    # aesgcm is not used: it binds a value to its key path, which a move to another datastore changes.
     keys = [{"name": hashlib.sha256(key.encode()).hexdigest()[:8], "secret": key} for key in identity.encryption_keys]
     resources = [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": keys}}]}]
     return json.dumps(

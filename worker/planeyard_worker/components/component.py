@@ -12,7 +12,7 @@ from planeyard_worker.render.secrets import Secrets
 
 class Component:
     addon: ClassVar[str | None] = None
-    """Its key under `spec.addons`, if it is an addon. Its objects in the tenant are removed when it is switched off."""
+    """This is its key under `spec.addons`, if any. An addon's objects are removed when it is switched off."""
 
     def is_enabled(self, blueprint: Blueprint) -> bool:
         return self.addon is None or self.addon in blueprint.enabled_addons

@@ -1,4 +1,4 @@
-"""kube-controller-manager. It signs certificates, so it gets the CA's key, but it gets no datastore login."""
+"""Renders kube-controller-manager. It signs certificates, so it gets the CA's key, but no datastore login."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Keys

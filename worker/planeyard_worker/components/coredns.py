@@ -1,4 +1,4 @@
-"""CoreDNS, inside the tenant."""
+"""Renders CoreDNS, which runs inside the tenant."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of

@@ -1,4 +1,4 @@
-"""kube-proxy, inside the tenant."""
+"""Renders kube-proxy, which runs inside the tenant."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
@@ -37,7 +37,7 @@ class KubeProxyAddon(Component):
 
 
 def _kubeconfig(addresses: Addresses) -> Document:
-    """It cannot use `kubernetes.default`, which works only once it has written its rules."""
+    """Names the public address, since `kubernetes.default` works only once kube-proxy has written its rules."""
     cluster = {"server": f"https://{addresses.public}", "certificate-authority": f"{_ACCOUNT_FOLDER}/ca.crt"}
     return {
         "apiVersion": "v1",

@@ -20,10 +20,10 @@ _CHECKSUM_LABELS = {
     "service-account": Part.SERVICE_ACCOUNT,
     "controller-manager-kubeconfig": Part.CONTROLLER_MANAGER_KUBECONFIG,
     "scheduler-kubeconfig": Part.SCHEDULER_KUBECONFIG,
-    # It holds the certificate too.
+    # This kubeconfig includes the certificate, so that Secret needs no label of its own.
     "konnectivity-kubeconfig": Part.KONNECTIVITY_KUBECONFIG,
 }
-# A fixed order keeps the template the same when components are listed in another. Any other volume comes last.
+# A fixed order keeps the template the same if the components are reordered. Any other volume comes last.
 _VOLUME_ORDER = (
     *(reserved.KINE_SOCKET_VOLUME, reserved.KINE_CERTIFICATES_VOLUME, reserved.KINE_DATA_VOLUME),
     *(reserved.KONNECTIVITY_SOCKET_VOLUME, reserved.EGRESS_VOLUME, reserved.KONNECTIVITY_VOLUME),
@@ -78,7 +78,7 @@ def _affinity(blueprint: Blueprint) -> Document:
 
 
 def _spreading(blueprint: Blueprint) -> list[Document]:
-    """Also for a lone pod, so that scaling does not change the template."""
+    """Spreads the pods over nodes and zones. A single pod gets this too, so scaling leaves the template alone."""
     given = blueprint.spec.control_plane.deployment.topology_spread_constraints
     soft = [
         {

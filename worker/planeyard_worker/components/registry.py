@@ -61,7 +61,7 @@ def render_secrets(blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Se
 
 
 def render_config_maps(blueprint: Blueprint, addresses: Addresses) -> dict[str, Document]:
-    """Returns them by the value of their component label."""
+    """Returns the ConfigMaps, keyed by the value of their component label."""
     rendered = (item for one in enabled_components(blueprint) for item in one.config_maps(blueprint, addresses))
     return {item["metadata"]["labels"][COMPONENT_LABEL]: item for item in rendered}
 
@@ -69,7 +69,11 @@ def render_config_maps(blueprint: Blueprint, addresses: Addresses) -> dict[str, 
 def render_tenant_objects(
     blueprint: Blueprint, addresses: Addresses, ca_bundle: str, serving: str | None
 ) -> list[Document]:
-    """`serving` is the version that some API server may still be of. Nothing on a node may be newer than that."""
+    """Renders the objects inside the tenant.
+
+    `serving` is the version that an API server may still run during an upgrade. Nothing on a node may be newer than
+    that.
+    """
     spec = blueprint.spec
     kubernetes = spec.kubernetes.model_copy(update={"version": serving or spec.kubernetes.version})
     on_nodes = replace(blueprint, spec=spec.model_copy(update={"kubernetes": kubernetes}))

@@ -1,4 +1,4 @@
-"""kube-scheduler."""
+"""Renders kube-scheduler."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Keys

@@ -1,1 +1,1 @@
-"""Pure and deterministic: a spec and observed facts in, plain dicts out."""
+"""Renders plain dicts from a spec and observed facts. It is deterministic, and does no I/O."""

@@ -1,4 +1,4 @@
-"""Which address a control plane goes by, for whom."""
+"""Works out the address at which each kind of client reaches a control plane."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,20 +12,20 @@ from planeyard_core.spec import TenantControlPlaneSpec
 @dataclass(frozen=True)
 class Addresses:
     cluster_ip: str
-    """What the workers dial."""
+    """The workers dial this."""
     load_balancer: str | None
     host: str
-    """Of the resource's `controlPlaneEndpoint`."""
+    """This is the host of the resource's `controlPlaneEndpoint`."""
     advertised: str
-    """What the tenant's own `kubernetes` Service leads to. Always an IP."""
+    """The `kubernetes` Service inside the tenant leads here. It is always an IP."""
     public_host: str
     public_port: int
     tunnel: tuple[str, int] | None = None
-    """What konnectivity's agents dial."""
+    """Konnectivity's agents dial this."""
 
     @property
     def public(self) -> str:
-        """What the tenant's users and nodes dial."""
+        """Returns the host and port that the tenant's users and nodes dial."""
         return host_port(self.public_host, self.public_port)
 
 
@@ -51,7 +51,7 @@ def addresses_of(spec: TenantControlPlaneSpec, cluster_ips: Sequence[str], load_
 
 
 def load_balancer_of(spec: TenantControlPlaneSpec, service: Document) -> str | None:
-    """An IP if there is one. Some clouds give only a name."""
+    """Returns the load balancer's IP, or else its hostname, since some clouds give only a name."""
     entries = at_path(service, "status.loadBalancer.ingress") or ()
     offered = [entry[key] for key in ("ip", "hostname") for entry in entries if entry.get(key)]
     return _of_primary_family(spec, offered) or next(iter(offered), None)

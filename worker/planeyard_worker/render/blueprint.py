@@ -1,4 +1,4 @@
-"""What rendering starts from, and the names and labels that all of a tenant's objects share."""
+"""Holds the input of rendering, and the names and labels that all of a control plane's objects share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -42,13 +42,13 @@ class Storage:
     datastore: str
     access: StoreAccess
     name: str
-    """The tenant's database, bucket, folder or key prefix."""
+    """Names the database, bucket, folder or key prefix."""
     user: str
 
     uses_kine: ClassVar[bool] = True
 
     def kine_endpoint(self, password: str) -> str:
-        """`password` is that of the tenant's login."""
+        """Returns the URL by which kine logs in to the datastore. `password` is that of the tenant's login."""
         raise NotImplementedError
 
     def api_server_flags(self) -> dict[str, str]:
@@ -75,7 +75,7 @@ class Storage:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The effective spec, with what the row adds to it."""
+    """Holds the effective spec, with what the control plane's row adds to it."""
 
     tenant_id: UUID
     namespace: str
@@ -86,7 +86,7 @@ class Blueprint:
     pod_security: PodSecurity = PodSecurity.RESTRICTED
     node_ports: Mapping[str, int] = field(default_factory=dict)
     stopped: bool = False
-    """No pods, whatever the spec says."""
+    """If this is set there are no pods, whatever the spec says."""
     images: Document = field(default_factory=IMAGES.copy)
     probes_blocked: bool = False
 
@@ -139,7 +139,7 @@ class Blueprint:
 
 
 def service_name(namespace: str, name: str) -> str:
-    """Valid whatever the management cluster's DNS domain is."""
+    """Returns a DNS name of the Service that is valid whatever the management cluster's domain is."""
     return f"{name}.{namespace}.svc"
 
 

@@ -40,7 +40,7 @@ def render_disruption_budget(blueprint: Blueprint) -> Document | None:
 def _strategy(given: Document) -> Document:
     if given.get("type") == "Recreate":
         return {"type": "Recreate"}
-    # Both are always written: one that the server filled in would stay, and block a change to Recreate.
+    # maxSurge and maxUnavailable are always written: a default would stay, and block a change to Recreate.
     rolling = {"maxSurge": "100%"} | given.get("rollingUpdate", {})
     rolling.setdefault("maxUnavailable", 1 if rolling["maxSurge"] in (0, "0%") else 0)
     return {"type": "RollingUpdate", "rollingUpdate": rolling}

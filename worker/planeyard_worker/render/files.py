@@ -20,7 +20,10 @@ def render_files(blueprint: Blueprint, files: Files) -> list[Document]:
 
 
 def files_checksum(blueprint: Blueprint, files: Files, key: str) -> str | None:
-    """Of those that the pods use. It has a key, since whoever can see a pod could otherwise guess a short secret."""
+    """Returns an HMAC of the files that the pods use, or None if they use none.
+
+    With a plain hash, whoever can see a pod could guess a short secret.
+    """
     contents = files.contents()
     used = {
         f"{kind}/{name}": contents["secrets" if kind == "Secret" else "configMaps"][name]

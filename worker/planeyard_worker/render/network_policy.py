@@ -26,7 +26,7 @@ _NOT_PUBLIC = {
 
 @dataclass(frozen=True, order=True)
 class DataStorePeer:
-    """An address, or a namespace for a store behind a Service, whose address policies never see."""
+    """Names an address, or the namespace of a datastore behind a Service, since policies never see a cluster IP."""
 
     port: int
     cidr: str = ""

@@ -7,7 +7,7 @@ from planeyard_core.spec.deployment import ProbeKind
 from planeyard_worker.render.blueprint import Blueprint
 
 _PORTS = {reserved.SCHEDULER: reserved.SCHEDULER_PORT, reserved.CONTROLLER_MANAGER: reserved.CONTROLLER_MANAGER_PORT}
-# Each second while the tenant waits for the answer; patiently afterwards.
+# Probes run each second while someone waits for the pod to be ready. Liveness is checked patiently.
 _TIMING: dict[ProbeKind, Document] = {
     "startup": {"periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 300},
     "readiness": {"periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 5},

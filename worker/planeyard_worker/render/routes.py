@@ -1,4 +1,4 @@
-"""An Ingress or a TLSRoute. Either has to pass TLS through, since clients log in with certificates."""
+"""Renders an Ingress or a TLSRoute. Either has to pass TLS through, since clients log in with certificates."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.spec.exposure import GatewaySpec

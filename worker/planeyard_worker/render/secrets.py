@@ -17,7 +17,7 @@ X509, KUBECONFIG = "x509", "kubeconfig"
 
 
 class Part(StrEnum):
-    """The Secret `<tenant>-<part>`."""
+    """Each value names a Secret, as `<resource name>-<value>`."""
 
     CA = "ca"
     FRONT_PROXY_CA = "front-proxy-ca-certificate"
@@ -52,7 +52,7 @@ def checksum_of(secret: Document) -> str:
 
 
 def secret(blueprint: Blueprint, part: Part, data: dict[str, str], lifecycle: str | None = None) -> Secrets:
-    """It gets no type: a new Secret is Opaque anyway, and an adopted one cannot change its own."""
+    """Renders a Secret with no type: a new one is Opaque anyway, and an adopted one cannot change its type."""
     metadata = blueprint.metadata(part.value, blueprint.name_of(part))
     if lifecycle:
         metadata["labels"][LIFECYCLE_LABEL] = lifecycle

@@ -1,3 +1,5 @@
+"""Renders the Service in front of a control plane's pods."""
+
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of
 from planeyard_worker.render.blueprint import Blueprint
@@ -20,7 +22,7 @@ def render_service(blueprint: Blueprint, cluster_ip: str | None) -> Document:
         "ports": ports,
         "clusterIP": cluster_ip,
         "ipFamilyPolicy": "PreferDualStack" if has_ipv6 else None,
-        # Never loadBalancerIP, which some clouds reject; they take an address as an annotation.
+        # loadBalancerIP is never set, since some clouds reject it. They take an address as an annotation.
         "externalIPs": [network.address] if is_external_ip else None,
         "allocateLoadBalancerNodePorts": service.allocate_load_balancer_node_ports,
         "loadBalancerClass": network.load_balancer_class,

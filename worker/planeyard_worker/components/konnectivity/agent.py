@@ -31,7 +31,7 @@ class KonnectivityAgent(Component):
         reading = ["get", "list", "watch"]
         more: Document = {"replicas": agent.replicas} if agent.replicas else {}
         if agent.mode == "Deployment" and agent.host_network:
-            # A node has room for one, so the old pod has to go first.
+            # Only one agent can bind a node's ports, so the old pod has to go first.
             more["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
         return [
             parts.service_account(AGENT),

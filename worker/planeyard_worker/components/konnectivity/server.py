@@ -82,7 +82,10 @@ def konnectivity_tag(blueprint: Blueprint, given: str | None) -> str:
 
 
 def knows_leases(tag: str | None) -> bool:
-    """Servers announce themselves in leases, so that no pod holds their count. Releases before 0.31 cannot."""
+    """Says whether this release counts servers by their leases, as 0.31 and later do.
+
+    No pod then needs the number of servers as a flag.
+    """
     release = re.match(r"v?0\.([0-9]+)\.", tag or "")
     return not release or int(release[1]) >= 31
 

@@ -33,7 +33,7 @@ def render_token(token_id: str, secret: str, expires_at: datetime) -> Document:
 
 
 def signature(kubeconfig: str, token_id: str, secret: str) -> str:
-    """A detached JWS. kubeadm compares it as text, so it is spelled exactly as the controller manager would."""
+    """Returns a detached JWS, spelled exactly as the controller manager would, since kubeadm compares the text."""
     header = _unpadded(json.dumps({"alg": "HS256", "kid": token_id}, separators=(",", ":")).encode())
     signed = f"{header}.{_unpadded(kubeconfig.encode())}"
     return f"{header}..{_unpadded(hmac.digest(secret.encode(), signed.encode(), 'sha256'))}"

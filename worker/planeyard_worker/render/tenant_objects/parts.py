@@ -18,8 +18,8 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def manifest(api_version: str, kind: str, name: str, namespace: str | None = SYSTEM, **body: Any) -> Document:
-    place = {"namespace": namespace} if namespace else {}
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **place, "labels": PROJECT}, **body}
+    scope = {"namespace": namespace} if namespace else {}
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **scope, "labels": PROJECT}, **body}
 
 
 def labelled(item: Document, labels: Mapping[str, str]) -> Document:
@@ -61,19 +61,19 @@ def binding(name: str, role: str, subjects: list[Document], namespace: str | Non
 
 
 def grant(name: str, rules: list[Document], subjects: list[Document], namespace: str | None = None) -> list[Document]:
-    """A role and its binding."""
+    """Returns a role and its binding."""
     role = manifest(f"{_RBAC}/v1", "Role" if namespace else "ClusterRole", name, namespace, rules=rules)
     return [role, binding(name, name, subjects, namespace)]
 
 
 def readable(config: Document, role: str, readers: list[Document]) -> list[Document]:
-    """The ConfigMap, and the right to get it."""
+    """Returns the ConfigMap, with a role and a binding that let `readers` get it."""
     only_it = rule("", ["configmaps"], ["get"]) | {"resourceNames": [config["metadata"]["name"]]}
     return [config, *grant(role, [only_it], readers, config["metadata"]["namespace"])]
 
 
 def workload(kind: str, name: str, app: str, pod: Document, config: Document | None = None, **spec: Any) -> Document:
-    """Its pods are replaced when `config` changes."""
+    """Renders a Deployment or a DaemonSet whose pods are replaced when `config` changes."""
     selector = {"k8s-app": app}
     metadata = {"labels": selector}
     if config:

@@ -13,11 +13,11 @@ _API = "admissionregistration.k8s.io/v1"
 _EXEMPT = ["system:apiserver", KONNECTIVITY_USER] + [
     CLIENTS[leaf].common_name for leaf in (LeafName.SUPER_ADMIN, LeafName.CONTROLLER_MANAGER, LeafName.SCHEDULER)
 ]
-_NODE_UPKEEP = (
+_NODE_RENEWALS = (
     "request.kind.kind in ['Lease', 'CertificateSigningRequest'] && 'system:nodes' in request.userInfo.groups"
 )
 # `*` matches no subresource. A status stays writable, or every node would turn NotReady.
-_SIDE_DOORS = {
+_SUBRESOURCE_RULES = {
     "UPDATE": {"resources": ["*/scale", "pods/resize", "pods/ephemeralcontainers"], "operations": ["UPDATE"]},
     "DELETE": {"resources": ["pods/eviction"], "operations": ["CREATE"]},
 }
@@ -29,13 +29,13 @@ def render_write_block(refusals: Mapping[str, str]) -> list[Document]:
     metadata = {"name": WRITE_BLOCK, "labels": PROJECT}
     everywhere = {"apiGroups": ["*"], "apiVersions": ["*"]}
     rules = [everywhere | {"resources": ["*"], "operations": sorted(refusals)}]
-    rules += (everywhere | rule for operation, rule in _SIDE_DOORS.items() if operation in refusals)
+    rules += (everywhere | rule for operation, rule in _SUBRESOURCE_RULES.items() if operation in refusals)
     policy = {
         "failurePolicy": "Fail",
         "matchConstraints": {"resourceRules": rules},
         "matchConditions": [
             {"name": "not-the-control-plane", "expression": f"!(request.userInfo.username in {_EXEMPT})"},
-            {"name": "not-node-upkeep", "expression": f"!({_NODE_UPKEEP})"},
+            {"name": "not-node-upkeep", "expression": f"!({_NODE_RENEWALS})"},
         ],
         "validations": [
             {"expression": f"{_EFFECT} != '{operation}'", "message": message, "reason": "Forbidden"}
