@@ -157,7 +157,7 @@ class _Job:
                 thin_out(session, row)
                 if not taken and (schedule := schedule_of(tenant)):
                     tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
-            # Its own next run removes the files of other tries. A deletion or a restore may be waiting.
+            # The backup's next run removes the files of other tries. A deletion or a restore may be waiting for it.
             deletions = [tenant.id] if tenant.control_plane.phase == Phase.DELETING else []
             work.mark_due(session, [row.id, *deletions, *restores_awaiting(session, row)])
 

@@ -9,7 +9,7 @@ from planeyard_worker.render.blueprint import tenant_of, tenant_selector
 
 
 def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, name: str = "") -> Document | None:
-    """Unless `name` is given, the object has the name of the resource."""
+    """Applies the manifest, or removes our object if the manifest is None. `name` defaults to the resource's."""
     plane, cluster = current.plane, current.cluster
     live = cluster.get(kind.path(plane.namespace, name or plane.resource_name))
     if manifest:

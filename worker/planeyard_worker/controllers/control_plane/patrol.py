@@ -1,4 +1,4 @@
-"""Between passes a patrol looks into each running tenant, so that drift there is found with no watch and no cache.
+"""Between passes a patrol looks inside each running tenant, so that drift is detected with no watch and no cache.
 
 It renders nothing, and it gathers the evidence that usage rests on. If the tenant does not serve, or our objects differ
 from what the last pass saw, it calls for a pass.
@@ -38,7 +38,7 @@ def patrol(current: Pass) -> Result:
 
 
 def next_patrol(current: Pass) -> Result:
-    """Only a control plane that serves is patrolled."""
+    """Schedules the next patrol, if the control plane serves."""
     observed, seconds = current.observed, current.settings.patrol_seconds
     if not observed.inside.serves or observed.is_at_rest or observed.removal.is_gone:
         return DONE

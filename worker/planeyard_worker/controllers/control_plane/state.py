@@ -66,7 +66,7 @@ class ObservedInside:
 
     serves: bool = False
     unreachable: dict[str, KubeError] = field(default_factory=dict)
-    """Has the cause for each URL at which the API server has not answered."""
+    """Maps each URL at which the API server has not answered to the error."""
     was_reconciled: bool = False
     error: KubeError | None = None
     """This is the first write or read there that has failed."""
@@ -120,7 +120,7 @@ class Observed:
     storage_provisioned: bool = False
     deployment: Document | None = None
     new_template: tuple[str, Document] | None = None
-    """Has the digest of its inputs and the pod template, if another than the stored one was applied."""
+    """Holds the digest of the inputs and the applied pod template, if they have to be stored."""
     routes_written: bool = False
     route: Document | None = None
     tunnel_route: Document | None = None
@@ -144,7 +144,7 @@ class Observed:
 
     @property
     def is_at_rest(self) -> bool:
-        """It is to have no pods, and has none."""
+        """Says whether the control plane should have no pods, and has none."""
         return self.is_rolled_out and not self.wants_pods and self.interruption is None
 
     @property
@@ -163,7 +163,7 @@ def _load(
 
 
 class Pass:
-    """Its rows are as they were when it began. Write through `note`, `changing` or `lease.transaction`."""
+    """Holds the rows as they were when the pass began. Write through `note`, `changing` or `lease.transaction`."""
 
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
         self.context, self.settings, self.vault = context, context.settings, context.vault
@@ -196,7 +196,7 @@ class Pass:
         return self.operation is not None and not self.operation.state.ended
 
     def grants_of(self, kind: type[Grant]) -> tuple[list[Grant], list[Grant]]:
-        """Returns the active ones, and those that have ended but may still be in the tenant."""
+        """Returns the active grants, and those that have ended but may still be inside the tenant."""
         rows = [row for row in self.grants if isinstance(row, kind)]
         active = [row for row in rows if not row.revoked_at and row.expires_at > self.now]
         return active, [row for row in rows if row not in active]
@@ -210,7 +210,7 @@ class Pass:
         self.plane, self.sealed_keys, self.workflow, self.operation = changed
 
     def note(self, **columns: object) -> None:
-        """Stores what this pass has found out or done, without taking up what a caller has changed meanwhile."""
+        """Updates columns of the control plane's row, without loading what a caller has changed meanwhile."""
         with self.lease.transaction() as session:
             update_control_plane(session, self.plane.id, **columns)
         for name, value in columns.items():

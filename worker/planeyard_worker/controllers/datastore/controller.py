@@ -91,7 +91,7 @@ class DataStoreController(Controller):
         return Result(again_in=pause, failed=not row.ready)
 
     def _space_monitor(self, lease: Lease, row: DataStoreRow) -> SpaceMonitor | None:
-        """Returns None if the store is down, or no tenant shares it with another."""
+        """Returns None if the datastore is down, or if its driver does not share space between tenants."""
         try:
             store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row, lease.hold)
         except PlaneyardError:

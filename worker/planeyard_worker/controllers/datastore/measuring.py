@@ -1,4 +1,4 @@
-"""Measures the tenants of a store, and calls for a pass over each that has crossed a line of its quota."""
+"""Measures the storage on a datastore, and calls for a pass over each control plane whose quota level changes."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -46,7 +46,7 @@ class SizeMeter:
         with self._database.transaction() as session:
             batch = due_for_measuring(session, row.id, _BATCH)
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            jobs = [pool.submit(self._measure, store, found) for found in batch]
+            jobs = [pool.submit(self._measure, store, rows) for rows in batch]
             while wait(jobs, timeout=0.25).not_done:
                 meanwhile()
         measured = [storage for job in jobs if (storage := job.result())]
@@ -60,7 +60,10 @@ class SizeMeter:
     def _lift_forgotten_holds(
         self, admin: SharesSpace, storages: list[TenantStorage], meanwhile: Callable[[], None]
     ) -> None:
-        """A database that was restored would not know of a hold. `meanwhile` places holds, so each is read afresh."""
+        """Lifts each hold that no row records, as after a restore of Planeyard's database.
+
+        `meanwhile` can place holds, so each row is read afresh.
+        """
         for storage in storages:
             meanwhile()
             with self._database.transaction() as session:
@@ -69,17 +72,17 @@ class SizeMeter:
                 with suppress(DataStoreError):
                     admin.set_writable(storage, writable=True)
 
-    def _measure(self, store: OpenDataStore, found: PlaneWithKeys) -> TenantStorage | None:
-        """Returns its storage, if that could be measured."""
+    def _measure(self, store: OpenDataStore, rows: PlaneWithKeys) -> TenantStorage | None:
+        """Measures and records one control plane's size. Returns its storage, or None if it could not be measured."""
         size = None
         try:
-            storage = storage_with_login(found, store.access, self._vault)
+            storage = storage_with_login(rows, store.access, self._vault)
             size = store.admin.measure(storage)
         except (DataStoreError, PlaneyardError) as error:
-            log.warning("a tenant was not measured", tenant=str(found.plane.id), cause=str(error))
+            log.warning("a tenant was not measured", tenant=str(rows.plane.id), cause=str(error))
         with self._database.transaction() as session:
-            lock_control_plane(session, found.plane.id)
-            row, now = get_control_plane(session, found.plane.id), utc_now()
+            lock_control_plane(session, rows.plane.id)
+            row, now = get_control_plane(session, rows.plane.id), utc_now()
             before = quota_level_of(row)
             if size is not None:
                 row.storage_bytes, row.storage_measured_at = size, now

@@ -1,4 +1,4 @@
-"""The DataStore resource of a store's name. For a store applied with kubectl it owns the spec."""
+"""Reads and reports to the DataStore resource of a datastore's name. One applied with kubectl owns the spec."""
 
 from contextlib import suppress
 
@@ -43,7 +43,7 @@ class StoreResource:
         self._live: Document | None = None
         self._is_known = False
         self.fault: ConditionState | None = None
-        """Why the resource's spec was not taken."""
+        """Says why the resource's spec was refused."""
 
     def follow(self) -> DataStoreRow:
         """Returns the row, up to date with the resource, or as it was while that is paused or cannot be read."""
@@ -89,7 +89,7 @@ class StoreResource:
                 }
                 states[_DELETION] = _deletion_state(row)
                 used_by = self._used_by(row)
-            earlier = [Condition.model_validate(found) for found in at_path(live, "status.conditions") or ()]
+            earlier = [Condition.model_validate(entry) for entry in at_path(live, "status.conditions") or ()]
             earlier = [condition for condition in earlier if condition.type != VERSION_SAFE or VERSION_SAFE in states]
             status = DataStoreResourceStatus(
                 ready=states[READY].holds,
@@ -103,7 +103,7 @@ class StoreResource:
         """Frees the resource of a store that has been deleted. Returns whether nothing is left to do."""
         live = self._live
         if live and "deletionTimestamp" not in live["metadata"]:
-            # It was waiting for the name.
+            # This is a new resource that was waiting for the name to be free.
             with self._lease.transaction() as session:
                 register_datastore(session, row.name)
         elif live and _FINALIZER in _finalizers(live) and row.managed_by == ManagedBy.KUBERNETES:

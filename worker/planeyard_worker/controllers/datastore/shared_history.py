@@ -60,7 +60,7 @@ class SharedHistoryMonitor(SpaceMonitor):
         self._note(marked_revision=revision, marked_at=now)
 
     def _compact_early(self, *, defragment: bool = False) -> StoreStatus:
-        """A watcher that is behind has to list again, and a copy that is under way starts again."""
+        """Compacts to the present revision. A watcher that is behind has to list again, and a running copy restarts."""
         revision = self.admin.revision()
         self.admin.compact(revision, at_once=True)
         self._note(marked_revision=revision, marked_at=utc_now())

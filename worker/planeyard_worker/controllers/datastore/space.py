@@ -22,9 +22,9 @@ from planeyard_worker.runtime.lease import Lease
 
 log = structlog.get_logger(__name__)
 
-# Checks are so frequent that a tenant which writes this much a second takes half of the room between two at most.
+# Checks are timed so that a tenant writing this much a second fills at most half the free space between two.
 _FASTEST_WRITER = 100 * 1024**2
-# These are shares of the limit: that at which little room is left, and that of a large tenant.
+# These are shares of the limit. The datastore is critically full at the first; a tenant is large at the second.
 _CRITICAL, _LARGE = 0.9, 0.25
 _SHORTEST_PAUSE = timedelta(seconds=0.25)
 
@@ -72,7 +72,7 @@ class SpaceMonitor(ABC):
 
     @abstractmethod
     def _keep_clear(self) -> int:
-        """Returns the bytes that are in use afterwards."""
+        """Compacts and throttles as needed. Returns the bytes that are in use afterwards."""
 
     def _is_filling(self, used: int) -> bool:
         least = self.row.compacted_bytes or 0
@@ -84,7 +84,7 @@ class SpaceMonitor(ABC):
     def _after_compaction(self, used: int) -> None:
         self._note(compacted_bytes=used)
         if self.limit and self._is_nearly_full(used):
-            # What is left is objects that exist. A tenant that has a quarter of the store could fill it at any pace.
+            # Only live objects are left. A tenant that has a quarter of the datastore could fill it at any pace.
             self.throttle.hold_large(self.limit * _LARGE)
 
     def _note(self, **seen: object) -> None:

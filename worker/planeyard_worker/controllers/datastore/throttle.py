@@ -1,4 +1,4 @@
-"""Throttle back a tenant whose writes endanger its store, and lets it go again. It can still read meanwhile."""
+"""Holds back the writes of a tenant that endangers its datastore, and lifts that hold later. Reads still work."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -46,7 +46,7 @@ class Throttle:
             return self._with_storage(with_storage_names(session, self._row.id, names))
 
     def hold_fast_writers(self, among: Collection[str] | None = None) -> None:
-        """`among` has names of storage."""
+        """Holds back whoever writes fast. `among` limits that to the storage with these names."""
         written = self._admin.writers()
         self._hold(
             self.named(
@@ -56,13 +56,15 @@ class Throttle:
 
     def hold_large(self, size: float) -> None:
         with self._database.transaction() as session:
-            found = at_least_as_large(session, self._row.id, size)
-        self._hold(self._with_storage(found))
+            matches = at_least_as_large(session, self._row.id, size)
+        self._hold(self._with_storage(matches))
 
     def lift_expired(self, smaller_than: float = math.inf) -> None:
         with self._database.transaction() as session:
-            found = with_expired_holds(session, self._row.id)
-        for plane, storage in self._with_storage(one for one in found if (one.plane.storage_bytes or 0) < smaller_than):
+            matches = with_expired_holds(session, self._row.id)
+        for plane, storage in self._with_storage(
+            one for one in matches if (one.plane.storage_bytes or 0) < smaller_than
+        ):
             try:
                 self._admin.set_writable(storage, writable=True)
             except DataStoreError as error:
@@ -78,8 +80,8 @@ class Throttle:
                 self._admin.set_writable(storage, writable=False)
                 log.warning("a tenant's writes are held back", tenant=str(plane.id), datastore=self._row.name)
 
-    def _with_storage(self, found: Iterable[PlaneWithKeys]) -> list[tuple[ControlPlaneRow, TenantStorage]]:
-        return [(one.plane, storage_with_login(one, self._access, self._vault)) for one in found]
+    def _with_storage(self, matches: Iterable[PlaneWithKeys]) -> list[tuple[ControlPlaneRow, TenantStorage]]:
+        return [(one.plane, storage_with_login(one, self._access, self._vault)) for one in matches]
 
     def _note(self, plane: ControlPlaneRow, *, held: bool) -> None:
         # This is done without the store's lock, which a control plane's pass takes after its own.

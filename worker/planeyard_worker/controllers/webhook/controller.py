@@ -17,7 +17,7 @@ from planeyard_worker.runtime.result import FAILED, BackOff, Result
 
 # A run is short, so that a worker that is told to stop does not wait for a backlog.
 _RUN_TIME = timedelta(seconds=2)
-# Each delivery has its own, so one event that the receiver refuses holds up no other.
+# Each delivery backs off by itself, so one event that the receiver refuses holds up no other.
 _DELIVERY_BACK_OFF = BackOff(first_seconds=1, longest_seconds=3600)
 _GIVE_UP_AFTER = timedelta(days=3)
 _KEPT_ATTEMPTS = 10
@@ -48,7 +48,7 @@ def _deliver(lease: Lease, vault: Vault, allowed: Ranges) -> Result:
         attempt, is_reached = send(webhook.url, signing, event_view(delivery.event), allowed)
         with lease.transaction() as session:
             _note(session, delivery.id, attempt)
-        # The others would fare no better.
+        # The receiver cannot be reached, so the other deliveries would fail too.
         if not is_reached:
             return FAILED
 

@@ -1,4 +1,4 @@
-"""One signed request, as Standard Webhooks has it."""
+"""Sends one request, signed as the Standard Webhooks specification describes."""
 
 import asyncio
 import hmac
@@ -17,11 +17,11 @@ from planeyard_core.network import is_allowed_target
 from planeyard_core.platform.database import utc_now
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS, NOT_PUBLIC, Attempt
 
-# For all of it, so that a receiver cannot hold on by answering slowly. It has to fit in a lease.
+# This covers the whole request, so that a slow receiver cannot hold a worker. It has to fit in a lease.
 DEADLINE_SECONDS = 10
 
 _CONNECT_SECONDS, _RESOLVE_SECONDS = 3, 5
-# A lookup cannot be cut off, and the loop's own executor would be waited for.
+# A DNS lookup cannot be cancelled, and `asyncio.run` would wait for one in its default executor.
 _RESOLVERS = ThreadPoolExecutor(MAX_WEBHOOKS)
 
 Ranges = Sequence[IPv4Network | IPv6Network]
@@ -32,7 +32,10 @@ class _NotAllowedError(Exception):
 
 
 def send(url: str, secrets: Sequence[str], event: Event, allowed: Ranges) -> tuple[Attempt, bool]:
-    """Also whether a connection was made. No error quotes the URL or the answer, which may hold secrets."""
+    """Returns the attempt, and whether a connection was made.
+
+    No error quotes the URL or the answer, which may hold secrets.
+    """
     at, body, status = utc_now(), event.model_dump_json().encode(), None
     signed = f"{event.id}.{int(at.timestamp())}.".encode() + body
     digests = (hmac.digest(b64decode(secret.removeprefix("whsec_")), signed, "sha256") for secret in secrets)
@@ -66,10 +69,10 @@ async def _post(url: httpx.URL, headers: dict[str, str], body: bytes, allowed: R
     host = url.raw_host.decode()
     lookup = _RESOLVERS.submit(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     try:
-        found = await asyncio.wait_for(asyncio.wrap_future(lookup), _RESOLVE_SECONDS)
+        resolved = await asyncio.wait_for(asyncio.wrap_future(lookup), _RESOLVE_SECONDS)
     except TimeoutError:
         raise socket.gaierror from None
-    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in resolved))
     for address in addresses:
         if not is_allowed_target(ip_address(address), allowed):
             raise _NotAllowedError(address)
@@ -77,7 +80,7 @@ async def _post(url: httpx.URL, headers: dict[str, str], body: bytes, allowed: R
     timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
     async with httpx.AsyncClient(verify=_trust(), trust_env=False, timeout=timeout) as client:
         while True:
-            # By the address that was judged, since the name could now resolve to another.
+            # Dial the address that was checked, since the name could now resolve to another.
             pinned = url.copy_with(host=addresses.pop(0))
             try:
                 posting = client.stream(

@@ -1,4 +1,4 @@
-"""A resource applied with kubectl shares its namespace with other people's objects. This says which may be ours."""
+"""Decides which existing objects a resource applied with kubectl may take over in the namespace that it shares."""
 
 from base64 import b64decode
 from dataclasses import replace
@@ -22,7 +22,7 @@ def may_overwrite(current: Pass, live: Document) -> bool:
         return owner == str(current.plane.id)
     if live["kind"] != "Secret" or current.sealed_keys is None:
         return was_written_by_us(live)
-    # One that was adopted holds a key that is the tenant's now. Any other key would be lost.
+    # An adopted Secret holds a key that is the control plane's now. Overwriting any other key would lose it.
     identity = open_identity(current.sealed_keys, current.vault)
     ours = {pair.private_key for pair in (*identity.cas, *identity.front_proxy_cas)}
     ours |= {key.private_key for key in identity.service_account_keys}
@@ -32,7 +32,10 @@ def may_overwrite(current: Pass, live: Document) -> bool:
 
 
 def first_identity(current: Pass) -> Identity:
-    """CAs and a signing key that were put there beforehand are used. One that is unfit is never replaced."""
+    """Makes a new control plane's keys, adopting any CA or signing key that is in a Secret already.
+
+    A Secret that is unfit ends the pass, and is never replaced.
+    """
     identity = Identity.generate(current.now)
     if ca := _authority(current, Part.CA, "ca"):
         identity = replace(identity, cas=(ca,))
@@ -47,7 +50,7 @@ def first_identity(current: Pass) -> Identity:
 
 
 def brought_ca_key(current: Pass, resource: Document) -> str | None:
-    """The key in the Secret of the resource's CA, unless that only waits to be collected after an earlier resource."""
+    """Returns the key in the resource's CA Secret, unless that Secret is garbage left by an earlier resource."""
     secret = current.cluster.get(kinds.SECRET.path(current.plane.namespace, _name(current.plane, Part.CA)))
     if secret is None or _is_garbage(secret, resource["metadata"]["uid"]):
         return None

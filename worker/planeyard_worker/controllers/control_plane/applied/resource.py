@@ -31,7 +31,7 @@ _KAMAJI_FINALIZER = "finalizer.kamaji.clastix.io"
 
 
 def follow_applied_resource(current: Pass) -> Result:
-    """Ends the pass unless the rows then have a spec to provision, or are deleted."""
+    """Brings the rows in line with the resource. It ends the pass if there is no valid spec to provision."""
     if not is_applied_with_kubectl(current.plane):
         return DONE
     plane, live, result = current.plane, _present_resource(current), DONE
@@ -55,14 +55,14 @@ def _present_resource(current: Pass) -> Document | None:
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
     if finalizers := live["metadata"].get("finalizers"):
-        # Copied from a Kamaji installation; nobody here would ever remove them.
+        # Kamaji's finalizers come along when a resource is copied, and nothing else here would remove them.
         others = [name for name in finalizers if not name.startswith(_KAMAJI_FINALIZER)]
         current.cluster.replace(live, "metadata", live["metadata"] | {"finalizers": others})
     return None
 
 
 def _is_its_resource(current: Pass, live: Document) -> bool:
-    """One can be deleted and another applied before any pass has seen the name free."""
+    """Says whether the resource is this control plane's, since one can be deleted and re-created between passes."""
     plane, uid = current.plane, live["metadata"]["uid"]
     if plane.admitted_at is None:
         # It has no data yet, so it can make way if the resource has come to ask for a deleted tenant.
@@ -107,7 +107,7 @@ def _accept(current: Pass, live: Document) -> Result:
         elif plane.admitted_at:
             advice = " The last valid spec stays in force."
         observed.spec_refusal = f"{clip(causes, 2000).removesuffix('.')}.{advice}"
-        # Nothing announces that another tenant has let go of a port, a name or a place.
+        # No watch reports that another tenant has freed a port, a name or capacity, so those errors are retried.
         refusal = NotReadyError("InvalidSpec", observed.spec_refusal, watched=isinstance(error, InvalidError))
         if plane.deleted_at or not plane.admitted_at:
             raise refusal from None

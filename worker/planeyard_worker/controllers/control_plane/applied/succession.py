@@ -20,7 +20,7 @@ def asked_for(live: Document) -> str:
 
 
 def predecessor(current: Pass, live: Document) -> ControlPlaneRow | None:
-    """Returns the deleted control plane that the resource brings back."""
+    """Returns the deleted control plane that the resource brings back, if any."""
     with current.lease.transaction() as session:
         kept = resources.kept_tenants(session, current.plane.namespace, current.plane.resource_name)
     return claimed_among(current, live, kept)

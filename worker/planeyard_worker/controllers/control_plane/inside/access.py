@@ -26,7 +26,7 @@ from planeyard_worker.runtime.result import DONE, FAILED, Result
 
 
 def serve_waiting_callers(current: Pass) -> Result:
-    """Grants and revokes ahead of all else, so that neither waits for the management cluster or fails with it."""
+    """Grants and revokes credentials first, so that neither waits for the management cluster or fails with it."""
     plane, is_awaited = current.plane, any(row.revoked_at or not row.bound_at for row in current.grants)
     if not is_awaited or plane.inheritance or plane.phase == Phase.DELETING or not (api := known_api(current)):
         return DONE

@@ -1,4 +1,4 @@
-"""Asks whether a tenant serves, and settles its usage by the answer.
+"""Asks whether a control plane serves, and records the answer in its tenant's usage.
 
 The question is the API server's own check of its datastore. It reads none of the tenant's objects, and passes no
 admission, so nothing that the tenant's admin stores can change the answer.
@@ -21,13 +21,13 @@ from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.pods import ready_since
 from planeyard_worker.runtime.result import DONE, Result
 
-# How late a patrol may be before the time since the last one counts as unwatched.
+# A patrol may be this late before the time since the last one counts as unobserved.
 _SLACK = timedelta(seconds=10)
 _JUST_NOW = timedelta(seconds=2)
 
 
 def check_availability(current: Pass) -> Result:
-    """This comes early, since the pass may stop the pods, or fail for a reason that is none of the tenant's."""
+    """Probes the API server early, since the pass may stop the pods or fail for an unrelated reason."""
     tenant = current.plane.tenant
     is_recent = tenant and tenant.is_serving and tenant.observed_at and current.now - tenant.observed_at < _JUST_NOW
     if is_recent and current.plane.phase != Phase.DELETING:
@@ -63,7 +63,7 @@ def _settle_usage(current: Pass) -> None:
 
 
 def _ask(client: KubeClient) -> KubeError | None:
-    """A quick failure gets a second try, since one pod that is just leaving says nothing of the others."""
+    """Returns the error of the check, if any. A quick failure is retried, as it may be from a terminating pod."""
     started, fault = time.monotonic(), None
     for _ in range(2):
         try:
@@ -78,9 +78,9 @@ def _ask(client: KubeClient) -> KubeError | None:
 
 
 def _settle_gaps(current: Pass, failed_at: datetime | None) -> None:
-    """A kubelet probes its pods every second, and records since when each has been ready."""
+    """Accounts for time that no worker observed, from how long the kubelet has seen the pods ready."""
     since, is_known = None, False
-    # The pods will still know when the management cluster is back.
+    # If the management cluster is down, a later pass can still read the time from the pods.
     with suppress(KubeError):
         since = min(filter(None, map(ready_since, ours(current, kinds.POD).values())), default=None)
         is_known = True

@@ -21,7 +21,7 @@ from planeyard_worker.render.tenant_objects.bindings import (
 
 
 class Bindings:
-    """Revocations always come first. Both entry points return the first fault, if there is one."""
+    """Writes and removes bindings, revocations first. Both public methods return the first error, if any."""
 
     def __init__(self, current: Pass, client: KubeClient) -> None:
         self._observed = current.observed.inside
@@ -43,7 +43,7 @@ class Bindings:
         return [partial(step, row) for row in rows]
 
     def _revoke(self, row: CredentialRow) -> None:
-        # By name, since its holder could have taken our label off, or put a finalizer on.
+        # It is fetched by name, since its holder could have removed our label or added a finalizer.
         path = CLUSTER_ROLE_BINDING.path(None, credential_username(row.id))
         if binding := self._tenant.get(path):
             if binding["metadata"].get("finalizers"):

@@ -26,7 +26,7 @@ class TenantApi:
 
 
 def known_api(current: Pass) -> TenantApi | None:
-    """Returns the one that the last pass has used, if a pod was ready then."""
+    """Returns the API server's address and keys as the last pass stored them, or None if no pod was ready then."""
     plane = current.plane
     if not (plane.service_url and plane.ready_replicas and current.sealed_keys):
         return None

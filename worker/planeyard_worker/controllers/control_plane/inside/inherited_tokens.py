@@ -20,7 +20,7 @@ def empty_inherited_tokens(current: Pass, client: KubeClient) -> KubeError | Non
             page = client.call("GET", SECRET.path(), query=query)
             for item in page["items"] or ():
                 secret: Document = item | {"kind": SECRET.name}
-                # The mark lets a pass that ran out of time be continued by the next.
+                # The annotation lets the next pass continue where one that ran out of time has stopped.
                 if secret.get("immutable"):
                     inside.delete(secret)
                 elif secret["metadata"]["annotations"].get(TENANT_LABEL) != ours:

@@ -17,17 +17,17 @@ _KINDS = (
 _SELECTOR = ",".join(f"{key}={value}" for key, value in PROJECT.items())
 
 Inventory = dict[str, Document]
-"""Has the metadata of each object, by its path."""
+"""Maps each object's path to its metadata."""
 
 
 def take_inventory(client: KubeClient) -> Inventory:
-    found: Inventory = {}
+    inventory: Inventory = {}
     for kind in _KINDS:
-        found |= {kinds.path_of(live): live for live in client.cached_metadata(kind, _SELECTOR)}
-    return found
+        inventory |= {kinds.path_of(live): live for live in client.cached_metadata(kind, _SELECTOR)}
+    return inventory
 
 
-def fingerprint(found: Inventory) -> str:
-    """Leaves out what only has our labels, since Kubernetes copies them from a Service to its endpoints."""
-    states = {path: applied_state(live) for path, live in found.items() if was_written_by_us(live)}
+def fingerprint(inventory: Inventory) -> str:
+    """Hashes the objects that we wrote. Labels are no proof: Kubernetes copies a Service's to its endpoints."""
+    states = {path: applied_state(live) for path, live in inventory.items() if was_written_by_us(live)}
     return hashlib.sha256(json.dumps(states, sort_keys=True).encode()).hexdigest()

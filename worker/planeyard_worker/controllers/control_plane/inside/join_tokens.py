@@ -22,7 +22,7 @@ class JoinTokens:
         self._tenant = Applier(client)
 
     def settle(self, *, can_join: bool) -> KubeError | None:
-        """Unless `can_join`, new tokens wait for what joining needs."""
+        """Revokes ended tokens. New ones are written only if `can_join`, that is, once what joining needs is there."""
         observed, (active, ended) = self._current.observed.inside, self._current.grants_of(JoinTokenRow)
         revocations = [partial(self._revoke, row) for row in ended if row.id not in observed.unbound]
         new = [partial(self._grant, row) for row in active if not row.bound_at and row.id not in observed.bound]
@@ -44,7 +44,10 @@ class JoinTokens:
         self._current.observed.inside.bound.add(row.id)
 
     def _set_signature(self, row: JoinTokenRow, secret: str | None) -> None:
-        """The controller manager would do this too, but after a rollout it leads only some 15 s later."""
+        """Signs `cluster-info` with the token, or removes the signature if `secret` is None.
+
+        The controller manager would do this too, but after a rollout it leads only some 15 s later.
+        """
         key = signature_key(row.token_id)
         for tries_left in reversed(range(_TRIES)):
             live = self._tenant.get(CONFIG_MAP.path(PUBLIC, CLUSTER_INFO))

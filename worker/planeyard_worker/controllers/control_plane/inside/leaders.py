@@ -32,7 +32,10 @@ def free_dead_leaders(current: Pass, client: KubeClient, pods: list[Document]) -
 
 
 def is_abandoned(lease: Document, pods: list[Document]) -> bool:
-    """A holder is named by its pod's hostname and a random part. Its container has the name of the lease."""
+    """Says whether the lease's holder has exited.
+
+    A holder's identity is its pod's hostname and a random part. Its container has the name of the lease.
+    """
     holder, renewed = at_path(lease, "spec.holderIdentity"), at_path(lease, "spec.renewTime")
     if not (holder and renewed):
         return False

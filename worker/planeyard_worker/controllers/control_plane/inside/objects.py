@@ -23,7 +23,7 @@ _UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
 
 def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
     observed = current.observed.inside
-    # A new tenant is in a hurry, and empty. Where it is not, the write finds out.
+    # A new control plane is empty, so the inventory is skipped to save time. A write still detects a conflict.
     is_new = current.plane.first_ready_at is None
     try:
         present: Inventory = {} if is_new else take_inventory(client)
@@ -53,7 +53,7 @@ def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
     try:
         inside.apply_over(manifest, live)
     except RefusedError as error:
-        # Such as a binding's role, a Service's address, or a ConfigMap that someone has frozen.
+        # Recreate an object whose field is immutable: a binding's role, a Service's address, or a frozen ConfigMap.
         if not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
             raise
         if live := inside.get(path_of(manifest)):
@@ -71,6 +71,6 @@ def _is_our_addon(live: Document) -> bool:
 
 
 def _was_ours(live: Document) -> bool:
-    """Or Kamaji's, which has the project's label and not the addon's."""
+    """Says whether we wrote the object, or Kamaji did. Kamaji's have the project's label and no addon label."""
     is_kamajis = PROJECT.items() <= live["metadata"].get("labels", {}).items() and not _addon_of(live)
     return was_written_by_us(live) or is_kamajis

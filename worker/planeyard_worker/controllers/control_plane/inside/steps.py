@@ -1,10 +1,12 @@
+"""Runs steps against a tenant's API server, and goes on after one is refused."""
+
 from collections.abc import Callable, Iterable
 
 from planeyard_worker.kube.errors import KubeError, UnreachableError
 
 
 def first_fault(steps: Iterable[Callable[[], None]]) -> KubeError | None:
-    """A refused step does not hold up the others. A silent tenant does, or it would cost a timeout each."""
+    """Returns the first error. It stops once the server is unreachable, or each step would cost a timeout."""
     faults: list[KubeError] = []
     for step in steps:
         try:

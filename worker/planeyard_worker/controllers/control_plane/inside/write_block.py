@@ -1,3 +1,5 @@
+"""Adds or removes the admission policy that blocks writes when a tenant is over its quota or its spec says so."""
+
 from planeyard_core.control_planes.effective import quota_level_of, spec_of
 from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_worker.controllers.control_plane.state import Pass
@@ -16,7 +18,7 @@ _BY_PERMISSIONS = {
 
 
 def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
-    """The row remembers that there may be a block, which spares every other tenant the look."""
+    """Writes or removes the policy. The row records that one may exist, so other control planes need no lookup."""
     inside = Applier(client)
     refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.plane) >= QuotaLevel.OVER else {}
     refusals |= {operation: _BY_PERMISSIONS[operation] for operation in spec_of(current.plane).blocked_writes}

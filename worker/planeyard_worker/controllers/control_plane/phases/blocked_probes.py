@@ -39,7 +39,7 @@ def detect_blocked_probes(current: Pass) -> Result:
 
     unready = (pod for pod in observed.pods if not any(pod_state(pod)))
     pod = next((pod for pod in unready if api_server_port(pod) == Port.OPEN), None)
-    # The admin asks twice, so that a server whose state is just changing is not taken for one that tells callers apart.
+    # Ask as the admin before and after, so that a server whose state is changing is not taken for a blocked one.
     if pod and is_ready(pod, admin) and not is_ready(pod, None) and is_ready(pod, admin):
         log.warning("a tenant refuses the kubelet's probes, and gets ones that only connect")
         current.note(probes_blocked=True)

@@ -1,4 +1,4 @@
-"""Issues a tenant's certificates when their names change, when they near expiry, and when someone asks."""
+"""Issues a control plane's certificates when their names change, when they near expiry, and when someone asks."""
 
 from collections.abc import Iterable
 

@@ -67,7 +67,7 @@ def observe_rollout(current: Pass) -> Result:
     observed, draining = current.observed, []
 
     def has_drained(pod: Document) -> bool:
-        # An earlier pass has found so, and the pod may since have lost its address.
+        # If the phase is Ready, an earlier pass saw the pod drained, and it may since have lost its address.
         if current.plane.phase == Phase.READY:
             return True
         if (port := api_server_port(pod)) == Port.OPEN:

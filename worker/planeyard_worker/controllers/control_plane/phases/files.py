@@ -34,7 +34,7 @@ def write_mounted_files(current: Pass) -> Result:
 
 
 def remove_unused_files(current: Pass) -> Result:
-    """Old pods may need them until the rollout is complete."""
+    """Removes them only once the rollout is complete, since old pods may still mount them."""
     if current.observed.is_rolled_out:
         for file in current.unused_files:
             current.cluster.delete(file)
@@ -42,7 +42,7 @@ def remove_unused_files(current: Pass) -> Result:
 
 
 def missing_file(current: Pass) -> ConditionState | None:
-    """Looks for a file that the pods wait for, which the kubelet tells of only in an event."""
+    """Looks for a missing Secret or ConfigMap that the pods wait for. The kubelet reports that only in an event."""
     blueprint, files = current.blueprint, files_of(current.plane, current.vault)
     for kind, name, optional in files_used(blueprint.spec):
         if optional or files.has(kind, name) or is_provided(kind, name, blueprint.name):

@@ -41,7 +41,7 @@ def write_service(current: Pass) -> Result:
         if balancer is None and plane.endpoint is None:
             raise NotReadyError(LOAD_BALANCER_PENDING.reason, LOAD_BALANCER_PENDING.message)
         if balancer is None:
-            # A tenant that runs is still repaired, and not restarted for an address that may come back.
+            # A running control plane is still repaired, and is not restarted for an address that may come back.
             balancer, current.observed.lacks_load_balancer = plane.load_balancer_address, True
 
     addresses = addresses_of(spec, service["spec"]["clusterIPs"], balancer)
@@ -74,7 +74,10 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
 
 
 def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
-    """A port that we picked, and that the tenant does not serve on, is swapped. Any other is waited for."""
+    """Ends the pass over a node port that is taken.
+
+    If we picked the port and do not serve on it yet, another is reserved. Any other port is waited for.
+    """
     plane = current.plane
     if port not in (*plane.served_node_ports.values(), *chosen_node_ports(plane, blueprint.spec).values()):
         with current.lease.transaction() as session:

@@ -29,7 +29,7 @@ def write_own_resource(current: Pass) -> Result:
             current.observed.resource = _write(current)
             return DONE
         except RefusedError as error:
-            # What came in between may have been a new count, so start again from reading it.
+            # The conflicting write may have set a new replica count, so read the resource again.
             tries -= 1
             if error.status != 409 or not tries:
                 raise

@@ -28,7 +28,7 @@ def keep_pods_off(current: Pass) -> Result:
 
 
 def _stop_pods(current: Pass) -> bool:
-    """Returns whether they have all gone. It renders nothing, so it works whatever else is wrong."""
+    """Scales to zero, and returns whether all pods are gone. It renders nothing, so no other fault can block it."""
     plane, cluster = current.plane, current.cluster
     deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
     if deployment and tenant_of(deployment) == str(plane.id):

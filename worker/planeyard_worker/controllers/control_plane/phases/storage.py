@@ -11,7 +11,7 @@ from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.render.resource import owner_reference
 from planeyard_worker.runtime.result import DONE, FAILED, Result
 
-# Its server may have been shut down for good.
+# A deleted datastore's server may be shut down for good, so erasing gives up after this long.
 _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 
@@ -34,14 +34,14 @@ def load_blueprint(current: Pass) -> Result:
 
 
 def claim_storage_names(current: Pass) -> Result:
-    """This comes before any certificate is made for a login that the caller named."""
+    """Checks that the storage's and the login's names are free, before a certificate is issued for that login."""
     if current.plane.owns_storage:
         return DONE
     require_up(current.plane.datastore)
-    if found := open_datastore(current).admin.occupied(storage_of(current.plane, current.blueprint)):
+    if taken := open_datastore(current).admin.occupied(storage_of(current.plane, current.blueprint)):
         raise DataStoreError(
             STORAGE_NAME_TAKEN,
-            f"The datastore has {' and '.join(found)} that Planeyard did not make, and that it leaves alone. "
+            f"The datastore has {' and '.join(taken)} that Planeyard did not make, and that it leaves alone. "
             "Delete the tenant, and make it again with another dataStoreSchema or dataStoreUsername.",
         )
     current.note(owns_storage=True)

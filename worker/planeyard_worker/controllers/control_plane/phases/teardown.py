@@ -47,7 +47,7 @@ def remove_pods(current: Pass) -> Result:
     if _is_left_to_kubernetes(plane):
         return DONE
     deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
-    # The label tells, since even a successor of the same name does not share it.
+    # Ownership is read from the label, since a later resource of the same name has another id.
     if deployment and is_applied_with_kubectl(plane) and tenant_of(deployment) != str(plane.id):
         deployment = None
     if deployment:
@@ -73,7 +73,7 @@ def wait_for_backup(current: Pass) -> Result:
 
 
 def keep_data(current: Pass) -> Result:
-    """Unless it is being purged, this removes all but what bringing it back needs."""
+    """Removes all but what an undelete needs. It does nothing during a purge."""
     plane, removal = current.plane, current.observed.removal
     if plane.purging:
         return DONE
@@ -86,7 +86,7 @@ def keep_data(current: Pass) -> Result:
 
 
 def _empty_namespace(current: Pass) -> None:
-    """The namespace itself stays, with SQLite's claim and whatever the provider has put there."""
+    """Removes our objects. The namespace stays, with SQLite's claim and whatever the provider has put there."""
     plane, cluster = current.plane, current.cluster
     for kind in kinds.RENDERED:
         for live in ours(current, kind).values():
@@ -99,7 +99,7 @@ def _empty_namespace(current: Pass) -> None:
 
 
 def _holds_the_endpoint(current: Pass, service: Document) -> bool:
-    """An address that the cluster or its load balancer has picked is not to be had again once its Service is gone."""
+    """Says whether the Service must be kept, since an address that was assigned to it could not be had again."""
     plane, spec = current.plane, spec_of(current.plane)
     annotations = spec.control_plane.service.additional_metadata.annotations.values()
     is_asked_for = plane.load_balancer_address and any(plane.load_balancer_address in text for text in annotations)
@@ -119,7 +119,7 @@ def erase_data(current: Pass) -> Result:
         for kind in kinds.RENDERED:
             for live in ours(current, kind).values():
                 cluster.delete(live)
-    # Its name holds part of the tenant's id, which is what proves it ours.
+    # The namespace's name includes part of the control plane's id, which proves that it is ours.
     elif namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
         cluster.delete(namespace)
         raise NotReadyError("RemovingNamespace", f"Waiting for the namespace {plane.namespace} to go.")

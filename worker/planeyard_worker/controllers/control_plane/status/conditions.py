@@ -55,7 +55,7 @@ def conditions_of(
     observed: Observed,
     now: datetime,
 ) -> Conditions:
-    """Names a condition only if the pass has got far enough to judge it."""
+    """Returns the conditions that the pass has got far enough to judge."""
     states: Conditions = {READY: ready_condition(plane, workflow, observed)}
     if observed.is_paused is False:
         states[PAUSED] = None

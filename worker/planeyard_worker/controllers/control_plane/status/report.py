@@ -22,7 +22,7 @@ log = structlog.get_logger(__name__)
 
 
 def report(current: Pass, result: Result) -> Result:
-    """`result` is that of the phases."""
+    """Writes the status, and returns the phases' `result` with the times of the next pass and patrol added."""
     observed, plane = current.observed, current.plane
     states = conditions_of(plane, current.workflow, current.operation, observed, current.now)
     ready = ready_condition(plane, current.workflow, observed)
@@ -56,7 +56,7 @@ def _next_pass(current: Pass, due_at: datetime | None) -> Result:
     result = Result(again_in=due_at - utc_now() if due_at else None, will_be_woken=bool(is_store_down))
     if observed.removal.is_gone:
         return result
-    # Watches report all else, so a resync is for the datastore login, which only running pods use.
+    # Watches report all else. A resync is needed for the datastore login, which only running pods use.
     is_dormant = observed.deployment and not ready_replicas(observed.deployment)
     seconds = current.settings.resync_seconds * (4 if is_dormant else 1) * random.uniform(0.8, 1)
     return result | Result(again_in=timedelta(seconds=seconds))

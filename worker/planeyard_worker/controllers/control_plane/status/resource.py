@@ -21,7 +21,7 @@ from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.render.blueprint import NAME_LABEL, Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
 
-# Reasons that are part of an ordinary change.
+# These reasons are part of an ordinary change, so their events are not warnings.
 _ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "Transferring", "RoutePending", "LoadBalancerPending"}
 
 
@@ -50,12 +50,12 @@ def report_to_resource(current: Pass, ready: ConditionState, states: Conditions,
 
 
 def _news(old: list[Condition], new: list[Condition]) -> Iterator[Event]:
-    """Yields an event for each new reason. That all is well is news only of Ready, or after it was not."""
+    """Yields an event for each new reason. A condition that starts out true gets none, except for Ready."""
     before = {condition.type: condition for condition in old}
     told = set()
     for condition in new:
         earlier, failing = before.get(condition.type), condition.status == "False"
-        # Each invalid spec has its own faults to tell.
+        # Each invalid spec has its own errors, so a new message counts as a change too.
         same = earlier and earlier.reason == condition.reason
         same = same and earlier and (condition.type != SPEC_ACCEPTED or earlier.message == condition.message)
         if not same and (failing or earlier or condition.type == READY) and condition.reason not in told:

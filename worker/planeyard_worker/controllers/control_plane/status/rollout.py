@@ -14,7 +14,10 @@ def rollout_state(
     *,
     was_settled: bool = False,
 ) -> ConditionState:
-    """With `was_settled`, no change is awaited, so a status that is just behind the Deployment is still believed."""
+    """Returns whether the rollout is complete, or why not.
+
+    With `was_settled`, no change is awaited, so a status that lags behind the Deployment's generation is trusted.
+    """
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
     states = [(pod, pod_state(pod)) for pod in pods]
     present = [state for _, state in states if not state.is_past]
@@ -24,7 +27,7 @@ def rollout_state(
     observed = is_observed(deployment)
 
     if (observed or was_settled) and all(count == wanted for count in (*counts, ready)):
-        # One that has exited or drained serves nothing. Only a tenant that is to have no pods waits until it is gone.
+        # A pod that has exited or drained serves nothing. It is waited for only when scaling to zero.
         done = sum(state.leaving and (state.ended or has_drained(pod)) for pod, state in states) if wanted else 0
         if len(present) - done > wanted:
             return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")

@@ -61,7 +61,7 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
         schedule = keep_schedule(session, tenant, now, is_ready=ready.holds)
         due.append(schedule.next_at)
         states = states | schedule.conditions
-    # After a change during the pass its conditions are about the past, and another pass is due already.
+    # If the rows changed during the pass, its conditions are stale, and another pass is due already.
     if _progress(operation, workflow) == _progress(current.operation, current.workflow):
         if tenant and workflow:
             seen = Seen(observed.deployment, observed.pods_stopped, observed.is_at_rest, ready, now)
@@ -90,7 +90,7 @@ def _record_status(
     ready: ConditionState,
     states: Conditions,
 ) -> None:
-    """`operation` is the one that this pass may end."""
+    """Stores the conditions, and ends `operation` if it is done or has failed."""
     set_conditions(session, plane, states, current.now)
     if ready.holds and not plane.first_ready_at:
         plane.first_ready_at = current.now
@@ -136,7 +136,7 @@ def _record_removal(
 
 
 def record_grants(session: Session, current: Pass) -> None:
-    """Also wakes whoever waits on this tenant, for a credential or for anything else in the transaction."""
+    """Stores which grants were bound or unbound, and wakes every caller that waits on this control plane."""
     inside = current.observed.inside
     if inside.bound or inside.unbound:
         note_bindings(session, current.plane.owner, inside.bound, inside.unbound, current.now)
@@ -172,13 +172,13 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
 def _advance_operation(
     operation: OperationRow, ready: ConditionState, observed: Observed, now: datetime
 ) -> OperationState | None:
-    """Returns the state in which it ends, if it does."""
+    """Updates the operation's stage. Returns the state in which it ends, or None if it does not end now."""
     if operation.state.ended:
         return None
     done = ready.holds or observed.is_at_rest or observed.removal.is_gone
     # Waiting does not free a name that someone else has in the datastore.
     is_hopeless = ready.reason == STORAGE_NAME_TAKEN or (operation.deadline_at and now >= operation.deadline_at)
-    # A workflow has failed, and keeps the stage at which it did.
+    # Its workflow has failed, so the operation keeps the stage at which that happened.
     if operation.error_reason:
         return OperationState.FAILED if done or is_hopeless else None
     operation.stage = "Done" if done else ready.reason
