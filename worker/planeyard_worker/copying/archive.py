@@ -1,4 +1,4 @@
-"""The file of a backup. docs/internals/backup-format.md has its layout, and every later release has to read it."""
+"""Reads and writes backup files as docs/internals/backup-format.md describes. Every later release must read them."""
 
 import base64
 import struct
@@ -23,7 +23,7 @@ from planeyard_core.platform.vault import Vault, key_id_of
 from planeyard_worker.drivers.records import Record, batches
 from planeyard_worker.runtime.tries import JobError
 
-# The formats differ only in how much the cover says of the tenant.
+# The formats differ only in how much the header says of the tenant.
 FORMAT = 2
 
 _MAGIC = b"PLANEYARD-BACKUP"
@@ -35,7 +35,7 @@ _MAX_FRAME_BYTES = 32 * 1024 * 1024
 
 
 class _Kind(IntEnum):
-    COVER = 1
+    HEADER = 1
     RECORDS = 2
     END = 3
 
@@ -51,7 +51,7 @@ class Header:
     identity: Identity
 
 
-_COVER = TypeAdapter(Header)
+_HEADER_JSON = TypeAdapter(Header)
 
 
 def write_archive(vault: Vault, backup_id: UUID, header: Header, records: Iterable[Record]) -> Iterator[bytes]:
@@ -64,7 +64,7 @@ def write_archive(vault: Vault, backup_id: UUID, header: Header, records: Iterab
         return _FRAME.pack(kind, len(body)) + body
 
     yield head
-    yield frame(_Kind.COVER, _COVER.dump_json(header))
+    yield frame(_Kind.HEADER, _HEADER_JSON.dump_json(header))
     for batch in batches(records, attrgetter("size"), _FRAME_RECORDS, _FRAME_BYTES):
         packed = (_RECORD.pack(len(r.key), len(r.value), r.expires_at) + r.key + r.value for r in batch)
         yield frame(_Kind.RECORDS, b"".join(packed))
@@ -72,9 +72,9 @@ def write_archive(vault: Vault, backup_id: UUID, header: Header, records: Iterab
 
 
 def read_archive(vault: Vault, backup_id: UUID, blocks: Iterable[bytes]) -> tuple[Header, Iterator[Record]]:
-    """The file is known to be whole only when the records have run out without a JobError."""
+    """Returns the header and the records. The file is proven whole only once they run out without a JobError."""
     frames = _frames(vault, backup_id, _Source(blocks))
-    return _COVER.validate_json(next(frames)), (record for frame in frames for record in _unpacked(frame))
+    return _HEADER_JSON.validate_json(next(frames)), (record for frame in frames for record in _unpacked(frame))
 
 
 def master_key_of(first_block: bytes) -> str:

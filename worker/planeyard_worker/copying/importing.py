@@ -33,7 +33,7 @@ def import_backups(database: Database, vault: Vault, url: str | None) -> Iterato
     """Yields each backup that it has listed, and the cause for each that it could not read. It changes no file."""
     with database.transaction() as session:
         known, usual = all_backup_ids(session), backup_url(session)
-        # Nothing is read if there would be no place for it.
+        # This raises if there is no default plan to import into, before any file is read.
         default_plan(session)
     if not (url or usual):
         raise InvalidError.at("url", "is required, since the catalog has no backupUrl")

@@ -1,4 +1,4 @@
-"""Where the files of backups are kept: a folder, or a bucket that the workers' `AWS_*` variables open."""
+"""Stores the files of backups in a folder, or in a bucket that the workers' `AWS_*` variables open."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ from planeyard_worker.drivers.admin import Hold
 from planeyard_worker.drivers.records import Record
 from planeyard_worker.runtime.tries import JobError
 
-# The smallest part that S3 takes.
+# This is the smallest part of an upload that S3 takes.
 _BLOCK_BYTES = 5 * 1024 * 1024
 
 
@@ -72,7 +72,7 @@ class BackupLocation:
         return size, digest.hexdigest()
 
     def read(self, path: str, sha256: str) -> Iterator[bytes]:
-        """The checksum is compared after the last block."""
+        """Yields the file's blocks, and compares its checksum after the last."""
         digest = hashlib.sha256()
         for block in self.blocks(path):
             digest.update(block)
@@ -81,7 +81,7 @@ class BackupLocation:
             raise damaged("does not match its checksum")
 
     def blocks(self, path: str) -> Iterator[bytes]:
-        """In ranges, so that each call has its deadline."""
+        """Reads the file in ranges, so that each request has its own deadline."""
         with self._asking():
             try:
                 size = obstore.head(self._store, path)["size"]
@@ -121,7 +121,7 @@ class BackupLocation:
 
 
 def _flush(root: Path, path: str) -> None:
-    """The library leaves that to the kernel, and a backup has to outlast a power cut."""
+    """Syncs the file and its folders. The library does not, and a backup has to outlast a power cut."""
     for part in (Path(path), *Path(path).parents):
         descriptor = os.open(root / part, os.O_RDONLY)
         try:

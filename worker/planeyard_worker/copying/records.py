@@ -1,4 +1,4 @@
-"""Which records a copy takes, and how it is compared with its source."""
+"""Selects the records that a copy takes, and compares a copy with its source."""
 
 import hashlib
 import time
@@ -12,7 +12,7 @@ NOT_RESTORED = (
     f"clusterrolebindings/{CREDENTIAL_PREFIX}".encode(),
     b"secrets/kube-system/bootstrap-token-",
 )
-# A clone leaves out these too: the original's nodes, and what belongs to its running.
+# A clone leaves these out too: the original's nodes, and its runtime state.
 NOT_CLONED = (
     *(b"minions/", b"csinodes/", b"volumeattachments/", b"resourceslices/", b"leases/kube-node-lease/"),
     *(b"certificatesigningrequests/", b"events/", b"leases/kube-system/"),
@@ -23,13 +23,13 @@ NOT_CLONED = (
 
 
 def sifted(records: Iterable[Record], unwanted: tuple[bytes, ...]) -> Iterator[Record]:
-    """Without those that have expired, or whose keys start with one of `unwanted`."""
+    """Leaves out the records that have expired, or whose keys start with one of `unwanted`."""
     now = time.time()
     return (record for record in records if not (record.key.startswith(unwanted) or 0 < record.expires_at <= now))
 
 
 class RecordDigest:
-    """Equal for the same records in any order. The digest leaves out those that expire, since they may meanwhile."""
+    """Counts and hashes records in any order. Those that expire are not hashed, since they may go at any time."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -37,10 +37,10 @@ class RecordDigest:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "RecordDigest":
-        tally = cls()
-        for _ in tally.watching(records):
+        result = cls()
+        for _ in result.watching(records):
             pass
-        return tally
+        return result
 
     @property
     def digest(self) -> str:

@@ -30,7 +30,7 @@ class OpenStorage:
 def open_storage(
     pool: DataStorePool, row: DataStoreRow, names: tuple[str, str], password: str, hold: Hold
 ) -> OpenStorage:
-    """`names` are the storage's and the login's."""
+    """Opens the storage with the tenant's own login. `names` are the storage's and the login's."""
     store = pool.open(row, hold)
     if store is None or not isinstance(store.admin, CopiesObjects):
         raise JobError("DataStoreNotReady", f"The datastore '{row.name}' cannot be opened for a copy.")

@@ -15,7 +15,7 @@ from planeyard_worker.drivers.records import Record
 
 _ENVELOPE = re.compile(rb"(k8s:enc:secretbox:v1:\w+:)(.*)", re.DOTALL)
 _TYPE = b"kubernetes.io/service-account-token"
-# The start of a JWT's signature. The Secret's length stays, so its protobuf need not be parsed.
+# This matches the start of a JWT's signature. Overwriting it keeps the length, so no protobuf need be parsed.
 _SIGNATURE = re.compile(rb"(\.eyJ[\w-]++\.)[\w-]{40}")
 
 

@@ -14,21 +14,21 @@ from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.render.blueprint import Blueprint
 
 T = TypeVar("T")
-# Called before each outside call; it raises if the lease is lost.
+# A driver calls this before each outside call. It renews the lease, and raises if that is lost.
 Hold = Callable[[], None]
 
 
 @dataclass(frozen=True)
 class TenantStorage:
     name: str
-    """Its database, bucket, folder or key prefix."""
+    """Names the database, bucket, folder or key prefix."""
     user: str
     password: str = field(default="", repr=False)
     certificate: KeyPair | None = None
     provisioned: bool = False
-    """Whether it has been set up before, and so may hold data."""
+    """Says whether it has been set up before, and so may hold data."""
     has_served: bool = False
-    """Whether an API server has run on it, so that it cannot be empty."""
+    """Says whether an API server has run on it, in which case it cannot be empty."""
     # These two are for storage that lives in the tenant's own pod.
     blueprint: Blueprint | None = None
     api: Callable[[], AbstractContextManager[KubeClient]] | None = None
@@ -77,7 +77,7 @@ class Admin(ABC):
 
 
 def while_holding(hold: Hold, step: Callable[[], T]) -> T:
-    """For one call that can outlast a lease."""
+    """Runs a call that can outlast a lease in a thread, and renews the lease meanwhile."""
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(step)
         while wait([job], timeout=1).not_done:

@@ -13,7 +13,7 @@ from planeyard_worker.drivers.records import Record, Snapshot
 class CopiesObjects(Admin):
     @abstractmethod
     def snapshot(self, storage: TenantStorage) -> AbstractContextManager[Snapshot]:
-        """Raises DataStoreError if the storage is gone."""
+        """Reads the storage at one revision. Raises DataStoreError if the storage is gone."""
 
     @abstractmethod
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
@@ -66,14 +66,14 @@ class SharesHistory(SharesSpace):
 
     @abstractmethod
     def raise_revision(self, wanted: int) -> bool:
-        """Returns False, and does nothing, if that revision is too far off."""
+        """Raises the revision to at least `wanted`. Returns False, and does nothing, if that is too far ahead."""
 
     @abstractmethod
     def status(self) -> StoreStatus: ...
 
     @abstractmethod
     def compact(self, revision: int, *, at_once: bool = False) -> None:
-        """With `at_once`, it waits until the space is free for reuse."""
+        """Drops the history before `revision`. With `at_once`, it waits until the space is free for reuse."""
 
     @abstractmethod
     def defragment(self) -> None:

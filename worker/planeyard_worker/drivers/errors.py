@@ -1,3 +1,5 @@
+"""The errors that datastore drivers raise. Each has a reason and a message for a condition."""
+
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import clip
 
@@ -16,7 +18,7 @@ class DataStoreError(Exception):
 
 
 def require_up(store: DataStoreRow, *, writing: bool = True) -> None:
-    """One check finds an outage for all of a store's tenants, so that they do not each wait for a timeout.
+    """Raises the fault that the datastore's last check found, so that its tenants do not each wait for a timeout.
 
     A store that is full can still be read, and erased from, which is the way to make room.
     """
@@ -45,6 +47,6 @@ def refused(server: str, cause: str) -> DataStoreError:
 
 
 def missing(name: str) -> DataStoreError:
-    """An empty one in its place would look to the tenant's users as if all their objects had been deleted."""
+    """Reports lost storage. It is not made again, since users would see all their objects as deleted."""
     message = f"The tenant's storage {name} is gone. Restore it, or check the datastore's endpoint."
     return DataStoreError(STORAGE_MISSING, message)

@@ -25,7 +25,7 @@ class OpenDataStore:
     sealed_access: bytes
 
     def peers(self) -> set[DataStorePeer]:
-        """Where a tenant's pods must be allowed to dial."""
+        """Returns the addresses that a control plane's pods must be allowed to dial."""
         return {peer for endpoint in self.access.endpoints for peer in _peers(*split_host_port(endpoint))}
 
 
@@ -53,7 +53,7 @@ class DataStorePool:
             return replace(store, admin=store.admin.under(hold))
 
     def _forget_idle_but(self, wanted: UUID) -> None:
-        """Only one worker hears that a store was deleted. The others would hold their connections for ever."""
+        """Drops idle datastores. Only one worker hears of a deletion, so the others would stay connected for ever."""
         now = self._used_at[wanted] = time.monotonic()
         for idle in [key for key, used_at in self._used_at.items() if now - used_at > self._idle_seconds]:
             del self._used_at[idle]

@@ -1,4 +1,4 @@
-"""A tenant's objects in a form that no driver is tied to, and what a driver must do to read and write them."""
+"""Holds a tenant's objects in a form that all drivers can read and write."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -7,16 +7,16 @@ from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-# No cluster can be without this one.
+# Every cluster has this key, so storage without it is lost or empty.
 ALWAYS_THERE = b"namespaces/default"
 
 
 class Record(NamedTuple):
     key: bytes
-    """Without the API server's prefix, as in `pods/default/web`."""
+    """The key lacks the API server's prefix, as in `pods/default/web`."""
     value: bytes
     expires_at: int = 0
-    """In Unix seconds; 0 for never."""
+    """This is in Unix seconds, and 0 means never."""
 
     @property
     def size(self) -> int:
@@ -31,11 +31,11 @@ class Record(NamedTuple):
 class Snapshot:
     revision: int
     records: Iterator[Record]
-    """As they were at that revision, read as they are asked for."""
+    """These are the records at that revision. They are read lazily."""
 
 
 def batches(items: Iterable[T], size_of: Callable[[T], int], max_items: int, max_bytes: int) -> Iterator[list[T]]:
-    """An item over the limit is a batch by itself."""
+    """Groups items by count and by size. An item over the size limit is a batch by itself."""
     batch: list[T] = []
     total = 0
     for item in items:

@@ -18,7 +18,7 @@ from planeyard_worker.workflows.registry import TABLES, table_of
 from planeyard_worker.workflows.table import OnFailure, Seen, Step, Wait
 
 _LOOK_AGAIN = timedelta(seconds=2)
-# A pass is due at a stage's deadline. If it comes this late, the time went by with no worker, and is given again.
+# A pass is due at a stage's deadline. If it comes this late, no worker was running, so the stage's clock restarts.
 _NO_WORKER_AFTER = timedelta(seconds=10)
 _WITH_A_SLOT = [(table.kind, stage.name) for table in TABLES for stage in table.stages if stage.takes_slot]
 

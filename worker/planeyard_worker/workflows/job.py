@@ -21,7 +21,7 @@ class OvertakenError(Exception):
 
 @dataclass(frozen=True)
 class Job:
-    """Its rows are as they were when the job began."""
+    """Holds the rows as they were when the job began."""
 
     context: Context
     lease: Lease

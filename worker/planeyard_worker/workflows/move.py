@@ -19,7 +19,7 @@ from planeyard_worker.workflows.waits import could_restart
 
 
 def _prepare(job: Job) -> None:
-    """Finds out all that it can while the tenant still runs."""
+    """Checks the source and the target while the pods still run."""
     transfer = Transfer(job)
     with transfer.present_storage().snapshot() as snapshot:
         revision = snapshot.revision

@@ -1,4 +1,4 @@
-"""Puts a backup's objects in the place of a tenant's own, which are backed up before they are erased."""
+"""Replaces a tenant's objects with a backup's. The old ones are backed up before they are erased."""
 
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_worker.workflows.table import FAIL, Step, Table

@@ -59,7 +59,7 @@ class _Row:
 
 @dataclass(frozen=True, kw_only=True)
 class Wait(_Row):
-    """It fails if it lasts longer than an operation may."""
+    """Waits for something that a pass observes. It fails if it lasts longer than an operation may."""
 
     until: Callable[[Seen], bool]
     behind: Callable[[Session, WorkflowRow], bool] | None = None
@@ -70,7 +70,7 @@ class Wait(_Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Step(_Row):
-    """It fails if it raises, after a few tries."""
+    """Runs a function in the workflow's job. It fails if the function still raises after a few tries."""
 
     run: Callable[[Job], None]
     """It ends the stage with `job.completing`. If it returns without, it runs again when the workflow is marked due."""

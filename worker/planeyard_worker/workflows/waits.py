@@ -8,7 +8,7 @@ PODS_NOT_STOPPED = ConditionState(False, "PodsNotStopped", "A pod did not stop. 
 
 
 def could_restart(seen: Seen) -> bool:
-    """This does not hold while old pods serve in place of new ones that may never start."""
+    """Says whether the pods can be stopped safely. They cannot while old pods serve for new ones that may fail."""
     if not (seen.deployment and is_observed(seen.deployment)):
         return False
     status = seen.deployment["status"]

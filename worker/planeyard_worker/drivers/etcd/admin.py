@@ -111,7 +111,7 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         return nullcontext(keys.snapshot(self._admin, storage.name, self._hold))
 
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
-        """The revision is the whole store's; see `raise_revision`."""
+        """Ignores `above`, since the revision is the whole datastore's. See `raise_revision`."""
         keys.load(self._admin, storage.name, records, self._hold)
 
     def raise_revision(self, wanted: int) -> bool:
@@ -150,7 +150,7 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         return self._admin.call(f"Auth/{method}", request, unless=unless)
 
     def _require_confined(self, login: KeyPair | None, own_key: bytes = b"") -> None:
-        """With authentication off etcd accepts users and roles, and ignores them."""
+        """Checks that a login cannot read outside its prefix. With authentication off, etcd ignores users and roles."""
         with closing(Connection(self._access.endpoints, self._access.ca_bundle, login)) as tenant:
             if own_key:
                 tenant.call("KV/Range", pb.KeyRange(key=own_key))

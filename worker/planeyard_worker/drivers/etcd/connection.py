@@ -1,4 +1,4 @@
-"""Native gRPC to an etcd cluster, because its JSON gateway refuses certificates that have a common name."""
+"""Calls an etcd cluster over gRPC, because its JSON gateway refuses certificates that have a common name."""
 
 from collections.abc import Generator, Sequence
 
@@ -35,7 +35,7 @@ class Connection:
 
     @property
     def endpoint(self) -> str:
-        """The member that answered last."""
+        """Returns the endpoint of the member that answered last."""
         return self._endpoints[self._preferred]
 
     def close(self) -> None:
@@ -71,7 +71,7 @@ class Connection:
         raise errors.bad_handshake(SERVER) if handshake else errors.unreachable(SERVER)
 
     def stream(self, method: str, request: Message, seconds: float) -> Generator[bytes, None, None]:
-        """The encoded answers that come within that time."""
+        """Yields the encoded answers that come within `seconds`."""
         send: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channels[self._preferred].stream_stream(
             f"/etcdserverpb.{method}"
         )

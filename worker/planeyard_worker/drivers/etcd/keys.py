@@ -14,7 +14,7 @@ from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd.connection import LONG_CALL_SECONDS, SERVER, Connection
 from planeyard_worker.drivers.records import ALWAYS_THERE, Record, Snapshot, batches
 
-# Each costs etcd one write, so this takes some seconds.
+# Each added revision costs etcd one write, so this many take some seconds.
 MAX_ADDED_REVISIONS = 10_000
 
 _PAGE_BYTES = 4 * 1024 * 1024
@@ -27,12 +27,15 @@ _PADDING_AT_ONCE = 16
 
 
 def key_range(storage_name: str) -> tuple[bytes, bytes]:
-    """Ends in '/', so that `t1` never covers `t10`. '0' is the byte after '/'."""
+    """Returns the start and the end of the storage's keys.
+
+    The prefix ends in '/', so that `t1` never includes `t10`. '0' is the byte after '/'.
+    """
     return f"/{storage_name}/".encode(), f"/{storage_name}0".encode()
 
 
 def revision_of(etcd: Connection, name: str, hold: Hold) -> int:
-    """The store's, at a moment when the tenant's keys were there."""
+    """Returns etcd's present revision. Raises if the tenant's keys are not there at that revision."""
     hold()
     found = etcd.call("KV/Range", pb.KeyRange(key=key_range(name)[0] + ALWAYS_THERE, count_only=True))
     page = pb.Page.FromString(found or b"")
@@ -42,7 +45,7 @@ def revision_of(etcd: Connection, name: str, hold: Hold) -> int:
 
 
 def pages(etcd: Connection, name: str, hold: Hold, revision: int = 0) -> Iterator[pb.Page]:
-    """Each is sized by the one before. Without a revision, any member answers with what it has."""
+    """Yields pages of keys, each sized by the last. Without a revision, any member answers with what it has."""
     (key, range_end), limit = key_range(name), _FEWEST_KEYS
     while True:
         hold()
@@ -78,7 +81,7 @@ def load(etcd: Connection, name: str, records: Iterable[Record], hold: Hold) -> 
     leases = {0: 0}
 
     def lease_for(record: Record) -> int:
-        # One for each minute, as the API server has it, rounded up.
+        # Keys that expire in the same minute share a lease, as with the API server. The time is rounded up.
         minute = -(-record.expires_at // 60)
         if minute not in leases:
             hold()

@@ -1,3 +1,5 @@
+"""Renders the flags with which the API server reaches its prefix in etcd."""
+
 from planeyard_core.spec.reserved import PKI_FOLDER
 from planeyard_worker.render.blueprint import Storage
 

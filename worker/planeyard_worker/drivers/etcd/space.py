@@ -1,4 +1,4 @@
-"""The size of an etcd, and what brings it down.
+"""Measures an etcd, and shrinks it.
 
 etcd compares its quota with the size of its file, old versions included. Compacting frees pages in that file for reuse,
 and only defragmenting makes the file smaller. Over the quota it raises the alarm NOSPACE, and takes no write from
@@ -25,7 +25,7 @@ from planeyard_worker.kube.errors import KubeError
 _DEFAULT_QUOTA = 2 * 1024**3
 _QUOTA_TRUSTED_SECONDS = 60
 _SLOW_CALL_SECONDS = 120
-# A writer that is this fast has shown itself, and the store should not have to take the rest of the second.
+# A tenant that has written this much is known to be fast, so the watch ends early to stop it sooner.
 _ENOUGH_BYTES = 8 * 1024 * 1024
 
 
@@ -39,14 +39,14 @@ class EtcdSpace:
         return _status(self._admin)
 
     def quota(self, status: pb.Status) -> int:
-        """Before 3.6 only its metrics tell. If they cannot be read, it is taken to have etcd's default."""
+        """Returns etcd's quota. Before 3.6 only its metrics have it; if they cannot be read, the default is assumed."""
         if status.quota > 0:
             return status.quota
         if time.monotonic() - self._quota_read_at > _QUOTA_TRUSTED_SECONDS:
             self._quota_read_at, endpoint = time.monotonic(), self._admin.endpoint
             assert self._access.admin
-            place = (f"https://{endpoint}", split_host_port(endpoint)[0], self._access.ca_bundle, self._access.admin)
-            with suppress(KubeError), tenant_client(*place) as client:
+            target = (f"https://{endpoint}", split_host_port(endpoint)[0], self._access.ca_bundle, self._access.admin)
+            with suppress(KubeError), tenant_client(*target) as client:
                 self._quota = int(client.metric("etcd_server_quota_backend_bytes") or self._quota)
         return self._quota
 
@@ -62,14 +62,14 @@ class EtcdSpace:
         return written
 
     def compact(self, revision: int, hold: Hold, *, at_once: bool = False) -> None:
-        """Covers the whole store, which is why no tenant may do it. `at_once` waits until the pages are free."""
+        """Compacts the whole datastore, which is why no tenant may. `at_once` waits until the pages are free."""
         request = pb.Compaction(revision=revision, physical=at_once)
         while_holding(
             hold, lambda: self._admin.call("KV/Compact", request, grpc.StatusCode.OUT_OF_RANGE, _SLOW_CALL_SECONDS)
         )
 
     def defragment(self, hold: Hold) -> None:
-        """One member at a time, since each answers nobody meanwhile."""
+        """Defragments one member at a time, since a member answers no request meanwhile."""
         for member in self._members():
             while_holding(hold, partial(member.call, "Maintenance/Defragment", pb.Named(), seconds=_SLOW_CALL_SECONDS))
 
@@ -96,7 +96,7 @@ class EtcdSpace:
         return [alarm.member for alarm in alarms if alarm.kind == pb.Alarms.NOSPACE]
 
     def _members(self) -> Iterator[Connection]:
-        """Those that answer. One that is down must not keep the others full."""
+        """Yields the members that answer, so that one which is down does not keep the others full."""
         for endpoint in self._access.endpoints:
             with closing(Connection([endpoint], self._access.ca_bundle, self._access.admin)) as member:
                 try:

@@ -42,7 +42,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
 
     def check(self) -> None:
         self._hold()
-        # A new connection, since a kept one would outlast a change of password.
+        # It connects anew, since a kept connection would outlast a change of password.
         with closing(_as_admin(self._access, connections.CONNECT_SECONDS)) as connection:
             connection.run(_USER, "")
             ((read_only,),) = connection.run("SELECT @@read_only")
@@ -79,12 +79,12 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
             return int(connection.run(connections.live_bytes_query("kine"))[0][0]) if has_table else 0
 
     def sizes(self) -> dict[str, int]:
-        """From InnoDB's files, since the sizes in `tables` are estimates that lag."""
+        """Reads the sizes of InnoDB's files, since those in `information_schema.tables` are estimates that lag."""
         with self._admin.borrow(self._hold) as query:
             ((version,),) = query("SELECT version()")
             files = "innodb_sys_tablespaces" if "MariaDB" in version else "innodb_tablespaces"
             found = query(f"SELECT name, file_size FROM information_schema.{files} WHERE name LIKE %s", "%/kine")
-        # A file's name has this for a hyphen.
+        # MySQL writes a hyphen in a file's name as @002d.
         return {name.removesuffix("/kine").replace("@002d", "-"): int(size) for name, size in found}
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
@@ -99,7 +99,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
         self._hold()
         with closing(self._as_tenant(storage, connections.STATEMENT_SECONDS)) as connection:
             kine_table.compact(connections.holding(connection, self._hold))
-        # As the admin, since this needs the right to insert, which a tenant that is held back lacks.
+        # The admin rebuilds the table, since that needs the right to insert, which a tenant that is held back lacks.
         with closing(_as_admin(self._access, connections.REWRITE_SECONDS)) as connection:
             connection.run("SET lock_wait_timeout = 2")
             while_holding(self._hold, lambda: connection.run(f"ALTER TABLE {_quoted(storage.name)}.kine FORCE"))
@@ -144,7 +144,7 @@ def _end_sessions(query: connections.Query, user: str) -> None:
 
 
 def _in_grant(query: connections.Query, database: str) -> str:
-    """In a grant `_` matches any character, unless the server has partial revokes on."""
+    """Quotes a database for GRANT, where `_` matches any character unless the server has partial revokes on."""
     is_literal = query("SHOW VARIABLES LIKE 'partial_revokes'") == [("partial_revokes", "ON")]
     return _quoted(database if is_literal else database.replace("_", "\\_")) + ".*"
 
@@ -163,7 +163,7 @@ class _Connection:
                 host=host,
                 port=port,
                 user=user,
-                # As bytes, or the library would take it for Latin-1.
+                # The library would encode a string as Latin-1.
                 password=password.encode(),
                 database=database,
                 ssl=tls_context(access.ca_bundle, login),
@@ -178,7 +178,7 @@ class _Connection:
     def run(
         self, statement: Any, *parameters: object, seconds: int = connections.STATEMENT_SECONDS
     ) -> connections.Rows:
-        """The library fixes the time limit when it connects."""
+        """Ignores `seconds`, since the library fixes the time limit when it connects."""
         try:
             with self._connection.cursor() as cursor:
                 cursor.execute(statement, parameters or None)

@@ -57,7 +57,7 @@ class NatsAdmin(Admin):
         return stream.state.bytes if stream else None
 
     def _call(self, request: Callable[[JetStreamManager], Awaitable[T]], login: KeyPair | None) -> T | None:
-        """None if there is no such stream."""
+        """Makes one request on a new connection. Returns None if there is no such stream."""
         try:
             return asyncio.run(asyncio.wait_for(self._connected(request, login), _SECONDS))
         except NotFoundError:
@@ -78,7 +78,7 @@ class NatsAdmin(Admin):
         access, client = self._access, Client()
 
         async def give_up(error: Exception) -> None:
-            # Or the library would log it, and try again.
+            # Unless this raises, the library logs the error and tries again.
             if not client.is_connected:
                 raise error
 

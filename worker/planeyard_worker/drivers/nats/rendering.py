@@ -1,3 +1,5 @@
+"""Renders the endpoint with which kine reaches its bucket in NATS."""
+
 from planeyard_worker.render.blueprint import Storage
 
 

@@ -49,7 +49,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
 
     def check(self) -> None:
         self._hold()
-        # A new connection, since a kept one would outlast a change of password.
+        # It connects anew, since a kept connection would outlast a change of password.
         with closing(_as_admin(self._access)) as connection:
             ((is_able, is_read_only, version),) = connection.run(_FITNESS, seconds=connections.CONNECT_SECONDS)
         if version < 130000:
@@ -78,7 +78,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
                 statements = SQL("CREATE ROLE {0} LOGIN PASSWORD {1}; GRANT {0} TO CURRENT_USER")
                 query(statements.format(role, Literal(_verifier(storage))))
             if not state:
-                # Closed until it is private, or another tenant could connect in between.
+                # The database takes no connections until it is private, or another tenant could connect in between.
                 query(
                     SQL("CREATE DATABASE {} OWNER {} TEMPLATE template0 ALLOW_CONNECTIONS false").format(database, role)
                 )
@@ -114,7 +114,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
         self._hold()
         with closing(self._as_tenant(storage)) as connection:
             kine_table.compact(query := connections.holding(connection, self._hold))
-            # While it waited for a backup's snapshot, all of the tenant's requests would wait behind it.
+            # If VACUUM waited for a backup's snapshot, all of the tenant's requests would queue behind it.
             query("SET lock_timeout = '2s'")
             while_holding(self._hold, lambda: connection.run("VACUUM FULL kine", seconds=connections.REWRITE_SECONDS))
 
@@ -153,7 +153,7 @@ def _as_admin(access: StoreAccess) -> "_Connection":
 
 
 def _verifier(storage: TenantStorage) -> str:
-    """Returns what the server stores, so that its statement log never has the password."""
+    """Returns the password's SCRAM verifier, so that the server's statement log never has the password."""
     # libpq wants a connection object, but with a named algorithm it asks no server. An invalid port dials none.
     unconnected = psycopg.pq.PGconn.connect_start(b"port=invalid")
     return unconnected.encrypt_password(storage.password.encode(), storage.user.encode(), b"scram-sha-256").decode()

@@ -1,3 +1,5 @@
+"""Renders the endpoint with which kine reaches its database in PostgreSQL."""
+
 from urllib.parse import quote
 
 from planeyard_worker.render.blueprint import Storage

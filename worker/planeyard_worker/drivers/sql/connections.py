@@ -1,4 +1,4 @@
-"""The admin connections to one SQL server: few at a time, and one kept between passes."""
+"""Pools the admin connections to one SQL server. Few are open at a time, and one is kept between passes."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -77,7 +77,10 @@ class Connections:
 
 
 def live_bytes_query(table: str) -> str:
-    """Without old versions: a deletion adds one, and so would bring a full tenant nearer to being stopped."""
+    """Returns the query for the size of the live objects.
+
+    Old versions do not count: a deletion adds one, and so would bring a full tenant nearer to being stopped.
+    """
     newest = f"SELECT max(id) AS id FROM {table} GROUP BY name"
     size = "octet_length(name) + coalesce(octet_length(value), 0)"
     return f"SELECT coalesce(sum({size}), 0) FROM {table} JOIN ({newest}) AS newest USING (id) WHERE deleted = 0"

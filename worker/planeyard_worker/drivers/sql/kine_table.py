@@ -29,7 +29,7 @@ _INDEXES = {
     "id_deleted": "id, deleted",
     "prev_revision": "prev_revision",
 }
-# By kine's names for them, or it would make each again.
+# The indexes have kine's names for them, or it would make each again.
 INDEXES = (
     *(f"CREATE INDEX kine_{name}_index ON kine ({columns})" for name, columns in _INDEXES.items()),
     "CREATE UNIQUE INDEX kine_name_prev_revision_uindex ON kine (name, prev_revision)",
@@ -37,14 +37,17 @@ INDEXES = (
 
 
 def snapshot(query: Query, name: str) -> Snapshot:
-    """`query` is inside a transaction that sees one moment."""
+    """Reads the live records. `query` must be inside a repeatable-read transaction."""
     if not query("SELECT 1 FROM kine WHERE name = %s LIMIT 1", _PREFIX + ALWAYS_THERE.decode()):
         raise errors.missing(name)
     return Snapshot(last_revision(query), _records(query))
 
 
 def load(query: Query, records: Iterable[Record], above: int) -> int:
-    """Returns the last id. All below the first counts as compacted, so an older watch is told to start again."""
+    """Inserts the records with ids above `above`, and returns the last id.
+
+    Lower revisions count as compacted, so an older watch is told to start again.
+    """
     last = above + 1
     query(_INSERT + _VALUES, last, _COMPACTED, last, 0, b"")
     for batch in batches(records, attrgetter("size"), _ROWS, _ROW_BYTES):
@@ -99,7 +102,7 @@ def _records(query: Query) -> Iterator[Record]:
 
 
 def _versions(query: Query) -> Iterator[tuple[Any, ...]]:
-    """Along one index and without the values, so that no page depends on the planner or on their size."""
+    """Pages along one index and without the values, so that no page depends on the planner or on their size."""
     name, after = "", 0
     while page := query(_VERSIONS, name, name, after, _LISTED_AT_ONCE):
         yield from page

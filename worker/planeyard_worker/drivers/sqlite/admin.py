@@ -43,7 +43,7 @@ class SqliteAdmin(Admin):
             raise errors.DataStoreError("StorageClassMissing", message)
 
     def occupied(self, storage: TenantStorage) -> list[str]:
-        """A folder's name always holds the tenant's id."""
+        """Finds nothing, since a folder's name always includes the tenant's id."""
         return []
 
     def provision(self, storage: TenantStorage) -> None:
@@ -60,13 +60,13 @@ class SqliteAdmin(Admin):
                 raise errors.missing(storage.name)
             if volume and at_path(volume, "spec.claimRef.uid"):
                 cluster.patch(volume, {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}})
-            # Never applied again, since most of a claim cannot be changed.
+            # The claim is never applied again, since most of it cannot be changed.
             cluster.apply_over(render_claim(tenant, volume), None)
         elif self._makes_claims and (name := claim["spec"].get("volumeName")):
             _retain(cluster, tenant, name)
 
     def verify(self, storage: TenantStorage) -> None:
-        """There is no login."""
+        """Does nothing, since there is no login."""
 
     def measure(self, storage: TenantStorage) -> int | None:
         if storage.api is None:
@@ -85,7 +85,7 @@ class SqliteAdmin(Admin):
         claim, eraser = _claim(cluster, tenant), render_eraser(tenant)
         pod = cluster.get(path_of(eraser))
         is_usable = claim and at_path(claim, "status.phase") == "Bound" and "deletionTimestamp" not in claim["metadata"]
-        # By a pod, since not every volume is wiped when its claim goes.
+        # A pod erases the data, since not every volume is wiped when its claim goes.
         if storage.provisioned and is_usable and at_path(pod, "status.phase") != "Succeeded":
             if pod is None:
                 cluster.apply_over(eraser, None)

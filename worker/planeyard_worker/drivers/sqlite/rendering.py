@@ -22,7 +22,7 @@ class SqliteStorage(Storage):
 
 
 def folder_name(blueprint: Blueprint) -> str:
-    """No worker can look into a claim, so a name that a caller chose gets the id added, and can be nobody else's."""
+    """Returns the folder's name. No worker can look into a claim, so a chosen name gets the id to make it unique."""
     name, own = blueprint.storage.name, blueprint.tenant_id.hex[:31]
     return name if own in name else f"{name}.{own}"
 
@@ -40,7 +40,7 @@ def _volume(blueprint: Blueprint) -> Document:
 
 
 def render_claim(blueprint: Blueprint, volume: Document | None) -> Document:
-    """It has no owner, so that it outlives the resource. `volume` is the one that a lost claim had."""
+    """Renders the claim with no owner, so that it outlives the resource. `volume` is the one a lost claim had."""
     settings = _settings(blueprint)
     size, chosen = settings.size, {"storageClassName": settings.storage_class_name}
     if volume:

@@ -76,7 +76,7 @@ class Transfer:
         self._raise_revision(target, revision)
 
     def fill_new_storage(self, records: Iterable[Record], revision: int) -> Copy:
-        """`revision` is the highest that the tenant's clients may have seen."""
+        """Loads and verifies new storage. `revision` is the highest that the tenant's clients may have seen."""
         row, written = self._add_storage(), RecordDigest()
         target = self.open(self.target, row.name, row.login)
         if not self._raise_revision(target, revision):
@@ -112,7 +112,7 @@ class Transfer:
         return False
 
     def _add_storage(self) -> InactiveStorageRow:
-        """It is recorded before it exists, so that it is erased whatever happens next."""
+        """Records new storage before it exists, so that it is erased whatever happens next."""
         spec, own = spec_of(self.job.tenant.control_plane), own_storage_name(self.job.tenant.id)
         name, login = unused_names(spec.data_store_schema or own, spec.data_store_username or own)
         with self.job.changing() as (session, _):

@@ -34,7 +34,7 @@ def _check_backup(job: Job) -> None:
     header, records = transfer.open_backup()
     RecordDigest.of(records)
     if transfer.keys is None:
-        # A tenant that is being recovered has lost its own.
+        # A tenant that is being recovered has lost its keys, so it takes those in the backup.
         with job.changing() as (session, tenant):
             transfer.keys = store_identity(session, job.context.vault, tenant.id, header.identity)
     transfer.check_target(_served_revision(transfer, header))

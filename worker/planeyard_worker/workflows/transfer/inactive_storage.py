@@ -13,16 +13,18 @@ from planeyard_worker.workflows.job import Job
 
 log = structlog.get_logger(__name__)
 
-# A worker that froze while it filled one may still write a little when it wakes.
+# A worker that froze while it filled storage may still write a little when it wakes, so that is erased again.
 LAST_SWEEP_AFTER = timedelta(hours=1)
 
 
 def erase_inactive_storage(job: Job, *, source_too: bool) -> list[str]:
-    """Returns a warning for each that is still there."""
+    """Erases the transfer's inactive storage. Returns a warning for each that could not be erased."""
     lease, pool, warnings = job.lease, job.context.datastores, []
     with lease.transaction() as session:
-        found = [(one, get_datastore(session, one.datastore_id)) for one in inactive_storages(session, job.workflow.id)]
-    for storage, row in found:
+        inactive = [
+            (one, get_datastore(session, one.datastore_id)) for one in inactive_storages(session, job.workflow.id)
+        ]
+    for storage, row in inactive:
         needs_sweep = (
             storage.erased_at and not storage.is_source and utc_now() - storage.erased_at > LAST_SWEEP_AFTER / 2
         )

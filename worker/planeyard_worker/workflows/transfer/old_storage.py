@@ -1,7 +1,7 @@
 """Finds out whether the storage that a transfer has left can be erased. What is not known is never taken for safe.
 
-After a move it must still equal what was copied, since a pod that outlived the fence could have written to it. After a
-restore it is backed up. That is done now, and not before the restore, so that the backup has every last write.
+After a move it must still equal what was copied, since a pod that had failed to stop could have written to it.
+After a restore it is backed up. That is done now, and not before the restore, so that the backup has every last write.
 """
 
 from dataclasses import replace
@@ -36,7 +36,7 @@ class OldStorage(Enum):
 
 
 def secure_old_storage(transfer: Transfer) -> OldStorage:
-    """Once the answer is final, the transfer's row has it."""
+    """Checks the old storage or starts its backup, and says which state it is in. A final answer is stored."""
     job = transfer.job
     with job.lease.transaction() as session:
         if transfer.row.source_is_saved or (old := old_storage(session, job.workflow.id)) is None:
