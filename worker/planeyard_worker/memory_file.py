@@ -1,8 +1,10 @@
+"""Gives keys to libraries that read them only from files."""
+
 import os
 
 
 class MemoryFile:
-    """For libraries that read keys only from files. It is never on a disk, and ends with this object."""
+    """Holds text in a file that is never on a disk, and that is closed with this object."""
 
     def __init__(self, text: str) -> None:
         self._descriptor = os.memfd_create("key")

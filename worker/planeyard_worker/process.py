@@ -29,7 +29,7 @@ def serve(settings: WorkerSettings) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # What exists by now lives for good, so the collector need not look through it again and again.
     gc.freeze()
-    # Threads, since a pass mostly waits, and every call in it has its own deadline.
+    # The pool has threads, since a pass mostly waits, and every call in it has its own deadline.
     app.worker_main(
         [
             "--quiet",

@@ -52,14 +52,14 @@ class Applier:
         return self.apply_over(manifest, self.get(path_of(manifest)))
 
     def apply_all(self, manifests: Iterable[Document], listed: Mapping[str, Document]) -> None:
-        """Side by side, since each write mostly waits for the cluster's disk. `listed` is a result of `items`."""
+        """Applies in parallel, since each write mostly waits for the cluster's disk. `listed` comes from `items`."""
         pairs = [(manifest, listed.get(manifest["metadata"]["name"])) for manifest in manifests]
         changed = [(manifest, live) for manifest, live in pairs if not (live and is_applied(stamped(manifest), live))]
         with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
             list(pool.map(lambda pair: self.apply_over(*pair), changed))
 
     def apply_over(self, manifest: Document, live: Document | None, tries: int = 3) -> Document:
-        """For when the object, or its absence, is known from a list."""
+        """Applies the manifest without reading first. `live` is the object as last read, or None if it was absent."""
         manifest, path = stamped(manifest), path_of(manifest)
         while not (live and is_applied(manifest, live)):
             if live and self._may_overwrite and not self._may_overwrite(live):
@@ -93,7 +93,7 @@ class Applier:
         return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
 
     def patch(self, live: Document, patch: Document) -> None:
-        """For an object that is someone else's, of which we must own no field."""
+        """Sends a merge patch. Use it for someone else's object, in which we must apply no field."""
         patch = patch | {
             "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
         }

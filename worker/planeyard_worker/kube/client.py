@@ -1,6 +1,6 @@
-"""JSON over the `kubernetes` client's configuration and connection pool.
+"""Sends JSON requests with the `kubernetes` client's configuration and connection pool.
 
-The other end may be a stranger's API server, so every call has a deadline and a size cap, and redirects
+The other end may be an untrusted API server, so every call has a deadline and a size cap, and redirects
 are not followed.
 """
 
@@ -62,20 +62,20 @@ class KubeClient:
         self._call_unless_absent("DELETE", path, options)
 
     def items(self, kind: Kind, namespace: str | None, selector: str) -> list[Document]:
-        """Empty also if the cluster does not serve the kind."""
+        """Lists the objects that match. The list is empty if the cluster does not serve the kind."""
         found = self._call_unless_absent("GET", kind.path(namespace), query={"labelSelector": selector}) or {
             "items": []
         }
         return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
 
     def cached_metadata(self, kind: Kind, selector: str) -> list[Document]:
-        """Of every namespace, from the server's own cache, which costs its datastore nothing."""
+        """Lists metadata in all namespaces from the server's watch cache, which costs its datastore nothing."""
         query, headers = {"labelSelector": selector, "resourceVersion": "0"}, {"Accept": _METADATA_ONLY.format("List")}
         found = self.call("GET", kind.path(), query=query, headers=headers)["items"] or ()
         return [{"apiVersion": kind.api_version, "kind": kind.name, "metadata": item["metadata"]} for item in found]
 
     def table_page(self, kind: Kind, after: str, limit: int) -> Document:
-        """What `kubectl get` would print, which is a hundredth of the objects' size."""
+        """Returns a page of what `kubectl get` would print, which is a hundredth of the objects' size."""
         query = {"limit": str(limit), "continue": after, "includeObject": "None"}
         return self.call("GET", kind.path(), query=query, headers={"Accept": _TABLE})
 
@@ -89,12 +89,12 @@ class KubeClient:
                 return
 
     def current_version(self, kind: Kind) -> str:
-        """Where a watch has to start to see everything from now on."""
+        """Returns the resource version at which a watch has to start to see everything from now on."""
         page = self.call("GET", kind.path(), query={"limit": "1"}, headers={"Accept": _METADATA_ONLY.format("List")})
         return str(page["metadata"]["resourceVersion"])
 
     def watch(self, kind: Kind, selector: str, since: str, *, metadata_only: bool) -> Iterator[Document]:
-        """Ends after a few minutes."""
+        """Yields the events after the resource version `since`. It ends after a few minutes."""
         query = {
             "watch": "true",
             "labelSelector": selector,
@@ -116,7 +116,7 @@ class KubeClient:
             self._read(response)
 
     def metric(self, name: str) -> float | None:
-        """Reads only as far as that line, since a busy server has megabytes of them."""
+        """Returns one metric's value. It reads only as far as that line, since a busy server has megabytes of them."""
         pattern = re.compile(rb"\n%b(?:\{[^\n]*\})? ([0-9]{1,20}(?:\.[0-9]{1,20})?(?:e\+[01][0-9])?)\n" % name.encode())
         deadline, window = time.monotonic() + _CALL_SECONDS, b""
         with self._open("GET", "/metrics", None, None, {"Accept": "text/plain"}, _CALL_SECONDS) as response:
@@ -162,7 +162,7 @@ class KubeClient:
         if time.monotonic() > self._spent_at:
             raise UnreachableError("its answers are too slow")
         sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
-        # Asked for on each call, because the in-cluster token rotates.
+        # The credentials are read on each call, because the in-cluster token rotates.
         logins: Any = self._configuration.auth_settings()
         sent |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
         try:
@@ -227,7 +227,7 @@ def _refusal(status: int, data: bytes) -> RefusedError:
 
 
 def _cause(error: Exception) -> str:
-    """The library's own text holds object addresses, which would change a condition on every pass."""
+    """Describes the failure. The library's text has memory addresses, which would change a condition every pass."""
     if isinstance(error, SSLError | ssl.SSLError):
         return "the TLS handshake failed"
     if isinstance(error, NewConnectionError):

@@ -13,7 +13,10 @@ class Crds:
         self._approved: dict[Kind, tuple[str, int]] = {}
 
     def serve(self, kind: Kind) -> bool:
-        """Raises if the CRD is someone else's. Its schema is large, so it is read only when it has changed."""
+        """Says whether our CRD is installed, and raises if it is someone else's.
+
+        Its schema is large, so it is read only when it has changed.
+        """
         path = CRD.path(None, crd_name(kind.plural))
         metadata = self._client.metadata(path)
         if metadata and (metadata["uid"], metadata["generation"]) == self._approved.get(kind):

@@ -8,7 +8,7 @@ class KubeError(Exception):
 
 
 class UnreachableError(KubeError):
-    """No usable answer: refused, timed out, badly signed, or too large."""
+    """There was no usable answer: the connection or TLS failed, or the answer was late, malformed or too large."""
 
 
 class OversizedError(UnreachableError):

@@ -1,3 +1,5 @@
+"""Records Kubernetes events on a TenantControlPlane."""
+
 from datetime import UTC, datetime
 from typing import NamedTuple
 

@@ -47,7 +47,10 @@ class ClusterIdentity:
         return self._client.under(guard)
 
     def require(self, pinned: str | None = None, *, afresh: bool = False) -> str:
-        """`pinned` is the uid in the cluster's row, if that is at hand. The first cluster that is seen is pinned."""
+        """Returns the cluster's uid, and raises unless it is the pinned one.
+
+        `pinned` is the uid in the cluster's row, if that is at hand. The first cluster that is seen is pinned.
+        """
         if afresh or self._seen is None or time.monotonic() - self._seen[1] > _TRUSTED_SECONDS:
             self._seen = cluster_uid(self._client), time.monotonic()
         seen = self._seen[0]

@@ -1,4 +1,4 @@
-"""The kinds that Planeyard touches, and their paths. A fixed table spares every client a discovery."""
+"""The kinds that Planeyard touches, and their paths. With a fixed table, no client needs API discovery."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -53,7 +53,7 @@ DATASTORE = Kind(resource.API_VERSION, resource.DATASTORE_KIND, resource.DATASTO
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
 TENANT_CONTROL_PLANE = Kind(resource.API_VERSION, resource.KIND, resource.PLURAL)
 
-# What is rendered into a tenant's namespace. The Deployment is first, so that it is the first to be removed.
+# These are rendered into a control plane's namespace. The Deployment is first, so that it is removed first.
 RENDERED = (DEPLOYMENT, SERVICE, SECRET, CONFIG_MAP, NETWORK_POLICY, DISRUPTION_BUDGET, INGRESS, TLS_ROUTE)
 
 _BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, Kind)}

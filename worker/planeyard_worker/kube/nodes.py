@@ -4,7 +4,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import OversizedError
 
-# Twice the 5,000 nodes that Kubernetes supports. The tenant's owner can make any number of them.
+# This allows for twice the 5,000 nodes that Kubernetes supports. The tenant's owner can make any number of them.
 _MAX_NODE_PAGES = 20
 
 

@@ -23,7 +23,7 @@ def stamped(manifest: Document) -> Document:
 
 
 def is_applied(manifest: Document, live: Document) -> bool:
-    """`manifest` is a result of `stamped`."""
+    """Says whether applying would change nothing. `manifest` comes from `stamped`."""
     if live["metadata"].get("annotations", {}).get(_STAMP) != manifest["metadata"]["annotations"][_STAMP]:
         return False
     tracked = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
@@ -32,7 +32,7 @@ def is_applied(manifest: Document, live: Document) -> bool:
 
 
 def applied_state(live: Document) -> object:
-    """Changes whenever the result of `is_applied` may, and not with the status or with what others add."""
+    """Returns a value that changes whenever `is_applied` may, but not with the status or with what others add."""
     metadata = live["metadata"]
     return metadata.get("annotations", {}).get(_STAMP), "deletionTimestamp" in metadata, _applied_fields(live)
 
@@ -50,7 +50,7 @@ def was_written_by_us(live: Document) -> bool:
 
 
 def was_scaled(live: Document) -> bool:
-    """Whether the count of replicas was last set through the scale subresource."""
+    """Says whether the count of replicas was last set through the scale subresource."""
     return any(entry.get("subresource") == "scale" for entry in live["metadata"].get("managedFields", []))
 
 

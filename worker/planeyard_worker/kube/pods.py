@@ -29,7 +29,10 @@ class PodState(NamedTuple):
 
     @property
     def is_past(self) -> bool:
-        """An evicted pod may stay listed for good. A deleted one still has its volumes, and is waited for."""
+        """Says whether the pod can be ignored.
+
+        An evicted pod may stay listed for good. A deleted one still has its volumes, and is waited for.
+        """
         return self.ended and not self.leaving
 
 

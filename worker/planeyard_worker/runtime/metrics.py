@@ -1,3 +1,5 @@
+"""The worker's Prometheus metrics."""
+
 from prometheus_client import Counter, Histogram
 
 PASSES = Counter("planeyard_passes", "Passes over tenants.", ["outcome"])

@@ -1,4 +1,4 @@
-"""Celery, set up for messages that are only hints: PostgreSQL remembers the work, so Redis need not."""
+"""Sets up Celery for messages that are only hints: PostgreSQL remembers the work, so Redis need not."""
 
 from urllib.parse import parse_qsl, urlencode
 
@@ -30,8 +30,8 @@ def create_celery(redis_url: str) -> Celery:
 
 
 def _verified(redis_url: str) -> str:
-    """Unless its URL says otherwise, Celery takes any certificate for that of Redis."""
+    """Turns on certificate checks for Redis over TLS, unless the URL sets them. Celery's default is to skip them."""
     if not redis_url.lower().startswith("rediss:"):
         return redis_url
-    place, _, query = redis_url.partition("?")
-    return f"{place}?{urlencode({'ssl_cert_reqs': 'required'} | dict(parse_qsl(query)))}"
+    base, _, query = redis_url.partition("?")
+    return f"{base}?{urlencode({'ssl_cert_reqs': 'required'} | dict(parse_qsl(query)))}"

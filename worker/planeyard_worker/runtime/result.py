@@ -16,7 +16,7 @@ class Result:
     patrol_in: timedelta | None = None
 
     def __or__(self, other: "Result") -> "Result":
-        """The sooner times count, and a failure of either."""
+        """Combines two results. It keeps the sooner times, and has failed if either has."""
         return Result(
             again_in=_sooner(self.again_in, other.again_in),
             failed=self.failed or other.failed,

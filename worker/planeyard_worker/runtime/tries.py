@@ -21,13 +21,13 @@ class JobError(Exception):
 
 
 def require_tries_left(claim: Claim) -> None:
-    """A try whose worker died is counted, and never gets to say so."""
+    """Gives up on a job whose workers keep dying. Such a try is counted, but can never report its own failure."""
     if claim.attempts >= 2 * TRIES:
         raise JobError("WorkersLost", "Each worker that took this up has died or stalled. Read their logs.")
 
 
 def cause_to_give_up(error: Exception, claim: Claim) -> ConditionState | None:
-    """Returns None if the job is to be tried again."""
+    """Logs the error. Returns why the job has failed for good, or None if it is to be tried again."""
     if isinstance(error, JobError | DataStoreError | PlaneyardError):
         log.warning("a job failed", reason=error.reason, cause=str(error))
         cause = ConditionState(False, error.reason, str(error))

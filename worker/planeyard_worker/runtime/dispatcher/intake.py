@@ -16,7 +16,7 @@ from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.events import Event, record_event
 from planeyard_worker.kube.identity import ClusterIdentity
 
-_STRANGER = Event(
+_UNKNOWN_TENANT = Event(
     "UnknownTenant",
     f"The label {TENANT_LABEL} names no tenant that has this resource, so it is left alone. "
     "Remove the label to make it a new tenant.",
@@ -25,7 +25,7 @@ _STRANGER = Event(
 
 
 class Intake:
-    """Has a thread of its own, so that resources which cannot be taken in hold up no other tenant."""
+    """Registers resources in a thread of its own, so that one which fails holds up no other tenant."""
 
     def __init__(self, cluster: KubeClient, database: Database) -> None:
         self._cluster = cluster
@@ -47,15 +47,15 @@ class Intake:
     def take_next(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting)
-            place = next(iter(self._waiting))
-            entry = self._waiting.pop(place)
+            key = next(iter(self._waiting))
+            entry = self._waiting.pop(key)
         try:
             self._identity.require()
             # Of the two kinds, only a DataStore has no namespace.
-            (self._take_tenant if place[0] else self._take_datastore)(*entry)
+            (self._take_tenant if key[0] else self._take_datastore)(*entry)
         except Exception:
             with self._changed:
-                self._waiting.setdefault(place, entry)
+                self._waiting.setdefault(key, entry)
             raise
 
     def _take_datastore(self, metadata: Document, gone: bool) -> None:
@@ -76,7 +76,7 @@ class Intake:
         if known or gone or not self._crds.serve(kinds.TENANT_CONTROL_PLANE):
             return
         if label is not None:
-            record_event(self._cluster, metadata, _STRANGER)
+            record_event(self._cluster, metadata, _UNKNOWN_TENANT)
             return
         with self._database.transaction() as session:
             resources.register(session, namespace, name)

@@ -1,3 +1,5 @@
+"""Repeats the dispatcher's jobs for as long as it runs."""
+
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +14,7 @@ def repeat_in_background(name: str, job: Callable[[], None], pause_seconds: floa
 
 
 def repeat_forever(name: str, job: Callable[[], None], pause_seconds: float = 0) -> None:
-    """Whatever a job depends on may be down for a while. Only a change of cause is logged."""
+    """Retries after any error, since what a job depends on may be down for a while. Only a new cause is logged."""
     last_cause = None
     while True:
         try:

@@ -29,7 +29,7 @@ WATCHED = (*_RESOURCES, kinds.NAMESPACE, kinds.POD, kinds.VOLUME_CLAIM, *kinds.R
 _READ_ANNOTATIONS = (ANNOTATIONS["storageQuota"], TIMEOUT_ANNOTATION, UNDELETE_ANNOTATION)
 # For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
 # a dozen times, and each pass would take processor time from that very pod.
-_GIST: dict[kinds.Kind, Callable[[Document], object]] = {
+_RELEVANT_PART: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
     kinds.TENANT_CONTROL_PLANE: lambda resource: [
         *(resource["metadata"].get(key) for key in ("generation", "labels")),
@@ -46,7 +46,7 @@ _LOOK_FOR_GATEWAY_API_SECONDS = 5
 
 
 class Watches:
-    """A thread for each kind, and one that writes what they saw in batches. No object is kept."""
+    """Watches each kind in a thread, while one more marks the work due in batches. No object is cached."""
 
     def __init__(self, cluster: KubeClient, database: Database) -> None:
         self._cluster = cluster
@@ -55,7 +55,7 @@ class Watches:
         self._changed: queue.SimpleQueue[UUID | None] = queue.SimpleQueue()
         self._unwritten: set[UUID | None] = set()
         self._versions: dict[kinds.Kind, str] = {}
-        self._gists: dict[kinds.Kind, dict[str, object]] = {}
+        self._last_seen: dict[kinds.Kind, dict[str, object]] = {}
 
     def start(self) -> None:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
@@ -87,29 +87,29 @@ class Watches:
                 raise
 
     def _begin(self, kind: kinds.Kind) -> None:
-        """Anything may have come, changed or gone while nobody was watching."""
+        """Starts a watch afresh, and marks all work due, since anything may have changed while nobody was watching."""
         version = self._cluster.current_version(kind)
         if kind in _RESOURCES:
             for metadata in self._cluster.all_metadata(kind):
                 self._intake.note(metadata, gone=False)
-        self._versions[kind], self._gists[kind] = version, {}
+        self._versions[kind], self._last_seen[kind] = version, {}
         self._changed.put(_EVERY_TENANT)
 
     def _is_news(self, kind: kinds.Kind, event: Document) -> bool:
-        if kind not in _GIST:
+        if kind not in _RELEVANT_PART:
             return True
-        gists, uid = self._gists[kind], event["object"]["metadata"]["uid"]
-        before = gists.pop(uid, None)
+        last_seen, uid = self._last_seen[kind], event["object"]["metadata"]["uid"]
+        before = last_seen.pop(uid, None)
         if event["type"] == "DELETED":
             return True
-        gists[uid] = _GIST[kind](event["object"])
-        return gists[uid] != before
+        last_seen[uid] = _RELEVANT_PART[kind](event["object"])
+        return last_seen[uid] != before
 
     def _note(self, label: str) -> None:
         try:
             self._changed.put(UUID(label))
         except ValueError:
-            _report_stranger(label)
+            _report_unknown_id(label)
 
     def _write(self) -> None:
         if not self._unwritten:
@@ -123,9 +123,9 @@ class Watches:
             with self._database.transaction() as session:
                 mark_all_due(session)
         self._unwritten.clear()
-        for stranger in tenant_ids - known:
-            _report_stranger(str(stranger))
+        for unknown in tenant_ids - known:
+            _report_unknown_id(str(unknown))
 
 
-def _report_stranger(label: str) -> None:
+def _report_unknown_id(label: str) -> None:
     log.warning("an object bears a tenant id that has no row; it is left alone", tenant=label)
