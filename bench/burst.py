@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_worker.render.secrets import Part
-from tests.support.installation import Installation, throwaway_installation
-from tests.support.rest import ready_condition
+from tests.support.clients.rest import ready_condition
+from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
 TENANTS = 300

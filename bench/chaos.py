@@ -12,9 +12,9 @@ from pathlib import Path
 from bench.fleet import deployments_written
 from bench.targets import at_least, at_most
 from planeyard_core.platform.database import utc_now
-from tests.support.chaos import FAULTS, run_chaos
-from tests.support.installation import Installation, throwaway_installation
-from tests.support.rest import Json, condition
+from tests.support.clients.rest import Json, condition
+from tests.support.sandbox.chaos import FAULTS, run_chaos
+from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.specs import deployment
 from tests.support.waiting import until
 

@@ -4,8 +4,8 @@ import statistics
 import sys
 import time
 
-from tests.support.command import Planeyard
-from tests.support.installation import throwaway_installation
+from tests.support.clients.command import Planeyard
+from tests.support.sandbox.installation import throwaway_installation
 from tests.support.specs import deployment
 
 RUNS, MAX_SECONDS = 21, 0.4

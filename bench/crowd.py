@@ -12,7 +12,7 @@ from bench.load import Http, Request
 from bench.stored import prepare
 from bench.targets import at_most
 from planeyard_core.events.service import MAX_STREAMS
-from tests.support.installation import throwaway_installation
+from tests.support.sandbox.installation import throwaway_installation
 
 BURST, FLOOD_CONNECTIONS, FLOOD_SECONDS, ROUNDS = 400, 50, 3, 5
 _POLL_SECONDS = 4

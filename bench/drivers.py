@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from tests.support.installation import Installation, throwaway_installation
-from tests.support.rest import Json
+from tests.support.clients.rest import Json
+from tests.support.sandbox.installation import Installation, throwaway_installation
 
 STORES = ("etcd", "etcd36", "postgresql", "mysql", "nats", "sqlite")
 RUNS = 5

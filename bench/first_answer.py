@@ -25,8 +25,8 @@ from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.deployment import render_deployment
 from planeyard_worker.render.secrets import Part
 from planeyard_worker.render.service import render_service
-from tests.support.installation import Installation, throwaway_installation
-from tests.support.stores import access_to
+from tests.support.sandbox.installation import Installation, throwaway_installation
+from tests.support.servers.stores import access_to
 
 RUNS = 5
 MAX_RATIO = 1.25

@@ -22,7 +22,7 @@ from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of
-from tests.support.installation import Installation, throwaway_installation
+from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
 FEW, MANY = 100, 1000

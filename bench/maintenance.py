@@ -11,11 +11,11 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from tests.support.config_maps import CONFIG_MAPS
-from tests.support.installation import Installation, throwaway_installation
-from tests.support.rest import Json
+from tests.support.clients.rest import Json
+from tests.support.load.config_maps import CONFIG_MAPS
+from tests.support.load.writer import writing
+from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
-from tests.support.writer import writing
 
 RUNS = 5
 OLD, NEW = "v1.33.4", "v1.34.3"
@@ -40,7 +40,7 @@ def wait_until_settled(installation: Installation, tenant: Json) -> None:
 
 def upgrades(installation: Installation) -> bool:
     api = installation.api
-    installation.offer_version(OLD[1:])
+    installation.add_version(OLD[1:])
     seconds: dict[str, list[float]] = {"new": [], "upgrade": [], "wake": []}
     for number in range(RUNS):
         new, taken = timed(installation, partial(api.create, f"new-{number}"))
@@ -118,7 +118,7 @@ def backup_peaks(installation: Installation, tenant: Json) -> dict[str, float]:
 
 def main() -> None:
     print(f"{os.cpu_count()} cores")
-    with throwaway_installation("upkeep") as installation:
+    with throwaway_installation("maintenance") as installation:
         api, met = installation.api, [upgrades(installation)]
         for name in HOPS:
             installation.store(name)

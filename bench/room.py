@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from itertools import repeat
 
 from bench.targets import at_most
-from tests.support.churn import MIB, OBJECT_BYTES, QUOTA, SmallEtcd, rewriting
-from tests.support.config_maps import CONFIG_MAPS
-from tests.support.installation import throwaway_installation
-from tests.support.stalls import restarts
+from tests.support.load.churn import MIB, OBJECT_BYTES, QUOTA, SmallEtcd, rewriting
+from tests.support.load.config_maps import CONFIG_MAPS
+from tests.support.load.writer import writing
+from tests.support.sandbox.installation import throwaway_installation
+from tests.support.sandbox.stalls import restarts
 from tests.support.waiting import until
-from tests.support.writer import writing
 
 
 def main() -> bool:

@@ -7,10 +7,10 @@ from contextlib import suppress
 import httpx
 
 from bench.targets import at_most
-from tests.support.config_maps import CONFIG_MAPS
-from tests.support.installation import Installation, throwaway_installation
+from tests.support.load.config_maps import CONFIG_MAPS
+from tests.support.sandbox.installation import Installation, throwaway_installation
+from tests.support.sandbox.stalls import restarts, stall, wait_for_controllers
 from tests.support.specs import deployment
-from tests.support.stalls import restarts, stall, wait_for_controllers
 from tests.support.waiting import until
 
 STORES, ROLLOUTS, PATIENCE = ("etcd", "mysql"), 3, 200

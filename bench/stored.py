@@ -18,8 +18,8 @@ from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
 from planeyard_core.schema import all_tables
 from planeyard_sandbox.lifecycle import free_port
-from tests.support.dashboard import Dashboard
-from tests.support.installation import Installation, throwaway_installation
+from tests.support.clients.dashboard import Dashboard
+from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
 FEW, MANY, PROJECTS = 10_000, 100_000, 100

@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.postgres import running_postgres
+from tests.support.servers.postgres import running_postgres
 
 UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("seeded", derandomize=True, max_examples=60, database=None, **UNTIMED)

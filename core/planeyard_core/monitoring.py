@@ -31,11 +31,11 @@ class Watchdog:
         finally:
             del self._began[mark]
 
-    def is_well(self) -> bool:
+    def is_healthy(self) -> bool:
         return all(time.monotonic() - began < self._patience_seconds for began in self._began.copy().values())
 
 
-def serve_monitoring(settings: Settings, is_well: Callable[[], bool] = lambda: True) -> None:
+def serve_monitoring(settings: Settings, is_healthy: Callable[[], bool] = lambda: True) -> None:
     class Handler(MetricsHandler):
         timeout = 10
 
@@ -43,7 +43,7 @@ def serve_monitoring(settings: Settings, is_well: Callable[[], bool] = lambda: T
             if self.path != "/healthz":
                 super().do_GET()
                 return
-            self.send_response(HTTPStatus.OK if is_well() else HTTPStatus.SERVICE_UNAVAILABLE)
+            self.send_response(HTTPStatus.OK if is_healthy() else HTTPStatus.SERVICE_UNAVAILABLE)
             self.end_headers()
 
     class Server(ThreadingHTTPServer):

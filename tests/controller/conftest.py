@@ -14,13 +14,13 @@ from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
 from tests.support import waiting
-from tests.support.api_thread import api_thread
-from tests.support.clock import standing_clock
 from tests.support.controller.cluster import running_cluster
 from tests.support.controller.planeyard import InProcess, WorkingRest
 from tests.support.controller.saved_tenant import SavedTenant
-from tests.support.database import fill, new_store
-from tests.support.ports import reserve_port
+from tests.support.servers.api_thread import api_thread
+from tests.support.servers.clock import standing_clock
+from tests.support.servers.database import fill, new_store
+from tests.support.servers.ports import reserve_port
 from tests.support.specs import addons, deployment
 
 # The servers keep the real time, and refuse a certificate from their future. So the clock starts in the past, and a

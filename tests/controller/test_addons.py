@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.rest import condition
+from tests.support.clients.rest import condition
 from tests.support.specs import addons, container_of, network, refusing_policy, service
 
 SYSTEM = "--namespace=kube-system"

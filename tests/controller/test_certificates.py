@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from planeyard_core.control_planes.tables import IDENTITY, LEAVES
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
-from tests.support.rest import condition
+from tests.support.clients.rest import condition
 from tests.support.specs import ASLEEP
 
 PAUSED, ROTATE = "kamaji.clastix.io/paused", "certs.kamaji.clastix.io/rotate"

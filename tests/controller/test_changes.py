@@ -1,9 +1,9 @@
 import json
 
 from tests.support import specs
+from tests.support.clients.rest import expect, ready_condition
 from tests.support.controller.pods import image_missing
-from tests.support.rest import expect, ready_condition
-from tests.support.snapshots import objects
+from tests.support.sandbox.snapshots import objects
 from tests.support.specs import deployment, version
 
 OLD, NEW = "v1.33.4", "v1.34.3"
@@ -39,8 +39,8 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
     missing = api.create("missing", spec=images(tagSuffix="-missing"))
     wrong = api.create("wrong", spec=images(schedulerImage="kube-controller-manager"))
     broken_update = api.change(tenant, spec=images(apiServerImage="missing"))
-    troubles = ((missing, "ImagePullFailed"), (wrong, "ContainerFailing"), (broken_update, "ImagePullFailed"))
-    for subject, reason in troubles:
+    faulty = ((missing, "ImagePullFailed"), (wrong, "ContainerFailing"), (broken_update, "ImagePullFailed"))
+    for subject, reason in faulty:
         installation.reaches(subject, reason)
     clock.move(seconds=290)
     installation.make_passes(missing, 1)
@@ -48,8 +48,8 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
 
     clock.move(seconds=10)
 
-    errors = [api.outcome(subject)["error"] for subject, _ in troubles]
-    assert [error["reason"] for error in errors] == [reason for _, reason in troubles]
+    errors = [api.outcome(subject)["error"] for subject, _ in faulty]
+    assert [error["reason"] for error in errors] == [reason for _, reason in faulty]
     assert "registry.k8s.io/kube-apiserver:v1.34.3-missing" in errors[0]["message"]
     assert "kube-scheduler" in errors[1]["message"]
     assert api.outcome(missing)["state"] == "failed"

@@ -7,7 +7,7 @@ import yaml
 
 from planeyard_sandbox.shell import run
 from tests.support import waiting
-from tests.support.rest import Rest, expect, ready_condition
+from tests.support.clients.rest import Rest, expect, ready_condition
 from tests.support.specs import refusing_policy
 
 
@@ -111,7 +111,7 @@ def test_bindings_that_the_owner_breaks_are_put_back(installation, tenant, admin
     assert admin.get("clusterrolebinding/kubeadm:cluster-admins")["roleRef"]["name"] == "cluster-admin"
 
 
-def test_trouble_inside_a_ready_tenant_sets_a_condition_and_not_the_phase(installation, api, tenant, admin, until):
+def test_a_fault_inside_a_ready_tenant_sets_a_condition_and_not_the_phase(installation, api, tenant, admin, until):
     credential = api.credential(tenant)
     admin.apply(*refusing_policy("keep", "*", "clusterrolebindings", ["DELETE"]))
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from planeyard_core.models.merge import merge
+from tests.support.clients.rest import expect, reason
 from tests.support.marks import further
-from tests.support.rest import expect, reason
+from tests.support.servers.stores import names_in
 from tests.support.specs import ASLEEP, network, service
-from tests.support.stores import names_in
 
 
 @pytest.mark.parametrize("store", ["etcd", *further("postgresql", "mysql")])

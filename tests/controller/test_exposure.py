@@ -9,7 +9,7 @@ import yaml
 from planeyard_core.models.merge import merge
 from planeyard_sandbox.programs.go_programs import go
 from tests.support import specs
-from tests.support.rest import condition, expect, ready_condition
+from tests.support.clients.rest import condition, expect, ready_condition
 from tests.support.specs import ASLEEP, addons, network, service
 
 GATEWAY_API = "sigs.k8s.io/gateway-api@v1.5.0"

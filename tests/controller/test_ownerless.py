@@ -27,7 +27,7 @@ def test_a_control_plane_runs_is_repaired_and_goes_without_any_tenant(installati
     assert (api.tenants(), api.events(cursor=cursor), installation.sql("SELECT 1 FROM usage_spans")) == ([], [], [])
     assert api.datastore("etcd")["status"]["tenants"] == 1
 
-    installation.sql("UPDATE control_planes SET phase = 'Deleting', purging = true")
+    installation.sql("UPDATE control_planes SET phase = 'Deleting'")
     installation.make_passes({"id": str(plane.id)}, 1)
     until(lambda: has("erased_at IS NOT NULL"), "it is erased")
     assert not beside.works("get", "namespace", plane.namespace)

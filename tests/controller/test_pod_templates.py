@@ -6,6 +6,7 @@ import pytest
 
 from planeyard_worker.components import scheduler
 from planeyard_worker.controllers.control_plane.phases.certificates import ROTATE_ANNOTATION
+from planeyard_worker.kube.pods import is_observed
 from tests.support.specs import addons, deployment
 
 
@@ -33,6 +34,8 @@ def test_new_rendering_code_restarts_nobody_until_a_refresh(
     pods, sets, cursor = beside.names("pods"), beside.names("replicasets"), api.newest_cursor()
     if not is_stored:
         installation.sql("DELETE FROM pod_templates")
+        installation.make_passes(tenant, 1)
+        installation.until(lambda: is_observed(beside.items("deployments")[0]), "the Deployment's status has caught up")
 
     assert installation.writes_of_idle_passes(tenant) == []
     assert api.events(cursor=cursor) == []

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from planeyard_core.plans.member_fields import MemberField
-from tests.support.command import Planeyard
-from tests.support.receiver import Receiver
+from tests.support.clients.command import Planeyard
+from tests.support.clients.receiver import Receiver
 from tests.support.specs import deployment
 
 

@@ -1,6 +1,6 @@
 """Write permissions, pause, suspension and sleep."""
 
-from tests.support.rest import condition, expect, ready_condition
+from tests.support.clients.rest import condition, expect, ready_condition
 from tests.support.specs import service
 
 PAUSED = "kamaji.clastix.io/paused"

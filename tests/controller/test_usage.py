@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.config_maps import CONFIG_MAPS, create
-from tests.support.rest import condition
+from tests.support.clients.rest import condition
+from tests.support.load.config_maps import CONFIG_MAPS, create
 
 COLUMNS = ("readySeconds", "asleepSeconds", "unavailableSeconds")
 

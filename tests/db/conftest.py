@@ -5,10 +5,10 @@ import pytest
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
 from planeyard_sandbox.stores.base import inline_pair
-from tests.support.database import fill, new_store
-from tests.support.grpc_client import Rpc
-from tests.support.processes import api_process
-from tests.support.rest import Rest
+from tests.support.clients.grpc_client import Rpc
+from tests.support.clients.rest import Rest
+from tests.support.servers.database import fill, new_store
+from tests.support.servers.processes import api_process
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ from uuid import uuid4
 import pytest
 
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
-from tests.support.installation import throwaway_installation
-from tests.support.own_planeyard import own_planeyard
-from tests.support.processes import errors_in
+from tests.support.sandbox.installation import throwaway_installation
+from tests.support.sandbox.own_planeyard import own_planeyard
+from tests.support.servers.processes import errors_in
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 from functools import partial
 
-from tests.support.command import Planeyard
-from tests.support.receiver import Receiver
+from tests.support.clients.command import Planeyard
+from tests.support.clients.receiver import Receiver
 from tests.support.waiting import until
 
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium, sign_in
+from tests.support.clients.browser import chromium, sign_in
 
 expect.set_options(timeout=120_000)
 

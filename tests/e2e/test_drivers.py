@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.support.config_maps import create, is_watched
-from tests.support.installation import command_lines
+from tests.support.clients.rest import ready_condition
+from tests.support.load.config_maps import create, is_watched
 from tests.support.marks import further
-from tests.support.rest import ready_condition
+from tests.support.sandbox.installation import command_lines
+from tests.support.servers.stores import names_in, raw_data
 from tests.support.specs import deployment
-from tests.support.stores import names_in, raw_data
 from tests.support.waiting import until
 
 

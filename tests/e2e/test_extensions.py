@@ -7,8 +7,8 @@ import httpx
 import yaml
 
 from tests.support import specs
-from tests.support.rest import ready_condition
-from tests.support.snapshots import objects
+from tests.support.clients.rest import ready_condition
+from tests.support.sandbox.snapshots import objects
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 

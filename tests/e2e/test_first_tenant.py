@@ -1,9 +1,9 @@
 import json
 import subprocess
 
-from tests.support.grpc_client import Rpc
-from tests.support.installation import command_lines
-from tests.support.rest import expect
+from tests.support.clients.grpc_client import Rpc
+from tests.support.clients.rest import expect
+from tests.support.sandbox.installation import command_lines
 from tests.support.waiting import until
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.grpc_client import Rpc
-from tests.support.helm import CHART
-from tests.support.metrics import samples
+from tests.support.clients.grpc_client import Rpc
+from tests.support.clients.metrics import samples
+from tests.support.packaging.helm import CHART
 
 
 def lines_of(log, request_id):

@@ -13,11 +13,11 @@ from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.workers.adding import new_machine, remove_node
 from planeyard_worker.render.tenant_objects.join_token import signature, signature_key
-from tests.support.pods import start_pod
-from tests.support.rest import expect
+from tests.support.clients.rest import expect
+from tests.support.load.writer import writing
+from tests.support.sandbox.pods import start_pod
 from tests.support.specs import addons, deployment, kubelet_patches
 from tests.support.waiting import until
-from tests.support.writer import writing
 
 SYSTEM = "--namespace=kube-system"
 # Busybox's own TLS cannot talk to the API server, so the pod borrows the node's kubectl.

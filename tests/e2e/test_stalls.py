@@ -5,9 +5,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.support.churn import SmallEtcd
+from tests.support.load.churn import SmallEtcd
+from tests.support.sandbox.stalls import restarts, stall, wait_for_controllers
 from tests.support.specs import deployment
-from tests.support.stalls import restarts, stall, wait_for_controllers
 from tests.support.waiting import until
 
 # The old pod's leases last 90 s, so controllers that had to wait them out would miss this.

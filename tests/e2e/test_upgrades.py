@@ -1,9 +1,9 @@
 import json
 
 from planeyard_core.models.merge import merge
-from tests.support.rest import faults, ready_condition
+from tests.support.clients.rest import faults, ready_condition
+from tests.support.load.traffic import traffic
 from tests.support.specs import addons, container_of, deployment, version
-from tests.support.traffic import traffic
 from tests.support.waiting import until
 
 SYSTEM = "--namespace=kube-system"
@@ -11,7 +11,7 @@ OLD, NEW = "v1.33.4", "v1.34.3"
 
 
 def test_no_request_fails_through_bad_upgrades_and_a_good_one_and_the_addons_follow(installation, api, new_name):
-    installation.offer_version(OLD[1:])
+    installation.add_version(OLD[1:])
     corefile = ".:53 {\n    whoami\n}\n"
     # 1.34 has removed this gate.
     gate = deployment(extraArgs={"apiServer": ["--feature-gates=PodDisruptionConditions=true"]})

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.installation import throwaway_installation
+from tests.support.sandbox.installation import throwaway_installation
 
 
 @pytest.fixture(scope="module")

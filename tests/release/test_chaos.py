@@ -1,4 +1,4 @@
-from tests.support.chaos import run_chaos
+from tests.support.sandbox.chaos import run_chaos
 
 
 def test_every_accepted_request_takes_effect_once_through_one_of_each_fault(installation):

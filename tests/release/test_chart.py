@@ -8,7 +8,7 @@ import pytest
 from planeyard.v1.clusters_pb2 import GetClusterRequest
 from planeyard.v1.clusters_pb2_grpc import ClusterServiceStub
 from planeyard_core.spec.resource import PAUSE_ANNOTATION
-from tests.support.chart import HOST, NAMESPACE, installed_chart
+from tests.support.packaging.chart import HOST, NAMESPACE, installed_chart
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 

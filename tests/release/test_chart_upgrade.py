@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from planeyard_core.spec.resource import TENANT_LABEL
-from tests.support.chart import IMAGE, NAMESPACE, NEW_KINE, installed_chart, run_helm
-from tests.support.helm import CHART
-from tests.support.rest import expect
+from tests.support.clients.rest import expect
+from tests.support.packaging.chart import IMAGE, NAMESPACE, NEW_KINE, installed_chart, run_helm
+from tests.support.packaging.helm import CHART
 from tests.support.specs import ASLEEP, deployment
 from tests.support.waiting import until
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.shell import run
-from tests.support.installation import Installation
-from tests.support.venvs import install_command
+from tests.support.packaging.venvs import install_command
+from tests.support.sandbox.installation import Installation
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]

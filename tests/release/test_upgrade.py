@@ -6,12 +6,12 @@ from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox import lifecycle
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_sandbox.layout import Sandbox
-from tests.support.answers import all_answers, answers, losses
-from tests.support.installation import Installation, throwaway_sandbox
-from tests.support.pods import start_pod
-from tests.support.processes import errors_in
-from tests.support.release import Release, fill_sandbox
-from tests.support.rest import Rest
+from tests.support.clients.rest import Rest
+from tests.support.releases.answers import all_answers, answers, losses
+from tests.support.releases.release import Release, fill_sandbox
+from tests.support.sandbox.installation import Installation, throwaway_sandbox
+from tests.support.sandbox.pods import start_pod
+from tests.support.servers.processes import errors_in
 from tests.support.waiting import until
 
 # The workers go on measuring and checking, and may add events.

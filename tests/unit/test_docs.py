@@ -77,7 +77,8 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_source_paths_exist(page):
     paths = re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text())
 
-    assert [path for path in paths if not (ROOT / path).exists()] == []
+    roots = [ROOT, *ROOT.glob("*/planeyard_*")]
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 def test_the_readme_lists_every_page():

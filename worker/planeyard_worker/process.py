@@ -18,7 +18,7 @@ def serve(settings: WorkerSettings) -> None:
     configure_logging(settings.log_level)
     context = Context(settings)
     runner = Runner(context, CONTROLLERS)
-    serve_monitoring(settings, context.watchdog.is_well)
+    serve_monitoring(settings, context.watchdog.is_healthy)
     app = create_celery(settings.redis_url.get_secret_value())
 
     @app.task(name=RECONCILE_TASK)

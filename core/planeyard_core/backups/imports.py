@@ -20,7 +20,7 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import save_project
 from planeyard_core.projects.schemas import ProjectSettings
 from planeyard_core.projects.tables import ProjectRow
-from planeyard_core.tenants.creation import place_erased, providers_project
+from planeyard_core.tenants.creation import new_erased_row, providers_project
 from planeyard_core.tenants.tables import TenantRow
 
 
@@ -65,7 +65,7 @@ def _add_tenant(session: Session, found: FoundBackup) -> TenantRow:
 
     It may well still run, and a pass would then remove all of it.
     """
-    row = place_erased(session, found.tenant_id, found.tenant_name, _project_for(session, found.original.ownership))
+    row = new_erased_row(session, found.tenant_id, found.tenant_name, _project_for(session, found.original.ownership))
     row.created_at = found.taken_at
     session.add(row)
     session.flush()

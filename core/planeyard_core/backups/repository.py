@@ -68,14 +68,25 @@ def find_backup(session: Session, backup_id: UUID) -> BackupRow:
     return row
 
 
+def tenant_of_backup(session: Session, backup_id: UUID, project: str, field: str) -> UUID:
+    """Another project's backup is reported as not found."""
+    its = (
+        visible_backups(session)
+        .filter_by(id=backup_id)
+        .where(BackupRow.tenant.has(TenantRow.project.has(name=project)))
+    )
+    tenant_id: UUID | None = session.scalar(its.with_only_columns(BackupRow.tenant_id))
+    if tenant_id is None:
+        raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
+    return tenant_id
+
+
 def usable_backup(
     session: Session, vault: Vault, backup_id: UUID, project: str, field: str
 ) -> tuple[BackupRow, Original]:
-    """Locks a ready backup, so that it is not deleted meanwhile. Another project's backup is reported as not found."""
-    lock_backup(session, backup_id)
-    row = session.scalar(visible_backups(session).filter_by(id=backup_id))
-    if row is None or row.tenant.project.name != project:
-        raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
+    """Locks a ready backup of that project, so that it is not deleted meanwhile."""
+    lock_control_plane(session, tenant_of_backup(session, backup_id, project, field))
+    row = get_backup(session, backup_id)
     if row.state != BackupState.READY:
         raise WrongStateError.about(field, "BackupNotReady", f"the backup's state is {row.state}, not ready")
     assert row.sealed_original
@@ -205,7 +216,7 @@ def backup_view(session: Session, row: BackupRow, *, dry_run: bool = False) -> B
     )
 
 
-def thin_out(session: Session, newest: BackupRow) -> None:
+def prune_scheduled_backups(session: Session, newest: BackupRow) -> None:
     """Discards the scheduled backups that the schedule no longer keeps. A failure never pushes out a good one."""
     schedule = schedule_of(newest.tenant)
     earlier = select(BackupRow).filter_by(tenant_id=newest.tenant_id, scheduled=True, deleted_at=None)

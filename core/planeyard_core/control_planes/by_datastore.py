@@ -65,7 +65,7 @@ def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
     return sorted(session.scalars(living.order_by(name).limit(most)))
 
 
-def wake_users(session: Session, store_id: UUID) -> None:
+def wake_control_planes(session: Session, store_id: UUID) -> None:
     """Calls for a pass over each control plane on the datastore, and over each that still waits for one."""
     is_concerned = or_(ControlPlaneRow.datastore_id == store_id, ControlPlaneRow.admitted_at.is_(None))
     mark_control_planes_due(session, is_concerned, ControlPlaneRow.deleted_at.is_(None))

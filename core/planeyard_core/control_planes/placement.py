@@ -46,7 +46,7 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])
 
 
-def take_place(session: Session, store: DataStoreRow, field: str) -> None:
+def count_incoming(session: Session, store: DataStoreRow, field: str) -> None:
     """Counts one more control plane on the target of a transfer, or raises if that store cannot take it."""
     session.refresh(store, with_for_update={"key_share": True})
     if cause := why_unschedulable(store):
@@ -56,7 +56,7 @@ def take_place(session: Session, store: DataStoreRow, field: str) -> None:
     store.tenants += 1
 
 
-def retake_place(session: Session, plane: ControlPlaneRow) -> None:
+def count_returning(session: Session, plane: ControlPlaneRow) -> None:
     """Counts an undeleted control plane on its store again. Its data is there, so no cordon or capacity bars it."""
     store = plane.datastore
     if store.deleted_at:
@@ -76,7 +76,7 @@ def _place_of(spec: DataStoreSpec) -> object:
     return spec.driver, set(spec.endpoints), spec.volume.ephemeral, spec.volume.existing_claim
 
 
-def vacate(session: Session, plane: ControlPlaneRow) -> None:
+def count_leaving(session: Session, plane: ControlPlaneRow) -> None:
     if plane.admitted_at:
         session.execute(update(DataStoreRow).filter_by(id=plane.datastore_id).values(tenants=DataStoreRow.tenants - 1))
 

@@ -6,9 +6,9 @@ from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.names import own_storage_name
-from planeyard_core.control_planes.placement import vacate
+from planeyard_core.control_planes.placement import count_leaving
 from planeyard_core.control_planes.reservations import release
-from planeyard_core.control_planes.status import tell_owner
+from planeyard_core.control_planes.status import record_for_tenant
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.events.schemas import EventType
@@ -20,8 +20,8 @@ def note_deleted(session: Session, plane: ControlPlaneRow, now: datetime, retain
     plane.served_node_ports = {}
     if plane.tenant:
         plane.tenant.deleted_at = now
-    vacate(session, plane)
-    tell_owner(session, plane, EventType.TENANT_DELETED, {"retainedUntil": retained_until})
+    count_leaving(session, plane)
+    record_for_tenant(session, plane, EventType.TENANT_DELETED, {"retainedUntil": retained_until})
 
 
 def note_erased(session: Session, plane: ControlPlaneRow, now: datetime, *, left_behind: bool) -> None:
@@ -36,4 +36,4 @@ def note_erased(session: Session, plane: ControlPlaneRow, now: datetime, *, left
     if not plane.owns_storage:
         # The names were never its own, so another may ask for them.
         plane.storage_name = plane.storage_user = own_storage_name(plane.id)
-    tell_owner(session, plane, EventType.TENANT_PURGED, {"leftBehind": left_behind})
+    record_for_tenant(session, plane, EventType.TENANT_PURGED, {"leftBehind": left_behind})

@@ -128,7 +128,7 @@ def _give_up(plane: ControlPlaneRow, paths: Collection[str]) -> bool:
     return False
 
 
-def let_yield(session: Session, plane: ControlPlaneRow) -> None:
+def make_reclaimable(session: Session, plane: ControlPlaneRow) -> None:
     session.execute(update(ReservationRow).filter_by(control_plane_id=plane.id, yields=False).values(yields=True))
 
 

@@ -27,19 +27,19 @@ def set_conditions(
     failed, failing = ({c.type for c in conditions if c.status == "False"} for conditions in (old, new))
     for kind in sorted((failed ^ failing) - {READY}):
         state = states[kind] or ConditionState(True, "Cleared", "")
-        tell_owner(session, plane, EventType.TENANT_CONDITION_CHANGED, {"condition": kind} | state._asdict())
+        record_for_tenant(session, plane, EventType.TENANT_CONDITION_CHANGED, {"condition": kind} | state._asdict())
 
 
 def enter_phase(session: Session, plane: ControlPlaneRow, phase: Phase, ready: ConditionState) -> None:
     if phase != plane.phase:
         data = {"from": plane.phase, "to": phase, "reason": ready.reason, "message": ready.message}
-        tell_owner(session, plane, EventType.TENANT_PHASE_CHANGED, data)
+        record_for_tenant(session, plane, EventType.TENANT_PHASE_CHANGED, data)
         plane.phase = phase
     if plane.tenant:
         meter(session, plane.tenant)
 
 
-def tell_owner(session: Session, plane: ControlPlaneRow, kind: EventType, data: Document) -> None:
+def record_for_tenant(session: Session, plane: ControlPlaneRow, kind: EventType, data: Document) -> None:
     """Records an event for the tenant. Events are about tenants, so a control plane without one has none."""
     if plane.tenant:
         record_about(session, plane.tenant, kind, data)

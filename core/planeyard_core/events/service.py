@@ -10,7 +10,7 @@ from sqlalchemy import Select, select
 
 from planeyard_core.access.authentication import require_still_valid
 from planeyard_core.errors import RateLimitedError
-from planeyard_core.events.news import News, Reader, look_for_news
+from planeyard_core.events.log_state import LogState, Reader, read_log_state
 from planeyard_core.events.ordering import number_events, require_in_log
 from planeyard_core.events.repository import event_view
 from planeyard_core.events.schemas import (
@@ -32,7 +32,7 @@ from planeyard_core.platform.database import Database
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
-from planeyard_core.projects.repository import last_called
+from planeyard_core.projects.repository import newest_project_named
 
 MAX_STREAMS = 10
 
@@ -96,10 +96,10 @@ class EventService(Service):
         finally:
             self._streams -= Counter([caller.key_id])
 
-    async def _next_page(self, caller: Caller, query: EventQuery, looks: Batches[Reader, News]) -> EventPage:
+    async def _next_page(self, caller: Caller, query: EventQuery, looks: Batches[Reader, LogState]) -> EventPage:
         cursor = None if query.cursor == NOW else int(query.cursor or 0)
         news = await looks.join(Reader(caller.key_id, cursor))
-        if news.is_nothing_to(caller, cursor):
+        if news.has_nothing_for(caller, cursor):
             return EventPage(items=[], next_cursor=str(news.head), has_more=False)
         return await self._read(caller, query)
 
@@ -107,10 +107,10 @@ class EventService(Service):
         async with self._reading:
             return await asyncio.to_thread(self.list, caller, query)
 
-    async def _look(self, readers: Sequence[Reader]) -> News:
-        def look() -> News:
+    async def _look(self, readers: Sequence[Reader]) -> LogState:
+        def look() -> LogState:
             with self._database.transaction() as session:
-                return look_for_news(session, readers)
+                return read_log_state(session, readers)
 
         return await asyncio.to_thread(look)
 
@@ -126,7 +126,7 @@ def _views(caller: Caller, rows: Iterable[EventRow]) -> list[Event]:
 def _about(topics: EventTopics) -> Select[EventRow]:
     rows = select(EventRow)
     if topics.project:
-        rows = rows.where(EventRow.project_id == last_called(topics.project))
+        rows = rows.where(EventRow.project_id == newest_project_named(topics.project))
     if topics.tenant_id:
         rows = rows.filter_by(tenant_id=topics.tenant_id)
     if topics.type:

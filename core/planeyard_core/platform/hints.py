@@ -27,14 +27,14 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from planeyard_core.platform.tables import WorkKind, WorkRow
-from planeyard_core.platform.work import DUE, DUE_SINCE, NOW, PATROL_DUE, SICK_AFTER
+from planeyard_core.platform.work import DUE, DUE_SINCE, FAILING_AFTER, NOW, PATROL_DUE
 
 # A hint that no worker has taken by then is presumed lost.
 HINT_TIME = timedelta(seconds=5)
 # Within a project, what a caller has asked for goes ahead of other passes that have been due for less than this.
 _HEAD_START = timedelta(minutes=2)
 
-_IS_FAILING = WorkRow.attempts >= SICK_AFTER
+_IS_FAILING = WorkRow.attempts >= FAILING_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
 _IS_PASS = or_(WorkRow.kind == WorkKind.CONTROL_PLANE, WorkRow.kind == WorkKind.DATASTORE)
 

@@ -43,7 +43,7 @@ WORK_CHANNEL = "planeyard_work"
 
 LEASE_TIME = timedelta(seconds=15)
 # After this many failed passes in a row a subject counts as failing. Failing subjects get half the slots at most.
-SICK_AFTER = 2
+FAILING_AFTER = 2
 
 NOW = func.now()
 DUE = or_(and_(WorkRow.due_at <= NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < NOW)
@@ -171,7 +171,7 @@ def release(
 
     One slow failure is enough to count as failing, or the next try would hold a slot of its project just as long.
     """
-    failures = max(held.attempts + 1, SICK_AFTER if slow else 0) if failed else 0
+    failures = max(held.attempts + 1, FAILING_AFTER if slow else 0) if failed else 0
     _update_held(session, held, _RELEASE, again_in=again_in, patrol_in=patrol_in, failures=failures)
     notify(session, WORK_CHANNEL)
 

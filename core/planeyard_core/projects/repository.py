@@ -35,7 +35,7 @@ def chosen_project(session: Session, name: str) -> ProjectRow | None:
     return session.scalar(rows, execution_options={"populate_existing": True})
 
 
-def last_called(name: str) -> ScalarSelect[UUID]:
+def newest_project_named(name: str) -> ScalarSelect[UUID]:
     """Selects the id of the project that has this name, or had it last. An earlier one was another customer."""
     return (
         select(ProjectRow.id)

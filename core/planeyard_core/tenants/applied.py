@@ -10,14 +10,14 @@ from planeyard_core.errors import WrongStateError
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.projects.repository import reopen_project
-from planeyard_core.tenants.creation import place_resource
+from planeyard_core.tenants.creation import new_applied_row
 from planeyard_core.tenants.deletion import bring_back
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import launch, queue
 
 
-def living_tenant(session: Session, namespace: str, name: str) -> UUID | None:
+def living_control_plane(session: Session, namespace: str, name: str) -> UUID | None:
     return session.scalar(
         select(ControlPlaneRow.id).filter_by(namespace=namespace, resource_name=name, deleted_at=None)
     )
@@ -33,7 +33,7 @@ def had_resource(session: Session, tenant_id: UUID, namespace: str, name: str) -
 def register(session: Session, namespace: str, name: str) -> None:
     """Gives a resource a tenant and a control plane, unless it has them. A worker then reads its spec."""
     if _lock_name(session, namespace, name) is None:
-        row = place_resource(session, namespace, name)
+        row = new_applied_row(session, namespace, name)
         session.add(row)
         session.flush()
         launch(session, row)
@@ -62,4 +62,4 @@ def revive(session: Session, row: TenantRow) -> None:
 def _lock_name(session: Session, namespace: str, name: str) -> UUID | None:
     """Locks the resource's name, and returns the id of the living control plane that has it, if any."""
     advisory_lock(session, f"resource/{namespace}/{name}")
-    return living_tenant(session, namespace, name)
+    return living_control_plane(session, namespace, name)

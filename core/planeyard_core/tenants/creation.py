@@ -21,7 +21,7 @@ from planeyard_core.tenants.schemas import ManagedBy, TenantCreate
 from planeyard_core.tenants.tables import TenantRow
 
 
-def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
+def new_tenant_row(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
     """Returns a new row and the faults found.
 
     With faults the row has placeholders, and serves only to check its spec.
@@ -41,7 +41,7 @@ def place_tenant(session: Session, vault: Vault, request: TenantCreate) -> tuple
     return row, faults
 
 
-def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
+def new_applied_row(session: Session, namespace: str, name: str) -> TenantRow:
     """Makes the row for a resource.
 
     That has its whole spec, so the plan gives only its limits and its backup schedule.
@@ -51,7 +51,7 @@ def place_resource(session: Session, namespace: str, name: str) -> TenantRow:
     return row
 
 
-def place_erased(session: Session, tenant_id: UUID, name: str, project: ProjectRow) -> TenantRow:
+def new_erased_row(session: Session, tenant_id: UUID, name: str, project: ProjectRow) -> TenantRow:
     """Makes the row of an erased tenant that is known only from its backups."""
     row = _new_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
     plane = row.control_plane

@@ -8,7 +8,7 @@ Until `purging` is set, the tenant can be brought back.
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.names import store_with_names
-from planeyard_core.control_planes.placement import retake_place
+from planeyard_core.control_planes.placement import count_returning
 from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
@@ -36,7 +36,7 @@ def bring_back(session: Session, row: TenantRow, name: str | None = None) -> Non
     if plane.purging:
         raise WrongStateError("TenantPurging", "The tenant is being erased. Only a backup can bring it back.")
     if row.deleted_at:
-        retake_place(session, plane)
+        count_returning(session, plane)
         record_about(session, row, EventType.TENANT_UNDELETED, {"tenantName": name or row.name})
     row.name, row.deleted_at = name or row.name, None
     plane.deleted_at, plane.retained_until, plane.force_deletion = None, None, False

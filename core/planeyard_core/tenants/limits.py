@@ -46,7 +46,7 @@ def placement_faults(row: TenantRow) -> list[FieldError]:
     return [FieldError("plan", f"'{plan.name}' {cause}")]
 
 
-def hold_to_limits(session: Session, row: TenantRow, *, is_new: bool = False, has_new_plan: bool = False) -> None:
+def enforce_limits(session: Session, row: TenantRow, *, is_new: bool = False, has_new_plan: bool = False) -> None:
     plan, before, wanted = (
         row.plan,
         0 if is_new else row.wanted_replicas,

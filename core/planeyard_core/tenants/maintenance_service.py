@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.backups.repository import usable_backup
+from planeyard_core.backups.repository import tenant_of_backup, usable_backup
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.datastores.repository import available_datastores
@@ -27,7 +27,8 @@ class MaintenanceService(Service):
     def sleep(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             require_editable(row)
-            _start(session, row, OperationKind.SLEEP, asleep=True)
+            row.asleep = True
+            _start(session, row, OperationKind.SLEEP)
 
         return self._apply(caller, tenant_id, options, change)
 
@@ -38,45 +39,48 @@ class MaintenanceService(Service):
             require_editable(row)
             if row.suspension is not None:
                 raise WrongStateError("TenantSuspended", "The tenant is suspended. Only its provider can resume it.")
-            if spec_of(row.control_plane).control_plane.deployment.replicas:
-                _start(session, row, OperationKind.WAKE, asleep=False)
+            row.asleep, plane = False, row.control_plane
+            if spec_of(plane).control_plane.deployment.replicas:
+                _start(session, row, OperationKind.WAKE)
             else:
-                row.asleep = False
                 TenantWriter(session, self._vault).scale(
-                    row, at_path(row.control_plane.plan_spec, REPLICAS) or 1, OperationKind.WAKE
+                    row, at_path(plane.plan_spec, REPLICAS) or 1, OperationKind.WAKE
                 )
 
         return self._apply(caller, tenant_id, options, change)
 
     def suspend(self, caller: Caller, tenant_id: UUID, request: Suspension, options: WriteOptions) -> Tenant:
+        def change(session: Session, row: TenantRow) -> None:
+            row.suspension = request.reason or ""
+            _start(session, row, OperationKind.SUSPEND)
+
         caller.require(Role.ADMIN)
-        reason = request.reason or ""
-        return self._apply(
-            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.SUSPEND, suspension=reason)
-        )
+        return self._apply(caller, tenant_id, options, change)
 
     def resume(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+        def change(session: Session, row: TenantRow) -> None:
+            row.suspension = None
+            _start(session, row, OperationKind.RESUME)
+
         caller.require(Role.ADMIN)
-        return self._apply(
-            caller, tenant_id, options, lambda s, row: _start(s, row, OperationKind.RESUME, suspension=None)
-        )
+        return self._apply(caller, tenant_id, options, change)
 
     def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
-        return self._apply(
-            caller,
-            tenant_id,
-            options,
-            lambda s, row: _start(s, row, OperationKind.ROTATE, rotation=row.control_plane.rotation + 1),
-        )
+        def change(session: Session, row: TenantRow) -> None:
+            row.control_plane.rotation += 1
+            _start(session, row, OperationKind.ROTATE)
+
+        return self._apply(caller, tenant_id, options, change)
 
     def refresh(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         return self._apply(caller, tenant_id, options, lambda s, row: TenantWriter(s, self._vault).refresh(row))
 
     def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
-            backup, _ = usable_backup(session, self._vault, request.backup_id, row.project.name, "backupId")
-            if backup.tenant_id != row.id:
+            # This is asked first, since locking another tenant's backup under this tenant's lock could deadlock.
+            if tenant_of_backup(session, request.backup_id, row.project.name, "backupId") != row.id:
                 raise InvalidError.at("backupId", "is of another tenant; make a new tenant with it as fromBackup")
+            backup, _ = usable_backup(session, self._vault, request.backup_id, row.project.name, "backupId")
             _start(session, row, OperationKind.RESTORE)
             target, chosen = row.control_plane.datastore, row.spec.get("dataStore")
             if request.data_store not in (None, target.name):
@@ -103,8 +107,6 @@ class MaintenanceService(Service):
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
 
-def _start(session: Session, row: TenantRow, kind: OperationKind, **changes: object) -> None:
-    for name, value in changes.items():
-        setattr(row, name, value)
+def _start(session: Session, row: TenantRow, kind: OperationKind) -> None:
     touch(row)
     queue(session, row, kind)

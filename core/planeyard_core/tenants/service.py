@@ -14,7 +14,7 @@ from planeyard_core.platform.database import HotStatement
 from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import page_token, position_after
 from planeyard_core.platform.service import Service
-from planeyard_core.projects.repository import last_called
+from planeyard_core.projects.repository import newest_project_named
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.spec.merging.switches import patched
 from planeyard_core.tenants.limits import allowance_of, require_provider
@@ -58,7 +58,7 @@ class TenantService(Service):
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
         filters = [TenantRow.position > position_after(query, "tenants")]
         if query.project:
-            filters.append(TenantRow.project_id == last_called(query.project))
+            filters.append(TenantRow.project_id == newest_project_named(query.project))
         if query.phase:
             filters.append(ControlPlaneRow.phase == query.phase)
         if query.name:

@@ -36,8 +36,8 @@ from planeyard_core.spec.files import Files, file_faults
 from planeyard_core.spec.merging.named_lists import REMOVALS, removal_faults
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import change_faults, version_faults
-from planeyard_core.tenants.creation import place_tenant
-from planeyard_core.tenants.limits import allowance_of, hold_to_limits, placement_faults, require_allowed
+from planeyard_core.tenants.creation import new_tenant_row
+from planeyard_core.tenants.limits import allowance_of, enforce_limits, placement_faults, require_allowed
 from planeyard_core.tenants.read_model import read_tenant
 from planeyard_core.tenants.refresh import take_newest_layers, take_plan
 from planeyard_core.tenants.repository import require_living
@@ -65,7 +65,7 @@ class TenantWriter:
         advisory_lock(self._session, CREATIONS, shared=True)
         if request.from_backup:
             return self._clone(request, request.from_backup)
-        row, faults = place_tenant(self._session, self._vault, request)
+        row, faults = new_tenant_row(self._session, self._vault, request)
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         self._assign(row, request)
         self._check(row, None, *faults, *removal_faults(row.spec, row.control_plane.plan_spec))
@@ -122,7 +122,7 @@ class TenantWriter:
         if self._effect(row) != old_effect:
             require_no_workflow(self._session, row)
             self._check(row, old_spec, *(placement_faults(row) if new_plan else ()))
-            hold_to_limits(self._session, row, has_new_plan=bool(new_plan))
+            enforce_limits(self._session, row, has_new_plan=bool(new_plan))
             if (target := spec_of(plane).data_store) != old_spec.data_store:
                 lock_datastore(self._session, available_datastores(self._session).get(str(target), plane.datastore).id)
             reserve(self._session, plane)
@@ -143,7 +143,7 @@ class TenantWriter:
         old_spec = spec_of(plane)
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
-        hold_to_limits(self._session, row)
+        enforce_limits(self._session, row)
         reserve(self._session, plane)
         pin_images(self._session, plane)
         touch(row)
@@ -156,7 +156,7 @@ class TenantWriter:
         project = project_name(self._session, request.project)
         backup, original = usable_backup(self._session, self._vault, backup_id, project, "fromBackup")
         request = request.model_copy(update={"plan": request.plan or original.plan})
-        row, faults = place_tenant(self._session, self._vault, request)
+        row, faults = new_tenant_row(self._session, self._vault, request)
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         request = over_original(request, original, str(backup.version), allowance_of(self._session, row.plan))
         row.control_plane.inheritance = Inheritance.AWAITED
@@ -233,7 +233,7 @@ class TenantWriter:
     def _admit(self, row: TenantRow, identity: Identity) -> None:
         admit(self._session, self._vault, row.control_plane, row.plan, identity)
         check_schedule(row)
-        hold_to_limits(self._session, row, is_new=True)
+        enforce_limits(self._session, row, is_new=True)
 
 
 def require_editable(row: TenantRow) -> None:

@@ -32,7 +32,7 @@ from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.paging import page_token, position_after
 from planeyard_core.platform.service import Service
-from planeyard_core.projects.repository import last_called
+from planeyard_core.projects.repository import newest_project_named
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.repository import THIS_SECOND
@@ -107,7 +107,7 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         .order_by(TenantRow.position, PlanRow.position)
     )
     if filters.project:
-        sums = sums.where(TenantRow.project_id == last_called(filters.project))
+        sums = sums.where(TenantRow.project_id == newest_project_named(filters.project))
     if filters.tenant_id:
         sums = sums.where(TenantRow.id == filters.tenant_id)
     return sums

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.effective import spec_of
-from planeyard_core.control_planes.placement import take_place
+from planeyard_core.control_planes.placement import count_incoming
 from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.repository import revoke_join_tokens
@@ -44,7 +44,7 @@ def start_transfer(
         message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
         raise WrongStateError("TenantNeverReady", message)
     if target.id != plane.datastore.id:
-        take_place(session, target, field)
+        count_incoming(session, target, field)
     from_backup = WorkflowKind.CLONE if plane.inheritance else WorkflowKind.RESTORE
     workflow = start_workflow(session, tenant, from_backup if backup_id else WorkflowKind.MOVE)
     transfer = TransferRow(

@@ -10,8 +10,8 @@ import pytest
 from planeyard_worker.copying.location import BackupLocation
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.runtime.tries import JobError
-from tests.support.ports import reserve_port
-from tests.support.processes import Process
+from tests.support.servers.ports import reserve_port
+from tests.support.servers.processes import Process
 from tests.support.tools import tool
 from tests.support.waiting import until
 

@@ -22,7 +22,7 @@ from planeyard_worker.drivers.etcd.keys import MAX_ADDED_REVISIONS
 from planeyard_worker.drivers.records import ALWAYS_THERE, Record
 from planeyard_worker.drivers.registry import new_admin
 from tests.support.marks import further
-from tests.support.stores import access_to, query
+from tests.support.servers.stores import access_to, query
 
 SQL = ["postgresql", "mysql", *further("mariadb")]
 ROW = "INSERT INTO kine (name, created, deleted, create_revision, prev_revision, lease, value) VALUES "

@@ -27,7 +27,7 @@ from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import DataStorePool
 from planeyard_worker.drivers.registry import new_admin
 from tests.support.marks import further
-from tests.support.stores import access_to, names_in, query, requiring_client_certificates
+from tests.support.servers.stores import access_to, names_in, query, requiring_client_certificates
 from tests.support.waiting import until
 
 SQL = ["postgresql", "mysql", *further("mariadb")]

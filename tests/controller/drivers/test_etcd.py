@@ -9,9 +9,9 @@ from planeyard_core.platform.database import utc_now
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.etcd.admin import EtcdAdmin
-from tests.support.ports import reserve_port
-from tests.support.processes import Process
-from tests.support.stores import access_to
+from tests.support.servers.ports import reserve_port
+from tests.support.servers.processes import Process
+from tests.support.servers.stores import access_to
 from tests.support.waiting import until
 
 

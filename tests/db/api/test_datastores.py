@@ -15,7 +15,7 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.migrations import migrate
 from planeyard_core.tenants.schemas import TenantCreate
 from planeyard_sandbox.stores.base import inline, inline_pair
-from tests.support.rest import expect, faults
+from tests.support.clients.rest import expect, faults
 from tests.support.specs import deployment, resource
 
 CA = new_ca("stores", utc_now())

@@ -12,9 +12,9 @@ from planeyard_core.events.ordering import prune_events
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventQuery, EventType
 from planeyard_core.events.service import MAX_STREAMS
-from tests.support.database import new_store
-from tests.support.grpc_client import RefusalError, Rpc
-from tests.support.rest import expect, faults, reason
+from tests.support.clients.grpc_client import RefusalError, Rpc
+from tests.support.clients.rest import expect, faults, reason
+from tests.support.servers.database import new_store
 from tests.support.specs import deployment
 from tests.support.waiting import until
 

@@ -5,7 +5,7 @@ from google.protobuf import json_format
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from planeyard.v1 import tenants_pb2
-from tests.support.grpc_client import METHODS, RefusalError, Rpc
+from tests.support.clients.grpc_client import METHODS, RefusalError, Rpc
 from tests.support.waiting import until
 
 

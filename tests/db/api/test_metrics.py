@@ -1,4 +1,4 @@
-from tests.support.metrics import samples
+from tests.support.clients.metrics import samples
 
 
 def test_the_queue_shows_while_no_worker_runs_and_only_to_an_admin(api, name):

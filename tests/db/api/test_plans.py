@@ -1,5 +1,5 @@
 from planeyard_core.plans.member_fields import MemberField
-from tests.support.rest import expect, faults, reason
+from tests.support.clients.rest import expect, faults, reason
 from tests.support.specs import deployment, network
 
 LIMITS = {"apiServer": {"requests": {"cpu": "250m"}, "limits": {"memory": "1Gi"}}}

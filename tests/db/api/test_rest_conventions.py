@@ -5,7 +5,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from tests.support.rest import expect, faults
+from tests.support.clients.rest import expect, faults
 from tests.support.waiting import until
 
 

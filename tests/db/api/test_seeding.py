@@ -4,8 +4,8 @@ from copy import deepcopy
 
 import pytest
 
-from tests.support.api_thread import api_thread
-from tests.support.rest import Rest, expect
+from tests.support.clients.rest import Rest, expect
+from tests.support.servers.api_thread import api_thread
 
 
 @pytest.fixture

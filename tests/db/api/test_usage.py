@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from tests.support.rest import expect, faults
+from tests.support.clients.rest import expect, faults
 
 STATES = ("readySeconds", "asleepSeconds", "unavailableSeconds")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from planeyard_core.spec.images import KINE_IMAGE
-from tests.support.rest import expect, faults
+from tests.support.clients.rest import expect, faults
 
 MIRROR = "mirror.example.test/kine:v0.18.0"
 

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support.command import Planeyard
-from tests.support.ports import reserve_port
+from tests.support.clients.command import Planeyard
+from tests.support.servers.ports import reserve_port
 from tests.support.specs import deployment, resource
 
 

@@ -11,7 +11,7 @@ from planeyard_core.models.documents import load_yaml
 from planeyard_core.models.merge import merge
 from planeyard_sandbox.programs.distribution import unpack_with_apt
 from planeyard_sandbox.shell import attempt, run
-from tests.support.helm import CHART, LEAST, helm, rendered
+from tests.support.packaging.helm import CHART, LEAST, helm, rendered
 from tests.support.tools import programs
 
 COMPOSE = Path(__file__).parents[3] / "docker-compose.yml"

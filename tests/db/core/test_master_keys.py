@@ -10,8 +10,8 @@ from planeyard_core.platform.tables import Base
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
 from planeyard_core.tenants.schemas import TenantCreate
+from tests.support.servers.worker import worker_without_cluster
 from tests.support.specs import FILES
-from tests.support.worker import worker_without_cluster
 
 
 def test_every_sealed_column_is_rotated():

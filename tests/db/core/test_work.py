@@ -91,14 +91,14 @@ def test_one_slow_failure_makes_a_tenant_sick(do, store, new_tenant, failed, slo
 
 
 def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
-    sick = {new_tenant() for _ in range(6)}
+    failing = {new_tenant() for _ in range(6)}
     store.sql("UPDATE work SET attempts = 5")
 
     hinted = do(hints.take_hints, 4)
     healthy = [new_tenant() for _ in range(3)]
 
     assert len(hinted) == 2
-    assert set(hinted) < sick
+    assert set(hinted) < failing
     assert set(do(hints.take_hints, 4)) == set(healthy[:2])
     assert do(hints.take_hints, 4) == []
 

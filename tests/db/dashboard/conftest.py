@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.dashboard import Dashboard
+from tests.support.clients.dashboard import Dashboard
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 
 from planeyard_api.dashboard.app import ROUTES
-from tests.support.dashboard import Dashboard
-from tests.support.rest import Rest
+from tests.support.clients.dashboard import Dashboard
+from tests.support.clients.rest import Rest
 from tests.support.specs import deployment
 
 MARKUP = "\"'></textarea></pre><marquee onstart=x>{{7*7}}"

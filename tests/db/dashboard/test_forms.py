@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.rest import expect
+from tests.support.clients.rest import expect
 from tests.support.specs import deployment
 
 REPLICAS = "spec.controlPlane.deployment.replicas"

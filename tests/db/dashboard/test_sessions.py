@@ -1,7 +1,7 @@
 import pytest
 
 from planeyard_core.access.session_service import MAX_PER_KEY
-from tests.support.dashboard import Dashboard, Screen
+from tests.support.clients.dashboard import Dashboard, Screen
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import yaml
 from planeyard_api.rest.app import create_app
 from planeyard_core.manifests.crds import crds
 from planeyard_sandbox.shell import attempt
-from tests.support.compatibility import Break, crd_breaks, grpc_breaks, rest_breaks, unlisted
-from tests.support.release import RELEASE, ROOT
+from tests.support.releases.compatibility import Break, crd_breaks, grpc_breaks, rest_breaks, unlisted
+from tests.support.releases.release import RELEASE, ROOT
 from tests.support.tools import tool
 
 RELEASED = Path(__file__).parent / RELEASE

@@ -21,13 +21,13 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.webhooks.tables import WEBHOOK_SECRETS, WebhookRow
 from planeyard_sandbox.shell import attempt, run
 from planeyard_worker.copying.location import open_backup
-from tests.support.answers import answers, losses
-from tests.support.api_thread import api_thread
-from tests.support.clock import standing_clock
-from tests.support.command import Planeyard
-from tests.support.database import fill, new_store
-from tests.support.release import REPEATED
-from tests.support.rest import Rest, expect, reason
+from tests.support.clients.command import Planeyard
+from tests.support.clients.rest import Rest, expect, reason
+from tests.support.releases.answers import answers, losses
+from tests.support.releases.release import REPEATED
+from tests.support.servers.api_thread import api_thread
+from tests.support.servers.clock import standing_clock
+from tests.support.servers.database import fill, new_store
 from tests.support.specs import deployment, sidecar
 from tests.support.tools import tool
 

@@ -8,9 +8,9 @@ import pytest
 from planeyard_core.backups.schemas import Original, Ownership
 from planeyard_worker.copying.archive import Header, write_archive
 from planeyard_worker.copying.importing import import_backups
-from tests.support.api_thread import api_thread
+from tests.support.clients.rest import Rest
 from tests.support.rendering import IDENTITY
-from tests.support.rest import Rest
+from tests.support.servers.api_thread import api_thread
 
 TENANT_ID = UUID(int=9)
 

@@ -4,8 +4,8 @@ from kombu.exceptions import OperationalError
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.runtime.queue import create_celery
-from tests.support.ports import reserve_port
-from tests.support.processes import Process
+from tests.support.servers.ports import reserve_port
+from tests.support.servers.processes import Process
 from tests.support.tools import tool
 from tests.support.waiting import until
 

@@ -14,8 +14,8 @@ from planeyard_core.services import Services
 from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS, DeliveryQuery, WebhookCreate, WebhookPatch
 from planeyard_worker.controllers.webhook import sending
-from tests.support.receiver import Receiver
-from tests.support.worker import worker_without_cluster
+from tests.support.clients.receiver import Receiver
+from tests.support.servers.worker import worker_without_cluster
 
 LOOPBACK, NOW = [ip_network("127.0.0.0/8"), ip_network("::1/128")], WriteOptions()
 

@@ -19,10 +19,10 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.kinds import path_of
-from tests.support.handles import ClusterHandles
-from tests.support.installation import throwaway_sandbox
-from tests.support.mariadb import Mariadb
-from tests.support.rest import Json
+from tests.support.clients.rest import Json
+from tests.support.sandbox.handles import ClusterHandles
+from tests.support.sandbox.installation import throwaway_sandbox
+from tests.support.servers.mariadb import Mariadb
 
 MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 

@@ -15,8 +15,8 @@ from planeyard_sandbox.layout import NODE_ROOT
 from planeyard_sandbox.programs.go_programs import KINE, built
 from planeyard_sandbox.supervisor.process import Program
 from planeyard_worker.kube import kinds
+from tests.support.clients.rest import Json
 from tests.support.controller.cluster import LAZY_COLLECTOR, Cluster
-from tests.support.rest import Json
 
 # These make service accounts and their tokens.
 _CONTROLLERS = "serviceaccount-controller,serviceaccount-token-controller"

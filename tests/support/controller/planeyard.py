@@ -20,16 +20,16 @@ from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.queue import JOB_QUEUES
 from planeyard_worker.runtime.runner import Runner
 from tests.support import waiting
-from tests.support.api_thread import LOOPBACK
-from tests.support.clock import Clock
+from tests.support.clients.kubectl import Kubectl
+from tests.support.clients.rest import Json, Rest, condition
 from tests.support.controller.cluster import Cluster
 from tests.support.controller.control_plane import ControlPlane
 from tests.support.controller.pods import Pods
-from tests.support.database import Store
-from tests.support.handles import Handles
-from tests.support.kubectl import Kubectl
-from tests.support.postgres import Rows
-from tests.support.rest import Json, Rest, condition
+from tests.support.sandbox.handles import Handles
+from tests.support.servers.api_thread import LOOPBACK
+from tests.support.servers.clock import Clock
+from tests.support.servers.database import Store
+from tests.support.servers.postgres import Rows
 
 T = TypeVar("T")
 

@@ -15,9 +15,9 @@ from planeyard_sandbox.layout import NODE_NAME
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of
 from planeyard_worker.kube.pods import pod_state
+from tests.support.clients.rest import Json
 from tests.support.controller.cluster import MERGE_PATCH, Cluster, ignoring_races
 from tests.support.controller.control_plane import ControlPlane
-from tests.support.rest import Json
 
 
 class Pods:

@@ -6,9 +6,9 @@ from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd import keys as etcd_keys
 from planeyard_worker.drivers.etcd.connection import Connection
 from planeyard_worker.drivers.records import ALWAYS_THERE, Record
+from tests.support.clients.rest import Json
 from tests.support.controller.planeyard import InProcess
-from tests.support.rest import Json
-from tests.support.stores import access_to
+from tests.support.servers.stores import access_to
 
 # The API server applies these from a cache that it refreshes once a second.
 _ADMISSION = (b"validatingadmission", b"validatingwebhook", b"apiregistration")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from planeyard_core.backups.schemas import Original, Ownership, RecoverySettings
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_worker.copying.archive import Header, read_archive, write_archive
-from planeyard_worker.copying.records import NOT_CLONED, RecordDigest, sifted
+from planeyard_worker.copying.records import NOT_CLONED, RecordDigest, filter_records
 from planeyard_worker.drivers.records import Record
 from planeyard_worker.runtime.tries import JobError
 from tests.support.rendering import IDENTITY
@@ -34,12 +34,12 @@ OWNED = ORIGINAL.model_copy(
         ),
     }
 )
-COVER = Header(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
+HEADER = Header(UUID(int=2), "acme", "v1.34.3", 77, datetime(2026, 1, 1, tzinfo=UTC), ORIGINAL, IDENTITY)
 RECORDS = [Record(b"namespaces/default", b"\x00\xff"), Record(b"events/a/b", b"brief", 2_000_000_000)]
 
 
 def pieces_of(records):
-    return list(write_archive(VAULT, BACKUP_ID, COVER, records))
+    return list(write_archive(VAULT, BACKUP_ID, HEADER, records))
 
 
 def is_refused(data, vault=VAULT, backup_id=BACKUP_ID):
@@ -56,7 +56,7 @@ def test_records_read_back_however_the_file_is_cut_into_blocks(records, size):
 
     header, found = read_archive(VAULT, BACKUP_ID, (whole[at : at + size] for at in range(0, len(whole), size)))
 
-    assert (header, list(found)) == (COVER, records)
+    assert (header, list(found)) == (HEADER, records)
 
 
 @pytest.mark.parametrize(("number", "original"), [(1, ORIGINAL), (2, OWNED)])
@@ -89,7 +89,7 @@ def test_frames_cannot_be_dropped_or_swapped_and_no_other_key_or_backup_opens_it
 
 
 @pytest.mark.parametrize("other", [[Record(b"a", b"1")], [Record(b"a", b"2"), Record(b"b", b"1")]])
-def test_a_tally_ignores_the_order_and_nothing_else(other):
+def test_a_digest_ignores_the_order_and_nothing_else(other):
     records = [Record(b"a", b"1"), Record(b"b", b"2")]
 
     assert RecordDigest.of(records).digest == RecordDigest.of(reversed(records)).digest != RecordDigest.of(other).digest
@@ -98,4 +98,4 @@ def test_a_tally_ignores_the_order_and_nothing_else(other):
 def test_expired_records_and_those_of_the_originals_nodes_are_left_out():
     records = [Record(b"minions/a", b""), Record(b"pods/a/b", b""), Record(b"other/old", b"", 1)]
 
-    assert list(sifted(records, NOT_CLONED)) == [records[1]]
+    assert list(filter_records(records, NOT_CLONED)) == [records[1]]

@@ -59,18 +59,18 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
         (deployment(total=0, updated=0, ready=0, conditions=REJECTED), [], "PodsRejected"),
     ],
 )
-def test_the_verdict_names_what_holds_a_rollout_up(live, pods, reason):
-    verdict = rollout_state(live, pods, has_drained)
+def test_the_state_names_what_holds_a_rollout_up(live, pods, reason):
+    state = rollout_state(live, pods, has_drained)
 
-    assert (verdict.reason, verdict.holds) == (reason, reason == "RolledOut")
+    assert (state.reason, state.holds) == (reason, reason == "RolledOut")
 
 
 def test_a_crash_is_reported_with_its_last_line():
     crashing = pod(False, state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=CRASHED)
 
-    verdict = rollout_state(NONE_READY, [crashing], has_drained)
+    state = rollout_state(NONE_READY, [crashing], has_drained)
 
-    assert verdict.message.endswith("exited with code 1 (Error). unknown flag: --x")
+    assert state.message.endswith("exited with code 1 (Error). unknown flag: --x")
 
 
 def test_a_port_is_closed_only_if_it_refuses():

@@ -15,7 +15,7 @@ from planeyard_core.backups.tables import BackupRow
 from planeyard_core.models.base import clip
 from planeyard_core.platform.vault import Vault
 from planeyard_worker.copying.archive import Header, damaged, read_archive
-from planeyard_worker.drivers.admin import Hold
+from planeyard_worker.drivers.admin import RenewLease
 from planeyard_worker.drivers.records import Record
 from planeyard_worker.runtime.tries import JobError
 
@@ -24,9 +24,9 @@ _BLOCK_BYTES = 5 * 1024 * 1024
 
 
 class BackupLocation:
-    def __init__(self, url: str, hold: Hold) -> None:
+    def __init__(self, url: str, renew: RenewLease) -> None:
         self._url = url
-        self._hold = hold
+        self._renew = renew
         self._folder = Path(url.removeprefix("file://")) if url.startswith("file://") else None
         self._store: LocalStore | S3Store
         with self._asking():
@@ -52,7 +52,7 @@ class BackupLocation:
             nonlocal size
             try:
                 for piece in pieces:
-                    self._hold()
+                    self._renew()
                     digest.update(piece)
                     size += len(piece)
                     yield piece
@@ -101,7 +101,7 @@ class BackupLocation:
             if self._folder is None:
                 listed = obstore.list(self._store, folder).collect()
                 for path in {entry["path"] for entry in listed} - {str(but)}:
-                    self._hold()
+                    self._renew()
                     obstore.delete(self._store, path)
             # The library's listing hides the files of writes that were cut off.
             elif (home := self._folder / folder).exists():
@@ -112,7 +112,7 @@ class BackupLocation:
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
-        self._hold()
+        self._renew()
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
@@ -130,8 +130,8 @@ def _flush(root: Path, path: str) -> None:
             os.close(descriptor)
 
 
-def open_backup(backup: BackupRow, vault: Vault, hold: Hold) -> tuple[Header, Iterator[Record]]:
+def open_backup(backup: BackupRow, vault: Vault, renew: RenewLease) -> tuple[Header, Iterator[Record]]:
     vault.require_key(str(backup.master_key_id))
     return read_archive(
-        vault, backup.id, BackupLocation(backup.location_url, hold).read(str(backup.path), str(backup.sha256))
+        vault, backup.id, BackupLocation(backup.location_url, renew).read(str(backup.path), str(backup.sha256))
     )

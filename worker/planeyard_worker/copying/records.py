@@ -22,7 +22,7 @@ NOT_CLONED = (
 )
 
 
-def sifted(records: Iterable[Record], unwanted: tuple[bytes, ...]) -> Iterator[Record]:
+def filter_records(records: Iterable[Record], unwanted: tuple[bytes, ...]) -> Iterator[Record]:
     """Leaves out the records that have expired, or whose keys start with one of `unwanted`."""
     now = time.time()
     return (record for record in records if not (record.key.startswith(unwanted) or 0 < record.expires_at <= now))
@@ -38,7 +38,7 @@ class RecordDigest:
     @classmethod
     def of(cls, records: Iterable[Record]) -> "RecordDigest":
         result = cls()
-        for _ in result.watching(records):
+        for _ in result.hashing(records):
             pass
         return result
 
@@ -46,7 +46,7 @@ class RecordDigest:
     def digest(self) -> str:
         return f"{self._sum % 2**256:064x}"
 
-    def watching(self, records: Iterable[Record]) -> Iterator[Record]:
+    def hashing(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
             self.count += 1
             if not record.expires_at:

@@ -7,7 +7,7 @@ from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.copying.records import RecordDigest
-from planeyard_worker.drivers.admin import Hold, TenantStorage
+from planeyard_worker.drivers.admin import RenewLease, TenantStorage
 from planeyard_worker.drivers.capabilities import CopiesObjects
 from planeyard_worker.drivers.pool import DataStorePool
 from planeyard_worker.drivers.records import Snapshot
@@ -28,10 +28,10 @@ class OpenStorage:
 
 
 def open_storage(
-    pool: DataStorePool, row: DataStoreRow, names: tuple[str, str], password: str, hold: Hold
+    pool: DataStorePool, row: DataStoreRow, names: tuple[str, str], password: str, renew: RenewLease
 ) -> OpenStorage:
     """Opens the storage with the tenant's own login. `names` are the storage's and the login's."""
-    store = pool.open(row, hold)
+    store = pool.open(row, renew)
     if store is None or not isinstance(store.admin, CopiesObjects):
         raise JobError("DataStoreNotReady", f"The datastore '{row.name}' cannot be opened for a copy.")
     access = store.access

@@ -19,7 +19,7 @@ _TYPE = b"kubernetes.io/service-account-token"
 _SIGNATURE = re.compile(rb"(\.eyJ[\w-]++\.)[\w-]{40}")
 
 
-def with_void_tokens(records: Iterable[Record], encryption_keys: Iterable[str]) -> Iterator[Record]:
+def invalidate_tokens(records: Iterable[Record], encryption_keys: Iterable[str]) -> Iterator[Record]:
     boxes = [SecretBox(b64decode(key)) for key in encryption_keys]
     for record in records:
         yield record._replace(value=_voided(record.value, boxes)) if record.key.startswith(b"secrets/") else record

@@ -15,7 +15,7 @@ from planeyard_worker.render.blueprint import Blueprint
 
 T = TypeVar("T")
 # A driver calls this before each outside call. It renews the lease, and raises if that is lost.
-Hold = Callable[[], None]
+RenewLease = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class Admin(ABC):
     def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
         self._access = access
         self._cluster = cluster
-        self._hold: Hold = lambda: None
+        self._renew: RenewLease = lambda: None
 
-    def under(self, hold: Hold) -> Self:
+    def with_lease(self, renew: RenewLease) -> Self:
         """Returns an admin with the same connections, which renews that lease before each of its calls."""
         bound = copy(self)
-        bound._hold = hold
+        bound._renew = renew
         return bound
 
     @abstractmethod
@@ -76,10 +76,10 @@ class Admin(ABC):
         """Removes the login first, so that nothing can write behind the erasure."""
 
 
-def while_holding(hold: Hold, step: Callable[[], T]) -> T:
+def while_renewing(renew: RenewLease, step: Callable[[], T]) -> T:
     """Runs a call that can outlast a lease in a thread, and renews the lease meanwhile."""
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(step)
         while wait([job], timeout=1).not_done:
-            hold()
+            renew()
     return job.result()

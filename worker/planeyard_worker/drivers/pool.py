@@ -11,7 +11,7 @@ from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.network import split_host_port
 from planeyard_core.platform.vault import Vault
-from planeyard_worker.drivers.admin import Admin, Hold
+from planeyard_worker.drivers.admin import Admin, RenewLease
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.registry import new_admin
 from planeyard_worker.kube.client import KubeClient
@@ -38,7 +38,7 @@ class DataStorePool:
         self._used_at: dict[UUID, float] = {}
         self._lock = threading.Lock()
 
-    def open(self, row: DataStoreRow, hold: Hold) -> OpenDataStore | None:
+    def open(self, row: DataStoreRow, renew: RenewLease) -> OpenDataStore | None:
         """Returns None if no worker has ever connected to the store, or it has been deleted."""
         with self._lock:
             self._forget_idle_but(row.id)
@@ -50,7 +50,7 @@ class DataStorePool:
                 access = self._vault.open(DATASTORE_ACCESS, row.id, row.sealed_access)
                 store = OpenDataStore(new_admin(access, self._cluster), access, row.sealed_access)
             self._open[row.id] = store
-            return replace(store, admin=store.admin.under(hold))
+            return replace(store, admin=store.admin.with_lease(renew))
 
     def _forget_idle_but(self, wanted: UUID) -> None:
         """Drops idle datastores. Only one worker hears of a deletion, so the others would stay connected for ever."""

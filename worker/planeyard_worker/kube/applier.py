@@ -27,7 +27,7 @@ class Applier:
         self._new_namespace: str | None = None
         self._written: list[str] = []
 
-    def asking(self, may_overwrite: Callable[[Document], bool]) -> "Applier":
+    def with_overwrite_check(self, may_overwrite: Callable[[Document], bool]) -> "Applier":
         """Returns an applier that writes over an existing object only if that function allows it."""
         return Applier(self._client, may_overwrite)
 

@@ -39,12 +39,12 @@ class KubeClient:
         self._configuration = configuration
         self._rest = RESTClientObject(configuration)
         self._max_answer_bytes = max_answer_bytes
-        self._hold: Callable[[], None] = lambda: None
+        self._renew: Callable[[], None] = lambda: None
 
-    def under(self, hold: Callable[[], None]) -> Self:
+    def with_lease(self, renew: Callable[[], None]) -> Self:
         """Returns a client with the same connections, which renews that lease before each of its requests."""
         bound = copy(self)
-        bound._hold = hold
+        bound._renew = renew
         return bound
 
     def close(self) -> None:
@@ -158,7 +158,7 @@ class KubeClient:
         headers: Mapping[str, str] | None,
         read_seconds: float,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
-        self._hold()
+        self._renew()
         if time.monotonic() > self._spent_at:
             raise UnreachableError("its answers are too slow")
         sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}

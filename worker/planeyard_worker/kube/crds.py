@@ -12,7 +12,7 @@ class Crds:
         self._client = client
         self._approved: dict[Kind, tuple[str, int]] = {}
 
-    def serve(self, kind: Kind) -> bool:
+    def is_installed(self, kind: Kind) -> bool:
         """Says whether our CRD is installed, and raises if it is someone else's.
 
         Its schema is large, so it is read only when it has changed.
@@ -31,6 +31,6 @@ class Crds:
 
     def install(self) -> None:
         for kind in (TENANT_CONTROL_PLANE, DATASTORE):
-            self.serve(kind)
+            self.is_installed(kind)
         for crd in crds():
             Applier(self._client, is_ours).apply(crd)

@@ -23,7 +23,7 @@ class RefusedError(KubeError):
     def __init__(self, status: int, message: str, invalid_fields: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
-        # Only the server's own validation names fields. A webhook's or a policy's refusal has none.
+        # The server's own validation names the fields that it refuses.
         self.invalid_fields = invalid_fields or {}
 
 

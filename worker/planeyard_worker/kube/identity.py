@@ -36,15 +36,15 @@ class ClusterIdentity:
         self._database = database
         self._seen: tuple[str, float] | None = None
 
-    def guarded_client(self, hold: Callable[[], None], pinned: str | None) -> KubeClient:
+    def guarded_client(self, renew: Callable[[], None], pinned: str | None) -> KubeClient:
         """Returns a client that renews the lease, and checks the cluster's identity, before each request."""
 
         def guard() -> None:
             nonlocal pinned
-            hold()
+            renew()
             pinned = self.require(pinned)
 
-        return self._client.under(guard)
+        return self._client.with_lease(guard)
 
     def require(self, pinned: str | None = None, *, afresh: bool = False) -> str:
         """Returns the cluster's uid, and raises unless it is the pinned one.

@@ -28,7 +28,7 @@ class PodState(NamedTuple):
     fault: ConditionState | None = None
 
     @property
-    def is_past(self) -> bool:
+    def is_finished(self) -> bool:
         """Says whether the pod can be ignored.
 
         An evicted pod may stay listed for good. A deleted one still has its volumes, and is waited for.

@@ -53,8 +53,8 @@ def addresses_of(spec: TenantControlPlaneSpec, cluster_ips: Sequence[str], load_
 def load_balancer_of(spec: TenantControlPlaneSpec, service: Document) -> str | None:
     """Returns the load balancer's IP, or else its hostname, since some clouds give only a name."""
     entries = at_path(service, "status.loadBalancer.ingress") or ()
-    offered = [entry[key] for key in ("ip", "hostname") for entry in entries if entry.get(key)]
-    return _of_primary_family(spec, offered) or next(iter(offered), None)
+    hosts = [entry[key] for key in ("ip", "hostname") for entry in entries if entry.get(key)]
+    return _of_primary_family(spec, hosts) or next(iter(hosts), None)
 
 
 def _of_primary_family(spec: TenantControlPlaneSpec, hosts: Iterable[str]) -> str | None:

@@ -21,7 +21,7 @@ class Lease:
         self._lock = lock
         self._renewed_at = claimed_at
 
-    def hold(self) -> None:
+    def renew(self) -> None:
         """The clients call this before each request. It raises LeaseLostError if another worker has taken over."""
         if time.monotonic() - self._renewed_at > _RENEW_AFTER_SECONDS:
             with self.transaction():

@@ -13,9 +13,9 @@ from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.lease import Lease
 from planeyard_worker.runtime.result import DONE, FAILED, Result
 from planeyard_worker.runtime.tries import cause_to_give_up, require_tries_left
-from planeyard_worker.workflows.job import Job, OvertakenError, go_on
+from planeyard_worker.workflows.job import Job, StageChangedError, enter_or_end
 from planeyard_worker.workflows.registry import TABLES, table_of
-from planeyard_worker.workflows.table import OnFailure, Seen, Step, Wait
+from planeyard_worker.workflows.table import Observation, OnFailure, Step, Wait
 
 _LOOK_AGAIN = timedelta(seconds=2)
 # A pass is due at a stage's deadline. If it comes this late, no worker was running, so the stage's clock restarts.
@@ -24,7 +24,7 @@ _WITH_A_SLOT = [(table.kind, stage.name) for table in TABLES for stage in table.
 
 
 def advance(
-    session: Session, tenant: TenantRow, workflow: WorkflowRow, seen: Seen, context: Context
+    session: Session, tenant: TenantRow, workflow: WorkflowRow, seen: Observation, context: Context
 ) -> datetime | None:
     """Ends a `Wait` if a pass has seen its end. Returns the time, if any, by which the next pass has to be made."""
     table, now, patience = table_of(workflow), seen.now, context.operation_deadline
@@ -38,13 +38,13 @@ def advance(
         ):
             workflow.stage_since = now
             return now + _LOOK_AGAIN
-        go_on(session, tenant, stage.then, now + patience)
+        enter_or_end(session, tenant, stage.then, now + patience)
         return None
     if now > workflow.stage_since + patience + _NO_WORKER_AFTER:
         workflow.stage_since = now
     if now < workflow.stage_since + patience:
         return workflow.stage_since + patience
-    cause = stage.timeout if stage.timeout and seen.ready == table.condition else seen.ready
+    cause = stage.timeout if stage.timeout and seen.ready.reason == table.condition.reason else seen.ready
     _fail(session, tenant, workflow, stage.on_failure, cause, patience)
     return None
 
@@ -61,7 +61,7 @@ def run_job(context: Context, lease: Lease) -> Result:
         return table.afterwards(job)
     try:
         return _run_step(job, stage) if isinstance(stage, Step) else DONE
-    except OvertakenError:
+    except StageChangedError:
         return DONE
 
 
@@ -69,7 +69,7 @@ def _run_step(job: Job, step: Step) -> Result:
     try:
         require_tries_left(job.lease.claim)
         step.run(job)
-    except (OvertakenError, work.LeaseLostError):
+    except (StageChangedError, work.LeaseLostError):
         raise
     except Exception as error:
         if (cause := cause_to_give_up(error, job.lease.claim)) is None:
@@ -91,4 +91,4 @@ def _fail(
         note_failure(session, tenant, cause)
     if way.also:
         way.also(session, tenant, workflow)
-    go_on(session, tenant, way.go_to, utc_now() + patience if way.waits_for_pods else workflow.stage_since)
+    enter_or_end(session, tenant, way.go_to, utc_now() + patience if way.waits_for_pods else workflow.stage_since)

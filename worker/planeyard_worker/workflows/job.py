@@ -15,7 +15,7 @@ from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.lease import Lease
 
 
-class OvertakenError(Exception):
+class StageChangedError(Exception):
     """The workflow has ended or gone on meanwhile, so the step must stop."""
 
 
@@ -36,7 +36,7 @@ class Job:
             plane = get_control_plane(session, self.tenant.id)
             running = running_workflow(session, plane)
             if running is None or (running.id, running.stage) != (self.workflow.id, self.workflow.stage):
-                raise OvertakenError
+                raise StageChangedError
             yield session, plane.owner
 
     @contextmanager
@@ -44,14 +44,14 @@ class Job:
         """Opens the transaction that ends this stage, so that its result and the next stage are stored together."""
         with self.changing() as (session, tenant):
             yield session, tenant
-            go_on(session, tenant, self.next_stage, utc_now() + self.context.operation_deadline)
+            enter_or_end(session, tenant, self.next_stage, utc_now() + self.context.operation_deadline)
 
     def complete(self) -> None:
         with self.completing():
             pass
 
 
-def go_on(session: Session, tenant: TenantRow, stage: Stage | None, deadline: datetime) -> None:
+def enter_or_end(session: Session, tenant: TenantRow, stage: Stage | None, deadline: datetime) -> None:
     """Enters that stage, or ends the workflow and gives its operation until `deadline`."""
     workflow = running_workflow(session, tenant.control_plane)
     assert workflow

@@ -1,7 +1,7 @@
 """Moves a tenant to another datastore. Its pods are stopped during the copy, so that no write is lost."""
 
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
-from planeyard_worker.copying.records import sifted
+from planeyard_worker.copying.records import filter_records
 from planeyard_worker.runtime.tries import JobError
 from planeyard_worker.workflows.job import Job
 from planeyard_worker.workflows.table import FAIL, FAIL_AT_ONCE, Step, Table, Wait
@@ -30,7 +30,7 @@ def _prepare(job: Job) -> None:
 def _copy(job: Job) -> None:
     transfer = Transfer(job, is_copying=True)
     with transfer.present_storage().snapshot() as snapshot:
-        copy = transfer.fill_new_storage(sifted(snapshot.records, ()), snapshot.revision)
+        copy = transfer.fill_new_storage(filter_records(snapshot.records, ()), snapshot.revision)
     # A pod on a node that is cut off runs on after its object has been removed by force.
     if transfer.present_storage().digest() != copy.digest:
         raise JobError("SourceChanged", "Something wrote to the tenant's storage while its pods were stopped.")

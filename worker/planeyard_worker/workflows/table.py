@@ -19,7 +19,7 @@ from planeyard_worker.workflows.job import Job
 
 
 @dataclass(frozen=True)
-class Seen:
+class Observation:
     """Holds what a pass has observed, as far as a stage can wait for it."""
 
     deployment: Document | None
@@ -61,7 +61,7 @@ class _Row:
 class Wait(_Row):
     """Waits for something that a pass observes. It fails if it lasts longer than an operation may."""
 
-    until: Callable[[Seen], bool]
+    until: Callable[[Observation], bool]
     behind: Callable[[Session, WorkflowRow], bool] | None = None
     """While this holds, other work goes first, and no deadline runs."""
     timeout: ConditionState | None = None

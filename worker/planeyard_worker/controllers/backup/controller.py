@@ -9,8 +9,8 @@ from planeyard_core.backups.repository import (
     get_backup,
     is_being_restored,
     lock_backup,
+    prune_scheduled_backups,
     restores_awaiting,
-    thin_out,
 )
 from planeyard_core.backups.schemas import BackupState, Original, Ownership
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
@@ -87,21 +87,21 @@ class _Job:
         return Result(again_in=max(wait, _WHILE_IN_USE) if wait else None, failed=failed)
 
     def _take(self, backup: BackupRow, keys: KeysRow | None) -> None:
-        tenant, hold = backup.tenant, self._lease.hold
+        tenant, renew = backup.tenant, self._lease.renew
         require_tries_left(self._lease.claim)
         if keys is None:
             raise JobError("TenantDeleted", "The tenant was erased before its backup could be taken.")
         identity = open_identity(keys, self._vault)
-        (store, names), location = self._source(backup), BackupLocation(backup.location_url, hold)
+        (store, names), location = self._source(backup), BackupLocation(backup.location_url, renew)
         backup.path, written = f"{_folder(backup)}/{self._lease.claim.epoch}.backup", RecordDigest()
         self._enter("Copying")
-        with open_storage(self._pool, store, names, identity.datastore_password, hold).snapshot() as snapshot:
+        with open_storage(self._pool, store, names, identity.datastore_password, renew).snapshot() as snapshot:
             header = self._header(tenant, identity, snapshot.revision)
-            pieces = write_archive(self._vault, backup.id, header, written.watching(snapshot.records))
+            pieces = write_archive(self._vault, backup.id, header, written.hashing(snapshot.records))
             backup.size_bytes, backup.sha256 = location.write(backup.path, pieces)
         backup.master_key_id, backup.objects = self._vault.key_ids[0], written.count
         self._enter("Verifying")
-        if RecordDigest.of(open_backup(backup, self._vault, hold)[1]).digest != written.digest:
+        if RecordDigest.of(open_backup(backup, self._vault, renew)[1]).digest != written.digest:
             raise JobError("CopyDiffers", "The file does not read back as it was written.", final=False)
         backup.version, backup.taken_at = header.version, header.taken_at
         backup.sealed_original = self._vault.seal(ORIGINAL, backup.id, header.original)
@@ -154,7 +154,7 @@ class _Job:
             end_operation(session, tenant, operation, OperationState.SUCCEEDED if taken else OperationState.FAILED)
             if row.scheduled:
                 set_conditions(session, tenant.control_plane, {BACKED_UP: outcome}, now)
-                thin_out(session, row)
+                prune_scheduled_backups(session, row)
                 if not taken and (schedule := schedule_of(tenant)):
                     tenant.scheduled_backup_at = now + _AFTER_A_FAILURE - timedelta(seconds=schedule.interval_seconds)
             # The backup's next run removes the files of other tries. A deletion or a restore may be waiting for it.
@@ -163,7 +163,7 @@ class _Job:
 
     def _tidy(self, backup: BackupRow) -> None:
         is_kept = backup.state == BackupState.READY
-        BackupLocation(backup.location_url, self._lease.hold).clear(
+        BackupLocation(backup.location_url, self._lease.renew).clear(
             _folder(backup), but=backup.path if is_kept else None
         )
         if backup.state == BackupState.DELETING:

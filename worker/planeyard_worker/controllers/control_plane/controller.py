@@ -106,7 +106,7 @@ class ControlPlaneController(Controller):
             if current.operation and not lease.claim.is_patrol:
                 start_operation_clock(current.operation, current.now + self.context.operation_deadline)
         if is_applied_with_kubectl(current.plane):
-            current.cluster = current.cluster.asking(partial(may_overwrite, current))
+            current.cluster = current.cluster.with_overwrite_check(partial(may_overwrite, current))
         return current
 
 

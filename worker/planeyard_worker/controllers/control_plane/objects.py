@@ -19,7 +19,7 @@ def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, 
     return None
 
 
-def ours(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
+def owned_objects(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
     return current.cluster.items(kind, current.plane.namespace, tenant_selector(current.plane.id))
 
 

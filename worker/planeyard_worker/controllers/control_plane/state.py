@@ -53,7 +53,7 @@ class NotReadyError(Exception):
         self.result = DONE if watched else FAILED
 
 
-def alive(live: Document) -> Document:
+def require_not_deleting(live: Document) -> Document:
     if "deletionTimestamp" in live["metadata"]:
         name = f"{live['kind']} {live['metadata']['name']}"
         raise NotReadyError("Recreating", f"The {name} is being deleted, and will be made again once it has gone.")
@@ -119,6 +119,8 @@ class Observed:
     storage_error: DataStoreError | None = None
     storage_provisioned: bool = False
     deployment: Document | None = None
+    replaces_pods: bool = False
+    """This pass has changed the Deployment's pod template."""
     new_template: tuple[str, Document] | None = None
     """Holds the digest of the inputs and the applied pod template, if they have to be stored."""
     routes_written: bool = False
@@ -171,7 +173,7 @@ class Pass:
         self.plane, self.sealed_keys, self.workflow, self.operation = _load(session, lease.claim.subject_id)
         self.grants = open_grants(session, self.plane.id)
         self.template = None if lease.claim.is_patrol else find_pod_template(session, self.plane.id)
-        self.cluster = Applier(context.identity.guarded_client(lease.hold, self.plane.cluster.uid))
+        self.cluster = Applier(context.identity.guarded_client(lease.renew, self.plane.cluster.uid))
         # An earlier phase leaves these for a later one.
         self.live_secrets: dict[str, Document] = {}
         self.unused_files: list[Document] = []

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import structlog
 
-from planeyard_core.control_planes.by_datastore import wake_left_behind, wake_users
+from planeyard_core.control_planes.by_datastore import wake_control_planes, wake_left_behind
 from planeyard_core.datastores.connection import StoreAccess, access_of
 from planeyard_core.datastores.repository import full_spec, get_datastore, lock_datastore
 from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
@@ -69,7 +69,7 @@ class DataStoreController(Controller):
         lock_datastore(session, subject_id)
 
     def reconcile(self, lease: Lease) -> Result:
-        cluster = Applier(self.context.identity.guarded_client(lease.hold, None))
+        cluster = Applier(self.context.identity.guarded_client(lease.renew, None))
         resource = StoreResource(lease, cluster, self.context.crds, self.context.identity, self._vault)
         with lease.transaction() as session:
             row = get_datastore(session, lease.claim.subject_id)
@@ -78,22 +78,24 @@ class DataStoreController(Controller):
             space.check_if_due()
         row = resource.follow()
         if row.deleted_at:
-            self._pool.open(row, lease.hold)
-            return DONE if resource.let_go(row) else Result(again_in=self._period)
+            self._pool.open(row, lease.renew)
+            return DONE if resource.release(row) else Result(again_in=self._period)
         row = self._record(lease, row, self._check(lease, cluster, row, resource.fault))
         resource.report(row)
         if space := space or self._space_monitor(lease, row):
             space.check_if_due()
         pause = space.pause if space else self._period
-        store = self._pool.open(row, lease.hold) if row.fault_reason in (None, FULL) else None
-        if store and self._meter.measure_due(lease, row, store, space.check_if_due if space else lease.hold):
+        store = self._pool.open(row, lease.renew) if row.fault_reason in (None, FULL) else None
+        if store and self._meter.measure_due(lease, row, store, space.check_if_due if space else lease.renew):
             pause = timedelta(0)
         return Result(again_in=pause, failed=not row.ready)
 
     def _space_monitor(self, lease: Lease, row: DataStoreRow) -> SpaceMonitor | None:
         """Returns None if the datastore is down, or if its driver does not share space between tenants."""
         try:
-            store = None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row, lease.hold)
+            store = (
+                None if row.deleted_at or row.fault_reason not in (None, FULL) else self._pool.open(row, lease.renew)
+            )
         except PlaneyardError:
             return None
         if store is None or not isinstance(store.admin, SharesHistory | CompactsTenants):
@@ -123,14 +125,14 @@ class DataStoreController(Controller):
             return _CONNECTED
 
         try:
-            known = self._pool.open(row, lease.hold)
+            known = self._pool.open(row, lease.renew)
             wanted, validation = self._wanted(cluster, row)
         except PlaneyardError as error:
             return _Checked(None, ConditionState(False, error.reason, error.message))
         validation = spec_fault or validation
         ready = None if validation is None or validation.holds else validation
         if wanted and not (known and known.access == wanted):
-            outcome = attempt(new_admin(wanted, self.context.cluster).under(lease.hold))
+            outcome = attempt(new_admin(wanted, self.context.cluster).with_lease(lease.renew))
             if outcome.holds:
                 return _Checked(validation, ready or outcome, proven=wanted, warning=warnings[0])
             ready = ready or outcome
@@ -179,7 +181,7 @@ class DataStoreController(Controller):
         with self.context.database.transaction() as session:
             if before != (row.ready, row.fault_reason, row.sealed_access, row.observed_generation):
                 log.info("datastore changed", name=row.name, ready=row.ready, reason=checked.ready.reason)
-                wake_users(session, row.id)
+                wake_control_planes(session, row.id)
             if row.fault_reason is None:
                 wake_left_behind(session, row.id)
         return row

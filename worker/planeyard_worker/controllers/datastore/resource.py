@@ -51,7 +51,9 @@ class StoreResource:
         with self._lease.transaction() as session:
             row = get_datastore(session, store_id)
         with suppress(KubeError, WrongStateError):
-            self._live = self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.serve(DATASTORE) else None
+            self._live = (
+                self._cluster.get(DATASTORE.path(None, row.name)) if self._crds.is_installed(DATASTORE) else None
+            )
             if self._live is None and row.managed_by == ManagedBy.KUBERNETES:
                 self._identity.require(afresh=True)
             self._is_known = True
@@ -99,7 +101,7 @@ class StoreResource:
             )
             self._cluster.replace(live, "status", status.document())
 
-    def let_go(self, row: DataStoreRow) -> bool:
+    def release(self, row: DataStoreRow) -> bool:
         """Frees the resource of a store that has been deleted. Returns whether nothing is left to do."""
         live = self._live
         if live and "deletionTimestamp" not in live["metadata"]:

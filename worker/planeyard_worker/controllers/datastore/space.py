@@ -45,7 +45,7 @@ class SpaceMonitor(ABC):
         self.limit = int(parse_quantity(given)) if given else None
 
     def check_if_due(self) -> None:
-        self.lease.hold()
+        self.lease.renew()
         if self._checked_at is None or time.monotonic() - self._checked_at >= self.pause.total_seconds():
             try:
                 self._check()

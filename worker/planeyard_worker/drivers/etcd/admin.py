@@ -48,20 +48,20 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         self._space = EtcdSpace(access, self._admin)
 
     def check(self) -> str | None:
-        self._hold()
+        self._renew()
         if self._space.is_full(status := self._space.status()):
             raise errors.DataStoreError(errors.FULL, _FULL)
         if status.errors:
             raise errors.refused(SERVER, f"it reports {'; '.join(status.errors)}")
-        self._hold()
+        self._renew()
         self._admin.call("Auth/RoleGet", pb.Named(name="root"), unless=_ABSENT)
-        self._hold()
+        self._renew()
         assert self._access.issuer is not None
         self._require_confined(issue(self._access.issuer, Subject("planeyard.nobody"), utc_now()))
         return version_warning(status.version)
 
     def writers(self) -> dict[str, int]:
-        self._hold()
+        self._renew()
         return self._space.writers()
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
@@ -72,7 +72,7 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
 
     def occupied(self, storage: TenantStorage) -> list[str]:
         key, range_end = key_range(storage.name)
-        self._hold()
+        self._renew()
         found = self._admin.call("KV/Range", pb.KeyRange(key=key, range_end=range_end, count_only=True))
         taken = {
             f"keys under {key.decode()}": pb.Page.FromString(found or b"").count > 0,
@@ -84,7 +84,7 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
     def provision(self, storage: TenantStorage) -> None:
         name = storage.name
         if storage.has_served:
-            keys.revision_of(self._admin, name, self._hold)
+            keys.revision_of(self._admin, name, self._renew)
         permission, held_back = (_permission(name, writable=writable) for writable in (True, False))
         role = self._auth("RoleGet", pb.Named(name=name), _ABSENT)
         if role is None:
@@ -99,7 +99,7 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
             self._auth("UserGrantRole", pb.UserRole(user=storage.user, role=name))
 
     def verify(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         self._require_confined(storage.certificate, key_range(storage.name)[0])
 
     def measure(self, storage: TenantStorage) -> int | None:
@@ -108,45 +108,45 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         return sum(len(entry.key) + len(entry.value) for page in pages for entry in page.entries)
 
     def snapshot(self, storage: TenantStorage) -> AbstractContextManager[Snapshot]:
-        return nullcontext(keys.snapshot(self._admin, storage.name, self._hold))
+        return nullcontext(keys.snapshot(self._admin, storage.name, self._renew))
 
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
         """Ignores `above`, since the revision is the whole datastore's. See `raise_revision`."""
-        keys.load(self._admin, storage.name, records, self._hold)
+        keys.load(self._admin, storage.name, records, self._renew)
 
     def raise_revision(self, wanted: int) -> bool:
-        return keys.add_revisions(self._admin, wanted - self.revision(), self._hold)
+        return keys.add_revisions(self._admin, wanted - self.revision(), self._renew)
 
     def revision(self) -> int:
-        self._hold()
+        self._renew()
         return self._space.status().header.revision
 
     def status(self) -> StoreStatus:
-        self._hold()
+        self._renew()
         status = self._space.status()
         quota, is_full = self._space.quota(status), self._space.is_full(status)
         return StoreStatus(status.header.revision, status.size, status.size_in_use, quota, is_full)
 
     def compact(self, revision: int, *, at_once: bool = False) -> None:
-        self._space.compact(revision, self._hold, at_once=at_once)
+        self._space.compact(revision, self._renew, at_once=at_once)
 
     def defragment(self) -> None:
-        self._space.defragment(self._hold)
+        self._space.defragment(self._renew)
 
     def resume_writes(self, quota: int) -> bool:
-        if has_space := self._space.largest_file(self._hold) < quota * 0.95:
-            self._space.disarm(self._hold)
+        if has_space := self._space.largest_file(self._renew) < quota * 0.95:
+            self._space.disarm(self._renew)
         return has_space
 
     def erase(self, storage: TenantStorage) -> None:
         key, range_end = key_range(storage.name)
         self._auth("UserDelete", pb.Named(name=storage.user), _ABSENT)
-        self._hold()
+        self._renew()
         self._admin.call("KV/DeleteRange", pb.KeyRange(key=key, range_end=range_end), seconds=LONG_CALL_SECONDS)
         self._auth("RoleDelete", pb.Named(name=storage.name), _ABSENT)
 
     def _auth(self, method: str, request: Message, unless: grpc.StatusCode | None = None) -> bytes | None:
-        self._hold()
+        self._renew()
         return self._admin.call(f"Auth/{method}", request, unless=unless)
 
     def _require_confined(self, login: KeyPair | None, own_key: bytes = b"") -> None:

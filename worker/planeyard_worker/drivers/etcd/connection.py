@@ -21,6 +21,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
 _TRIES = 3
+# A learner refuses nearly every call, with the same code that etcd has for a user or a role that is missing.
+_ON_LEARNER = "not supported for learner"
 # etcd has no code of its own for this refusal. Releases before 3.4.20 and 3.5.2 use the second text.
 _AUTH_CHANGED = ("revision of auth store is old", "revision in header is old")
 
@@ -61,7 +63,7 @@ class Connection:
                 # After a timeout the next member is left to the next pass, which keeps this one short.
                 if code == grpc.StatusCode.DEADLINE_EXCEEDED:
                     break
-            elif code == unless:
+            elif code == unless and _ON_LEARNER not in cause:
                 return None
             # Another tenant's user was added between etcd's check of ours and its use.
             elif not any(text in cause for text in _AUTH_CHANGED):

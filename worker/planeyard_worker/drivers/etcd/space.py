@@ -15,7 +15,7 @@ import grpc
 
 from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.network import split_host_port
-from planeyard_worker.drivers.admin import Hold, while_holding
+from planeyard_worker.drivers.admin import RenewLease, while_renewing
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd.connection import Connection
@@ -61,22 +61,24 @@ class EtcdSpace:
                     break
         return written
 
-    def compact(self, revision: int, hold: Hold, *, at_once: bool = False) -> None:
+    def compact(self, revision: int, renew: RenewLease, *, at_once: bool = False) -> None:
         """Compacts the whole datastore, which is why no tenant may. `at_once` waits until the pages are free."""
         request = pb.Compaction(revision=revision, physical=at_once)
-        while_holding(
-            hold, lambda: self._admin.call("KV/Compact", request, grpc.StatusCode.OUT_OF_RANGE, _SLOW_CALL_SECONDS)
+        while_renewing(
+            renew, lambda: self._admin.call("KV/Compact", request, grpc.StatusCode.OUT_OF_RANGE, _SLOW_CALL_SECONDS)
         )
 
-    def defragment(self, hold: Hold) -> None:
+    def defragment(self, renew: RenewLease) -> None:
         """Defragments one member at a time, since a member answers no request meanwhile."""
         for member in self._members():
-            while_holding(hold, partial(member.call, "Maintenance/Defragment", pb.Named(), seconds=_SLOW_CALL_SECONDS))
+            while_renewing(
+                renew, partial(member.call, "Maintenance/Defragment", pb.Named(), seconds=_SLOW_CALL_SECONDS)
+            )
 
-    def largest_file(self, hold: Hold) -> int:
+    def largest_file(self, renew: RenewLease) -> int:
         sizes = []
         for member in self._members():
-            hold()
+            renew()
             sizes.append(_status(member).size)
         return max(sizes, default=self.status().size)
 
@@ -84,10 +86,10 @@ class EtcdSpace:
         """A status lists its alarms only as text, so they are asked for if it has any."""
         return bool(status.errors and self._full_members())
 
-    def disarm(self, hold: Hold) -> None:
-        hold()
+    def disarm(self, renew: RenewLease) -> None:
+        renew()
         for member in self._full_members():
-            hold()
+            renew()
             request = pb.AlarmRequest(action=pb.AlarmRequest.DEACTIVATE, member=member, kind=pb.Alarms.NOSPACE)
             self._admin.call("Maintenance/Alarm", request)
 

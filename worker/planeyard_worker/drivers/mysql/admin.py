@@ -12,7 +12,7 @@ from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.drivers import errors
-from planeyard_worker.drivers.admin import TenantStorage, while_holding
+from planeyard_worker.drivers.admin import TenantStorage, while_renewing
 from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
 from planeyard_worker.drivers.records import Record, Snapshot
 from planeyard_worker.drivers.sql import connections, kine_table
@@ -41,7 +41,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
         self._admin = connections.Connections(lambda: _as_admin(access))
 
     def check(self) -> None:
-        self._hold()
+        self._renew()
         # It connects anew, since a kept connection would outlast a change of password.
         with closing(_as_admin(self._access, connections.CONNECT_SECONDS)) as connection:
             connection.run(_USER, "")
@@ -50,7 +50,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
             raise errors.read_only(_SERVER, "it has read_only on")
 
     def occupied(self, storage: TenantStorage) -> list[str]:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             found = {
                 f"a database {storage.name}": query(_DATABASE, storage.name),
                 f"a user {storage.user}": query(_USER, storage.user),
@@ -58,7 +58,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
         return [what for what, rows in found.items() if rows]
 
     def provision(self, storage: TenantStorage) -> None:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             if not query(_DATABASE, storage.name):
                 if storage.provisioned:
                     raise errors.missing(storage.name)
@@ -70,7 +70,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
                 query(f"GRANT {_RIGHTS} ON {_in_grant(query, storage.name)} TO %s@%s", storage.user, _ANY_HOST)
 
     def verify(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         self._as_tenant(storage, connections.CONNECT_SECONDS).close()
 
     def measure(self, storage: TenantStorage) -> int | None:
@@ -80,7 +80,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
 
     def sizes(self) -> dict[str, int]:
         """Reads the sizes of InnoDB's files, since those in `information_schema.tables` are estimates that lag."""
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             ((version,),) = query("SELECT version()")
             files = "innodb_sys_tablespaces" if "MariaDB" in version else "innodb_tablespaces"
             found = query(f"SELECT name, file_size FROM information_schema.{files} WHERE name LIKE %s", "%/kine")
@@ -88,7 +88,7 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
         return {name.removesuffix("/kine").replace("@002d", "-"): int(size) for name, size in found}
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             if query("SELECT Insert_priv FROM mysql.db WHERE User = %s", storage.user) == [("N" if writable else "Y",)]:
                 change = "GRANT INSERT ON {} TO %s@%s" if writable else "REVOKE INSERT ON {} FROM %s@%s"
                 query(change.format(_in_grant(query, storage.name)), storage.user, _ANY_HOST)
@@ -96,34 +96,34 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
                 _end_sessions(query, storage.user)
 
     def compact(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage, connections.STATEMENT_SECONDS)) as connection:
-            kine_table.compact(connections.holding(connection, self._hold))
+            kine_table.compact(connections.holding(connection, self._renew))
         # The admin rebuilds the table, since that needs the right to insert, which a tenant that is held back lacks.
         with closing(_as_admin(self._access, connections.REWRITE_SECONDS)) as connection:
             connection.run("SET lock_wait_timeout = 2")
-            while_holding(self._hold, lambda: connection.run(f"ALTER TABLE {_quoted(storage.name)}.kine FORCE"))
+            while_renewing(self._renew, lambda: connection.run(f"ALTER TABLE {_quoted(storage.name)}.kine FORCE"))
 
     @contextmanager
     def snapshot(self, storage: TenantStorage) -> Iterator[Snapshot]:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage, connections.STATEMENT_SECONDS)) as connection:
-            query = connections.holding(connection, self._hold)
+            query = connections.holding(connection, self._renew)
             query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
             yield kine_table.snapshot(query, storage.name)
 
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage, connections.STATEMENT_SECONDS)) as connection:
-            query = connections.holding(connection, self._hold)
+            query = connections.holding(connection, self._renew)
             for statement in (_KINE_TABLE, *kine_table.INDEXES):
                 query(statement)
             kine_table.load(query, records, above)
             query("ANALYZE TABLE kine")
 
     def erase(self, storage: TenantStorage) -> None:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             query("DROP USER IF EXISTS %s@%s", storage.user, _ANY_HOST)
             # An open transaction would hold the database for as long as it liked.
             _end_sessions(query, storage.user)

@@ -29,11 +29,11 @@ _SECONDS = 3
 
 class NatsAdmin(Admin):
     def check(self) -> None:
-        self._hold()
+        self._renew()
         self._call(lambda streams: streams.account_info(), self._access.admin)
 
     def occupied(self, storage: TenantStorage) -> list[str]:
-        self._hold()
+        self._renew()
         return [] if self._size(storage) is None else [f"a bucket {storage.name}"]
 
     def provision(self, storage: TenantStorage) -> None:
@@ -42,14 +42,14 @@ class NatsAdmin(Admin):
             raise errors.missing(storage.name)
 
     def verify(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         self._call(lambda streams: streams.account_info(), storage.certificate)
 
     def measure(self, storage: TenantStorage) -> int | None:
         return self._size(storage) or 0
 
     def erase(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         self._call(lambda streams: streams.delete_stream(f"KV_{storage.name}"), self._access.admin)
 
     def _size(self, storage: TenantStorage) -> int | None:

@@ -15,7 +15,7 @@ from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.drivers import errors
-from planeyard_worker.drivers.admin import TenantStorage, while_holding
+from planeyard_worker.drivers.admin import TenantStorage, while_renewing
 from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
 from planeyard_worker.drivers.records import Record, Snapshot
 from planeyard_worker.drivers.sql import connections, kine_table
@@ -48,7 +48,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
         self._admin = connections.Connections(lambda: _as_admin(access))
 
     def check(self) -> None:
-        self._hold()
+        self._renew()
         # It connects anew, since a kept connection would outlast a change of password.
         with closing(_as_admin(self._access)) as connection:
             ((is_able, is_read_only, version),) = connection.run(_FITNESS, seconds=connections.CONNECT_SECONDS)
@@ -60,7 +60,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
             raise errors.refused(_SERVER, f"the role {self._access.username} needs CREATEDB and CREATEROLE")
 
     def occupied(self, storage: TenantStorage) -> list[str]:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             found = {
                 f"a database {storage.name}": query(_DATABASE, storage.name),
                 f"a role {storage.user}": query(_ROLE, storage.user),
@@ -69,7 +69,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
 
     def provision(self, storage: TenantStorage) -> None:
         role, database = Identifier(storage.user), Identifier(storage.name)
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             state = query(_DATABASE, storage.name)
             if storage.provisioned and not state:
                 raise errors.missing(storage.name)
@@ -87,7 +87,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
                 query(statements.format(database))
 
     def verify(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         self._as_tenant(storage).close()
 
     def measure(self, storage: TenantStorage) -> int | None:
@@ -99,37 +99,37 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
             )
 
     def sizes(self) -> dict[str, int]:
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             return {name: size or 0 for name, size in query(_SIZES)}
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
         """kine writes only by inserting. An owner can take that right from itself, and open sessions lose it too."""
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage)) as connection:
-            query = connections.holding(connection, self._hold)
+            query = connections.holding(connection, self._renew)
             if query("SELECT has_table_privilege(to_regclass('public.kine'), 'INSERT')") == [(not writable,)]:
                 query("GRANT INSERT ON kine TO CURRENT_USER" if writable else "REVOKE INSERT ON kine FROM CURRENT_USER")
 
     def compact(self, storage: TenantStorage) -> None:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage)) as connection:
-            kine_table.compact(query := connections.holding(connection, self._hold))
+            kine_table.compact(query := connections.holding(connection, self._renew))
             # If VACUUM waited for a backup's snapshot, all of the tenant's requests would queue behind it.
             query("SET lock_timeout = '2s'")
-            while_holding(self._hold, lambda: connection.run("VACUUM FULL kine", seconds=connections.REWRITE_SECONDS))
+            while_renewing(self._renew, lambda: connection.run("VACUUM FULL kine", seconds=connections.REWRITE_SECONDS))
 
     @contextmanager
     def snapshot(self, storage: TenantStorage) -> Iterator[Snapshot]:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage)) as connection:
-            query = connections.holding(connection, self._hold)
+            query = connections.holding(connection, self._renew)
             query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off")
             yield kine_table.snapshot(query, storage.name)
 
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
-        self._hold()
+        self._renew()
         with closing(self._as_tenant(storage)) as connection:
-            query = connections.holding(connection, self._hold)
+            query = connections.holding(connection, self._renew)
             query("; ".join([_KINE_TABLE, *kine_table.INDEXES]))
             query("CREATE INDEX kine_list_query_index ON kine (name, id DESC, deleted)")
             query("SELECT setval('kine_id_seq', %s)", kine_table.load(query, records, above))
@@ -137,7 +137,7 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
 
     def erase(self, storage: TenantStorage) -> None:
         role = Identifier(storage.user)
-        with self._admin.borrow(self._hold) as query:
+        with self._admin.borrow(self._renew) as query:
             if query(_ROLE, storage.user):
                 query(SQL("ALTER ROLE {} NOLOGIN").format(role))
             query(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(storage.name)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from planeyard_worker.drivers.admin import Hold
+from planeyard_worker.drivers.admin import RenewLease
 from planeyard_worker.drivers.errors import DataStoreError
 
 CONNECT_SECONDS = 3
@@ -28,9 +28,9 @@ class Query(Protocol):
     def __call__(self, statement: Any, *parameters: object) -> Rows: ...
 
 
-def holding(connection: Connection, hold: Hold) -> Query:
+def holding(connection: Connection, renew: RenewLease) -> Query:
     def query(statement: Any, *parameters: object) -> Rows:
-        hold()
+        renew()
         return connection.run(statement, *parameters)
 
     return query
@@ -47,14 +47,14 @@ class Connections:
             connection.close()
 
     @contextmanager
-    def borrow(self, hold: Hold) -> Iterator[Query]:
-        hold()
+    def borrow(self, renew: RenewLease) -> Iterator[Query]:
+        renew()
         if not self._slots.acquire(timeout=CONNECT_SECONDS):
             raise DataStoreError("DataStoreBusy", "The server is slow to answer Planeyard's other requests.")
         connection = None
         try:
             connection = self._kept() or self._connect()
-            yield holding(connection, hold)
+            yield holding(connection, renew)
             if not self._idle:
                 self._idle.append(connection)
                 connection = None

@@ -34,7 +34,7 @@ class SqliteAdmin(Admin):
             return
         wanted, classes = (
             self._settings.storage_class_name,
-            Applier(self._cluster.under(self._hold)).items(kinds.STORAGE_CLASS, None, ""),
+            Applier(self._cluster.with_lease(self._renew)).items(kinds.STORAGE_CLASS, None, ""),
         )
         marks = (found["metadata"].get("annotations", {}).get(_DEFAULT_CLASS) for found in classes.values())
         if wanted not in classes if wanted else "true" not in marks:
@@ -49,7 +49,7 @@ class SqliteAdmin(Admin):
     def provision(self, storage: TenantStorage) -> None:
         if self._settings.ephemeral:
             return
-        cluster, tenant = Applier(self._cluster.under(self._hold)), _blueprint(storage)
+        cluster, tenant = Applier(self._cluster.with_lease(self._renew)), _blueprint(storage)
         claim = _claim(cluster, tenant)
         if claim is None and not self._makes_claims:
             message = f"Create the PersistentVolumeClaim {claim_name(tenant)} in the namespace {tenant.namespace}."
@@ -81,7 +81,7 @@ class SqliteAdmin(Admin):
     def erase(self, storage: TenantStorage) -> None:
         if self._settings.ephemeral:
             return
-        cluster, tenant = Applier(self._cluster.under(self._hold)), _blueprint(storage)
+        cluster, tenant = Applier(self._cluster.with_lease(self._renew)), _blueprint(storage)
         claim, eraser = _claim(cluster, tenant), render_eraser(tenant)
         pod = cluster.get(path_of(eraser))
         is_usable = claim and at_path(claim, "status.phase") == "Bound" and "deletionTimestamp" not in claim["metadata"]

@@ -62,7 +62,7 @@ class Intake:
         with self._database.transaction() as session:
             if known := named_datastore(session, metadata["name"]):
                 work.mark_due(session, [known.id])
-        if not (known or gone) and self._crds.serve(kinds.DATASTORE):
+        if not (known or gone) and self._crds.is_installed(kinds.DATASTORE):
             with self._database.transaction() as session:
                 register_datastore(session, metadata["name"])
 
@@ -70,10 +70,12 @@ class Intake:
         namespace, name = metadata["namespace"], metadata["name"]
         label = metadata.get("labels", {}).get(TENANT_LABEL)
         with self._database.transaction() as session:
-            known = resources.living_tenant(session, namespace, name) or _deleted_tenant(session, label, metadata)
+            known = resources.living_control_plane(session, namespace, name) or _deleted_tenant(
+                session, label, metadata
+            )
             if known:
                 work.mark_due(session, [known])
-        if known or gone or not self._crds.serve(kinds.TENANT_CONTROL_PLANE):
+        if known or gone or not self._crds.is_installed(kinds.TENANT_CONTROL_PLANE):
             return
         if label is not None:
             record_event(self._cluster, metadata, _UNKNOWN_TENANT)

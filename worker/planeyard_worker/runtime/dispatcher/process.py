@@ -89,7 +89,7 @@ def serve(settings: DispatcherSettings) -> None:
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     dispatcher = Dispatcher(settings, database)
-    serve_monitoring(settings, dispatcher.watchdog.is_well)
+    serve_monitoring(settings, dispatcher.watchdog.is_healthy)
     # It has nothing to finish. As a container's first process it would ignore a signal that has no handler.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     repeat_forever("dispatch", dispatcher.listen)

@@ -59,7 +59,7 @@ class Transfer:
 
     def open_backup(self) -> tuple[Header, Iterator[Record]]:
         assert self._backup
-        return open_backup(self._backup, self.job.context.vault, self._hold)
+        return open_backup(self._backup, self.job.context.vault, self._renew)
 
     def present_storage(self) -> OpenStorage:
         plane = self.job.tenant.control_plane
@@ -68,7 +68,7 @@ class Transfer:
     def open(self, store: DataStoreRow, name: str, login: str) -> OpenStorage:
         assert self.keys
         password = open_identity(self.keys, self.job.context.vault).datastore_password
-        return open_storage(self.job.context.datastores, store, (name, login), password, self._hold)
+        return open_storage(self.job.context.datastores, store, (name, login), password, self._renew)
 
     def check_target(self, revision: int) -> None:
         target = self.open(self.target, "none", "none")
@@ -85,7 +85,7 @@ class Transfer:
                 add_warnings(session, tenant, [warning])
         target.admin.provision(target.storage)
         target.admin.verify(target.storage)
-        target.admin.load(target.storage, written.watching(records), revision)
+        target.admin.load(target.storage, written.hashing(records), revision)
         if target.digest() != written.digest:
             raise JobError("CopyDiffers", f"The copy in '{self.target.name}' does not read back as it was written.")
         return Copy(row.id, written.digest, revision)
@@ -118,7 +118,7 @@ class Transfer:
         with self.job.changing() as (session, _):
             return add_inactive_storage(session, self.row.id, self.target.id, name, login)
 
-    def _hold(self) -> None:
+    def _renew(self) -> None:
         if time.monotonic() > self._until:
             raise JobError("CopyTimedOut", "The copy took longer than PLANEYARD_COPY_DEADLINE_SECONDS allows.")
-        self.job.lease.hold()
+        self.job.lease.renew()

@@ -7,8 +7,8 @@ from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_core.workflows.transfers import highest_revision, note_restored
 from planeyard_worker.copying.archive import Header
-from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, RecordDigest, sifted
-from planeyard_worker.copying.tokens import with_void_tokens
+from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, RecordDigest, filter_records
+from planeyard_worker.copying.tokens import invalidate_tokens
 from planeyard_worker.drivers.capabilities import SharesHistory
 from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError
 from planeyard_worker.runtime.tries import TRIES
@@ -45,8 +45,8 @@ def copy_backup(job: Job) -> None:
     transfer = Transfer(job, is_copying=True)
     header, records = transfer.open_backup()
     if transfer.is_from_other_tenant:
-        records = with_void_tokens(sifted(records, NOT_CLONED), header.identity.encryption_keys)
-    copy = transfer.fill_new_storage(sifted(records, NOT_RESTORED), _served_revision(transfer, header))
+        records = invalidate_tokens(filter_records(records, NOT_CLONED), header.identity.encryption_keys)
+    copy = transfer.fill_new_storage(filter_records(records, NOT_RESTORED), _served_revision(transfer, header))
     with job.completing() as (session, tenant):
         transfer.switch(session, tenant, copy)
         note_restored(session, tenant.control_plane, from_other_tenant=transfer.is_from_other_tenant)

@@ -51,7 +51,7 @@ def follow_applied_resource(current: Pass) -> Result:
 
 def _present_resource(current: Pass) -> Document | None:
     path = kinds.TENANT_CONTROL_PLANE.path(current.plane.namespace, current.plane.resource_name)
-    live = current.cluster.get(path) if current.context.crds.serve(kinds.TENANT_CONTROL_PLANE) else None
+    live = current.cluster.get(path) if current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE) else None
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
     if finalizers := live["metadata"].get("finalizers"):
@@ -78,7 +78,7 @@ def _hand_over(current: Pass, live: Document) -> Result:
     """Gives a resource that has this deleted tenant's name to the tenant that it asks for, or else to a new one."""
     plane = current.plane
     with current.lease.transaction() as session:
-        if tenant_of(live) or resources.living_tenant(session, plane.namespace, plane.resource_name):
+        if tenant_of(live) or resources.living_control_plane(session, plane.namespace, plane.resource_name):
             return DONE
     former = predecessor(current, live)
     if former and former.id == plane.id:

@@ -12,8 +12,8 @@ from planeyard_worker.controllers.control_plane.inside.connection import TenantA
 from planeyard_worker.controllers.control_plane.inside.inherited_tokens import empty_inherited_tokens
 from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
-from planeyard_worker.controllers.control_plane.inside.objects import settle_objects
-from planeyard_worker.controllers.control_plane.inside.write_block import settle_write_block
+from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
+from planeyard_worker.controllers.control_plane.inside.write_block import reconcile_write_block
 from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass
 from planeyard_worker.controllers.control_plane.status.rows import record_grants
 from planeyard_worker.kube.client import KubeClient
@@ -32,8 +32,8 @@ def serve_waiting_callers(current: Pass) -> Result:
         return DONE
     # A fault is met again, and reported, by `reconcile_inside`.
     with suppress(KubeError), connect(current, api) as client:
-        if not isinstance(Bindings(current, client).settle_requests(), UnreachableError):
-            JoinTokens(current, client).settle(can_join=plane.first_ready_at is not None)
+        if not isinstance(Bindings(current, client).reconcile_requested(), UnreachableError):
+            JoinTokens(current, client).reconcile(can_join=plane.first_ready_at is not None)
     with current.lease.transaction() as session:
         record_grants(session, current)
     return _result_of_grants(current)
@@ -53,7 +53,7 @@ def reconcile_inside(current: Pass) -> Result:
                 return FAILED
             inside.error = (
                 (empty_inherited_tokens(current, client) if current.plane.inheritance else None)
-                or _settle_inside(current, client, objects)
+                or _reconcile_parts(current, client, objects)
                 or _try_admin(current, api)
             )
     except KubeError as error:
@@ -67,15 +67,15 @@ def _result_of_grants(current: Pass) -> Result:
     return LOOK_AGAIN if inside.unconfirmed - inside.bound else DONE
 
 
-def _settle_inside(current: Pass, client: KubeClient, objects: Sequence[Document]) -> KubeError | None:
+def _reconcile_parts(current: Pass, client: KubeClient, objects: Sequence[Document]) -> KubeError | None:
     """The write block comes first, since the tenant's admin can make each other step use up the pass's time."""
     inside = current.observed.inside
     faults = [
-        settle_write_block(current, client),
-        Bindings(current, client).settle_all(),
-        settle_objects(current, client, objects),
+        reconcile_write_block(current, client),
+        Bindings(current, client).reconcile_all(),
+        reconcile_objects(current, client, objects),
     ]
-    faults.append(JoinTokens(current, client).settle(can_join=bool(inside.objects or current.plane.first_ready_at)))
+    faults.append(JoinTokens(current, client).reconcile(can_join=bool(inside.objects or current.plane.first_ready_at)))
     with suppress(KubeError):
         free_dead_leaders(current, client, current.observed.pods)
         inside.nodes = count_nodes(client)

@@ -12,7 +12,7 @@ from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.usage.repository import note_answer, settle_gaps
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.drivers.errors import WRITES_REFUSED
 from planeyard_worker.kube import kinds
@@ -82,7 +82,7 @@ def _settle_gaps(current: Pass, failed_at: datetime | None) -> None:
     since, is_known = None, False
     # If the management cluster is down, a later pass can still read the time from the pods.
     with suppress(KubeError):
-        since = min(filter(None, map(ready_since, ours(current, kinds.POD).values())), default=None)
+        since = min(filter(None, map(ready_since, owned_objects(current, kinds.POD).values())), default=None)
         is_known = True
     with current.lease.transaction() as session:
         row = get_control_plane(session, current.plane.id).owner

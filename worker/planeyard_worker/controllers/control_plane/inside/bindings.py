@@ -30,11 +30,11 @@ class Bindings:
         self._listed: dict[str, Document] = {}
         self._active, self._ended = current.grants_of(CredentialRow)
 
-    def settle_requests(self) -> KubeError | None:
+    def reconcile_requested(self) -> KubeError | None:
         new = (row for row in self._active if row.bound_at is None)
         return first_fault([*self._each(self._revoke, self._ended), *self._each(self._grant, new)])
 
-    def settle_all(self) -> KubeError | None:
+    def reconcile_all(self) -> KubeError | None:
         shared: list[Callable[[], None]] = [self._prune, partial(self._bind, admin_binding())]
         return first_fault([*self._each(self._revoke, self._ended), *shared, *self._each(self._grant, self._active)])
 

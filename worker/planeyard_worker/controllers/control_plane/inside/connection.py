@@ -39,7 +39,7 @@ def connect(current: Pass, api: TenantApi, login: LeafName = LeafName.SUPER_ADMI
     name = service_name(current.plane.namespace, current.plane.resource_name)
     with tenant_client(api.url, name, api.ca_bundle, api.leaves[login].pair) as client:
         try:
-            yield client.under(current.lease.hold)
+            yield client.with_lease(current.lease.renew)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             # With an APIService, the tenant's admin can have any JSON answer in place of Kubernetes.
             log.warning("a tenant's answer has an unexpected form", exc_info=error)

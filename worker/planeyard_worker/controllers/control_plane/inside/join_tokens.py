@@ -21,7 +21,7 @@ class JoinTokens:
         self._current = current
         self._tenant = Applier(client)
 
-    def settle(self, *, can_join: bool) -> KubeError | None:
+    def reconcile(self, *, can_join: bool) -> KubeError | None:
         """Revokes ended tokens. New ones are written only if `can_join`, that is, once what joining needs is there."""
         observed, (active, ended) = self._current.observed.inside, self._current.grants_of(JoinTokenRow)
         revocations = [partial(self._revoke, row) for row in ended if row.id not in observed.unbound]

@@ -10,7 +10,7 @@ from datetime import datetime
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.spec import reserved
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.applier import Applier
@@ -27,7 +27,11 @@ def free_dead_leaders(current: Pass, client: KubeClient, pods: list[Document]) -
         with suppress(RefusedError):
             lease = inside.get(kinds.LEASE.path(SYSTEM, name))
             # The pods are listed again, since one that came after `pods` was read may have taken the lease.
-            if lease and is_abandoned(lease, pods) and is_abandoned(lease, list(ours(current, kinds.POD).values())):
+            if (
+                lease
+                and is_abandoned(lease, pods)
+                and is_abandoned(lease, list(owned_objects(current, kinds.POD).values()))
+            ):
                 inside.patch(lease, {"spec": {"holderIdentity": ""}})
 
 

@@ -21,7 +21,7 @@ from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
 _UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
 
 
-def settle_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
+def reconcile_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
     observed = current.observed.inside
     # A new control plane is empty, so the inventory is skipped to save time. A write still detects a conflict.
     is_new = current.plane.first_ready_at is None
@@ -54,7 +54,7 @@ def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
         inside.apply_over(manifest, live)
     except RefusedError as error:
         # Recreate an object whose field is immutable: a binding's role, a Service's address, or a frozen ConfigMap.
-        if not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
+        if error.status != 422 or not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
             raise
         if live := inside.get(path_of(manifest)):
             inside.delete(live)

@@ -17,7 +17,7 @@ _BY_PERMISSIONS = {
 }
 
 
-def settle_write_block(current: Pass, client: KubeClient) -> KubeError | None:
+def reconcile_write_block(current: Pass, client: KubeClient) -> KubeError | None:
     """Writes or removes the policy. The row records that one may exist, so other control planes need no lookup."""
     inside = Applier(client)
     refusals = {"CREATE": _OVER_QUOTA} if quota_level_of(current.plane) >= QuotaLevel.OVER else {}

@@ -32,7 +32,7 @@ def detect_blocked_probes(current: Pass) -> Result:
         server = f"https://{host_port(pod['status']['podIP'], blueprint.port)}"
         with tenant_client(server, blueprint.service_name, ca_bundle, login) as client:
             try:
-                client.under(current.lease.hold).check("/readyz")
+                client.with_lease(current.lease.renew).check("/readyz")
             except KubeError:
                 return False
         return True

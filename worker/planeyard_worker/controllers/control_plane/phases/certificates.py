@@ -9,7 +9,7 @@ from planeyard_core.pki.identity import Keys, refresh_leaves
 from planeyard_core.spec.resource import is_paused
 from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
 from planeyard_worker.components.registry import wanted_leaves
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.events import Event
@@ -36,7 +36,7 @@ def issue_certificates(current: Pass) -> Result:
     plane, blueprint, addresses = current.plane, current.blueprint, current.addresses
     assert current.sealed_keys
     identity, stored = open_keys(current.sealed_keys, current.vault)
-    secrets = current.live_secrets = ours(current, kinds.SECRET)
+    secrets = current.live_secrets = owned_objects(current, kinds.SECRET)
     live = {part: secret for part in Part if (secret := secrets.get(blueprint.name_of(part)))}
     asking = [part for part, secret in live.items() if _annotation(secret) == ""]
     kept = {name: leaf for name, leaf in stored.items() if name not in _leaves_in(asking)}

@@ -7,13 +7,13 @@ from the stored one, and otherwise the stored template is applied again, whateve
 from planeyard_core.control_planes.effective import files_of
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
-from planeyard_core.models.merge import merge
+from planeyard_core.models.merge import at_path, merge
 from planeyard_core.operations.schemas import OperationState
 from planeyard_worker.components.pod_inputs import pod_inputs_digest
 from planeyard_worker.components.pod_template import render_pod_template
-from planeyard_worker.controllers.control_plane.objects import ours, write_or_remove
+from planeyard_worker.controllers.control_plane.objects import owned_objects, write_or_remove
 from planeyard_worker.controllers.control_plane.phases.files import missing_file
-from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass, alive
+from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass, require_not_deleting
 from planeyard_worker.controllers.control_plane.status.rollout import rollout_state
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.draining import Port, api_server_port
@@ -40,7 +40,8 @@ def write_deployment(current: Pass) -> Result:
         template = render_pod_template(blueprint, current.addresses, observed.secrets, checksum)
         if stored is None and live and _is_up_to_date(current, live, template):
             template = merge(live["spec"]["template"], {"metadata": _NOT_OURS})
-    observed.deployment = alive(current.cluster.apply_over(render_deployment(blueprint, template), live))
+    observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
+    observed.replaces_pods = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
     if stored is None or stored.inputs_digest != digest:
         observed.new_template = digest, template
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
@@ -75,8 +76,8 @@ def observe_rollout(current: Pass) -> Result:
         return port == Port.CLOSED
 
     assert observed.deployment
-    observed.pods = list(ours(current, kinds.POD).values())
-    was_settled = current.plane.phase in _SETTLED
+    observed.pods = list(owned_objects(current, kinds.POD).values())
+    was_settled = current.plane.phase in _SETTLED and not observed.replaces_pods
     observed.rollout = rollout_state(observed.deployment, observed.pods, has_drained, was_settled=was_settled)
     if observed.wants_pods and not observed.is_rolled_out:
         observed.rollout = missing_file(current) or observed.rollout

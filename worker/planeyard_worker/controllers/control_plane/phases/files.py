@@ -5,7 +5,7 @@ from planeyard_core.models.conditions import ConditionState
 from planeyard_core.spec.files import files_used, is_provided
 from planeyard_core.spec.reserved import EGRESS_CONFIG
 from planeyard_worker.components.registry import render_config_maps, render_secrets
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.render.blueprint import COMPONENT_LABEL
@@ -24,7 +24,10 @@ def write_mounted_files(current: Pass) -> Result:
         *config_maps.values(),
         *render_files(blueprint, files_of(current.plane, current.vault)),
     ]
-    for kind, listed in ((kinds.SECRET, current.live_secrets), (kinds.CONFIG_MAP, ours(current, kinds.CONFIG_MAP))):
+    for kind, listed in (
+        (kinds.SECRET, current.live_secrets),
+        (kinds.CONFIG_MAP, owned_objects(current, kinds.CONFIG_MAP)),
+    ):
         wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
         current.cluster.apply_all(wanted.values(), listed)
         files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)

@@ -10,7 +10,7 @@ from planeyard_core.network import family_of
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_worker.controllers.control_plane.phases.storage import open_datastore
-from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, alive
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, require_not_deleting
 from planeyard_worker.controllers.control_plane.status.conditions import LOAD_BALANCER_PENDING
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
@@ -70,7 +70,7 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
             raise NotReadyError("AddressTaken", f"Waiting for the address {address}.", watched=False) from error
         service = cluster.apply_over(render_service(blueprint, None), None)
     # From here on the address is part of the manifest; adding it now leaves the next pass nothing to write.
-    return cluster.apply_over(render_service(blueprint, alive(service)["spec"]["clusterIP"]), service)
+    return cluster.apply_over(render_service(blueprint, require_not_deleting(service)["spec"]["clusterIP"]), service)
 
 
 def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:

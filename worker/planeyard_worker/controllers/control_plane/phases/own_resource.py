@@ -5,7 +5,7 @@ from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateEr
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.tenants.writer import REPLICAS, TenantWriter, require_editable
-from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, alive
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, require_not_deleting
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.events import Event
@@ -20,10 +20,10 @@ def write_own_resource(current: Pass) -> Result:
     plane, tries = current.plane, _TRIES
     if is_applied_with_kubectl(plane):
         return DONE
-    if not current.context.crds.serve(kinds.TENANT_CONTROL_PLANE):
+    if not current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
-    alive(current.cluster.apply(render_namespace(plane.id, plane.namespace, pod_security_of(plane))))
+    require_not_deleting(current.cluster.apply(render_namespace(plane.id, plane.namespace, pod_security_of(plane))))
     while True:
         try:
             current.observed.resource = _write(current)
@@ -42,7 +42,7 @@ def _write(current: Pass) -> Document:
         _take_replicas(current, at_path(live, f"spec.{REPLICAS}"))
     plane = current.plane
     manifest = render_resource(plane.id, plane.namespace, plane.resource_name, spec_of(plane))
-    return cluster.replace(alive(cluster.apply_over(manifest, live, tries=1)), "spec", manifest["spec"])
+    return cluster.replace(require_not_deleting(cluster.apply_over(manifest, live, tries=1)), "spec", manifest["spec"])
 
 
 def _take_replicas(current: Pass, replicas: int) -> None:

@@ -2,7 +2,7 @@
 
 from planeyard_core.control_planes.effective import is_stopped_by_provider
 from planeyard_core.control_planes.schemas import Inheritance
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.pods import is_observed, pod_state
@@ -37,4 +37,4 @@ def _stop_pods(current: Pass) -> bool:
             return False
         if not is_observed(deployment) or deployment["status"].get("replicas"):
             return False
-    return all(pod_state(pod).is_past for pod in ours(current, kinds.POD).values())
+    return all(pod_state(pod).is_finished for pod in owned_objects(current, kinds.POD).values())

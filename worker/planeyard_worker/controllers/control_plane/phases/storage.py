@@ -17,7 +17,7 @@ _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 def open_datastore(current: Pass) -> OpenDataStore:
     row = current.plane.datastore
-    if store := current.context.datastores.open(row, current.lease.hold):
+    if store := current.context.datastores.open(row, current.lease.renew):
         return store
     cause = next(condition["message"] for condition in row.conditions if condition["type"] == READY)
     raise DataStoreError("DataStoreNotReady", f"The datastore '{row.name}' has never been ready. {cause}")
@@ -69,7 +69,7 @@ def provision_storage(current: Pass) -> Result:
 
 def erase_storage(current: Pass) -> None:
     plane = current.plane
-    store = current.context.datastores.open(plane.datastore, current.lease.hold) if plane.owns_storage else None
+    store = current.context.datastores.open(plane.datastore, current.lease.renew) if plane.owns_storage else None
     # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
     is_chosen = {plane.storage_name, plane.storage_user} != {own_storage_name(plane.id)}
     if store is None or (is_chosen and plane.erased_at and not plane.storage_left_behind):

@@ -10,7 +10,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.tenants.deletion import start_purge
 from planeyard_core.workflows.transfers import has_inactive_storage
-from planeyard_worker.controllers.control_plane.objects import ours
+from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.phases.storage import erase_storage
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
@@ -20,7 +20,10 @@ from planeyard_worker.runtime.result import DONE, Result
 
 def start_purge_if_due(current: Pass) -> Result:
     current.observed.resource = None
-    if _is_to_be_purged(current, current.plane):
+    if current.plane.tenant is None:
+        # Nobody could bring it back, so nothing of it is kept.
+        current.note(purging=True)
+    elif _is_to_be_purged(current, current.plane):
         # This is asked again under the lock, since a caller may be bringing the tenant back at this moment.
         with current.changing() as (session, tenant):
             if _is_to_be_purged(current, tenant.control_plane):
@@ -78,7 +81,9 @@ def keep_data(current: Pass) -> Result:
     if plane.purging:
         return DONE
     if _is_left_to_kubernetes(plane):
-        removal.is_exposed = any(ours(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE))
+        removal.is_exposed = any(
+            owned_objects(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE)
+        )
     else:
         _empty_namespace(current)
     removal.retained_until = plane.retained_until or current.now + timedelta(seconds=current.settings.retention_seconds)
@@ -89,7 +94,7 @@ def _empty_namespace(current: Pass) -> None:
     """Removes our objects. The namespace stays, with SQLite's claim and whatever the provider has put there."""
     plane, cluster = current.plane, current.cluster
     for kind in kinds.RENDERED:
-        for live in ours(current, kind).values():
+        for live in owned_objects(current, kind).values():
             if kind != kinds.SERVICE or not _holds_the_endpoint(current, live):
                 cluster.delete(live)
             elif "ownerReferences" in live["metadata"]:
@@ -117,7 +122,7 @@ def erase_data(current: Pass) -> Result:
     erase_storage(current)
     if is_applied_with_kubectl(plane):
         for kind in kinds.RENDERED:
-            for live in ours(current, kind).values():
+            for live in owned_objects(current, kind).values():
                 cluster.delete(live)
     # The namespace's name includes part of the control plane's id, which proves that it is ours.
     elif namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):

@@ -20,7 +20,7 @@ class Schedule(NamedTuple):
     conditions: Conditions
 
 
-def keep_schedule(session: Session, tenant: TenantRow, now: datetime, *, is_ready: bool) -> Schedule:
+def start_due_backup(session: Session, tenant: TenantRow, now: datetime, *, is_ready: bool) -> Schedule:
     """Starts a backup if one is due."""
     plane, schedule = tenant.control_plane, schedule_of(tenant)
     if not (schedule and schedule.interval_seconds) or plane.phase == Phase.DELETING:

@@ -12,7 +12,7 @@ from planeyard_core.platform.database import Session
 from planeyard_core.spec.resource import PAUSE_ANNOTATION
 from planeyard_core.workflows.repository import running_workflow
 from planeyard_worker.controllers.control_plane.state import Pass
-from planeyard_worker.controllers.control_plane.status.backup_schedule import keep_schedule
+from planeyard_worker.controllers.control_plane.status.backup_schedule import start_due_backup
 
 PAUSE = ConditionState(True, "Paused", f"Nothing is changed or repaired while the resource has {PAUSE_ANNOTATION}.")
 
@@ -34,7 +34,7 @@ def report_pause_to_rows(session: Session, current: Pass) -> datetime | None:
         operation.state, operation.stage = OperationState.PENDING, PAUSE.reason
     if workflow := running_workflow(session, plane):
         workflow.stage_since = current.now
-    return keep_schedule(session, plane.tenant, current.now, is_ready=True).next_at
+    return start_due_backup(session, plane.tenant, current.now, is_ready=True).next_at
 
 
 def _with_pause(conditions: list[Document], current: Pass) -> list[Document]:

@@ -20,7 +20,7 @@ def rollout_state(
     """
     wanted, status = deployment["spec"]["replicas"], deployment.get("status", {})
     states = [(pod, pod_state(pod)) for pod in pods]
-    present = [state for _, state in states if not state.is_past]
+    present = [state for _, state in states if not state.is_finished]
     staying = [state for state in present if not state.leaving]
     counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "readyReplicas")]
     ready = sum(state.ready for state in staying)

@@ -7,7 +7,7 @@ import structlog
 from planeyard_core.control_planes.effective import is_stopped_by_provider
 from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.repository import get_control_plane, store_pod_template
-from planeyard_core.control_planes.reservations import let_yield
+from planeyard_core.control_planes.reservations import make_reclaimable
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
 from planeyard_core.control_planes.status import enter_phase, set_conditions
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -24,12 +24,12 @@ from planeyard_core.usage.repository import note_no_pod
 from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.controllers.control_plane.state import Observed, ObservedRemoval, Pass
-from planeyard_worker.controllers.control_plane.status.backup_schedule import keep_schedule
+from planeyard_worker.controllers.control_plane.status.backup_schedule import start_due_backup
 from planeyard_worker.controllers.control_plane.status.conditions import Conditions, authority_expiries
 from planeyard_worker.drivers.errors import STORAGE_NAME_TAKEN
 from planeyard_worker.runtime.metrics import TIME_TO_READY
 from planeyard_worker.workflows.engine import advance
-from planeyard_worker.workflows.table import Seen
+from planeyard_worker.workflows.table import Observation
 
 log = structlog.get_logger(__name__)
 
@@ -58,13 +58,13 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
     if operation and observed.removal.left_behind and plane.erased_at is None:
         operation.warnings = [observed.removal.left_behind]
     if tenant:
-        schedule = keep_schedule(session, tenant, now, is_ready=ready.holds)
+        schedule = start_due_backup(session, tenant, now, is_ready=ready.holds)
         due.append(schedule.next_at)
         states = states | schedule.conditions
     # If the rows changed during the pass, its conditions are stale, and another pass is due already.
     if _progress(operation, workflow) == _progress(current.operation, current.workflow):
         if tenant and workflow:
-            seen = Seen(observed.deployment, observed.pods_stopped, observed.is_at_rest, ready, now)
+            seen = Observation(observed.deployment, observed.pods_stopped, observed.is_at_rest, ready, now)
             due.append(advance(session, tenant, workflow, seen, current.context))
         _record_status(session, current, plane, None if workflow else operation, ready, states)
         _record_phase(session, current, plane, operation, ready)
@@ -127,7 +127,7 @@ def _record_removal(
     if removal.is_gone and plane.deleted_at is None:
         note_deleted(session, plane, now, removal.retained_until)
     if removal.retained_until and not removal.is_exposed:
-        let_yield(session, plane)
+        make_reclaimable(session, plane)
     if not removal.erased or plane.erased_at:
         return None
     note_erased(session, plane, now, left_behind=bool(removal.left_behind))

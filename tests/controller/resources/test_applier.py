@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from planeyard_core.platform.work import LeaseLostError
+from planeyard_worker.kube.applier import Applier
+from planeyard_worker.kube.connect import management_client
+from planeyard_worker.kube.kinds import path_of
+
+
+@pytest.fixture
+def client(cluster):
+    return management_client(cluster.planeyards_kubeconfig, 2)
+
+
+@pytest.fixture
+def applier(client):
+    return Applier(client)
+
+
+@pytest.fixture
+def service(cluster, name):
+    metadata = {"name": name, "namespace": "default", "labels": {"ours": "1"}}
+    spec = {"selector": {"app": "a"}, "ports": [{"name": "web", "port": 80}]}
+    yield {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
+    cluster.kubectl("delete", "service", name, "--ignore-not-found")
+
+
+def patch(cluster, name, body, form="merge"):
+    cluster.kubectl("patch", "service", name, f"--type={form}", "--patch", json.dumps(body))
+
+
+def test_what_others_add_stays_and_costs_no_write(cluster, applier, service, name):
+    applier.apply(service)
+    patch(cluster, name, {"metadata": {"labels": {"theirs": "1"}, "annotations": {"note": "x"}}})
+    patch(cluster, name, [{"op": "add", "path": "/spec/ports/-", "value": {"name": "b", "port": 81}}], "json")
+
+    live = applier.apply(service)
+
+    assert live["metadata"]["labels"] == {"ours": "1", "theirs": "1"}
+    assert sum(write["objectRef"].get("name") == name for write in cluster.writes_to_cluster()) == 1
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"metadata": {"labels": {"ours": "2"}}},
+        {"metadata": {"labels": None}},
+        {"spec": {"selector": {"extra": "b"}}},
+        {"spec": {"ports": [{"name": "renamed", "port": 80}]}},
+    ],
+)
+def test_what_others_change_is_put_back(cluster, applier, service, name, edit):
+    original = applier.apply(service)
+    patch(cluster, name, edit)
+
+    live = applier.apply(service)
+
+    assert (live["spec"], live["metadata"]["labels"]) == (original["spec"], {"ours": "1"})
+
+
+def test_what_leaves_the_manifest_leaves_the_cluster(applier, service):
+    applier.apply(service)
+
+    live = applier.apply(service | {"metadata": service["metadata"] | {"labels": {"other": "1"}}})
+
+    assert live["metadata"]["labels"] == {"other": "1"}
+
+
+@pytest.mark.parametrize("existed", [True, False])
+def test_a_holder_that_froze_before_its_write_cannot_undo_its_successor(client, applier, service, existed):
+    def version(label):
+        return service | {"metadata": service["metadata"] | {"labels": {"ours": label}}}
+
+    seen = applier.apply(service) if existed else None
+    checks = []
+
+    def passes_once_then_freezes():
+        if checks:
+            raise LeaseLostError
+        checks.append(applier.apply(version("successor")))
+
+    with pytest.raises(LeaseLostError):
+        Applier(client.with_lease(passes_once_then_freezes)).apply_over(version("stale"), seen)
+
+    assert client.get(path_of(service))["metadata"]["labels"] == {"ours": "successor"}

@@ -1,0 +1,1 @@
+"""Clients that keep a tenant or a datastore busy."""

@@ -1,0 +1,1 @@
+"""Planeyard as users install it: the chart, the image and the package."""

@@ -1,0 +1,1 @@
+"""The last release, and the comparison with it."""

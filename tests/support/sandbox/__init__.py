@@ -1,0 +1,1 @@
+"""A whole sandbox, and what a test can do to one."""

@@ -1,0 +1,123 @@
+"""A throwaway sandbox with all its parts."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+
+import httpx
+import redis
+
+from planeyard_sandbox import lifecycle
+from planeyard_sandbox.daemons import daemons
+from planeyard_sandbox.layout import Sandbox
+from planeyard_sandbox.programs import images
+from planeyard_sandbox.stores import ADDABLE
+from planeyard_sandbox.stores.adding import register
+from planeyard_sandbox.stores.base import Store
+from planeyard_sandbox.stores.etcd import Etcd
+from planeyard_sandbox.workers.adding import remove_node
+from planeyard_sandbox.workers.addon_images import server_image
+from tests.support.clients.rest import Json, Rest
+from tests.support.sandbox.handles import Handles
+from tests.support.servers.mariadb import Mariadb
+from tests.support.tools import MINOR
+from tests.support.waiting import until
+
+
+def command_lines() -> Iterator[str]:
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            yield file.read_bytes().decode(errors="replace")
+
+
+class Installation(Handles):
+    """A whole sandbox."""
+
+    def __init__(self, sandbox: Sandbox, scratch: Path) -> None:
+        super().__init__(sandbox, scratch, Rest(sandbox.url, sandbox.state.token), sandbox.database_url())
+
+    def pid_of(self, name: str) -> int:
+        """Of one of Planeyard's processes, as the host sees it."""
+        command, mark = f"serve\0{name}\0".encode(), f"PLANEYARD_DATABASE_URL={self.sandbox.database_url()}\0".encode()
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "cmdline").read_bytes().endswith(command) and mark in (process / "environ").read_bytes():
+                    return int(process.name)
+        raise LookupError(f"the {name} does not run")
+
+    def restart(self, name: str) -> None:
+        self.control.stop(name)
+        self.control.start(daemons(self.sandbox, self.programs)[name])
+
+    def erase(self, tenants: Iterable[Json]) -> None:
+        """Returns while the cluster is still taking its seconds over the empty namespaces."""
+
+        def is_emptied(deleting: Json) -> bool:
+            return self.api.outcome(deleting, 0)["stage"] in ("RemovingNamespace", "Done")
+
+        paths = [f"/tenants/{tenant['id']}" for tenant in tenants]
+        for path in paths:
+            self.api.delete(path)
+        for response in [self.api.post(f"{path}/purge") for path in paths]:
+            if response.status_code != httpx.codes.NOT_FOUND:
+                until(partial(is_emptied, response.raise_for_status().json()), "its pods and its data are gone")
+
+    def keep_placement_on_etcd(self) -> None:
+        self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))
+
+    def store(self, name: str) -> Store:
+        """Started and registered on first use. Only a tenant that names it goes there."""
+        if name == Mariadb.name:
+            self.store("mysql")
+            mariadb = Mariadb(self.sandbox, self.programs)
+            mariadb.start(nullcontext)
+            register(mariadb)
+            return mariadb
+        if name != Etcd.name and name not in self.sandbox.state.datastores:
+            self.keep_placement_on_etcd()
+            lifecycle.add_datastore(self.sandbox, name, nullcontext)
+        return ADDABLE.get(name, Etcd)(self.sandbox, self.programs)
+
+    def add_version(self, version: str) -> None:
+        """With images of that release's real programs."""
+        programs, busybox = self.programs, self.programs.system / "bin/busybox"
+        kubernetes, recipe = programs.kubernetes(version), (version, images.RECIPE_REVISION)
+        folder = programs.cached("images", recipe, lambda target: images.assemble(target, version, kubernetes, busybox))
+        self.control.import_images(folder, {"PATH": programs.path})
+        assert self.api.post("/versions", json={"name": version}).status_code in (201, 409)
+
+    def compile_konnectivity(self) -> None:
+        """Ahead of the sandbox, which would do it while the tenant's operation waits."""
+        server_image(self.programs, MINOR, nullcontext)
+
+    def remove_nodes(self) -> None:
+        for worker in Sandbox(self.sandbox.name, self.sandbox.folder).state.workers:
+            remove_node(self.sandbox, worker.name)
+
+    def flush_broker(self) -> None:
+        with redis.Redis.from_url(self.sandbox.redis_url) as client:
+            client.flushall()
+
+
+@contextmanager
+def throwaway_sandbox(purpose: str) -> Iterator[Sandbox]:
+    """Not yet started."""
+    sandbox = Sandbox.named(f"{purpose}-{os.getpid()}")
+    try:
+        yield sandbox
+    finally:
+        if os.environ.get("KEEP_SANDBOX"):
+            print(f"Kept. Erase it with: planeyard down --wipe --name {sandbox.name}")
+        else:
+            lifecycle.down(sandbox, wipe=True)
+
+
+@contextmanager
+def throwaway_installation(purpose: str) -> Iterator[Installation]:
+    with throwaway_sandbox(purpose) as sandbox, tempfile.TemporaryDirectory() as scratch:
+        lifecycle.up(sandbox, nullcontext)
+        yield Installation(sandbox, Path(scratch))
