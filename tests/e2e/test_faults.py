@@ -21,7 +21,7 @@ def kill_worker_midway_and_flush_broker(own, tenant):
     """In the middle of a pass that has already written something for the tenant."""
     halfway = (
         "SELECT 1 FROM work JOIN control_plane_keys ON control_plane_id = subject_id "
-        "WHERE tenant_id = %s AND lease_until IS NOT NULL AND sealed_leaves IS NOT NULL"
+        "WHERE subject_id = %s AND lease_until IS NOT NULL AND sealed_leaves IS NOT NULL"
     )
 
     def caught():

@@ -11,6 +11,7 @@ from planeyard_worker.workflows.transfer.stages import CLEAN_UP, STOP_PODS, swee
 CLONE = Table(
     WorkflowKind.CLONE,
     transferring("restored from a backup"),
+    resource_state="Migrating",
     stages=(
         WAIT_FOR_TURN,
         CHECK_BACKUP,

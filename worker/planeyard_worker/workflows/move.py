@@ -41,6 +41,7 @@ def _copy(job: Job) -> None:
 MOVE = Table(
     WorkflowKind.MOVE,
     transferring("moved to another datastore"),
+    resource_state="Migrating",
     stages=(
         Wait(Stage.QUEUED, until=could_restart, then=Stage.PREPARING, on_failure=FAIL_AT_ONCE),
         Step(Stage.PREPARING, run=_prepare, then=Stage.STOPPING, on_failure=FAIL_AT_ONCE, takes_slot=True),

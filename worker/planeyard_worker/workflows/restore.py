@@ -16,6 +16,7 @@ from planeyard_worker.workflows.transfer.stages import (
 RESTORE = Table(
     WorkflowKind.RESTORE,
     transferring("restored from a backup"),
+    resource_state="Migrating",
     stages=(
         WAIT_FOR_TURN,
         CHECK_BACKUP,

@@ -11,6 +11,7 @@ from datetime import datetime
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform.database import Session
+from planeyard_core.spec.resource import VersionState
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import WorkflowRow
@@ -81,6 +82,8 @@ class Table:
     kind: WorkflowKind
     condition: ConditionState
     """This is the Ready condition while the workflow runs."""
+    resource_state: VersionState
+    """The TenantControlPlane shows this meanwhile as the status of its version."""
     stages: tuple[Wait | Step, ...]
     afterwards: Callable[[Job], Result] = lambda _: DONE
     """The job runs this once the workflow has ended, however it did."""

@@ -20,9 +20,11 @@ from planeyard_worker.kube.events import Event
 from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.render.blueprint import NAME_LABEL, Blueprint
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
+from planeyard_worker.workflows.registry import TABLES, table_of
 
 # These reasons are part of an ordinary change, so their events are not warnings.
-_ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "Transferring", "RoutePending", "LoadBalancerPending"}
+_ORDINARY = {"PodsStarting", "OldPodsStopping", "Sleeping", "RoutePending", "LoadBalancerPending"}
+_ORDINARY |= {table.condition.reason for table in TABLES}
 
 
 def report_to_resource(current: Pass, ready: ConditionState, states: Conditions, *, has_failed: bool) -> None:
@@ -90,7 +92,7 @@ def _kubeadm_status(
 def _state(current: Pass, ready: ConditionState, *, has_failed: bool) -> resource.VersionState:
     observed, ever_ready = current.observed, current.plane.first_ready_at or ready.holds
     if current.workflow and ever_ready:
-        return "Migrating"
+        return table_of(current.workflow).resource_state
     if observed.is_at_rest and not is_stopped_by_provider(current.plane):
         return "Sleeping"
     if ready.holds:
