@@ -1,9 +1,11 @@
 import json
+import os
 import subprocess
 
 import pytest
 import yaml
 
+from planeyard_core.tenants.applied import register
 from tests.support.clients.command import Planeyard
 from tests.support.servers.ports import reserve_port
 from tests.support.specs import deployment, resource
@@ -131,3 +133,25 @@ def test_a_client_verb_imports_no_server_code(server):
 
     assert "urllib3" in imported
     assert imported & {"pydantic", "fastapi", "sqlalchemy", "httpx", "rich", "yaml", "grpc", "cryptography"} == set()
+
+
+def test_deleting_a_resource_that_is_deleted_already_says_that_it_erases(server, api, name):
+    with server.store.database.transaction() as session:
+        register(session, "team", name)
+    (tenant,) = api.tenants(name=name)
+    server.store.sql("UPDATE control_planes SET phase = 'Deleting' WHERE id = :id", id=tenant["id"])
+    planeyard, (keyboard, terminal) = Planeyard(server.url, server.token), os.openpty()
+    os.write(keyboard, b"n\n")
+
+    result = subprocess.run(
+        [*planeyard.command, "tenants", "delete", name],
+        env=planeyard.env,
+        stdin=terminal,
+        capture_output=True,
+        text=True,
+    )
+
+    for descriptor in (keyboard, terminal):
+        os.close(descriptor)
+    assert f"{name} is deleted already. Erase its data for good?" in result.stderr
+    assert server.store.sql("SELECT purging FROM control_planes WHERE id = :id", id=tenant["id"]) == [(False,)]

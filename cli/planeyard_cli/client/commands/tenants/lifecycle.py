@@ -187,9 +187,15 @@ def suspend(ref: TenantRef, reason: str | None, options: WaitOptions) -> None:
 @wait_options
 def delete(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
     """Stop it and free its name. Its data is kept for a time."""
-    path = ref.path()
-    confirm(f"Delete {ref.tenant}?", options, yes)
-    tenant = call("DELETE", path, force=force, dryRun=options.dry_run)
+    tenant = ref.find()
+    # Once a tenant's resource has been deleted with kubectl, this call can only mean the data that is kept.
+    erases = (tenant["managedBy"], tenant["status"]["phase"]) == ("kubernetes", "Deleting")
+    confirm(
+        f"{ref.tenant} is deleted already. Erase its data for good?" if erases else f"Delete {ref.tenant}?",
+        options,
+        yes,
+    )
+    tenant = call("DELETE", path_to("tenants", tenant["id"]), force=force, dryRun=options.dry_run)
     if _wait_for_removal(tenant, options):
         kept = items_of("/tenants", name=tenant["name"], project=tenant["project"], deleted=True)
         until = next((one["retainedUntil"] for one in kept if one["id"] == tenant["id"]), None)
