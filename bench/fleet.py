@@ -19,7 +19,9 @@ from pathlib import Path
 from bench.targets import at_most
 from planeyard_core.models.base import Document
 from planeyard_core.platform.database import utc_now
+from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
+from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of
 from tests.support.sandbox.installation import Installation, throwaway_installation
@@ -130,8 +132,25 @@ def seconds_by_hundred(installation: Installation) -> list[float]:
     return [(end - start).total_seconds() for start, end in pairwise(moments[FEW - 1 :: FEW])]
 
 
+def pass_progress_deadlines(installation: Installation) -> None:
+    """Kubernetes changes a Deployment's status once, ten minutes after its rollout began, and a pass copies that."""
+    cluster = management_client(installation.sandbox.kubeconfig, 1)
+    for live in cluster.items(kinds.DEPLOYMENT, None, TENANT_LABEL):
+        patch = {"spec": {"progressDeadlineSeconds": 1}}
+        cluster.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})
+
+    def have_passed() -> bool:
+        statuses = (live["status"] for live in cluster.items(kinds.DEPLOYMENT, None, TENANT_LABEL))
+        return all(
+            any(one["reason"] == "ProgressDeadlineExceeded" for one in status["conditions"]) for status in statuses
+        )
+
+    until(have_passed, "every rollout is past its deadline", seconds=900, period=10)
+
+
 def idle(installation: Installation) -> tuple[float, int]:
     """Returns the cores used and the writes made, in the state that the fleet would reach after some hours."""
+    pass_progress_deadlines(installation)
     installation.sql("UPDATE operations SET deadline_at = now() WHERE finished_at IS NULL")
     installation.sql("UPDATE work SET due_at = now()")
     wait_until_quiet(installation)
