@@ -12,7 +12,7 @@ def could_restart(seen: Observation) -> bool:
     if not (seen.deployment and is_observed(seen.deployment)):
         return False
     status = seen.deployment["status"]
-    return not status.get("readyReplicas") or bool(status.get("updatedReplicas") == status.get("replicas"))
+    return not ready_replicas(seen.deployment) or bool(status.get("updatedReplicas") == status.get("replicas"))
 
 
 def is_down_or_could_restart(seen: Observation) -> bool:

@@ -1,7 +1,8 @@
 """What a pass works with, and what it observes.
 
 A phase takes the `Pass`, records facts in its `Observed`, and returns a `Result`. To end the pass early it raises.
-No phase sets a condition: `status/conditions.py` works them out from the facts.
+No phase sets a condition: `status/conditions.py` works them out from the facts. `Observed` holds what the status is
+made from, and what only a later phase needs is left on the `Pass` itself.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,10 +24,12 @@ from planeyard_core.operations.repository import newest_operation
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Keys
 from planeyard_core.platform.database import Session, utc_now
+from planeyard_core.spec.files import Files
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.events import Event
@@ -119,8 +122,6 @@ class Observed:
     storage_error: DataStoreError | None = None
     storage_provisioned: bool = False
     deployment: Document | None = None
-    replaces_pods: bool = False
-    """This pass has changed the Deployment's pod template."""
     new_template: tuple[str, Document] | None = None
     """Holds the digest of the inputs and the applied pod template, if they have to be stored."""
     routes_written: bool = False
@@ -167,6 +168,10 @@ def _load(
 class Pass:
     """Holds the rows as they were when the pass began. Write through `note`, `changing` or `lease.transaction`."""
 
+    # `load_blueprint` sets these two, after the last phase that can change the rows they come from.
+    datastore: OpenDataStore
+    files: Files
+
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
         self.context, self.settings, self.vault = context, context.settings, context.vault
         self.lease, self.now, self.observed = lease, utc_now(), Observed()
@@ -177,6 +182,7 @@ class Pass:
         # An earlier phase leaves these for a later one.
         self.live_secrets: dict[str, Document] = {}
         self.unused_files: list[Document] = []
+        self.has_changed_template = False
 
     @property
     def blueprint(self) -> Blueprint:

@@ -4,7 +4,6 @@ Running pods change only when their inputs do. The pod template is rendered anew
 from the stored one, and otherwise the stored template is applied again, whatever today's code would render.
 """
 
-from planeyard_core.control_planes.effective import files_of
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge
@@ -30,22 +29,25 @@ _NOT_OURS = {"creationTimestamp": None, "annotations": {"kubectl.kubernetes.io/r
 
 def write_deployment(current: Pass) -> Result:
     plane, blueprint, observed, stored = current.plane, current.blueprint, current.observed, current.template
-    checksum = files_checksum(blueprint, files_of(plane, current.vault), current.keys.identity.datastore_password)
+    checksum = files_checksum(blueprint, current.files, current.keys.identity.datastore_password)
     digest = pod_inputs_digest(blueprint, current.addresses, current.keys, checksum, plane.refreshed_at)
     live = current.cluster.get(kinds.DEPLOYMENT.path(blueprint.namespace, blueprint.name))
-    if stored and stored.inputs_digest == digest:
-        template = stored.template
-    else:
-        assert observed.secrets
-        template = render_pod_template(blueprint, current.addresses, observed.secrets, checksum)
-        if stored is None and live and _is_up_to_date(current, live, template):
-            template = merge(live["spec"]["template"], {"metadata": _NOT_OURS})
+    kept = stored.template if stored and stored.inputs_digest == digest else None
+    template = kept or _new_template(current, live, checksum)
     observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
-    observed.replaces_pods = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
-    if stored is None or stored.inputs_digest != digest:
+    current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
+    if kept is None:
         observed.new_template = digest, template
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
     return DONE
+
+
+def _new_template(current: Pass, live: Document | None, checksum: str | None) -> Document:
+    assert current.observed.secrets
+    rendered = render_pod_template(current.blueprint, current.addresses, current.observed.secrets, checksum)
+    if current.template is None and live and _is_up_to_date(current, live, rendered):
+        return merge(live["spec"]["template"], {"metadata": _NOT_OURS})
+    return rendered
 
 
 def _is_up_to_date(current: Pass, live: Document, rendered: Document) -> bool:
@@ -77,7 +79,7 @@ def observe_rollout(current: Pass) -> Result:
 
     assert observed.deployment
     observed.pods = list(owned_objects(current, kinds.POD).values())
-    was_settled = current.plane.phase in _SETTLED and not observed.replaces_pods
+    was_settled = current.plane.phase in _SETTLED and not current.has_changed_template
     observed.rollout = rollout_state(observed.deployment, observed.pods, has_drained, was_settled=was_settled)
     if observed.wants_pods and not observed.is_rolled_out:
         observed.rollout = missing_file(current) or observed.rollout

@@ -1,6 +1,5 @@
 """Writes the Secrets and the ConfigMaps that the pods mount, and removes those that they no longer do."""
 
-from planeyard_core.control_planes.effective import files_of
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.spec.files import files_used, is_provided
 from planeyard_core.spec.reserved import EGRESS_CONFIG
@@ -19,11 +18,7 @@ _OPTIONAL = (FILE_COMPONENT, EGRESS_CONFIG, Part.KONNECTIVITY_CERTIFICATE, Part.
 def write_mounted_files(current: Pass) -> Result:
     blueprint, addresses = current.blueprint, current.addresses
     secrets, config_maps = render_secrets(blueprint, addresses, current.keys), render_config_maps(blueprint, addresses)
-    manifests = [
-        *secrets.values(),
-        *config_maps.values(),
-        *render_files(blueprint, files_of(current.plane, current.vault)),
-    ]
+    manifests = [*secrets.values(), *config_maps.values(), *render_files(blueprint, current.files)]
     for kind, listed in (
         (kinds.SECRET, current.live_secrets),
         (kinds.CONFIG_MAP, owned_objects(current, kinds.CONFIG_MAP)),
@@ -46,7 +41,7 @@ def remove_unused_files(current: Pass) -> Result:
 
 def missing_file(current: Pass) -> ConditionState | None:
     """Looks for a missing Secret or ConfigMap that the pods wait for. The kubelet reports that only in an event."""
-    blueprint, files = current.blueprint, files_of(current.plane, current.vault)
+    blueprint, files = current.blueprint, current.files
     for kind, name, optional in files_used(blueprint.spec):
         if optional or files.has(kind, name) or is_provided(kind, name, blueprint.name):
             continue

@@ -9,7 +9,6 @@ from planeyard_core.models.base import Document
 from planeyard_core.network import family_of
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.operations.schemas import OperationKind
-from planeyard_worker.controllers.control_plane.phases.storage import open_datastore
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, require_not_deleting
 from planeyard_worker.controllers.control_plane.status.conditions import LOAD_BALANCER_PENDING
 from planeyard_worker.kube import kinds
@@ -89,6 +88,6 @@ def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
 
 
 def write_network_policy(current: Pass) -> Result:
-    peers = open_datastore(current).peers()
+    peers = current.datastore.peers()
     current.cluster.apply(render_network_policy(current.blueprint, peers, current.plane.plan_egress_cidrs))
     return DONE

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from planeyard_core.control_planes.effective import files_of
 from planeyard_core.control_planes.names import own_storage_name
 from planeyard_core.models.conditions import READY
 from planeyard_worker.blueprints import blueprint_of, storage_of
@@ -15,7 +16,7 @@ from planeyard_worker.runtime.result import DONE, FAILED, Result
 _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 
-def open_datastore(current: Pass) -> OpenDataStore:
+def _open_datastore(current: Pass) -> OpenDataStore:
     row = current.plane.datastore
     if store := current.context.datastores.open(row, current.lease.renew):
         return store
@@ -29,7 +30,8 @@ def load_blueprint(current: Pass) -> Result:
         raise NotReadyError("IdentityMissing", message, watched=False)
     assert current.observed.resource
     owner = owner_reference(current.observed.resource)
-    current.observed.blueprint = blueprint_of(current.plane, open_datastore(current).access, owner)
+    current.datastore, current.files = _open_datastore(current), files_of(current.plane, current.vault)
+    current.observed.blueprint = blueprint_of(current.plane, current.datastore.access, owner)
     return DONE
 
 
@@ -38,7 +40,7 @@ def claim_storage_names(current: Pass) -> Result:
     if current.plane.owns_storage:
         return DONE
     require_up(current.plane.datastore)
-    if taken := open_datastore(current).admin.occupied(storage_of(current.plane, current.blueprint)):
+    if taken := current.datastore.admin.occupied(storage_of(current.plane, current.blueprint)):
         raise DataStoreError(
             STORAGE_NAME_TAKEN,
             f"The datastore has {' and '.join(taken)} that Planeyard did not make, and that it leaves alone. "
@@ -50,7 +52,7 @@ def claim_storage_names(current: Pass) -> Result:
 
 def provision_storage(current: Pass) -> Result:
     """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
-    admin, storage = open_datastore(current).admin, storage_of(current.plane, current.blueprint, current.keys)
+    admin, storage = current.datastore.admin, storage_of(current.plane, current.blueprint, current.keys)
     try:
         require_up(current.plane.datastore)
         admin.provision(storage)

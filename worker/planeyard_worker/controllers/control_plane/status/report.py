@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 
 import structlog
 
+from planeyard_core.models.conditions import READY
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.controllers.control_plane.patrol import next_patrol
 from planeyard_worker.controllers.control_plane.state import Pass
-from planeyard_worker.controllers.control_plane.status.conditions import conditions_of, ready_condition
+from planeyard_worker.controllers.control_plane.status.conditions import conditions_of
 from planeyard_worker.controllers.control_plane.status.pause import report_pause_to_resource, report_pause_to_rows
 from planeyard_worker.controllers.control_plane.status.resource import report_to_resource
 from planeyard_worker.controllers.control_plane.status.rows import report_to_rows
@@ -25,7 +26,8 @@ def report(current: Pass, result: Result) -> Result:
     """Writes the status, and returns the phases' `result` with the times of the next pass and patrol added."""
     observed, plane = current.observed, current.plane
     states = conditions_of(plane, current.workflow, current.operation, observed, current.now)
-    ready = ready_condition(plane, current.workflow, observed)
+    ready = states[READY]
+    assert ready
     seconds = round((utc_now() - current.now).total_seconds(), 3)
     log.debug("pass made", reason=ready.reason, seconds=seconds)
     try:
