@@ -34,6 +34,7 @@ from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow
 
 _GRACE_SECONDS = 3600
+_TRANSFERS_UNDER_WAY = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.workflow_id == TransferRow.id)
 IS_REQUESTED = ~BackupRow.scheduled & BackupRow.inactive_storage_id.is_(None)
 NO_BACKUP_URL = "needs a place for backups; give the catalog a backupUrl, and seed it"
 
@@ -68,24 +69,19 @@ def find_backup(session: Session, backup_id: UUID) -> BackupRow:
     return row
 
 
-def tenant_of_backup(session: Session, backup_id: UUID, project: str, field: str) -> UUID:
-    """Another project's backup is reported as not found."""
-    its = (
-        visible_backups(session)
-        .filter_by(id=backup_id)
-        .where(BackupRow.tenant.has(TenantRow.project.has(name=project)))
-    )
-    tenant_id: UUID | None = session.scalar(its.with_only_columns(BackupRow.tenant_id))
+def usable_backup(
+    session: Session, vault: Vault, backup_id: UUID, project: str, field: str, *, of_tenant: UUID | None = None
+) -> tuple[BackupRow, Original]:
+    """Locks a ready backup of that project, so that it is not deleted meanwhile. Another project's is not found."""
+    of_project = BackupRow.tenant.has(TenantRow.project.has(name=project))
+    its = visible_backups(session).filter_by(id=backup_id).where(of_project)
+    tenant_id = session.scalar(its.with_only_columns(BackupRow.tenant_id))
     if tenant_id is None:
         raise NotFoundError.about(field, "BackupNotFound", f"the project '{project}' has no backup with this id")
-    return tenant_id
-
-
-def usable_backup(
-    session: Session, vault: Vault, backup_id: UUID, project: str, field: str
-) -> tuple[BackupRow, Original]:
-    """Locks a ready backup of that project, so that it is not deleted meanwhile."""
-    lock_control_plane(session, tenant_of_backup(session, backup_id, project, field))
+    # This is refused before locking, since taking another tenant's lock under the caller's could deadlock.
+    if of_tenant not in (None, tenant_id):
+        raise InvalidError.at(field, "is of another tenant; make a new tenant with it as fromBackup")
+    lock_control_plane(session, tenant_id)
     row = get_backup(session, backup_id)
     if row.state != BackupState.READY:
         raise WrongStateError.about(field, "BackupNotReady", f"the backup's state is {row.state}, not ready")
@@ -167,8 +163,7 @@ def launch_backup(session: Session, row: BackupRow) -> None:
 
 
 def is_being_restored(session: Session, row: BackupRow) -> bool:
-    under_way = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.workflow_id == TransferRow.id)
-    return bool(session.scalar(under_way.where(TransferRow.backup_id == row.id).limit(1)))
+    return bool(session.scalar(_TRANSFERS_UNDER_WAY.where(TransferRow.backup_id == row.id).limit(1)))
 
 
 def is_being_copied(session: Session, store_id: UUID) -> bool:
@@ -176,9 +171,8 @@ def is_being_copied(session: Session, store_id: UUID) -> bool:
     backups = select(BackupRow.id).where(
         BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
     )
-    transfers = select(TransferRow.id).join(ControlPlaneRow, ControlPlaneRow.workflow_id == TransferRow.id)
     copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
-        transfers.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
+        _TRANSFERS_UNDER_WAY.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
     )
     return bool(session.scalar(copies.limit(1)))
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.backups.repository import tenant_of_backup, usable_backup
+from planeyard_core.backups.repository import usable_backup
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.datastores.repository import available_datastores
@@ -77,10 +77,8 @@ class MaintenanceService(Service):
 
     def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
-            # This is asked first, since locking another tenant's backup under this tenant's lock could deadlock.
-            if tenant_of_backup(session, request.backup_id, row.project.name, "backupId") != row.id:
-                raise InvalidError.at("backupId", "is of another tenant; make a new tenant with it as fromBackup")
-            backup, _ = usable_backup(session, self._vault, request.backup_id, row.project.name, "backupId")
+            project = row.project.name
+            backup, _ = usable_backup(session, self._vault, request.backup_id, project, "backupId", of_tenant=row.id)
             _start(session, row, OperationKind.RESTORE)
             target, chosen = row.control_plane.datastore, row.spec.get("dataStore")
             if request.data_store not in (None, target.name):
