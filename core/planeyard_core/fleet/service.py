@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Float, Select, func, or_, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 from sqlalchemy.dialects.postgresql import array
 from sqlalchemy.orm import Session
 
@@ -118,15 +118,21 @@ def _concerns(session: Session, problem: Problem) -> Concerns:
 
 
 def _time_to_ready(session: Session) -> TimeToReady:
-    seconds = func.extract("epoch", ControlPlaneRow.first_ready_at - TenantRow.created_at).cast(Float)
-    is_recent = (
+    took = ControlPlaneRow.first_ready_at - TenantRow.created_at
+    bucket = func.width_bucket(took, array([timedelta(seconds=bound) for bound in _READY_BOUNDS]))
+    bounds = (*_READY_BOUNDS, None)
+    # One statement gives all of it, since joining the two tables is most of the cost.
+    figures = select(
+        *(func.percentile_disc(share).within_group(took) for share in (0.5, 0.95)),
+        *(func.count().filter(bucket == index) for index in range(len(bounds))),
+    ).where(
         ControlPlaneRow.id == TenantRow.id,
         ControlPlaneRow.first_ready_at > utc_now() - timedelta(days=7),
         in_scope(session, TenantRow.project_id),
     )
-    bucket = func.width_bucket(seconds, array([float(bound) for bound in _READY_BOUNDS])).label("bucket")
-    counts = dict(session.execute(select(bucket, func.count()).where(*is_recent).group_by("bucket")).all())
-    quantiles = (func.percentile_disc(share).within_group(seconds) for share in (0.5, 0.95))
-    median, p95 = session.execute(select(*quantiles).where(*is_recent)).one()
-    buckets = {bound: counts.get(index, 0) for index, bound in enumerate((*_READY_BOUNDS, None))}
-    return TimeToReady(counts=buckets, median_seconds=median, p95_seconds=p95)
+    median, p95, *counts = session.execute(figures).one()
+    return TimeToReady(
+        counts=dict(zip(bounds, counts, strict=True)),
+        median_seconds=None if median is None else median.total_seconds(),
+        p95_seconds=None if p95 is None else p95.total_seconds(),
+    )
