@@ -38,11 +38,9 @@ def _in_scope(session: Session) -> Select[TenantRow]:
 
 
 def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> TenantRow:
-    rows = visible_tenants(session).where(TenantRow.id == tenant_id)
     if lock:
-        session.execute(rows.with_only_columns(TenantRow.id).with_for_update(of=ControlPlaneRow, key_share=True))
-    row = session.scalar(rows)
-    if row is None:
+        return lock_for_change(session, tenant_id, WriteOptions())
+    if (row := session.scalar(visible_tenants(session).where(TenantRow.id == tenant_id))) is None:
         raise no_such_tenant(tenant_id)
     return row
 
@@ -60,9 +58,10 @@ def lock_deleted(session: Session, tenant_id: UUID, options: WriteOptions) -> Te
 
 
 def _lock_if(session: Session, tenant_id: UUID, state: ColumnElement[bool], options: WriteOptions) -> TenantRow:
-    rows = _in_scope(session).where(TenantRow.id == tenant_id, state)
+    rows = _in_scope(session).where(TenantRow.id == tenant_id)
+    # The lock is taken whatever the state is, or a tenant that is undeleted just then would be read without it.
     session.execute(rows.with_only_columns(TenantRow.id).with_for_update(of=ControlPlaneRow, key_share=True))
-    if (row := session.scalar(rows)) is None:
+    if (row := session.scalar(rows.where(state))) is None:
         raise no_such_tenant(tenant_id)
     options.require_etag(etag_of(row.id, row.revision), "tenant")
     return row

@@ -1,7 +1,12 @@
 """Who can delete, undelete and purge, and what a deleted tenant still holds."""
 
+from uuid import UUID, uuid4
+
 import pytest
 
+from planeyard_core.errors import NotFoundError
+from planeyard_core.models.requests import Caller, Role
+from planeyard_core.tenants.repository import find_tenant
 from planeyard_sandbox.stores.base import inline
 from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import expect, faults, reason
@@ -42,6 +47,18 @@ def test_its_name_and_its_quota_are_free_and_an_undelete_needs_both_again(api, m
     expect(api.patch(f"/projects/{project}", json={"quota": None}), 200)
     back = member.act(deleted, "undelete", name="old")
     assert (back["id"], back["name"], back["operation"]["kind"]) == (deleted["id"], "old", "undelete")
+
+
+def test_an_undelete_cannot_come_between_a_changes_lock_and_its_read(server, deleted):
+    unlocked = "SELECT id FROM control_planes WHERE id = :id FOR NO KEY UPDATE SKIP LOCKED"
+
+    with server.store.database.transaction() as session:
+        session.info[Caller] = Caller(key_id=uuid4(), key_name="admin", role=Role.ADMIN, project_id=None, project=None)
+        with pytest.raises(NotFoundError):
+            find_tenant(session, UUID(deleted["id"]), lock=True)
+
+        assert server.store.sql(unlocked, id=deleted["id"]) == []
+    assert len(server.store.sql(unlocked, id=deleted["id"])) == 1
 
 
 def test_only_a_deleted_tenant_is_purged_and_a_purge_cannot_be_taken_back(member, rpc, deleted, path):
