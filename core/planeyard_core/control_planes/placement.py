@@ -18,7 +18,7 @@ from planeyard_core.models.merge import merge, nested
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import member_of
 from planeyard_core.spec import TenantControlPlaneSpec
-from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.spec.merging.layers import REPLICAS, effective_spec
 
 # When a store is chosen, this much data weighs as much as one more tenant.
 _BYTES_OF_A_TENANT = 100 * 1024**2
@@ -109,9 +109,7 @@ def _faults(plane: ControlPlaneRow, store: DataStoreRow) -> Iterator[FieldError]
 
 def _defaults(plane: ControlPlaneRow, store: DataStoreRow) -> Document:
     alone = public_spec(store).driver.capabilities.is_single_pod
-    return merge(
-        plane.defaults, {"dataStore": store.name}, nested("controlPlane.deployment.replicas", 1) if alone else {}
-    )
+    return merge(plane.defaults, {"dataStore": store.name}, nested(REPLICAS, 1) if alone else {})
 
 
 def why_unschedulable(store: DataStoreRow) -> str | None:

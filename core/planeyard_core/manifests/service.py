@@ -35,7 +35,7 @@ from planeyard_core.projects.repository import chosen_project, project_name
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files, files_used, is_provided
-from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.spec.merging.layers import REPLICAS, effective_spec
 from planeyard_core.spec.merging.named_lists import REMOVALS
 from planeyard_core.spec.merging.switches import with_only_its_own_addons
 from planeyard_core.spec.resource import DATASTORE_KIND, KIND
@@ -45,7 +45,7 @@ from planeyard_core.tenants.refresh import next_plan
 from planeyard_core.tenants.repository import find_tenant, visible_tenants
 from planeyard_core.tenants.schemas import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.tenants.writer import CREATIONS, REPLICAS, TenantWriter, require_editable
+from planeyard_core.tenants.writer import CREATIONS, TenantWriter, require_editable
 from planeyard_core.workflows.schemas import TransferOptions
 
 # Every creation in the installation waits for an upload, so a member's uploads are kept small.

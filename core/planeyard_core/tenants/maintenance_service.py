@@ -14,11 +14,12 @@ from planeyard_core.models.merge import at_path, merge
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.service import Service
+from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.tenants.limits import require_provider
 from planeyard_core.tenants.repository import lock_for_change, require_living
 from planeyard_core.tenants.schemas import ManagedBy, Suspension, Tenant
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.tenants.writer import REPLICAS, TenantWriter, queue, require_editable, touch
+from planeyard_core.tenants.writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import start_transfer
 

@@ -13,7 +13,7 @@ from planeyard_core.plans.repository import chosen_plan, no_such_plan
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
-from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, SERVICE_TYPE, current_defaults
+from planeyard_core.spec.merging.layers import NODE_PORT_ADDRESS, REPLICAS, SERVICE_TYPE, current_defaults
 from planeyard_core.spec.rules.changes import IMMUTABLE
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
@@ -23,8 +23,6 @@ _KEPT = (
     *("dataStore", "networkProfile.port", "addons.konnectivity.server.port"),
     *("networkProfile.serviceCidr", "networkProfile.podCidr", "networkProfile.dnsServiceIPs"),
 )
-# Placement lowers this default on SQLite.
-_REPLICAS = "controlPlane.deployment.replicas"
 
 
 def take_newest_layers(row: TenantRow, vault: Vault) -> None:
@@ -34,8 +32,9 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
     if row.managed_by == ManagedBy.API:
         copy_plan(plane, row.plan, vault)
     plane.plan_spec = _keeping(plane.plan_spec, old_plan, _KEPT)
+    # The default replica count stays, since placement lowers it on SQLite.
+    defaults = _keeping(current_defaults(), plane.defaults, (*_KEPT, REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
     # A new default version is no reason to upgrade anyone. A plan's is.
-    defaults = _keeping(current_defaults(), plane.defaults, (*_KEPT, _REPLICAS, SERVICE_TYPE, NODE_PORT_ADDRESS))
     plane.defaults = merge(defaults, {"kubernetes": {"version": version}})
     # This is an input of the pod template, so the next pass renders that anew.
     plane.refreshed_at = utc_now()

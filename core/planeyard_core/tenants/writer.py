@@ -33,6 +33,7 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import project_name
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files, file_faults
+from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.spec.merging.named_lists import REMOVALS, removal_faults
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import change_faults, version_faults
@@ -51,7 +52,6 @@ from planeyard_core.workflows.transfers import start_transfer
 # Locks are taken in the order control plane, project, datastore, reservations. An upload or a seed takes those of many
 # creations in an order of its own, so none may run beside it.
 CREATIONS = "creations"
-REPLICAS = "controlPlane.deployment.replicas"
 
 _QUEUED = ConditionState(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
 

@@ -6,6 +6,7 @@ from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform.work import Claim
 from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.runtime.causes import INTERNAL_ERROR
 
 log = structlog.get_logger(__name__)
 
@@ -33,5 +34,5 @@ def cause_to_give_up(error: Exception, claim: Claim) -> ConditionState | None:
         cause = ConditionState(False, error.reason, str(error))
     else:
         log.error("a job failed", exc_info=error)
-        cause = ConditionState(False, "InternalError", "The worker failed. Its log has the cause.")
+        cause = INTERNAL_ERROR
     return cause if claim.attempts + 1 >= TRIES or (isinstance(error, JobError) and error.final) else None

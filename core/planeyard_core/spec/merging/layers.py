@@ -17,6 +17,7 @@ from planeyard_core.spec.merging.switches import overruled_switches, without_swi
 from planeyard_core.spec.network import NetworkProfile
 from planeyard_core.spec.part import Part
 
+REPLICAS = "controlPlane.deployment.replicas"
 SERVICE_TYPE = "controlPlane.service.serviceType"
 # Only the defaults have this key. It is the address of a tenant that ends up with NodePort and names none.
 NODE_PORT_ADDRESS = "nodePortAddress"

@@ -49,6 +49,7 @@ from planeyard_worker.controllers.control_plane.status.report import report
 from planeyard_worker.controllers.control_plane.status.rows import start_operation_clock
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError, WrongClusterError
+from planeyard_worker.runtime.causes import INTERNAL_ERROR, cluster_unreachable
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
 from planeyard_worker.runtime.result import DONE, FAILED, BackOff, Result
@@ -145,8 +146,8 @@ def _cause(error: Exception) -> ConditionState:
         case RefusedError():
             return ConditionState(False, "ClusterRefused", f"The management cluster refused a request: {error}")
         case KubeError():
-            return ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")
+            return cluster_unreachable(error)
         case PlaneyardError():
             return ConditionState(False, error.reason, error.message)
     log.error("pass failed", exc_info=error)
-    return ConditionState(False, "InternalError", "The worker failed. Its log has the cause.")
+    return INTERNAL_ERROR

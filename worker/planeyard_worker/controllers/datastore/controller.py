@@ -30,6 +30,7 @@ from planeyard_worker.drivers.errors import FULL, DataStoreError
 from planeyard_worker.drivers.registry import new_admin
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.errors import KubeError
+from planeyard_worker.runtime.causes import cluster_unreachable
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
@@ -121,7 +122,7 @@ class DataStoreController(Controller):
             except DataStoreError as error:
                 return ConditionState(False, error.reason, str(error))
             except KubeError as error:
-                return _cluster_fault(error)
+                return cluster_unreachable(error)
             return _CONNECTED
 
         try:
@@ -185,7 +186,3 @@ class DataStoreController(Controller):
             if row.fault_reason is None:
                 wake_left_behind(session, row.id)
         return row
-
-
-def _cluster_fault(error: KubeError) -> ConditionState:
-    return ConditionState(False, "ClusterUnreachable", f"The management cluster cannot be used: {error}.")

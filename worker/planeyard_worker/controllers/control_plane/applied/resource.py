@@ -10,13 +10,14 @@ from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform import work
+from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.spec.old_spellings import Modernized
 from planeyard_core.spec.resource import UNDELETE_ANNOTATION
 from planeyard_core.spec.security import PodSecurity
 from planeyard_core.tenants import applied as resources
 from planeyard_core.tenants.deletion import start_deletion
 from planeyard_core.tenants.schemas import TenantCreate
-from planeyard_core.tenants.writer import REPLICAS, TenantWriter
+from planeyard_core.tenants.writer import TenantWriter
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_worker.controllers.control_plane.applied.adoption import first_identity
 from planeyard_worker.controllers.control_plane.applied.succession import asked_for, claimed_among, predecessor

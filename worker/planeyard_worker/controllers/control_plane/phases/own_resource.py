@@ -4,7 +4,8 @@ from planeyard_core.control_planes.effective import is_applied_with_kubectl, pod
 from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.tenants.writer import REPLICAS, TenantWriter, require_editable
+from planeyard_core.spec.merging.layers import REPLICAS
+from planeyard_core.tenants.writer import TenantWriter, require_editable
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, require_not_deleting
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError

@@ -6,6 +6,8 @@ from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import ConditionState
 from planeyard_worker.kube.pods import is_observed, pod_state
 
+_OLD_PODS_STOPPING = ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+
 
 def rollout_state(
     deployment: Document,
@@ -30,14 +32,14 @@ def rollout_state(
         # A pod that has exited or drained serves nothing. It is waited for only when scaling to zero.
         done = sum(state.leaving and (state.ended or has_drained(pod)) for pod, state in states) if wanted else 0
         if len(present) - done > wanted:
-            return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+            return _OLD_PODS_STOPPING
         return ConditionState(True, "RolledOut", "Every pod is up to date and ready.")
     if not wanted:
-        return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return _OLD_PODS_STOPPING
     faults = [state.fault for state in staying if state.fault] + list(_deployment_faults(status))
     # A pod that must be alone cannot be scheduled until the one before it has gone.
     if faults and faults[0].reason == "Unschedulable" and len(staying) < len(present):
-        return ConditionState(False, "OldPodsStopping", "Waiting for the old pods to stop.")
+        return _OLD_PODS_STOPPING
     if faults and observed:
         return faults[0]
     return ConditionState(False, "PodsStarting", f"Waiting for {wanted} up-to-date control-plane pod(s) to be ready.")

@@ -19,7 +19,7 @@ from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Session, utc_now
-from planeyard_core.tenants.writer import REPLICAS
+from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.usage.repository import note_no_pod
 from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import WorkflowRow
