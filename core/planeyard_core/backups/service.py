@@ -15,7 +15,7 @@ from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.projects.tables import ProjectRow
-from planeyard_core.tenants.repository import find_tenant, require_living
+from planeyard_core.tenants.repository import find_tenant, lock_for_change, require_living
 from planeyard_core.tenants.schemas import Tenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import TenantWriter
@@ -26,7 +26,7 @@ MAX_REQUESTED = 100
 class BackupService(Service):
     def create(self, caller: Caller, tenant_id: UUID, request: BackupCreate, options: WriteOptions) -> Backup:
         with self._acting(caller, Role.MEMBER, options) as session:
-            tenant = find_tenant(session, tenant_id, lock=True)
+            tenant = lock_for_change(session, tenant_id)
             return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
                 ["create backup", str(tenant_id), request.document()],
                 Backup,

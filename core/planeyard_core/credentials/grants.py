@@ -30,7 +30,7 @@ from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import find_tenant
+from planeyard_core.tenants.repository import find_tenant, lock_for_change
 from planeyard_core.tenants.tables import TenantRow
 
 Row = TypeVar("Row", bound=GrantRow)
@@ -62,7 +62,7 @@ class Grants(Service, Generic[Row]):
 
         def record() -> Issued:
             with self._acting(caller, Role.MEMBER, options) as session:
-                tenant = find_tenant(session, tenant_id, lock=True)
+                tenant = lock_for_change(session, tenant_id)
                 return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
                     [f"create {self._noun}", str(tenant_id), request.document()],
                     answer_type,
@@ -151,7 +151,7 @@ class Grants(Service, Generic[Row]):
 
     def _mark_revoked(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:
         with self._acting(caller, Role.MEMBER, options) as session:
-            tenant = find_tenant(session, tenant_id, lock=True)
+            tenant = lock_for_change(session, tenant_id)
             row = self._find(session, tenant_id, grant_id)
             if not row.revoked_at:
                 row.revoked_at = utc_now()

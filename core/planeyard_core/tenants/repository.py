@@ -37,12 +37,14 @@ def _in_scope(session: Session) -> Select[TenantRow]:
     return select(TenantRow).join(TenantRow.control_plane).where(in_scope(session, TenantRow.project_id))
 
 
-def find_tenant(session: Session, tenant_id: UUID, *, lock: bool = False) -> TenantRow:
-    if lock:
-        return lock_for_change(session, tenant_id, WriteOptions())
+def find_tenant(session: Session, tenant_id: UUID) -> TenantRow:
     if (row := session.scalar(visible_tenants(session).where(TenantRow.id == tenant_id))) is None:
         raise no_such_tenant(tenant_id)
     return row
+
+
+def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions | None = None) -> TenantRow:
+    return _lock_if(session, tenant_id, TenantRow.deleted_at.is_(None), options or WriteOptions())
 
 
 def lock_listed(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
@@ -69,10 +71,6 @@ def _lock_if(session: Session, tenant_id: UUID, state: ColumnElement[bool], opti
 
 def no_such_tenant(tenant_id: UUID) -> NotFoundError:
     return NotFoundError("TenantNotFound", f"There is no tenant with id {tenant_id}.")
-
-
-def lock_for_change(session: Session, tenant_id: UUID, options: WriteOptions) -> TenantRow:
-    return _lock_if(session, tenant_id, TenantRow.deleted_at.is_(None), options)
 
 
 def require_living(row: TenantRow) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.requests import Caller, Role
-from planeyard_core.tenants.repository import find_tenant
+from planeyard_core.tenants.repository import lock_for_change
 from planeyard_sandbox.stores.base import inline
 from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import expect, faults, reason
@@ -55,7 +55,7 @@ def test_an_undelete_cannot_come_between_a_changes_lock_and_its_read(server, del
     with server.store.database.transaction() as session:
         session.info[Caller] = Caller(key_id=uuid4(), key_name="admin", role=Role.ADMIN, project_id=None, project=None)
         with pytest.raises(NotFoundError):
-            find_tenant(session, UUID(deleted["id"]), lock=True)
+            lock_for_change(session, UUID(deleted["id"]))
 
         assert server.store.sql(unlocked, id=deleted["id"]) == []
     assert len(server.store.sql(unlocked, id=deleted["id"])) == 1
