@@ -1,16 +1,21 @@
 """Real nodes, joined by stock kubeadm."""
 
 import re
+import signal
 import subprocess
 import sys
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 import httpx
 import pytest
 
 from planeyard_sandbox.errors import SandboxError
+from planeyard_sandbox.programs.images import assemble_single_binary
 from planeyard_sandbox.shell import run
+from planeyard_sandbox.supervisor.client import SupervisorClient
+from planeyard_sandbox.supervisor.process import Program
 from planeyard_sandbox.workers.adding import new_machine, remove_node
 from planeyard_worker.render.tenant_objects.join_token import signature, signature_key
 from tests.support.clients.rest import expect
@@ -161,3 +166,19 @@ def test_neither_a_revoked_nor_an_expired_token_joins(installation, api, tenant,
         installation.sql("SELECT 1 FROM grants WHERE sealed_secret IS NOT NULL AND tenant_id = %s", tenant["id"]) == []
     )
     assert kept["token"][7:] not in api.get(path).text + installation.sandbox.log_file("worker").read_text()
+
+
+def test_images_are_imported_although_the_socket_of_containerd_refuses_at_first(installation, tenant, tmp_path):
+    env = {"PATH": installation.programs.path}
+    assemble_single_binary(tmp_path / "image.tar", "example.test/late:1", Path(installation.programs["ip"]))
+    with new_machine(installation.sandbox, tenant, nullcontext) as (worker, _):
+        folder = installation.sandbox.folder / worker.name
+        node = SupervisorClient(folder)
+        # This leaves a socket that nothing listens on, until the supervisor starts containerd again.
+        node.send("containerd", signal.SIGKILL)
+
+        node.import_images(tmp_path, env)
+
+        node.run(Program("images", ["ctr", "--namespace=k8s.io", "images", "list", "--quiet"], env, once=True))
+        assert "example.test/late:1" in (folder / "logs/images.log").read_text().split()
+    remove_node(installation.sandbox, worker.name)

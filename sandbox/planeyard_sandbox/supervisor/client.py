@@ -41,9 +41,21 @@ class SupervisorClient:
         if not imported.exists():
             archives = sorted(folder.glob("*.tar"))
             script = " && ".join(f"ctr --namespace k8s.io images import {shlex.quote(str(path))}" for path in archives)
-            # ctr waits for containerd's socket by itself.
+            self._wait_for_containerd(env)
             self.run(Program(f"import-{folder.name}", ["sh", "-c", script], env, once=True))
             imported.touch()
+
+    def _wait_for_containerd(self, env: dict[str, str]) -> None:
+        """ctr waits only while the socket is missing, and fails on one that nothing listens on yet."""
+        probe = Program("containerd-probe", ["ctr", "version"], env, once=True)
+
+        def answers() -> bool:
+            self.start(probe)
+            eventually(lambda: not self.runs(probe.name), _START_SECONDS)
+            return bool(self._status(probe.name)["exitCode"] == 0)
+
+        if not eventually(answers, _START_SECONDS):
+            raise self.failure("containerd", f"was not ready after {_START_SECONDS} s")
 
     def send(self, name: str, number: signal.Signals) -> None:
         self._request({"do": "signal", "name": name, "signal": number, "stop": False})
