@@ -2,13 +2,19 @@
 
 import pytest
 
-from tests.support.clients.rest import ready_condition
-from tests.support.load.config_maps import create, is_watched
+from tests.support.clients.rest import expect, ready_condition
+from tests.support.load.config_maps import CONFIG_MAPS, create, is_watched
 from tests.support.marks import further
 from tests.support.sandbox.installation import command_lines
 from tests.support.servers.stores import names_in, raw_data
 from tests.support.specs import deployment
 from tests.support.waiting import until
+
+
+def aim_at(client, pod):
+    client.base_url = f"https://{pod['status']['podIP']}:6443"
+    client.event_hooks = {"request": [lambda request: request.extensions.update(sni_hostname="kubernetes")]}
+    return client
 
 
 def replace_pods(installation, api, tenant):
@@ -72,10 +78,28 @@ def test_two_replicas_see_each_others_writes_under_names_that_the_caller_chose(i
     assert {schema, user} <= names_in(store)
     with installation.client(tenant) as one, installation.client(tenant) as other:
         for client, pod in zip((one, other), installation.beside(tenant).items("pods"), strict=True):
-            client.base_url = f"https://{pod['status']['podIP']}:6443"
-            client.event_hooks = {"request": [lambda request: request.extensions.update(sni_hostname="kubernetes")]}
+            aim_at(client, pod)
         assert is_watched(one, other, "forth")
         assert is_watched(other, one, "back")
+
+
+def test_every_replica_knows_of_a_kubeconfig_or_its_revocation_when_the_answer_comes(installation, api, new_name):
+    installation.store("postgresql")
+    # Each replica then sees the other's writes up to 2 s late, which leaves nothing to luck.
+    slow = deployment(replicas=2, extraArgs={"kine": ["--datastore-poll-interval=2s"]})
+    tenant = api.settle(api.create(new_name(), spec={"dataStore": "postgresql"} | slow))
+    pods = installation.beside(tenant).items("pods")
+
+    def answers(kubeconfig):
+        with installation.client_with(kubeconfig, impatient=False) as client:
+            return [aim_at(client, pod).get(CONFIG_MAPS).status_code for pod in pods]
+
+    assert answers(installation.secrets(tenant)["admin-kubeconfig"]["admin.conf"]) == [200, 200]
+    for _ in range(3):
+        issued = api.credential(tenant)
+        assert answers(issued["kubeconfig"]) == [200, 200]
+        assert expect(api.delete(f"/tenants/{tenant['id']}/credentials/{issued['id']}"), 202)["state"] == "revoked"
+        assert answers(issued["kubeconfig"]) == [403, 403]
 
 
 @pytest.mark.release

@@ -102,6 +102,8 @@ class ControlPlaneRow(Base):
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
     service_url: Mapped[str | None]
+    # These are stored so that a credential can be checked on each replica while the management cluster is down.
+    replica_urls: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     load_balancer_address: Mapped[str | None]
     served_node_ports: Mapped[Document] = mapped_column(default=dict)
     # This is the count that the resource was last seen to have. It tells `kubectl scale` from our own change.

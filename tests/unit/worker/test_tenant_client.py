@@ -1,6 +1,7 @@
 """A tenant's API server is a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
 
 import os
+import socket
 import ssl
 import threading
 from contextlib import suppress
@@ -10,6 +11,7 @@ import pytest
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
+from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
 from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.kube.errors import RefusedError, UnreachableError
 from tests.support.waiting import until
@@ -65,6 +67,19 @@ def test_many_answers_are_bounded_in_time_too(stranger):
         assert client.call("GET", "/") == {}
         with pytest.raises(UnreachableError, match="too slow"):
             until(lambda: client.call("GET", "/"), "the budget is spent", seconds=30)
+
+
+def test_one_replica_can_say_no_but_one_out_of_reach_holds_nobody_up(stranger):
+    def has_a_binding(replica):
+        return replica.call("GET", "/") != {}
+
+    url = f"https://127.0.0.1:{stranger.server_port}"
+    with socket.socket() as closed, tenant_client(url, "acme.svc", CA.certificate, LOGIN) as client:
+        closed.bind(("127.0.0.1", 0))
+        gone = f"https://127.0.0.1:{closed.getsockname()[1]}"
+
+        assert not holds_on_every_replica(client, [url, gone], has_a_binding)
+        assert holds_on_every_replica(client, [gone, gone], has_a_binding)
 
 
 def test_a_redirect_is_not_followed(stranger):

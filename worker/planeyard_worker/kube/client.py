@@ -37,6 +37,7 @@ class KubeClient:
         """No call starts once the client is `budget_seconds` old."""
         self._spent_at = time.monotonic() + budget_seconds
         self._configuration = configuration
+        self._server = configuration.host
         self._rest = RESTClientObject(configuration)
         self._max_answer_bytes = max_answer_bytes
         self._renew: Callable[[], None] = lambda: None
@@ -47,11 +48,21 @@ class KubeClient:
         bound._renew = renew
         return bound
 
+    def at(self, server: str) -> Self:
+        """Returns a client for another replica of the same API server, with the same login, lease and budget."""
+        other = copy(self)
+        other._server = server
+        return other
+
     def close(self) -> None:
         self._rest.close()
 
     def get(self, path: str) -> Document | None:
         return self._call_unless_absent("GET", path)
+
+    def is_cached(self, path: str) -> bool:
+        """Says whether the object is in the server's watch cache, which lags behind its datastore."""
+        return self._call_unless_absent("GET", path, query={"resourceVersion": "0"}) is not None
 
     def metadata(self, path: str) -> Document | None:
         found = self._call_unless_absent("GET", path, headers={"Accept": _METADATA_ONLY.format("")})
@@ -168,7 +179,7 @@ class KubeClient:
         try:
             response = self._rest.pool_manager.urlopen(
                 method,
-                self._configuration.host + path + (f"?{urlencode(query)}" if query else ""),
+                self._server + path + (f"?{urlencode(query)}" if query else ""),
                 body=None if body is None else json.dumps(body),
                 headers=sent | dict(headers or {}),
                 timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds),

@@ -81,7 +81,9 @@ class ObservedInside:
     bound: set[UUID] = field(default_factory=set)
     unbound: set[UUID] = field(default_factory=set)
     unconfirmed: set[UUID] = field(default_factory=set)
-    """These credentials have their binding, but the API server's authorizer does not know it yet."""
+    """The bindings of these credentials were written or removed, but not every replica knows that yet."""
+    is_admin_unconfirmed: bool = False
+    """The binding of the admin kubeconfig is new, and a replica does not know it yet."""
 
 
 @dataclass

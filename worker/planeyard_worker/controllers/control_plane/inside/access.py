@@ -13,11 +13,12 @@ from planeyard_worker.controllers.control_plane.inside.inherited_tokens import e
 from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
 from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
+from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica, replica_urls
 from planeyard_worker.controllers.control_plane.inside.write_block import reconcile_write_block
 from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass
 from planeyard_worker.controllers.control_plane.status.rows import record_grants
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.errors import KubeError, UnreachableError
+from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import NODE
 from planeyard_worker.kube.nodes import count_nodes
 from planeyard_worker.kube.pods import ready_replicas
@@ -32,7 +33,7 @@ def serve_waiting_callers(current: Pass) -> Result:
         return DONE
     # A fault is met again, and reported, by `reconcile_inside`.
     with suppress(KubeError), connect(current, api) as client:
-        if not isinstance(Bindings(current, client).reconcile_requested(), UnreachableError):
+        if not isinstance(Bindings(current, api, client).reconcile_requested(), UnreachableError):
             JoinTokens(current, client).reconcile(can_join=plane.first_ready_at is not None)
     with current.lease.transaction() as session:
         record_grants(session, current)
@@ -44,7 +45,8 @@ def reconcile_inside(current: Pass) -> Result:
     observed, inside, blueprint = current.observed, current.observed.inside, current.blueprint
     if not (observed.wants_pods and ready_replicas(observed.deployment)):
         return DONE
-    api = TenantApi(blueprint.url(current.addresses.cluster_ip), current.keys.identity.ca_bundle, current.keys.leaves)
+    url, keys = blueprint.url(current.addresses.cluster_ip), current.keys
+    api = TenantApi(url, keys.identity.ca_bundle, keys.leaves, replica_urls(blueprint, observed.pods))
     serving = None if observed.is_rolled_out else current.plane.running_version
     objects = render_tenant_objects(blueprint, current.addresses, api.ca_bundle, serving)
     try:
@@ -53,7 +55,7 @@ def reconcile_inside(current: Pass) -> Result:
                 return FAILED
             inside.error = (
                 (empty_inherited_tokens(current, client) if current.plane.inheritance else None)
-                or _reconcile_parts(current, client, objects)
+                or _reconcile_parts(current, api, client, objects)
                 or _try_admin(current, api)
             )
     except KubeError as error:
@@ -64,15 +66,17 @@ def reconcile_inside(current: Pass) -> Result:
 
 def _result_of_grants(current: Pass) -> Result:
     inside = current.observed.inside
-    return LOOK_AGAIN if inside.unconfirmed - inside.bound else DONE
+    return LOOK_AGAIN if inside.is_admin_unconfirmed or inside.unconfirmed - inside.bound - inside.unbound else DONE
 
 
-def _reconcile_parts(current: Pass, client: KubeClient, objects: Sequence[Document]) -> KubeError | None:
+def _reconcile_parts(
+    current: Pass, api: TenantApi, client: KubeClient, objects: Sequence[Document]
+) -> KubeError | None:
     """The write block comes first, since the tenant's admin can make each other step use up the pass's time."""
     inside = current.observed.inside
     faults = [
         reconcile_write_block(current, client),
-        Bindings(current, client).reconcile_all(),
+        Bindings(current, api, client).reconcile_all(),
         reconcile_objects(current, client, objects),
     ]
     faults.append(JoinTokens(current, client).reconcile(can_join=bool(inside.objects or current.plane.first_ready_at)))
@@ -83,9 +87,19 @@ def _reconcile_parts(current: Pass, client: KubeClient, objects: Sequence[Docume
 
 
 def _try_admin(current: Pass, api: TenantApi) -> KubeError | None:
+    observed = current.observed
     with connect(current, api, LeafName.ADMIN) as admin:
         try:
-            admin.call("GET", NODE.path(), query={"limit": "1"})
+            _list_nodes(admin)
         except KubeError as error:
             return error
+        if observed.is_rolled_out and not current.plane.first_ready_at:
+            try:
+                holds_on_every_replica(admin, api.replica_urls, _list_nodes)
+            except RefusedError:
+                observed.inside.is_admin_unconfirmed = True
     return None
+
+
+def _list_nodes(client: KubeClient) -> Document:
+    return client.call("GET", NODE.path(), query={"limit": "1"})

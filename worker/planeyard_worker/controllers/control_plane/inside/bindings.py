@@ -1,11 +1,14 @@
 """The bindings inside a tenant: one for its admin kubeconfig, and one for each credential."""
 
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from functools import partial
 
 from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, credential_username
 from planeyard_core.credentials.tables import CredentialRow
 from planeyard_core.models.base import Document
+from planeyard_worker.controllers.control_plane.inside.connection import TenantApi
+from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
 from planeyard_worker.controllers.control_plane.inside.steps import first_fault
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube.applier import Applier
@@ -19,13 +22,18 @@ from planeyard_worker.render.tenant_objects.bindings import (
     credential_review,
 )
 
+# After this long, a replica that still shows a revoked binding is not waited for, or it could keep the workers busy.
+_LONGEST_LAG = timedelta(seconds=5)
+
 
 class Bindings:
     """Writes and removes bindings, revocations first. Both public methods return the first error, if any."""
 
-    def __init__(self, current: Pass, client: KubeClient) -> None:
+    def __init__(self, current: Pass, api: TenantApi, client: KubeClient) -> None:
         self._observed = current.observed.inside
+        self._now = current.now
         self._client = client
+        self._on_every_replica = partial(holds_on_every_replica, client, api.replica_urls)
         self._tenant = Applier(client)
         self._listed: dict[str, Document] = {}
         self._active, self._ended = current.grants_of(CredentialRow)
@@ -51,7 +59,11 @@ class Bindings:
             self._tenant.delete(binding)
             if self._tenant.get(path):
                 raise RefusedError(409, f"a finalizer keeps the binding {credential_username(row.id)}")
-        self._observed.unbound.add(row.id)
+        is_recent = row.revoked_at and self._now - row.revoked_at < _LONGEST_LAG
+        if is_recent and not self._on_every_replica(lambda replica: not replica.is_cached(path)):
+            self._observed.unconfirmed.add(row.id)
+        else:
+            self._observed.unbound.add(row.id)
 
     def _prune(self) -> None:
         self._listed = self._tenant.items(CLUSTER_ROLE_BINDING, None, ACCESS_LABEL)
@@ -69,10 +81,13 @@ class Bindings:
         self._tenant.apply_over(manifest, binding)
 
     def _grant(self, row: CredentialRow) -> None:
+        def is_allowed(client: KubeClient) -> object:
+            return client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id))["status"]["allowed"]
+
         self._bind(credential_binding(row.id, row.role))
         if row.bound_at is None and row.id not in self._observed.bound:
             # The authorizer reads from a cache, and a new cluster fills the `view` role only after a moment.
-            if self._client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id))["status"]["allowed"]:
+            if is_allowed(self._client) and self._on_every_replica(is_allowed):
                 self._observed.bound.add(row.id)
             else:
                 self._observed.unconfirmed.add(row.id)

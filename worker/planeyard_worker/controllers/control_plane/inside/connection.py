@@ -1,6 +1,6 @@
-"""Connects to a tenant's API server, always through its Service."""
+"""Connects to a tenant's API server through its Service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -23,6 +23,7 @@ class TenantApi:
     url: str
     ca_bundle: str
     leaves: Leaves
+    replica_urls: Sequence[str]
 
 
 def known_api(current: Pass) -> TenantApi | None:
@@ -31,7 +32,7 @@ def known_api(current: Pass) -> TenantApi | None:
     if not (plane.service_url and plane.ready_replicas and current.sealed_keys):
         return None
     identity, leaves = open_keys(current.sealed_keys, current.vault)
-    return TenantApi(plane.service_url, identity.ca_bundle, leaves)
+    return TenantApi(plane.service_url, identity.ca_bundle, leaves, plane.replica_urls)
 
 
 @contextmanager

@@ -112,6 +112,8 @@ def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
     # The tenant's owner can break what is inside it, so only the first Ready waits for that.
     if observed.inside.error and not plane.first_ready_at:
         return _tenant_objects_ready(observed.inside.error)
+    if observed.inside.is_admin_unconfirmed:
+        return ConditionState(False, "PodsStarting", "A replica does not accept the admin kubeconfig yet.")
     return ConditionState(True, "Ready", "The control plane answers through its Service.")
 
 

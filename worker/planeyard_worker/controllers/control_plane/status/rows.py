@@ -23,6 +23,7 @@ from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.usage.repository import note_no_pod
 from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import WorkflowRow
+from planeyard_worker.controllers.control_plane.inside.replicas import replica_urls
 from planeyard_worker.controllers.control_plane.state import Observed, ObservedRemoval, Pass
 from planeyard_worker.controllers.control_plane.status.backup_schedule import start_due_backup
 from planeyard_worker.controllers.control_plane.status.conditions import Conditions, authority_expiries
@@ -164,6 +165,8 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
         status = observed.deployment.get("status", {})
         plane.endpoint = f"https://{observed.addresses.public}"
         plane.service_url = observed.blueprint.url(observed.addresses.cluster_ip)
+        if observed.rollout:
+            plane.replica_urls = replica_urls(observed.blueprint, observed.pods)
         plane.load_balancer_address = observed.addresses.load_balancer
         plane.replicas, plane.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
         plane.running_version = observed.version or plane.running_version
