@@ -73,6 +73,7 @@ bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.maintenance
 	$(BIN)/python -m bench.command
 	$(BIN)/python -m bench.fleet
+	$(BIN)/python -m bench.idle
 	$(BIN)/python -m bench.stored
 	$(BIN)/python -m bench.crowd
 	$(BIN)/python -m bench.stall

@@ -1,4 +1,4 @@
-"""Measures the time from `POST /tenants` to a first authenticated answer, against the floor that Kubernetes sets."""
+"""Measures the time from `POST /tenants` to a first authenticated write, warm and cold, against Kubernetes' floor."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import httpx
 
+from bench.targets import at_most
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Keys, refresh_leaves
 from planeyard_core.platform.database import utc_now
@@ -27,10 +28,9 @@ from planeyard_worker.render.secrets import Part
 from planeyard_worker.render.service import render_service
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.servers.stores import access_to
+from tests.support.waiting import until
 
-RUNS = 5
-MAX_RATIO = 1.25
-MAX_SECONDS_TO_DEPLOYMENT = 0.5
+RUNS = 10
 
 
 def answers(client: httpx.Client) -> bool:
@@ -82,36 +82,65 @@ def measure_floor(installation: Installation, number: int) -> float:
     return seconds
 
 
-def measure_planeyard(installation: Installation, number: int) -> tuple[float, float]:
-    """Returns the seconds until the first answer, and until the Deployment was written."""
-    api, asked_at, started = installation.api, utc_now(), time.monotonic()
-    tenant = api.create(f"bench-{number}")
-    api.succeed(tenant)
-    with installation.client_with(api.credential(tenant)["kubeconfig"]) as client:
-        client.get("/api/v1/namespaces").raise_for_status()
+def measure_planeyard(installation: Installation, name: str, *, warm: bool) -> float:
+    """Times all that a portal does until the tenant has taken a first write."""
+    api, started = installation.api, time.monotonic()
+    tenant = api.create(name)
+    if tenant["operation"]["state"] != "succeeded":
+        api.succeed(tenant)
+    with installation.client_with(api.credential(tenant)["kubeconfig"], impatient=False) as client:
+        client.post("/api/v1/namespaces/default/configmaps", json={"metadata": {"name": "first"}}).raise_for_status()
     seconds = time.monotonic() - started
+    if tenant["operation"]["warm"] != warm:
+        sys.exit(f"{name} did not start as intended: {tenant['operation']}")
+    return seconds
+
+
+def seconds_to_deployment(installation: Installation, name: str, asked_at: datetime) -> float:
     written = next(
         write
         for write in installation.writes_to_cluster()
-        if (write["objectRef"]["resource"], write["objectRef"].get("name")) == ("deployments", tenant["name"])
+        if (write["objectRef"]["resource"], write["objectRef"].get("name")) == ("deployments", name)
     )
-    api.succeed(api.erase(tenant))
-    return seconds, (datetime.fromisoformat(written["stageTimestamp"]) - asked_at).total_seconds()
+    return (datetime.fromisoformat(written["stageTimestamp"]) - asked_at).total_seconds()
+
+
+def clear(installation: Installation) -> None:
+    """Erases every control plane, so that each measurement starts on a quiet machine."""
+    installation.keep_warm(0)
+    installation.erase(installation.api.tenants())
+    until(lambda: not installation.sql("SELECT 1 FROM control_planes WHERE erased_at IS NULL"), "all is erased")
+
+
+def one_run(installation: Installation, number: int) -> tuple[float, float, float, float]:
+    floor, asked_at = measure_floor(installation, number), utc_now()
+    cold = measure_planeyard(installation, f"cold-{number}", warm=False)
+    written = seconds_to_deployment(installation, f"cold-{number}", asked_at)
+    clear(installation)
+    # The pool stays on, so that the measurement shares the machine with the refill.
+    installation.keep_warm(1)
+    warm = measure_planeyard(installation, f"warm-{number}", warm=True)
+    clear(installation)
+    return floor, cold, written, warm
 
 
 def main() -> None:
     rows = []
     with throwaway_installation("bench") as installation:
-        print(f"{os.cpu_count()} cores\nrun  floor  first answer  Deployment written")
+        print(f"{os.cpu_count()} cores\nrun  floor   cold  Deployment written   warm")
         for number in range(1, RUNS + 1):
-            rows.append((measure_floor(installation, number), *measure_planeyard(installation, number)))
-            print("{:>3}  {:5.2f}  {:12.2f}  {:18.3f}".format(number, *rows[-1]), flush=True)
-    floor, answer, written = (statistics.median(column) for column in zip(*rows, strict=True))
-    print(f"median  {floor:.2f}  {answer:.2f}  {written:.3f}")
-    print(f"first answer / floor: {answer / floor:.2f} (target: at most {MAX_RATIO})")
-    print(f"Deployment written: {written:.3f} s (target: at most {MAX_SECONDS_TO_DEPLOYMENT} s)")
-    if answer / floor > MAX_RATIO or written > MAX_SECONDS_TO_DEPLOYMENT:
-        sys.exit("A target was missed.")
+            rows.append(one_run(installation, number))
+            print("{:>3}  {:5.2f}  {:5.2f}  {:18.3f}  {:5.3f}".format(number, *rows[-1]), flush=True)
+
+    floor, cold, written, warm = (statistics.median(column) for column in zip(*rows, strict=True))
+    print(f"median  {floor:.2f}  {cold:.2f}  {written:.3f}  {warm:.3f}")
+    met = [
+        at_most("warm, against the floor", warm / floor, 0.1),
+        at_most("the slowest warm, against the floor", max(row[-1] for row in rows) / floor, 0.2),
+        at_most("cold, against the floor", cold / floor, 1.15),
+        at_most("seconds until the Deployment is written", written, 0.5),
+    ]
+    sys.exit(0 if all(met) else "A target was missed.")
 
 
 if __name__ == "__main__":

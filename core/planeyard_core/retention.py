@@ -21,6 +21,7 @@ from planeyard_core.usage.tables import UsageSpanRow
 from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow, WorkflowRow
 
 _BATCH = 1000
+_WARM_KEPT_FOR = timedelta(days=1)
 
 
 def prune_history(session: Session, kept_for: timedelta) -> bool:
@@ -51,10 +52,14 @@ def forget_spent_logins(session: Session) -> None:
     session.execute(spent.values(sealed_access=None))
 
 
+def _erased_before(moment: datetime) -> ColumnElement[bool]:
+    return and_(ControlPlaneRow.erased_at < moment, ~ControlPlaneRow.storage_left_behind)
+
+
 def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     """Returns for each table the filter of the rows that can go. A table comes before those that it points at."""
     grant, operation, workflow, key = GrantRow, OperationRow, WorkflowRow, ApiKeyRow
-    is_erased = and_(ControlPlaneRow.erased_at < before, ~ControlPlaneRow.storage_left_behind)
+    is_erased = _erased_before(before)
     has_gone = TenantRow.control_plane.has(is_erased)
     # A pass needs the tenant's newest operation, so that one goes only together with the tenant.
     has_dependants = or_(
@@ -74,7 +79,8 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         BackupRow: BackupRow.deleted_at < before,
         operation: and_(operation.finished_at < before, ~is_needed),
         TenantRow: has_gone,
-        ControlPlaneRow: is_erased,
+        # One that never had a tenant has no history, and stays only for the sweeps that follow its erasure.
+        ControlPlaneRow: is_erased | (_erased_before(utc_now() - _WARM_KEPT_FOR) & ~ControlPlaneRow.tenant.has()),
         key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
         **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
         DataStoreRow: DataStoreRow.deleted_at < before,

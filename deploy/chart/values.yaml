@@ -34,6 +34,8 @@ catalog:
   # Required. With it, the default plan is backed up daily.
   # backupUrl: s3://bucket/prefix
   dataStores: []
+  # A new installation's default plan keeps this many control planes warm. To change that later, give the plan a warmPool.
+  initialWarmPool: 1
   plans:
     - name: standard
       default: true

@@ -6,6 +6,7 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from planeyard_sandbox import routes
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
@@ -37,12 +38,13 @@ def starting(sandbox: Sandbox, progress: Progress) -> Iterator[Programs]:
         yield programs
 
 
-def up(sandbox: Sandbox, progress: Progress) -> None:
+def up(sandbox: Sandbox, progress: Progress, warm_pool: int = 1) -> None:
+    """`warm_pool` is for the default plan of a new sandbox."""
     with starting(sandbox, progress) as programs:
         startup = Startup(sandbox, programs)
         for title, step in (
             (f"Creating the sandbox's network, {sandbox.state.block}", startup.namespaces),
-            ("Starting PostgreSQL, Redis and the tenants' etcd", startup.stores),
+            ("Starting PostgreSQL, Redis and the tenants' etcd", partial(startup.stores, warm_pool)),
             ("Starting the management cluster", startup.cluster),
         ):
             with progress(title):

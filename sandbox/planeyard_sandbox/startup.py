@@ -64,7 +64,7 @@ class Startup:
         self._control.wait_until(NODE, ready_file.exists)
         routes.connect(self._programs["ip"], sandbox.addresses)
 
-    def stores(self) -> None:
+    def stores(self, warm_pool: int) -> None:
         sandbox = self._sandbox
         # The slow starters get going while the stores are set up.
         self._start("etcd", "kube-apiserver", "containerd", "tenant-etcd", "redis")
@@ -76,7 +76,7 @@ class Startup:
         database = Database(sandbox.database_url())
         migrate(database)
         if not sandbox.state.token:
-            self._seed(database)
+            self._seed(database, warm_pool)
         database.close()
 
     def cluster(self) -> None:
@@ -139,7 +139,7 @@ class Startup:
     def _redis(self) -> redis.Redis:
         return redis.Redis.from_url(self._sandbox.redis_url, socket_timeout=3)
 
-    def _seed(self, database: Database) -> None:
+    def _seed(self, database: Database, warm_pool: int) -> None:
         sandbox, version = self._sandbox, f"v{KUBERNETES_VERSION}"
         store = {"name": self._etcd.name, "spec": self._etcd.spec()}
         spec = {"kubernetes": {"version": version}, "controlPlane": {"deployment": {"replicas": 1}}}
@@ -147,7 +147,7 @@ class Startup:
         guest = {"conntrack": {"maxPerCore": 0}, "oomScoreAdj": 0}
         addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
         plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
-        plan["memberFields"] = [MemberField.VERSION, MemberField.REPLICAS]
+        plan |= {"memberFields": [MemberField.VERSION, MemberField.REPLICAS], "warmPool": warm_pool}
         contents = {"versions": [version], "dataStores": [store], "plans": [plan]}
         catalog = Catalog.parse(contents).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
         seed(database, Vault(sandbox.state.master_key), catalog)

@@ -21,7 +21,7 @@ def follow(operation_id: str, timeout: float) -> Json:
         operation = call("GET", path_to("operations", operation_id), wait=wait)
         kind, state, waited, wait = operation["kind"], operation["state"], time.monotonic() - started, _POLL_SECONDS
         if operation["stage"] != stage:
-            print_stderr(f"{waited:5.1f} s  {kind}: {(stage := operation['stage'])}")
+            print_stderr(f"{waited:5.1f} s  {kind}: {(stage := operation['stage'])}{' (warm)' * operation['warm']}")
         if state not in ("pending", "running"):
             break
         if waited >= timeout:

@@ -17,6 +17,7 @@ from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.named import existing_or_new
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
+from planeyard_core.pools.members import forget_member
 from planeyard_core.projects.repository import save_project
 from planeyard_core.projects.schemas import ProjectSettings
 from planeyard_core.projects.tables import ProjectRow
@@ -65,6 +66,7 @@ def _add_tenant(session: Session, found: FoundBackup) -> TenantRow:
 
     It may well still run, and a pass would then remove all of it.
     """
+    forget_member(session, found.tenant_id)
     row = new_erased_row(session, found.tenant_id, found.tenant_name, _project_for(session, found.original.ownership))
     row.created_at = found.taken_at
     session.add(row)

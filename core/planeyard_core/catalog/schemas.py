@@ -8,7 +8,7 @@ from planeyard_core.backups.schemas import BackupUrl
 from planeyard_core.datastores.schemas import DataStoreCreate
 from planeyard_core.models.base import Input
 from planeyard_core.models.text import IpAddress, Name
-from planeyard_core.plans.schemas import PlanCreate
+from planeyard_core.plans.schemas import PlanCreate, PoolSize
 from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectCreate
 from planeyard_core.spec.part import Port
 from planeyard_core.versions.schemas import VersionCreate
@@ -39,3 +39,5 @@ class Catalog(Input):
     """Where new backups go."""
     data_stores: list[DataStoreCreate] = []
     plans: list[PlanCreate] = []
+    initial_warm_pool: PoolSize = 0
+    """The `warmPool` of an installation's first default plan, unless that names one or cannot have one."""

@@ -19,11 +19,13 @@ from planeyard_core.datastores.spec import patched
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import patch_between, rebase
-from planeyard_core.plans.repository import PLANS, plan_settings, save_plan
-from planeyard_core.plans.schemas import PlanCreate
+from planeyard_core.plans.repository import PLANS, plan_faults, plan_settings, save_plan
+from planeyard_core.plans.schemas import PlanCreate, PlanSettings
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, advisory_lock
 from planeyard_core.platform.named import existing_or_new
+from planeyard_core.platform.tables import WorkKind
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import project_settings, save_project
 from planeyard_core.projects.schemas import ProjectCreate
@@ -40,6 +42,7 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         advisory_lock(session, PLANS)
         cluster = _store_cluster(session, catalog)
         entries = _entries(catalog, has_backups=cluster.backup_url is not None)
+        is_first = session.scalar(select(PlanRow.id).limit(1)) is None
         earlier = vault.open(CATALOG, cluster.id, cluster.sealed_catalog) if cluster.sealed_catalog else {}
         for field, store in _STORERS.items():
             before = {entry["name"]: entry for entry in earlier.get(field, ())}
@@ -51,10 +54,13 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
                     faults += (FieldError(f"{field}[{index}].{name}", message) for name, message in error.errors)
         if faults:
             raise InvalidError.of(faults)
+        if is_first:
+            _give_initial_pool(session, vault, catalog)
         cluster.sealed_catalog = vault.seal(CATALOG, cluster.id, entries)
     # A resource may have been waiting for something that is now available.
     with database.transaction() as session:
         mark_all_due(session)
+        work.nudge(session, WorkKind.POOL)
 
 
 def _store_cluster(session: Session, catalog: Catalog) -> ClusterRow:
@@ -100,6 +106,16 @@ def _store_plan(session: Session, vault: Vault, old: Document, new: Document) ->
     if (row := existing_or_new(session, PlanRow, new["name"])).revision:
         new = rebase(plan_settings(row, vault) | {"name": row.name}, old, new)
     save_plan(session, vault, row, PlanCreate.parse(new))
+
+
+def _give_initial_pool(session: Session, vault: Vault, catalog: Catalog) -> None:
+    """This is not remembered as part of the catalog, so later seeds leave the size as it is."""
+    for plan in catalog.plans:
+        if plan.default and "warmPool" not in plan.document():
+            row = existing_or_new(session, PlanRow, plan.name)
+            settings = PlanSettings.parse(plan_settings(row, vault) | {"warmPool": catalog.initial_warm_pool})
+            if not plan_faults(session, settings):
+                save_plan(session, vault, row, settings)
 
 
 def _store_project(session: Session, _: Vault, old: Document, new: Document) -> None:

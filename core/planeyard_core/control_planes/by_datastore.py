@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 from planeyard_core.control_planes.repository import mark_control_planes_due
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import WorkKind
 
 
 class PlaneWithKeys(NamedTuple):
@@ -66,9 +68,10 @@ def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
 
 
 def wake_control_planes(session: Session, store_id: UUID) -> None:
-    """Calls for a pass over each control plane on the datastore, and over each that still waits for one."""
+    """Calls for a pass over each control plane on the datastore, over each that waits for one, and over the pools."""
     is_concerned = or_(ControlPlaneRow.datastore_id == store_id, ControlPlaneRow.admitted_at.is_(None))
     mark_control_planes_due(session, is_concerned, ControlPlaneRow.deleted_at.is_(None))
+    work.nudge(session, WorkKind.POOL)
 
 
 def wake_left_behind(session: Session, store_id: UUID) -> None:

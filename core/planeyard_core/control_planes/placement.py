@@ -1,4 +1,7 @@
-"""Gives a control plane a place in a datastore, and takes it back."""
+"""Gives a control plane a place in a datastore, and takes it back.
+
+A warm control plane takes only a place that is free. A tenant can also take a warm one's, which its pool then retires.
+"""
 
 from collections.abc import Iterator
 
@@ -6,7 +9,7 @@ from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session, object_session
 
 from planeyard_core.control_planes.effective import own_spec
-from planeyard_core.control_planes.repository import IS_KEPT
+from planeyard_core.control_planes.repository import IS_KEPT, warm_by_datastore
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import storage_faults, why_not_copyable
@@ -16,7 +19,9 @@ from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, Wr
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform import work
 from planeyard_core.platform.caller import member_of
+from planeyard_core.platform.tables import WorkKind
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.merging.layers import REPLICAS, effective_spec
 
@@ -25,20 +30,23 @@ _BYTES_OF_A_TENANT = 100 * 1024**2
 
 
 def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec: TenantControlPlaneSpec) -> None:
-    stores = available_datastores(session)
-    candidates = [stores[spec.data_store]] if spec.data_store else _allowed(plane, plan, stores)
+    stores, warm = available_datastores(session), warm_by_datastore(session)
+    candidates = [stores[spec.data_store]] if spec.data_store else _suited(plane, allowed_stores(plan, stores))
     causes = []
-    for store in sorted(candidates, key=lambda store: (_load(store), store.name)):
-        # A store that the spec names may be down. The control plane then waits for it.
-        cause = None if spec.data_store or store.ready else "is not ready"
+    for store in sorted(candidates, key=lambda store: _rank(store, warm[store.id])):
+        # A store that the spec names may be down. A tenant then waits for it.
+        cause = None if (spec.data_store and plane.tenant) or store.ready else "is not ready"
         if not (cause := cause or why_unschedulable(store)):
             # The check is repeated under the lock, since requests race.
             session.refresh(store, with_for_update={"key_share": True})
-            if not (cause := why_unschedulable(store)):
+            if not (cause := why_unschedulable(store) or _why_not_warm(session, plane, store)):
                 _settle(plane, store, spec)
+                if plane.tenant:
+                    _count_tenant(session, store)
                 return
         causes.append(f"'{store.name}' {cause}")
-    message = f"No datastore can take the tenant: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
+    what = "the tenant" if plane.tenant else "a warm control plane"
+    message = f"No datastore can take {what}: {'; '.join(causes[:20]) or 'its plan allows none that suits it'}."
     if member_of(session):
         message = "No datastore of the plan can take the tenant now. Ask your provider."
     if any(not (store.ready or why_unschedulable(store)) for store in candidates):
@@ -53,7 +61,7 @@ def count_incoming(session: Session, store: DataStoreRow, field: str) -> None:
         raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
     if not store.ready:
         raise NoDataStoreError.about(field, "NoDataStoreReady", f"'{store.name}' is not ready")
-    store.tenants += 1
+    _count_tenant(session, store)
 
 
 def count_returning(session: Session, plane: ControlPlaneRow) -> None:
@@ -68,8 +76,14 @@ def count_returning(session: Session, plane: ControlPlaneRow) -> None:
         raise WrongStateError("DataStoreDeleted", message)
     if spec.takes_one_tenant and store.tenants:
         raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a {spec.driver} store takes one.")
-    store.tenants += 1
+    _count_tenant(session, store)
     plane.datastore = store
+
+
+def _count_tenant(session: Session, store: DataStoreRow) -> None:
+    store.tenants += 1
+    if public_spec(store).max_tenants is not None:
+        work.nudge(session, WorkKind.POOL)
 
 
 def _place_of(spec: DataStoreSpec) -> object:
@@ -77,22 +91,36 @@ def _place_of(spec: DataStoreSpec) -> object:
 
 
 def count_leaving(session: Session, plane: ControlPlaneRow) -> None:
-    if plane.admitted_at:
+    if plane.admitted_at and plane.tenant:
         session.execute(update(DataStoreRow).filter_by(id=plane.datastore_id).values(tenants=DataStoreRow.tenants - 1))
 
 
-def _load(store: DataStoreRow) -> int:
-    return store.tenants + (store.used_bytes or store.size_bytes or 0) // _BYTES_OF_A_TENANT
+def _rank(store: DataStoreRow, warm: int) -> tuple[bool, int, str]:
+    """Sorts the stores by their load. One that would have to give up a warm control plane comes last."""
+    load = store.tenants + warm + (store.used_bytes or store.size_bytes or 0) // _BYTES_OF_A_TENANT
+    return not _has_free_place(store, warm), load, store.name
 
 
-def _allowed(plane: ControlPlaneRow, plan: PlanRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
+def _has_free_place(store: DataStoreRow, warm: int) -> bool:
+    most = public_spec(store).max_tenants
+    return most is None or store.tenants + warm < most
+
+
+def _why_not_warm(session: Session, plane: ControlPlaneRow, store: DataStoreRow) -> str | None:
+    return None if plane.tenant or _has_free_place(store, warm_by_datastore(session)[store.id]) else "is full"
+
+
+def allowed_stores(plan: PlanRow, stores: dict[str, DataStoreRow]) -> list[DataStoreRow]:
+    """Returns the stores for a control plane of this plan whose spec names none."""
     if listed := plan.data_stores:
-        allowed = [store for store in stores.values() if store.name in listed]
-    else:
-        specs = {store: public_spec(store) for store in stores.values()}
-        lasting = [store for store, spec in specs.items() if not spec.volume.ephemeral]
-        # A tenant on the other drivers could never be backed up or moved.
-        allowed = [store for store in lasting if specs[store].driver.capabilities.can_copy] or lasting
+        return [store for store in stores.values() if store.name in listed]
+    specs = {store: public_spec(store) for store in stores.values()}
+    lasting = [store for store, spec in specs.items() if not spec.volume.ephemeral]
+    # A tenant on the other drivers could never be backed up or moved.
+    return [store for store in lasting if specs[store].driver.capabilities.can_copy] or lasting
+
+
+def _suited(plane: ControlPlaneRow, allowed: list[DataStoreRow]) -> list[DataStoreRow]:
     suited = [store for store in allowed if not any(_faults(plane, store))]
     if allowed and not suited:
         raise InvalidError.of(list(_faults(plane, allowed[0])))
@@ -134,7 +162,6 @@ def why_unschedulable(store: DataStoreRow) -> str | None:
 def _settle(plane: ControlPlaneRow, store: DataStoreRow, spec: TenantControlPlaneSpec) -> None:
     if faults := list(_faults(plane, store)):
         raise InvalidError.of(faults)
-    store.tenants += 1
     plane.datastore, plane.defaults = store, _defaults(plane, store)
     plane.storage_name = spec.data_store_schema or plane.storage_name
     plane.storage_user = spec.data_store_username or plane.storage_user

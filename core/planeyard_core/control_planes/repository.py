@@ -1,17 +1,20 @@
 """Finds and locks the rows of control planes, and calls for passes over them."""
 
+from collections import Counter
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, PodTemplateRow
 from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.tables import WorkKind, WorkRow
 
 IS_KEPT = ControlPlaneRow.deleted_at.is_not(None) & ControlPlaneRow.erased_at.is_(None)
+IS_WARM = ControlPlaneRow.pool_id.is_not(None) & (ControlPlaneRow.phase != Phase.DELETING)
 
 
 def lock_control_plane(session: Session, plane_id: UUID) -> None:
@@ -42,6 +45,24 @@ def schedule_passes(session: Session, plane: ControlPlaneRow) -> None:
     """Gives a new control plane its place in the work queue. `work.mark_due` then calls for the first pass."""
     project_id = plane.tenant.project.id if plane.tenant else None
     session.add(WorkRow(subject_id=plane.id, kind=WorkKind.CONTROL_PLANE, project_id=project_id))
+
+
+def note_owner(session: Session, plane: ControlPlaneRow) -> None:
+    """Makes the passes over a claimed control plane count as its project's."""
+    session.execute(update(WorkRow).filter_by(subject_id=plane.id).values(project_id=plane.owner.project.id))
+
+
+def warm_by_datastore(session: Session) -> Counter[UUID]:
+    """Counts the members of warm pools that have storage on each datastore, including those that are being erased."""
+    plane = ControlPlaneRow
+    counts = select(plane.datastore_id, func.count()).where(plane.pool_id.is_not(None)).group_by(plane.datastore_id)
+    return Counter(dict(session.execute(counts).all()))
+
+
+def count_retired(session: Session, plan_id: UUID) -> int:
+    """Counts the members that the plan's pool has given up, and that are not erased yet."""
+    retired = select(func.count()).where(ControlPlaneRow.pool_id == plan_id, ~IS_WARM)
+    return session.scalars(retired).one()
 
 
 def mark_control_planes_due(session: Session, *which: ColumnElement[bool]) -> None:

@@ -15,6 +15,7 @@ from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.network import host_port
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock
+from planeyard_core.platform.tables import WorkKind
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY
 from planeyard_core.spec.rules import spec_faults
@@ -79,20 +80,18 @@ def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[in
     advisory_lock(session, "reservations")
     everyone = select(ReservationRow.kind, ReservationRow.value, ReservationRow.yields)
     others = session.execute(everyone.filter_by(cluster_id=plane.cluster_id)).all()
-    taken = {(kind, value) for kind, value, yields in others if not yields}
+    # Only a tenant can take a reservation that yields.
+    taken = {(kind, value) for kind, value, yields in others if not (yields and plane.tenant)}
     kept = {(kind, value) for kind, value, yields in others if yields}
     _assign_node_ports(plane, spec, _ports_among(taken) | set(avoiding), _ports_among(kept))
-    claims = [
-        _Claim(NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
-        for name, port in plane.node_ports.items()
-    ]
-    claims += _claims(spec_of(plane))
+    claims = _all_claims(plane)
     for kind, value, field in claims:
         if (kind, value) in taken:
             reason, noun = _REFUSALS[kind]
             cause = f"another tenant has {noun} {value}"
             raise AlreadyExistsError(reason, f"{field}: {cause}", [FieldError(field, cause)])
-    wanted, mine = {claim[:2] for claim in claims}, {"cluster_id": plane.cluster_id, "control_plane_id": plane.id}
+    wanted = {claim[:2] for claim in claims}
+    mine = {"cluster_id": plane.cluster_id, "control_plane_id": plane.id, "yields": plane.tenant is None}
     if asked_for := wanted & kept:
         theirs = delete(ReservationRow).where(tuple_(ReservationRow.kind, ReservationRow.value).in_(asked_for))
         losers = session.scalars(
@@ -100,6 +99,7 @@ def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[in
         )
         # The deleted holders get a pass, which removes the Services that may still hold the node ports.
         work.mark_due(session, set(losers))
+        work.nudge(session, WorkKind.POOL)
     session.execute(insert(ReservationRow), [mine | {"kind": kind, "value": value} for kind, value in wanted])
 
 
@@ -132,6 +132,22 @@ def make_reclaimable(session: Session, plane: ControlPlaneRow) -> None:
     session.execute(update(ReservationRow).filter_by(control_plane_id=plane.id, yields=False).values(yields=True))
 
 
+def hold_reservations(session: Session, plane: ControlPlaneRow) -> bool:
+    """Keeps a warm control plane's reservations from yielding. Returns False if a tenant has already taken one."""
+    if not _all_claims(plane):
+        return True
+    advisory_lock(session, "reservations")
+    if has_them := has_its_reservations(session, plane):
+        session.execute(update(ReservationRow).filter_by(control_plane_id=plane.id).values(yields=False))
+    return has_them
+
+
+def has_its_reservations(session: Session, plane: ControlPlaneRow) -> bool:
+    wanted = {claim[:2] for claim in _all_claims(plane)}
+    held = select(ReservationRow.kind, ReservationRow.value).filter_by(control_plane_id=plane.id)
+    return not wanted or wanted <= {(kind, value) for kind, value in session.execute(held)}
+
+
 def has_its_node_ports(session: Session, plane: ControlPlaneRow) -> bool:
     held = select(ReservationRow.value).filter_by(control_plane_id=plane.id, kind=NODE_PORT)
     return set(map(str, plane.node_ports.values())) <= set(session.scalars(held))
@@ -160,7 +176,7 @@ def _ports_among(reservations: Iterable[tuple[str, str]]) -> set[int]:
 
 
 def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
-    """Picks the missing node ports. Those in `kept` are deleted control planes', and are picked last."""
+    """Picks the missing node ports. Those in `kept` are deleted or warm control planes', and are picked last."""
     names, service = _node_port_names(spec), spec.control_plane.service
     ports = {name: port for name, port in plane.node_ports.items() if name in names and port not in taken}
     ports |= (chosen := chosen_node_ports(plane, spec))
@@ -183,6 +199,14 @@ def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, tak
     if service.service_type == "NodePort":
         picked = spec.listening_ports.keys() - chosen.keys()
         plane.defaults = merge(plane.defaults, *(nested(_PORT_FIELDS[name], plane.node_ports[name]) for name in picked))
+
+
+def _all_claims(plane: ControlPlaneRow) -> list[_Claim]:
+    ports = (
+        _Claim(NODE_PORT, str(port), f"spec.{_PORT_FIELDS.get(name, 'controlPlane.service.additionalPorts')}")
+        for name, port in plane.node_ports.items()
+    )
+    return [*ports, *_claims(spec_of(plane))]
 
 
 def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:

@@ -46,6 +46,7 @@ class ControlPlaneRow(Base):
         Index(STORAGE_USER_INDEX, text("lower(storage_user)"), unique=True),
         Index(None, "datastore_id", "measure_at"),
         Index("ix_control_planes_kept", "id", postgresql_where=text("deleted_at IS NOT NULL AND erased_at IS NULL")),
+        Index("ix_control_planes_pool_id", "pool_id", postgresql_where=text("pool_id IS NOT NULL")),
         Index("ix_control_planes_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
     )
 
@@ -93,6 +94,13 @@ class ControlPlaneRow(Base):
     purging: Mapped[bool] = mapped_column(default=False)
     erased_at: Mapped[datetime | None]
     storage_left_behind: Mapped[bool] = mapped_column(default=False)
+
+    # These are set from its start in a plan's warm pool until a tenant claims it, or until it is erased.
+    pool_id: Mapped[UUID | None] = mapped_column(ForeignKey("plans.id"))
+    # This is a digest of the plan and of all else that it was made from.
+    pool_digest: Mapped[str | None]
+    # Each patrol that finds it healthy moves this ahead. It is not handed out after this time.
+    healthy_until: Mapped[datetime | None]
 
     # The workers fill the rest with what they have observed.
     phase: Mapped[Phase] = mapped_column(index=True)
@@ -164,5 +172,5 @@ class ReservationRow(Base):
     kind: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str] = mapped_column(primary_key=True)
     control_plane_id: Mapped[UUID] = mapped_column(ForeignKey("control_planes.id"), index=True)
-    # Its holder is deleted. The reservation stays in case the deletion is undone, but yields to another that asks.
+    # Its holder is warm, or is deleted and may be brought back. The reservation then yields to a tenant that asks.
     yields: Mapped[bool] = mapped_column(default=False)

@@ -61,7 +61,7 @@ class CredentialService:
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:
     subject = Subject(credential_username(row.id))
     # kubectl merges files by these names. So another tenant's must differ, and a renewal's must be the same.
-    cluster = f"{tenant.control_plane.resource_name}-{tenant.id.hex[:12]}"
+    cluster = f"{tenant.name}-{tenant.id.hex[:12]}"
     login = f"{row.role}@{cluster}"
     return kubeconfig(
         cluster=cluster,

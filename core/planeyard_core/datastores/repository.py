@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import CompoundSelect, Select, select, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.repository import IS_KEPT
+from planeyard_core.control_planes.repository import IS_KEPT, warm_by_datastore
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.connection import inline_values, value_faults
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
@@ -128,6 +128,7 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
     row.generation, row.updated_at = row.generation + 1, utc_now()
     record(session, EventType.DATASTORE_UPDATED if old else EventType.DATASTORE_CREATED, row.id, {"name": row.name})
     work.mark_due(session, [row.id])
+    work.nudge(session, WorkKind.POOL)
     return True
 
 
@@ -136,8 +137,8 @@ def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new:
         yield FieldError("spec.driver", f"cannot be changed; it is '{old.driver}'")
     before, after = old.volume, new.volume
     is_other_kind = (before.ephemeral, before.existing_claim) != (after.ephemeral, after.existing_claim)
-    if is_other_kind and (row.tenants or _kept(session, row)):
-        cause = "cannot move to another kind of volume while the store has tenants, or the kept data of deleted ones"
+    if is_other_kind and (row.tenants or _kept(session, row) or warm_by_datastore(session)[row.id]):
+        cause = "cannot move to another kind of volume while the store has tenants, warm control planes or kept data"
         yield FieldError("spec.sqlite", cause)
 
 
@@ -148,8 +149,9 @@ def forget_datastore(session: Session, row: DataStoreRow) -> None:
     record(session, EventType.DATASTORE_DELETED, row.id, data)
     row.deleted_at, row.sealed_spec, row.ready = utc_now(), None, False
     row.fault_reason = row.fault_message = None
-    if not (kept or left):
+    if not (kept or left or warm_by_datastore(session)[row.id]):
         row.sealed_access = None
+    work.nudge(session, WorkKind.POOL)
 
 
 def datastore_etag(row: DataStoreRow) -> str:
@@ -185,6 +187,7 @@ def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
         observed_generation=row.observed_generation,
         checked_at=row.checked_at,
         tenants=row.tenants,
+        warm=warm_by_datastore(session)[row.id],
         size_bytes=row.size_bytes,
         used_bytes=row.used_bytes,
         limit_bytes=row.limit_bytes,

@@ -55,6 +55,8 @@ class DataStoreStatus(Model):
     observed_generation: int
     checked_at: datetime | None
     tenants: int
+    warm: int = 0
+    """Control planes of warm pools. They count against `maxTenants` too, until a tenant needs their place."""
     size_bytes: int | None
     """etcd's database, or on other drivers the sum of the tenants' storage."""
     used_bytes: int | None = None

@@ -5,7 +5,7 @@ They are read from PostgreSQL, so they work while the workers are down.
 
 from collections.abc import Iterator, Mapping
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -18,8 +18,12 @@ from planeyard_core.datastores.repository import living_datastores
 from planeyard_core.errors import UnavailableError
 from planeyard_core.fleet.repository import has_problem
 from planeyard_core.fleet.schemas import Problem
+from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database
+from planeyard_core.platform.named import living
+from planeyard_core.pools.members import ready_members
+from planeyard_core.pools.tables import PoolRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.webhooks.tables import WebhookRow
 
@@ -32,10 +36,10 @@ class Gauges(Collector):
         """Describes nothing. Without this method, registering the collector would read the database."""
         return []
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         try:
             with self._database.transaction() as session:
-                gauges = list(_read(session))
+                gauges = [*_read(session), *_read_pools(session)]
         except UnavailableError:
             gauges = []
         yield GaugeMetricFamily("planeyard_database_up", "Whether PostgreSQL answers.", float(bool(gauges)))
@@ -44,13 +48,13 @@ class Gauges(Collector):
 
 def _read(session: Session) -> Iterator[GaugeMetricFamily]:
     tenants = select(func.count(TenantRow.id)).join(TenantRow.control_plane)
-    backlogs, living = work.backlogs(session), tenants.where(TenantRow.deleted_at.is_(None))
+    backlogs, alive = work.backlogs(session), tenants.where(TenantRow.deleted_at.is_(None))
     yield _by("kind", "queue_depth", "Work that is due.", {kind.value: one.size for kind, one in backlogs.items()})
     ages = {kind.value: one.age.total_seconds() for kind, one in backlogs.items()}
     yield _by("kind", "queue_age_seconds", "How long the oldest has been due.", ages)
     counts = {
         phase: count
-        for count, phase in session.execute(living.add_columns(ControlPlaneRow.phase).group_by(ControlPlaneRow.phase))
+        for count, phase in session.execute(alive.add_columns(ControlPlaneRow.phase).group_by(ControlPlaneRow.phase))
     }
     yield _by("phase", "tenants", "Tenants.", {phase.value: counts.get(phase, 0) for phase in Phase})
     stuck = session.scalars(tenants.where(has_problem(Problem.STUCK))).one()
@@ -62,9 +66,9 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
     ):
         meaning = "When the first certificate of any tenant expires."
         yield GaugeMetricFamily("planeyard_certificate_expiry_timestamp_seconds", meaning, expiry.timestamp())
-    overdue = session.scalars(living.where(is_backup_overdue())).one()
+    overdue = session.scalars(alive.where(is_backup_overdue())).one()
     yield GaugeMetricFamily("planeyard_backups_overdue", "Tenants whose scheduled backup is an hour late.", overdue)
-    held = session.scalars(living.where(ControlPlaneRow.held_until.is_not(None))).one()
+    held = session.scalars(alive.where(ControlPlaneRow.held_until.is_not(None))).one()
     yield GaugeMetricFamily("planeyard_tenants_held_back", "Tenants whose writes their datastore refuses.", held)
     stores = session.scalars(living_datastores()).all()
     yield _by("datastore", "datastore_ready", "Whether a worker could use it.", {one.name: one.ready for one in stores})
@@ -76,6 +80,20 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
     yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", clusters)
     failing = {one.name: bool(one.failing_since and not one.paused) for one in session.scalars(select(WebhookRow))}
     yield _by("webhook", "webhook_failing", "Whether its last attempt failed.", failing)
+
+
+def _read_pools(session: Session) -> Iterator[Metric]:
+    pools = session.execute(living(PlanRow).add_columns(PoolRow).join(PoolRow)).all()
+    yield _by("plan", "warm_pool_size", "The plan's warmPool.", {plan.name: plan.warm_pool for plan, _ in pools})
+    ready = {plan.name: len(ready_members(session, plan)) for plan, _ in pools}
+    yield _by("plan", "warm_pool_ready", "Warm control planes that could be claimed now.", ready)
+    hits = CounterMetricFamily("planeyard_warm_pool_hits", "Creations that were served warm.", labels=["plan"])
+    misses = CounterMetricFamily("planeyard_warm_pool_misses", "Those that started cold.", labels=["plan", "cause"])
+    for plan, pool in pools:
+        hits.add_metric([plan.name], pool.hits)
+        misses.add_metric([plan.name, "empty"], pool.empty_misses)
+        misses.add_metric([plan.name, "different"], pool.different_misses)
+    yield from (hits, misses)
 
 
 def _by(label: str, name: str, meaning: str, values: Mapping[str, float]) -> GaugeMetricFamily:

@@ -33,6 +33,7 @@ class OperationRecord(NamedTuple):
     kind: str
     state: str
     stage: str
+    warm: bool
     error_reason: str | None
     error_message: str | None
     warnings: list[str]
@@ -46,7 +47,13 @@ OPERATION_COLUMNS = [
 
 
 def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
-    """Opens the tenant's next generation, ends the unfinished operation before it, and calls for a pass."""
+    """Adds the tenant's next operation, and calls for a pass."""
+    add_operation(session, tenant, kind)
+    work.mark_due(session, [tenant.id])
+
+
+def add_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> OperationRow:
+    """Opens the tenant's next generation, and ends the unfinished operation before it."""
     if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
         end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
     tenant.generation += 1
@@ -57,11 +64,13 @@ def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) ->
         kind=kind,
         state=OperationState.PENDING,
         stage="Queued",
+        warm=False,
+        warnings=[],
         created_at=tenant.updated_at,
     )
     session.add(operation)
     record_start(session, tenant, operation)
-    work.mark_due(session, [tenant.id])
+    return operation
 
 
 def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -> None:
@@ -95,6 +104,7 @@ def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> 
         kind=row.kind,
         state=row.state,
         stage=row.stage,
+        warm=row.warm,
         error=error,
         warnings=row.warnings,
         created_at=row.created_at,

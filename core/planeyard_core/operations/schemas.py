@@ -57,6 +57,8 @@ class Operation(Model):
     state: OperationState
     stage: str
     """`Queued`, then the stage of a copy or the reason of the tenant's Ready condition, then `Done`."""
+    warm: bool = False
+    """True for a creation that was served from the plan's warm pool, and false for one that starts cold."""
     error: OperationError | None
     warnings: list[str]
     created_at: datetime

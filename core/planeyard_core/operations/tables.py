@@ -19,6 +19,7 @@ class OperationRow(Base):
     kind: Mapped[OperationKind]
     state: Mapped[OperationState]
     stage: Mapped[str]
+    warm: Mapped[bool] = mapped_column(default=False, server_default="false")
     error_reason: Mapped[str | None]
     error_message: Mapped[str | None]
     warnings: Mapped[list[str]] = mapped_column(default=list)

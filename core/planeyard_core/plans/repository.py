@@ -1,4 +1,4 @@
-"""Chooses, checks and stores plans. Control planes have copies of their plans, so nothing here changes them."""
+"""Chooses, checks and stores plans. Control planes have copies of their plans, so nothing here changes a tenant."""
 
 from uuid import uuid4
 
@@ -14,9 +14,12 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.plans.schemas import PlanSettings
 from planeyard_core.plans.tables import PLAN_FILES, PlanRow
+from planeyard_core.platform import work
 from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.named import living, revise
 from planeyard_core.platform.vault import Vault
+from planeyard_core.pools.repository import open_pool
+from planeyard_core.pools.rules import pool_faults
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec.files import Files, file_faults
 from planeyard_core.spec.merging.layers import current_defaults, effective_spec
@@ -41,6 +44,7 @@ _COLUMNS = {
     "storageQuota": "storage_quota",
     "backupSchedule": "backup_schedule",
     "egressCidrs": "egress_cidrs",
+    "warmPool": "warm_pool",
 }
 
 
@@ -82,7 +86,7 @@ def plan_settings(row: PlanRow, vault: Vault) -> Document:
 
 
 def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettings) -> None:
-    if faults := _faults(session, settings):
+    if faults := plan_faults(session, settings):
         raise InvalidError.of(faults)
     if settings.default:
         for former in session.scalars(select(PlanRow).where(PlanRow.is_default, PlanRow.id != row.id)):
@@ -93,11 +97,14 @@ def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettin
     values = settings.model_dump() | {"spec": settings.spec.document()}
     for name, column in _COLUMNS.items():
         setattr(row, column, values[name])
-    row.sealed_files = (
-        vault.seal(PLAN_FILES, row.id, Files.parse(settings.files.contents())) if settings.files else None
-    )
+    # Sealing the same files again would give other bytes, and the warm pool would take that for an edit.
+    if (contents := settings.files.contents()) != before["files"]:
+        row.sealed_files = vault.seal(PLAN_FILES, row.id, Files.parse(contents)) if settings.files else None
     if fields := changed_fields(before, plan_settings(row, vault)):
         _note_change(session, row, fields)
+        if row.warm_pool:
+            open_pool(session, row)
+        work.mark_due(session, [row.id])
 
 
 def _note_change(session: Session, row: PlanRow, fields: list[str]) -> None:
@@ -107,12 +114,15 @@ def _note_change(session: Session, row: PlanRow, fields: list[str]) -> None:
         record(session, EventType.PLAN_UPDATED, row.id, {"name": row.name, "fields": fields})
 
 
-def _faults(session: Session, plan: PlanSettings) -> list[FieldError]:
+def plan_faults(session: Session, plan: PlanSettings) -> list[FieldError]:
     spec, stores = (
         effective_spec(cluster_defaults(session), plan.spec.document(), {}, uuid4()),
         available_datastores(session),
     )
-    faults = [fault for fault in spec_faults(spec, plan.pod_security) if not isinstance(fault, LeftToTenant)]
+    found = list(spec_faults(spec, plan.pod_security))
+    faults = [fault for fault in found if not isinstance(fault, LeftToTenant)]
+    if plan.warm_pool:
+        faults += pool_faults(spec, (fault for fault in found if isinstance(fault, LeftToTenant)))
     faults += [*version_faults(spec.kubernetes.version, available_versions(session)), *file_faults(plan.files, "")]
     if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
         faults.append(FieldError("backupSchedule", NO_BACKUP_URL))

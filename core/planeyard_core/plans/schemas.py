@@ -19,6 +19,7 @@ from planeyard_core.spec.security import PodSecurity
 _Fields = Annotated[list[MemberField], Field(max_length=64)]
 _Stores = Annotated[list[StoreName], Field(max_length=256)]
 _Ranges = Annotated[list[Cidr], Field(max_length=64)]
+PoolSize = Annotated[int, Field(strict=True, ge=0, le=100)]
 _RESOURCES = {"apiServer": {"requests": {"cpu": "250m", "memory": "512Mi"}, "limits": {"memory": "2Gi"}}}
 _EXAMPLE: Document = {
     "name": "pro",
@@ -48,6 +49,12 @@ class PlanSettings(Input):
     backup_schedule: BackupSchedule | None = None
     egress_cidrs: _Ranges = []
     """Private ranges that the plan's control planes may dial, such as the network of their nodes."""
+    warm_pool: PoolSize = 0
+    """How many control planes are kept running with no owner, for new tenants to claim."""
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
 
 
 class PlanCreate(PlanSettings):
@@ -74,6 +81,11 @@ class PlanPatch(Input):
     storage_quota: Size | None = None
     backup_schedule: Document | None = None
     egress_cidrs: _Ranges | None = None
+    warm_pool: PoolSize | None = None
+
+    @classmethod
+    def explain_unknown(cls, name: str) -> str:
+        return _explain_read_only(name) or super().explain_unknown(name)
 
 
 class Plan(Model):
@@ -92,6 +104,15 @@ class Plan(Model):
     storage_quota: str | None
     backup_schedule: BackupSchedule | None
     egress_cidrs: list[str]
+    warm_pool: int
+    warm_ready: int | None
+    """How many of the pool could be claimed now. This and the next three are null for a project's key."""
+    warm_hits: int | None
+    """How many creations the pool has served."""
+    warm_misses: int | None
+    """How many have started cold although the plan had a pool."""
+    warm_message: str | None
+    """Why the pool is short, if something keeps it from filling."""
     etag: str
     created_at: datetime
     updated_at: datetime
@@ -100,3 +121,9 @@ class Plan(Model):
 class PlanPage(Model):
     items: list[Plan]
     next_page_token: str | None
+
+
+def _explain_read_only(name: str) -> str | None:
+    if name in PlanCreate.wire_names():
+        return "cannot be changed"
+    return "is read-only" if any(name == field.alias for field in Plan.model_fields.values()) else None

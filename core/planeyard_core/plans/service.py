@@ -8,16 +8,21 @@ from sqlalchemy.orm import Session
 from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.plans.repository import PLANS, is_available, plan_files, plan_settings, save_plan
 from planeyard_core.plans.schemas import Plan, PlanCreate, PlanPage, PlanPatch, PlanSettings
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform import work
+from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.named import find_named, living, named_fields, new_named
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
+from planeyard_core.pools.members import ready_members
+from planeyard_core.pools.tables import PoolRow
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.tenants.repository import visible_tenants
@@ -29,7 +34,7 @@ class PlanService(Service):
         def add() -> Plan:
             advisory_lock(session, PLANS)
             save_plan(session, self._vault, row := new_named(session, PlanRow, request.name), request)
-            return self._view(row)
+            return self._view(session, row)
 
         with self._acting(caller, Role.ADMIN, options) as session:
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
@@ -37,12 +42,12 @@ class PlanService(Service):
 
     def get(self, caller: Caller, id_or_name: str) -> Plan:
         with self._acting(caller, Role.VIEWER) as session:
-            return self._view(find_named(session, _visible(session), id_or_name))
+            return self._view(session, find_named(session, _visible(session), id_or_name))
 
     def list(self, caller: Caller, query: PageQuery) -> PlanPage:
         with self._acting(caller, Role.VIEWER) as session:
             page, token = fetch_page(session, _visible(session), PlanRow.position, query, "plans")
-            return PlanPage(items=[self._view(row) for row in page], next_page_token=token)
+            return PlanPage(items=[self._view(session, row) for row in page], next_page_token=token)
 
     def update(self, caller: Caller, id_or_name: str, patches: Sequence[PlanPatch], options: WriteOptions) -> Plan:
         documents = [patch.document() for patch in patches]
@@ -52,7 +57,7 @@ class PlanService(Service):
             row = find_named(session, living(PlanRow), id_or_name, options)
             settings = merge(plan_settings(row, self._vault), *map(spell_out_removals, documents))
             save_plan(session, self._vault, row, PlanSettings.parse({"storageQuota": None} | settings))
-            return self._view(row)
+            return self._view(session, row)
 
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Plan:
         with self._acting(caller, Role.ADMIN, options) as session:
@@ -64,14 +69,27 @@ class PlanService(Service):
                 raise WrongStateError("PlanInUse", message)
             if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
                 raise WrongStateError("PlanInUse", f"The project '{project.name}' lists it in privatePlans.")
-            view = self._view(row)
+            view = self._view(session, row)
             row.deleted_at, row.sealed_files = utc_now(), None
             record(session, EventType.PLAN_DELETED, row.id, {"name": row.name})
+            work.mark_due(session, [row.id])
             return view
 
-    def _view(self, row: PlanRow) -> Plan:
+    def _view(self, session: Session, row: PlanRow) -> Plan:
         settings = plan_settings(row, self._vault) | {"files": plan_files(row, self._vault).view()}
-        return Plan.model_validate(named_fields(row) | settings)
+        return Plan.model_validate(named_fields(row) | settings | _pool_fields(session, row))
+
+
+def _pool_fields(session: Session, row: PlanRow) -> Document:
+    """A project's key sees none of these, since they would tell it when other customers order."""
+    pool = session.get(PoolRow, row.id)
+    fields = {
+        "warmReady": len(ready_members(session, row)) if row.warm_pool else 0,
+        "warmHits": pool.hits if pool else 0,
+        "warmMisses": pool.empty_misses + pool.different_misses if pool else 0,
+        "warmMessage": pool.message if pool and row.warm_pool else None,
+    }
+    return dict.fromkeys(fields) if member_of(session) else fields
 
 
 def _visible(session: Session) -> Select[PlanRow]:

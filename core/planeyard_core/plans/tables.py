@@ -1,6 +1,6 @@
 from pydantic import TypeAdapter
 from sqlalchemy import Index, text
-from sqlalchemy.orm import Mapped
+from sqlalchemy.orm import Mapped, mapped_column
 
 from planeyard_core.models.base import Document
 from planeyard_core.platform.tables import Named, sealed, unique_name
@@ -33,3 +33,4 @@ class PlanRow(Named):
     data_stores: Mapped[list[str]]
     storage_quota: Mapped[str | None]
     backup_schedule: Mapped[Document | None]
+    warm_pool: Mapped[int] = mapped_column(server_default="0")

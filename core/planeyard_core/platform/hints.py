@@ -36,7 +36,8 @@ _HEAD_START = timedelta(minutes=2)
 
 _IS_FAILING = WorkRow.attempts >= FAILING_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
-_IS_PASS = or_(WorkRow.kind == WorkKind.CONTROL_PLANE, WorkRow.kind == WorkKind.DATASTORE)
+_IS_PASS = or_(*(WorkRow.kind == kind for kind in (WorkKind.CONTROL_PLANE, WorkKind.DATASTORE, WorkKind.POOL)))
+_IS_WARM = (WorkRow.kind == WorkKind.CONTROL_PLANE) & WorkRow.project_id.is_(None)
 
 
 def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> ReturningUpdate[UUID]:
@@ -60,7 +61,7 @@ def _where(*which: ColumnElement[bool]) -> Select[UUID]:
 
 
 _RANK = func.row_number().over(
-    partition_by=WorkRow.project_id,
+    partition_by=(WorkRow.project_id, WorkRow.kind),
     order_by=(case((_IN_FLIGHT, 0), else_=1), case((WorkRow.is_asked, DUE_SINCE - _HEAD_START), else_=DUE_SINCE)),
 )
 _RANKED = (
@@ -68,6 +69,7 @@ _RANKED = (
 )
 _HEALTHY = _hinting(
     _where(DUE, WorkRow.subject_id == _RANKED.c.subject_id, _RANKED.c.rank <= bindparam("share")),
+    _IS_WARM,
     _RANKED.c.rank,
     DUE_SINCE,
 )
@@ -85,7 +87,8 @@ def take_hints(session: Session, slots: int) -> list[UUID]:
     """Chooses the passes and patrols to send, so that at most `slots` are queued or running.
 
     Projects are served round-robin, and each gets at most a quarter of the slots. Passes share a processor, so a
-    project with more would slow the pass of a newcomer even while slots are free.
+    project with more would slow the pass of a newcomer even while slots are free. Warm control planes count as one
+    more project, which is served last.
     """
     busy, busy_failing = session.execute(_BUSY).one()
     hints = _take(session, _HEALTHY, slots - busy, share=max(2, slots // 4))

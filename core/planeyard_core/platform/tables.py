@@ -83,6 +83,7 @@ class WorkKind(StrEnum):
 
     CONTROL_PLANE = "tenant"
     DATASTORE = "datastore"
+    POOL = "pool"
     BACKUP = "backup"
     WORKFLOW = "transfer"
     WEBHOOK = "webhook"
@@ -95,6 +96,7 @@ class WorkRow(Base):
     """
 
     __tablename__ = "work"
+    __table_args__ = (Index("ix_work_pools", "kind", postgresql_where=text("kind = 'pool'")),)
 
     subject_id: Mapped[UUID] = mapped_column(primary_key=True)
     kind: Mapped[WorkKind]

@@ -1,4 +1,4 @@
-"""The work queue. Each control plane, datastore, backup, workflow and webhook has a row that says when it is due.
+"""The work queue. Each control plane, datastore, pool, backup, workflow and webhook has a row saying when it is due.
 
     mark_due -> hints.take_hints (dispatcher) -> claim (worker) -> renew ... -> release
 
@@ -81,6 +81,18 @@ def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
 
 def mark_selected_due(session: Session, subject_ids: Select[UUID]) -> None:
     _mark(session, _marking(WorkRow.subject_id.in_(subject_ids)), {})
+
+
+def nudge(session: Session, kind: WorkKind, after: timedelta = timedelta(0)) -> None:
+    """Brings forward all work of a kind that also runs on a timer.
+
+    Rows that are locked are left to that timer, so this can be called under any other lock.
+    """
+    session.flush()
+    free = select(WorkRow.subject_id).filter_by(kind=kind).with_for_update(skip_locked=True)
+    sooner = update(WorkRow).where(WorkRow.subject_id.in_(free)).values(due_at=func.least(WorkRow.due_at, NOW + after))
+    if session.connection().execute(sooner).rowcount:
+        notify(session, WORK_CHANNEL)
 
 
 def _marking(which: ColumnElement[bool]) -> ReturningUpdate[UUID]:

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.creation import copy_plan, new_control_plane, not_seeded
 from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.plans.repository import chosen_plan, no_such_plan
 from planeyard_core.plans.tables import PlanRow
@@ -39,6 +40,11 @@ def new_tenant_row(session: Session, vault: Vault, request: TenantCreate) -> tup
     row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
     copy_plan(row.control_plane, plan, vault)
     return row, faults
+
+
+def new_claiming_row(asked: TenantRow, plane: ControlPlaneRow) -> TenantRow:
+    """Makes the row again around a warm control plane, since a tenant has its control plane's id."""
+    return _row_around(plane, asked.name, asked.project, asked.plan, ManagedBy.API)
 
 
 def new_applied_row(session: Session, namespace: str, name: str) -> TenantRow:
@@ -79,7 +85,13 @@ def providers_project(session: Session) -> ProjectRow:
 def _new_row(
     session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy, known_id: UUID | None = None
 ) -> TenantRow:
-    plane, now = new_control_plane(session, name, plan, known_id), utc_now()
+    return _row_around(new_control_plane(session, name, plan, known_id), name, project, plan, managed_by)
+
+
+def _row_around(
+    plane: ControlPlaneRow, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy
+) -> TenantRow:
+    now = utc_now()
     return TenantRow(
         id=plane.id,
         control_plane=plane,

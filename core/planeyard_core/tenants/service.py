@@ -45,7 +45,7 @@ class TenantService(Service):
             return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
                 ["create tenant", request.document()],
                 Tenant,
-                lambda: writer.view(writer.create(request), dry_run=options.dry_run),
+                lambda: writer.view(writer.create(request, may_claim=not options.dry_run), dry_run=options.dry_run),
             )
 
     async def get(self, caller: Caller, tenant_id: UUID) -> Tenant:

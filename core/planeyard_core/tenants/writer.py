@@ -11,6 +11,7 @@ from planeyard_core.backups.clones import clone_faults, over_original
 from planeyard_core.backups.repository import check_schedule, usable_backup
 from planeyard_core.control_planes.creation import admit
 from planeyard_core.control_planes.effective import files_of, own_files, pod_security_of, quota_of, spec_of
+from planeyard_core.control_planes.names import store_with_names
 from planeyard_core.control_planes.repository import schedule_passes
 from planeyard_core.control_planes.reservations import node_port_faults, reserve
 from planeyard_core.control_planes.schemas import Inheritance, Phase
@@ -30,6 +31,7 @@ from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.vault import Vault
+from planeyard_core.pools.claims import claim
 from planeyard_core.projects.repository import project_name
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files, file_faults
@@ -37,7 +39,8 @@ from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.spec.merging.named_lists import REMOVALS, removal_faults
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import change_faults, version_faults
-from planeyard_core.tenants.creation import new_tenant_row
+from planeyard_core.tenants.creation import new_claiming_row, new_tenant_row
+from planeyard_core.tenants.handover import hand_over
 from planeyard_core.tenants.limits import allowance_of, enforce_limits, placement_faults, require_allowed
 from planeyard_core.tenants.read_model import read_tenant
 from planeyard_core.tenants.refresh import take_newest_layers, take_plan
@@ -49,8 +52,8 @@ from planeyard_core.workflows.repository import drop_queued_workflow, end_workfl
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import start_transfer
 
-# Locks are taken in the order control plane, project, datastore, reservations. An upload or a seed takes those of many
-# creations in an order of its own, so none may run beside it.
+# Locks are taken in the order control plane, project, pool, warm control plane, datastore, reservations. An upload or a
+# seed takes those of many creations in an order of its own, so none may run beside it.
 CREATIONS = "creations"
 
 _QUEUED = ConditionState(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
@@ -61,7 +64,8 @@ class TenantWriter:
         self._session = session
         self._vault = vault
 
-    def create(self, request: TenantCreate) -> TenantRow:
+    def create(self, request: TenantCreate, *, may_claim: bool = False) -> TenantRow:
+        """With `may_claim`, the tenant gets a control plane from its plan's warm pool, if one suits it."""
         advisory_lock(self._session, CREATIONS, shared=True)
         if request.from_backup:
             return self._clone(request, request.from_backup)
@@ -69,6 +73,8 @@ class TenantWriter:
         require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
         self._assign(row, request)
         self._check(row, None, *faults, *removal_faults(row.spec, row.control_plane.plan_spec))
+        if may_claim and (plane := claim(self._session, self._vault, row)):
+            return self._add_warm(new_claiming_row(row, plane), request)
         self._add(row, Identity.generate(row.created_at))
         return row
 
@@ -179,6 +185,15 @@ class TenantWriter:
     def _add(self, row: TenantRow, identity: Identity) -> None:
         self._admit(row, identity)
         launch(self._session, row)
+
+    def _add_warm(self, row: TenantRow, settings: TenantSettings) -> TenantRow:
+        self._assign(row, settings)
+        self._session.add(row)
+        store_with_names(self._session, row.control_plane)
+        check_schedule(row)
+        enforce_limits(self._session, row, is_new=True)
+        hand_over(self._session, row)
+        return row
 
     def _start(
         self,

@@ -66,6 +66,11 @@ def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: 
     return len(watched) < len(waiting)
 
 
+def note_serving_from_now(session: Session, row: TenantRow) -> None:
+    """Takes a warm control plane's last patrol as the first answer, so that its tenant is billed from the claim."""
+    row.observed_at, row.is_serving = session.scalars(select(THIS_SECOND)).one(), True
+
+
 def note_no_pod(session: Session, row: TenantRow) -> None:
     """Settles all unsettled time as not ready, since with no ready pod there is no evidence left for it."""
     meter(session, row)

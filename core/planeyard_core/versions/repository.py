@@ -9,7 +9,9 @@ from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
+from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock, utc_now
+from planeyard_core.platform.tables import WorkKind
 from planeyard_core.spec.images import CORE_DNS, IMAGES, KONNECTIVITY, tag_for
 from planeyard_core.spec.rules.common import version_numbers
 from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages
@@ -38,9 +40,10 @@ def patch_images(session: Session, row: VersionRow, patch: Document) -> None:
     if (images := merge(row.images, patch)) != row.images:
         row.images, row.revision = images, row.revision + 1
         record(session, EventType.VERSION_UPDATED, row.name, {"name": row.name})
+        work.nudge(session, WorkKind.POOL)
 
 
-def _images_for(session: Session, version: str) -> Document:
+def images_for(session: Session, version: str) -> Document:
     """Returns the table of images that a control plane pins. For a withdrawn version it is Planeyard's own."""
     row = session.get(VersionRow, version)
     return _table(row) if row else IMAGES
@@ -64,7 +67,7 @@ def version_view(row: VersionRow) -> OfferedVersion:
 
 def pin_images(session: Session, plane: ControlPlaneRow) -> None:
     version, running = spec_of(plane).kubernetes.version, plane.running_version
-    images = _images_for(session, version)
+    images = images_for(session, version)
     # The addons stay those of the old minor until every API server has left it.
     is_leaving = running and version_numbers(running)[:2] != version_numbers(version)[:2]
     kept = _pin_minor(images, plane.images, running) if running and is_leaving else images

@@ -136,6 +136,9 @@ class Rest(httpx.Client):
     def join_token(self, tenant: Json, **fields: Any) -> Json:
         return expect(self.post(f"/tenants/{tenant['id']}/join-tokens", json=fields), 201)
 
+    def plan(self, name: str = "standard") -> Json:
+        return expect(self.get(f"/plans/{name}"), 200)
+
     def datastore(self, name: str) -> Json:
         """Once a worker has checked its newest spec."""
         return expect(self.get(f"/datastores/{name}", params={"wait": 60}), 200)

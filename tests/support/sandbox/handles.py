@@ -78,7 +78,7 @@ class Handles(ClusterHandles):
 
     def secrets(self, tenant: Json) -> dict[str, dict[str, str]]:
         return {
-            secret["metadata"]["name"].removeprefix(f"{tenant['name']}-"): {
+            secret["metadata"]["name"].removeprefix(f"{tenant['status']['resourceName']}-"): {
                 key: b64decode(value).decode() for key, value in secret.get("data", {}).items()
             }
             for secret in self.beside(tenant).items("secrets")

@@ -21,7 +21,7 @@ from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
-from tests.support.clients.rest import Json, Rest
+from tests.support.clients.rest import Json, Rest, expect
 from tests.support.sandbox.handles import Handles
 from tests.support.servers.mariadb import Mariadb
 from tests.support.tools import MINOR
@@ -65,6 +65,11 @@ class Installation(Handles):
         for response in [self.api.post(f"{path}/purge") for path in paths]:
             if response.status_code != httpx.codes.NOT_FOUND:
                 until(partial(is_emptied, response.raise_for_status().json()), "its pods and its data are gone")
+
+    def keep_warm(self, size: int, plan: str = "standard") -> None:
+        """Returns once that many are ready."""
+        expect(self.api.patch(f"/plans/{plan}", json={"warmPool": size}), 200)
+        until(lambda: self.api.plan(plan)["warmReady"] == size, f"{size} control plane(s) are warm", seconds=180)
 
     def keep_placement_on_etcd(self) -> None:
         self.sql("UPDATE plans SET data_stores = %s", json.dumps([Etcd.name]))
@@ -117,7 +122,7 @@ def throwaway_sandbox(purpose: str) -> Iterator[Sandbox]:
 
 
 @contextmanager
-def throwaway_installation(purpose: str) -> Iterator[Installation]:
+def throwaway_installation(purpose: str, warm_pool: int = 0) -> Iterator[Installation]:
     with throwaway_sandbox(purpose) as sandbox, tempfile.TemporaryDirectory() as scratch:
-        lifecycle.up(sandbox, nullcontext)
+        lifecycle.up(sandbox, nullcontext, warm_pool)
         yield Installation(sandbox, Path(scratch))

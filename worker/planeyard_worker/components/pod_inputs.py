@@ -10,21 +10,19 @@ from datetime import datetime
 
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.pki.identity import Identity, Keys
+from planeyard_core.spec.restarts import WITHOUT_RESTART
 from planeyard_worker.components.admin_kubeconfig import ADMIN_LEAVES
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import LeafName
 
-# Every other field of the spec counts as an input, so one that is forgotten here does not go unapplied. The routes and
-# the Service reach the pods only through the certificates and the advertised address.
+# The routes and the Service reach the pods only through the certificates and the advertised address, and the datastore
+# through its settings. Those are inputs of their own.
 NOT_INPUTS = (
-    *("dataStore", "writePermissions", "removeFromPlan"),
-    *("kubernetes.kubelet.cgroupfs", "kubernetes.kubelet.configurationJSONPatches"),
-    *(f"controlPlane.deployment.{name}" for name in ("replicas", "strategy", "additionalMetadata")),
+    *WITHOUT_RESTART,
+    "dataStore",
     *(f"controlPlane.{name}" for name in ("service", "ingress", "gateway")),
-    *(f"networkProfile.{name}" for name in ("dnsServiceIPs", "allowAddressAsExternalIP")),
-    *(f"networkProfile.{name}" for name in ("loadBalancerSourceRanges", "loadBalancerClass")),
-    *("addons.coreDNS", "addons.kubeProxy", "addons.konnectivity.agent"),
+    *(f"networkProfile.{name}" for name in ("allowAddressAsExternalIP", "loadBalancerClass")),
 )
 
 

@@ -3,6 +3,7 @@
 from planeyard_worker.controllers.backup.controller import BackupController
 from planeyard_worker.controllers.control_plane.controller import ControlPlaneController
 from planeyard_worker.controllers.datastore.controller import DataStoreController
+from planeyard_worker.controllers.pool.controller import PoolController
 from planeyard_worker.controllers.webhook.controller import WebhookController
 from planeyard_worker.controllers.workflow.controller import WorkflowController
 from planeyard_worker.runtime.controller import Controller
@@ -10,6 +11,7 @@ from planeyard_worker.runtime.controller import Controller
 CONTROLLERS: tuple[type[Controller], ...] = (
     ControlPlaneController,
     DataStoreController,
+    PoolController,
     BackupController,
     WorkflowController,
     WebhookController,

@@ -8,10 +8,11 @@ from planeyard_core.spec.resource import API_VERSION, KIND, TENANT_LABEL
 from planeyard_core.spec.security import PodSecurity
 
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
+WARM_LABEL = "planeyard.io/warm"
 
 
-def render_namespace(tenant_id: UUID, namespace: str, level: PodSecurity) -> Document:
-    labels = {TENANT_LABEL: str(tenant_id), POD_SECURITY_LABEL: level.value}
+def render_namespace(tenant_id: UUID, namespace: str, level: PodSecurity, *, is_warm: bool = False) -> Document:
+    labels = {TENANT_LABEL: str(tenant_id), POD_SECURITY_LABEL: level.value} | ({WARM_LABEL: "true"} if is_warm else {})
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}}
 
 

@@ -34,7 +34,7 @@ class Runner:
             try:
                 self._run(subject_id)
             except work.LeaseLostError:
-                log.warning("pass abandoned: another worker has taken over")
+                log.warning("pass abandoned: it has lost its lease")
             except PlaneyardError as error:
                 log.warning("pass abandoned; it is due again when its lease runs out", cause=error.message)
 

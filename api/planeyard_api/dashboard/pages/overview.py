@@ -17,6 +17,7 @@ def overview(ctx: PageContext) -> Response:
         fleet=services.fleet.overview(caller),
         events=services.events.history(caller, EventHistoryQuery.parse({"pageSize": 6})).items,
         stores=services.datastores.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
+        plans=services.plans.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
         webhooks=services.webhooks.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
         clusters=services.clusters.list(caller, LARGEST_PAGE).items if caller.is_admin else [],
     )

@@ -17,6 +17,7 @@ from planeyard_core.versions.schemas import VersionCreate
 router = PageRouter("/plans")
 
 _BACK = "/plans"
+_POOL_HINT = "How many control planes run with no owner, so that a new tenant works at once."
 
 
 @router.page("", Role.VIEWER, menu="Plans")
@@ -40,6 +41,7 @@ def create(ctx: PageContext) -> Form:
         Field("private", "Offer it only to projects that list it", Kind.CHECK),
         Field("memberFields", "What members may set", Kind.WORDS, usual, folded=True),
         Field("maxReplicas", "Most replicas", Kind.NUMBER, folded=True),
+        Field("warmPool", "Warm pool", Kind.NUMBER, hint=_POOL_HINT, folded=True),
         Field("storageQuota", "Storage quota", hint="Unless given, 2Gi.", folded=True),
         Field("dataStores", "Datastores", Kind.WORDS, hint="Unless given, any.", folded=True),
     ]
@@ -62,6 +64,17 @@ def edit(ctx: PageContext, plan_id: UUID) -> Form:
     plan = ctx.services.plans.get(ctx.caller, str(plan_id))
     intro = "No running tenant changes until it is refreshed."
     return yaml_editor(plan.name, _BACK, intro, settings(plan), plan.etag, update)
+
+
+@router.form("/{plan_id:uuid}/pool", Role.ADMIN)
+def size_pool(ctx: PageContext, plan_id: UUID) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        patch = PlanPatch.parse({"warmPool": document.get("warmPool")})
+        ctx.services.plans.update(ctx.caller, str(plan_id), [patch], options)
+
+    plan = ctx.services.plans.get(ctx.caller, str(plan_id))
+    fields = [Field("warmPool", "Size", Kind.NUMBER, plan.warm_pool, _POOL_HINT)]
+    return Form(f"The warm pool of {plan.name}", "Save", _BACK, run, fields)
 
 
 @router.form("/{plan_id:uuid}/delete", Role.ADMIN)

@@ -84,6 +84,7 @@ class DataStoreStatus(_message.Message):
     KEPT_FIELD_NUMBER: _builtins.int
     USED_BYTES_FIELD_NUMBER: _builtins.int
     LIMIT_BYTES_FIELD_NUMBER: _builtins.int
+    WARM_FIELD_NUMBER: _builtins.int
     ready: _builtins.bool
     observed_generation: _builtins.int
     tenants: _builtins.int
@@ -91,6 +92,8 @@ class DataStoreStatus(_message.Message):
     used_bytes: _builtins.int
     """With old versions."""
     limit_bytes: _builtins.int
+    warm: _builtins.int
+    """Control planes of warm pools."""
     @_builtins.property
     def checked_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -114,10 +117,11 @@ class DataStoreStatus(_message.Message):
         kept: _abc.Iterable[Global___LeftBehind] | None = ...,
         used_bytes: _builtins.int | None = ...,
         limit_bytes: _builtins.int | None = ...,
+        warm: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes", "_size_bytes", b"_size_bytes", "_used_bytes", b"_used_bytes", "checked_at", b"checked_at", "limit_bytes", b"limit_bytes", "size_bytes", b"size_bytes", "used_bytes", b"used_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes", "_size_bytes", b"_size_bytes", "_used_bytes", b"_used_bytes", "checked_at", b"checked_at", "conditions", b"conditions", "kept", b"kept", "left_behind", b"left_behind", "limit_bytes", b"limit_bytes", "observed_generation", b"observed_generation", "ready", b"ready", "size_bytes", b"size_bytes", "tenants", b"tenants", "used_bytes", b"used_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes", "_size_bytes", b"_size_bytes", "_used_bytes", b"_used_bytes", "checked_at", b"checked_at", "conditions", b"conditions", "kept", b"kept", "left_behind", b"left_behind", "limit_bytes", b"limit_bytes", "observed_generation", b"observed_generation", "ready", b"ready", "size_bytes", b"size_bytes", "tenants", b"tenants", "used_bytes", b"used_bytes", "warm", b"warm"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit_bytes: _TypeAlias = _typing.Literal["limit_bytes"]  # noqa: Y015
     _WhichOneofArgType__limit_bytes: _TypeAlias = _typing.Literal["_limit_bytes", b"_limit_bytes"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/operations.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n\tOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\"1\n\x0eOperationError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"/\n\x13GetOperationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"B\n\x14GetOperationResponse\x12*\n\toperation\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.Operation2i\n\x10OperationService\x12U\n\x0cGetOperation\x12!.planeyard.v1.GetOperationRequest\x1a\".planeyard.v1.GetOperationResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/operations.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x02\n\tOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x0c\n\x04warm\x18\n \x01(\x08\"1\n\x0eOperationError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"/\n\x13GetOperationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"B\n\x14GetOperationResponse\x12*\n\toperation\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.Operation2i\n\x10OperationService\x12U\n\x0cGetOperation\x12!.planeyard.v1.GetOperationRequest\x1a\".planeyard.v1.GetOperationResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,13 +33,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.operations_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OPERATION']._serialized_start=81
-  _globals['_OPERATION']._serialized_end=327
-  _globals['_OPERATIONERROR']._serialized_start=329
-  _globals['_OPERATIONERROR']._serialized_end=378
-  _globals['_GETOPERATIONREQUEST']._serialized_start=380
-  _globals['_GETOPERATIONREQUEST']._serialized_end=427
-  _globals['_GETOPERATIONRESPONSE']._serialized_start=429
-  _globals['_GETOPERATIONRESPONSE']._serialized_end=495
-  _globals['_OPERATIONSERVICE']._serialized_start=497
-  _globals['_OPERATIONSERVICE']._serialized_end=602
+  _globals['_OPERATION']._serialized_end=341
+  _globals['_OPERATIONERROR']._serialized_start=343
+  _globals['_OPERATIONERROR']._serialized_end=392
+  _globals['_GETOPERATIONREQUEST']._serialized_start=394
+  _globals['_GETOPERATIONREQUEST']._serialized_end=441
+  _globals['_GETOPERATIONRESPONSE']._serialized_start=443
+  _globals['_GETOPERATIONRESPONSE']._serialized_end=509
+  _globals['_OPERATIONSERVICE']._serialized_start=511
+  _globals['_OPERATIONSERVICE']._serialized_end=616
 # @@protoc_insertion_point(module_scope)

@@ -34,6 +34,7 @@ class Operation(_message.Message):
     CREATED_AT_FIELD_NUMBER: _builtins.int
     FINISHED_AT_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    WARM_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
@@ -43,6 +44,8 @@ class Operation(_message.Message):
     state: _builtins.str
     """pending, running, succeeded, failed or superseded."""
     stage: _builtins.str
+    warm: _builtins.bool
+    """True for a creation that was served from the plan's warm pool, and false for one that starts cold."""
     @_builtins.property
     def error(self) -> Global___OperationError: ...
     @_builtins.property
@@ -63,10 +66,11 @@ class Operation(_message.Message):
         created_at: _timestamp_pb2.Timestamp | None = ...,
         finished_at: _timestamp_pb2.Timestamp | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        warm: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "error", b"error", "finished_at", b"finished_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "stage", b"stage", "state", b"state", "tenant_id", b"tenant_id", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "stage", b"stage", "state", b"state", "tenant_id", b"tenant_id", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

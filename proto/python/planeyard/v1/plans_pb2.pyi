@@ -45,6 +45,11 @@ class Plan(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     UPDATED_AT_FIELD_NUMBER: _builtins.int
+    WARM_POOL_FIELD_NUMBER: _builtins.int
+    WARM_READY_FIELD_NUMBER: _builtins.int
+    WARM_HITS_FIELD_NUMBER: _builtins.int
+    WARM_MISSES_FIELD_NUMBER: _builtins.int
+    WARM_MESSAGE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     description: _builtins.str
@@ -55,6 +60,13 @@ class Plan(_message.Message):
     pod_security: _builtins.str
     storage_quota: _builtins.str
     etag: _builtins.str
+    warm_pool: _builtins.int
+    """How many control planes are kept running with no owner, for new tenants to claim."""
+    warm_ready: _builtins.int
+    """These four are read-only, and are not set for a project's key."""
+    warm_hits: _builtins.int
+    warm_misses: _builtins.int
+    warm_message: _builtins.str
     @_builtins.property
     def spec(self) -> _spec_pb2.TenantControlPlaneSpec: ...
     @_builtins.property
@@ -92,10 +104,15 @@ class Plan(_message.Message):
         etag: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         updated_at: _timestamp_pb2.Timestamp | None = ...,
+        warm_pool: _builtins.int = ...,
+        warm_ready: _builtins.int | None = ...,
+        warm_hits: _builtins.int | None = ...,
+        warm_misses: _builtins.int | None = ...,
+        warm_message: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "description", b"description", "files", b"files", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "description", b"description", "files", b"files", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_ready", b"warm_ready"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_pool", b"warm_pool", "warm_ready", b"warm_ready"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015
@@ -105,6 +122,14 @@ class Plan(_message.Message):
     _WhichOneofArgType__min_replicas: _TypeAlias = _typing.Literal["_min_replicas", b"_min_replicas"]  # noqa: Y015
     _WhichOneofReturnType__storage_quota: _TypeAlias = _typing.Literal["storage_quota"]  # noqa: Y015
     _WhichOneofArgType__storage_quota: _TypeAlias = _typing.Literal["_storage_quota", b"_storage_quota"]  # noqa: Y015
+    _WhichOneofReturnType__warm_hits: _TypeAlias = _typing.Literal["warm_hits"]  # noqa: Y015
+    _WhichOneofArgType__warm_hits: _TypeAlias = _typing.Literal["_warm_hits", b"_warm_hits"]  # noqa: Y015
+    _WhichOneofReturnType__warm_message: _TypeAlias = _typing.Literal["warm_message"]  # noqa: Y015
+    _WhichOneofArgType__warm_message: _TypeAlias = _typing.Literal["_warm_message", b"_warm_message"]  # noqa: Y015
+    _WhichOneofReturnType__warm_misses: _TypeAlias = _typing.Literal["warm_misses"]  # noqa: Y015
+    _WhichOneofArgType__warm_misses: _TypeAlias = _typing.Literal["_warm_misses", b"_warm_misses"]  # noqa: Y015
+    _WhichOneofReturnType__warm_ready: _TypeAlias = _typing.Literal["warm_ready"]  # noqa: Y015
+    _WhichOneofArgType__warm_ready: _TypeAlias = _typing.Literal["_warm_ready", b"_warm_ready"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__description) -> _WhichOneofReturnType__description | None: ...
     @_typing.overload
@@ -113,6 +138,14 @@ class Plan(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_replicas) -> _WhichOneofReturnType__min_replicas | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__storage_quota) -> _WhichOneofReturnType__storage_quota | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__warm_hits) -> _WhichOneofReturnType__warm_hits | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__warm_message) -> _WhichOneofReturnType__warm_message | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__warm_misses) -> _WhichOneofReturnType__warm_misses | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__warm_ready) -> _WhichOneofReturnType__warm_ready | None: ...
 
 Global___Plan: _TypeAlias = Plan  # noqa: Y015
 
@@ -136,6 +169,7 @@ class CreatePlanRequest(_message.Message):
     EGRESS_CIDRS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    WARM_POOL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     description: _builtins.str
     default: _builtins.bool
@@ -147,6 +181,7 @@ class CreatePlanRequest(_message.Message):
     """2Gi unless given; empty for none."""
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
+    warm_pool: _builtins.int
     @_builtins.property
     def spec(self) -> _spec_pb2.TenantControlPlaneSpec: ...
     @_builtins.property
@@ -178,10 +213,11 @@ class CreatePlanRequest(_message.Message):
         egress_cidrs: _abc.Iterable[_builtins.str] | None = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        warm_pool: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "description", b"description", "files", b"files", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "warm_pool", b"warm_pool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015

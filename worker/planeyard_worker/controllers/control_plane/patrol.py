@@ -1,29 +1,38 @@
 """Between passes a patrol looks inside each running tenant, so that drift is detected with no watch and no cache.
 
 It renders nothing, and it gathers the evidence that usage rests on. If the tenant does not serve, or our objects differ
-from what the last pass saw, it calls for a pass.
+from what the last pass saw, it calls for a pass. Only a patrol vouches for a warm control plane, so one is handed out
+only after it has been seen at rest.
 """
 
 import random
 from contextlib import suppress
 from datetime import timedelta
 
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.credentials.tables import JoinTokenRow
 from planeyard_core.errors import PlaneyardError
+from planeyard_core.pools.surplus import is_vouched_for
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.connection import connect, known_api
 from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint, take_inventory
+from planeyard_worker.controllers.control_plane.phases.warm import is_labelled_warm, read_namespace
 from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.nodes import count_nodes
+from planeyard_worker.render.tenant_objects.parts import DEFAULT
 from planeyard_worker.runtime.result import DONE, Result
 
 # Whoever has just asked for a join token is waiting to see the node counted.
 _EAGER_FOR, _EAGER_SECONDS = timedelta(minutes=5), 3
+_WARM_SECONDS, _STARTING_WARM_SECONDS = 10, 1
+_VOUCHED_FOR = timedelta(seconds=25)
 
 
 def patrol(current: Pass) -> Result:
-    plane, inside = current.plane, current.observed.inside
+    plane, inside, is_usable = current.plane, current.observed.inside, False
     # The pass meets any fault again, and reports it.
     with suppress(KubeError, PlaneyardError):
         if api := known_api(current):
@@ -31,10 +40,21 @@ def patrol(current: Pass) -> Result:
                 if ask_if_serving(current, api, client):
                     inside.fingerprint = fingerprint(take_inventory(client))
                     inside.nodes = count_nodes(client)
+                    is_usable = plane.pool_id is not None and _can_be_handed_out(current, client)
     if inside.nodes and inside.nodes != (plane.nodes, plane.ready_nodes):
         current.note(nodes=inside.nodes[0], ready_nodes=inside.nodes[1])
     is_unchanged = inside.fingerprint is not None and inside.fingerprint == plane.inside_fingerprint
+    if is_usable and is_unchanged and plane.phase == Phase.READY:
+        current.note(healthy_until=current.now + _VOUCHED_FOR)
+    elif plane.pool_id and is_vouched_for(plane):
+        current.note(healthy_until=current.now)
     return next_patrol(current) | (DONE if is_unchanged else Result(again_in=timedelta(0)))
+
+
+def _can_be_handed_out(current: Pass, client: KubeClient) -> bool:
+    # No pod can be created until the controller manager has made this service account.
+    has_controllers = client.is_cached(kinds.SERVICE_ACCOUNT.path(DEFAULT, "default"))
+    return has_controllers and is_labelled_warm(read_namespace(current))
 
 
 def next_patrol(current: Pass) -> Result:
@@ -45,4 +65,6 @@ def next_patrol(current: Pass) -> Result:
     tokens, _ = current.grants_of(JoinTokenRow)
     if any(current.now - token.created_at < _EAGER_FOR for token in tokens):
         seconds = min(seconds, _EAGER_SECONDS)
+    if current.plane.pool_id:
+        seconds = min(seconds, _WARM_SECONDS if is_vouched_for(current.plane) else _STARTING_WARM_SECONDS)
     return Result(patrol_in=timedelta(seconds=seconds * random.uniform(0.8, 1)))

@@ -24,7 +24,8 @@ def write_own_resource(current: Pass) -> Result:
     if not current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
-    require_not_deleting(current.cluster.apply(render_namespace(plane.id, plane.namespace, pod_security_of(plane))))
+    namespace = render_namespace(plane.id, plane.namespace, pod_security_of(plane), is_warm=plane.tenant is None)
+    require_not_deleting(current.cluster.apply(namespace))
     while True:
         try:
             current.observed.resource = _write(current)

@@ -80,7 +80,9 @@ def erase_storage(current: Pass) -> None:
         require_up(plane.datastore, writing=False)
         store.admin.erase(storage_of(plane, blueprint_of(plane, store.access)))
     except DataStoreError as error:
-        is_overdue = current.operation and current.now - current.operation.created_at > _PATIENCE_WITH_DELETED_STORE
+        # A warm control plane has no operation, and no data that would be worth waiting for.
+        operation = current.operation
+        is_overdue = operation is None or current.now - operation.created_at > _PATIENCE_WITH_DELETED_STORE
         if not (plane.force_deletion or (plane.datastore.deleted_at and is_overdue)):
             raise
         current.observed.removal.left_behind = (

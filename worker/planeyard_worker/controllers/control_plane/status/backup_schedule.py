@@ -30,7 +30,9 @@ def start_due_backup(session: Session, tenant: TenantRow, now: datetime, *, is_r
     interval = timedelta(seconds=schedule.interval_seconds)
     if tenant.scheduled_backup_at and now < tenant.scheduled_backup_at + interval:
         return Schedule(tenant.scheduled_backup_at + interval, {})
-    if not plane.first_ready_at or plane.workflow_id or has_pending_backup(session, tenant.id):
+    # A tenant that was served warm is Ready at once, and its first requests should not share the time with a backup.
+    is_new = not plane.first_ready_at or now - tenant.created_at < _WHILE_BUSY
+    if is_new or plane.workflow_id or has_pending_backup(session, tenant.id):
         return Schedule(now + _WHILE_BUSY, {})
     try:
         start_backup(session, tenant, scheduled=True)

@@ -1,0 +1,116 @@
+"""Adds, finds and removes the members of a warm pool, which are control planes without a tenant.
+
+    starting -> ready -> claimed by a tenant
+                      -> retired, and then erased
+
+Neither of the last two leads back to the pool.
+"""
+
+import hashlib
+import json
+from importlib.metadata import version
+from uuid import UUID, uuid4
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.creation import admit, copy_plan, new_control_plane
+from planeyard_core.control_planes.placement import allowed_stores, why_unschedulable
+from planeyard_core.control_planes.repository import IS_WARM, lock_control_plane, schedule_passes
+from planeyard_core.control_planes.reservations import has_its_reservations
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow, ReservationRow
+from planeyard_core.datastores.repository import available_datastores
+from planeyard_core.models.conditions import PAUSED
+from planeyard_core.pki.identity import Identity
+from planeyard_core.plans.repository import cluster_defaults
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import WorkRow
+from planeyard_core.platform.vault import Vault
+from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.versions.repository import images_for
+
+_RELEASE = version("planeyard")
+# A pass that is due or running may be about to find a fault, since a watch or a patrol has called for it.
+_IS_UNDER_CHECK = (WorkRow.due_at <= work.NOW) | (WorkRow.lease_until.is_not(None) & ~WorkRow.is_patrol)
+IS_HEALTHY = (
+    (ControlPlaneRow.phase == Phase.READY)
+    & (ControlPlaneRow.healthy_until > work.NOW)
+    # A pass stores a fingerprint only if it has come to its end, and has found nothing to repair.
+    & ControlPlaneRow.inside_fingerprint.is_not(None)
+    & ControlPlaneRow.held_until.is_(None)
+    & ~ControlPlaneRow.conditions.contains([{"type": PAUSED}])
+    & ~select(WorkRow.subject_id).where(WorkRow.subject_id == ControlPlaneRow.id, _IS_UNDER_CHECK).exists()
+)
+
+
+def members_of(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
+    """Returns the members that have not been retired, the oldest first."""
+    members = select(ControlPlaneRow).filter_by(pool_id=plan.id).where(IS_WARM)
+    return list(session.scalars(members.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)))
+
+
+def ready_members(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
+    """Returns the members that could be claimed now, the oldest first."""
+    healthy = select(ControlPlaneRow).filter_by(pool_id=plan.id).where(IS_WARM, IS_HEALTHY)
+    members = list(session.scalars(healthy.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)))
+    return [member for member in up_to_date(session, plan, members) if member.datastore.ready]
+
+
+def up_to_date(session: Session, plan: PlanRow, members: list[ControlPlaneRow]) -> list[ControlPlaneRow]:
+    """Returns those of the members that are what a new tenant of the plan would get today."""
+    if not members:
+        return []
+    digest, stores = _inputs_digest(session, plan), available_datastores(session)
+    allowed = stores.values() if "dataStore" in plan.spec else allowed_stores(plan, stores)
+    open_stores = [store for store in allowed if not why_unschedulable(store)]
+    return [
+        member
+        for member in members
+        if member.pool_digest == digest and member.datastore in open_stores and has_its_reservations(session, member)
+    ]
+
+
+def _inputs_digest(session: Session, plan: PlanRow) -> str:
+    """Covers all that a member is made from. A claim sets the quota and the backup schedule, so they are left out."""
+    defaults = cluster_defaults(session)
+    images = images_for(session, effective_spec(defaults, plan.spec, {}, plan.id).kubernetes.version)
+    # The files count in their sealed form, since a short secret could be guessed from its digest.
+    files = plan.sealed_files and plan.sealed_files.hex()
+    inputs = [_RELEASE, defaults, images, plan.spec, files, plan.pod_security, plan.egress_cidrs]
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def add_member(session: Session, vault: Vault, plan: PlanRow) -> None:
+    """Raises if no datastore or node port is free for it."""
+    now = utc_now()
+    # The name stays when a tenant claims it, so it says nothing of the pool.
+    plane = new_control_plane(session, f"cp-{uuid4().hex[:6]}", plan)
+    plane.pool_id, plane.pool_digest, plane.healthy_until = plan.id, _inputs_digest(session, plan), now
+    copy_plan(plane, plan, vault)
+    admit(session, vault, plane, plan, Identity.generate(now))
+    schedule_passes(session, plane)
+    work.mark_due(session, [plane.id])
+
+
+def retire(session: Session, members: list[ControlPlaneRow]) -> None:
+    """Has the members erased. The caller has read them under the pool's lock or their own, so none has been claimed."""
+    for member in members:
+        lock_control_plane(session, member.id)
+        member.phase = Phase.DELETING
+    if members:
+        work.mark_due(session, [member.id for member in members])
+
+
+def forget_member(session: Session, plane_id: UUID) -> None:
+    """Removes the rows of a member that a tenant may have claimed, in a transaction that the database has lost.
+
+    What runs of it is then left alone, like any tenant that was made after the database's backup.
+    """
+    if session.scalar(select(ControlPlaneRow.pool_id).filter_by(id=plane_id)):
+        for table in (KeysRow, PodTemplateRow, ReservationRow):
+            session.execute(delete(table).filter_by(control_plane_id=plane_id))
+        session.execute(delete(WorkRow).filter_by(subject_id=plane_id))
+        session.execute(delete(ControlPlaneRow).filter_by(id=plane_id))

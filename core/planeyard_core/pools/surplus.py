@@ -1,0 +1,57 @@
+"""Chooses the members that a warm pool has to give up."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.repository import IS_WARM
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.repository import public_spec
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.database import utc_now
+from planeyard_core.pools.members import members_of, up_to_date
+
+# A CA cannot be rotated, so a member must not spend much of its CA's life in the pool.
+_LONGEST_STAY = timedelta(days=30)
+
+
+def surplus(session: Session, plan: PlanRow, patience: timedelta, wanted_nodes: int) -> list[ControlPlaneRow]:
+    """Returns the members to retire.
+
+    One that has not been healthy for `patience` goes, and so does one more for each of `wanted_nodes`.
+    """
+    members, now = members_of(session, plan), utc_now()
+    crowding = {member for store in {member.datastore for member in members} for member in _crowding(session, store)}
+    fit = [
+        member
+        for member in up_to_date(session, plan, members)
+        if member not in crowding and member.healthy_until and now - member.healthy_until < patience
+    ]
+    # When the pool shrinks, those that are ready stay.
+    fit.sort(key=lambda member: not is_vouched_for(member))
+    kept = fit[: max(0, min(len(fit), wanted_size(plan)) - wanted_nodes)]
+    # Old ones are replaced one at a time, and only while the rest can serve.
+    is_full = kept and len(kept) == wanted_size(plan) and all(map(is_vouched_for, kept))
+    if is_full and kept[0].admitted_at and now - kept[0].admitted_at > _LONGEST_STAY:
+        del kept[0]
+    return [member for member in members if member not in kept]
+
+
+def wanted_size(plan: PlanRow) -> int:
+    return 0 if plan.deleted_at else plan.warm_pool
+
+
+def is_vouched_for(member: ControlPlaneRow) -> bool:
+    """Says whether a patrol has lately found the member healthy."""
+    return member.healthy_until is not None and member.healthy_until > utc_now()
+
+
+def _crowding(session: Session, store: DataStoreRow) -> list[ControlPlaneRow]:
+    """Returns the members, of any pool, whose places on the datastore have gone to tenants. The newest give way."""
+    if (most := public_spec(store).max_tenants) is None:
+        return []
+    on_store = select(ControlPlaneRow).filter_by(datastore_id=store.id).where(IS_WARM)
+    oldest_first = on_store.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)
+    return list(session.scalars(oldest_first.offset(max(0, most - store.tenants))))

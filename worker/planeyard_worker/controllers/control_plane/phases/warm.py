@@ -1,0 +1,52 @@
+"""Makes sure that a member of a warm pool has never been a tenant's.
+
+Its row cannot prove that, since the database may have been restored from before a claim. So its namespace has a label
+for as long as it is warm, which the first pass after the claim takes off.
+"""
+
+import structlog
+
+from planeyard_core.control_planes.repository import get_control_plane
+from planeyard_core.models.base import Document
+from planeyard_core.platform import work
+from planeyard_core.pools.members import forget_member, retire
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
+from planeyard_worker.kube import kinds
+from planeyard_worker.render.resource import WARM_LABEL
+from planeyard_worker.runtime.result import DONE, Result
+
+log = structlog.get_logger(__name__)
+
+
+def require_never_claimed(current: Pass) -> Result:
+    """Gives up a member that may hold a customer's data, and neither hands it out nor erases it."""
+    plane = current.plane
+    if plane.pool_id is None or plane.purging:
+        return DONE
+    namespace = read_namespace(current)
+    if namespace and "deletionTimestamp" in namespace["metadata"] and is_labelled_warm(namespace):
+        # Someone is deleting it. It is erased now, while the label still shows that this is safe.
+        with current.lease.transaction() as session:
+            if (row := get_control_plane(session, plane.id)).pool_id:
+                row.purging = True
+                retire(session, [row])
+        raise NotReadyError("Recreating", "Its namespace is being deleted, so the pool replaces it.")
+    if is_labelled_warm(namespace) or not (namespace or plane.storage_ready_at):
+        return DONE
+    with current.lease.transaction() as session:
+        forget_member(session, plane.id)
+    log.warning(
+        "a warm control plane may have been claimed; it is left alone",
+        namespace=plane.namespace,
+        datastore=plane.datastore.name,
+        storage=plane.storage_name,
+    )
+    raise work.LeaseLostError
+
+
+def read_namespace(current: Pass) -> Document | None:
+    return current.cluster.get(kinds.NAMESPACE.path(None, current.plane.namespace))
+
+
+def is_labelled_warm(namespace: Document | None) -> bool:
+    return namespace is not None and WARM_LABEL in namespace["metadata"].get("labels", {})

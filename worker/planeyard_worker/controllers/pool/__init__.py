@@ -1,0 +1,1 @@
+"""Keeps a plan's warm pool at its size."""
