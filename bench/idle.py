@@ -70,7 +70,9 @@ def main() -> None:
         empty = costs(installation, f"and {FURTHER} more")
         for tenant in further:
             fill(installation, tenant, range(OBJECTS))
-        until(lambda: all((api.read(one)["status"]["storageBytes"] or 0) > OBJECTS * 1024 for one in further), "measured")
+        until(
+            lambda: all((api.read(one)["status"]["storageBytes"] or 0) > OBJECTS * 1024 for one in further), "measured"
+        )
         large = costs(installation, f"when those have {OBJECTS} objects each")
 
     empty, large = ({name: (found[name] - alone[name]) / FURTHER for name in found} for found in (empty, large))

@@ -1,9 +1,10 @@
 """Finds and locks the rows of control planes, and calls for passes over them."""
 
 from collections import Counter
+from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -15,11 +16,18 @@ from planeyard_core.platform.tables import WorkKind, WorkRow
 
 IS_KEPT = ControlPlaneRow.deleted_at.is_not(None) & ControlPlaneRow.erased_at.is_(None)
 IS_WARM = ControlPlaneRow.pool_id.is_not(None) & (ControlPlaneRow.phase != Phase.DELETING)
+# Every pass runs these, and building a statement costs about as much as running it.
+_LOCK = select(ControlPlaneRow.id).filter_by(id=bindparam("plane")).with_for_update(key_share=True)
+_INSERT_TEMPLATE = insert(PodTemplateRow)
+_STORE_TEMPLATE = _INSERT_TEMPLATE.on_conflict_do_update(
+    index_elements=["control_plane_id"],
+    set_={name: _INSERT_TEMPLATE.excluded[name] for name in ("inputs_digest", "template")},
+)
 
 
 def lock_control_plane(session: Session, plane_id: UUID) -> None:
     """Locks the control plane and its tenant. Always take this before the work row, so that writers cannot deadlock."""
-    session.execute(select(ControlPlaneRow.id).filter_by(id=plane_id).with_for_update(key_share=True))
+    session.execute(_LOCK, {"plane": plane_id})
 
 
 def get_control_plane(session: Session, plane_id: UUID) -> ControlPlaneRow:
@@ -36,9 +44,8 @@ def find_pod_template(session: Session, plane_id: UUID) -> PodTemplateRow | None
 
 
 def store_pod_template(session: Session, plane_id: UUID, inputs_digest: str, template: Document) -> None:
-    values = {"inputs_digest": inputs_digest, "template": template}
-    storing = insert(PodTemplateRow).values(control_plane_id=plane_id, **values)
-    session.execute(storing.on_conflict_do_update(index_elements=["control_plane_id"], set_=values))
+    values = {"control_plane_id": plane_id, "inputs_digest": inputs_digest, "template": template}
+    session.connection().execute(_STORE_TEMPLATE, values)
 
 
 def schedule_passes(session: Session, plane: ControlPlaneRow) -> None:
@@ -67,6 +74,10 @@ def count_retired(session: Session, plan_id: UUID) -> int:
 
 def mark_control_planes_due(session: Session, *which: ColumnElement[bool]) -> None:
     work.mark_selected_due(session, select(ControlPlaneRow.id).where(*which))
+
+
+def mark_due_unless_starting(session: Session, plane_ids: Collection[UUID]) -> None:
+    mark_control_planes_due(session, ControlPlaneRow.id.in_(plane_ids), ControlPlaneRow.phase != Phase.PROVISIONING)
 
 
 def mark_all_due(session: Session) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.credentials.schemas import GrantState
@@ -15,6 +15,8 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.events.tables import EventRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.tables import TenantRow
+
+_OPEN = select(GrantRow).filter_by(tenant_id=bindparam("tenant"), unbound_at=None)
 
 
 def note_bindings(session: Session, tenant: TenantRow, bound: Set[UUID], unbound: Set[UUID], now: datetime) -> None:
@@ -53,7 +55,7 @@ def shared_fields(row: GrantRow) -> dict[str, Any]:
 
 def open_grants(session: Session, tenant_id: UUID) -> list[GrantRow]:
     """Returns the grants that are bound in the tenant, or are still to be bound."""
-    return list(session.scalars(select(GrantRow).filter_by(tenant_id=tenant_id, unbound_at=None)))
+    return list(session.scalars(_OPEN, {"tenant": tenant_id}))
 
 
 def revoke_join_tokens(session: Session, tenant_id: UUID) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.events.repository import record_about
@@ -18,6 +18,7 @@ from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.tables import TenantRow
 
+_OF_GENERATION = select(OperationRow).filter_by(tenant_id=bindparam("tenant"), generation=bindparam("number"))
 _ENDINGS = {
     OperationState.SUCCEEDED: EventType.OPERATION_SUCCEEDED,
     OperationState.FAILED: EventType.OPERATION_FAILED,
@@ -90,7 +91,7 @@ def add_warnings(session: Session, tenant: TenantRow, warnings: Sequence[str]) -
 
 
 def newest_operation(session: Session, tenant: TenantRow) -> OperationRow:
-    return session.scalars(select(OperationRow).filter_by(tenant_id=tenant.id, generation=tenant.generation)).one()
+    return session.scalars(_OF_GENERATION, {"tenant": tenant.id, "number": tenant.generation}).one()
 
 
 def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> Operation:

@@ -28,6 +28,8 @@ _DEFAULTS = {
     "options": "-c statement_timeout=15s -c idle_in_transaction_session_timeout=10s -c timezone=UTC",
 }
 _NOTIFY = text("SELECT pg_notify(:channel, :payload)")
+_LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:topic, 0))")
+_SHARED_LOCK = text("SELECT pg_advisory_xact_lock_shared(hashtextextended(:topic, 0))")
 
 
 def utc_now() -> datetime:
@@ -36,13 +38,12 @@ def utc_now() -> datetime:
 
 def notify(session: Session, channel: str, payload: object = "") -> None:
     """PostgreSQL delivers the notification when the transaction commits."""
-    session.execute(_NOTIFY, {"channel": channel, "payload": str(payload)})
+    session.connection().execute(_NOTIFY, {"channel": channel, "payload": str(payload)})
 
 
 def advisory_lock(session: Session, topic: str, *, shared: bool = False) -> None:
     """Locks the topic until the transaction ends. Two shared locks do not wait for each other."""
-    lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-    session.execute(select(lock(func.hashtextextended(topic, 0))))
+    session.execute(_SHARED_LOCK if shared else _LOCK, {"topic": topic})
 
 
 def try_advisory_lock(session: Session, topic: str) -> bool:
@@ -67,6 +68,7 @@ class Database:
             json_deserializer=from_json,
         )
         event.listen(self.engine, "checkout", _refuse_if_ended)
+        self._autocommitting = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._async_pools: dict[asyncio.AbstractEventLoop, AsyncPool] = {}
 
     @contextmanager
@@ -80,6 +82,12 @@ class Database:
             session.flush()
             if not dry_run:
                 session.commit()
+
+    @contextmanager
+    def autocommit(self) -> Iterator[Session]:
+        """Commits each statement by itself. That saves the two round trips that would surround a single one."""
+        with _reporting_outages(exc.OperationalError, exc.TimeoutError), Session(self._autocommitting) as session:
+            yield session
 
     async def fetch(self, statement: "HotStatement", **parameters: object) -> list[tuple[Any, ...]]:
         """Runs the statement on the event loop, since a thread and a transaction would cost more than the query."""

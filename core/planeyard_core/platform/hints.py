@@ -6,7 +6,7 @@ busy dispatcher runs them many times a second.
 
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import (
@@ -36,13 +36,15 @@ _HEAD_START = timedelta(minutes=2)
 
 _IS_FAILING = WorkRow.attempts >= FAILING_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
-_IS_PASS = or_(*(WorkRow.kind == kind for kind in (WorkKind.CONTROL_PLANE, WorkKind.DATASTORE, WorkKind.POOL)))
+_PASS_KINDS = (WorkKind.CONTROL_PLANE, WorkKind.DATASTORE, WorkKind.POOL)
+_IS_PASS = or_(*(WorkRow.kind == kind for kind in _PASS_KINDS))
+_IS_UNHINTED = func.coalesce(WorkRow.hinted_until <= NOW, true())
 _IS_WARM = (WorkRow.kind == WorkKind.CONTROL_PLANE) & WorkRow.project_id.is_(None)
 
 
 def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> ReturningUpdate[UUID]:
     chosen = (
-        rows.where(func.coalesce(WorkRow.hinted_until <= NOW, true()))
+        rows.where(_IS_UNHINTED)
         .order_by(*order)
         .limit(bindparam("most"))
         .with_for_update(of=WorkRow, skip_locked=True)
@@ -76,37 +78,66 @@ _HEALTHY = _hinting(
 _FAILING = _hinting(_where(_IS_PASS, DUE, _IS_FAILING), DUE_SINCE)
 _PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
-_BUSY = select(func.count(), func.count().filter(_IS_FAILING)).where(_IN_FLIGHT, _IS_PASS)
-_BUSY_JOBS = (
-    select(WorkRow.kind, func.count().filter(_IN_FLIGHT)).where(~_IS_PASS, _IN_FLIGHT | DUE).group_by(WorkRow.kind)
+_COUNTS = (
+    select(
+        WorkRow.kind,
+        func.count().filter(_IN_FLIGHT),
+        func.count().filter(_IN_FLIGHT, _IS_FAILING),
+        func.count().filter(DUE, _IS_UNHINTED),
+        func.count().filter(DUE, _IS_UNHINTED, _IS_FAILING),
+        func.count().filter(PATROL_DUE, _IS_UNHINTED),
+    )
+    .where(_IN_FLIGHT | DUE | PATROL_DUE)
+    .group_by(WorkRow.kind)
 )
 _UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(WorkRow.due_at > NOW)
 
 
-def take_hints(session: Session, slots: int) -> list[UUID]:
-    """Chooses the passes and patrols to send, so that at most `slots` are queued or running.
+class _Counts(NamedTuple):
+    """Counts the work of one kind, so that no statement is run for what is not due."""
+
+    busy: int
+    busy_failing: int
+    due: int
+    due_failing: int
+    due_patrols: int
+
+
+class Hints(NamedTuple):
+    passes: list[UUID]
+    """These are passes and patrols."""
+    jobs: list[tuple[UUID, WorkKind]]
+    has_backlog: bool
+    """A pass is due, and has got no slot."""
+
+
+def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) -> Hints:
+    """Chooses the work to send, so that at most `slots` passes and patrols are queued or running.
 
     Projects are served round-robin, and each gets at most a quarter of the slots. Passes share a processor, so a
     project with more would slow the pass of a newcomer even while slots are free. Warm control planes count as one
-    more project, which is served last.
+    more project, which is served last. Backups, workflows and deliveries can be long, so each kind has `job_slots`.
     """
-    busy, busy_failing = session.execute(_BUSY).one()
-    hints = _take(session, _HEALTHY, slots - busy, share=max(2, slots // 4))
-    hints += _take(session, _FAILING, min(slots - busy - len(hints), slots // 2 - busy_failing))
-    return hints + _take(session, _PATROLS, slots * 3 // 4 - busy - len(hints))
-
-
-def take_job_hints(session: Session, slots: Mapping[WorkKind, int]) -> list[tuple[UUID, WorkKind]]:
-    """Chooses the backups, workflows and deliveries to send. They can be long, so each kind has slots of its own."""
-    return [
+    counts = {kind: _Counts(*rest) for kind, *rest in session.connection().execute(_COUNTS)}
+    of_passes = (one for kind, one in counts.items() if kind in _PASS_KINDS)
+    found = _Counts(*map(sum, zip(_Counts(0, 0, 0, 0, 0), *of_passes, strict=True)))
+    free = slots - found.busy
+    passes = _take(session, _HEALTHY, min(found.due - found.due_failing, free), share=max(2, slots // 4))
+    passes += _take(session, _FAILING, min(found.due_failing, free - len(passes), slots // 2 - found.busy_failing))
+    has_backlog = len(passes) < found.due
+    passes += _take(session, _PATROLS, min(found.due_patrols, slots * 3 // 4 - found.busy - len(passes)))
+    jobs = [
         (subject_id, kind)
-        for kind, busy in session.execute(_BUSY_JOBS).all()
-        for subject_id in _take(session, _JOBS, slots[kind] - busy, of_kind=kind)
+        for kind in job_slots.keys() & counts.keys()
+        for subject_id in _take(
+            session, _JOBS, min(counts[kind].due, job_slots[kind] - counts[kind].busy), of_kind=kind
+        )
     ]
+    return Hints(passes, jobs, has_backlog)
 
 
 def time_to_next(session: Session) -> timedelta | None:
-    return session.scalar(_UPCOMING)
+    return session.connection().scalar(_UPCOMING)
 
 
 def _take(session: Session, hinting: ReturningUpdate[UUID], most: int, **more: object) -> list[UUID]:

@@ -11,7 +11,8 @@ A patrol is a short look into a tenant between passes. It takes the same lease, 
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
@@ -35,7 +36,6 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from planeyard_core.models.requests import Caller
-from planeyard_core.platform.database import notify
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.request_ids import current_request_id
 
@@ -49,6 +49,9 @@ NOW = func.now()
 DUE = or_(and_(WorkRow.due_at <= NOW, WorkRow.lease_until.is_(None)), WorkRow.lease_until < NOW)
 DUE_SINCE = func.least(WorkRow.due_at, WorkRow.lease_until)
 PATROL_DUE = and_(WorkRow.patrol_at <= NOW, WorkRow.lease_until.is_(None))
+# A statement that returns this needs no second one to notify. PostgreSQL sends one notification for all its rows.
+_WAKE_DISPATCHER = func.pg_notify(WORK_CHANNEL, "")
+_Marking = ReturningUpdate[UUID, Any]
 
 
 class LeaseLostError(Exception):
@@ -73,14 +76,18 @@ class Backlog:
 
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
     """Calls for a pass over each subject. Returns those of the ids that have a work row."""
-    marking, values = _MARK, {"ids": list(subject_ids)}
     if Caller in session.info:
-        marking = marking.values(is_asked=True, request_id=current_request_id())
-    return _mark(session, marking, values)
+        return _mark(session, _MARK_ASKED, {"ids": list(subject_ids), "request": current_request_id()})
+    return _mark(session, _MARK, {"ids": list(subject_ids)})
 
 
 def mark_selected_due(session: Session, subject_ids: Select[UUID]) -> None:
     _mark(session, _marking(WorkRow.subject_id.in_(subject_ids)), {})
+
+
+def with_work(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
+    """Returns those of the ids that have a work row."""
+    return set(session.scalars(select(WorkRow.subject_id).where(_IS_LISTED), {"ids": list(subject_ids)}))
 
 
 def nudge(session: Session, kind: WorkKind, after: timedelta = timedelta(0)) -> None:
@@ -88,28 +95,28 @@ def nudge(session: Session, kind: WorkKind, after: timedelta = timedelta(0)) -> 
 
     Rows that are locked are left to that timer, so this can be called under any other lock.
     """
-    session.flush()
     free = select(WorkRow.subject_id).filter_by(kind=kind).with_for_update(skip_locked=True)
-    sooner = update(WorkRow).where(WorkRow.subject_id.in_(free)).values(due_at=func.least(WorkRow.due_at, NOW + after))
-    if session.connection().execute(sooner).rowcount:
-        notify(session, WORK_CHANNEL)
+    _mark(session, _due_by(NOW + after, free), {})
 
 
-def _marking(which: ColumnElement[bool]) -> ReturningUpdate[UUID]:
+def _marking(which: ColumnElement[bool]) -> _Marking:
     # Locking in one order keeps two bulk marks from deadlocking.
-    locked = select(WorkRow.subject_id).where(which).order_by(WorkRow.subject_id).with_for_update()
-    marking = update(WorkRow).where(WorkRow.subject_id.in_(locked)).values(due_at=func.least(WorkRow.due_at, NOW))
-    return marking.returning(WorkRow.subject_id).execution_options(synchronize_session=False)
+    return _due_by(NOW, select(WorkRow.subject_id).where(which).order_by(WorkRow.subject_id).with_for_update())
 
 
-_MARK = _marking(WorkRow.subject_id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+def _due_by(moment: ColumnElement[datetime], locked: Select[UUID]) -> _Marking:
+    marking = update(WorkRow).where(WorkRow.subject_id.in_(locked)).values(due_at=func.least(WorkRow.due_at, moment))
+    return marking.returning(WorkRow.subject_id, _WAKE_DISPATCHER)
 
 
-def _mark(session: Session, marking: ReturningUpdate[UUID], values: Mapping[str, object]) -> set[UUID]:
+_IS_LISTED = WorkRow.subject_id == any_(bindparam("ids", type_=ARRAY(Uuid)))
+_MARK = _marking(_IS_LISTED)
+_MARK_ASKED = _MARK.values(is_asked=True, request_id=bindparam("request"))
+
+
+def _mark(session: Session, marking: _Marking, values: Mapping[str, object]) -> set[UUID]:
     session.flush()
-    marked = set(session.connection().scalars(marking, values))
-    notify(session, WORK_CHANNEL)
-    return marked
+    return set(session.connection().scalars(marking, values))
 
 
 def backlogs(session: Session) -> dict[WorkKind, Backlog]:
@@ -150,7 +157,7 @@ _RELEASE = _HELD.values(
     patrol_at=NOW + bindparam("patrol_in", type_=Interval),
     due_at=func.least(WorkRow.due_at, NOW + bindparam("again_in", type_=Interval)),
     attempts=bindparam("failures"),
-)
+).returning(_WAKE_DISPATCHER)
 
 
 def claim(session: Session, subject_id: UUID) -> Claim | None:
@@ -185,7 +192,6 @@ def release(
     """
     failures = max(held.attempts + 1, FAILING_AFTER if slow else 0) if failed else 0
     _update_held(session, held, _RELEASE, again_in=again_in, patrol_in=patrol_in, failures=failures)
-    notify(session, WORK_CHANNEL)
 
 
 def _update_held(session: Session, held: Claim, statement: Executable, **values: object) -> None:

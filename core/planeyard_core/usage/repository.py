@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import DateTime, Select, func, select, update
+from sqlalchemy import DateTime, bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.effective import is_stopped_by_provider
@@ -25,6 +25,11 @@ THIS_SECOND = func.date_trunc("second", func.clock_timestamp(), type_=DateTime(t
 
 # A tenant's size changes with every measurement, and a span for each would be 1,440 rows a day.
 _SIZE_STEP, _SMALLEST_SIZE_STEP = 0.02, 64 * 1024
+# Every patrol runs these, and building a statement costs about as much as running it.
+_NOW = select(THIS_SECOND)
+_SPANS = select(UsageSpanRow).filter_by(tenant_id=bindparam("tenant"))
+_OPEN_SPAN = _SPANS.filter_by(ended_at=None)
+_UNSETTLED = _SPANS.where(~UsageSpanRow.settled).order_by(UsageSpanRow.started_at)
 
 
 class _Terms(NamedTuple):
@@ -42,16 +47,16 @@ class _Terms(NamedTuple):
 
 def meter(session: Session, row: TenantRow) -> UsageSpanRow | None:
     """Starts a new span if the tenant's terms have changed. Returns the one that is open."""
-    span = session.scalar(select(UsageSpanRow).filter_by(tenant_id=row.id, ended_at=None))
+    span = session.scalar(_OPEN_SPAN, {"tenant": row.id})
     terms = _terms(row, span)
     if terms == (span and _Terms.of(span)):
         return span
-    return _switch(session, row, span, terms, session.scalars(select(THIS_SECOND)).one())
+    return _switch(session, row, span, terms, _now(session))
 
 
 def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: timedelta) -> bool:
     """Settles the time that this answer speaks for. Returns whether there is a gap for `settle_gaps`."""
-    span, now = meter(session, row), session.scalars(select(THIS_SECOND)).one()
+    span, now = meter(session, row), _now(session)
     asked_at, served = row.observed_at, row.is_serving
     row.observed_at, row.is_serving = now, serves
     if asked_at and now - asked_at <= trusted_for:
@@ -60,7 +65,7 @@ def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: 
         since = now if serves else now - trusted_for
         if span and not span.settled and span.started_at < since:
             _switch(session, row, span, _Terms.of(span), since)
-    waiting = session.scalars(_unsettled(row).where(UsageSpanRow.started_at < now)).all()
+    waiting = [one for one in _unsettled(session, row) if one.started_at < now]
     watched = [one for one in waiting if one.started_at >= since]
     _settle(session, watched, now, since if served and serves else None)
     return len(watched) < len(waiting)
@@ -68,22 +73,21 @@ def note_answer(session: Session, row: TenantRow, *, serves: bool, trusted_for: 
 
 def note_serving_from_now(session: Session, row: TenantRow) -> None:
     """Takes a warm control plane's last patrol as the first answer, so that its tenant is billed from the claim."""
-    row.observed_at, row.is_serving = session.scalars(select(THIS_SECOND)).one(), True
+    row.observed_at, row.is_serving = _now(session), True
 
 
 def note_no_pod(session: Session, row: TenantRow) -> None:
     """Settles all unsettled time as not ready, since with no ready pod there is no evidence left for it."""
     meter(session, row)
-    row.observed_at, row.is_serving = (now := session.scalars(select(THIS_SECOND)).one()), False
-    _settle(session, session.scalars(_unsettled(row).where(UsageSpanRow.started_at < now)).all(), now, None)
+    row.observed_at, row.is_serving = (now := _now(session)), False
+    _settle(session, [span for span in _unsettled(session, row) if span.started_at < now], now, None)
 
 
 def settle_gaps(session: Session, row: TenantRow, ready_since: datetime | None, after: datetime | None = None) -> None:
     """Settles the gaps. `ready_since` is the time from which a pod has been ready without a break, if one has."""
     assert row.observed_at
-    gaps = _unsettled(row).where(UsageSpanRow.ended_at <= row.observed_at)
-    found = session.scalars(gaps.where(UsageSpanRow.started_at >= after) if after else gaps).all()
-    _settle(session, found, row.observed_at, ready_since)
+    gaps = [span for span in _unsettled(session, row) if span.ended_at and span.ended_at <= row.observed_at]
+    _settle(session, [gap for gap in gaps if after is None or gap.started_at >= after], row.observed_at, ready_since)
 
 
 def _terms(row: TenantRow, span: UsageSpanRow | None) -> _Terms | None:
@@ -122,10 +126,12 @@ def _switch(
     return span
 
 
-def _unsettled(row: TenantRow) -> Select[UsageSpanRow]:
-    return (
-        select(UsageSpanRow).filter_by(tenant_id=row.id).where(~UsageSpanRow.settled).order_by(UsageSpanRow.started_at)
-    )
+def _unsettled(session: Session, row: TenantRow) -> Sequence[UsageSpanRow]:
+    return session.scalars(_UNSETTLED, {"tenant": row.id}).all()
+
+
+def _now(session: Session) -> datetime:
+    return session.connection().scalars(_NOW).one()
 
 
 def _settle(session: Session, spans: Sequence[UsageSpanRow], until: datetime, served_from: datetime | None) -> None:

@@ -5,13 +5,13 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.supervisor.client import SupervisorClient
 from planeyard_sandbox.workers.addon_images import SERVER_IMAGES, server_image
 
-_IMAGES = '{.spec.template.spec.containers[*].image}{"\\n"}'
+_WITH_KONNECTIVITY = "component.kamaji.clastix.io/konnectivity-kubeconfig"
+_IMAGES = '{.spec.containers[*].image}{"\\n"}'
 
 
 def _announce(title: str) -> AbstractContextManager[None]:
@@ -22,7 +22,7 @@ def _announce(title: str) -> AbstractContextManager[None]:
 def main(sandbox: Sandbox) -> None:
     programs = Programs.locate()
     kubectl = [programs["kubectl"], f"--kubeconfig={sandbox.kubeconfig}", f"--cache-dir={sandbox.folder}/kubectl-cache"]
-    watch = ["get", "deployments", "--all-namespaces", f"--selector={TENANT_LABEL}", "--watch"]
+    watch = ["get", "pods", "--all-namespaces", f"--selector={_WITH_KONNECTIVITY}", "--watch"]
     command = [*kubectl, *watch, f"--output=jsonpath={_IMAGES}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={}) as process:
         try:

@@ -9,6 +9,14 @@ from planeyard_core.platform import hints, work
 from planeyard_core.tenants.schemas import TenantCreate
 
 
+def take_passes(session, slots):
+    return hints.take_hints(session, slots, {}).passes
+
+
+def take_jobs(session, slots):
+    return hints.take_hints(session, 0, slots).jobs
+
+
 @pytest.fixture
 def do(store):
     def in_transaction(function, *arguments, **options):
@@ -41,10 +49,10 @@ def test_a_change_during_a_pass_earns_another_pass_but_only_after_it(do, new_ten
     claim = do(work.claim, tenant)
 
     assert do(work.mark_due, [tenant, uuid4()]) == {tenant}
-    assert (do(hints.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    assert (do(take_passes, 4), do(work.claim, tenant)) == ([], None)
     do(work.release, claim, again_in=timedelta(hours=1), failed=False)
 
-    assert do(hints.take_hints, 4) == [tenant]
+    assert do(take_passes, 4) == [tenant]
 
 
 def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
@@ -52,17 +60,17 @@ def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
 
     do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
 
-    assert (do(hints.take_hints, 4), do(work.claim, tenant)) == ([], None)
+    assert (do(take_passes, 4), do(work.claim, tenant)) == ([], None)
     assert timedelta(minutes=58) < do(hints.time_to_next) <= timedelta(hours=1)
 
 
 def test_a_lost_hint_is_sent_again(do, store, new_tenant):
     tenant = new_tenant()
 
-    assert (do(hints.take_hints, 4), do(hints.take_hints, 4)) == ([tenant], [])
+    assert (do(take_passes, 4), do(take_passes, 4)) == ([tenant], [])
     store.sql("UPDATE work SET hinted_until = now()")
 
-    assert do(hints.take_hints, 4) == [tenant]
+    assert do(take_passes, 4) == [tenant]
 
 
 def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
@@ -70,7 +78,7 @@ def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
     frozen = do(work.claim, tenant)
     store.sql("UPDATE work SET lease_until = now() WHERE kind = 'tenant'")
 
-    assert do(hints.take_hints, 4) == [tenant]
+    assert do(take_passes, 4) == [tenant]
     successor = do(work.claim, tenant)
 
     assert successor.attempts == 1
@@ -94,13 +102,13 @@ def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
     failing = {new_tenant() for _ in range(6)}
     store.sql("UPDATE work SET attempts = 5")
 
-    hinted = do(hints.take_hints, 4)
+    hinted = do(take_passes, 4)
     healthy = [new_tenant() for _ in range(3)]
 
     assert len(hinted) == 2
     assert set(hinted) < failing
-    assert set(do(hints.take_hints, 4)) == set(healthy[:2])
-    assert do(hints.take_hints, 4) == []
+    assert set(do(take_passes, 4)) == set(healthy[:2])
+    assert do(take_passes, 4) == []
 
 
 def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store, new_tenant):
@@ -108,12 +116,12 @@ def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store
     store.sql("UPDATE work SET patrol_at = now() WHERE subject_id = :id", id=tenant)
     first = do(work.claim, tenant)
     do(work.release, first, again_in=timedelta(hours=1), failed=False)
-    assert (first.is_patrol, do(hints.take_hints, 4)) == (False, [])
+    assert (first.is_patrol, do(take_passes, 4)) == (False, [])
 
     store.sql("UPDATE work SET patrol_at = now() WHERE subject_id = :id", id=tenant)
     urgent = [new_tenant(project) for project in ("default", "default", "other")]
-    assert set(do(hints.take_hints, 4)) == set(urgent)
-    assert do(hints.take_hints, 8) == [tenant]
+    assert set(do(take_passes, 4)) == set(urgent)
+    assert do(take_passes, 8) == [tenant]
     patrol = do(work.claim, tenant)
     do(work.release, patrol, again_in=None, failed=False)
 
@@ -126,20 +134,20 @@ def test_backups_have_slots_of_their_own(do, store, new_tenant):
     store.sql("UPDATE work SET kind = 'backup' WHERE kind = 'tenant'")
     tenant = new_tenant()
 
-    hinted = {subject for subject, _ in do(hints.take_job_hints, {"backup": 2})}
+    hinted = {subject for subject, _ in do(take_jobs, {"backup": 2})}
 
-    assert (len(hinted), hinted < backups, do(hints.take_job_hints, {"backup": 2})) == (2, True, [])
-    assert do(hints.take_hints, 2) == [tenant]
+    assert (len(hinted), hinted < backups, do(take_jobs, {"backup": 2})) == (2, True, [])
+    assert do(take_passes, 2) == [tenant]
 
 
 def test_a_project_has_a_quarter_of_the_slots_and_the_next_free_one_goes_to_the_project_with_the_fewest(do, new_tenant):
     crowd = [new_tenant() for _ in range(6)]
-    assert set(do(hints.take_hints, 12)) == set(crowd[:3])
+    assert set(do(take_passes, 12)) == set(crowd[:3])
 
     late = new_tenant("other")
 
-    assert do(hints.take_hints, 4) == [late]
-    assert do(hints.take_hints, 16) == [crowd[3]]
+    assert do(take_passes, 4) == [late]
+    assert do(take_passes, 16) == [crowd[3]]
 
 
 def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
@@ -150,16 +158,16 @@ def test_a_request_goes_ahead_of_a_look_but_not_for_ever(do, store, new_tenant):
 
     asked = new_tenant()
 
-    assert set(do(hints.take_hints, 4)) == {starved, asked}
+    assert set(do(take_passes, 4)) == {starved, asked}
 
 
 def test_patrols_take_nothing_from_the_share_of_their_project(do, new_tenant):
     for tenant in [new_tenant() for _ in range(6)]:
         do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), patrol_in=timedelta(0), failed=False)
-    patrols = do(hints.take_hints, 8)
+    patrols = do(take_passes, 8)
     for tenant in patrols[:3]:
         do(work.claim, tenant)
 
     asked = new_tenant()
 
-    assert (len(patrols), do(hints.take_hints, 8)) == (6, [asked])
+    assert (len(patrols), do(take_passes, 8)) == (6, [asked])

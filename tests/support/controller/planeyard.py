@@ -101,11 +101,10 @@ class InProcess(Handles):
             self.sql(_HURRY)
         wake_webhooks(self._store.database)
         with self._store.database.transaction() as session:
-            due = hints.take_hints(session, _SLOTS)
-            due += [subject for subject, _ in hints.take_job_hints(session, dict.fromkeys(JOB_QUEUES, _SLOTS))]
+            taken = hints.take_hints(session, _SLOTS, dict.fromkeys(JOB_QUEUES, _SLOTS))
             # A test may cut a pass short, and what was to follow it must then still be due.
             session.rollback()
-        for subject_id in due:
+        for subject_id in (*taken.passes, *(subject for subject, _ in taken.jobs)):
             self._runner.reconcile(subject_id)
 
     def until(self, read: Callable[[], T | None], what: str) -> T:

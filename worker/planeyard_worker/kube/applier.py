@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import NotOursError, RefusedError
-from planeyard_worker.kube.kinds import NAMESPACE, Kind, path_of
-from planeyard_worker.kube.ownership import FIELD_MANAGER, is_applied, stamped
+from planeyard_worker.kube.kinds import CONFIG_MAP, NAMESPACE, SECRET, Kind, path_of
+from planeyard_worker.kube.ownership import CREATOR, FIELD_MANAGER, as_if_applied, is_applied, stamped
 
 PARALLEL_WRITES = 4
 # The server ignores the version when it creates, and no object has this one: "only if absent".
 _ABSENT = "1"
+# Most of a control plane's objects are of these kinds, and the server fills in next to nothing in them.
+_CREATED_PLAINLY = (SECRET.name, CONFIG_MAP.name)
 
 
 class Applier:
@@ -64,16 +66,9 @@ class Applier:
         while not (live and is_applied(manifest, live)):
             if live and self._may_overwrite and not self._may_overwrite(live):
                 raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
-            version = live["metadata"]["resourceVersion"] if live else _ABSENT
             self._written.append(path)
             try:
-                written = self._client.call(
-                    "PATCH",
-                    path,
-                    manifest | {"metadata": manifest["metadata"] | {"resourceVersion": version}},
-                    query={"fieldManager": FIELD_MANAGER, "force": "true"},
-                    headers={"Content-Type": "application/apply-patch+yaml"},
-                )
+                written = self._write(path, manifest, live)
             except RefusedError as error:
                 tries -= 1
                 if error.status != 409 or not tries:
@@ -85,6 +80,20 @@ class Applier:
             live = self.get(path)
         return live
 
+    def _write(self, path: str, manifest: Document, live: Document | None) -> Document:
+        if live is None and manifest["kind"] in _CREATED_PLAINLY:
+            return self._client.call("POST", path.rpartition("/")[0], manifest, query={"fieldManager": CREATOR})
+        if live and (fields := as_if_applied(live)):
+            live = self.patch(live, {"metadata": {"managedFields": fields}})
+        version = live["metadata"]["resourceVersion"] if live else _ABSENT
+        return self._client.call(
+            "PATCH",
+            path,
+            manifest | {"metadata": manifest["metadata"] | {"resourceVersion": version}},
+            query={"fieldManager": FIELD_MANAGER, "force": "true"},
+            headers={"Content-Type": "application/apply-patch+yaml"},
+        )
+
     def replace(self, live: Document, part: str, value: Document) -> Document:
         """Makes `metadata`, `spec` or `status` exactly `value`, dropping what other writers have added to it."""
         if live.get(part) == value:
@@ -92,12 +101,12 @@ class Applier:
         path = path_of(live) + ("/status" if part == "status" else "")
         return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
 
-    def patch(self, live: Document, patch: Document) -> None:
+    def patch(self, live: Document, patch: Document) -> Document:
         """Sends a merge patch. Use it for someone else's object, in which we must apply no field."""
         patch = patch | {
             "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
         }
-        self._client.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})
+        return self._client.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})
 
     def delete(self, live: Document) -> None:
         if "deletionTimestamp" not in live["metadata"]:

@@ -4,7 +4,6 @@ The other end may be an untrusted API server, so every call has a deadline and a
 are not followed.
 """
 
-import json
 import math
 import re
 import ssl
@@ -18,6 +17,7 @@ from urllib.parse import urlencode
 import urllib3
 from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
+from pydantic_core import from_json, to_json
 from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
 from planeyard_core.models.base import Document, clip
@@ -64,8 +64,9 @@ class KubeClient:
         """Says whether the object is in the server's watch cache, which lags behind its datastore."""
         return self._call_unless_absent("GET", path, query={"resourceVersion": "0"}) is not None
 
-    def metadata(self, path: str) -> Document | None:
-        found = self._call_unless_absent("GET", path, headers={"Accept": _METADATA_ONLY.format("")})
+    def metadata(self, path: str, *, cached: bool = False) -> Document | None:
+        query = {"resourceVersion": "0"} if cached else {}
+        found = self._call_unless_absent("GET", path, query=query, headers={"Accept": _METADATA_ONLY.format("")})
         return found and found["metadata"]
 
     def delete(self, path: str, preconditions: Document | None = None) -> None:
@@ -180,7 +181,7 @@ class KubeClient:
             response = self._rest.pool_manager.urlopen(
                 method,
                 self._server + path + (f"?{urlencode(query)}" if query else ""),
-                body=None if body is None else json.dumps(body),
+                body=None if body is None else to_json(body),
                 headers=sent | dict(headers or {}),
                 timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds),
                 redirect=False,
@@ -212,8 +213,8 @@ class KubeClient:
 
 def _decode(data: bytes) -> Document:
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError):
+        document = from_json(data)
+    except ValueError:
         document = None
     if not isinstance(document, dict):
         raise UnreachableError("its answer is not a JSON object")

@@ -15,10 +15,11 @@ class Crds:
     def is_installed(self, kind: Kind) -> bool:
         """Says whether our CRD is installed, and raises if it is someone else's.
 
-        Its schema is large, so it is read only when it has changed.
+        Its schema is large, so it is read only when it has changed. The server's cache tells that, since reading even
+        the metadata from etcd would make the server decode the schema.
         """
         path = CRD.path(None, crd_name(kind.plural))
-        metadata = self._client.metadata(path)
+        metadata = self._client.metadata(path, cached=True)
         if metadata and (metadata["uid"], metadata["generation"]) == self._approved.get(kind):
             return True
         crd = metadata and self._client.get(path)

@@ -3,6 +3,9 @@
 An annotation records which manifest was applied last. Whoever has changed or removed one of its fields since
 has also taken that field out of our entry in `managedFields`. Comparing values instead would trip over the
 server's defaults and normal forms.
+
+A new Secret or ConfigMap is created with a plain POST, which costs the server a third less than an apply. Its fields
+belong to `CREATOR` until it first has to change.
 """
 
 import hashlib
@@ -12,7 +15,8 @@ from typing import Any
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 
-FIELD_MANAGER = "planeyard"
+FIELD_MANAGER, CREATOR = "planeyard", "planeyard-create"
+_APPLIED, _CREATED = (FIELD_MANAGER, "Apply", None), (CREATOR, "Update", None)
 _STAMP = "planeyard.io/applied"
 
 
@@ -38,20 +42,41 @@ def applied_state(live: Document) -> object:
 
 
 def _applied_fields(live: Document) -> list[Document]:
-    return [
-        entry.get("fieldsV1", {})
-        for entry in live["metadata"].get("managedFields", [])
-        if (entry.get("manager"), entry.get("operation"), entry.get("subresource")) == (FIELD_MANAGER, "Apply", None)
-    ]
+    return [entry.get("fieldsV1", {}) for entry in _entries(live) if _writer(entry) in (_APPLIED, _CREATED)]
+
+
+def _entries(live: Document) -> list[Document]:
+    entries: list[Document] = live["metadata"].get("managedFields", [])
+    return entries
+
+
+def _writer(entry: Document) -> tuple[object, object, object]:
+    return entry.get("manager"), entry.get("operation"), entry.get("subresource")
+
+
+def as_if_applied(live: Document) -> list[Document] | None:
+    """Returns `managedFields` with the creator's fields given to the applier, or None if the creator has none.
+
+    An apply removes only the fields that its own manager has applied before.
+    """
+    writers = [_writer(entry) for entry in _entries(live)]
+    if _CREATED not in writers or _APPLIED in writers:
+        return None
+    applier = {"manager": FIELD_MANAGER, "operation": "Apply"}
+    return [entry | applier if _writer(entry) == _CREATED else entry for entry in _entries(live)]
 
 
 def was_written_by_us(live: Document) -> bool:
-    return any(entry.get("manager") == FIELD_MANAGER for entry in live["metadata"].get("managedFields", []))
+    return any(entry.get("manager") in (FIELD_MANAGER, CREATOR) for entry in _entries(live))
+
+
+def is_only_ours(live: Document) -> bool:
+    return len(_entries(live)) == 1 and was_written_by_us(live)
 
 
 def was_scaled(live: Document) -> bool:
     """Says whether the count of replicas was last set through the scale subresource."""
-    return any(entry.get("subresource") == "scale" for entry in live["metadata"].get("managedFields", []))
+    return any(entry.get("subresource") == "scale" for entry in _entries(live))
 
 
 def _owns(fields: Document, value: Any) -> bool:
@@ -72,7 +97,12 @@ def _is_entry(item: Any, form: str, key: Any, owned: Document) -> bool:
     return all(item.get(name, part) == part for name, part in key.items()) and _owns(owned, item)
 
 
+def we_own(live: Document, *path: str) -> bool:
+    """Says whether the manifest that we applied last had the field at that path."""
+    return any(at_path(fields, ".".join(f"f:{key}" for key in path)) is not None for fields in _applied_fields(live))
+
+
 def others_own(live: Document, *path: str) -> bool:
     """Says whether another writer has set any field under that path."""
-    entries = (entry for entry in live["metadata"].get("managedFields", []) if entry.get("manager") != FIELD_MANAGER)
+    entries = (entry for entry in _entries(live) if entry.get("manager") != FIELD_MANAGER)
     return any(at_path(entry.get("fieldsV1"), ".".join(f"f:{key}" for key in path)) is not None for entry in entries)

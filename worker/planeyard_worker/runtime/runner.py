@@ -40,14 +40,14 @@ class Runner:
 
     def _run(self, subject_id: UUID) -> None:
         claimed_at, began = time.monotonic(), utc_now()
-        with self._database.transaction() as session:
+        with self._database.autocommit() as session:
             claim = work.claim(session, subject_id)
         if claim is None:
             return
         controller = self._controllers[claim.kind]
         with serving(claim.request_id), WORK_SECONDS.labels("patrol" if claim.is_patrol else claim.kind.value).time():
             result = controller.reconcile(Lease(self._database, claim, claimed_at, controller.lock))
-            with self._database.transaction() as session:
+            with self._database.autocommit() as session:
                 work.release(
                     session,
                     claim,

@@ -124,6 +124,8 @@ class Observed:
     storage_error: DataStoreError | None = None
     storage_provisioned: bool = False
     deployment: Document | None = None
+    has_just_started: bool = False
+    """This pass has written the control plane's first Deployment, so another pass is about to follow."""
     new_template: tuple[str, Document] | None = None
     """Holds the digest of the inputs and the applied pod template, if they have to be stored."""
     routes_written: bool = False

@@ -86,12 +86,13 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         if storage.has_served:
             keys.revision_of(self._admin, name, self._renew)
         permission, held_back = (_permission(name, writable=writable) for writable in (True, False))
-        role = self._auth("RoleGet", pb.Named(name=name), _ABSENT)
+        # The first time there is nothing to look up, and each call costs etcd a write to its log.
+        role = self._auth("RoleGet", pb.Named(name=name), _ABSENT) if storage.provisioned else None
         if role is None:
             self._auth("RoleAdd", pb.Named(name=name), _EXISTS)
         if not any(one in (permission, held_back) for one in pb.Role.FromString(role or b"").permissions):
             self._auth("RoleGrantPermission", pb.RolePermission(name=name, permission=permission))
-        user = self._auth("UserGet", pb.Named(name=storage.user), _ABSENT)
+        user = self._auth("UserGet", pb.Named(name=storage.user), _ABSENT) if storage.provisioned else None
         if user is None:
             request = pb.UserAdd(name=storage.user, options=pb.UserAdd.Options(no_password=True))
             self._auth("UserAdd", request, _EXISTS)

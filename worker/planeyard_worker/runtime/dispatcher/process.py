@@ -12,7 +12,7 @@ from functools import partial
 import psycopg
 
 from planeyard_core.access.repository import forget_old_sessions
-from planeyard_core.events.ordering import prune_events
+from planeyard_core.events.ordering import number_events, prune_events
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.platform import hints, work
@@ -30,9 +30,10 @@ from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
 from planeyard_worker.runtime.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
 
 _SWEEP_SECONDS = 1.0
-# Under load, one sweep then serves many notifications.
-_GATHER_SECONDS = 0.05
+# Under load, one sweep then serves many notifications. Without a backlog a caller may be waiting for the next one.
+_GATHER_SECONDS, _SHORTEST_PAUSE_SECONDS = 0.1, 0.01
 _WEBHOOK_SECONDS = 0.5
+_NUMBER_SECONDS = 2
 _CHECK_SECONDS = 10
 _TIDY_SECONDS = 600
 
@@ -51,21 +52,29 @@ class Dispatcher:
             connection.execute(f"LISTEN {work.WORK_CHANNEL}")
             while True:
                 with self.watchdog.step():
-                    quiet_for = self._sweep()
-                time.sleep(_GATHER_SECONDS)
+                    pause, quiet_for = self._sweep()
+                time.sleep(pause)
                 for _ in connection.notifies(timeout=quiet_for, stop_after=1):
                     pass
 
-    def _sweep(self) -> float:
-        with self._database.transaction() as session:
-            due = hints.take_hints(session, self._slots)
-            jobs = hints.take_job_hints(session, self._job_slots)
+    def _sweep(self) -> tuple[float, float]:
+        """Returns the least and the most seconds until the next sweep."""
+        with self._database.autocommit() as session:
+            taken = hints.take_hints(session, self._slots, self._job_slots)
+            for subject_id in taken.passes:
+                self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
+            for subject_id, kind in taken.jobs:
+                self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
+            if taken.has_backlog:
+                return _GATHER_SECONDS, _SWEEP_SECONDS
             upcoming = hints.time_to_next(session)
-        for subject_id in due:
-            self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
-        for subject_id, kind in jobs:
-            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
-        return min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
+        return _SHORTEST_PAUSE_SECONDS, min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
+
+
+def _number_events(database: Database) -> None:
+    """Keeps the readers of the log from finding a long backlog, when no webhook is there to number the events."""
+    with database.transaction() as session:
+        number_events(session)
 
 
 def _tidy(database: Database, settings: DispatcherSettings) -> None:
@@ -87,6 +96,7 @@ def serve(settings: DispatcherSettings) -> None:
     Watches(cluster, database).start()
     repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
+    repeat_in_background("number events", partial(_number_events, database), _NUMBER_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     dispatcher = Dispatcher(settings, database)
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)

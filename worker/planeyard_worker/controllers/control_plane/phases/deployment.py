@@ -36,6 +36,7 @@ def write_deployment(current: Pass) -> Result:
     template = kept or _new_template(current, live, checksum)
     observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
     current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
+    observed.has_just_started = live is None and plane.endpoint is None
     if kept is None:
         observed.new_template = digest, template
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))

@@ -13,6 +13,7 @@ from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.controllers.control_plane.status.conditions import LOAD_BALANCER_PENDING
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
+from planeyard_worker.kube.ownership import we_own
 from planeyard_worker.render.addresses import addresses_of, load_balancer_of
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.network_policy import render_network_policy
@@ -58,7 +59,10 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
     """A lost Service gets its old address back if it can, so that kubeconfigs keep working."""
     cluster = current.cluster
     live = cluster.get(kinds.SERVICE.path(blueprint.namespace, blueprint.name))
-    address = live["spec"].get("clusterIP") if live else current.plane.service_address
+    address = current.plane.service_address
+    if live:
+        # An address that the server has picked stays out of the manifest, since adding it would take one more write.
+        address = live["spec"].get("clusterIP") if we_own(live, "spec", "clusterIP") else None
     try:
         service = cluster.apply_over(render_service(blueprint, address), live)
     except RefusedError as error:
@@ -68,8 +72,7 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
         if current.lease.claim.attempts < _TRIES_FOR_OLD_ADDRESS:
             raise NotReadyError("AddressTaken", f"Waiting for the address {address}.", watched=False) from error
         service = cluster.apply_over(render_service(blueprint, None), None)
-    # From here on the address is part of the manifest; adding it now leaves the next pass nothing to write.
-    return cluster.apply_over(render_service(blueprint, require_not_deleting(service)["spec"]["clusterIP"]), service)
+    return require_not_deleting(service)
 
 
 def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:

@@ -21,6 +21,8 @@ from planeyard_worker.runtime.result import DONE, FAILED, Result
 
 log = structlog.get_logger(__name__)
 
+_SOON = Result(again_in=timedelta(seconds=1))
+
 
 def report(current: Pass, result: Result) -> Result:
     """Writes the status, and returns the phases' `result` with the times of the next pass and patrol added."""
@@ -33,6 +35,9 @@ def report(current: Pass, result: Result) -> Result:
     try:
         if observed.is_paused:
             report_pause_to_resource(current)
+        elif observed.has_just_started and not result.failed:
+            # The next pass would overwrite this status within moments. It is due even if no watch calls for it.
+            result |= _SOON
         else:
             report_to_resource(current, ready, states, has_failed=result.failed)
     except KubeError as error:

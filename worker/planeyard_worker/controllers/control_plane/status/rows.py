@@ -70,7 +70,7 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
         _record_status(session, current, plane, None if workflow else operation, ready, states)
         _record_phase(session, current, plane, operation, ready)
         due.append(_record_removal(session, plane, observed.removal, now))
-    if tenant and not plane.ready_replicas:
+    if tenant and not (plane.ready_replicas or observed.has_just_started):
         note_no_pod(session, tenant)
     if plane.retained_until and plane.retained_until > now:
         due.append(plane.retained_until)
@@ -138,11 +138,11 @@ def _record_removal(
 
 
 def record_grants(session: Session, current: Pass) -> None:
-    """Stores which grants were bound or unbound, and wakes every caller that waits on this control plane."""
+    """Stores which grants were bound or unbound, and wakes the callers that wait for them."""
     inside = current.observed.inside
     if inside.bound or inside.unbound:
         note_bindings(session, current.plane.owner, inside.bound, inside.unbound, current.now)
-    announce_change(session, current.plane.id)
+        announce_change(session, current.plane.id)
 
 
 def _record_observations(session: Session, plane: ControlPlaneRow, observed: Observed) -> None:
