@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, bindparam, func, or_, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.repository import mark_control_planes_due
@@ -13,6 +13,8 @@ from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkKind
+
+_HELD_UNTIL = select(ControlPlaneRow.held_until).where(func.lower(ControlPlaneRow.storage_name) == bindparam("name"))
 
 
 class PlaneWithKeys(NamedTuple):
@@ -47,8 +49,7 @@ def due_for_measuring(session: Session, store_id: UUID, most: int) -> list[Plane
 
 
 def is_held_back(session: Session, storage_name: str) -> bool:
-    is_its = func.lower(ControlPlaneRow.storage_name) == storage_name.lower()
-    return session.scalar(select(ControlPlaneRow.held_until).where(is_its)) is not None
+    return session.scalar(_HELD_UNTIL, {"name": storage_name.lower()}) is not None
 
 
 def measured_bytes(session: Session, store_id: UUID) -> int:

@@ -2,7 +2,7 @@
 
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.tables import ClusterRow
@@ -10,7 +10,7 @@ from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.keys import store_identity
 from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names
 from planeyard_core.control_planes.placement import place_storage
-from planeyard_core.control_planes.reservations import reserve
+from planeyard_core.control_planes.reservations import needs_reservations, reserve
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
@@ -25,10 +25,12 @@ from planeyard_core.spec.merging.layers import current_defaults
 from planeyard_core.spec.security import PodSecurity
 from planeyard_core.versions.repository import pin_images
 
+_CLUSTER_AND_ANY_STORE = select(ClusterRow, DataStoreRow).join(DataStoreRow, true()).limit(1)
+
 
 def new_control_plane(session: Session, name: str, plan: PlanRow, known_id: UUID | None = None) -> ControlPlaneRow:
     """Returns a row that has the plan's limits, and not yet its spec. Nothing is stored or reserved."""
-    cluster, any_store = session.scalar(select(ClusterRow)), session.scalar(select(DataStoreRow).limit(1))
+    cluster, any_store = session.execute(_CLUSTER_AND_ANY_STORE).first() or (None, None)
     if not (cluster and any_store):
         raise not_seeded()
     plane_id = known_id or uuid4()
@@ -71,7 +73,8 @@ def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow,
     pin_images(session, plane)
     plane.admitted_at = utc_now()
     store_with_names(session, plane)
-    reserve(session, plane)
+    if needs_reservations(spec_of(plane)):
+        reserve(session, plane)
     store_identity(session, vault, plane.id, identity)
 
 

@@ -16,8 +16,13 @@ from planeyard_core.platform.tables import WorkKind, WorkRow
 
 IS_KEPT = ControlPlaneRow.deleted_at.is_not(None) & ControlPlaneRow.erased_at.is_(None)
 IS_WARM = ControlPlaneRow.pool_id.is_not(None) & (ControlPlaneRow.phase != Phase.DELETING)
-# Every pass runs these, and building a statement costs about as much as running it.
+# Every creation or pass runs these, and building a statement costs about as much as running it.
 _LOCK = select(ControlPlaneRow.id).filter_by(id=bindparam("plane")).with_for_update(key_share=True)
+_WARM_COUNTS = (
+    select(ControlPlaneRow.datastore_id, func.count())
+    .where(ControlPlaneRow.pool_id.is_not(None))
+    .group_by(ControlPlaneRow.datastore_id)
+)
 _INSERT_TEMPLATE = insert(PodTemplateRow)
 _STORE_TEMPLATE = _INSERT_TEMPLATE.on_conflict_do_update(
     index_elements=["control_plane_id"],
@@ -61,9 +66,7 @@ def note_owner(session: Session, plane: ControlPlaneRow) -> None:
 
 def warm_by_datastore(session: Session) -> Counter[UUID]:
     """Counts the members of warm pools that have storage on each datastore, including those that are being erased."""
-    plane = ControlPlaneRow
-    counts = select(plane.datastore_id, func.count()).where(plane.pool_id.is_not(None)).group_by(plane.datastore_id)
-    return Counter(dict(session.execute(counts).all()))
+    return Counter(dict(session.execute(_WARM_COUNTS).all()))
 
 
 def count_retired(session: Session, plan_id: UUID) -> int:

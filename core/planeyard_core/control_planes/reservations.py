@@ -70,11 +70,15 @@ def node_port_faults(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> It
             yield FieldError(field, f"must be from {first} to {last} with NodePort; or leave it out, and one is chosen")
 
 
+def needs_reservations(spec: TenantControlPlaneSpec) -> bool:
+    return bool(_node_port_names(spec) or any(_claims(spec)))
+
+
 def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[int] = ()) -> None:
     """Makes the control plane's reservations match its spec, and gives it the node ports that it lacks."""
     spec = spec_of(plane)
     release(session, plane)
-    if not (_node_port_names(spec) or any(_claims(spec))):
+    if not needs_reservations(spec):
         plane.node_ports = {}
         return
     advisory_lock(session, "reservations")

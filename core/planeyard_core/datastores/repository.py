@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from uuid import UUID, uuid4
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import CompoundSelect, Select, select, update
 from sqlalchemy.orm import Session
 
@@ -12,7 +14,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.connection import inline_values, value_faults
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
 from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
-from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow
+from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow, StorageSizesRow
 from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
@@ -51,6 +53,10 @@ def get_datastore(session: Session, store_id: UUID) -> DataStoreRow:
 def update_datastore(session: Session, store_id: UUID, **columns: object) -> None:
     """Writes only these columns, without loading the row."""
     session.execute(update(DataStoreRow).filter_by(id=store_id).values(**columns))
+
+
+def find_storage_sizes(session: Session, store_id: UUID) -> StorageSizesRow | None:
+    return session.get(StorageSizesRow, store_id)
 
 
 def find_datastore(session: Session, id_or_name: str, *, lock: bool = False) -> DataStoreRow:
@@ -109,7 +115,13 @@ def require_ours(row: DataStoreRow) -> None:
 
 
 def public_spec(row: DataStoreRow) -> DataStoreSpec:
-    return DataStoreSpec.parse(row.spec)
+    """Placement asks for this many times, so equal specs share one parsed model."""
+    return _parsed(to_json(row.spec))
+
+
+@lru_cache(maxsize=256)
+def _parsed(spec: bytes) -> DataStoreSpec:
+    return DataStoreSpec.parse(from_json(spec))
 
 
 def full_spec(row: DataStoreRow, vault: Vault) -> DataStoreSpec | None:

@@ -1,7 +1,8 @@
 from datetime import datetime
+from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from planeyard_core.datastores.connection import StoreAccess
@@ -55,3 +56,20 @@ class DataStoreRow(Base):
     # This is the highest revision ever seen. It does not fall when an etcd is rebuilt.
     highest_revision: Mapped[int] = mapped_column(BigInteger, default=0)
     deleted_at: Mapped[datetime | None]
+
+
+class StorageSizesRow(Base):
+    """Holds the sizes of the tenants on an etcd at one revision, from which its history gives the later ones.
+
+    It is only a shortcut: without it, the tenants are read in full again.
+    """
+
+    __tablename__ = "storage_sizes"
+
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id", ondelete="CASCADE"), primary_key=True)
+    revision: Mapped[int] = mapped_column(BigInteger)
+    # This maps the name of each storage to its bytes.
+    sizes: Mapped[Document]
+    # This is what all of etcd's data took then, which shows how much history has been added since.
+    used_bytes: Mapped[int] = mapped_column(BigInteger)
+    started_at: Mapped[datetime]

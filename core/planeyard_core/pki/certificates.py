@@ -4,6 +4,7 @@ import hashlib
 import ipaddress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -193,6 +194,8 @@ def _key_pem(key: _SigningKey) -> str:
     ).decode()
 
 
+# A pass reads its issuers' certificates once for each leaf, and each leaf's several times.
+@lru_cache(maxsize=64)
 def _load_certificate(pem: str) -> x509.Certificate:
     return x509.load_pem_x509_certificate(pem.encode())
 

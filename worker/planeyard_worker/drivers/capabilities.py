@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -63,6 +63,14 @@ class SharesHistory(SharesSpace):
 
     @abstractmethod
     def revision(self) -> int: ...
+
+    @abstractmethod
+    def measure_at(self, storage: TenantStorage, revision: int) -> int:
+        """Returns the size that the tenant's objects had at that revision."""
+
+    @abstractmethod
+    def growth(self, names: Collection[str], since: int, until: int) -> dict[str, int]:
+        """Returns the bytes that each storage has gained between the revisions, for those that the history can tell."""
 
     @abstractmethod
     def raise_revision(self, wanted: int) -> bool:

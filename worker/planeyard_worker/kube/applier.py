@@ -106,7 +106,9 @@ class Applier:
         patch = patch | {
             "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
         }
-        return self._client.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})
+        return self._client.call(
+            "PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"}
+        )
 
     def delete(self, live: Document) -> None:
         if "deletionTimestamp" not in live["metadata"]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from typing import Any, Self
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import urllib3
 from kubernetes.client import Configuration
@@ -37,8 +37,8 @@ class KubeClient:
         """No call starts once the client is `budget_seconds` old."""
         self._spent_at = time.monotonic() + budget_seconds
         self._configuration = configuration
-        self._server = configuration.host
         self._rest = RESTClientObject(configuration)
+        self._use(configuration.host)
         self._max_answer_bytes = max_answer_bytes
         self._renew: Callable[[], None] = lambda: None
 
@@ -51,10 +51,16 @@ class KubeClient:
     def at(self, server: str) -> Self:
         """Returns a client for another replica of the same API server, with the same login, lease and budget."""
         other = copy(self)
-        other._server = server
+        other._use(server)
         return other
 
+    def _use(self, server: str) -> None:
+        """Looks up the server's connections once, since the pool manager would parse the URL twice for each request."""
+        self._connections = self._rest.pool_manager.connection_from_url(server)
+        self._root = urlsplit(server).path
+
     def close(self) -> None:
+        self._connections.close()
         self._rest.close()
 
     def get(self, path: str) -> Document | None:
@@ -178,13 +184,14 @@ class KubeClient:
         logins: Any = self._configuration.auth_settings()
         sent |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
         try:
-            response = self._rest.pool_manager.urlopen(
+            response = self._connections.urlopen(
                 method,
-                self._server + path + (f"?{urlencode(query)}" if query else ""),
+                self._root + path + (f"?{urlencode(query)}" if query else ""),
                 body=None if body is None else to_json(body),
                 headers=sent | dict(headers or {}),
                 timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds),
                 redirect=False,
+                assert_same_host=False,
                 retries=False,
                 preload_content=False,
             )

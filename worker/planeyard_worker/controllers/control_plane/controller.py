@@ -104,9 +104,10 @@ class ControlPlaneController(Controller):
             return patrol(current) if lease.claim.is_patrol else report(current, _run_phases(current))
 
     def _begin(self, lease: Lease) -> Pass:
-        with lease.transaction() as session:
+        # A patrol changes nothing that it reads here, so it needs no lock.
+        with self.context.database.autocommit() if lease.claim.is_patrol else lease.transaction() as session:
             current = Pass(self.context, lease, session)
-            if current.operation and not lease.claim.is_patrol:
+            if current.operation:
                 start_operation_clock(current.operation, current.now + self.context.operation_deadline)
         if is_applied_with_kubectl(current.plane):
             current.cluster = current.cluster.with_overwrite_check(partial(may_overwrite, current))

@@ -162,10 +162,10 @@ class Observed:
 
 
 def _load(
-    session: Session, plane_id: UUID
+    session: Session, plane_id: UUID, *, with_operation: bool = True
 ) -> tuple[ControlPlaneRow, KeysRow | None, WorkflowRow | None, OperationRow | None]:
     plane = get_control_plane(session, plane_id)
-    operation = newest_operation(session, plane.tenant) if plane.tenant else None
+    operation = newest_operation(session, plane.tenant) if plane.tenant and with_operation else None
     return plane, find_keys(session, plane_id), running_workflow(session, plane), operation
 
 
@@ -179,7 +179,9 @@ class Pass:
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
         self.context, self.settings, self.vault = context, context.settings, context.vault
         self.lease, self.now, self.observed = lease, utc_now(), Observed()
-        self.plane, self.sealed_keys, self.workflow, self.operation = _load(session, lease.claim.subject_id)
+        self.plane, self.sealed_keys, self.workflow, self.operation = _load(
+            session, lease.claim.subject_id, with_operation=not lease.claim.is_patrol
+        )
         self.grants = open_grants(session, self.plane.id)
         self.template = None if lease.claim.is_patrol else find_pod_template(session, self.plane.id)
         self.cluster = Applier(context.identity.guarded_client(lease.renew, self.plane.cluster.uid))

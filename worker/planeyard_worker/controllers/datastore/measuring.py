@@ -8,9 +8,10 @@ from datetime import timedelta
 import structlog
 
 from planeyard_core.control_planes.by_datastore import PlaneWithKeys, due_for_measuring, is_held_back, measured_bytes
-from planeyard_core.control_planes.effective import quota_level_of
-from planeyard_core.control_planes.quota import QuotaLevel
-from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
+from planeyard_core.control_planes.effective import quota_level_of, quota_of
+from planeyard_core.control_planes.quota import QuotaLevel, quota_level
+from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane, update_control_plane
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import update_datastore
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import PlaneyardError
@@ -18,6 +19,7 @@ from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.usage.repository import meter
 from planeyard_worker.blueprints import storage_with_login
+from planeyard_worker.controllers.datastore.running_sizes import RunningSizes
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.capabilities import SharesHistory, SharesSpace
 from planeyard_worker.drivers.errors import DataStoreError
@@ -29,6 +31,7 @@ log = structlog.get_logger(__name__)
 
 _AT_ONCE = 4
 _BATCH = 64
+_NOISE_BYTES = 1024
 
 
 class SizeMeter:
@@ -45,10 +48,14 @@ class SizeMeter:
         """
         with self._database.transaction() as session:
             batch = due_for_measuring(session, row.id, _BATCH)
+        running = _running_sizes(lease, store)
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            jobs = [pool.submit(self._measure, store, rows) for rows in batch]
+            measure = running.measure if running else store.admin.measure
+            jobs = [pool.submit(self._measure, store, rows, measure) for rows in batch]
             while wait(jobs, timeout=0.25).not_done:
                 meanwhile()
+        if running:
+            running.save()
         measured = [storage for job in jobs if (storage := job.result())]
         if isinstance(store.admin, SharesSpace):
             self._lift_forgotten_holds(store.admin, measured, meanwhile)
@@ -66,23 +73,38 @@ class SizeMeter:
         """
         for storage in storages:
             meanwhile()
-            with self._database.transaction() as session:
+            with self._database.autocommit() as session:
                 is_held = is_held_back(session, storage.name)
             if not is_held:
                 with suppress(DataStoreError):
                     admin.set_writable(storage, writable=True)
 
-    def _measure(self, store: OpenDataStore, rows: PlaneWithKeys) -> TenantStorage | None:
+    def _measure(
+        self, store: OpenDataStore, rows: PlaneWithKeys, measure: Callable[[TenantStorage], int | None]
+    ) -> TenantStorage | None:
         """Measures and records one control plane's size. Returns its storage, or None if it could not be measured."""
         size = None
         try:
             storage = storage_with_login(rows, store.access, self._vault)
-            size = store.admin.measure(storage)
+            size = measure(storage)
         except (DataStoreError, PlaneyardError) as error:
             log.warning("a tenant was not measured", tenant=str(rows.plane.id), cause=str(error))
+        self._record(rows.plane, size)
+        return None if size is None else storage
+
+    def _record(self, plane: ControlPlaneRow, size: int | None) -> None:
+        now, old = utc_now(), plane.storage_bytes
+        is_same = size is not None and old is not None and abs(size - old) < _NOISE_BYTES
+        if is_same and quota_level_of(plane) == quota_level(size, quota_of(plane)) == QuotaLevel.FINE:
+            # Nothing follows from so small a change, so the row need not be locked or loaded.
+            with self._database.autocommit() as session:
+                update_control_plane(
+                    session, plane.id, storage_bytes=size, storage_measured_at=now, measure_at=now + self._period
+                )
+            return
         with self._database.transaction() as session:
-            lock_control_plane(session, rows.plane.id)
-            row, now = get_control_plane(session, rows.plane.id), utc_now()
+            lock_control_plane(session, plane.id)
+            row = get_control_plane(session, plane.id)
             before = quota_level_of(row)
             if size is not None:
                 row.storage_bytes, row.storage_measured_at = size, now
@@ -93,4 +115,10 @@ class SizeMeter:
             # The pass also puts back a block that the tenant's admin has removed.
             if after != before or after == QuotaLevel.OVER:
                 work.mark_due(session, [row.id])
-        return None if size is None else storage
+
+
+def _running_sizes(lease: Lease, store: OpenDataStore) -> RunningSizes | None:
+    """Returns None if the datastore has no history to go by, or does not answer."""
+    with suppress(DataStoreError):
+        return RunningSizes(lease, store.admin) if isinstance(store.admin, SharesHistory) else None
+    return None

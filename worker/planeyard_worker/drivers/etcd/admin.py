@@ -1,7 +1,7 @@
 """A tenant on a shared etcd: a key prefix, a role confined to it, and a user that its certificate names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 
 import grpc
@@ -16,6 +16,7 @@ from planeyard_worker.drivers.capabilities import CopiesObjects, SharesHistory, 
 from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd import keys
 from planeyard_worker.drivers.etcd.connection import LONG_CALL_SECONDS, SERVER, Connection
+from planeyard_worker.drivers.etcd.growth import growth
 from planeyard_worker.drivers.etcd.keys import key_range
 from planeyard_worker.drivers.etcd.space import EtcdSpace
 from planeyard_worker.drivers.records import Record, Snapshot
@@ -104,9 +105,15 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
         self._require_confined(storage.certificate, key_range(storage.name)[0])
 
     def measure(self, storage: TenantStorage) -> int | None:
+        return self.measure_at(storage, 0)
+
+    def measure_at(self, storage: TenantStorage, revision: int) -> int:
         """etcd keeps no sums, so every value is read."""
-        pages = keys.pages(self._admin, storage.name, lambda: None)
+        pages = keys.pages(self._admin, storage.name, lambda: None, revision)
         return sum(len(entry.key) + len(entry.value) for page in pages for entry in page.entries)
+
+    def growth(self, names: Collection[str], since: int, until: int) -> dict[str, int]:
+        return growth(self._admin, names, since, until, self._renew)
 
     def snapshot(self, storage: TenantStorage) -> AbstractContextManager[Snapshot]:
         return nullcontext(keys.snapshot(self._admin, storage.name, self._renew))

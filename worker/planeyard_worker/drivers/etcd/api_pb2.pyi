@@ -81,21 +81,24 @@ class Page(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         KEY_FIELD_NUMBER: _builtins.int
+        CHANGED_AT_FIELD_NUMBER: _builtins.int
         VALUE_FIELD_NUMBER: _builtins.int
         LEASE_FIELD_NUMBER: _builtins.int
         key: _builtins.bytes
+        changed_at: _builtins.int
         value: _builtins.bytes
         lease: _builtins.int
         def __init__(
             self,
             *,
             key: _builtins.bytes = ...,
+            changed_at: _builtins.int = ...,
             value: _builtins.bytes = ...,
             lease: _builtins.int = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "lease", b"lease", "value", b"value"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_at", b"changed_at", "key", b"key", "lease", b"lease", "value", b"value"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -158,17 +161,21 @@ class Transaction(_message.Message):
     class Step(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
+        RANGE_FIELD_NUMBER: _builtins.int
         PUT_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def range(self) -> Global___KeyRange: ...
         @_builtins.property
         def put(self) -> Global___Put: ...
         def __init__(
             self,
             *,
+            range: Global___KeyRange | None = ...,
             put: Global___Put | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["put", b"put"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["put", b"put", "range", b"range"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["put", b"put"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["put", b"put", "range", b"range"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -187,6 +194,44 @@ class Transaction(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Transaction: _TypeAlias = Transaction  # noqa: Y015
+
+@_typing.final
+class TransactionResult(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Step(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PAGE_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def page(self) -> Global___Page: ...
+        def __init__(
+            self,
+            *,
+            page: Global___Page | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___TransactionResult.Step]: ...
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___TransactionResult.Step] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TransactionResult: _TypeAlias = TransactionResult  # noqa: Y015
 
 @_typing.final
 class LeaseGrant(_message.Message):
@@ -411,20 +456,23 @@ class WatchRequest(_message.Message):
 
         KEY_FIELD_NUMBER: _builtins.int
         RANGE_END_FIELD_NUMBER: _builtins.int
+        START_REVISION_FIELD_NUMBER: _builtins.int
         FRAGMENT_FIELD_NUMBER: _builtins.int
         key: _builtins.bytes
         range_end: _builtins.bytes
+        start_revision: _builtins.int
         fragment: _builtins.bool
         def __init__(
             self,
             *,
             key: _builtins.bytes = ...,
             range_end: _builtins.bytes = ...,
+            start_revision: _builtins.int = ...,
             fragment: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["fragment", b"fragment", "key", b"key", "range_end", b"range_end"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["fragment", b"fragment", "key", b"key", "range_end", b"range_end", "start_revision", b"start_revision"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -452,31 +500,54 @@ class Changes(_message.Message):
     class Change(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
+        class _Type:
+            ValueType = _typing.NewType("ValueType", _builtins.int)
+            V: _TypeAlias = ValueType  # noqa: Y015
+
+        class _TypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Changes.Change._Type.ValueType], _builtins.type):
+            DESCRIPTOR: _descriptor.EnumDescriptor
+            PUT: Changes.Change._Type.ValueType  # 0
+            DELETE: Changes.Change._Type.ValueType  # 1
+
+        class Type(_Type, metaclass=_TypeEnumTypeWrapper): ...
+        PUT: Changes.Change.Type.ValueType  # 0
+        DELETE: Changes.Change.Type.ValueType  # 1
+
+        TYPE_FIELD_NUMBER: _builtins.int
         ENTRY_FIELD_NUMBER: _builtins.int
+        type: Global___Changes.Change.Type.ValueType
         @_builtins.property
         def entry(self) -> Global___Page.Entry: ...
         def __init__(
             self,
             *,
+            type: Global___Changes.Change.Type.ValueType = ...,
             entry: Global___Page.Entry | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "type", b"type"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    CANCELED_FIELD_NUMBER: _builtins.int
+    FRAGMENT_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
+    canceled: _builtins.bool
+    fragment: _builtins.bool
+    """The changes go on in the next answer, which may be about the same revision."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.Change]: ...
     def __init__(
         self,
         *,
+        canceled: _builtins.bool = ...,
+        fragment: _builtins.bool = ...,
         changes: _abc.Iterable[Global___Changes.Change] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["canceled", b"canceled", "changes", b"changes", "fragment", b"fragment"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,6 +3,7 @@
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
 
+import gc
 import os
 import signal
 import time
@@ -102,4 +103,6 @@ def serve(settings: DispatcherSettings) -> None:
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)
     # It has nothing to finish. As a container's first process it would ignore a signal that has no handler.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    # What exists by now lives for good, so the collector need not look through it again and again.
+    gc.freeze()
     repeat_forever("dispatch", dispatcher.listen)

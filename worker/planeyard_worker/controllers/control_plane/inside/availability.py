@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.usage.repository import note_answer, settle_gaps
+from planeyard_core.usage.steady import extend_ready_time
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
 from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
@@ -55,6 +56,8 @@ def ask_if_serving(current: Pass, api: TenantApi, client: KubeClient) -> bool:
 def _settle_usage(current: Pass) -> None:
     trusted_for = timedelta(seconds=current.settings.patrol_seconds) + _SLACK
     with current.lease.transaction() as session:
+        if current.observed.inside.serves and extend_ready_time(session, current.plane.id, trusted_for):
+            return
         row = get_control_plane(session, current.plane.id).owner
         failed_at = None if row.is_serving else row.observed_at
         has_gaps = note_answer(session, row, serves=current.observed.inside.serves, trusted_for=trusted_for)

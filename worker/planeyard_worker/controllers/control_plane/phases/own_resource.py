@@ -25,7 +25,9 @@ def write_own_resource(current: Pass) -> Result:
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
     namespace = render_namespace(plane.id, plane.namespace, pod_security_of(plane), is_warm=plane.tenant is None)
-    require_not_deleting(current.cluster.apply(namespace))
+    # The very first pass need not look. Should the namespace be there after all, the write finds out.
+    live = None if current.lease.claim.epoch == 1 else current.cluster.get(kinds.path_of(namespace))
+    require_not_deleting(current.cluster.apply_over(namespace, live))
     while True:
         try:
             current.observed.resource = _write(current)
