@@ -24,11 +24,13 @@ ROUNDS, TENANTS, SILENT, PASSES = 5, 200, 20, 1000
 def faults(installation: Installation, seed: int) -> list[bool]:
     outcome = run_chaos(installation, seed, ROUNDS)
     print(f"seed {seed}: {outcome.requests} requests accepted, {outcome.writes} writes to the running tenant")
+    print(f"{outcome.claims} tenants were served warm")
     print(f"the cluster's own controllers were back {outcome.seconds_to_controllers:.1f} s after the last fault")
     print(f"all had settled {outcome.seconds_to_settle:.1f} s after it")
     print(*outcome.breaches, sep="\n", end="")
     return [
         at_least("faults", ROUNDS * len(FAULTS), 50),
+        at_least("claims", outcome.claims, 2),
         at_most("breaches", len(outcome.breaches), 0),
         at_most("seconds to settle after them", outcome.seconds_to_settle - outcome.seconds_to_controllers, 15),
     ]

@@ -27,7 +27,7 @@ from planeyard_worker.kube.kinds import path_of
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
-FEW, MANY = 100, 1000
+FEW, MANY, RUNS = 100, 1000, 5
 IDLE_SECONDS = 60
 BACKGROUND = ("worker", "dispatcher")
 
@@ -173,7 +173,7 @@ def hundred() -> tuple[float, float, float]:
 
 def main() -> None:
     # The run is repeated, since one is so short that the machine's speed in that minute would decide the ratio.
-    hundreds = [hundred(), hundred()]
+    hundreds = [hundred() for _ in range(RUNS - 1)]
     with throwaway_installation("fleet") as installation:
         prepare(installation)
         many, strangers = burst(installation, MANY, strangers=5)
@@ -185,11 +185,12 @@ def main() -> None:
         print(f"each hundred after the first: {' '.join(f'{one:.1f}' for one in paces)} s", flush=True)
         (cores, writes), many_mib = idle(installation), memory_mib(installation)
     bare, few, few_mib = map(statistics.median, zip(*hundreds, hundred(), strict=True))
+    print(f"medians: floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB")
     met = [
-        at_most("against the floor", few / bare, 2.5),
+        at_most("against the floor", few / bare, 1.6),
         at_most("the last hundred against the second", paces[-1] / paces[0], 1.25),
         at_most("slowest tenant of another project, seconds", max(strangers), 3),
-        at_most(f"MiB at {MANY}", many_mib, 450),
+        at_most(f"MiB at {MANY}", many_mib, 280),
         at_most(f"memory at {MANY} against {FEW}", many_mib / few_mib, 1.25),
         at_most("cores while waiting", cores, 0.1),
         at_most("writes while waiting", writes, 0),

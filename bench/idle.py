@@ -6,11 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bench.fleet import processor_seconds
 from bench.maintenance import fill
 from bench.targets import at_most
+from planeyard_sandbox.daemons import daemons
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
@@ -61,9 +63,17 @@ def show(what: str, found: dict[str, float]) -> None:
     print(f"{what}: {', '.join(f'{name} {value:.3f}' for name, value in found.items())}", flush=True)
 
 
+def use_default_periods(installation: Installation) -> None:
+    """The sandbox patrols and measures more often than an installation does."""
+    worker = daemons(installation.sandbox, installation.programs)["worker"]
+    installation.control.stop(worker.name)
+    installation.control.start(replace(worker, env={k: v for k, v in worker.env.items() if not k.endswith("_SECONDS")}))
+
+
 def main() -> None:
     with throwaway_installation("idle") as installation:
         api = installation.api
+        use_default_periods(installation)
         api.succeed(api.create("first"))
         alone = costs(installation, "one tenant")
         further = [api.settle(api.create(f"further-{number}")) for number in range(FURTHER)]

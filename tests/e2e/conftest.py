@@ -32,7 +32,12 @@ def api(installation):
 
 @pytest.fixture(scope="session")
 def shared_tenant(installation):
-    return installation.api.settle(installation.api.create("acme"))
+    """It is served warm, so that each journey on it also shows that such a tenant is like any other."""
+    installation.keep_warm(1)
+    tenant = installation.api.create("acme")
+    installation.keep_warm(0)
+    assert tenant["operation"]["warm"]
+    return tenant
 
 
 @pytest.fixture

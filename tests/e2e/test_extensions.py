@@ -42,7 +42,7 @@ def test_a_sidecar_serves_a_file_that_is_healed_and_rolled_out(installation, api
     assert {until(lambda port=port: page(tenant, port), "it answers") for port in (80, 81)} == {
         "Served from beside the API server.\n"
     }
-    admitted = kubectl.get("networkpolicy/acme")["spec"]["ingress"][0]["ports"]
+    admitted = kubectl.items("networkpolicies")[0]["spec"]["ingress"][0]["ports"]
     assert [entry["port"] for entry in admitted] == [6443, 8080, "page"]
     assert installation.writes_of_idle_passes(tenant) == []
 

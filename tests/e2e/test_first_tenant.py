@@ -98,3 +98,28 @@ def test_the_same_over_grpc_with_reflection_alone_and_with_the_stubs(installatio
     assert (listed.keys(), listed[second["id"]]) == ({credential["id"], second["id"]}, second)
     assert rpc("RevokeCredential", tenant_id=tenant["id"], id=second["id"])["credential"]["state"] == "revoked"
     until(lambda: not kubectl.works("get", "pods"), "the credential is refused")
+
+
+def test_a_warm_pool_hands_out_a_running_pod_but_not_one_that_has_just_been_lost(installation, api, new_name):
+    def member():
+        ((namespace,),) = installation.sql("SELECT namespace FROM control_planes WHERE pool_id = %s", plan["id"])
+        return installation.within(namespace)
+
+    plan = api.make("plans", name=new_name(), spec=api.plan()["spec"], dataStores=["etcd"])
+    installation.keep_warm(1, plan["name"])
+    member()("delete", "pods", "--all", "--wait=false")
+    until(lambda: not api.plan(plan["name"])["warmReady"], "it is withheld", period=0.02)
+    installation.keep_warm(1, plan["name"])
+    (pod,) = member().items("pods")
+
+    tenant = api.create(new_name(), plan=plan["name"])
+    installation.keep_warm(0, plan["name"])
+
+    assert (tenant["operation"]["warm"], tenant["operation"]["state"]) == (True, "succeeded")
+    assert_runs_controllers(installation.inside(tenant))
+    installation.make_passes(tenant, 1)
+    (now,) = installation.beside(tenant).items("pods")
+    assert (now["metadata"]["uid"], now["status"]["containerStatuses"]) == (
+        pod["metadata"]["uid"],
+        pod["status"]["containerStatuses"],
+    )

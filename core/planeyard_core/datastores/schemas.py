@@ -56,7 +56,7 @@ class DataStoreStatus(Model):
     checked_at: datetime | None
     tenants: int
     warm: int = 0
-    """Control planes of warm pools. They count against `maxTenants` too, until a tenant needs their place."""
+    """Control planes of warm pools. They count against `spec.capacity` too, until a tenant needs their place."""
     size_bytes: int | None
     """etcd's database, or on other drivers the sum of the tenants' storage."""
     used_bytes: int | None = None

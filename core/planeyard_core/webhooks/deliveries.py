@@ -15,11 +15,8 @@ from planeyard_core.webhooks.schemas import DeliveryState
 from planeyard_core.webhooks.tables import DeliveryRow, WebhookRow
 
 _BATCH = 500
-_IDLE = (
-    select(WebhookRow.id, WebhookRow.cursor)
-    .join(WorkRow, WorkRow.subject_id == WebhookRow.id)
-    .where(~WebhookRow.paused, WorkRow.attempts == 0, or_(WorkRow.due_at.is_(None), WorkRow.due_at > func.now()))
-)
+_IS_IDLE = ~WebhookRow.paused & (WorkRow.attempts == 0) & or_(WorkRow.due_at.is_(None), WorkRow.due_at > func.now())
+_WEBHOOKS = select(WebhookRow.id, WebhookRow.cursor, _IS_IDLE).join(WorkRow, WorkRow.subject_id == WebhookRow.id)
 
 
 def lock_webhook(session: Session, webhook_id: UUID) -> None:
@@ -37,12 +34,12 @@ def find_delivery(session: Session, delivery_id: UUID) -> DeliveryRow | None:
 def wake_webhooks(database: Database) -> None:
     """Calls for a run of the webhooks that are behind the log. One whose receiver is down waits for its back-off."""
     with database.autocommit() as session:
-        webhooks = session.connection().execute(_IDLE).all()
+        webhooks = session.connection().execute(_WEBHOOKS).all()
     if not webhooks:
         return
     with database.transaction() as session:
         head = number_events(session)
-    if behind := [webhook_id for webhook_id, cursor in webhooks if cursor < head]:
+    if behind := [webhook_id for webhook_id, cursor, is_idle in webhooks if is_idle and cursor < head]:
         with database.transaction() as session:
             work.mark_due(session, behind)
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from planeyard_worker.drivers.etcd import keys
 from tests.support.clients.rest import expect, ready_condition
 from tests.support.controller.cluster import MERGE_PATCH
 from tests.support.load.config_maps import CONFIG_MAPS
@@ -63,3 +64,25 @@ def test_a_tenant_past_its_quota_is_warned_blocked_and_stopped_and_its_neighbour
     assert expect(api.post(f"/tenants/{full['id']}/credentials"), 409)["reason"] == "TenantSuspended"
     api.settle(api.change(full, storageQuota=None))
     assert installation.inside(full).works("get", "configmap/big-14")
+
+
+def test_a_tenant_on_etcd_is_read_in_full_once_and_then_followed(installation, api, tenant, clock, until, monkeypatch):
+    reads, pages, name = [], keys.pages, installation.storage_name(tenant)
+    monkeypatch.setattr(keys, "pages", lambda *arguments: reads.append(arguments[1]) or pages(*arguments))
+
+    def measured(**later):
+        clock.move(**later)
+        installation.make_passes(api.datastore("etcd"), 1)
+        return api.read(tenant)["status"]["storageBytes"]
+
+    installation.sql("DELETE FROM storage_sizes")
+    first = measured(minutes=1)
+    installation.etcd("put", f"/{name}/large", "x" * 100_000)
+    grown = measured(minutes=1)
+    installation.etcd("del", f"/{name}/large")
+    shrunk = measured(minutes=1)
+
+    # The API server renews its own leases meanwhile, and may still be writing its first objects.
+    assert [grown - first, shrunk - first] == pytest.approx([100_000, 0], abs=5000)
+    assert reads == [name]
+    assert (measured(days=1), reads) == (pytest.approx(shrunk, abs=5000), [name, name])

@@ -1,4 +1,5 @@
 import json
+import random
 from base64 import b64decode
 from dataclasses import replace
 
@@ -8,7 +9,10 @@ from planeyard_core.pki.certificates import Subject, issue
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.errors import DataStoreError
+from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd.admin import EtcdAdmin
+from planeyard_worker.drivers.etcd.connection import Connection
+from tests.support.marks import further
 from tests.support.servers.ports import reserve_port
 from tests.support.servers.processes import Process
 from tests.support.servers.stores import access_to
@@ -98,3 +102,37 @@ def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
         until(lambda: "serving client requests" in etcd.log.read_text(), "etcd serves")
         with pytest.raises(DataStoreError, match="auth enable"):
             EtcdAdmin(replace(access, endpoints=(address,)), None).check()
+
+
+@pytest.mark.parametrize("kind", ["etcd", *further("etcd36")])
+def test_growth_agrees_with_reading_every_value_until_the_history_is_gone(cluster, name, kind):
+    access, chance = access_to(cluster.store(kind).spec()), random.Random(1)
+    store, etcd = EtcdAdmin(access, None), Connection(access.endpoints, access.ca_bundle, access.admin)
+    names = [name, f"{name}0", f"{name}-quiet"]
+
+    def change():
+        key = f"/{chance.choice(names[:2])}/{chance.randrange(60):02}".encode()
+        if chance.random() < 0.8:
+            # Two of the largest make etcd send an answer in fragments.
+            etcd.call("KV/Put", pb.Put(key=key, value=b"x" * chance.choice([0, 1, 900, 900, 900, 2**20])))
+        else:
+            etcd.call("KV/DeleteRange", pb.KeyRange(key=key, range_end=key[:-1] + b"~"))
+
+    def sizes(revision):
+        return {one: store.measure_at(TenantStorage(one, one), revision) for one in names}
+
+    for changes in (60, 0, 1, 60):
+        since = store.revision()
+        for _ in range(changes):
+            change()
+        until_then = store.revision()
+        change()
+        before, after = sizes(since), sizes(until_then)
+        assert store.growth(names, since, until_then) == {one: after[one] - before[one] for one in names}
+
+    for compacted in (since + 1, until_then):
+        store.compact(compacted)
+        assert store.growth(names, since, until_then) == {}
+    for one in names:
+        store.erase(TenantStorage(one, one))
+    etcd.close()

@@ -84,3 +84,30 @@ def test_a_holder_that_froze_before_its_write_cannot_undo_its_successor(client, 
         Applier(client.with_lease(passes_once_then_freezes)).apply_over(version("stale"), seen)
 
     assert client.get(path_of(service))["metadata"]["labels"] == {"ours": "successor"}
+
+
+def test_a_config_map_that_was_created_plainly_is_repaired_and_pruned_like_an_applied_one(cluster, applier, name):
+    def config_map(**data):
+        return {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "namespace": "default"},
+            "data": data,
+        }
+
+    def edit(**data):
+        cluster.kubectl("patch", "configmap", name, "--patch", json.dumps({"data": data}))
+
+    made = applier.apply(config_map(a="1", b="2", c="3"))
+    assert applier.apply_over(config_map(a="1", b="2", c="3"), None) == made
+    edit(theirs="x")
+    assert applier.apply(config_map(a="1", b="2", c="3"))["data"].keys() == {"a", "b", "c", "theirs"}
+    assert sum(write["objectRef"].get("name") == name for write in cluster.writes_to_cluster()) == 2
+    edit(a="edited", c=None)
+
+    assert applier.apply(config_map(a="1", b="2", c="3"))["data"] == {"a": "1", "b": "2", "c": "3", "theirs": "x"}
+    assert applier.apply(config_map(a="1"))["data"] == {"a": "1", "theirs": "x"}
+    cluster.kubectl("delete", "configmap", name)
+    applier.apply(config_map(a="1", b="2"))
+    assert applier.apply(config_map(a="1"))["data"] == {"a": "1"}
+    cluster.kubectl("delete", "configmap", name)

@@ -6,7 +6,9 @@ from planeyard_core.access.service import add_admin_key, adopt_admin_key
 from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.platform.tables import Base
+from planeyard_core.pools.members import add_member
 from planeyard_core.retention import prune_history
+from planeyard_core.tenants.creation import default_plan
 from planeyard_core.tenants.schemas import Scale, TenantCreate
 
 OLD = "now() - interval '31 days'"
@@ -66,6 +68,8 @@ def test_every_table_that_grows_shrinks_again(store, prune):
     before = counts(store)
     erase(store, tenant_with_a_past(store, "gone", project="other", plan="large"))
     store.caller(add_admin_key(store.database, "gone"))
+    store.sql("INSERT INTO pools SELECT id, 0, 0, 0 FROM plans WHERE name = 'large'")
+    store.sql("INSERT INTO storage_sizes SELECT id, 1, '{}', 0, now() FROM datastores WHERE name = 'spare'")
     for table, name in (("projects", "other"), ("plans", "large"), ("datastores", "spare")):
         store.sql(f"UPDATE {table} SET deleted_at = {OLD} WHERE name = :name", name=name)
     store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = 'gone'")
@@ -75,6 +79,20 @@ def test_every_table_that_grows_shrinks_again(store, prune):
     prune()
 
     assert counts(store) == before | {table: before[table] - 1 for table in ("projects", "plans", "datastores", "work")}
+
+
+def test_a_control_plane_that_never_had_a_tenant_goes_a_day_after_its_erasure(store, prune):
+    for name, ago in (("yesterday", "25 hours"), ("today", "23 hours")):
+        with store.database.transaction() as session:
+            add_member(session, store.vault, default_plan(session))
+        erased = "resource_name = :name, erased_at = now() - CAST(:ago AS interval)"
+        store.sql(f"UPDATE control_planes SET {erased} WHERE erased_at IS NULL", name=name, ago=ago)
+    store.sql("DELETE FROM control_plane_keys")
+    erase(store, tenant_with_a_past(store, "owned"), "now() - interval '25 hours'")
+
+    prune()
+
+    assert set(store.sql("SELECT resource_name FROM control_planes")) == {("today",), ("owned",)}
 
 
 def test_what_is_still_needed_stays(store, prune):

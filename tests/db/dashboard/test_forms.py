@@ -219,3 +219,17 @@ def test_the_quota_of_another_plan_shows_before_it_is_taken(api, admin, path, na
     api.make("plans", name=name, storageQuota="1Gi")
 
     assert "+storageQuota: 1Gi" in changed_lines(admin.send_form(f"{path}/settings", plan=name))
+
+
+def test_a_warm_pool_is_sized_and_shows_its_counts_and_what_holds_it_up(server, api, admin, customer, name):
+    plan = api.make("plans", name=name)
+
+    assert "0 of 4 ready" in admin.send_form(f"/plans/{plan['id']}/pool", warmPool="4").text
+    api.create(name, plan=name)
+    server.store.sql("UPDATE pools SET message = 'No room here.' WHERE plan_id = :id", id=plan["id"])
+
+    for page in ("/plans", "/dashboard"):
+        assert "0 warm, 1 cold" in admin.see(page).text
+        assert "No room here." in admin.see(page).text
+        assert "warm" not in customer.see(page).text.lower()
+    api.patch(f"/plans/{name}", json={"warmPool": 0})

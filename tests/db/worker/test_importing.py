@@ -6,6 +6,9 @@ from uuid import UUID, uuid4
 import pytest
 
 from planeyard_core.backups.schemas import Original, Ownership
+from planeyard_core.control_planes import creation
+from planeyard_core.pools.members import add_member
+from planeyard_core.tenants.creation import default_plan
 from planeyard_worker.copying.archive import Header, write_archive
 from planeyard_worker.copying.importing import import_backups
 from tests.support.clients.rest import Rest
@@ -63,3 +66,14 @@ def test_a_new_project_of_the_same_name_gets_them_only_with_the_same_external_id
     write_backup(store, tmp_path, uuid4(), 1, "shop", then)
 
     assert owners_after_import(store, tmp_path) == [owner]
+
+
+def test_a_tenant_that_a_restored_database_takes_for_warm_leaves_the_pool(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(creation, "uuid4", lambda: TENANT_ID)
+    with store.database.transaction() as session:
+        add_member(session, store.vault, default_plan(session))
+    write_backup(store, tmp_path, uuid4(), 1, "shop")
+
+    assert owners_after_import(store, tmp_path) == ["shop"]
+    assert store.sql("SELECT id, pool_id FROM control_planes") == [(TENANT_ID, None)]
+    assert store.sql("SELECT 1 FROM work WHERE kind = 'tenant'") == []

@@ -39,6 +39,8 @@ FAULTS = (
 # See docs/operating/data/datastores.md.
 _STORES = ("etcd36", "postgresql")
 _MOST_ALIVE = 6
+_WARM_PLAN = "warm"
+_IN_POOL = "SELECT namespace, storage_name FROM control_planes WHERE pool_id IS NOT NULL"
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Order:
 @dataclass
 class Outcome:
     requests: int = 0
+    claims: int = 0
     writes: int = 0
     seconds_to_settle: float = 0
     seconds_to_controllers: float = 0
@@ -113,6 +116,19 @@ class Customer:
         return until(answered, f"{method} {path} is answered", seconds=300)
 
 
+class WarmCustomer(Customer):
+    """Claims whatever the pool has ready, and gives back the tenant before it, so that few pods run at once."""
+
+    def run(self, done: threading.Event) -> None:
+        while not done.wait(self._random.uniform(0.2, 1.2)):
+            if expect(self._send("GET", f"/plans/{_WARM_PLAN}", None, {})[0], 200)["warmReady"]:
+                body = {"name": f"{self._name}-{len(self.orders)}", "plan": _WARM_PLAN}
+                answer, _ = self._send("POST", "/tenants", body, {"Idempotency-Key": str(uuid4())})
+                self.orders.append(Order(expect(answer, 202)))
+                if len(self.orders) > 1:
+                    self._delete(self.orders[-2])
+
+
 class Saboteur:
     def __init__(self, installation: Installation, seed: int) -> None:
         self._installation, self._control, self._random = installation, installation.control, random.Random(seed)
@@ -161,7 +177,7 @@ def _authorities(installation: Installation) -> set[tuple[str, str]]:
     """Each namespace with its CA. Empty while the cluster does not answer."""
     listed = installation.kubectl.attempt("get", "secrets", "--all-namespaces", f"--selector={TENANT_LABEL}", "-ojson")
     items = json.loads(listed.stdout)["items"] if listed.returncode == 0 else []
-    found = (item for item in items if re.fullmatch(r"(\w+-\d+|witness)-ca", item["metadata"]["name"]))
+    found = (item for item in items if re.fullmatch(r"(\w+-\d+|cp-\w+|witness)-ca", item["metadata"]["name"]))
     return {(item["metadata"]["namespace"], item["data"]["ca.crt"]) for item in found}
 
 
@@ -171,7 +187,7 @@ def _unsettled(installation: Installation) -> list[object]:
             *installation.sql("SELECT kind, stage, tenant_id FROM operations WHERE finished_at IS NULL"),
             *installation.sql(
                 "SELECT resource_name, phase FROM control_planes "
-                "WHERE deleted_at IS NULL AND phase NOT IN ('Ready', 'Sleeping')"
+                "WHERE deleted_at IS NULL AND pool_id IS NULL AND phase NOT IN ('Ready', 'Sleeping')"
             ),
         ]
     except psycopg.OperationalError as error:
@@ -196,13 +212,35 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
         "tenants", sorted(one["id"] for one in installation.api.tenants()), sorted(one["id"] for one in living)
     )
     written = installation.kubectl.items("deployments", "--all-namespaces", f"--selector={TENANT_LABEL}")
-    edits = {one["metadata"]["name"]: one["spec"]["template"]["metadata"]["annotations"].get("edit") for one in written}
-    yield from differ("edits", edits, {order.tenant["name"]: str(order.edits) for order in alive} | {"witness": None})
-    namespaces = installation.kubectl.names("namespaces", f"--selector={TENANT_LABEL}")
+    # What the pool has is left out here, and is looked for again once the pool has been emptied.
+    pool = {name for row in installation.sql(_IN_POOL) for name in row}
+    edits = {
+        one["metadata"]["namespace"]: one["spec"]["template"]["metadata"]["annotations"].get("edit")
+        for one in written
+        if one["metadata"]["namespace"] not in pool
+    }
+    edited = {order.tenant["id"]: str(order.edits) for order in alive if order.tenant["plan"] != _WARM_PLAN}
+    yield from differ("edits", edits, {one["status"]["namespace"]: edited.get(one["id"]) for one in living})
+    yield from differ("claims", installation.api.plan(_WARM_PLAN)["warmHits"], _claims(orders))
+    namespaces = installation.kubectl.names("namespaces", f"--selector={TENANT_LABEL}") - pool
     yield from differ("namespaces", namespaces, {one["status"]["namespace"] for one in living})
     for store in _STORES:
         wanted = {installation.storage_name(one) for one in living if one["status"]["dataStore"] == store}
-        yield from differ(f"storage and logins on {store}", names_in(installation.store(store)) - others, wanted)
+        yield from differ(f"storage and logins on {store}", names_in(installation.store(store)) - others - pool, wanted)
+
+
+def _claims(orders: list[Order]) -> int:
+    return sum(order.tenant["plan"] == _WARM_PLAN and order.tenant["operation"]["warm"] for order in orders)
+
+
+def _refill_and_empty(installation: Installation) -> list[str]:
+    try:
+        installation.keep_warm(1, _WARM_PLAN)
+        installation.keep_warm(0, _WARM_PLAN)
+        until(lambda: not installation.sql(_IN_POOL), "the pool's members are erased")
+    except TimeoutError as error:
+        return [str(error)]
+    return []
 
 
 def _controllers_return(installation: Installation) -> float:
@@ -226,7 +264,10 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     api, done, outcome = installation.api, threading.Event(), Outcome()
     others = {name for store in _STORES for name in names_in(installation.store(store))}
     witness, saboteur = api.settle(api.create("witness", spec={"dataStore": _STORES[0]})), Saboteur(installation, seed)
-    customers, authorities = [Customer(api, name, seed) for name in ("north", "south")], _authorities(installation)
+    api.make("plans", name=_WARM_PLAN, spec=api.plan()["spec"], dataStores=[_STORES[0]])
+    installation.keep_warm(1, _WARM_PLAN)
+    customers = [Customer(api, "north", seed), Customer(api, "south", seed), WarmCustomer(api, "west", seed)]
+    authorities = _authorities(installation)
     with writing(installation.client(witness), period=0.2) as writer, ThreadPoolExecutor(len(customers)) as pool:
         shopping = [pool.submit(customer.run, done) for customer in customers]
         try:
@@ -255,9 +296,12 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
             until(is_settled, "all has settled", seconds=240, period=1)
         outcome.seconds_to_settle = time.monotonic() - last_fault
         outcome.seconds_to_controllers = controllers.result() - last_fault
+    if not outcome.breaches:
+        outcome.breaches = _refill_and_empty(installation) or list(_breaches(installation, orders, witness, others))
     per_namespace = Counter(namespace for namespace, _ in authorities | _authorities(installation))
     outcome.breaches += [f"the CA changed in {namespace}" for namespace, seen in per_namespace.items() if seen > 1]
     outcome.breaches += [*writer.failures, *(f"the write {name} is lost" for name in writer.missing())]
     outcome.requests = sum(1 + order.edits + order.is_deleted for order in orders)
+    outcome.claims = _claims(orders)
     outcome.writes = len(writer.acknowledged)
     return outcome

@@ -16,8 +16,8 @@ from planeyard_core.pools.surplus import is_vouched_for
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.connection import connect, known_api
 from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint, take_inventory
-from planeyard_worker.controllers.control_plane.phases.warm import is_labelled_warm, read_namespace
-from planeyard_worker.controllers.control_plane.state import Pass
+from planeyard_worker.controllers.control_plane.phases.warm import require_never_claimed
+from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -34,7 +34,7 @@ _VOUCHED_FOR = timedelta(seconds=25)
 def patrol(current: Pass) -> Result:
     plane, inside, is_usable = current.plane, current.observed.inside, False
     # The pass meets any fault again, and reports it.
-    with suppress(KubeError, PlaneyardError):
+    with suppress(KubeError, PlaneyardError, NotReadyError):
         if api := known_api(current):
             with connect(current, api) as client:
                 if ask_if_serving(current, api, client):
@@ -54,7 +54,8 @@ def patrol(current: Pass) -> Result:
 def _can_be_handed_out(current: Pass, client: KubeClient) -> bool:
     # No pod can be created until the controller manager has made this service account.
     has_controllers = client.is_cached(kinds.SERVICE_ACCOUNT.path(DEFAULT, "default"))
-    return has_controllers and is_labelled_warm(read_namespace(current))
+    require_never_claimed(current)
+    return has_controllers
 
 
 def next_patrol(current: Pass) -> Result:

@@ -64,7 +64,6 @@ def provision_storage(current: Pass) -> Result:
         return FAILED
     if not storage.provisioned:
         admin.verify(storage)
-        current.note(storage_ready_at=current.now)
     current.observed.storage_provisioned = True
     return DONE
 

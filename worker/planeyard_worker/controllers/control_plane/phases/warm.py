@@ -7,7 +7,7 @@ for as long as it is warm, which the first pass after the claim takes off.
 import structlog
 
 from planeyard_core.control_planes.repository import get_control_plane
-from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path
 from planeyard_core.platform import work
 from planeyard_core.pools.members import forget_member, retire
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
@@ -23,15 +23,16 @@ def require_never_claimed(current: Pass) -> Result:
     plane = current.plane
     if plane.pool_id is None or plane.purging:
         return DONE
-    namespace = read_namespace(current)
-    if namespace and "deletionTimestamp" in namespace["metadata"] and is_labelled_warm(namespace):
+    namespace = at_path(current.cluster.get(kinds.NAMESPACE.path(None, plane.namespace)), "metadata") or {}
+    is_labelled = WARM_LABEL in namespace.get("labels", {})
+    if is_labelled and "deletionTimestamp" in namespace:
         # Someone is deleting it. It is erased now, while the label still shows that this is safe.
         with current.lease.transaction() as session:
             if (row := get_control_plane(session, plane.id)).pool_id:
                 row.purging = True
                 retire(session, [row])
         raise NotReadyError("Recreating", "Its namespace is being deleted, so the pool replaces it.")
-    if is_labelled_warm(namespace) or not (namespace or plane.storage_ready_at):
+    if is_labelled or not (namespace or plane.storage_ready_at):
         return DONE
     with current.lease.transaction() as session:
         forget_member(session, plane.id)
@@ -42,11 +43,3 @@ def require_never_claimed(current: Pass) -> Result:
         storage=plane.storage_name,
     )
     raise work.LeaseLostError
-
-
-def read_namespace(current: Pass) -> Document | None:
-    return current.cluster.get(kinds.NAMESPACE.path(None, current.plane.namespace))
-
-
-def is_labelled_warm(namespace: Document | None) -> bool:
-    return namespace is not None and WARM_LABEL in namespace["metadata"].get("labels", {})

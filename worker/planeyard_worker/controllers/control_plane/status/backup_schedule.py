@@ -7,6 +7,7 @@ from planeyard_core.backups.repository import has_pending_backup, start_backup
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import BACKED_UP, ConditionState
+from planeyard_core.operations.repository import newest_operation
 from planeyard_core.platform.database import Session
 from planeyard_core.tenants.repository import schedule_of
 from planeyard_core.tenants.tables import TenantRow
@@ -30,8 +31,10 @@ def start_due_backup(session: Session, tenant: TenantRow, now: datetime, *, is_r
     interval = timedelta(seconds=schedule.interval_seconds)
     if tenant.scheduled_backup_at and now < tenant.scheduled_backup_at + interval:
         return Schedule(tenant.scheduled_backup_at + interval, {})
-    # A tenant that was served warm is Ready at once, and its first requests should not share the time with a backup.
-    is_new = not plane.first_ready_at or now - tenant.created_at < _WHILE_BUSY
+    # A tenant that was served warm is Ready at once, and its first requests should not have to wait beside a backup.
+    is_new = not plane.first_ready_at or (
+        now - tenant.created_at < _WHILE_BUSY and newest_operation(session, tenant).warm
+    )
     if is_new or plane.workflow_id or has_pending_backup(session, tenant.id):
         return Schedule(now + _WHILE_BUSY, {})
     try:

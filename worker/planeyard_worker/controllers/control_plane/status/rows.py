@@ -52,6 +52,8 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
     tenant, workflow = plane.tenant, running_workflow(session, plane)
     operation = newest_operation(session, tenant) if tenant else None
     _record_observations(session, plane, observed)
+    if observed.storage_provisioned and current.plane.storage_ready_at is None:
+        plane.storage_ready_at = now
     record_grants(session, current)
     if plane.purging:
         # A purge that was asked for during this pass must not be taken for done.
