@@ -47,6 +47,22 @@ def test_it_takes_tenants_to_ready_with_two_replicas_and_konnectivity(installati
     assert (status.ready, status.version, status.tenants) == (True, "v1.34.3", 2)
 
 
+def test_a_new_installation_serves_a_tenant_warm(installation, release):
+    api = release.api
+    until(lambda: api.plan()["warmReady"] == api.plan()["warmPool"] == 1, "one is warm", seconds=180)
+
+    tenant = api.create("instant")
+    api.patch("/plans/standard", json={"warmPool": 0})
+
+    assert (tenant["operation"]["warm"], tenant["operation"]["state"], tenant["status"]["readyReplicas"]) == (
+        True,
+        "succeeded",
+        2,
+    )
+    installation.kubectl_with(api.credential(tenant)["kubeconfig"])("create", "configmap", "first")
+    api.succeed(api.erase(tenant))
+
+
 @pytest.mark.parametrize(
     ("account", "verb", "what"),
     [

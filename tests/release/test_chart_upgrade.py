@@ -23,6 +23,8 @@ def test_a_new_default_image_changes_no_tenant_until_it_is_refreshed_and_uninsta
     installation, release
 ):
     api, kubectl = release.api, installation.kubectl
+    expect(api.patch("/plans/standard", json={"warmPool": 0}), 200)
+    until(lambda: not release.sql("SELECT 1 FROM control_planes WHERE erased_at IS NULL"), "the pool is empty")
     running = api.settle(api.create("b", spec=deployment(replicas=1) | {"dataStore": "postgresql"}))
     api.make("plans", name="bare", spec=ASLEEP | {"dataStore": "scratch"})
     api.make("projects", name="second")
@@ -67,6 +69,7 @@ def test_a_new_default_image_changes_no_tenant_until_it_is_refreshed_and_uninsta
     come_to_rest()
 
     assert (templates(), installation.beside(running).names("pods")) == (before, pods)
+    assert api.plan()["warmPool"] == 0
     api.succeed(api.act(fleet[0], "refresh"))
     assert [name for name, template in templates().items() if NEW_KINE in template] == ["t0"]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from planeyard_sandbox.shell import run
+from tests.support.sandbox.installation import throwaway_installation
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -39,8 +40,16 @@ OUTPUTS = {
     "docs/selling/projects.md": r"(?s)owner +member +dairy +active.*owner +member +dairy +revoked",
     "docs/selling/stopping.md": r"(?s)Sleeping.*Ready.*Suspended.*Ready",
     "docs/selling/usage.md": r",metered,",
+    "docs/selling/warm-pools.md": r"state: succeeded\n +stage: Done\n +warm: true",
     "docs/selling/webhooks.md": r"billing +whsec_",
 }
+
+
+@pytest.fixture(scope="module")
+def installation():
+    """With the warm pool that a reader's sandbox has."""
+    with throwaway_installation("release", warm_pool=1) as started:
+        yield started
 
 
 def datastore_names(api):

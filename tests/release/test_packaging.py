@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import re
 import sys
 from pathlib import Path
 
@@ -50,11 +51,11 @@ def test_a_wheel_starts_a_sandbox_that_survives_a_restart_and_leaves_nothing(ins
 
     try:
         planeyard("up")
-        assert "kube-system" in planeyard("sandbox", "demo")
+        assert re.search(r"(?s)kube-system.*was served warm: \d\.\d\d s", planeyard("sandbox", "demo"))
         exports = planeyard("env")
         tenant = f"kubectl --cache-dir={tmp_path}/cache --kubeconfig={sandbox.folder}/demo.kubeconfig"
         shell = ["/bin/sh", "-e"]
-        assert "demo" in run(*shell, stdin=f"{exports}\nkubectl --cache-dir={tmp_path}/cache get tcp -A")
+        assert "Ready" in run(*shell, stdin=f"{exports}\nkubectl --cache-dir={tmp_path}/cache get tcp -A")
         run(*shell, stdin=f"{exports}\n{tenant} create configmap marker")
         assert installation.api.tenants(name="demo") == []
         assert not sandbox.state.block.overlaps(installation.sandbox.state.block)
