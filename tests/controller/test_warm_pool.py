@@ -1,12 +1,13 @@
 """Members with real API servers. `tests/db/worker/test_warm_pools.py` has the rules of claims and refills."""
 
+from base64 import b64decode
 from typing import NamedTuple
 
 import pytest
 
 from planeyard_core.spec import reserved
 from planeyard_worker.render.resource import WARM_LABEL
-from tests.support.specs import addons, deployment
+from tests.support.specs import addons, deployment, refusing_policy
 
 
 class Member(NamedTuple):
@@ -72,6 +73,39 @@ def test_what_differs_from_the_plan_is_there_when_the_creation_ends(installation
     assert installation.inside(tenant).get("daemonset/kube-proxy", "--namespace=kube-system") == {}
     changes = [event["data"] for event in api.events(cursor=cursor, type="tenant.phase_changed")]
     assert [(change["from"], change["to"]) for change in changes] == [("Provisioning", "Ready")]
+
+
+def test_a_creation_whose_addon_cannot_be_written_does_not_succeed(installation, api, member, until):
+    secret = installation.within(member.namespace).get(f"secret/{member.name}-admin-kubeconfig")
+    inside = installation.kubectl_with(b64decode(secret["data"]["super-admin.conf"]).decode())
+    inside.apply(*refusing_policy("frozen", "apps", "deployments", ["UPDATE"]))
+    until(
+        lambda: not inside.works("-n=kube-system", "label", "deployment/coredns", "a=b", "--dry-run=server"), "it holds"
+    )
+
+    tenant = installation.reaches(claim(api, spec=addons(coreDNS={"replicas": 5})), "TenantObjectsBlocked")
+
+    assert (tenant["operation"]["warm"], tenant["operation"]["state"]) == (True, "running")
+
+
+def test_the_label_is_off_before_any_credential_works_and_after_a_prompt_deletion(
+    installation, api, member, cluster_outage
+):
+    with cluster_outage():
+        tenant = claim(api)
+        installation.sql(
+            "INSERT INTO grants (id, kind, role, tenant_id, created_at, expires_at) "
+            "VALUES (gen_random_uuid(), 'credential', 'admin', %s, now(), now() + interval '1d')",
+            member.id,
+        )
+        installation.make_passes(tenant, 1)
+        assert installation.sql("SELECT bound_at FROM grants") == [(None,)]
+        installation.sql("DELETE FROM grants")
+        deleting = api.remove(tenant)
+
+    api.succeed(deleting)
+
+    assert not is_labelled(installation, member)
 
 
 def test_a_member_is_repaired_is_withheld_while_it_does_not_answer_and_leaves_nothing(

@@ -1,8 +1,8 @@
 """The start as a user makes it: from an installed package, outside the checkout, beside the tests' own sandbox."""
 
 import os
-import subprocess
 import re
+import subprocess
 import sys
 from pathlib import Path
 

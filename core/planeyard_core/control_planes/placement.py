@@ -15,7 +15,7 @@ from planeyard_core.datastores.repository import available_datastores, public_sp
 from planeyard_core.datastores.rules import storage_faults, why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
 from planeyard_core.datastores.tables import DataStoreRow
-from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError
+from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError, not_available
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge, nested
 from planeyard_core.plans.tables import PlanRow
@@ -31,6 +31,8 @@ _BYTES_OF_A_TENANT = 100 * 1024**2
 
 def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec: TenantControlPlaneSpec) -> None:
     stores, warm = available_datastores(session), warm_by_datastore(session)
+    if spec.data_store and spec.data_store not in stores:
+        raise InvalidError.of([not_available("spec.dataStore", spec.data_store, stores)])
     candidates = [stores[spec.data_store]] if spec.data_store else _suited(plane, allowed_stores(plan, stores))
     causes = []
     for store in sorted(candidates, key=lambda store: _rank(store, warm[store.id])):

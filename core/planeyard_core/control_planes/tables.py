@@ -95,9 +95,10 @@ class ControlPlaneRow(Base):
     erased_at: Mapped[datetime | None]
     storage_left_behind: Mapped[bool] = mapped_column(default=False)
 
-    # These are set from its start in a plan's warm pool until a tenant claims it, or until it is erased.
+    # This is set from its start in a plan's warm pool until a tenant claims it, or until it is erased.
     pool_id: Mapped[UUID | None] = mapped_column(ForeignKey("plans.id"))
-    # This is a digest of the plan and of all else that it was made from.
+    # This is a digest of the plan and of all else that it was made from. After a claim it stays until a pass has
+    # recorded the claim on the cluster.
     pool_digest: Mapped[str | None]
     # Each patrol that finds it healthy moves this ahead. It is not handed out after this time.
     healthy_until: Mapped[datetime | None]
@@ -135,6 +136,11 @@ class ControlPlaneRow(Base):
     cluster: Mapped[ClusterRow] = relationship(lazy="joined", innerjoin=True)
     datastore: Mapped[DataStoreRow] = relationship(lazy="joined", innerjoin=True)
     tenant: Mapped["TenantRow | None"] = relationship(lazy="joined", back_populates="control_plane")
+
+    @property
+    def is_starting(self) -> bool:
+        """Says whether it has yet to be Ready for its tenant. One that was claimed has been Ready before that."""
+        return self.first_ready_at is None or self.phase in (Phase.PROVISIONING, Phase.FAILED)
 
     @property
     def owner(self) -> "TenantRow":

@@ -83,16 +83,16 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
 
 
 def _read_pools(session: Session) -> Iterator[Metric]:
-    pools = session.execute(living(PlanRow).add_columns(PoolRow).join(PoolRow)).all()
+    pools = session.execute(living(PlanRow).add_columns(PoolRow).outerjoin(PoolRow)).all()
     yield _by("plan", "warm_pool_size", "The plan's warmPool.", {plan.name: plan.warm_pool for plan, _ in pools})
-    ready = {plan.name: len(ready_members(session, plan)) for plan, _ in pools}
+    ready = {plan.name: len(ready_members(session, plan)) if plan.warm_pool else 0 for plan, _ in pools}
     yield _by("plan", "warm_pool_ready", "Warm control planes that could be claimed now.", ready)
     hits = CounterMetricFamily("planeyard_warm_pool_hits", "Creations that were served warm.", labels=["plan"])
     misses = CounterMetricFamily("planeyard_warm_pool_misses", "Those that started cold.", labels=["plan", "cause"])
     for plan, pool in pools:
-        hits.add_metric([plan.name], pool.hits)
-        misses.add_metric([plan.name, "empty"], pool.empty_misses)
-        misses.add_metric([plan.name, "different"], pool.different_misses)
+        hits.add_metric([plan.name], pool.hits if pool else 0)
+        misses.add_metric([plan.name, "empty"], pool.empty_misses if pool else 0)
+        misses.add_metric([plan.name, "different"], pool.different_misses if pool else 0)
     yield from (hits, misses)
 
 

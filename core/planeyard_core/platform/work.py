@@ -26,6 +26,7 @@ from sqlalchemy import (
     any_,
     bindparam,
     case,
+    event,
     func,
     or_,
     select,
@@ -91,12 +92,12 @@ def with_work(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
 
 
 def nudge(session: Session, kind: WorkKind, after: timedelta = timedelta(0)) -> None:
-    """Brings forward all work of a kind that also runs on a timer.
+    """Brings forward all work of a kind that also runs on a timer, when the transaction commits.
 
-    Rows that are locked are left to that timer, so this can be called under any other lock.
+    Its locks are the last to be taken, and rows that are locked are left to the timer. So it cannot deadlock.
     """
     free = select(WorkRow.subject_id).filter_by(kind=kind).with_for_update(skip_locked=True)
-    _mark(session, _due_by(NOW + after, free), {})
+    event.listen(session, "before_commit", lambda _: _mark(session, _due_by(NOW + after, free), {}), once=True)
 
 
 def _marking(which: ColumnElement[bool]) -> _Marking:

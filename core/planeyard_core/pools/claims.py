@@ -38,7 +38,7 @@ def claim(session: Session, vault: Vault, asked: TenantRow) -> ControlPlaneRow |
     pool = lock_pool(session, plan.id)
     for member in ready_members(session, plan):
         if _suits(member, asked, vault) and _take(session, member):
-            member.pool_id = member.pool_digest = member.healthy_until = None
+            member.pool_id = member.healthy_until = None
             copy_plan_limits(member, plan)
             pool.hits += 1
             work.nudge(session, WorkKind.POOL, after=_REFILL_AFTER)

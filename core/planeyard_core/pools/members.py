@@ -11,7 +11,7 @@ import json
 from importlib.metadata import version
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.creation import admit, copy_plan, new_control_plane
@@ -33,11 +33,13 @@ from planeyard_core.spec.merging.layers import effective_spec
 from planeyard_core.versions.repository import images_for
 
 _RELEASE = version("planeyard")
+# A claim may have waited for locks, so the time at which its transaction began is too old to go by.
+_NOW = func.clock_timestamp()
 # A pass that is due or running may be about to find a fault, since a watch or a patrol has called for it.
-_IS_UNDER_CHECK = (WorkRow.due_at <= work.NOW) | (WorkRow.lease_until.is_not(None) & ~WorkRow.is_patrol)
+_IS_UNDER_CHECK = (WorkRow.due_at <= _NOW) | (WorkRow.lease_until.is_not(None) & ~WorkRow.is_patrol)
 IS_HEALTHY = (
     (ControlPlaneRow.phase == Phase.READY)
-    & (ControlPlaneRow.healthy_until > work.NOW)
+    & (ControlPlaneRow.healthy_until > _NOW)
     # A pass stores a fingerprint only if it has come to its end, and has found nothing to repair.
     & ControlPlaneRow.inside_fingerprint.is_not(None)
     & ControlPlaneRow.held_until.is_(None)

@@ -1,8 +1,9 @@
 """Opens and locks a plan's warm pool, and finds what its refill has to wait for."""
 
+from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import cast, func, select, update
+from sqlalchemy import cast, func, select, true, update
 from sqlalchemy.dialects.postgresql import JSONPATH, insert
 from sqlalchemy.orm import Session
 
@@ -15,6 +16,7 @@ from planeyard_core.pools.tables import PoolRow
 
 # The scheduler has no code for a lack of room, so only its text tells that from a selector which matches no node.
 _LACKS_ROOM = '$[*] ? (@.reason == "Unschedulable" && @.message like_regex "Insufficient |Too many pods")'
+_TIME_TO_FREE_ROOM = timedelta(seconds=10)
 
 
 def open_pool(session: Session, plan: PlanRow) -> None:
@@ -39,6 +41,13 @@ def note_shortage(session: Session, plan_id: UUID, message: str | None) -> bool:
     """Stores why the pool is short. Returns whether that is news."""
     news = update(PoolRow).filter_by(plan_id=plan_id).where(PoolRow.message.is_distinct_from(message))
     return session.scalar(news.values(message=message).returning(PoolRow.plan_id)) is not None
+
+
+def may_give_way(session: Session, plan_id: UUID) -> bool:
+    """Says whether the room that the pool last gave up has had time to be used. If so, that time starts again."""
+    rested = func.coalesce(PoolRow.gave_way_at <= func.now() - _TIME_TO_FREE_ROOM, true())
+    again = update(PoolRow).filter_by(plan_id=plan_id).where(rested).values(gave_way_at=func.now())
+    return session.scalar(again.returning(PoolRow.plan_id)) is not None
 
 
 def are_callers_waiting(session: Session) -> bool:

@@ -17,10 +17,10 @@ from planeyard_core.pools.members import members_of, up_to_date
 _LONGEST_STAY = timedelta(days=30)
 
 
-def surplus(session: Session, plan: PlanRow, patience: timedelta, wanted_nodes: int) -> list[ControlPlaneRow]:
+def surplus(session: Session, plan: PlanRow, patience: timedelta, giving_up: int) -> list[ControlPlaneRow]:
     """Returns the members to retire.
 
-    One that has not been healthy for `patience` goes, and so does one more for each of `wanted_nodes`.
+    One that has not been healthy for `patience` goes, and so do `giving_up` more, to make room on the nodes.
     """
     members, now = members_of(session, plan), utc_now()
     crowding = {member for store in {member.datastore for member in members} for member in _crowding(session, store)}
@@ -31,7 +31,7 @@ def surplus(session: Session, plan: PlanRow, patience: timedelta, wanted_nodes: 
     ]
     # When the pool shrinks, those that are ready stay.
     fit.sort(key=lambda member: not is_vouched_for(member))
-    kept = fit[: max(0, min(len(fit), wanted_size(plan)) - wanted_nodes)]
+    kept = fit[: max(0, min(len(fit), wanted_size(plan)) - giving_up)]
     # Old ones are replaced one at a time, and only while the rest can serve.
     is_full = kept and len(kept) == wanted_size(plan) and all(map(is_vouched_for, kept))
     if is_full and kept[0].admitted_at and now - kept[0].admitted_at > _LONGEST_STAY:

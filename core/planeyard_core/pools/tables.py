@@ -1,3 +1,4 @@
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import BigInteger, ForeignKey
@@ -21,3 +22,5 @@ class PoolRow(Base):
     different_misses: Mapped[int] = mapped_column(BigInteger, default=0)
     # This says why the pool is short, if a worker has found a cause.
     message: Mapped[str | None]
+    # This is when it last gave up members for tenants that had no room on the nodes.
+    gave_way_at: Mapped[datetime | None]

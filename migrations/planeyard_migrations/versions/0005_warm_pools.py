@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("plan_id", sa.Uuid(), nullable=False),
         *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("hits", "empty_misses", "different_misses")),
         sa.Column("message", sa.Text()),
+        sa.Column("gave_way_at", sa.DateTime(timezone=True)),
         sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name="fk_pools_plan_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("plan_id", name="pk_pools"),
     )

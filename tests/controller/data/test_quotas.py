@@ -85,4 +85,5 @@ def test_a_tenant_on_etcd_is_read_in_full_once_and_then_followed(installation, a
     # The API server renews its own leases meanwhile, and may still be writing its first objects.
     assert [grown - first, shrunk - first] == pytest.approx([100_000, 0], abs=5000)
     assert reads == [name]
-    assert (measured(days=1), reads) == (pytest.approx(shrunk, abs=5000), [name, name])
+    installation.sql("UPDATE storage_sizes SET started_at = started_at - interval '1 day'")
+    assert (measured(minutes=1), reads) == (pytest.approx(shrunk, abs=5000), [name, name])

@@ -91,7 +91,7 @@ def test_a_config_map_that_was_created_plainly_is_repaired_and_pruned_like_an_ap
         return {
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": {"name": name, "namespace": "default"},
+            "metadata": {"name": name, "namespace": "default", "labels": {"ours": "1"}},
             "data": data,
         }
 
@@ -110,4 +110,10 @@ def test_a_config_map_that_was_created_plainly_is_repaired_and_pruned_like_an_ap
     cluster.kubectl("delete", "configmap", name)
     applier.apply(config_map(a="1", b="2"))
     assert applier.apply(config_map(a="1"))["data"] == {"a": "1"}
+    for change in ({"data": {"a": "edited"}}, {"data": None}, {"metadata": {"labels": {"ours": "edited"}}}):
+        cluster.kubectl("delete", "configmap", name)
+        applier.apply(config_map(a="1"))
+        cluster.kubectl("patch", "configmap", name, "--patch", json.dumps(change))
+        repaired = applier.apply(config_map(a="1"))
+        assert (repaired["data"], repaired["metadata"]["labels"]) == ({"a": "1"}, {"ours": "1"}), change
     cluster.kubectl("delete", "configmap", name)

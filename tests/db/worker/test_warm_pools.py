@@ -260,6 +260,14 @@ def test_it_leaves_a_datastore_that_is_cordoned_or_deleted(store, api, pools):
     assert store.sql("SELECT sealed_access FROM datastores WHERE name = 'spare'") == [(b"login",)]
 
 
+def test_a_datastore_that_the_plan_names_and_that_has_gone_is_reported(store, api, pools):
+    pools.keep(1, "large")
+    store.sql("UPDATE datastores SET deleted_at = now() WHERE name = 'spare'")
+
+    assert pools.settle() == set()
+    assert "spec.dataStore" in api.plan("large")["warmMessage"]
+
+
 def test_it_gives_up_node_ports_and_takes_no_tenants(store, api, pools):
     store.sql("UPDATE clusters SET first_node_port = 30000, last_node_port = 30001")
     on_node_port = service(serviceType="NodePort") | network(address="192.0.2.1")
@@ -285,7 +293,7 @@ def test_it_gives_way_on_full_nodes_and_refills_behind_customers(store, api, poo
     store.sql(waiting, conditions=unschedulable.replace("WHY", "1 node(s) had untolerated taint"))
     assert len(pools.look()) == 2
     store.sql(waiting, conditions=unschedulable.replace("WHY", "0/1 nodes are available: 1 Insufficient memory."))
-    assert len(pools.look()) == 1
+    assert (len(pools.look()), len(pools.look())) == (1, 1)
     assert "given way" in api.plan()["warmMessage"]
 
     store.sql(waiting, conditions=READY)

@@ -32,7 +32,9 @@ def is_applied(manifest: Document, live: Document) -> bool:
         return False
     tracked = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
     tracked["metadata"] = {k: v for k, v in manifest["metadata"].items() if k not in ("name", "namespace")}
-    return any(_owns(fields, tracked) for fields in _applied_fields(live))
+    return any(
+        _owns(entry.get("fieldsV1", {}), tracked, may_be_atomic=_writer(entry) == _APPLIED) for entry in _ours(live)
+    )
 
 
 def applied_state(live: Document) -> object:
@@ -42,7 +44,11 @@ def applied_state(live: Document) -> object:
 
 
 def _applied_fields(live: Document) -> list[Document]:
-    return [entry.get("fieldsV1", {}) for entry in _entries(live) if _writer(entry) in (_APPLIED, _CREATED)]
+    return [entry.get("fieldsV1", {}) for entry in _ours(live)]
+
+
+def _ours(live: Document) -> list[Document]:
+    return [entry for entry in _entries(live) if _writer(entry) in (_APPLIED, _CREATED)]
 
 
 def _entries(live: Document) -> list[Document]:
@@ -79,13 +85,17 @@ def was_scaled(live: Document) -> bool:
     return any(entry.get("subresource") == "scale" for entry in _entries(live))
 
 
-def _owns(fields: Document, value: Any) -> bool:
+def _owns(fields: Document, value: Any, *, may_be_atomic: bool = True) -> bool:
+    """A field that lists nothing inside it is owned whole, if it can be atomic.
+
+    Whoever creates a map also owns the map itself, so there the same form means that all its keys have been taken.
+    """
     if not fields:
-        return True
+        return may_be_atomic or not (value and isinstance(value, dict | list))
     if isinstance(value, dict):
         # An empty list has no entries to own.
         owned = ((fields.get(f"f:{key}"), item) for key, item in value.items() if item != [])
-        return all(inner is not None and _owns(inner, item) for inner, item in owned)
+        return all(inner is not None and _owns(inner, item, may_be_atomic=may_be_atomic) for inner, item in owned)
     entries = [(key[0], json.loads(key[2:]), owned) for key, owned in fields.items() if key != "."]
     return all(any(_is_entry(item, *entry) for entry in entries) for item in value)
 

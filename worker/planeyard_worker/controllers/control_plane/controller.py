@@ -44,7 +44,7 @@ from planeyard_worker.controllers.control_plane.phases.teardown import (
     start_purge_if_due,
     wait_for_backup,
 )
-from planeyard_worker.controllers.control_plane.phases.warm import require_never_claimed
+from planeyard_worker.controllers.control_plane.phases.warm import record_claim, require_never_claimed
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, PassPhase
 from planeyard_worker.controllers.control_plane.status.report import report
 from planeyard_worker.controllers.control_plane.status.rows import start_operation_clock
@@ -60,6 +60,7 @@ log = structlog.get_logger(__name__)
 
 FIRST: tuple[PassPhase, ...] = (
     require_never_claimed,
+    record_claim,
     serve_waiting_callers,
     check_availability,
     check_pause,

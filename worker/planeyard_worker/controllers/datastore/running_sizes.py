@@ -7,6 +7,7 @@ from planeyard_core.datastores.tables import StorageSizesRow
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.capabilities import SharesHistory
+from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.runtime.lease import Lease
 
 # An error cannot last longer than this, such as one from an etcd that was restored and has caught up unseen.
@@ -35,9 +36,13 @@ class RunningSizes:
             new.sizes, new.started_at = {name: size for name, size in sizes if size > 0}, old.started_at
         self._had_sizes = bool(old and old.sizes)
 
-    def measure(self, storage: TenantStorage) -> int:
+    def measure(self, storage: TenantStorage) -> int | None:
         if storage.name not in self._row.sizes:
-            self._row.sizes[storage.name] = self._admin.measure_at(storage, self._row.revision)
+            try:
+                self._row.sizes[storage.name] = self._admin.measure_at(storage, self._row.revision)
+            except DataStoreError:
+                # An etcd that is filling may have been compacted past the revision, and then the size matters most.
+                return self._admin.measure(storage)
         return int(self._row.sizes[storage.name])
 
     def save(self) -> None:

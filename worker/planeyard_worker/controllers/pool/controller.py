@@ -45,7 +45,8 @@ class PoolController(Controller):
         plan_id = lease.claim.subject_id
         with lease.transaction() as session:
             plan, wanted_nodes = pools.plan_of_pool(session, plan_id), pools.tenants_without_a_node(session)
-            retire(session, surplus(session, plan, self.context.operation_deadline, wanted_nodes))
+            giving_up = wanted_nodes if wanted_nodes and pools.may_give_way(session, plan_id) else 0
+            retire(session, surplus(session, plan, self.context.operation_deadline, giving_up))
         if not wanted_size(plan):
             return DONE
 

@@ -61,15 +61,15 @@ class Dispatcher:
     def _sweep(self) -> tuple[float, float]:
         """Returns the least and the most seconds until the next sweep."""
         with self._database.autocommit() as session:
+            # This is asked first, so that no work can fall due between the two questions and be missed by both.
+            upcoming = hints.time_to_next(session)
             taken = hints.take_hints(session, self._slots, self._job_slots)
             for subject_id in taken.passes:
                 self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
             for subject_id, kind in taken.jobs:
                 self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
-            if taken.has_backlog:
-                return _GATHER_SECONDS, _SWEEP_SECONDS
-            upcoming = hints.time_to_next(session)
-        return _SHORTEST_PAUSE_SECONDS, min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
+        pause = _GATHER_SECONDS if taken.has_backlog else _SHORTEST_PAUSE_SECONDS
+        return pause, min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
 
 
 def _number_events(database: Database) -> None:

@@ -93,7 +93,7 @@ def _try_admin(current: Pass, api: TenantApi) -> KubeError | None:
             _list_nodes(admin)
         except KubeError as error:
             return error
-        if observed.is_rolled_out and not current.plane.first_ready_at:
+        if observed.is_rolled_out and current.plane.is_starting:
             try:
                 holds_on_every_replica(admin, api.replica_urls, _list_nodes)
             except RefusedError:

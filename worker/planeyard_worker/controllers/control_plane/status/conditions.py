@@ -110,7 +110,7 @@ def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
     if error := observed.inside.unreachable.get(url):
         return ConditionState(False, "ApiServerUnreachable", f"The API server cannot be used at {url}: {error}.")
     # The tenant's owner can break what is inside it, so only the first Ready waits for that.
-    if observed.inside.error and not plane.first_ready_at:
+    if observed.inside.error and plane.is_starting:
         return _tenant_objects_ready(observed.inside.error)
     if observed.inside.is_admin_unconfirmed:
         return ConditionState(False, "PodsStarting", "A replica does not accept the admin kubeconfig yet.")

@@ -114,8 +114,7 @@ def _record_phase(
         phase = Phase.SUSPENDED if is_stopped_by_provider(current.plane) else Phase.SLEEPING
     elif ready.holds:
         phase = Phase.READY
-    # A tenant that was served warm has been Ready from its start, even while its creation is still under way.
-    elif plane.first_ready_at is None or plane.phase in (Phase.PROVISIONING, Phase.FAILED):
+    elif plane.is_starting:
         phase = Phase.FAILED if operation and operation.state == OperationState.FAILED else Phase.PROVISIONING
     else:
         phase = Phase.UPDATING if operation and not operation.state.ended else Phase.NOT_READY
