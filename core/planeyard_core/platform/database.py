@@ -50,6 +50,19 @@ def try_advisory_lock(session: Session, topic: str) -> bool:
     return bool(session.scalar(select(func.pg_try_advisory_xact_lock(func.hashtextextended(topic, 0)))))
 
 
+class _Cursor(psycopg.Cursor[Any]):
+    @property
+    def description(self) -> Any:
+        """Gives only the names and the types, which is all that SQLAlchemy reads.
+
+        It asks after each statement, and psycopg's own answer takes a fifth of the time of loading a control plane.
+        """
+        result = self.pgresult
+        if result is None or not result.nfields:
+            return super().description
+        return [((result.fname(index) or b"").decode(), result.ftype(index)) for index in range(result.nfields)]
+
+
 class Database:
     def __init__(self, url: str, pool_size: int = 10) -> None:
         try:
@@ -59,7 +72,7 @@ class Database:
             raise InvalidError.at("PLANEYARD_DATABASE_URL", message) from None
         self.engine = create_engine(
             _URL,
-            connect_args=self.parameters,
+            connect_args=self.parameters | {"cursor_factory": _Cursor},
             pool_size=pool_size,
             max_overflow=0,
             pool_timeout=10,

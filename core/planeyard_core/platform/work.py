@@ -27,6 +27,7 @@ from sqlalchemy import (
     bindparam,
     case,
     event,
+    false,
     func,
     or_,
     select,
@@ -127,26 +128,23 @@ def backlogs(session: Session) -> dict[WorkKind, Backlog]:
     return dict.fromkeys(WorkKind, Backlog(0, timedelta(0))) | found
 
 
-def _claiming(due: ColumnElement[bool], **values: object) -> Executable:
-    return (
-        update(WorkRow)
-        .where(WorkRow.subject_id == bindparam("subject"), due)
-        .values(
-            patrol_at=None,
-            hinted_until=None,
-            lease_until=NOW + LEASE_TIME,
-            epoch=WorkRow.epoch + 1,
-            attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
-            **values,
-        )
-        .returning(WorkRow.epoch, WorkRow.attempts, WorkRow.kind, WorkRow.request_id)
+# A pass goes before a patrol. Each value on the right is worked out from the row as it was.
+_IS_PASS_DUE = func.coalesce(DUE, false())
+_CLAIM = (
+    update(WorkRow)
+    .where(WorkRow.subject_id == bindparam("subject"), DUE | PATROL_DUE)
+    .values(
+        is_patrol=~_IS_PASS_DUE,
+        due_at=case((_IS_PASS_DUE, None), else_=WorkRow.due_at),
+        is_asked=WorkRow.is_asked & ~_IS_PASS_DUE,
+        patrol_at=None,
+        hinted_until=None,
+        lease_until=NOW + LEASE_TIME,
+        epoch=WorkRow.epoch + 1,
+        attempts=WorkRow.attempts + case((WorkRow.lease_until.is_(None), 0), else_=1),
     )
-
-
-_CLAIMS = {
-    False: _claiming(DUE, due_at=None, is_asked=False, is_patrol=False),
-    True: _claiming(PATROL_DUE, is_patrol=True),
-}
+    .returning(WorkRow.epoch, WorkRow.attempts, WorkRow.kind, WorkRow.request_id, WorkRow.is_patrol)
+)
 _HELD = (
     update(WorkRow)
     .where(WorkRow.subject_id == bindparam("subject"), WorkRow.epoch == bindparam("held"))
@@ -166,11 +164,8 @@ def claim(session: Session, subject_id: UUID) -> Claim | None:
 
     Returns None if nothing is due or another worker has it. An expired lease counts as a failure.
     """
-    for is_patrol, claiming in _CLAIMS.items():
-        if claimed := session.connection().execute(claiming, {"subject": subject_id}).one_or_none():
-            epoch, attempts, kind, request_id = claimed
-            return Claim(subject_id, epoch, attempts, kind, request_id, is_patrol)
-    return None
+    claimed = session.connection().execute(_CLAIM, {"subject": subject_id}).one_or_none()
+    return Claim(subject_id, *claimed) if claimed else None
 
 
 def renew(session: Session, held: Claim) -> None:

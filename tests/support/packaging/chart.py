@@ -12,7 +12,7 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import new_master_key
 from planeyard_core.spec import images
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
-from planeyard_worker.drivers.tls import tls_context
+from planeyard_worker.tls import tls_context
 from tests.support.clients.rest import Json, Rest
 from tests.support.packaging.helm import CHART, helm
 from tests.support.packaging.own_image import SITE, assemble_planeyard

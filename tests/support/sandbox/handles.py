@@ -16,7 +16,7 @@ from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.supervisor.control import Control
-from planeyard_worker.drivers.tls import tls_context
+from planeyard_worker.tls import tls_context
 from tests.support.clients.kubectl import Kubectl
 from tests.support.clients.rest import Json, Rest
 from tests.support.servers.postgres import Rows, run_sql

@@ -21,7 +21,7 @@ from planeyard_sandbox.stores.mysql import Mysql
 from planeyard_sandbox.stores.nats import Nats
 from planeyard_sandbox.stores.postgresql import Postgresql
 from planeyard_sandbox.supervisor.process import Program
-from planeyard_worker.drivers.tls import tls_context
+from planeyard_worker.tls import tls_context
 from tests.support.waiting import until
 
 

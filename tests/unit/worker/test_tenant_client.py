@@ -82,6 +82,31 @@ def test_one_replica_can_say_no_but_one_out_of_reach_holds_nobody_up(stranger):
         assert holds_on_every_replica(client, [gone, gone], has_a_binding)
 
 
+def test_a_connection_is_used_again_unless_it_was_left_half_read_or_closed(stranger, monkeypatch):
+    ports = []
+
+    def answer(handler):
+        ports.append(handler.client_address[1])
+        body = b"\nup 1\n" + b" " * 500_000 if handler.path == "/metrics" else b"{}"
+        handler.send_response(200)
+        handler.send_header("Content-Length", str(len(body)))
+        handler.end_headers()
+        with suppress(OSError):
+            handler.wfile.write(body)
+        if handler.path == "/last":
+            handler.connection.shutdown(socket.SHUT_RDWR)
+            stranger.ended.set()
+
+    monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
+    monkeypatch.setattr(Handler, "do_GET", answer)
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", "acme.svc", CA.certificate, LOGIN) as client:
+        assert (client.call("GET", "/"), client.metric("up"), client.call("GET", "/last")) == ({}, 1, {})
+        stranger.ended.wait()
+        assert client.call("GET", "/") == {}
+
+    assert (ports[0] == ports[1], len(set(ports))) == (True, 3)
+
+
 def test_a_redirect_is_not_followed(stranger):
     with pytest.raises(RefusedError):
         get(stranger, "/redirect")

@@ -1,30 +1,24 @@
-"""Sends JSON requests with the `kubernetes` client's configuration and connection pool.
+"""Sends JSON requests to an API server.
 
-The other end may be an untrusted API server, so every call has a deadline and a size cap, and redirects
-are not followed.
+The other end may be an untrusted API server, so every call has a deadline and a size cap.
 """
 
 import math
 import re
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
-from typing import Any, Self
-from urllib.parse import urlencode, urlsplit
+from typing import Self
+from urllib.parse import urlencode
 
-import urllib3
-from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
 from pydantic_core import from_json, to_json
-from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
 from planeyard_core.models.base import Document, clip
 from planeyard_worker.kube.errors import OversizedError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import Kind
+from planeyard_worker.kube.transport import Answer, Request, Transport
 
-_CONNECT_SECONDS = 2
 _CALL_SECONDS = 5
 _WATCH_SECONDS = 240
 _CHUNK_BYTES = 64 * 1024
@@ -33,12 +27,12 @@ _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
 class KubeClient:
-    def __init__(self, configuration: Configuration, max_answer_bytes: int, budget_seconds: float = math.inf) -> None:
+    def __init__(
+        self, transport: Transport, server: str, max_answer_bytes: int, budget_seconds: float = math.inf
+    ) -> None:
         """No call starts once the client is `budget_seconds` old."""
         self._spent_at = time.monotonic() + budget_seconds
-        self._configuration = configuration
-        self._rest = RESTClientObject(configuration)
-        self._use(configuration.host)
+        self._transport, self._server = transport, server
         self._max_answer_bytes = max_answer_bytes
         self._renew: Callable[[], None] = lambda: None
 
@@ -51,17 +45,8 @@ class KubeClient:
     def at(self, server: str) -> Self:
         """Returns a client for another replica of the same API server, with the same login, lease and budget."""
         other = copy(self)
-        other._use(server)
+        other._server = server
         return other
-
-    def _use(self, server: str) -> None:
-        """Looks up the server's connections once, since the pool manager would parse the URL twice for each request."""
-        self._connections = self._rest.pool_manager.connection_from_url(server)
-        self._root = urlsplit(server).path
-
-    def close(self) -> None:
-        self._connections.close()
-        self._rest.close()
 
     def get(self, path: str) -> Document | None:
         return self._call_unless_absent("GET", path)
@@ -175,38 +160,19 @@ class KubeClient:
         query: Mapping[str, str] | None,
         headers: Mapping[str, str] | None,
         read_seconds: float,
-    ) -> Iterator[urllib3.BaseHTTPResponse]:
+    ) -> Iterator[Answer]:
         self._renew()
         if time.monotonic() > self._spent_at:
             raise UnreachableError("its answers are too slow")
         sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
-        # The credentials are read on each call, because the in-cluster token rotates.
-        logins: Any = self._configuration.auth_settings()
-        sent |= {login["key"]: login["value"] for login in logins.values() if login["value"]}
-        try:
-            response = self._connections.urlopen(
-                method,
-                self._root + path + (f"?{urlencode(query)}" if query else ""),
-                body=None if body is None else to_json(body),
-                headers=sent | dict(headers or {}),
-                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds),
-                redirect=False,
-                assert_same_host=False,
-                retries=False,
-                preload_content=False,
-            )
-            try:
-                if response.status >= 300:
-                    raise _refusal(response.status, self._read(response))
-                yield response
-            finally:
-                # An answer read to its end has given its connection back already; any other must not be reused.
-                response.close()
-                response.release_conn()
-        except (HTTPError, OSError) as error:
-            raise UnreachableError(_cause(error)) from error
+        target, data = path + (f"?{urlencode(query)}" if query else ""), None if body is None else to_json(body)
+        request = Request(self._server, method, target, data, sent | dict(headers or {}), read_seconds)
+        with self._transport.send(request) as response:
+            if response.status >= 300:
+                raise _refusal(response.status, self._read(response))
+            yield response
 
-    def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
+    def _read(self, response: Answer) -> bytes:
         deadline = time.monotonic() + _CALL_SECONDS
         data = bytearray()
         while chunk := response.read1(_CHUNK_BYTES):
@@ -243,14 +209,3 @@ def _refusal(status: int, data: bytes) -> RefusedError:
     # A tenant's webhook chooses this text, and it ends up in PostgreSQL.
     printable = "".join(character if character.isprintable() else " " for character in clip(message, 500))
     return RefusedError(status, printable, fields)
-
-
-def _cause(error: Exception) -> str:
-    """Describes the failure. The library's text has memory addresses, which would change a condition every pass."""
-    if isinstance(error, SSLError | ssl.SSLError):
-        return "the TLS handshake failed"
-    if isinstance(error, NewConnectionError):
-        return "the connection was refused"
-    if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
-        return "it did not answer in time"
-    return "the connection broke"

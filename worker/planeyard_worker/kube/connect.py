@@ -1,7 +1,7 @@
 """Hands out clients: one kept for the management cluster, and short-lived ones for tenants."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from kubernetes import config
@@ -10,7 +10,8 @@ from kubernetes.client import Configuration
 from planeyard_core.errors import InvalidError
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.memory_file import MemoryFile
+from planeyard_worker.kube.transport import DirectTransport, KubeconfigTransport
+from planeyard_worker.tls import trusting
 
 _MIB = 1024 * 1024
 
@@ -26,7 +27,7 @@ def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
         cause = f"cannot be used: {error}" if kubeconfig else "is required outside a cluster"
         raise InvalidError.at("PLANEYARD_KUBECONFIG", cause) from None
     configuration.keep_alive = True
-    return KubeClient(configuration, max_answer_bytes=64 * _MIB)
+    return KubeClient(KubeconfigTransport(configuration), configuration.host, max_answer_bytes=64 * _MIB)
 
 
 @contextmanager
@@ -37,11 +38,5 @@ def tenant_client(
 
     The budget keeps a tenant that is slow on every call, yet never too slow, from holding a worker.
     """
-    file = MemoryFile(login.certificate + login.private_key) if login else None
-    configuration = Configuration(host=server, ca_cert_data=ca_bundle, proxy="", no_proxy="*")
-    configuration.cert_file, configuration.tls_server_name = file.path if file else None, server_name
-    client = KubeClient(configuration, 4 * _MIB, budget_seconds)
-    try:
-        yield client
-    finally:
-        client.close()
+    with closing(DirectTransport(trusting(ca_bundle, login), server_name)) as transport:
+        yield KubeClient(transport, server, 4 * _MIB, budget_seconds)

@@ -68,4 +68,4 @@ def next_patrol(current: Pass) -> Result:
         seconds = min(seconds, _EAGER_SECONDS)
     if current.plane.pool_id:
         seconds = min(seconds, _WARM_SECONDS if is_vouched_for(current.plane) else _STARTING_WARM_SECONDS)
-    return Result(patrol_in=timedelta(seconds=seconds * random.uniform(0.8, 1)))
+    return Result(patrol_in=timedelta(seconds=seconds * random.uniform(0.9, 1)))

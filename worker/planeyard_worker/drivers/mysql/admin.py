@@ -16,8 +16,8 @@ from planeyard_worker.drivers.admin import TenantStorage, while_renewing
 from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
 from planeyard_worker.drivers.records import Record, Snapshot
 from planeyard_worker.drivers.sql import connections, kine_table
-from planeyard_worker.drivers.tls import tls_context
 from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.tls import tls_context
 
 _SERVER = "MySQL"
 _ANY_HOST = "%"

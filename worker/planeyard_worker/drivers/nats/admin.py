@@ -19,7 +19,7 @@ from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.drivers import errors
 from planeyard_worker.drivers.admin import Admin, TenantStorage
-from planeyard_worker.drivers.tls import tls_context
+from planeyard_worker.tls import tls_context
 
 T = TypeVar("T")
 

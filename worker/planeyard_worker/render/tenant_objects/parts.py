@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from planeyard_core.models.base import Document
@@ -31,7 +32,13 @@ def config_map(name: str, data: dict[str, str], namespace: str = SYSTEM) -> Docu
 
 
 def as_yaml(document: Document) -> str:
-    return write_yaml([json.loads(json.dumps(document, sort_keys=True))])
+    return _json_as_yaml(json.dumps(document, sort_keys=True))
+
+
+# Writing YAML is the slowest part of rendering, and the tenants of a plan have the same configuration files.
+@lru_cache(maxsize=64)
+def _json_as_yaml(text: str) -> str:
+    return write_yaml([json.loads(text)])
 
 
 def service_account(name: str) -> Document:

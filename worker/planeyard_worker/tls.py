@@ -1,4 +1,4 @@
-"""Builds the TLS context for a connection to a datastore."""
+"""Builds the TLS context for a connection to a datastore or a tenant."""
 
 import ssl
 
@@ -7,8 +7,10 @@ from planeyard_worker.memory_file import MemoryFile
 
 
 def tls_context(ca_bundle: str, login: KeyPair | None) -> ssl.SSLContext | None:
-    if not ca_bundle:
-        return None
+    return trusting(ca_bundle, login) if ca_bundle else None
+
+
+def trusting(ca_bundle: str, login: KeyPair | None) -> ssl.SSLContext:
     # The default context would trust public CAs too.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=ca_bundle)
