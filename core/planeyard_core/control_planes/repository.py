@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.control_planes.tables import ControlPlaneRow, PodTemplateRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow
 from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.tables import WorkKind, WorkRow
@@ -23,6 +23,7 @@ _WARM_COUNTS = (
     .where(ControlPlaneRow.pool_id.is_not(None))
     .group_by(ControlPlaneRow.datastore_id)
 )
+_WITH_KEYS = select(ControlPlaneRow, KeysRow).outerjoin(KeysRow).where(ControlPlaneRow.id == bindparam("plane"))
 _INSERT_TEMPLATE = insert(PodTemplateRow)
 _STORE_TEMPLATE = _INSERT_TEMPLATE.on_conflict_do_update(
     index_elements=["control_plane_id"],
@@ -37,6 +38,11 @@ def lock_control_plane(session: Session, plane_id: UUID) -> None:
 
 def get_control_plane(session: Session, plane_id: UUID) -> ControlPlaneRow:
     return session.get_one(ControlPlaneRow, plane_id)
+
+
+def get_with_keys(session: Session, plane_id: UUID) -> tuple[ControlPlaneRow, KeysRow | None]:
+    plane, keys = session.execute(_WITH_KEYS, {"plane": plane_id}).one()
+    return plane, keys
 
 
 def update_control_plane(session: Session, plane_id: UUID, **columns: object) -> None:

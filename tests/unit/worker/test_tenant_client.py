@@ -1,5 +1,6 @@
 """A tenant's API server is a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
 
+import json
 import os
 import socket
 import ssl
@@ -13,7 +14,8 @@ from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
 from planeyard_worker.kube.connect import tenant_client
-from planeyard_worker.kube.errors import RefusedError, UnreachableError
+from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
+from planeyard_worker.kube.kinds import Kind
 from tests.support.waiting import until
 
 CA = new_ca("test", utc_now())
@@ -105,6 +107,51 @@ def test_a_connection_is_used_again_unless_it_was_left_half_read_or_closed(stran
         assert client.call("GET", "/") == {}
 
     assert (ports[0] == ports[1], len(set(ports))) == (True, 3)
+
+
+def lists(stranger, *plurals):
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", "acme.svc", CA.certificate, LOGIN) as client:
+        found = list(client.cached_metadata([Kind("v1", plural, plural) for plural in plurals], "a=b"))
+        assert client.call("GET", "/api/v1/after")["items"] == [{"metadata": {"name": "after"}}]
+    return [(item["kind"], item["metadata"]["name"]) for item in found]
+
+
+@pytest.fixture
+def lister(stranger, monkeypatch):
+    def answer(handler):
+        plural = handler.path.partition("?")[0].rpartition("/")[2]
+        if plural in ("closing", "junk"):
+            handler.wfile.write(b"junk" * (plural == "junk"))
+            handler.close_connection = True
+            return
+        body = json.dumps({"items": [{"metadata": {"name": plural}}]}).encode()
+        body += b" " * {"large": 3 * 2**20, "huge": 5 * 2**20}.get(plural, 0)
+        handler.send_response(403 if plural == "refused" else 200)
+        handler.send_header("Transfer-Encoding", "chunked")
+        handler.end_headers()
+        with suppress(OSError):
+            while plural == "drip" and not stranger.ended.wait(0.2):
+                handler.wfile.write(b"1\r\n \r\n")
+            handler.wfile.write(b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body))
+
+    monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
+    monkeypatch.setattr(Handler, "do_GET", answer)
+    return stranger
+
+
+def test_lists_that_are_sent_together_each_get_their_own_answer(lister):
+    plurals = ("pods", "large", "large", "roles")
+
+    assert lists(lister, *plurals) == [(plural, plural) for plural in plurals]
+
+
+@pytest.mark.parametrize(
+    ("plural", "cause"),
+    [("huge", "is over"), ("drip", "in time"), ("closing", "broke"), ("junk", "not HTTP"), ("refused", "403")],
+)
+def test_lists_that_are_sent_together_are_bounded_and_fail_together(lister, plural, cause):
+    with pytest.raises(KubeError, match=cause):
+        lists(lister, "pods", plural, "roles")
 
 
 def test_a_redirect_is_not_followed(stranger):

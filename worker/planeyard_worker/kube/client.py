@@ -6,7 +6,7 @@ The other end may be an untrusted API server, so every call has a deadline and a
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from typing import Self
@@ -17,12 +17,13 @@ from pydantic_core import from_json, to_json
 from planeyard_core.models.base import Document, clip
 from planeyard_worker.kube.errors import OversizedError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import Kind
-from planeyard_worker.kube.transport import Answer, Request, Transport
+from planeyard_worker.kube.transport import Answer, DirectTransport, Request, Transport
 
 _CALL_SECONDS = 5
 _WATCH_SECONDS = 240
 _CHUNK_BYTES = 64 * 1024
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
@@ -71,11 +72,21 @@ class KubeClient:
         }
         return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
 
-    def cached_metadata(self, kind: Kind, selector: str) -> list[Document]:
-        """Lists metadata in all namespaces from the server's watch cache, which costs its datastore nothing."""
-        query, headers = {"labelSelector": selector, "resourceVersion": "0"}, {"Accept": _METADATA_ONLY.format("List")}
-        found = self.call("GET", kind.path(), query=query, headers=headers)["items"] or ()
-        return [{"apiVersion": kind.api_version, "kind": kind.name, "metadata": item["metadata"]} for item in found]
+    def cached_metadata(self, kinds: Sequence[Kind], selector: str) -> Iterator[Document]:
+        """Lists metadata in all namespaces of a tenant from its watch cache, which costs its datastore nothing."""
+        assert isinstance(self._transport, DirectTransport)
+        self._begin_call()
+        query = urlencode({"labelSelector": selector, "resourceVersion": "0"})
+        targets, headers = (
+            [f"{kind.path()}?{query}" for kind in kinds],
+            _HEADERS | {"Accept": _METADATA_ONLY.format("List")},
+        )
+        answers = self._transport.get_all(self._server, targets, headers, _CALL_SECONDS, self._max_answer_bytes)
+        for kind, (status, data) in zip(kinds, answers, strict=True):
+            if status >= 300:
+                raise _refusal(status, data)
+            for item in _decode(data)["items"] or ():
+                yield {"apiVersion": kind.api_version, "kind": kind.name, "metadata": item["metadata"]}
 
     def table_page(self, kind: Kind, after: str, limit: int) -> Document:
         """Returns a page of what `kubectl get` would print, which is a hundredth of the objects' size."""
@@ -161,16 +172,18 @@ class KubeClient:
         headers: Mapping[str, str] | None,
         read_seconds: float,
     ) -> Iterator[Answer]:
-        self._renew()
-        if time.monotonic() > self._spent_at:
-            raise UnreachableError("its answers are too slow")
-        sent = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
+        self._begin_call()
         target, data = path + (f"?{urlencode(query)}" if query else ""), None if body is None else to_json(body)
-        request = Request(self._server, method, target, data, sent | dict(headers or {}), read_seconds)
+        request = Request(self._server, method, target, data, _HEADERS | dict(headers or {}), read_seconds)
         with self._transport.send(request) as response:
             if response.status >= 300:
                 raise _refusal(response.status, self._read(response))
             yield response
+
+    def _begin_call(self) -> None:
+        self._renew()
+        if time.monotonic() > self._spent_at:
+            raise UnreachableError("its answers are too slow")
 
     def _read(self, response: Answer) -> bytes:
         deadline = time.monotonic() + _CALL_SECONDS

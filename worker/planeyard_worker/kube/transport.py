@@ -3,7 +3,7 @@
 import ssl
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from kubernetes.client.rest import RESTClientObject
 from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
 from planeyard_worker.kube.errors import UnreachableError
+from planeyard_worker.kube.pipelining import get_all
 
 _CONNECT_SECONDS = 2
 
@@ -95,6 +96,22 @@ class DirectTransport(Transport):
                     self._idle[request.server].append(connection)
                 else:
                     connection.close()
+
+    def get_all(
+        self, server: str, targets: Sequence[str], headers: Mapping[str, str], seconds: float, most_bytes: int
+    ) -> list[tuple[int, bytes]]:
+        """Sends the GETs together, and returns the status and the body of each answer."""
+        with _reporting_failures():
+            connection = self._reuse(server) or self._connect(server)
+            try:
+                answers = get_all(
+                    connection.sock, targets, {"Host": urlsplit(server).netloc, **headers}, seconds, most_bytes
+                )
+            except BaseException:
+                connection.close()
+                raise
+        self._idle[server].append(connection)
+        return answers
 
     def close(self) -> None:
         for connection in (connection for idle in self._idle.values() for connection in idle):

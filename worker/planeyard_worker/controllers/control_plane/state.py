@@ -12,8 +12,12 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 from uuid import UUID
 
-from planeyard_core.control_planes.keys import find_keys
-from planeyard_core.control_planes.repository import find_pod_template, get_control_plane, update_control_plane
+from planeyard_core.control_planes.repository import (
+    find_pod_template,
+    get_control_plane,
+    get_with_keys,
+    update_control_plane,
+)
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.credentials.repository import open_grants
 from planeyard_core.credentials.tables import GrantRow
@@ -164,9 +168,9 @@ class Observed:
 def _load(
     session: Session, plane_id: UUID, *, with_operation: bool = True
 ) -> tuple[ControlPlaneRow, KeysRow | None, WorkflowRow | None, OperationRow | None]:
-    plane = get_control_plane(session, plane_id)
+    plane, keys = get_with_keys(session, plane_id)
     operation = newest_operation(session, plane.tenant) if plane.tenant and with_operation else None
-    return plane, find_keys(session, plane_id), running_workflow(session, plane), operation
+    return plane, keys, running_workflow(session, plane), operation
 
 
 class Pass:

@@ -21,10 +21,7 @@ Inventory = dict[str, Document]
 
 
 def take_inventory(client: KubeClient) -> Inventory:
-    inventory: Inventory = {}
-    for kind in _KINDS:
-        inventory |= {kinds.path_of(live): live for live in client.cached_metadata(kind, _SELECTOR)}
-    return inventory
+    return {kinds.path_of(live): live for live in client.cached_metadata(_KINDS, _SELECTOR)}
 
 
 def fingerprint(inventory: Inventory) -> str:

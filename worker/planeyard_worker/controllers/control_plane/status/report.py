@@ -65,5 +65,5 @@ def _next_pass(current: Pass, due_at: datetime | None) -> Result:
         return result
     # Watches report all else. A resync is needed for the datastore login, which only running pods use.
     is_dormant = observed.deployment and not ready_replicas(observed.deployment)
-    seconds = current.settings.resync_seconds * (4 if is_dormant else 1) * random.uniform(0.8, 1)
+    seconds = current.settings.resync_seconds * (4 if is_dormant else 1) * random.uniform(0.9, 1)
     return result | Result(again_in=timedelta(seconds=seconds))
