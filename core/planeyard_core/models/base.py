@@ -139,3 +139,10 @@ class Input(Model):
                 kind = PydanticCustomError(cast(Any, fault["type"]), "{message}", context)
                 details.append(InitErrorDetails(type=kind, loc=fault["loc"], input=None))
             raise ValidationError.from_exception_data(cls.__name__, details) from None
+
+
+def explain_read_only(name: str, creation: type[Input], answer: type[Model]) -> str | None:
+    """Says why a request cannot set a field that the resource does have, or returns None if it has no such field."""
+    if name in creation.wire_names():
+        return "cannot be changed"
+    return "is read-only" if any(name == field.alias for field in answer.model_fields.values()) else None

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import ConfigDict, Field, StrictBool
 
 from planeyard_core.backups.schemas import BackupSchedule
-from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.base import Document, Input, Model, explain_read_only
 from planeyard_core.models.quantities import Size
 from planeyard_core.models.text import Cidr, Name, OneLine, StoreName
 from planeyard_core.plans.member_fields import MemberField
@@ -54,7 +54,7 @@ class PlanSettings(Input):
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
-        return _explain_read_only(name) or super().explain_unknown(name)
+        return explain_read_only(name, PlanCreate, Plan) or super().explain_unknown(name)
 
 
 class PlanCreate(PlanSettings):
@@ -85,7 +85,7 @@ class PlanPatch(Input):
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
-        return _explain_read_only(name) or super().explain_unknown(name)
+        return explain_read_only(name, PlanCreate, Plan) or super().explain_unknown(name)
 
 
 class Plan(Model):
@@ -121,9 +121,3 @@ class Plan(Model):
 class PlanPage(Model):
     items: list[Plan]
     next_page_token: str | None
-
-
-def _explain_read_only(name: str) -> str | None:
-    if name in PlanCreate.wire_names():
-        return "cannot be changed"
-    return "is read-only" if any(name == field.alias for field in Plan.model_fields.values()) else None

@@ -46,19 +46,23 @@ IS_HEALTHY = (
     & ~ControlPlaneRow.conditions.contains([{"type": PAUSED}])
     & ~select(WorkRow.subject_id).where(WorkRow.subject_id == ControlPlaneRow.id, _IS_UNDER_CHECK).exists()
 )
+OLDEST_FIRST = select(ControlPlaneRow).where(IS_WARM).order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)
 
 
 def members_of(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
     """Returns the members that have not been retired, the oldest first."""
-    members = select(ControlPlaneRow).filter_by(pool_id=plan.id).where(IS_WARM)
-    return list(session.scalars(members.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)))
+    return list(session.scalars(OLDEST_FIRST.filter_by(pool_id=plan.id)))
 
 
 def ready_members(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
     """Returns the members that could be claimed now, the oldest first."""
-    healthy = select(ControlPlaneRow).filter_by(pool_id=plan.id).where(IS_WARM, IS_HEALTHY)
-    members = list(session.scalars(healthy.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)))
+    members = list(session.scalars(OLDEST_FIRST.filter_by(pool_id=plan.id).where(IS_HEALTHY)))
     return [member for member in up_to_date(session, plan, members) if member.datastore.ready]
+
+
+def is_vouched_for(member: ControlPlaneRow) -> bool:
+    """Says whether a patrol has lately found the member healthy."""
+    return member.healthy_until is not None and member.healthy_until > utc_now()
 
 
 def up_to_date(session: Session, plan: PlanRow, members: list[ControlPlaneRow]) -> list[ControlPlaneRow]:

@@ -2,16 +2,14 @@
 
 from datetime import timedelta
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.repository import IS_WARM
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.database import utc_now
-from planeyard_core.pools.members import members_of, up_to_date
+from planeyard_core.pools.members import OLDEST_FIRST, is_vouched_for, members_of, up_to_date
 
 # A CA cannot be rotated, so a member must not spend much of its CA's life in the pool.
 _LONGEST_STAY = timedelta(days=30)
@@ -43,15 +41,8 @@ def wanted_size(plan: PlanRow) -> int:
     return 0 if plan.deleted_at else plan.warm_pool
 
 
-def is_vouched_for(member: ControlPlaneRow) -> bool:
-    """Says whether a patrol has lately found the member healthy."""
-    return member.healthy_until is not None and member.healthy_until > utc_now()
-
-
 def _crowding(session: Session, store: DataStoreRow) -> list[ControlPlaneRow]:
     """Returns the members, of any pool, whose places on the datastore have gone to tenants. The newest give way."""
     if (most := public_spec(store).max_tenants) is None:
         return []
-    on_store = select(ControlPlaneRow).filter_by(datastore_id=store.id).where(IS_WARM)
-    oldest_first = on_store.order_by(ControlPlaneRow.admitted_at, ControlPlaneRow.id)
-    return list(session.scalars(oldest_first.offset(max(0, most - store.tenants))))
+    return list(session.scalars(OLDEST_FIRST.filter_by(datastore_id=store.id).offset(max(0, most - store.tenants))))

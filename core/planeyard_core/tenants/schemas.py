@@ -9,7 +9,7 @@ from pydantic import ConfigDict, StrictBool, field_validator
 
 from planeyard_core.backups.schemas import BackupSchedule
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
-from planeyard_core.models.base import Document, Input, Model
+from planeyard_core.models.base import Document, Input, Model, explain_read_only
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.quantities import Size
 from planeyard_core.models.requests import PageQuery
@@ -61,7 +61,7 @@ class TenantSettings(Input):
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
-        return _explain_read_only(name) or super().explain_unknown(name)
+        return explain_read_only(name, TenantCreate, Tenant) or super().explain_unknown(name)
 
 
 class TenantCreate(TenantSettings):
@@ -97,7 +97,7 @@ class TenantPatch(Input):
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
-        return _explain_read_only(name) or super().explain_unknown(name)
+        return explain_read_only(name, TenantCreate, Tenant) or super().explain_unknown(name)
 
 
 class TenantFilters(PageQuery):
@@ -209,9 +209,3 @@ class Tenant(Model):
 class TenantPage(Model):
     items: list[Tenant]
     next_page_token: str | None
-
-
-def _explain_read_only(name: str) -> str | None:
-    if name in TenantCreate.wire_names():
-        return "cannot be changed"
-    return "is read-only" if any(name == field.alias for field in Tenant.model_fields.values()) else None

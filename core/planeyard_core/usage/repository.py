@@ -25,7 +25,7 @@ THIS_SECOND = func.date_trunc("second", func.clock_timestamp(), type_=DateTime(t
 
 # A tenant's size changes with every measurement, and a span for each would be 1,440 rows a day.
 _SIZE_STEP, _SMALLEST_SIZE_STEP = 0.02, 64 * 1024
-# Every patrol runs these, and building a statement costs about as much as running it.
+# Passes run these all the time, and building a statement costs about as much as running it.
 _NOW = select(THIS_SECOND)
 _SPANS = select(UsageSpanRow).filter_by(tenant_id=bindparam("tenant"))
 _OPEN_SPAN = _SPANS.filter_by(ended_at=None)

@@ -102,7 +102,7 @@ class Applier:
         return self._client.call("PUT", path, live | {part: value}, query={"fieldManager": FIELD_MANAGER})
 
     def patch(self, live: Document, patch: Document) -> Document:
-        """Sends a merge patch. Use it for someone else's object, in which we must apply no field."""
+        """Sends a merge patch, for a change that must not become part of what we apply."""
         patch = patch | {
             "metadata": patch.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
         }

@@ -109,10 +109,14 @@ def _is_entry(item: Any, form: str, key: Any, owned: Document) -> bool:
 
 def we_own(live: Document, *path: str) -> bool:
     """Says whether the manifest that we applied last had the field at that path."""
-    return any(at_path(fields, ".".join(f"f:{key}" for key in path)) is not None for fields in _applied_fields(live))
+    return any(_lists(fields, path) for fields in _applied_fields(live))
 
 
 def others_own(live: Document, *path: str) -> bool:
     """Says whether another writer has set any field under that path."""
     entries = (entry for entry in _entries(live) if entry.get("manager") != FIELD_MANAGER)
-    return any(at_path(entry.get("fieldsV1"), ".".join(f"f:{key}" for key in path)) is not None for entry in entries)
+    return any(_lists(entry.get("fieldsV1", {}), path) for entry in entries)
+
+
+def _lists(fields: Document, path: tuple[str, ...]) -> bool:
+    return at_path(fields, ".".join(f"f:{key}" for key in path)) is not None

@@ -1,6 +1,6 @@
 """Sends several GETs on one connection without waiting for each answer, which no HTTP client at hand can do.
 
-Each patrol lists eleven kinds, and one round trip for all costs a worker a quarter of what eleven do.
+Each patrol lists eleven kinds, and each round trip costs a worker a wake-up and its own system calls.
 """
 
 import socket

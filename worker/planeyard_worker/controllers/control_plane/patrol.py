@@ -12,7 +12,7 @@ from datetime import timedelta
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.credentials.tables import JoinTokenRow
 from planeyard_core.errors import PlaneyardError
-from planeyard_core.pools.surplus import is_vouched_for
+from planeyard_core.pools.members import is_vouched_for
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.connection import connect, known_api
 from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint, take_inventory

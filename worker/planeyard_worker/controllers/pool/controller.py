@@ -15,8 +15,8 @@ from planeyard_core.models.conditions import READY
 from planeyard_core.platform.database import Session, advisory_lock
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.pools import repository as pools
-from planeyard_core.pools.members import add_member, members_of, retire
-from planeyard_core.pools.surplus import is_vouched_for, surplus, wanted_size
+from planeyard_core.pools.members import add_member, is_vouched_for, members_of, retire
+from planeyard_core.pools.surplus import surplus, wanted_size
 from planeyard_core.tenants.writer import CREATIONS
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease

@@ -64,10 +64,10 @@ class Dispatcher:
             # This is asked first, so that no work can fall due between the two questions and be missed by both.
             upcoming = hints.time_to_next(session)
             taken = hints.take_hints(session, self._slots, self._job_slots)
-            for subject_id in taken.passes:
-                self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
-            for subject_id, kind in taken.jobs:
-                self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
+        for subject_id in taken.passes:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
+        for subject_id, kind in taken.jobs:
+            self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
         pause = _GATHER_SECONDS if taken.has_backlog else _SHORTEST_PAUSE_SECONDS
         return pause, min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
 
