@@ -105,12 +105,14 @@ def prepare(installation: Installation) -> Document:
 
 def burst(installation: Installation, count: int, strangers: int = 0) -> tuple[float, list[float]]:
     """Returns the seconds until the last Deployment, and those that each tenant of another project took meanwhile."""
-    api, started, asked = installation.api, utc_now(), {}
+    api, asked = installation.api, {}
     api.make("projects", name="other")
+    # Each question opens a connection on the cores that are being measured, and only the strangers need a quick answer.
+    started, period = utc_now(), 1 if strangers else 10
 
     def wait_for(share: float) -> None:
         written = "SELECT count(endpoint) >= %s FROM tenants JOIN control_planes USING (id) WHERE name LIKE 'fleet-%%'"
-        until(lambda: installation.sql(written, int(count * share))[0][0], "Deployments are written", 1800, period=1)
+        until(lambda: installation.sql(written, int(count * share))[0][0], "Deployments are written", 1800, period)
 
     with showing_costs(installation, count), ThreadPoolExecutor(4) as pool:
         made = pool.map(api.create, (f"fleet-{number}" for number in range(count)))

@@ -8,8 +8,8 @@ import sys
 from alembic import command
 from alembic.script import ScriptDirectory
 
+from planeyard_core.migrations import alembic_config
 from planeyard_core.platform.database import Database
-from planeyard_core.platform.migrations import alembic_config
 from planeyard_sandbox.layout import DEFAULT_NAME, Sandbox
 
 

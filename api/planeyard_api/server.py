@@ -1,7 +1,6 @@
 """The API process serves REST, the dashboard and gRPC on one event loop, from one set of services."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -17,6 +16,7 @@ from planeyard_api.rest.app import create_app
 from planeyard_api.tls import Certificate
 from planeyard_core.errors import InvalidError
 from planeyard_core.fleet.gauges import Gauges
+from planeyard_core.garbage import tune_collector
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.network import host_port
@@ -46,8 +46,7 @@ def serve(settings: ApiSettings) -> None:
             tasks.append(asyncio.create_task(certificate.watch_for_renewals()))
         address = host_port(settings.host, settings.grpc_port)
         async with serving_grpc(services, address, certificate.grpc_credentials() if certificate else None):
-            # Objects made so far are never freed, and scanning them would stall a request every few seconds.
-            gc.freeze()
+            tune_collector()
             yield
         for task in tasks:
             task.cancel()

@@ -117,7 +117,7 @@ def import_backups(url: str | None) -> None:
 @app.command()
 def migrate() -> None:
     """Bring the database up to date."""
-    from planeyard_core.platform import migrations as schema
+    from planeyard_core import migrations as schema
 
     schema.migrate(_database())
     click.echo("The database is up to date.")
@@ -180,7 +180,7 @@ def _database() -> "Database":
 
 
 def _migrated_database() -> "Database":
-    from planeyard_core.platform.migrations import require_current_schema
+    from planeyard_core.platform.schema_version import require_current_schema
 
     database = _database()
     require_current_schema(database)

@@ -16,7 +16,7 @@ from planeyard_core.operations.service import OperationService
 from planeyard_core.plans.service import PlanService
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database
-from planeyard_core.platform.migrations import require_current_schema
+from planeyard_core.platform.schema_version import require_current_schema
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.service import ProjectService
 from planeyard_core.tenants.deletion_service import DeletionService

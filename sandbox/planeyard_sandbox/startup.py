@@ -15,9 +15,9 @@ from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.errors import NotFoundError
 from planeyard_core.manifests.crds import crds_yaml
+from planeyard_core.migrations import migrate
 from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.platform.database import Database, utc_now
-from planeyard_core.platform.migrations import migrate
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.resource import GROUP, PLURAL, VERSION
 from planeyard_sandbox import routes

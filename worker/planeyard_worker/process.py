@@ -1,10 +1,10 @@
 """The worker process."""
 
-import gc
 from uuid import UUID
 
 from celery import signals
 
+from planeyard_core.garbage import tune_collector
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.settings import WorkerSettings
@@ -27,8 +27,7 @@ def serve(settings: WorkerSettings) -> None:
 
     # A receiver for this signal is what makes Celery leave our logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    # What exists by now lives for good, so the collector need not look through it again and again.
-    gc.freeze()
+    tune_collector()
     # The pool has threads, since a pass mostly waits, and every call in it has its own deadline.
     app.worker_main(
         [

@@ -18,6 +18,7 @@ IS_KEPT = ControlPlaneRow.deleted_at.is_not(None) & ControlPlaneRow.erased_at.is
 IS_WARM = ControlPlaneRow.pool_id.is_not(None) & (ControlPlaneRow.phase != Phase.DELETING)
 # Every creation or pass runs these, and building a statement costs about as much as running it.
 _LOCK = select(ControlPlaneRow.id).filter_by(id=bindparam("plane")).with_for_update(key_share=True)
+_LOCK_AND_RENEW = work.renewal_that_locks(ControlPlaneRow.id)
 _WARM_COUNTS = (
     select(ControlPlaneRow.datastore_id, func.count())
     .where(ControlPlaneRow.pool_id.is_not(None))
@@ -34,6 +35,11 @@ _STORE_TEMPLATE = _INSERT_TEMPLATE.on_conflict_do_update(
 def lock_control_plane(session: Session, plane_id: UUID) -> None:
     """Locks the control plane and its tenant. Always take this before the work row, so that writers cannot deadlock."""
     session.execute(_LOCK, {"plane": plane_id})
+
+
+def hold_control_plane(session: Session, held: work.Claim) -> None:
+    """Locks the control plane and renews the lease on it, in one statement."""
+    work.renew(session, held, _LOCK_AND_RENEW)
 
 
 def get_control_plane(session: Session, plane_id: UUID) -> ControlPlaneRow:

@@ -13,7 +13,6 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.models.member_messages import member_message
 from planeyard_core.operations.schemas import Operation, OperationError, OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
-from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.tables import TenantRow
@@ -45,12 +44,6 @@ class OperationRecord(NamedTuple):
 OPERATION_COLUMNS = [
     OperationRow.__table__.columns[name].label(f"operation_{name}") for name in OperationRecord._fields
 ]
-
-
-def start_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> None:
-    """Adds the tenant's next operation, and calls for a pass."""
-    add_operation(session, tenant, kind)
-    work.mark_due(session, [tenant.id])
 
 
 def add_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> OperationRow:

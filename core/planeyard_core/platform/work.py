@@ -34,7 +34,7 @@ from sqlalchemy import (
     type_coerce,
     update,
 )
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import QueryableAttribute, Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from planeyard_core.models.requests import Caller
@@ -168,9 +168,15 @@ def claim(session: Session, subject_id: UUID) -> Claim | None:
     return Claim(subject_id, *claimed) if claimed else None
 
 
-def renew(session: Session, held: Claim) -> None:
+def renew(session: Session, held: Claim, statement: Executable = _RENEW) -> None:
     """Extends the lease. This also fences the transaction: until it ends, nobody can take the lease."""
-    _update_held(session, held, _RENEW)
+    _update_held(session, held, statement)
+
+
+def renewal_that_locks(subject_id: QueryableAttribute[UUID]) -> Executable:
+    """Returns a statement for `renew` that first locks the subject's row, in the table with that key."""
+    locked = select(subject_id).where(subject_id == bindparam("subject")).with_for_update(key_share=True)
+    return _RENEW.where(WorkRow.subject_id == locked.scalar_subquery())
 
 
 def release(

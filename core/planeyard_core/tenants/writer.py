@@ -24,7 +24,7 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, ConditionState
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.operations.repository import start_operation
+from planeyard_core.operations.repository import add_operation
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.pki.identity import Identity
 from planeyard_core.plans.tables import PlanRow
@@ -281,6 +281,7 @@ def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:
             drop_queued_workflow(session, row)
         require_no_workflow(session, row)
         phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
-    start_operation(session, row, kind)
+    add_operation(session, row, kind)
     set_conditions(session, plane, {READY: _QUEUED}, row.updated_at)
     enter_phase(session, plane, phase, _QUEUED)
+    work.mark_due(session, [row.id])

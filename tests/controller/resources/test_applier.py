@@ -5,6 +5,7 @@ import pytest
 from planeyard_core.platform.work import LeaseLostError
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import management_client
+from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.kinds import path_of
 
 
@@ -57,6 +58,11 @@ def test_what_others_change_is_put_back(cluster, applier, service, name, edit):
     live = applier.apply(service)
 
     assert (live["spec"], live["metadata"]["labels"]) == (original["spec"], {"ours": "1"})
+
+
+def test_a_field_that_the_server_does_not_know_is_refused(applier, service):
+    with pytest.raises(RefusedError, match="selecter"):
+        applier.apply(service | {"spec": service["spec"] | {"selecter": {}}})
 
 
 def test_what_leaves_the_manifest_leaves_the_cluster(applier, service):

@@ -8,11 +8,11 @@ from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.datastores.repository import find_datastore, full_spec
 from planeyard_core.errors import PlaneyardError
+from planeyard_core.migrations import migrate
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
-from planeyard_core.platform.migrations import migrate
 from planeyard_core.tenants.schemas import TenantCreate
 from planeyard_sandbox.stores.base import inline, inline_pair
 from tests.support.clients.rest import expect, faults

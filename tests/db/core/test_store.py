@@ -5,14 +5,16 @@ from copy import deepcopy
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.errors import InvalidError, UnavailableError
+from planeyard_core.migrations import alembic_config, migrate
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.platform.idempotency import forget_old_idempotency_keys
-from planeyard_core.platform.migrations import migrate, require_current_schema
+from planeyard_core.platform.schema_version import require_current_schema, revisions
 from planeyard_core.platform.tables import Base
 from planeyard_core.tenants.schemas import TenantCreate
 from tests.support.specs import network, service
@@ -124,3 +126,8 @@ def test_the_cluster_gives_its_service_type_and_address_to_new_tenants_that_have
     assert reached(made("own", network(address="192.0.2.2"))) == ("NodePort", "192.0.2.2")
     assert reached(made("balanced", service(serviceType="LoadBalancer"))) == ("LoadBalancer", None)
     assert reached(store.services.maintenance.refresh(store.admin, old.id, WriteOptions())) == ("ClusterIP", None)
+
+
+def test_the_names_of_the_migrations_give_alembics_order():
+    newest_first = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    assert revisions()[::-1] == [script.revision for script in newest_first]

@@ -4,9 +4,11 @@ from uuid import uuid4
 
 import pytest
 
+from planeyard_core.control_planes.repository import hold_control_plane, lock_control_plane
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.platform import hints, work
 from planeyard_core.tenants.schemas import TenantCreate
+from tests.support.waiting import until
 
 
 def take_passes(session, slots):
@@ -87,6 +89,24 @@ def test_a_holder_whose_lease_was_taken_over_is_fenced(do, store, new_tenant):
     with pytest.raises(work.LeaseLostError):
         do(work.release, frozen, again_in=None, failed=False)
     do(work.renew, successor)
+
+
+def test_a_holder_locks_its_control_plane_before_its_work_and_is_fenced_after_the_wait(do, store, new_tenant):
+    tenant = new_tenant()
+    slow = do(work.claim, tenant)
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
+
+    with ThreadPoolExecutor(1) as pool:
+        with store.database.transaction() as session:
+            lock_control_plane(session, tenant)
+            holding = pool.submit(do, hold_control_plane, slow)
+            until(lambda: store.sql(waiting), "the holder waits for the control plane")
+            store.sql("UPDATE work SET lease_until = now() WHERE kind = 'tenant'")
+            successor = do(work.claim, tenant)
+
+        with pytest.raises(work.LeaseLostError):
+            holding.result()
+    do(hold_control_plane, successor)
 
 
 @pytest.mark.parametrize(("failed", "slow", "failures"), [(True, False, 1), (True, True, 2), (False, True, 0)])

@@ -16,7 +16,7 @@ from sqlalchemy.exc import ProgrammingError
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.control_planes.tables import IDENTITY, KeysRow
 from planeyard_core.master_keys import sealed_columns
-from planeyard_core.platform.migrations import migrate
+from planeyard_core.migrations import migrate
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.webhooks.tables import WEBHOOK_SECRETS, WebhookRow
 from planeyard_sandbox.shell import attempt, run

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from planeyard_core.platform.migrations import migrate
+from planeyard_core.migrations import migrate
 from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
 from tests.support.clients.rest import Rest
 from tests.support.sandbox.handles import Handles

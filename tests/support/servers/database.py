@@ -19,11 +19,11 @@ from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.reservations import make_reclaimable
+from planeyard_core.migrations import migrate
 from planeyard_core.models.requests import Caller
 from planeyard_core.operations.repository import end_operation, newest_operation
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.platform.database import Database, utc_now
-from planeyard_core.platform.migrations import migrate
 from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
 from planeyard_core.tenants.tables import TenantRow

@@ -4,8 +4,7 @@ A write is skipped if it would change nothing. Otherwise it names the version of
 before the client last renewed the lease, so a holder that froze in between cannot overwrite its successor's work.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
@@ -13,11 +12,12 @@ from planeyard_worker.kube.errors import NotOursError, RefusedError
 from planeyard_worker.kube.kinds import CONFIG_MAP, NAMESPACE, SECRET, Kind, path_of
 from planeyard_worker.kube.ownership import CREATOR, FIELD_MANAGER, as_if_applied, is_applied, stamped
 
-PARALLEL_WRITES = 4
 # The server ignores the version when it creates, and no object has this one: "only if absent".
 _ABSENT = "1"
 # Most of a control plane's objects are of these kinds, and the server fills in next to nothing in them.
 _CREATED_PLAINLY = (SECRET.name, CONFIG_MAP.name)
+# By default the server parses a body again, to warn of repeated keys. An apply refuses unknown fields either way.
+_PARSE_ONCE = {"fieldValidation": "Ignore"}
 
 
 class Applier:
@@ -53,13 +53,6 @@ class Applier:
     def apply(self, manifest: Document) -> Document:
         return self.apply_over(manifest, self.get(path_of(manifest)))
 
-    def apply_all(self, manifests: Iterable[Document], listed: Mapping[str, Document]) -> None:
-        """Applies in parallel, since each write mostly waits for the cluster's disk. `listed` comes from `items`."""
-        pairs = [(manifest, listed.get(manifest["metadata"]["name"])) for manifest in manifests]
-        changed = [(manifest, live) for manifest, live in pairs if not (live and is_applied(stamped(manifest), live))]
-        with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
-            list(pool.map(lambda pair: self.apply_over(*pair), changed))
-
     def apply_over(self, manifest: Document, live: Document | None, tries: int = 3) -> Document:
         """Applies the manifest without reading first. `live` is the object as last read, or None if it was absent."""
         manifest, path = stamped(manifest), path_of(manifest)
@@ -82,7 +75,8 @@ class Applier:
 
     def _write(self, path: str, manifest: Document, live: Document | None) -> Document:
         if live is None and manifest["kind"] in _CREATED_PLAINLY:
-            return self._client.call("POST", path.rpartition("/")[0], manifest, query={"fieldManager": CREATOR})
+            query = {"fieldManager": CREATOR, **_PARSE_ONCE}
+            return manifest | {"metadata": self._client.create(path.rpartition("/")[0], manifest, query)}
         if live and (fields := as_if_applied(live)):
             live = self.patch(live, {"metadata": {"managedFields": fields}})
         version = live["metadata"]["resourceVersion"] if live else _ABSENT
@@ -90,7 +84,7 @@ class Applier:
             "PATCH",
             path,
             manifest | {"metadata": manifest["metadata"] | {"resourceVersion": version}},
-            query={"fieldManager": FIELD_MANAGER, "force": "true"},
+            query={"fieldManager": FIELD_MANAGER, "force": "true", **_PARSE_ONCE},
             headers={"Content-Type": "application/apply-patch+yaml"},
         )
 

@@ -61,6 +61,12 @@ class KubeClient:
         found = self._call_unless_absent("GET", path, query=query, headers={"Accept": _METADATA_ONLY.format("")})
         return found and found["metadata"]
 
+    def create(self, path: str, manifest: Document, query: Mapping[str, str]) -> Document:
+        """Returns only the new object's metadata, so that the server need not send the rest back."""
+        made = self.call("POST", path, manifest, query=query, headers={"Accept": _METADATA_ONLY.format("")})
+        metadata: Document = made["metadata"]
+        return metadata
+
     def delete(self, path: str, preconditions: Document | None = None) -> None:
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
         self._call_unless_absent("DELETE", path, options)

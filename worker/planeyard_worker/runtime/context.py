@@ -7,11 +7,10 @@ from planeyard_core.errors import UnavailableError
 from planeyard_core.master_keys import require_keys_of_backups
 from planeyard_core.monitoring import Watchdog
 from planeyard_core.platform.database import Database
-from planeyard_core.platform.migrations import require_current_schema
+from planeyard_core.platform.schema_version import require_current_schema
 from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
 from planeyard_worker.drivers.pool import DataStorePool
-from planeyard_worker.kube.applier import PARALLEL_WRITES
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.crds import Crds
 from planeyard_worker.kube.identity import ClusterIdentity
@@ -27,7 +26,7 @@ class Context:
         with suppress(UnavailableError):
             require_current_schema(self.database)
             require_keys_of_backups(self.database, self.vault)
-        self.cluster = management_client(settings.kubeconfig, settings.worker_threads * PARALLEL_WRITES)
+        self.cluster = management_client(settings.kubeconfig, settings.threads)
         self.crds = Crds(self.cluster)
         self.identity = ClusterIdentity(self.cluster, self.database)
         self.datastores = DataStorePool(self.vault, self.cluster)

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
-from uuid import UUID
 
 from planeyard_core.platform.database import Session
 from planeyard_core.platform.tables import WorkKind
+from planeyard_core.platform.work import Claim
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.lease import Lease
 from planeyard_worker.runtime.result import BackOff, Result
@@ -21,8 +21,8 @@ class Controller(ABC):
         self.context = context
 
     @abstractmethod
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        """Locks the subject's row. Each transaction under the lease starts with this."""
+    def hold(self, session: Session, claim: Claim) -> None:
+        """Locks the subject's row, and then renews the lease. Each transaction under the lease starts with this."""
 
     @abstractmethod
     def reconcile(self, lease: Lease) -> Result:

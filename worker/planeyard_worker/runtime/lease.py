@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from uuid import UUID
 
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, Session
@@ -14,11 +13,11 @@ _RENEW_AFTER_SECONDS = 2.0
 
 class Lease:
     def __init__(
-        self, database: Database, claim: work.Claim, claimed_at: float, lock: Callable[[Session, UUID], None]
+        self, database: Database, claim: work.Claim, claimed_at: float, hold: Callable[[Session, work.Claim], None]
     ) -> None:
         self.claim = claim
         self._database = database
-        self._lock = lock
+        self._hold = hold
         self._renewed_at = claimed_at
 
     def renew(self) -> None:
@@ -32,7 +31,6 @@ class Lease:
         """Every write of rows goes through here. It has the subject locked, and commits only under this lease."""
         started = time.monotonic()
         with self._database.transaction() as session:
-            self._lock(session, self.claim.subject_id)
-            work.renew(session, self.claim)
+            self._hold(session, self.claim)
             yield session
         self._renewed_at = started

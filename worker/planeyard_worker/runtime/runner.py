@@ -46,7 +46,7 @@ class Runner:
             return
         controller = self._controllers[claim.kind]
         with serving(claim.request_id), WORK_SECONDS.labels("patrol" if claim.is_patrol else claim.kind.value).time():
-            result = controller.reconcile(Lease(self._database, claim, claimed_at, controller.lock))
+            result = controller.reconcile(Lease(self._database, claim, claimed_at, controller.hold))
             with self._database.autocommit() as session:
                 work.release(
                     session,

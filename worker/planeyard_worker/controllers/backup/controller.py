@@ -1,7 +1,6 @@
 """Takes a backup, and later removes it. A try starts from nothing and has a file of its own, so any can be cut off."""
 
 from datetime import timedelta
-from uuid import UUID
 
 from planeyard_core.backups.recovery import recovery_settings
 from planeyard_core.backups.repository import (
@@ -48,8 +47,9 @@ _AFTER_A_FAILURE = timedelta(minutes=5)
 class BackupController(Controller):
     kind = WorkKind.BACKUP
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        lock_backup(session, subject_id)
+    def hold(self, session: Session, claim: work.Claim) -> None:
+        lock_backup(session, claim.subject_id)
+        work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         return _Job(self.context, lease).run()

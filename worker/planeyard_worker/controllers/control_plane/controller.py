@@ -5,12 +5,11 @@ The same phases serve creation, change and repair, since each writes only what d
 
 from collections.abc import Iterator
 from functools import partial
-from uuid import UUID
 
 import structlog
 
 from planeyard_core.control_planes.effective import is_applied_with_kubectl
-from planeyard_core.control_planes.repository import lock_control_plane
+from planeyard_core.control_planes.repository import hold_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.conditions import ConditionState
@@ -96,8 +95,8 @@ class ControlPlaneController(Controller):
     kind = WorkKind.CONTROL_PLANE
     back_off = BackOff(first_seconds=0.1, longest_seconds=20)
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        lock_control_plane(session, subject_id)
+    def hold(self, session: Session, claim: work.Claim) -> None:
+        hold_control_plane(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         with self.context.watchdog.step():

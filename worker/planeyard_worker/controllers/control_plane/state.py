@@ -186,8 +186,10 @@ class Pass:
         self.plane, self.sealed_keys, self.workflow, self.operation = _load(
             session, lease.claim.subject_id, with_operation=not lease.claim.is_patrol
         )
-        self.grants = open_grants(session, self.plane.id)
-        self.template = None if lease.claim.is_patrol else find_pod_template(session, self.plane.id)
+        # The very first pass skips reads that would find nothing, since a burst of creations is mostly such passes.
+        self.is_first = lease.claim.epoch == 1 and self.plane.first_ready_at is None
+        self.grants = [] if self.is_first else open_grants(session, self.plane.id)
+        self.template = None if self.is_first or lease.claim.is_patrol else find_pod_template(session, self.plane.id)
         self.cluster = Applier(context.identity.guarded_client(lease.renew, self.plane.cluster.uid))
         # An earlier phase leaves these for a later one.
         self.live_secrets: dict[str, Document] = {}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from uuid import UUID
 
 import structlog
 
@@ -14,6 +13,7 @@ from planeyard_core.errors import InvalidError, PlaneyardError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
+from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.platform.tables import WorkKind
@@ -66,8 +66,9 @@ class DataStoreController(Controller):
         self._vault, self._pool = context.vault, context.datastores
         self._meter = SizeMeter(context, self._period)
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        lock_datastore(session, subject_id)
+    def hold(self, session: Session, claim: work.Claim) -> None:
+        lock_datastore(session, claim.subject_id)
+        work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         cluster = Applier(self.context.identity.guarded_client(lease.renew, None))

@@ -12,6 +12,7 @@ from planeyard_core.control_planes.repository import count_retired
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.conditions import READY
+from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, advisory_lock
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.pools import repository as pools
@@ -37,9 +38,10 @@ _NOT_ERASED = (
 class PoolController(Controller):
     kind = WorkKind.POOL
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
+    def hold(self, session: Session, claim: work.Claim) -> None:
         advisory_lock(session, CREATIONS, shared=True)
-        pools.lock_pool(session, subject_id)
+        pools.lock_pool(session, claim.subject_id)
+        work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         plan_id = lease.claim.subject_id

@@ -4,6 +4,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from planeyard_core.events.repository import event_view
+from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.platform.vault import Vault
@@ -26,8 +27,9 @@ _KEPT_ATTEMPTS = 10
 class WebhookController(Controller):
     kind = WorkKind.WEBHOOK
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        lock_webhook(session, subject_id)
+    def hold(self, session: Session, claim: work.Claim) -> None:
+        lock_webhook(session, claim.subject_id)
+        work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         return _deliver(lease, self.context.vault, self.context.settings.webhook_allowed_cidrs)

@@ -1,7 +1,6 @@
 """Gives a workflow's job to the engine."""
 
-from uuid import UUID
-
+from planeyard_core.platform import work
 from planeyard_core.platform.database import Session
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.workflows.repository import lock_workflow
@@ -14,8 +13,9 @@ from planeyard_worker.workflows.engine import run_job
 class WorkflowController(Controller):
     kind = WorkKind.WORKFLOW
 
-    def lock(self, session: Session, subject_id: UUID) -> None:
-        lock_workflow(session, subject_id)
+    def hold(self, session: Session, claim: work.Claim) -> None:
+        lock_workflow(session, claim.subject_id)
+        work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
         return run_job(self.context, lease)

@@ -1,6 +1,7 @@
 """Gathers the control planes whose objects have changed, and marks their work due in batches."""
 
 import queue
+import time
 from collections.abc import Callable
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from planeyard_core.platform.database import Database, Session
 log = structlog.get_logger(__name__)
 
 _EVERY_TENANT = None
+_BUSY_PAUSE = 0.5
 
 
 def mark_created(session: Session, plane_ids: set[UUID]) -> set[UUID]:
@@ -25,10 +27,11 @@ def mark_created(session: Session, plane_ids: set[UUID]) -> set[UUID]:
 
 
 class Marks:
-    def __init__(self, database: Database, mark: Callable[[Session, set[UUID]], set[UUID]]) -> None:
+    def __init__(self, database: Database, mark: Callable[[Session, set[UUID]], set[UUID]], least_pause: float) -> None:
         """`mark` returns the ids that have rows."""
         self._database = database
         self._mark = mark
+        self._least_pause = least_pause
         self._noted: queue.SimpleQueue[UUID | None] = queue.SimpleQueue()
         self._unwritten: set[UUID | None] = set()
 
@@ -55,6 +58,8 @@ class Marks:
         self._unwritten.clear()
         for unknown in plane_ids - known:
             _report_unknown_id(str(unknown))
+        # The first change is written at once. While several control planes are changing, the next wait for longer.
+        time.sleep(max(self._least_pause, _BUSY_PAUSE if len(plane_ids) > 1 else 0))
 
 
 def _report_unknown_id(label: str) -> None:

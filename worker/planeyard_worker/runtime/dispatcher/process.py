@@ -3,7 +3,6 @@
 It keeps nothing of its own, so it can be killed at any time, and several can run at once.
 """
 
-import gc
 import os
 import signal
 import time
@@ -14,6 +13,7 @@ import psycopg
 
 from planeyard_core.access.repository import forget_old_sessions
 from planeyard_core.events.ordering import number_events, prune_events
+from planeyard_core.garbage import tune_collector
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.platform import hints, work
@@ -103,6 +103,5 @@ def serve(settings: DispatcherSettings) -> None:
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)
     # It has nothing to finish. As a container's first process it would ignore a signal that has no handler.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    # What exists by now lives for good, so the collector need not look through it again and again.
-    gc.freeze()
+    tune_collector()
     repeat_forever("dispatch", dispatcher.listen)

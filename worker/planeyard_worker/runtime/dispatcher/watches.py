@@ -34,7 +34,6 @@ _RELEVANT_PART: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
-# The first event is written at once, and those that follow it together.
 _GATHER_SECONDS, _GATHER_CREATIONS_SECONDS = 0.1, 1
 _LOOK_FOR_GATEWAY_API_SECONDS = 5
 
@@ -46,7 +45,8 @@ class Watches:
         self._cluster = cluster
         self._database = database
         self._intake = Intake(cluster, database)
-        self._changed, self._created = Marks(database, work.mark_due), Marks(database, mark_created)
+        self._changed = Marks(database, work.mark_due, _GATHER_SECONDS)
+        self._created = Marks(database, mark_created, _GATHER_CREATIONS_SECONDS)
         self._versions: dict[kinds.Kind, str] = {}
         self._last_seen: dict[kinds.Kind, dict[str, object]] = {}
 
@@ -54,8 +54,8 @@ class Watches:
         jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
         for name, job in (jobs | {"take in resources": self._intake.take_next}).items():
             repeat_in_background(name, job)
-        repeat_in_background("mark work", self._changed.write, _GATHER_SECONDS)
-        repeat_in_background("mark late creations", self._created.write, _GATHER_CREATIONS_SECONDS)
+        repeat_in_background("mark work", self._changed.write)
+        repeat_in_background("mark late creations", self._created.write)
 
     def _watch(self, kind: kinds.Kind) -> None:
         is_resource = kind in _RESOURCES

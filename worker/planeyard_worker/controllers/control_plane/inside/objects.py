@@ -9,7 +9,7 @@ from planeyard_core.models.base import Document
 from planeyard_worker.controllers.control_plane.inside.inventory import Inventory, fingerprint, take_inventory
 from planeyard_worker.controllers.control_plane.inside.steps import first_fault
 from planeyard_worker.controllers.control_plane.state import Pass
-from planeyard_worker.kube.applier import PARALLEL_WRITES, Applier
+from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import path_of
@@ -19,6 +19,7 @@ from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
 
 # Kubernetes has no code for a field that cannot be changed, so only the text of its validation tells.
 _UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
+_PARALLEL_WRITES = 4
 
 
 def reconcile_objects(current: Pass, client: KubeClient, wanted: Sequence[Document]) -> KubeError | None:
@@ -38,8 +39,8 @@ def reconcile_objects(current: Pass, client: KubeClient, wanted: Sequence[Docume
         # An addon may be the owner's own, under the same names. The rest can only be ours.
         inside = Applier(client, _was_ours if _addon_of(manifest) else None)
         steps.append(partial(_write, inside, manifest, present.get(path_of(manifest))))
-    with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
-        faults = list(pool.map(first_fault, (steps[lane::PARALLEL_WRITES] for lane in range(PARALLEL_WRITES))))
+    with ThreadPoolExecutor(_PARALLEL_WRITES) as pool:
+        faults = list(pool.map(first_fault, (steps[lane::_PARALLEL_WRITES] for lane in range(_PARALLEL_WRITES))))
 
     # Only an inventory that needed no repair is one that patrols may compare with.
     observed.fingerprint = None if steps else fingerprint(present)

@@ -24,7 +24,8 @@ def write_mounted_files(current: Pass) -> Result:
         (kinds.CONFIG_MAP, owned_objects(current, kinds.CONFIG_MAP)),
     ):
         wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
-        current.cluster.apply_all(wanted.values(), listed)
+        for name, manifest in wanted.items():
+            current.cluster.apply_over(manifest, listed.get(name))
         files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)
         current.unused_files += [live for live in files if live["metadata"]["name"] not in wanted]
     current.observed.secrets, current.observed.config_maps = secrets, config_maps

@@ -21,12 +21,12 @@ def write_own_resource(current: Pass) -> Result:
     plane, tries = current.plane, _TRIES
     if is_applied_with_kubectl(plane):
         return DONE
-    if not current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE):
+    if not current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE, afresh=not current.is_first):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
     namespace = render_namespace(plane.id, plane.namespace, pod_security_of(plane), is_warm=plane.tenant is None)
-    # The very first pass need not look. Should the namespace be there after all, the write finds out.
-    live = None if current.lease.claim.epoch == 1 else current.cluster.get(kinds.path_of(namespace))
+    # Should the namespace be there after all, the write finds out.
+    live = None if current.is_first else current.cluster.get(kinds.path_of(namespace))
     require_not_deleting(current.cluster.apply_over(namespace, live))
     while True:
         try:
