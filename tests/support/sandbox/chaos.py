@@ -243,10 +243,21 @@ def _refill_and_empty(installation: Installation) -> list[str]:
     return []
 
 
+def _add_bystanding_pod(installation: Installation) -> None:
+    """It never starts, but only the garbage collector and the kubelet together can remove it."""
+    kubectl, labels = installation.within("default"), {"bystander": "pod"}
+    pod = {"nodeName": "sandbox", "containers": [{"name": "none", "image": "none", "imagePullPolicy": "Never"}]}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    manifest = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "with-pod"}, "spec": spec}
+    kubectl("create", "--filename=-", stdin=json.dumps(manifest))
+    until(lambda: kubectl.names("pods", "--selector=bystander"), "the bystander has its pod")
+
+
 def _controllers_return(installation: Installation) -> float:
-    """When Kubernetes has observed a Deployment and removed a namespace that are none of Planeyard's."""
+    """When Kubernetes has observed a Deployment, and removed a pod and a namespace, that are none of Planeyard's."""
     kubectl = installation.within("default")
     for step in (
+        ("delete", "deployment", "with-pod", "--wait=false", "--ignore-not-found"),
         ("create", "deployment", "bystander", "--image=none", "--replicas=0"),
         ("create", "namespace", "bystander"),
         ("delete", "namespace", "bystander", "--wait=false"),
@@ -254,7 +265,8 @@ def _controllers_return(installation: Installation) -> float:
         until(partial(kubectl.works, *step), "the cluster answers", period=0.5)
 
     def are_back() -> bool:
-        return bool(kubectl.get("deployment/bystander").get("status")) and not kubectl.get("namespace/bystander")
+        is_left = kubectl.get("namespace/bystander") or kubectl.names("pods", "--selector=bystander")
+        return bool(kubectl.get("deployment/bystander").get("status")) and not is_left
 
     until(are_back, "the cluster's controllers are back", seconds=240, period=1)
     return time.monotonic()
@@ -268,6 +280,7 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     installation.keep_warm(1, _WARM_PLAN)
     customers = [Customer(api, "north", seed), Customer(api, "south", seed), WarmCustomer(api, "west", seed)]
     authorities = _authorities(installation)
+    _add_bystanding_pod(installation)
     with writing(installation.client(witness), period=0.2) as writer, ThreadPoolExecutor(len(customers)) as pool:
         shopping = [pool.submit(customer.run, done) for customer in customers]
         try:
