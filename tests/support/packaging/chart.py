@@ -3,9 +3,11 @@
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import httpx
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.platform.database import utc_now
@@ -19,6 +21,7 @@ from tests.support.packaging.own_image import SITE, assemble_planeyard
 from tests.support.sandbox.firewall import enforce_policies
 from tests.support.sandbox.installation import Installation
 from tests.support.servers.postgres import Rows, run_sql
+from tests.support.waiting import until
 
 IMAGE, NAMESPACE, HOST = "local.test/planeyard", "planeyard", "api.planeyard.test"
 # The image with the tag 2 has this as its default.
@@ -49,6 +52,13 @@ def run_helm(installation: Installation, *arguments: object, values: Json | None
 
 def _secret(name: str, data: Json, **more: str) -> Json:
     return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data, **more}
+
+
+def _is_routed(api: Rest) -> bool:
+    """Helm returns once the pods are ready, which is up to a second before kube-proxy leads the Service to them."""
+    with suppress(httpx.ConnectError):
+        return api.get("/readyz").is_success
+    return False
 
 
 @contextmanager
@@ -87,4 +97,5 @@ def installed_chart(installation: Installation, folder: Path) -> Iterator[Releas
     run_helm(installation, "install", "py", CHART, "--wait", values=values)
     address, tls = kubectl.get("service/py-api")["spec"]["clusterIP"], tls_context(ca.certificate, None)
     with Rest(f"https://{address}:8080", key, tls, HOST) as api:
+        until(lambda: _is_routed(api), "the Service leads to the API")
         yield Release(installation, api, address, ca.certificate, values)
