@@ -248,8 +248,7 @@ def _add_bystanding_pod(installation: Installation) -> None:
     kubectl, labels = installation.within("default"), {"bystander": "pod"}
     pod = {"nodeName": "sandbox", "containers": [{"name": "none", "image": "none", "imagePullPolicy": "Never"}]}
     spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
-    manifest = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "with-pod"}, "spec": spec}
-    kubectl("create", "--filename=-", stdin=json.dumps(manifest))
+    kubectl.apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "with-pod"}, "spec": spec})
     until(lambda: kubectl.names("pods", "--selector=bystander"), "the bystander has its pod")
 
 
