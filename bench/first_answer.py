@@ -33,6 +33,15 @@ from tests.support.waiting import until
 RUNS = 10
 
 
+def shift(number: int) -> None:
+    """Starts each run at another point of the kubelet's cycle, and spreads the runs evenly over it.
+
+    The kubelet looks at its containers once a second, and probes in step with that. The wait for the last pod to go
+    ends in step with it too, so every run would else meet the same point, which can be lucky or unlucky by a second.
+    """
+    time.sleep(number / RUNS)
+
+
 def answers(client: httpx.Client) -> bool:
     try:
         return client.get("/api/v1/namespaces").is_success
@@ -62,7 +71,7 @@ def measure_floor(installation: Installation, number: int) -> float:
         bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]
         kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": bare}))
 
-    store = new_admin(access, management_client(sandbox.kubeconfig, 1))
+    store = new_admin(access, management_client(sandbox.kubeconfig))
     store.provision(TenantStorage(name, name))
     kubectl("create", "namespace", name)
     create(*secrets.values())
@@ -113,7 +122,10 @@ def clear(installation: Installation) -> None:
 
 
 def one_run(installation: Installation, number: int) -> tuple[float, float, float, float]:
-    floor, asked_at = measure_floor(installation, number), utc_now()
+    shift(number)
+    floor = measure_floor(installation, number)
+    shift(number)
+    asked_at = utc_now()
     cold = measure_planeyard(installation, f"cold-{number}", warm=False)
     written = seconds_to_deployment(installation, f"cold-{number}", asked_at)
     clear(installation)

@@ -16,6 +16,11 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config import load_kube_config
+from pydantic_core import to_json
+
 from bench.targets import at_most
 from planeyard_core.models.base import Document
 from planeyard_core.platform.database import utc_now
@@ -70,7 +75,10 @@ def deployments_written(installation: Installation) -> dict[str, datetime]:
 
 def floor(installation: Installation, tenant: Document) -> float:
     """Returns the seconds that four threads take to apply a hundred copies of one tenant's objects."""
-    namespace, cluster = tenant["status"]["namespace"], management_client(installation.sandbox.kubeconfig, 4)
+    namespace, configuration = tenant["status"]["namespace"], Configuration(connection_pool_maxsize=4)
+    # This is the `kubernetes` client's own pool, so that the floor does not move with Planeyard's code.
+    load_kube_config(str(installation.sandbox.kubeconfig), client_configuration=configuration)
+    cluster = RESTClientObject(configuration).pool_manager.connection_from_url(configuration.host)
     found = installation.beside(tenant).items(
         "secrets,configmaps,services,deployments", "--selector=planeyard.io/tenant-id"
     )
@@ -87,7 +95,8 @@ def floor(installation: Installation, tenant: Document) -> float:
     def apply(manifests: list[Document]) -> None:
         for manifest in manifests:
             headers = {"Content-Type": "application/apply-patch+yaml"}
-            cluster.call("PATCH", path_of(manifest), manifest, query={"fieldManager": "floor"}, headers=headers)
+            answer = cluster.urlopen("PATCH", f"{path_of(manifest)}?fieldManager=floor", to_json(manifest), headers)
+            assert answer.status == 201, answer.data
 
     started = time.monotonic()
     with ThreadPoolExecutor(4) as pool:
@@ -136,7 +145,7 @@ def seconds_by_hundred(installation: Installation) -> list[float]:
 
 def pass_progress_deadlines(installation: Installation) -> None:
     """Kubernetes changes a Deployment's status once, ten minutes after its rollout began, and a pass copies that."""
-    cluster = management_client(installation.sandbox.kubeconfig, 1)
+    cluster = management_client(installation.sandbox.kubeconfig)
     for live in cluster.items(kinds.DEPLOYMENT, None, TENANT_LABEL):
         patch = {"spec": {"progressDeadlineSeconds": 1}}
         cluster.call("PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"})

@@ -74,7 +74,7 @@ def install_crds(kubeconfig: Path | None) -> None:
     from planeyard_worker.kube.errors import KubeError
 
     try:
-        Crds(management_client(kubeconfig, 1)).install()
+        Crds(management_client(kubeconfig)).install()
     except KubeError as error:
         raise UnavailableError("ClusterUnreachable", f"The CRDs were not installed: {error}.") from None
     click.echo("The CRDs are up to date.")
@@ -90,7 +90,7 @@ def pin_cluster(kubeconfig: Path | None) -> None:
     from planeyard_worker.kube.errors import KubeError
 
     try:
-        uid = identity.pin_cluster(management_client(kubeconfig, 1), _migrated_database())
+        uid = identity.pin_cluster(management_client(kubeconfig), _migrated_database())
     except KubeError as error:
         raise UnavailableError("ClusterUnreachable", f"The cluster was not pinned: {error}.") from None
     click.echo(f"Pinned the cluster whose namespace kube-system has the uid {uid}.")

@@ -12,7 +12,7 @@ from structlog.testing import capture_logs
 
 from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
 from planeyard_worker.kube.connect import management_client
-from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
+from planeyard_worker.runtime.dispatcher.watches import Watches
 from tests.support import waiting
 from tests.support.controller.cluster import running_cluster
 from tests.support.controller.planeyard import InProcess, WorkingRest
@@ -66,7 +66,7 @@ def template(shared_cluster, postgres):
 def served(shared_cluster, postgres, template):
     """The API and the dispatcher's watches run for good, on a database that each test replaces with a new one."""
     with new_store(postgres, template) as store, api_thread(store) as url:
-        Watches(management_client(shared_cluster.planeyards_kubeconfig, len(WATCHED) + 2), store.database).start()
+        Watches(management_client(shared_cluster.planeyards_kubeconfig), store.database).start()
         yield store, url
 
 

@@ -6,12 +6,12 @@ from planeyard_core.platform.work import LeaseLostError
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import RefusedError
-from planeyard_worker.kube.kinds import path_of
+from planeyard_worker.kube.kinds import CONFIG_MAP, path_of
 
 
 @pytest.fixture
 def client(cluster):
-    return management_client(cluster.planeyards_kubeconfig, 2)
+    return management_client(cluster.planeyards_kubeconfig)
 
 
 @pytest.fixture
@@ -123,3 +123,22 @@ def test_a_config_map_that_was_created_plainly_is_repaired_and_pruned_like_an_ap
         repaired = applier.apply(config_map(a="1"))
         assert (repaired["data"], repaired["metadata"]["labels"]) == ({"a": "1"}, {"ours": "1"}), change
     cluster.kubectl("delete", "configmap", name)
+
+
+def test_objects_that_are_sent_together_are_each_created_taken_over_or_refused(cluster, client, applier, name):
+    def config_map(suffix, key="a"):
+        metadata = {"name": f"{name}-{suffix}", "namespace": "default", "labels": {"batch": name}}
+        return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: suffix}}
+
+    cluster.kubectl("create", "configmap", f"{name}-unseen", "--from-literal=a=old")
+    changed = applier.apply(config_map("changed", "old"))
+    new = [config_map(suffix) for suffix in ("first", "unseen", "last")]
+
+    applier.apply_all([(config_map("changed"), changed), *((manifest, None) for manifest in new)])
+    with pytest.raises(RefusedError, match="bad key"):
+        applier.apply_all([(config_map("invalid", "bad key"), None)])
+
+    found = [live["data"] for live in client.items(CONFIG_MAP, "default", f"batch={name}")]
+    assert found == [{"a": suffix} for suffix in ("changed", "first", "last", "unseen")]
+    assert sum(write["objectRef"].get("name") == f"{name}-first" for write in cluster.writes_to_cluster()) == 1
+    cluster.kubectl("delete", "configmap", f"--selector=batch={name}")

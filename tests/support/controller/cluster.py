@@ -49,7 +49,7 @@ _CONTROLLER_FLAGS = [
 class Cluster(ClusterHandles):
     def __init__(self, sandbox: Sandbox, scratch: Path) -> None:
         super().__init__(sandbox, scratch)
-        self.client = management_client(sandbox.kubeconfig, 2)
+        self.client = management_client(sandbox.kubeconfig)
         # Its user is the one whose writes are in the audit log.
         self.planeyards_kubeconfig = sandbox.node_folder / "pki/planeyard.conf"
         self._stores: dict[str, Store] = {}

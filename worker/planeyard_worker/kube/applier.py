@@ -4,7 +4,7 @@ A write is skipped if it would change nothing. Otherwise it names the version of
 before the client last renewed the lease, so a holder that froze in between cannot overwrite its successor's work.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
@@ -18,6 +18,7 @@ _ABSENT = "1"
 _CREATED_PLAINLY = (SECRET.name, CONFIG_MAP.name)
 # By default the server parses a body again, to warn of repeated keys. An apply refuses unknown fields either way.
 _PARSE_ONCE = {"fieldValidation": "Ignore"}
+_CREATING = {"fieldManager": CREATOR, **_PARSE_ONCE}
 
 
 class Applier:
@@ -73,10 +74,19 @@ class Applier:
             live = self.get(path)
         return live
 
+    def apply_all(self, wanted: Sequence[tuple[Document, Document | None]]) -> None:
+        """Does `apply_over` for each small Secret or ConfigMap and its live object, with fewer round trips."""
+        new = [manifest for manifest, live in wanted if live is None]
+        self._written += map(path_of, new)
+        created = self._client.create_all([stamped(manifest) for manifest in new], _CREATING) if new else []
+        # One that was refused is tried again alone, which settles a conflict or raises the cause.
+        refused = [(manifest, None) for manifest, is_created in zip(new, created, strict=True) if not is_created]
+        for manifest, live in (*refused, *(pair for pair in wanted if pair[1])):
+            self.apply_over(manifest, live)
+
     def _write(self, path: str, manifest: Document, live: Document | None) -> Document:
         if live is None and manifest["kind"] in _CREATED_PLAINLY:
-            query = {"fieldManager": CREATOR, **_PARSE_ONCE}
-            return manifest | {"metadata": self._client.create(path.rpartition("/")[0], manifest, query)}
+            return manifest | {"metadata": self._client.create(path.rpartition("/")[0], manifest, _CREATING)}
         if live and (fields := as_if_applied(live)):
             live = self.patch(live, {"metadata": {"managedFields": fields}})
         version = live["metadata"]["resourceVersion"] if live else _ABSENT

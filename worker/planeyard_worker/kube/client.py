@@ -15,13 +15,13 @@ from urllib.parse import urlencode
 from pydantic_core import from_json, to_json
 
 from planeyard_core.models.base import Document, clip
+from planeyard_worker.kube.connection import Connection, Request
 from planeyard_worker.kube.errors import OversizedError, RefusedError, UnreachableError
-from planeyard_worker.kube.kinds import Kind
-from planeyard_worker.kube.transport import Answer, DirectTransport, Request, Transport
+from planeyard_worker.kube.kinds import Kind, path_of
+from planeyard_worker.kube.transport import Transport
 
 _CALL_SECONDS = 5
 _WATCH_SECONDS = 240
-_CHUNK_BYTES = 64 * 1024
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "planeyard"}
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
@@ -67,6 +67,21 @@ class KubeClient:
         metadata: Document = made["metadata"]
         return metadata
 
+    def create_all(self, manifests: Sequence[Document], query: Mapping[str, str]) -> list[bool]:
+        """Sends small new objects together, and says of each whether it was created."""
+        self._begin_call()
+        headers, created = _HEADERS | {"Accept": _METADATA_ONLY.format("")}, []
+        requests = [
+            Request("POST", f"{path_of(manifest).rpartition('/')[0]}?{urlencode(query)}", headers, to_json(manifest))
+            for manifest in manifests
+        ]
+        with self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
+            for _ in requests:
+                self._renew()
+                created.append(connection.read_status(deadline := _in(_CALL_SECONDS)) < 300)
+                self._read(connection, deadline)
+        return created
+
     def delete(self, path: str, preconditions: Document | None = None) -> None:
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
         self._call_unless_absent("DELETE", path, options)
@@ -80,14 +95,13 @@ class KubeClient:
 
     def cached_metadata(self, kinds: Sequence[Kind], selector: str) -> Iterator[Document]:
         """Lists metadata in all namespaces of a tenant from its watch cache, which costs its datastore nothing."""
-        assert isinstance(self._transport, DirectTransport)
         self._begin_call()
         query = urlencode({"labelSelector": selector, "resourceVersion": "0"})
-        targets, headers = (
-            [f"{kind.path()}?{query}" for kind in kinds],
-            _HEADERS | {"Accept": _METADATA_ONLY.format("List")},
-        )
-        answers = self._transport.get_all(self._server, targets, headers, _CALL_SECONDS, self._max_answer_bytes)
+        headers, deadline = _HEADERS | {"Accept": _METADATA_ONLY.format("List")}, _in(_CALL_SECONDS)
+        # They are sent together, since each round trip costs a worker a wake-up and its own system calls.
+        requests = [Request("GET", f"{kind.path()}?{query}", headers) for kind in kinds]
+        with self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
+            answers = [(connection.read_status(deadline), self._read(connection, deadline)) for _ in kinds]
         for kind, (status, data) in zip(kinds, answers, strict=True):
             if status >= 300:
                 raise _refusal(status, data)
@@ -123,8 +137,8 @@ class KubeClient:
             "timeoutSeconds": str(_WATCH_SECONDS),
         }
         headers = {"Accept": _METADATA_ONLY.format("")} if metadata_only else None
-        with self._open("GET", kind.path(), None, query, headers, _WATCH_SECONDS + _CALL_SECONDS) as response:
-            for line in response:
+        with self._open("GET", kind.path(), None, query, headers) as connection:
+            for line in _lines(connection.read_body(_in(_WATCH_SECONDS + _CALL_SECONDS))):
                 event = _decode(line)
                 if event["type"] == "ERROR":
                     raise RefusedError(event["object"]["code"], event["object"]["message"])
@@ -132,15 +146,15 @@ class KubeClient:
 
     def check(self, path: str) -> None:
         """Raises unless this health check passes."""
-        with self._open("GET", path, None, None, None, _CALL_SECONDS) as response:
-            self._read(response)
+        with self._open("GET", path, None, None, None) as connection:
+            self._read(connection, _in(_CALL_SECONDS))
 
     def metric(self, name: str) -> float | None:
         """Returns one metric's value. It reads only as far as that line, since a busy server has megabytes of them."""
         pattern = re.compile(rb"\n%b(?:\{[^\n]*\})? ([0-9]{1,20}(?:\.[0-9]{1,20})?(?:e\+[01][0-9])?)\n" % name.encode())
-        deadline, window = time.monotonic() + _CALL_SECONDS, b""
-        with self._open("GET", "/metrics", None, None, {"Accept": "text/plain"}, _CALL_SECONDS) as response:
-            while time.monotonic() < deadline and (chunk := response.read1(_CHUNK_BYTES)):
+        window = b""
+        with self._open("GET", "/metrics", None, None, {"Accept": "text/plain"}) as connection:
+            for chunk in connection.read_body(_in(_CALL_SECONDS)):
                 window = window[-1024:] + chunk
                 if found := pattern.search(window):
                     return float(found[1])
@@ -155,8 +169,8 @@ class KubeClient:
         query: Mapping[str, str] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Document:
-        with self._open(method, path, body, query, headers, _CALL_SECONDS) as response:
-            return _decode(self._read(response))
+        with self._open(method, path, body, query, headers) as connection:
+            return _decode(self._read(connection, _in(_CALL_SECONDS)))
 
     def _call_unless_absent(
         self, method: str, path: str, body: object = None, **options: Mapping[str, str]
@@ -176,31 +190,39 @@ class KubeClient:
         body: object,
         query: Mapping[str, str] | None,
         headers: Mapping[str, str] | None,
-        read_seconds: float,
-    ) -> Iterator[Answer]:
+    ) -> Iterator[Connection]:
+        """Yields the connection once the server has accepted the request, for the body to be read."""
         self._begin_call()
-        target, data = path + (f"?{urlencode(query)}" if query else ""), None if body is None else to_json(body)
-        request = Request(self._server, method, target, data, _HEADERS | dict(headers or {}), read_seconds)
-        with self._transport.send(request) as response:
-            if response.status >= 300:
-                raise _refusal(response.status, self._read(response))
-            yield response
+        target, data = path + (f"?{urlencode(query)}" if query else ""), b"" if body is None else to_json(body)
+        request = Request(method, target, _HEADERS | dict(headers or {}), data)
+        with self._transport.send(self._server, [request], _CALL_SECONDS) as connection:
+            if (status := connection.read_status(_in(_CALL_SECONDS))) >= 300:
+                raise _refusal(status, self._read(connection, _in(_CALL_SECONDS)))
+            yield connection
 
     def _begin_call(self) -> None:
         self._renew()
         if time.monotonic() > self._spent_at:
             raise UnreachableError("its answers are too slow")
 
-    def _read(self, response: Answer) -> bytes:
-        deadline = time.monotonic() + _CALL_SECONDS
+    def _read(self, connection: Connection, deadline: float) -> bytes:
         data = bytearray()
-        while chunk := response.read1(_CHUNK_BYTES):
+        for chunk in connection.read_body(deadline):
             data += chunk
             if len(data) > self._max_answer_bytes:
                 raise OversizedError(f"its answer is over {self._max_answer_bytes} bytes")
-            if time.monotonic() > deadline:
-                raise UnreachableError("it did not answer in time")
         return bytes(data)
+
+
+def _in(seconds: float) -> float:
+    return time.monotonic() + seconds
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
 
 
 def _decode(data: bytes) -> Document:

@@ -1,23 +1,31 @@
 """Hands out clients: one kept for the management cluster, and short-lived ones for tenants."""
 
+import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 from kubernetes import config
 from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from urllib3.connection import HTTPConnection
 
 from planeyard_core.errors import InvalidError
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.transport import DirectTransport, KubeconfigTransport
+from planeyard_worker.kube.transport import Transport
 from planeyard_worker.tls import trusting
 
 _MIB = 1024 * 1024
+_CONNECT_SECONDS = 2
 
 
-def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
-    configuration = Configuration(connection_pool_maxsize=connections)
+def management_client(kubeconfig: Path | None) -> KubeClient:
+    configuration = Configuration()
     try:
         if kubeconfig:
             config.load_kube_config(str(kubeconfig), client_configuration=configuration, persist_config=False)
@@ -27,7 +35,8 @@ def management_client(kubeconfig: Path | None, connections: int) -> KubeClient:
         cause = f"cannot be used: {error}" if kubeconfig else "is required outside a cluster"
         raise InvalidError.at("PLANEYARD_KUBECONFIG", cause) from None
     configuration.keep_alive = True
-    return KubeClient(KubeconfigTransport(configuration), configuration.host, max_answer_bytes=64 * _MIB)
+    transport = Transport(partial(_dial_cluster, configuration), partial(_login, configuration))
+    return KubeClient(transport, configuration.host, max_answer_bytes=64 * _MIB)
 
 
 @contextmanager
@@ -38,5 +47,33 @@ def tenant_client(
 
     The budget keeps a tenant that is slow on every call, yet never too slow, from holding a worker.
     """
-    with closing(DirectTransport(trusting(ca_bundle, login), server_name)) as transport:
+    with closing(Transport(partial(_dial_tenant, trusting(ca_bundle, login), server_name))) as transport:
         yield KubeClient(transport, server, 4 * _MIB, budget_seconds)
+
+
+def _dial_cluster(configuration: Configuration, server: str) -> socket.socket:
+    """Lets the `kubernetes` client connect, since it knows the kubeconfig's proxy and TLS settings.
+
+    urllib3 has no public way to take a connection from a pool without sending a request.
+    """
+    pool: Any = RESTClientObject(configuration).pool_manager.connection_from_url(server)
+    connection = pool._new_conn()
+    connection.timeout = _CONNECT_SECONDS
+    if pool.proxy:
+        pool._prepare_proxy(connection)
+    if connection.is_closed:
+        connection.connect()
+    connected: socket.socket = connection.sock
+    return connected
+
+
+def _login(configuration: Configuration) -> dict[str, str]:
+    """Reads the credentials for each request, because the in-cluster token rotates."""
+    logins: Any = configuration.auth_settings()
+    return {login["key"]: login["value"].strip() for login in logins.values() if login["value"]}
+
+
+def _dial_tenant(tls: ssl.SSLContext, server_name: str, server: str) -> socket.socket:
+    connection = HTTPConnection(urlsplit(server).netloc, timeout=_CONNECT_SECONDS)
+    connection.connect()
+    return tls.wrap_socket(connection.sock, server_hostname=server_name)

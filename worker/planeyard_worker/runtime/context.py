@@ -26,7 +26,7 @@ class Context:
         with suppress(UnavailableError):
             require_current_schema(self.database)
             require_keys_of_backups(self.database, self.vault)
-        self.cluster = management_client(settings.kubeconfig, settings.threads)
+        self.cluster = management_client(settings.kubeconfig)
         self.crds = Crds(self.cluster)
         self.identity = ClusterIdentity(self.cluster, self.database)
         self.datastores = DataStorePool(self.vault, self.cluster)

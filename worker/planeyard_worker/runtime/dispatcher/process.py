@@ -93,7 +93,7 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
 def serve(settings: DispatcherSettings) -> None:
     configure_logging(settings.log_level)
     database = Database(settings.database_url.get_secret_value(), pool_size=5)
-    cluster = management_client(settings.kubeconfig, len(WATCHED) + 2)
+    cluster = management_client(settings.kubeconfig)
     Watches(cluster, database).start()
     repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)

@@ -18,16 +18,16 @@ _OPTIONAL = (FILE_COMPONENT, EGRESS_CONFIG, Part.KONNECTIVITY_CERTIFICATE, Part.
 def write_mounted_files(current: Pass) -> Result:
     blueprint, addresses = current.blueprint, current.addresses
     secrets, config_maps = render_secrets(blueprint, addresses, current.keys), render_config_maps(blueprint, addresses)
-    manifests = [*secrets.values(), *config_maps.values(), *render_files(blueprint, current.files)]
-    for kind, listed in (
-        (kinds.SECRET, current.live_secrets),
-        (kinds.CONFIG_MAP, owned_objects(current, kinds.CONFIG_MAP)),
-    ):
-        wanted = {item["metadata"]["name"]: item for item in manifests if item["kind"] == kind.name}
-        for name, manifest in wanted.items():
-            current.cluster.apply_over(manifest, listed.get(name))
-        files = (live for live in listed.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL)
-        current.unused_files += [live for live in files if live["metadata"]["name"] not in wanted]
+    listed = (*current.live_secrets.values(), *owned_objects(current, kinds.CONFIG_MAP).values())
+    unmatched = {kinds.path_of(live): live for live in listed}
+    ours = (*secrets.values(), *config_maps.values())
+    current.cluster.apply_all([(manifest, unmatched.pop(kinds.path_of(manifest), None)) for manifest in ours])
+    # The caller's files can be large, so each has a request and a deadline of its own.
+    for manifest in render_files(blueprint, current.files):
+        current.cluster.apply_over(manifest, unmatched.pop(kinds.path_of(manifest), None))
+    current.unused_files = [
+        live for live in unmatched.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL
+    ]
     current.observed.secrets, current.observed.config_maps = secrets, config_maps
     return DONE
 

@@ -1,7 +1,8 @@
-"""A tenant's API server is a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
+"""An API server can be a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
 
 import json
 import os
+import select
 import socket
 import ssl
 import threading
@@ -11,9 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from planeyard_core.pki.certificates import Subject, issue, new_ca
+from planeyard_core.pki.kubeconfig import encode
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
-from planeyard_worker.kube.connect import tenant_client
+from planeyard_worker.kube.connect import management_client, tenant_client
 from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import Kind
 from tests.support.waiting import until
@@ -177,3 +179,88 @@ def test_proxy_variables_are_ignored_and_no_descriptor_leaks(stranger, monkeypat
 
     assert [get(stranger, "/") for _ in range(30)] == [{}] * 30
     assert len(os.listdir("/proc/self/fd")) <= before + 3  # noqa: PTH208
+
+
+def test_a_name_cannot_end_the_request_line(stranger):
+    get(stranger, "/a b\r\nHost: other\r\n\r\nGET /c")
+
+    assert stranger.seen == ["/a%20b%0D%0AHost:%20other%0D%0A%0D%0AGET%20/c"]
+
+
+def test_headers_that_never_end_are_bounded_in_time(stranger, monkeypatch):
+    def answer(handler):
+        with suppress(OSError):
+            handler.wfile.write(b"HTTP/1.1 200 OK\r\n")
+            while not stranger.ended.wait(0.2):
+                handler.wfile.write(b"More: 1\r\n")
+
+    monkeypatch.setattr(Handler, "do_GET", answer)
+
+    with pytest.raises(UnreachableError, match="in time"):
+        get(stranger, "/")
+
+
+def test_a_watch_event_may_arrive_in_any_pieces(stranger, monkeypatch):
+    events = [{"type": "ADDED", "object": {"text": "x" * size}} for size in (1, 100_000, 1, 1)]
+
+    def answer(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        stream = "".join(json.dumps(event) + "\n" for event in events).encode()
+        for piece in (stream[:5], stream[5:70_000], stream[70_000:], b""):
+            handler.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+
+    monkeypatch.setattr(Handler, "do_GET", answer)
+
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", "acme.svc", CA.certificate, LOGIN) as client:
+        assert list(client.watch(Kind("v1", "Pod", "pods"), "", "1", metadata_only=False)) == events
+
+
+class Tunnel(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.seen.append(self.path)
+        with socket.create_connection(("127.0.0.1", self.server.leads_to)) as far, suppress(OSError):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other = {far: self.connection, self.connection: far}
+            while (ready := select.select(other, [], [], 5)[0]) and (data := ready[0].recv(65536)):
+                other[ready[0]].sendall(data)
+
+
+def cluster_behind(tmp_path, **cluster):
+    trust = {"certificate-authority-data": encode(CA.certificate), "tls-server-name": "acme.svc"}
+    document = {
+        "clusters": [{"name": "a", "cluster": trust | cluster}],
+        "users": [{"name": "a", "user": {"token": "secret\n"}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "current-context": "a",
+    }
+    (tmp_path / "kubeconfig").write_text(json.dumps(document))
+    return management_client(tmp_path / "kubeconfig")
+
+
+def test_the_management_cluster_is_reached_with_its_kubeconfigs_proxy_path_and_token(stranger, tmp_path, monkeypatch):
+    def answer(handler):
+        stranger.seen.append((handler.path, handler.headers["Host"], handler.headers["Authorization"]))
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n{}")
+
+    monkeypatch.setattr(Handler, "do_GET", answer)
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(variable, raising=False)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        proxy.seen, proxy.leads_to = [], stranger.server_port
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        route = {"server": "https://127.0.0.1:1/clusters/a", "proxy-url": f"http://127.0.0.1:{proxy.server_port}"}
+
+        assert cluster_behind(tmp_path, **route).call("GET", "/version") == {}
+
+    assert (proxy.seen, stranger.seen) == (["127.0.0.1:1"], [("/clusters/a/version", "127.0.0.1:1", "Bearer secret")])
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"tls-server-name": "other.svc"}, {"certificate-authority-data": encode(new_ca("other", utc_now()).certificate)}],
+)
+def test_the_management_cluster_gets_no_token_before_its_certificate_is_checked(stranger, tmp_path, wrong):
+    with pytest.raises(UnreachableError, match="TLS"):
+        cluster_behind(tmp_path, server=f"https://127.0.0.1:{stranger.server_port}", **wrong).call("GET", "/")
+
+    assert stranger.seen == []
