@@ -2,12 +2,14 @@
 
 from uuid import UUID
 
-from sqlalchemy import update
+from sqlalchemy import bindparam, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import IDENTITY, LEAVES, KeysRow
 from planeyard_core.pki.identity import Identity, Keys, Leaves
 from planeyard_core.platform.vault import Vault
+
+_UPDATE = update(KeysRow).filter_by(control_plane_id=bindparam("plane"))
 
 
 def store_identity(session: Session, vault: Vault, plane_id: UUID, identity: Identity) -> KeysRow:
@@ -16,8 +18,7 @@ def store_identity(session: Session, vault: Vault, plane_id: UUID, identity: Ide
 
 
 def store_leaves(session: Session, vault: Vault, plane_id: UUID, leaves: Leaves) -> None:
-    sealed = vault.seal(LEAVES, plane_id, leaves)
-    session.execute(update(KeysRow).filter_by(control_plane_id=plane_id).values(sealed_leaves=sealed))
+    session.connection().execute(_UPDATE, {"plane": plane_id, "sealed_leaves": vault.seal(LEAVES, plane_id, leaves)})
 
 
 def find_keys(session: Session, plane_id: UUID) -> KeysRow | None:

@@ -30,12 +30,15 @@ _BYTES_OF_A_TENANT = 100 * 1024**2
 
 
 def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec: TenantControlPlaneSpec) -> None:
-    stores, warm = available_datastores(session), warm_by_datastore(session)
+    stores = available_datastores(session)
     if spec.data_store and spec.data_store not in stores:
         raise InvalidError.of([not_available("spec.dataStore", spec.data_store, stores)])
     candidates = [stores[spec.data_store]] if spec.data_store else _suited(plane, allowed_stores(plan, stores))
+    if len(candidates) > 1:
+        warm = warm_by_datastore(session)
+        candidates.sort(key=lambda store: _rank(store, warm[store.id]))
     causes = []
-    for store in sorted(candidates, key=lambda store: _rank(store, warm[store.id])):
+    for store in candidates:
         # A store that the spec names may be down. A tenant then waits for it.
         cause = None if (spec.data_store and plane.tenant) or store.ready else "is not ready"
         if not (cause := cause or why_unschedulable(store)):

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow
+from planeyard_core.control_planes.tables import ControlPlaneRow, PodTemplateRow
 from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.tables import WorkKind, WorkRow
@@ -24,7 +24,7 @@ _WARM_COUNTS = (
     .where(ControlPlaneRow.pool_id.is_not(None))
     .group_by(ControlPlaneRow.datastore_id)
 )
-_WITH_KEYS = select(ControlPlaneRow, KeysRow).outerjoin(KeysRow).where(ControlPlaneRow.id == bindparam("plane"))
+_UPDATE = update(ControlPlaneRow).filter_by(id=bindparam("plane"))
 _INSERT_TEMPLATE = insert(PodTemplateRow)
 _STORE_TEMPLATE = _INSERT_TEMPLATE.on_conflict_do_update(
     index_elements=["control_plane_id"],
@@ -46,14 +46,9 @@ def get_control_plane(session: Session, plane_id: UUID) -> ControlPlaneRow:
     return session.get_one(ControlPlaneRow, plane_id)
 
 
-def get_with_keys(session: Session, plane_id: UUID) -> tuple[ControlPlaneRow, KeysRow | None]:
-    plane, keys = session.execute(_WITH_KEYS, {"plane": plane_id}).one()
-    return plane, keys
-
-
 def update_control_plane(session: Session, plane_id: UUID, **columns: object) -> None:
-    """Writes only these columns, without loading the row."""
-    session.execute(update(ControlPlaneRow).filter_by(id=plane_id).values(**columns))
+    """Writes only these columns, without loading the row. A row that the session has loaded does not change."""
+    session.connection().execute(_UPDATE, {"plane": plane_id, **columns})
 
 
 def find_pod_template(session: Session, plane_id: UUID) -> PodTemplateRow | None:

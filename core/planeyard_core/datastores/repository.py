@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from uuid import UUID, uuid4
 
 from pydantic_core import from_json, to_json
@@ -32,6 +32,7 @@ _STORAGES = select(ControlPlaneRow.id, ControlPlaneRow.storage_name, ControlPlan
 _UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
 
 
+@cache
 def living_datastores() -> Select[DataStoreRow]:
     return select(DataStoreRow).where(DataStoreRow.deleted_at.is_(None))
 

@@ -27,6 +27,8 @@ _DEFAULTS = {
     # The second limit frees the row locks of a process that froze inside a transaction.
     "options": "-c statement_timeout=15s -c idle_in_transaction_session_timeout=10s -c timezone=UTC",
 }
+# Planning the joins that load a tenant costs ten times as much as running them, and psycopg would wait for five runs.
+_RUNS_BEFORE_PREPARING = 1
 _NOTIFY = text("SELECT pg_notify(:channel, :payload)")
 _LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:topic, 0))")
 _SHARED_LOCK = text("SELECT pg_advisory_xact_lock_shared(hashtextextended(:topic, 0))")
@@ -72,7 +74,7 @@ class Database:
             raise InvalidError.at("PLANEYARD_DATABASE_URL", message) from None
         self.engine = create_engine(
             _URL,
-            connect_args=self.parameters | {"cursor_factory": _Cursor},
+            connect_args=self.parameters | {"cursor_factory": _Cursor, "prepare_threshold": _RUNS_BEFORE_PREPARING},
             pool_size=pool_size,
             max_overflow=0,
             pool_timeout=10,

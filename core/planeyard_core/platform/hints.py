@@ -27,13 +27,14 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from planeyard_core.platform.tables import WorkKind, WorkRow
-from planeyard_core.platform.work import DUE, DUE_SINCE, FAILING_AFTER, NOW, PATROL_DUE
+from planeyard_core.platform.work import DUE, DUE_SINCE, FAILING_AFTER, MAY_BE_LOST, NOW, PATROL_DUE
 
 # A hint that no worker has taken by then is presumed lost.
 HINT_TIME = timedelta(seconds=5)
 # Within a project, what a caller has asked for goes ahead of other passes that have been due for less than this.
 _HEAD_START = timedelta(minutes=2)
 
+_Hinting = ReturningUpdate[UUID, Any]
 _IS_FAILING = WorkRow.attempts >= FAILING_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
 _PASS_KINDS = (WorkKind.CONTROL_PLANE, WorkKind.DATASTORE, WorkKind.POOL)
@@ -42,7 +43,7 @@ _IS_UNHINTED = func.coalesce(WorkRow.hinted_until <= NOW, true())
 _IS_WARM = (WorkRow.kind == WorkKind.CONTROL_PLANE) & WorkRow.project_id.is_(None)
 
 
-def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> ReturningUpdate[UUID]:
+def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bool = False) -> _Hinting:
     chosen = (
         rows.where(_IS_UNHINTED)
         .order_by(*order)
@@ -55,7 +56,7 @@ def _hinting(rows: Select[UUID], *order: SQLColumnExpression[Any], is_patrol: bo
         .where(WorkRow.subject_id == chosen.c.subject_id)
         .values(hinted_until=NOW + HINT_TIME, is_patrol=is_patrol)
     )
-    return hinted.returning(WorkRow.subject_id).execution_options(synchronize_session=False)
+    return hinted.returning(WorkRow.subject_id, MAY_BE_LOST).execution_options(synchronize_session=False)
 
 
 def _where(*which: ColumnElement[bool]) -> Select[UUID]:
@@ -78,9 +79,12 @@ _HEALTHY = _hinting(
 _FAILING = _hinting(_where(_IS_PASS, DUE, _IS_FAILING), DUE_SINCE)
 _PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
+_UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(WorkRow.due_at > NOW)
+# The rollup adds a row of totals, so that there is a row for the upcoming work even if none is due.
 _COUNTS = (
     select(
         WorkRow.kind,
+        _UPCOMING.correlate(None).scalar_subquery(),
         func.count().filter(_IN_FLIGHT),
         func.count().filter(_IN_FLIGHT, _IS_FAILING),
         func.count().filter(DUE, _IS_UNHINTED),
@@ -88,9 +92,8 @@ _COUNTS = (
         func.count().filter(PATROL_DUE, _IS_UNHINTED),
     )
     .where(_IN_FLIGHT | DUE | PATROL_DUE)
-    .group_by(WorkRow.kind)
+    .group_by(func.rollup(WorkRow.kind))
 )
-_UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(WorkRow.due_at > NOW)
 
 
 class _Counts(NamedTuple):
@@ -109,6 +112,8 @@ class Hints(NamedTuple):
     jobs: list[tuple[UUID, WorkKind]]
     has_backlog: bool
     """A pass is due, and has got no slot."""
+    time_to_next: timedelta | None
+    """Further work falls due after this long."""
 
 
 def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) -> Hints:
@@ -118,7 +123,8 @@ def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) 
     project with more would slow the pass of a newcomer even while slots are free. Warm control planes count as one
     more project, which is served last. Backups, workflows and deliveries can be long, so each kind has `job_slots`.
     """
-    counts = {kind: _Counts(*rest) for kind, *rest in session.connection().execute(_COUNTS)}
+    rows = session.connection().execute(_COUNTS).all()
+    counts = {kind: _Counts(*rest) for kind, _, *rest in rows}
     of_passes = (one for kind, one in counts.items() if kind in _PASS_KINDS)
     found = _Counts(*map(sum, zip(_Counts(0, 0, 0, 0, 0), *of_passes, strict=True)))
     free = slots - found.busy
@@ -133,12 +139,8 @@ def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) 
             session, _JOBS, min(counts[kind].due, job_slots[kind] - counts[kind].busy), of_kind=kind
         )
     ]
-    return Hints(passes, jobs, has_backlog)
+    return Hints(passes, jobs, has_backlog, time_to_next=rows[0][1])
 
 
-def time_to_next(session: Session) -> timedelta | None:
-    return session.connection().scalar(_UPCOMING)
-
-
-def _take(session: Session, hinting: ReturningUpdate[UUID], most: int, **more: object) -> list[UUID]:
+def _take(session: Session, hinting: _Hinting, most: int, **more: object) -> list[UUID]:
     return list(session.connection().scalars(hinting, {"most": most, **more})) if most > 0 else []

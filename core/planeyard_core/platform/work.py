@@ -31,6 +31,7 @@ from sqlalchemy import (
     func,
     or_,
     select,
+    true,
     type_coerce,
     update,
 )
@@ -53,6 +54,8 @@ DUE_SINCE = func.least(WorkRow.due_at, WorkRow.lease_until)
 PATROL_DUE = and_(WorkRow.patrol_at <= NOW, WorkRow.lease_until.is_(None))
 # A statement that returns this needs no second one to notify. PostgreSQL sends one notification for all its rows.
 _WAKE_DISPATCHER = func.pg_notify(WORK_CHANNEL, "")
+# The commit of a statement that returns this does not wait for the disk, so a crash of PostgreSQL may undo it.
+MAY_BE_LOST = func.set_config("synchronous_commit", "off", true())
 _Marking = ReturningUpdate[UUID, Any]
 
 
@@ -89,7 +92,7 @@ def mark_selected_due(session: Session, subject_ids: Select[UUID]) -> None:
 
 def with_work(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
     """Returns those of the ids that have a work row."""
-    return set(session.scalars(select(WorkRow.subject_id).where(_IS_LISTED), {"ids": list(subject_ids)}))
+    return set(session.connection().scalars(_WITH_WORK, {"ids": list(subject_ids)}))
 
 
 def nudge(session: Session, kind: WorkKind, after: timedelta = timedelta(0)) -> None:
@@ -112,6 +115,7 @@ def _due_by(moment: ColumnElement[datetime], locked: Select[UUID]) -> _Marking:
 
 
 _IS_LISTED = WorkRow.subject_id == any_(bindparam("ids", type_=ARRAY(Uuid)))
+_WITH_WORK = select(WorkRow.subject_id).where(_IS_LISTED)
 _MARK = _marking(_IS_LISTED)
 _MARK_ASKED = _MARK.values(is_asked=True, request_id=bindparam("request"))
 
@@ -151,12 +155,13 @@ _HELD = (
     .returning(WorkRow.subject_id)
 )
 _RENEW = _HELD.values(lease_until=NOW + LEASE_TIME)
+# If a release is lost, the lease runs out and the pass is repeated.
 _RELEASE = _HELD.values(
     lease_until=None,
     patrol_at=NOW + bindparam("patrol_in", type_=Interval),
     due_at=func.least(WorkRow.due_at, NOW + bindparam("again_in", type_=Interval)),
     attempts=bindparam("failures"),
-).returning(_WAKE_DISPATCHER)
+).returning(_WAKE_DISPATCHER, MAY_BE_LOST)
 
 
 def claim(session: Session, subject_id: UUID) -> Claim | None:

@@ -183,6 +183,8 @@ class TenantWriter:
         return row
 
     def _add(self, row: TenantRow, identity: Identity) -> None:
+        # With the condition in place, the control plane's row is written once, and `launch` need not update it.
+        set_conditions(self._session, row.control_plane, {READY: _QUEUED}, row.updated_at)
         self._admit(row, identity)
         launch(self._session, row)
 

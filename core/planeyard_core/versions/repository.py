@@ -1,6 +1,6 @@
 """Stores the available versions, and pins the images that a control plane takes from one."""
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.effective import spec_of
@@ -17,9 +17,12 @@ from planeyard_core.spec.rules.common import version_numbers
 from planeyard_core.versions.schemas import OfferedVersion, VersionCreate, VersionImages
 from planeyard_core.versions.tables import VersionRow
 
+_NAMES = select(VersionRow.name)
+_ROW = select(VersionRow).filter_by(name=bindparam("version"))
+
 
 def available_versions(session: Session) -> list[str]:
-    return list(session.scalars(select(VersionRow.name)))
+    return list(session.scalars(_NAMES))
 
 
 def locked_version(session: Session, name: str) -> VersionRow | None:
@@ -45,7 +48,7 @@ def patch_images(session: Session, row: VersionRow, patch: Document) -> None:
 
 def images_for(session: Session, version: str) -> Document:
     """Returns the table of images that a control plane pins. For a withdrawn version it is Planeyard's own."""
-    row = session.get(VersionRow, version)
+    row = session.scalar(_ROW, {"version": version})
     return _table(row) if row else IMAGES
 
 

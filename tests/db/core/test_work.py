@@ -3,6 +3,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from sqlalchemy import text
 
 from planeyard_core.control_planes.repository import hold_control_plane, lock_control_plane
 from planeyard_core.models.requests import WriteOptions
@@ -63,7 +64,21 @@ def test_a_finished_tenant_rests_until_its_time(do, new_tenant):
     do(work.release, do(work.claim, tenant), again_in=timedelta(hours=1), failed=False)
 
     assert (do(take_passes, 4), do(work.claim, tenant)) == ([], None)
-    assert timedelta(minutes=58) < do(hints.time_to_next) <= timedelta(hours=1)
+    assert timedelta(minutes=58) < do(hints.take_hints, 4, {}).time_to_next <= timedelta(hours=1)
+
+
+def test_only_a_hint_and_a_release_do_not_wait_for_the_disk(store, new_tenant):
+    def waits(step):
+        with store.database.transaction() as session:
+            return step(session), session.scalar(text("SHOW synchronous_commit")) == "on"
+
+    tenant = new_tenant()
+
+    assert waits(lambda session: take_passes(session, 4)) == ([tenant], False)
+    claim, claim_waits = waits(lambda session: work.claim(session, tenant))
+    assert claim_waits
+    assert waits(lambda session: work.release(session, claim, again_in=None, failed=False)) == (None, False)
+    assert waits(lambda session: work.mark_due(session, [tenant])) == ({tenant}, True)
 
 
 def test_a_lost_hint_is_sent_again(do, store, new_tenant):

@@ -46,7 +46,6 @@ from planeyard_worker.controllers.control_plane.phases.teardown import (
 from planeyard_worker.controllers.control_plane.phases.warm import record_claim, require_never_claimed
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass, PassPhase
 from planeyard_worker.controllers.control_plane.status.report import report
-from planeyard_worker.controllers.control_plane.status.rows import start_operation_clock
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError, WrongClusterError
 from planeyard_worker.runtime.causes import INTERNAL_ERROR, cluster_unreachable
@@ -104,11 +103,8 @@ class ControlPlaneController(Controller):
             return patrol(current) if lease.claim.is_patrol else report(current, _run_phases(current))
 
     def _begin(self, lease: Lease) -> Pass:
-        # A patrol changes nothing that it reads here, so it needs no lock.
-        with self.context.database.autocommit() if lease.claim.is_patrol else lease.transaction() as session:
+        with self.context.database.autocommit() as session:
             current = Pass(self.context, lease, session)
-            if current.operation:
-                start_operation_clock(current.operation, current.now + self.context.operation_deadline)
         if is_applied_with_kubectl(current.plane):
             current.cluster = current.cluster.with_overwrite_check(partial(may_overwrite, current))
         return current

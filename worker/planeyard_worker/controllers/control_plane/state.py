@@ -12,26 +12,21 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 from uuid import UUID
 
+from planeyard_core.control_planes.pass_rows import pass_rows
 from planeyard_core.control_planes.repository import (
     find_pod_template,
     get_control_plane,
-    get_with_keys,
     update_control_plane,
 )
-from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.credentials.repository import open_grants
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
-from planeyard_core.operations.repository import newest_operation
-from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Keys
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.spec.files import Files
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.workflows.repository import running_workflow
-from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.kube.applier import Applier
@@ -165,14 +160,6 @@ class Observed:
         return self.blueprint.spec.kubernetes.version if self.blueprint and is_serving else None
 
 
-def _load(
-    session: Session, plane_id: UUID, *, with_operation: bool = True
-) -> tuple[ControlPlaneRow, KeysRow | None, WorkflowRow | None, OperationRow | None]:
-    plane, keys = get_with_keys(session, plane_id)
-    operation = newest_operation(session, plane.tenant) if plane.tenant and with_operation else None
-    return plane, keys, running_workflow(session, plane), operation
-
-
 class Pass:
     """Holds the rows as they were when the pass began. Write through `note`, `changing` or `lease.transaction`."""
 
@@ -183,12 +170,10 @@ class Pass:
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
         self.context, self.settings, self.vault = context, context.settings, context.vault
         self.lease, self.now, self.observed = lease, utc_now(), Observed()
-        self.plane, self.sealed_keys, self.workflow, self.operation = _load(
-            session, lease.claim.subject_id, with_operation=not lease.claim.is_patrol
-        )
+        self.plane, self.sealed_keys, self.workflow, self.operation = pass_rows(session, lease.claim.subject_id)
         # The very first pass skips reads that would find nothing, since a burst of creations is mostly such passes.
         self.is_first = lease.claim.epoch == 1 and self.plane.first_ready_at is None
-        self.grants = [] if self.is_first else open_grants(session, self.plane.id)
+        self.grants = open_grants(session, self.plane.id) if self.plane.tenant and not self.is_first else []
         self.template = None if self.is_first or lease.claim.is_patrol else find_pod_template(session, self.plane.id)
         self.cluster = Applier(context.identity.guarded_client(lease.renew, self.plane.cluster.uid))
         # An earlier phase leaves these for a later one.
@@ -226,7 +211,7 @@ class Pass:
         """Changes the tenant, and makes the rest of this pass go by the changed rows."""
         with self.lease.transaction() as session:
             yield session, get_control_plane(session, self.plane.id).owner
-            changed = _load(session, self.plane.id)
+            changed = pass_rows(session, self.plane.id)
         self.plane, self.sealed_keys, self.workflow, self.operation = changed
 
     def note(self, **columns: object) -> None:

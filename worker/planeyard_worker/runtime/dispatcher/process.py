@@ -27,7 +27,7 @@ from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.runtime.dispatcher.cluster_check import check_cluster
 from planeyard_worker.runtime.dispatcher.repeat import repeat_forever, repeat_in_background
-from planeyard_worker.runtime.dispatcher.watches import WATCHED, Watches
+from planeyard_worker.runtime.dispatcher.watches import Watches
 from planeyard_worker.runtime.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
 
 _SWEEP_SECONDS = 1.0
@@ -61,15 +61,13 @@ class Dispatcher:
     def _sweep(self) -> tuple[float, float]:
         """Returns the least and the most seconds until the next sweep."""
         with self._database.autocommit() as session:
-            # This is asked first, so that no work can fall due between the two questions and be missed by both.
-            upcoming = hints.time_to_next(session)
             taken = hints.take_hints(session, self._slots, self._job_slots)
         for subject_id in taken.passes:
             self._celery.send_task(RECONCILE_TASK, [str(subject_id)])
         for subject_id, kind in taken.jobs:
             self._celery.send_task(RECONCILE_TASK, [str(subject_id)], queue=JOB_QUEUES[kind])
         pause = _GATHER_SECONDS if taken.has_backlog else _SHORTEST_PAUSE_SECONDS
-        return pause, min(_SWEEP_SECONDS, upcoming.total_seconds()) if upcoming else _SWEEP_SECONDS
+        return pause, min(_SWEEP_SECONDS, taken.time_to_next.total_seconds()) if taken.time_to_next else _SWEEP_SECONDS
 
 
 def _number_events(database: Database) -> None:

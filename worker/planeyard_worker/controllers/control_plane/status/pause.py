@@ -2,15 +2,13 @@
 
 from datetime import datetime
 
-from planeyard_core.control_planes.repository import get_control_plane
+from planeyard_core.control_planes.pass_rows import pass_rows
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import PAUSED, Condition, ConditionState, update_conditions
 from planeyard_core.models.merge import at_path
-from planeyard_core.operations.repository import newest_operation
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.platform.database import Session
 from planeyard_core.spec.resource import PAUSE_ANNOTATION
-from planeyard_core.workflows.repository import running_workflow
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.controllers.control_plane.status.backup_schedule import start_due_backup
 
@@ -26,13 +24,13 @@ def report_pause_to_resource(current: Pass) -> None:
 
 def report_pause_to_rows(session: Session, current: Pass) -> datetime | None:
     """Returns when the next backup is due."""
-    plane = get_control_plane(session, current.plane.id)
+    plane, _, workflow, operation = pass_rows(session, current.plane.id)
     plane.conditions = _with_pause(plane.conditions, current)
     if plane.tenant is None:
         return None
-    if not (operation := newest_operation(session, plane.tenant)).state.ended:
+    if operation and not operation.state.ended:
         operation.state, operation.stage = OperationState.PENDING, PAUSE.reason
-    if workflow := running_workflow(session, plane):
+    if workflow:
         workflow.stage_since = current.now
     return start_due_backup(session, plane.tenant, current.now, is_ready=True).next_at
 

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 import structlog
 
 from planeyard_core.control_planes.effective import is_stopped_by_provider
+from planeyard_core.control_planes.pass_rows import pass_rows
 from planeyard_core.control_planes.removal import note_deleted, note_erased
-from planeyard_core.control_planes.repository import get_control_plane, store_pod_template
+from planeyard_core.control_planes.repository import store_pod_template
 from planeyard_core.control_planes.reservations import make_reclaimable
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
 from planeyard_core.control_planes.status import enter_phase, set_conditions
@@ -14,14 +15,13 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.repository import note_bindings
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
-from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.repository import end_operation
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.usage.repository import note_no_pod
-from planeyard_core.workflows.repository import running_workflow
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.controllers.control_plane.inside.replicas import replica_urls
 from planeyard_worker.controllers.control_plane.state import Observed, ObservedRemoval, Pass
@@ -38,19 +38,13 @@ log = structlog.get_logger(__name__)
 _LAST_SWEEP_AFTER = timedelta(hours=1)
 
 
-def start_operation_clock(operation: OperationRow, deadline: datetime) -> None:
-    """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
-    if operation.state == OperationState.PENDING:
-        operation.state = OperationState.RUNNING
-        operation.deadline_at = None if operation.kind.removes else deadline
-
-
 def report_to_rows(session: Session, current: Pass, ready: ConditionState, states: Conditions) -> datetime | None:
     """Returns the time, if any, by which the next pass has to be made."""
     observed, now, due = current.observed, current.now, list[datetime | None]()
-    plane = get_control_plane(session, current.plane.id)
-    tenant, workflow = plane.tenant, running_workflow(session, plane)
-    operation = newest_operation(session, tenant) if tenant else None
+    plane, _, workflow, operation = pass_rows(session, current.plane.id)
+    tenant = plane.tenant
+    if operation and current.operation and operation.id == current.operation.id:
+        _start_operation_clock(operation, now + current.context.operation_deadline)
     _record_observations(session, plane, observed)
     if observed.storage_provisioned and current.plane.storage_ready_at is None:
         plane.storage_ready_at = now
@@ -79,6 +73,13 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
     elif operation and not (operation.state.ended or plane.workflow_id):
         due.append(operation.deadline_at)
     return min(filter(None, due), default=None)
+
+
+def _start_operation_clock(operation: OperationRow, deadline: datetime) -> None:
+    """The deadline runs from the first pass, so time spent queued fails nothing. A deletion never gives up."""
+    if operation.state == OperationState.PENDING:
+        operation.state = OperationState.RUNNING
+        operation.deadline_at = None if operation.kind.removes else deadline
 
 
 def _progress(operation: OperationRow | None, workflow: WorkflowRow | None) -> object:
@@ -120,6 +121,9 @@ def _record_phase(
         phase = Phase.UPDATING if operation and not operation.state.ended else Phase.NOT_READY
     if phase != plane.phase:
         log.info("phase changed", phase=phase.value, reason=ready.reason)
+    elif current.observed.has_just_started:
+        # Its usage has the terms that the request gave it, and the next pass is about to meter it.
+        return
     enter_phase(session, plane, phase, ready)
 
 

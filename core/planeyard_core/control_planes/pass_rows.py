@@ -1,0 +1,36 @@
+"""Loads the rows that a pass goes by. It is one statement, so they agree with each other even without a lock."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.tables import WorkflowRow
+
+_ID = bindparam("plane", type_=ControlPlaneRow.id.type)
+_GENERATION = select(TenantRow.generation).filter_by(id=_ID).scalar_subquery()
+_ROWS = (
+    select(ControlPlaneRow, KeysRow, WorkflowRow, OperationRow)
+    .select_from(ControlPlaneRow)
+    .outerjoin(KeysRow)
+    .outerjoin(WorkflowRow, WorkflowRow.id == ControlPlaneRow.workflow_id)
+    .outerjoin(OperationRow, (OperationRow.tenant_id == _ID) & (OperationRow.generation == _GENERATION))
+    .where(ControlPlaneRow.id == _ID)
+)
+
+
+class PassRows(NamedTuple):
+    plane: ControlPlaneRow
+    keys: KeysRow | None
+    workflow: WorkflowRow | None
+    """This is the one that is running."""
+    operation: OperationRow | None
+    """This is the tenant's newest."""
+
+
+def pass_rows(session: Session, plane_id: UUID) -> PassRows:
+    return PassRows(*session.execute(_ROWS, {"plane": plane_id}).one())
