@@ -1,5 +1,6 @@
 """An API server can be a stranger's, so these tests put an ill-behaved TLS server on loopback in its place."""
 
+import gc
 import json
 import os
 import select
@@ -15,6 +16,7 @@ from planeyard_core.pki.certificates import Subject, issue, new_ca
 from planeyard_core.pki.kubeconfig import encode
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
+from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import management_client, tenant_client
 from planeyard_worker.kube.errors import KubeError, RefusedError, UnreachableError
 from planeyard_worker.kube.kinds import Kind
@@ -187,17 +189,53 @@ def test_a_name_cannot_end_the_request_line(stranger):
     assert stranger.seen == ["/a%20b%0D%0AHost:%20other%0D%0A%0D%0AGET%20/c"]
 
 
-def test_headers_that_never_end_are_bounded_in_time(stranger, monkeypatch):
+@pytest.mark.parametrize(("size", "cause"), [(1, "in time"), (400_000, "headers are over")])
+def test_headers_that_never_end_are_bounded(stranger, monkeypatch, size, cause):
     def answer(handler):
         with suppress(OSError):
             handler.wfile.write(b"HTTP/1.1 200 OK\r\n")
             while not stranger.ended.wait(0.2):
-                handler.wfile.write(b"More: 1\r\n")
+                handler.wfile.write(b"More: %b\r\n" % (b"x" * size))
 
     monkeypatch.setattr(Handler, "do_GET", answer)
 
-    with pytest.raises(UnreachableError, match="in time"):
+    with pytest.raises(UnreachableError, match=cause):
         get(stranger, "/")
+
+
+def test_an_interim_answer_is_not_taken_for_the_answer(stranger, monkeypatch):
+    answers = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 403 No\r\nContent-Length: 0\r\n\r\n"
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.wfile.write(answers))
+
+    with pytest.raises(RefusedError, match="403"):
+        get(stranger, "/")
+
+
+def test_a_tenants_key_is_freed_with_its_client(stranger):
+    def count_contexts():
+        return sum(isinstance(one, ssl.SSLContext) for one in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = count_contexts()
+        get(stranger, "/")
+        assert count_contexts() == before
+    finally:
+        gc.enable()
+
+
+def test_all_objects_are_created_through_a_server_that_takes_one_request_a_connection(stranger, monkeypatch):
+    def create(handler):
+        stranger.seen.append(json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))["metadata"]["name"])
+        handler.wfile.write(b'HTTP/1.0 201 Created\r\nContent-Length: 16\r\n\r\n{"metadata": {}}')
+
+    monkeypatch.setattr(Handler, "do_POST", create, raising=False)
+    secrets = [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": "a"}} for name in "abc"]
+
+    with tenant_client(f"https://127.0.0.1:{stranger.server_port}", "acme.svc", CA.certificate, LOGIN) as client:
+        Applier(client).apply_all([(secret, None) for secret in secrets])
+
+    assert set(stranger.seen) == {"a", "b", "c"}
 
 
 def test_a_watch_event_may_arrive_in_any_pieces(stranger, monkeypatch):

@@ -79,9 +79,9 @@ class Applier:
         new = [manifest for manifest, live in wanted if live is None]
         self._written += map(path_of, new)
         created = self._client.create_all([stamped(manifest) for manifest in new], _CREATING) if new else []
-        # One that was refused is tried again alone, which settles a conflict or raises the cause.
-        refused = [(manifest, None) for manifest, is_created in zip(new, created, strict=True) if not is_created]
-        for manifest, live in (*refused, *(pair for pair in wanted if pair[1])):
+        # Any other is tried again alone, which settles a conflict or raises the cause.
+        others = [(manifest, None) for manifest, is_created in zip(new, created, strict=True) if not is_created]
+        for manifest, live in (*others, *(pair for pair in wanted if pair[1])):
             self.apply_over(manifest, live)
 
     def _write(self, path: str, manifest: Document, live: Document | None) -> Document:

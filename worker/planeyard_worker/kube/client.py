@@ -68,19 +68,22 @@ class KubeClient:
         return metadata
 
     def create_all(self, manifests: Sequence[Document], query: Mapping[str, str]) -> list[bool]:
-        """Sends small new objects together, and says of each whether it was created."""
+        """Sends small new objects together, and says of each whether it is known to have been created.
+
+        A server may close the connection after any answer, which leaves the rest unknown.
+        """
         self._begin_call()
         headers, created = _HEADERS | {"Accept": _METADATA_ONLY.format("")}, []
         requests = [
             Request("POST", f"{path_of(manifest).rpartition('/')[0]}?{urlencode(query)}", headers, to_json(manifest))
             for manifest in manifests
         ]
-        with self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
+        with suppress(UnreachableError), self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
             for _ in requests:
                 self._renew()
                 created.append(connection.read_status(deadline := _in(_CALL_SECONDS)) < 300)
                 self._read(connection, deadline)
-        return created
+        return created + [False] * (len(requests) - len(created))
 
     def delete(self, path: str, preconditions: Document | None = None) -> None:
         options = {"propagationPolicy": "Background", "preconditions": preconditions}
@@ -137,8 +140,9 @@ class KubeClient:
             "timeoutSeconds": str(_WATCH_SECONDS),
         }
         headers = {"Accept": _METADATA_ONLY.format("")} if metadata_only else None
-        with self._open("GET", kind.path(), None, query, headers) as connection:
-            for line in _lines(connection.read_body(_in(_WATCH_SECONDS + _CALL_SECONDS))):
+        seconds = _WATCH_SECONDS + _CALL_SECONDS
+        with self._open("GET", kind.path(), None, query, headers, seconds) as connection:
+            for line in _lines(connection.read_body(_in(seconds))):
                 event = _decode(line)
                 if event["type"] == "ERROR":
                     raise RefusedError(event["object"]["code"], event["object"]["message"])
@@ -190,13 +194,14 @@ class KubeClient:
         body: object,
         query: Mapping[str, str] | None,
         headers: Mapping[str, str] | None,
+        seconds: float = _CALL_SECONDS,
     ) -> Iterator[Connection]:
         """Yields the connection once the server has accepted the request, for the body to be read."""
         self._begin_call()
         target, data = path + (f"?{urlencode(query)}" if query else ""), b"" if body is None else to_json(body)
         request = Request(method, target, _HEADERS | dict(headers or {}), data)
         with self._transport.send(self._server, [request], _CALL_SECONDS) as connection:
-            if (status := connection.read_status(_in(_CALL_SECONDS))) >= 300:
+            if (status := connection.read_status(_in(seconds))) >= 300:
                 raise _refusal(status, self._read(connection, _in(_CALL_SECONDS)))
             yield connection
 
