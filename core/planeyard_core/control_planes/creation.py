@@ -69,8 +69,8 @@ def copy_plan_limits(plane: ControlPlaneRow, plan: PlanRow) -> None:
 
 def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow, identity: Identity) -> None:
     """Stores a control plane whose spec is valid, with a datastore, its images, its reservations and its keys."""
-    place_storage(session, plane, plan, spec_of(plane))
     pin_images(session, plane)
+    place_storage(session, plane, plan, spec_of(plane))
     plane.admitted_at = utc_now()
     store_with_names(session, plane)
     if needs_reservations(spec_of(plane)):

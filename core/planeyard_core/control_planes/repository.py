@@ -61,9 +61,8 @@ def store_pod_template(session: Session, plane_id: UUID, inputs_digest: str, tem
 
 
 def schedule_passes(session: Session, plane: ControlPlaneRow) -> None:
-    """Gives a new control plane its place in the work queue. `work.mark_due` then calls for the first pass."""
-    project_id = plane.tenant.project.id if plane.tenant else None
-    session.add(WorkRow(subject_id=plane.id, kind=WorkKind.CONTROL_PLANE, project_id=project_id))
+    """Gives a new control plane its place in the work queue, and calls for the first pass."""
+    work.add_due(session, plane.id, WorkKind.CONTROL_PLANE, plane.tenant.project.id if plane.tenant else None)
 
 
 def note_owner(session: Session, plane: ControlPlaneRow) -> None:

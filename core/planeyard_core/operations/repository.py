@@ -47,10 +47,11 @@ OPERATION_COLUMNS = [
 
 
 def add_operation(session: Session, tenant: TenantRow, kind: OperationKind) -> OperationRow:
-    """Opens the tenant's next generation, and ends the unfinished operation before it."""
-    if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
-        end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
-    tenant.generation += 1
+    """Opens the tenant's next generation, and ends the unfinished operation before it. A creation is the first."""
+    if kind != OperationKind.CREATE:
+        if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
+            end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
+        tenant.generation += 1
     operation = OperationRow(
         id=uuid4(),
         tenant_id=tenant.id,

@@ -29,6 +29,7 @@ from sqlalchemy import (
     event,
     false,
     func,
+    insert,
     or_,
     select,
     true,
@@ -79,6 +80,12 @@ class Backlog:
     age: timedelta
 
 
+def add_due(session: Session, subject_id: UUID, kind: WorkKind, project_id: UUID | None) -> None:
+    """Adds the work of a new subject, as `mark_due` would leave it."""
+    values = {"subject_id": subject_id, "kind": kind, "project_id": project_id, "is_asked": Caller in session.info}
+    _mark(session, _ADD_DUE, values)
+
+
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
     """Calls for a pass over each subject. Returns those of the ids that have a work row."""
     if Caller in session.info:
@@ -114,13 +121,14 @@ def _due_by(moment: ColumnElement[datetime], locked: Select[UUID]) -> _Marking:
     return marking.returning(WorkRow.subject_id, _WAKE_DISPATCHER)
 
 
+_ADD_DUE = insert(WorkRow).values(due_at=NOW).returning(WorkRow.subject_id, _WAKE_DISPATCHER)
 _IS_LISTED = WorkRow.subject_id == any_(bindparam("ids", type_=ARRAY(Uuid)))
 _WITH_WORK = select(WorkRow.subject_id).where(_IS_LISTED)
 _MARK = _marking(_IS_LISTED)
 _MARK_ASKED = _MARK.values(is_asked=True, request_id=bindparam("request"))
 
 
-def _mark(session: Session, marking: _Marking, values: Mapping[str, object]) -> set[UUID]:
+def _mark(session: Session, marking: Executable, values: Mapping[str, object]) -> set[UUID]:
     session.flush()
     return set(session.connection().scalars(marking, values))
 

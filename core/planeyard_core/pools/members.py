@@ -98,7 +98,6 @@ def add_member(session: Session, vault: Vault, plan: PlanRow) -> None:
     copy_plan(plane, plan, vault)
     admit(session, vault, plane, plan, Identity.generate(now))
     schedule_passes(session, plane)
-    work.mark_due(session, [plane.id])
 
 
 def retire(session: Session, members: list[ControlPlaneRow]) -> None:

@@ -61,7 +61,8 @@ def new_erased_row(session: Session, tenant_id: UUID, name: str, project: Projec
     """Makes the row of an erased tenant that is known only from its backups."""
     row = _new_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
     plane = row.control_plane
-    plane.phase, plane.purging = Phase.DELETING, True
+    # It gets no operation for its creation.
+    row.generation, plane.phase, plane.purging = 0, Phase.DELETING, True
     row.deleted_at = plane.deleted_at = plane.erased_at = row.created_at
     return row
 
@@ -103,7 +104,7 @@ def _row_around(
         labels={},
         deletion_protection=False,
         spec={},
-        generation=0,
+        generation=1,
         revision=1,
         updated_at=now,
         asleep=False,

@@ -47,6 +47,7 @@ from planeyard_core.tenants.refresh import take_newest_layers, take_plan
 from planeyard_core.tenants.repository import require_living
 from planeyard_core.tenants.schemas import ManagedBy, Tenant, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import FILES, TenantRow
+from planeyard_core.usage.repository import meter, start_metering
 from planeyard_core.versions.repository import available_versions, pin_images
 from planeyard_core.workflows.repository import drop_queued_workflow, end_workflow, require_no_workflow
 from planeyard_core.workflows.schemas import TransferOptions
@@ -83,6 +84,7 @@ class TenantWriter:
         self._assign(row, settings)
         self._check(row, None)
         self._admit(row, identity)
+        meter(self._session, row)
         touch(row)
 
     def settings_of(self, row: TenantRow) -> Document:
@@ -183,7 +185,8 @@ class TenantWriter:
         return row
 
     def _add(self, row: TenantRow, identity: Identity) -> None:
-        # With the condition in place, the control plane's row is written once, and `launch` need not update it.
+        # With these in place the rows are complete when they are inserted, and need no update.
+        row.wanted_replicas = spec_of(row.control_plane).control_plane.deployment.replicas
         set_conditions(self._session, row.control_plane, {READY: _QUEUED}, row.updated_at)
         self._admit(row, identity)
         launch(self._session, row)
@@ -267,9 +270,12 @@ def touch(row: TenantRow) -> None:
 
 
 def launch(session: Session, row: TenantRow) -> None:
-    schedule_passes(session, row.control_plane)
+    """Starts the creation of a new tenant, which has no work, operation or usage yet."""
     record_about(session, row, EventType.TENANT_CREATED, {"plan": row.plan.name})
-    queue(session, row, OperationKind.CREATE)
+    add_operation(session, row, OperationKind.CREATE)
+    set_conditions(session, row.control_plane, {READY: _QUEUED}, row.updated_at)
+    start_metering(session, row)
+    schedule_passes(session, row.control_plane)
 
 
 def queue(session: Session, row: TenantRow, kind: OperationKind) -> None:

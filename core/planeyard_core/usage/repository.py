@@ -45,6 +45,12 @@ class _Terms(NamedTuple):
         return cls(*(getattr(span, name) for name in cls._fields))
 
 
+def start_metering(session: Session, row: TenantRow) -> None:
+    """Does what `meter` would for a tenant that has no span yet, without reading."""
+    if terms := _terms(row, None):
+        session.add(UsageSpanRow(tenant_id=row.id, started_at=THIS_SECOND, **terms._asdict()))
+
+
 def meter(session: Session, row: TenantRow) -> UsageSpanRow | None:
     """Starts a new span if the tenant's terms have changed. Returns the one that is open."""
     span = session.scalar(_OPEN_SPAN, {"tenant": row.id})

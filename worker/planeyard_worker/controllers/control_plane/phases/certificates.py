@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from planeyard_core.control_planes.keys import open_keys, store_leaves
-from planeyard_core.control_planes.repository import update_control_plane
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Keys, refresh_leaves
 from planeyard_core.spec.resource import is_paused
@@ -42,11 +41,10 @@ def issue_certificates(current: Pass) -> Result:
     kept = {name: leaf for name, leaf in stored.items() if name not in _leaves_in(asking)}
     ageless = _leaves_in(part for part, secret in live.items() if is_paused(secret))
     leaves = refresh_leaves(kept, wanted_leaves(blueprint, addresses, identity), current.now, plane.rotation, ageless)
-    if leaves != stored or addresses.cluster_ip != plane.service_address:
+    if leaves != stored:
         # They are stored before they are used, so that a lost Secret comes back the same and restarts nothing.
         with current.lease.transaction() as session:
             store_leaves(session, current.vault, plane.id, leaves)
-            update_control_plane(session, plane.id, service_address=addresses.cluster_ip)
     for part in asking:
         _answer(current, live[part], is_done=bool(_leaves_in([part]) & leaves.keys()))
     current.observed.keys = Keys(identity, leaves)

@@ -122,7 +122,7 @@ def _record_phase(
     if phase != plane.phase:
         log.info("phase changed", phase=phase.value, reason=ready.reason)
     elif current.observed.has_just_started:
-        # Its usage has the terms that the request gave it, and the next pass is about to meter it.
+        # Its usage has the terms that it was admitted with, and the next pass is about to meter it.
         return
     enter_phase(session, plane, phase, ready)
 
@@ -167,6 +167,8 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
     if observed.service:
         ports = observed.service["spec"]["ports"]
         plane.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
+    if observed.addresses:
+        plane.service_address = observed.addresses.cluster_ip
     if observed.blueprint and observed.addresses and observed.deployment:
         status = observed.deployment.get("status", {})
         plane.endpoint = f"https://{observed.addresses.public}"
