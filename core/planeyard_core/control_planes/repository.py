@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy import ARRAY, ColumnElement, Uuid, any_, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -23,6 +23,9 @@ _WARM_COUNTS = (
     select(ControlPlaneRow.datastore_id, func.count())
     .where(ControlPlaneRow.pool_id.is_not(None))
     .group_by(ControlPlaneRow.datastore_id)
+)
+_STARTED = select(ControlPlaneRow.id).where(
+    ControlPlaneRow.id == any_(bindparam("planes", type_=ARRAY(Uuid))), ControlPlaneRow.phase != Phase.PROVISIONING
 )
 _UPDATE = update(ControlPlaneRow).filter_by(id=bindparam("plane"))
 _INSERT_TEMPLATE = insert(PodTemplateRow)
@@ -86,7 +89,8 @@ def mark_control_planes_due(session: Session, *which: ColumnElement[bool]) -> No
 
 
 def mark_due_unless_starting(session: Session, plane_ids: Collection[UUID]) -> None:
-    mark_control_planes_due(session, ControlPlaneRow.id.in_(plane_ids), ControlPlaneRow.phase != Phase.PROVISIONING)
+    if started := session.connection().scalars(_STARTED, {"planes": list(plane_ids)}).all():
+        work.mark_due(session, started)
 
 
 def mark_all_due(session: Session) -> None:

@@ -46,6 +46,8 @@ _COLUMNS = {
     "egressCidrs": "egress_cidrs",
     "warmPool": "warm_pool",
 }
+_LOCKED = living(PlanRow).with_for_update(of=PlanRow, read=True, key_share=True)
+_LOCKED_DEFAULT = _LOCKED.where(PlanRow.is_default)
 
 
 def is_available(session: Session) -> ColumnElement[bool]:
@@ -57,8 +59,9 @@ def is_available(session: Session) -> ColumnElement[bool]:
 
 def chosen_plan(session: Session, name: str | None) -> PlanRow | None:
     """Returns the named plan, or the default if there is no name. It is locked, so that it is not deleted meanwhile."""
-    rows = living(PlanRow).where(is_available(session), PlanRow.name == name if name else PlanRow.is_default)
-    locked = rows.with_for_update(of=PlanRow, read=True, key_share=True)
+    locked = _LOCKED.filter_by(name=name) if name else _LOCKED_DEFAULT
+    if member_of(session):
+        locked = locked.where(is_available(session))
     # While the default moves to another plan, the first look can find neither.
     return session.scalar(locked) or session.scalar(locked)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ScalarSelect, func, select
+from sqlalchemy import ScalarSelect, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
@@ -21,6 +21,8 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
 
+_CHOSEN = living(ProjectRow).filter_by(name=bindparam("name")).with_for_update(key_share=True)
+
 
 def project_name(session: Session, given: str | None) -> str:
     member = member_of(session)
@@ -29,10 +31,8 @@ def project_name(session: Session, given: str | None) -> str:
 
 def chosen_project(session: Session, name: str) -> ProjectRow | None:
     """Returns the project, locked so that it is not deleted meanwhile and one request at a time counts its quota."""
-    rows = living(ProjectRow).filter_by(name=name).with_for_update(key_share=True)
-    if member := member_of(session):
-        rows = rows.filter_by(id=member.project_id)
-    return session.scalar(rows, execution_options={"populate_existing": True})
+    rows = _CHOSEN.filter_by(id=member.project_id) if (member := member_of(session)) else _CHOSEN
+    return session.scalar(rows, {"name": name}, execution_options={"populate_existing": True})
 
 
 def newest_project_named(name: str) -> ScalarSelect[UUID]:
