@@ -32,7 +32,7 @@ from planeyard_worker.kube.kinds import path_of
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
-FEW, MANY, RUNS = 100, 1000, 5
+FEW, MANY, RUNS = 100, 1000, 11
 IDLE_SECONDS = 60
 BACKGROUND = ("worker", "dispatcher")
 
