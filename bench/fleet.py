@@ -195,8 +195,9 @@ def main() -> None:
         paces = seconds_by_hundred(installation)
         print(f"each hundred after the first: {' '.join(f'{one:.1f}' for one in paces)} s", flush=True)
         (cores, writes), many_mib = idle(installation), memory_mib(installation)
-    bare, few, few_mib = map(statistics.median, zip(*hundreds, hundred(), strict=True))
-    print(f"medians: floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB")
+    # The ratio of two medians would set one run's time against another run's floor.
+    bare, few, few_mib = map(statistics.mean, zip(*hundreds, hundred(), strict=True))
+    print(f"means: floor {bare:.1f} s; {FEW} tenants {few:.1f} s, {few_mib:.0f} MiB")
     met = [
         at_most("against the floor", few / bare, 1.6),
         at_most("the last hundred against the second", paces[-1] / paces[0], 1.25),
