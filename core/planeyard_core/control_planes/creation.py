@@ -69,6 +69,7 @@ def copy_plan_limits(plane: ControlPlaneRow, plan: PlanRow) -> None:
 
 def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow, identity: Identity) -> None:
     """Stores a control plane whose spec is valid, with a datastore, its images, its reservations and its keys."""
+    # Its query comes first, or it would flush the datastore's new count by itself.
     pin_images(session, plane)
     place_storage(session, plane, plan, spec_of(plane))
     plane.admitted_at = utc_now()

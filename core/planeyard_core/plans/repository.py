@@ -60,6 +60,7 @@ def is_available(session: Session) -> ColumnElement[bool]:
 def chosen_plan(session: Session, name: str | None) -> PlanRow | None:
     """Returns the named plan, or the default if there is no name. It is locked, so that it is not deleted meanwhile."""
     locked = _LOCKED.filter_by(name=name) if name else _LOCKED_DEFAULT
+    # Any plan is available to an admin, whose statement then need not be built again.
     if member_of(session):
         locked = locked.where(is_available(session))
     # While the default moves to another plan, the first look can find neither.
