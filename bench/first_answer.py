@@ -27,7 +27,6 @@ from planeyard_worker.components.pod_template import render_pod_template
 from planeyard_worker.components.registry import render_secrets, wanted_leaves
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.registry import new_admin, new_storage
-from planeyard_worker.kube.connect import management_client
 from planeyard_worker.render.addresses import addresses_of
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.deployment import render_deployment
@@ -87,7 +86,7 @@ def measure_floor(installation: Installation, number: int) -> float:
         bare = [m | {"metadata": {"name": m["metadata"]["name"], "namespace": name}} for m in manifests]
         kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": bare}))
 
-    store = new_admin(access, management_client(sandbox.kubeconfig))
+    store = new_admin(access)
     store.provision(TenantStorage(name, name))
     kubectl("create", "namespace", name)
     create(*secrets.values())

@@ -82,15 +82,26 @@ def install_crds(kubeconfig: Path | None) -> None:
 
 @app.command()
 @_kubeconfig_option
-def pin_cluster(kubeconfig: Path | None) -> None:
-    """Take this cluster for the management cluster, after that has been rebuilt."""
+@click.option(
+    "--cluster", help="A registered cluster, which is reached by its own kubeconfig. Unless given, the first."
+)
+def pin_cluster(kubeconfig: Path | None, cluster: str | None) -> None:
+    """Take what a cluster's kubeconfig leads to for that cluster, after it has been rebuilt."""
+    from planeyard_core.clusters.repository import find_cluster
+    from planeyard_core.clusters.tables import CLUSTER_ACCESS
     from planeyard_core.errors import UnavailableError
     from planeyard_worker.kube import identity
-    from planeyard_worker.kube.connect import management_client
+    from planeyard_worker.kube.connect import management_client, registered_client
     from planeyard_worker.kube.errors import KubeError
 
+    with (database := _migrated_database()).transaction() as session:
+        row = find_cluster(session, cluster) if cluster else None
     try:
-        uid = identity.pin_cluster(management_client(kubeconfig), _migrated_database())
+        if row and row.sealed_access:
+            client = registered_client(_vault().open(CLUSTER_ACCESS, row.id, row.sealed_access))
+            uid = identity.pin_cluster(client, database, row.id)
+        else:
+            uid = identity.pin_cluster(management_client(kubeconfig), database)
     except KubeError as error:
         raise UnavailableError("ClusterUnreachable", f"The cluster was not pinned: {error}.") from None
     click.echo(f"Pinned the cluster whose namespace kube-system has the uid {uid}.")

@@ -90,6 +90,10 @@ class NoDataStoreError(UnavailableError):
     pass
 
 
+class NoClusterError(UnavailableError):
+    pass
+
+
 def not_available(field: str, name: str | None, available: Iterable[str]) -> FieldError:
     cause = f"'{name}' does not exist" if name else "is required, since there is no default"
     return FieldError(field, f"{cause}; on offer: {', '.join(sorted(available)) or 'none'}")

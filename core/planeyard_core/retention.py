@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.access.tables import ApiKeyRow, RequestRateRow
 from planeyard_core.backups.tables import BackupRow
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.datastores.tables import DataStoreRow
@@ -15,10 +16,11 @@ from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import Base, WorkRow
 from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.schema import all_tables
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.tables import UsageSpanRow
-from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow, WorkflowRow
+from planeyard_core.workflows.tables import InactiveStorageRow, RelocationRow, TransferRow, WorkflowRow
 
 _BATCH = 1000
 _WARM_KEPT_FOR = timedelta(days=1)
@@ -46,6 +48,7 @@ def forget_spent_logins(session: Session) -> None:
     store, inactive, plane = DataStoreRow, InactiveStorageRow, ControlPlaneRow
     holds_data = or_(
         exists().where(plane.datastore_id == store.id, plane.admitted_at.is_not(None), plane.erased_at.is_(None)),
+        exists().where(RelocationRow.datastore_id == store.id, RelocationRow.login_ended_at.is_(None)),
         exists().where(inactive.datastore_id == store.id, inactive.erased_at.is_(None)),
     )
     spent = update(store).where(store.deleted_at.is_not(None), store.sealed_access.is_not(None), ~holds_data)
@@ -71,10 +74,13 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     is_under_way = exists().where(ControlPlaneRow.workflow_id == workflow.id).correlate_except(ControlPlaneRow)
     is_over = and_(workflow.stage_since < before, ~is_under_way)
     return {
+        RolloutTenantRow: RolloutTenantRow.rollout_id.in_(select(RolloutRow.id).where(RolloutRow.finished_at < before)),
+        RolloutRow: RolloutRow.finished_at < before,
         UsageSpanRow: UsageSpanRow.ended_at < before,
         grant: grant.expires_at < before,
         InactiveStorageRow: InactiveStorageRow.erased_at < before,
         TransferRow: TransferRow.workflow.has(is_over),
+        RelocationRow: and_(RelocationRow.login_ended_at < before, RelocationRow.cleared_at < before),
         workflow: is_over,
         BackupRow: BackupRow.deleted_at < before,
         operation: and_(operation.finished_at < before, ~is_needed),
@@ -84,4 +90,5 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
         **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
         DataStoreRow: DataStoreRow.deleted_at < before,
+        ClusterRow: and_(ClusterRow.deleted_at < before, ClusterRow.is_registered),
     }

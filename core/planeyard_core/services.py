@@ -19,6 +19,7 @@ from planeyard_core.platform.database import Database
 from planeyard_core.platform.schema_version import require_current_schema
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.service import ProjectService
+from planeyard_core.rollouts.service import RolloutService
 from planeyard_core.tenants.deletion_service import DeletionService
 from planeyard_core.tenants.maintenance_service import MaintenanceService
 from planeyard_core.tenants.service import TenantService
@@ -37,6 +38,7 @@ class Services:
         self.sessions = SessionService(database, vault)
         self.clusters = ClusterService(database, vault)
         self.fleet = FleetService(database, vault)
+        self.rollouts = RolloutService(database, vault, self.changes)
         self.projects = ProjectService(database, vault)
         self.plans = PlanService(database, vault)
         self.events = EventService(database, vault)

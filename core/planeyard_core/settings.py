@@ -54,6 +54,8 @@ class ApiSettings(VaultSettings, TargetSettings):
 
 
 class DispatcherSettings(ClusterSettings):
+    # These open the kubeconfigs of registered clusters, and are not needed without one.
+    master_keys: SecretStr | None = None
     max_passes: int = Field(16, ge=2)
     # Longer than a webhook is retried.
     event_retention_days: int = Field(90, ge=4, le=3650)
@@ -64,6 +66,8 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
     worker_threads: int = Field(16, ge=1)
     operation_deadline_seconds: int = Field(300, ge=1)
     copy_deadline_seconds: int = Field(900, ge=1)
+    endpoint_deadline_seconds: int = Field(1800, ge=1)
+    dns_ttl_seconds: int = Field(300, ge=0)
     resync_seconds: int = Field(300, ge=1)
     patrol_seconds: int = Field(30, ge=1)
     datastore_check_seconds: int = Field(10, ge=1)
@@ -72,5 +76,5 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
 
     @property
     def threads(self) -> int:
-        """Backups, workflows and webhooks each have threads of their own, so that they hold up no pass."""
-        return self.worker_threads + 2 * self.max_copies + MAX_WEBHOOKS
+        """Backups, workflows, rehearsals and webhooks each have threads of their own, so that they hold up no pass."""
+        return self.worker_threads + 3 * self.max_copies + MAX_WEBHOOKS

@@ -13,7 +13,8 @@ import redis
 from planeyard_core.access.service import add_admin_key, revoke_admin_key
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
-from planeyard_core.clusters.repository import get_cluster, save_settings
+from planeyard_core.clusters.changes import save_settings
+from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.clusters.schemas import ClusterSettings
 from planeyard_core.errors import NotFoundError
 from planeyard_core.manifests.crds import crds_yaml
@@ -77,7 +78,7 @@ class Startup:
             self._seed(database, warm_pool)
         # The node enforces no NetworkPolicy, unless its user has seen to that and has said so.
         with database.transaction() as session:
-            cluster = get_cluster(session)
+            cluster = get_cluster(session, None)
             save_settings(session, cluster, ClusterSettings.parse({"unisolated": True} | cluster.settings))
         database.close()
 

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import threading
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -11,7 +12,9 @@ import yaml
 from structlog.testing import capture_logs
 
 from planeyard_sandbox.programs.cache import KUBERNETES_VERSION
+from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.connect import management_client
+from planeyard_worker.runtime.dispatcher.marks import MarkWriters
 from planeyard_worker.runtime.dispatcher.watches import Watches
 from tests.support import waiting
 from tests.support.controller.cluster import running_cluster
@@ -67,7 +70,8 @@ def template(shared_cluster, postgres):
 def served(shared_cluster, postgres, template):
     """The API and the dispatcher's watches run for good, on a database that each test replaces with a new one."""
     with new_store(postgres, template) as store, api_thread(store) as url:
-        Watches(management_client(shared_cluster.planeyards_kubeconfig), store.database).start()
+        first = ManagementCluster(management_client(shared_cluster.planeyards_kubeconfig), store.database)
+        Watches(first, store.database, MarkWriters(store.database)).start(threading.Event())
         yield store, url
 
 
@@ -92,7 +96,7 @@ def planeyard_from(shared_cluster, served, postgres, template, control_planes):
         postgres.replace(store.name, database)
         with standing_clock(store, START) as clock, WorkingRest(url, template.key) as api:
             installation = InProcess(shared_cluster, store, api, clock, control_planes)
-            installation.make_passes(api.get("/datastores/etcd").json(), 1)
+            installation.check_datastore("etcd")
             yield installation
 
     return started

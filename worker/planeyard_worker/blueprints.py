@@ -13,6 +13,7 @@ from planeyard_core.pki.identity import Keys
 from planeyard_core.platform.vault import Vault
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.registry import new_storage
+from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import tenant_client
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import LeafName
@@ -32,29 +33,46 @@ def blueprint_of(plane: ControlPlaneRow, access: StoreAccess, owner: Document | 
         stopped=is_asleep(plane) or is_stopped_by_provider(plane),
         images=plane.images,
         probes_blocked=plane.probes_blocked,
+        worker_cidrs=plane.cluster.settings.get("workerCidrs", ()),
+        is_rehearsal=plane.is_rehearsal,
         lacks_watch_progress=plane.datastore.lacks_watch_progress,
     )
 
 
 def namespace_of(plane: ControlPlaneRow) -> Document:
     labels = namespace_labels(spec_of(plane), plane.cluster.settings.get("namespaceLabels", {}))
-    return render_namespace(plane.id, plane.namespace, pod_security_of(plane), labels, is_warm=plane.tenant is None)
+    return render_namespace(
+        plane.id,
+        plane.namespace,
+        pod_security_of(plane),
+        labels,
+        is_warm=plane.tenant is None and not plane.is_rehearsal,
+    )
 
 
-def storage_of(plane: ControlPlaneRow, blueprint: Blueprint, keys: Keys | None = None) -> TenantStorage:
+def storage_of(
+    plane: ControlPlaneRow, blueprint: Blueprint, keys: Keys | None = None, cluster: Applier | None = None
+) -> TenantStorage:
     """Describes the control plane's storage for its driver. Without `keys`, the result has no credentials."""
     names = TenantStorage(
         plane.storage_name,
         plane.storage_user,
         provisioned=plane.storage_ready_at is not None,
         has_served=plane.first_ready_at is not None,
+        cluster=cluster,
         blueprint=blueprint,
     )
     if keys is None:
         return names
     (identity, leaves), api = keys, None
     if plane.service_url and (admin := leaves.get(LeafName.SUPER_ADMIN)):
-        api = partial(tenant_client, plane.service_url, blueprint.service_name, identity.ca_bundle, admin.pair)
+        api = partial(
+            tenant_client,
+            plane.service_url,
+            plane.server_name or blueprint.service_name,
+            identity.ca_bundle,
+            admin.pair,
+        )
     certificate = blueprint.storage.client_certificate(leaves.get(LeafName.DATASTORE))
     return replace(names, password=identity.datastore_password, certificate=certificate, api=api)
 

@@ -10,10 +10,13 @@ def tls_context(ca_bundle: str, login: KeyPair | None) -> ssl.SSLContext | None:
     return trusting(ca_bundle, login) if ca_bundle else None
 
 
-def trusting(ca_bundle: str, login: KeyPair | None) -> ssl.SSLContext:
-    # The default context would trust public CAs too.
+def trusting(ca_bundle: str | None, login: KeyPair | None) -> ssl.SSLContext:
+    """The public CAs are trusted only if `ca_bundle` is None."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_verify_locations(cadata=ca_bundle)
+    if ca_bundle is None:
+        context.load_default_certs()
+    else:
+        context.load_verify_locations(cadata=ca_bundle)
     if login:
         file = MemoryFile(f"{login.certificate}\n{login.private_key}")
         context.load_cert_chain(file.path)

@@ -9,6 +9,7 @@ from planeyard_api.rest.problems import problem_responses
 from planeyard_api.rest.strict_route import StrictRoute
 from planeyard_core.models.base import Model
 from planeyard_core.models.requests import Caller, IdempotencyKey, WriteOptions
+from planeyard_core.rollouts.schemas import Rollout
 from planeyard_core.services import Services
 
 EVENT_STREAM = "text/event-stream"
@@ -32,6 +33,10 @@ def json_response(model: Model, status: int = 200, **headers: str) -> Response:
 
 def created_response(model: Model, status: int, location: str, options: WriteOptions) -> Response:
     return json_response(model, status) if options.dry_run else json_response(model, status, Location=location)
+
+
+def started_response(rollout: Rollout, options: WriteOptions) -> Response:
+    return created_response(rollout, 202, f"/rollouts/{rollout.id}", options)
 
 
 async def _services(request: Request) -> Any:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, Field, StrictInt
 
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
 from planeyard_core.models.requests import PageQuery, Role
 from planeyard_core.models.text import Name
@@ -34,7 +35,7 @@ class ApiKeyQuery(PageQuery):
     name: Name | None = None
 
 
-class ApiKey(Model):
+class ApiKey(Changeable):
     id: UUID
     name: str
     role: Role

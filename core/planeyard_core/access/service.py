@@ -10,6 +10,7 @@ from planeyard_core.access.repository import add_key, find_key, key_view, revoke
 from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
 from planeyard_core.access.tables import ApiKeyRow
 from planeyard_core.errors import InvalidError, NotFoundError, UnauthenticatedError
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.platform.database import Database, advisory_lock
 from planeyard_core.platform.idempotency import IdempotencyKeys
@@ -33,6 +34,7 @@ class ApiKeyService(Service):
             raise UnauthenticatedError("ApiKeyInvalid", "The API key is not known.")
         return caller
 
+    @with_impact
     def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
@@ -57,6 +59,7 @@ class ApiKeyService(Service):
             page, token = fetch_page(session, rows, ApiKeyRow.position, query, "api-keys")
             return ApiKeyPage(items=[key_view(row) for row in page], next_page_token=token)
 
+    @with_impact
     def revoke(self, caller: Caller, key_id: UUID, options: WriteOptions) -> ApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_key(session, key_id)

@@ -12,7 +12,18 @@ from planeyard_core.backups.repository import find_backup, lock_backup, usable_b
 from planeyard_core.backups.schemas import Original, Recover, RecoverySettings
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.clusters.defaults import cluster_defaults
-from planeyard_core.control_planes.creation import copy_plan, copy_plan_limits
+from planeyard_core.clusters.repository import living_clusters
+from planeyard_core.control_planes.cluster_choice import (
+    allowed_clusters,
+    defaults_on,
+    has_room,
+    ranked_clusters,
+    reach_faults,
+    regions_of,
+    take_place,
+    why_closed,
+)
+from planeyard_core.control_planes.creation import CREATIONS, copy_plan, copy_plan_limits
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names, unused_names
 from planeyard_core.control_planes.placement import place_storage, why_unschedulable
@@ -38,7 +49,7 @@ from planeyard_core.tenants.creation import default_plan
 from planeyard_core.tenants.limits import require_quota
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import FILES, TenantRow
-from planeyard_core.tenants.writer import CREATIONS, queue, touch
+from planeyard_core.tenants.writer import queue, touch
 from planeyard_core.versions.repository import pin_images
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import add_inactive_storage, start_transfer
@@ -57,13 +68,16 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     leftover = (plane.datastore_id, plane.storage_name, plane.storage_user) if plane.storage_left_behind else None
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
+    _choose_cluster(session, row, request)
     _choose_storage(session, row, original, request)
     row.name, row.deleted_at = request.name or row.name, None
     plane.deleted_at, plane.erased_at, plane.purging = None, None, False
     touch(row)
     store_with_names(session, plane)
     warnings = reserve_again(session, plane)
-    session.merge(WorkRow(subject_id=row.id, kind=WorkKind.CONTROL_PLANE, project_id=row.project.id))
+    session.merge(
+        WorkRow(subject_id=row.id, kind=WorkKind.CONTROL_PLANE, project_id=row.project.id, cluster_id=plane.cluster.id)
+    )
     record_about(session, row, EventType.TENANT_RECOVERED, {"plan": row.plan.name, "backupId": backup.id})
     queue(session, row, OperationKind.RECOVER)
     add_warnings(session, row, warnings)
@@ -128,6 +142,8 @@ def _take_settings(session: Session, vault: Vault, row: TenantRow, original: Ori
     else:
         plane.plan_spec, plane.defaults = _without(original.effective_spec, original.spec), cluster_defaults(session)
         pin_images(session, plane)
+    if plane.plan_spec != row.plan.spec:
+        plane.plan_edition = 0
     # A resource's namespace and what it held are gone for all we know, so the tenant gets one of its own.
     row.managed_by, plane.resource_uid, plane.namespace = (
         ManagedBy.API,
@@ -149,6 +165,23 @@ def _without(effective: Document, own: Document) -> Document:
     }
 
 
+def _choose_cluster(session: Session, row: TenantRow, request: Recover) -> None:
+    """It stays on the cluster that its row names while that can take it, since its endpoint may depend on that."""
+    plane, clusters = row.control_plane, living_clusters(session)
+    former, is_alone = plane.cluster, len(clusters) == 1
+    if request.cluster is None and not why_closed(former, 0, may_wait=is_alone) and has_room(session, former):
+        return
+    region = former.region if request.cluster is None and former.region in regions_of(row.plan, clusters) else None
+    allowed = allowed_clusters(clusters, row.plan, request.cluster, region)
+    # The backup's datastore may be gone with its cluster, and must not rule the others out.
+    plane.plan_spec, plane.defaults = merge(plane.plan_spec, _NO_STORE), merge(plane.defaults, _NO_STORE)
+    ranked = ranked_clusters(session, plane, row.plan, allowed, may_wait=is_alone or bool(request.cluster))
+    plane.cluster = cluster = take_place(session, ranked)
+    plane.defaults, plane.service_address = defaults_on(plane, cluster), None
+    if faults := list(reach_faults(cluster, spec_of(plane))):
+        raise InvalidError.of(faults)
+
+
 def _choose_storage(session: Session, row: TenantRow, original: Original, request: Recover) -> None:
     plane = row.control_plane
     stores, is_named = available_datastores(session), request.data_store or "dataStore" in row.spec
@@ -161,7 +194,7 @@ def _choose_storage(session: Session, row: TenantRow, original: Original, reques
     spec = spec_of(plane).model_copy(update={"data_store_schema": None, "data_store_username": None})
     plane.storage_name, plane.storage_user = unused_names(own_storage_name(row.id), own_storage_name(row.id))
     former, chosen = stores.get(str(original.effective.data_store)), request.data_store
-    if chosen is None and former and not why_unschedulable(former):
+    if chosen is None and former and plane.cluster.reaches(former.name) and not why_unschedulable(former):
         chosen = former.name
     place_storage(session, plane, row.plan, spec.model_copy(update={"data_store": chosen}))
     if is_named:

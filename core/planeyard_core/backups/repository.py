@@ -167,14 +167,15 @@ def is_being_restored(session: Session, row: BackupRow) -> bool:
 
 
 def is_being_copied(session: Session, store_id: UUID) -> bool:
-    """Returns whether a backup or a transfer may have a snapshot of the store open, which a compaction would end."""
+    """Returns whether a copy may have a snapshot of the store open, which a compaction would end."""
     backups = select(BackupRow.id).where(
         BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
     )
     copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
         _TRANSFERS_UNDER_WAY.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
     )
-    return bool(session.scalar(copies.limit(1)))
+    rehearsals = select(ControlPlaneRow.id).filter_by(datastore_id=store_id, is_rehearsal=True, deleted_at=None)
+    return bool(session.scalar(copies.limit(1)) or session.scalar(rehearsals.filter_by(storage_ready_at=None).limit(1)))
 
 
 def discard_backup(session: Session, row: BackupRow) -> None:

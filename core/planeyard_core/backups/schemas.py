@@ -7,6 +7,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.text import Name, Shape, StoreName
@@ -78,9 +79,11 @@ class Recover(Input):
     """What its usage counts under. Unless given, the one that it had, or else the default."""
     data_store: StoreName | None = None
     """Unless given, the one that it was on, or else any of its plan's."""
+    cluster: Name | None = None
+    """Unless given, the one that it was on, or else any of its plan's, in the same region if there is one."""
 
 
-class Backup(Model):
+class Backup(Changeable):
     id: UUID
     tenant_id: UUID
     tenant_name: str
@@ -126,6 +129,8 @@ class RecoverySettings(Model):
     labels: Document
     deletion_protection: bool
     backup_schedule: Document | None
+    maintenance_window: Document | None = None
+    auto_upgrade: bool | None = None
     suspension: str | None
     plan_spec: Document
     plan_egress_cidrs: list[str]

@@ -10,6 +10,7 @@ from planeyard_core.backups.recovery import recover_tenant
 from planeyard_core.backups.schemas import Backup, BackupCreate, BackupPage, BackupQuery, Recover
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.errors import WrongStateError
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import fetch_page
@@ -24,6 +25,7 @@ MAX_REQUESTED = 100
 
 
 class BackupService(Service):
+    @with_impact
     def create(self, caller: Caller, tenant_id: UUID, request: BackupCreate, options: WriteOptions) -> Backup:
         with self._acting(caller, Role.MEMBER, options) as session:
             tenant = lock_for_change(session, tenant_id)
@@ -53,6 +55,7 @@ class BackupService(Service):
             page, token = fetch_page(session, wanted, BackupRow.position, query, "backups", newest_first=newest_first)
             return BackupPage(items=[rows.backup_view(session, row) for row in page], next_page_token=token)
 
+    @with_impact
     def delete(self, caller: Caller, backup_id: UUID, options: WriteOptions) -> Backup:
         with self._acting(caller, Role.MEMBER, options) as session:
             rows.lock_backup(session, backup_id)
@@ -62,6 +65,7 @@ class BackupService(Service):
             rows.discard_backup(session, row)
             return rows.backup_view(session, row)
 
+    @with_impact
     def recover(self, caller: Caller, backup_id: UUID, request: Recover, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.ADMIN, options) as session:
             tenant = recover_tenant(session, self._vault, backup_id, request)

@@ -1,11 +1,11 @@
 """Defines the catalog, which is the file that `planeyard admin seed` reads."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
 from planeyard_core.backups.schemas import BackupUrl
-from planeyard_core.clusters.schemas import ClusterSettings
+from planeyard_core.clusters.schemas import CatalogSettings, ServiceType
 from planeyard_core.datastores.schemas import DataStoreCreate
 from planeyard_core.models.base import Input
 from planeyard_core.models.text import IpAddress, Name
@@ -24,11 +24,11 @@ def _named(entry: object) -> object:
     return {"name": entry} if isinstance(entry, str) else entry
 
 
-class Catalog(ClusterSettings):
-    """Beside these fields it has the cluster's settings, as in `PATCH /clusters/{id}`."""
+class Catalog(CatalogSettings):
+    """Beside these fields it has the first cluster's settings, as in `PATCH /clusters/{id}`."""
 
     cluster: Name = "local"
-    service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
+    service_type: ServiceType = "ClusterIP"
     """Of a new tenant, unless it or its plan has another."""
     node_port_address: IpAddress | None = None
     """Where the cluster's node ports are reached, for a new tenant with NodePort that names no address."""

@@ -7,13 +7,14 @@ set or deleted meanwhile stays as it is. Seeding never removes an entry.
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.catalog.schemas import Catalog
-from planeyard_core.clusters.repository import save_settings
-from planeyard_core.clusters.schemas import ClusterSettings
+from planeyard_core.clusters.changes import require_free_name, save_settings
+from planeyard_core.clusters.schemas import CatalogSettings, ClusterSettings
 from planeyard_core.clusters.tables import CATALOG, ClusterRow
+from planeyard_core.control_planes.creation import CREATIONS
 from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.datastores.repository import apply_datastore, full_spec, named_datastore
 from planeyard_core.datastores.schemas import DataStoreCreate
@@ -25,14 +26,13 @@ from planeyard_core.plans.repository import PLANS, plan_faults, plan_settings, s
 from planeyard_core.plans.schemas import PlanCreate, PlanSettings
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform import work
-from planeyard_core.platform.database import Database, advisory_lock
-from planeyard_core.platform.named import existing_or_new
+from planeyard_core.platform.database import Database, advisory_lock, utc_now
+from planeyard_core.platform.named import existing_or_new, living
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import project_settings, save_project
 from planeyard_core.projects.schemas import ProjectCreate
 from planeyard_core.projects.tables import ProjectRow
-from planeyard_core.tenants.writer import CREATIONS
 from planeyard_core.versions.repository import add_version, locked_version, patch_version
 from planeyard_core.versions.schemas import VersionCreate
 
@@ -47,7 +47,8 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
         is_first = session.scalar(select(PlanRow.id).limit(1)) is None
         earlier = vault.open(CATALOG, cluster.id, cluster.sealed_catalog) if cluster.sealed_catalog else {}
         # The plans are checked with the cluster's defaults, so its settings come first.
-        _store_settings(session, cluster, earlier.get("cluster", {}), entries["cluster"])
+        if not cluster.deleted_at:
+            _store_settings(session, cluster, earlier.get("cluster", {}), entries["cluster"])
         for field, store in _STORERS.items():
             before = {entry["name"]: entry for entry in earlier.get(field, ())}
             for index, entry in enumerate(entries[field]):
@@ -68,17 +69,28 @@ def seed(database: Database, vault: Vault, catalog: Catalog) -> None:
 
 
 def _store_cluster(session: Session, catalog: Catalog) -> ClusterRow:
-    known = session.scalar(select(ClusterRow).with_for_update(key_share=True))
-    cluster = known or ClusterRow()
-    cluster.name = catalog.cluster
+    """The first cluster's row stays after its deletion, and goes on holding the catalog."""
+    known = session.scalar(select(ClusterRow).filter_by(is_registered=False).with_for_update(key_share=True))
+    cluster = known or ClusterRow(created_at=utc_now())
+    if cluster.name != catalog.cluster and not cluster.deleted_at:
+        require_free_name(session, catalog.cluster, "cluster")
+        _rename_in_plans(session, cluster.name, catalog.cluster)
+        cluster.name = catalog.cluster
     cluster.service_type, cluster.node_port_address = catalog.service_type, catalog.node_port_address
     cluster.first_node_port, cluster.last_node_port = catalog.node_port_range.first, catalog.node_port_range.last
     cluster.backup_url = catalog.backup_url or cluster.backup_url
     session.add(cluster)
     session.flush()
+    session.execute(update(ClusterRow).values(backup_url=cluster.backup_url))
     if known is None:
-        work.add_due(session, cluster.id, WorkKind.CLUSTER, None)
+        work.add_due(session, cluster.id, WorkKind.CLUSTER, cluster_id=cluster.id)
+        work.nudge(session, WorkKind.DATASTORE)
     return cluster
+
+
+def _rename_in_plans(session: Session, old: str | None, new: str) -> None:
+    for plan in session.scalars(living(PlanRow)):
+        plan.clusters = [new if name == old else name for name in plan.clusters]
 
 
 def _store_settings(session: Session, cluster: ClusterRow, old: Document, new: Document) -> None:
@@ -92,7 +104,7 @@ def _store_settings(session: Session, cluster: ClusterRow, old: Document, new: D
 def _entries(catalog: Catalog, *, has_backups: bool) -> Document:
     """Returns the entries of each list, with only the fields that they name."""
     entries: Document = {
-        "cluster": {name: value for name, value in catalog.document().items() if name in ClusterSettings.wire_names()},
+        "cluster": {name: value for name, value in catalog.document().items() if name in CatalogSettings.wire_names()},
         "versions": [version.document() for version in catalog.versions],
         "dataStores": [store.document() for store in catalog.data_stores],
         "plans": [plan.document() | {"files": plan.files.contents()} for plan in catalog.plans],

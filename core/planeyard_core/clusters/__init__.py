@@ -1,1 +1,1 @@
-"""The management cluster, which runs the control planes."""
+"""The management clusters, which run the control planes."""

@@ -1,11 +1,13 @@
 """Makes a control plane from a plan. It can be admitted and run before any tenant owns it, or without one."""
 
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import select, true
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from planeyard_core.clusters.defaults import OFFERED_VERSIONS, defaults_of
+from planeyard_core.clusters.repository import LIVING_CLUSTERS
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.keys import store_identity
@@ -25,16 +27,31 @@ from planeyard_core.spec.images import IMAGES
 from planeyard_core.spec.security import PodSecurity
 from planeyard_core.versions.repository import pin_images
 
-_CLUSTER_AND_ANY_STORE = (
-    select(ClusterRow, DataStoreRow, OFFERED_VERSIONS).join_from(ClusterRow, DataStoreRow, true()).limit(1)
-)
+_ANY_STORE = aliased(DataStoreRow, select(DataStoreRow).limit(1).subquery())
+_OFFER = LIVING_CLUSTERS.add_columns(_ANY_STORE, OFFERED_VERSIONS).join(_ANY_STORE, true())
+# Locks are taken in the order control plane, project, pool, warm control plane, places on clusters, datastore,
+# reservations. An upload, a seed or a change of a cluster has an order of its own, so no placement may run beside it.
+CREATIONS = "creations"
 
 
-def new_control_plane(session: Session, name: str, plan: PlanRow, known_id: UUID | None = None) -> ControlPlaneRow:
-    """Returns a row that has the plan's limits, and not yet its spec. Nothing is stored or reserved."""
-    cluster, any_store, versions = session.execute(_CLUSTER_AND_ANY_STORE).first() or (None, None, None)
-    if not (cluster and any_store):
+class Offer(NamedTuple):
+    """Holds what a new control plane can be made from."""
+
+    clusters: list[ClusterRow]
+    any_store: DataStoreRow
+    versions: list[str] | None
+
+
+def load_offer(session: Session) -> Offer:
+    if not (found := session.execute(_OFFER).all()):
         raise not_seeded()
+    return Offer([cluster for cluster, _, _ in found], *found[0][1:])
+
+
+def new_control_plane(
+    offer: Offer, name: str, plan: PlanRow, cluster: ClusterRow, known_id: UUID | None = None
+) -> ControlPlaneRow:
+    """Returns a row that has the plan's limits, and not yet its spec. Nothing is stored or reserved."""
     plane_id = known_id or uuid4()
     plane = ControlPlaneRow(
         id=plane_id,
@@ -43,12 +60,12 @@ def new_control_plane(session: Session, name: str, plan: PlanRow, known_id: UUID
         resource_name=name,
         node_ports={},
         # This datastore is a placeholder until `admit` chooses one.
-        datastore=any_store,
+        datastore=offer.any_store,
         storage_name=own_storage_name(plane_id),
         storage_user=own_storage_name(plane_id),
         plan_spec={},
         plan_pod_security=PodSecurity.RESTRICTED,
-        defaults=defaults_of(cluster, versions),
+        defaults=defaults_of(cluster, offer.versions),
         images=IMAGES,
         phase=Phase.PROVISIONING,
         conditions=[],
@@ -66,7 +83,7 @@ def copy_plan(plane: ControlPlaneRow, plan: PlanRow, vault: Vault) -> None:
 
 def copy_plan_limits(plane: ControlPlaneRow, plan: PlanRow) -> None:
     plane.plan_egress_cidrs, plane.plan_storage_quota = plan.egress_cidrs, plan.storage_quota
-    plane.plan_backup_schedule = plan.backup_schedule
+    plane.plan_backup_schedule, plane.plan_edition = plan.backup_schedule, plan.edition
 
 
 def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow, identity: Identity) -> None:

@@ -1,17 +1,18 @@
 """Makes and stores names that must be unique. The database's indexes decide between racing requests."""
 
 import secrets
+from typing import Any
 from uuid import UUID
 
 import psycopg
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from planeyard_core.control_planes.tables import STORAGE_NAME_INDEX, STORAGE_USER_INDEX, ControlPlaneRow
 from planeyard_core.errors import AlreadyExistsError, FieldError
 from planeyard_core.tenants.tables import TENANT_NAME_INDEX
-from planeyard_core.workflows.tables import InactiveStorageRow
+from planeyard_core.workflows.tables import InactiveStorageRow, RelocationRow
 
 
 def own_namespace(name: str, plane_id: UUID) -> str:
@@ -46,13 +47,14 @@ def store_with_names(session: Session, plane: ControlPlaneRow) -> None:
 def _refuse_former_names(
     session: Session, plane: ControlPlaneRow, clashes: dict[str | None, AlreadyExistsError]
 ) -> None:
-    names = {
-        STORAGE_NAME_INDEX: (InactiveStorageRow.name, plane.storage_name),
-        STORAGE_USER_INDEX: (InactiveStorageRow.login, plane.storage_user),
-    }
+    names: list[tuple[str, InstrumentedAttribute[Any], str]] = [
+        (STORAGE_NAME_INDEX, InactiveStorageRow.name, plane.storage_name),
+        (STORAGE_USER_INDEX, InactiveStorageRow.login, plane.storage_user),
+        (STORAGE_USER_INDEX, RelocationRow.other_login, plane.storage_user),
+    ]
     with session.no_autoflush:
-        for index, (column, name) in names.items():
-            if session.scalar(select(InactiveStorageRow.id).where(func.lower(column) == name.lower()).limit(1)):
+        for index, column, name in names:
+            if session.scalar(select(column).where(func.lower(column) == name.lower()).limit(1)):
                 raise clashes[index]
 
 

@@ -7,6 +7,8 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.datastores.tables import PathRow
+from planeyard_core.models.base import Document
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.tables import WorkflowRow
@@ -14,11 +16,15 @@ from planeyard_core.workflows.tables import WorkflowRow
 _ID = bindparam("plane", type_=ControlPlaneRow.id.type)
 _GENERATION = select(TenantRow.generation).filter_by(id=_ID).scalar_subquery()
 _ROWS = (
-    select(ControlPlaneRow, KeysRow, WorkflowRow, OperationRow)
+    select(ControlPlaneRow, KeysRow, WorkflowRow, OperationRow, PathRow.egress)
     .select_from(ControlPlaneRow)
     .outerjoin(KeysRow)
     .outerjoin(WorkflowRow, WorkflowRow.id == ControlPlaneRow.workflow_id)
     .outerjoin(OperationRow, (OperationRow.tenant_id == _ID) & (OperationRow.generation == _GENERATION))
+    .outerjoin(
+        PathRow,
+        (PathRow.cluster_id == ControlPlaneRow.cluster_id) & (PathRow.datastore_id == ControlPlaneRow.datastore_id),
+    )
     .where(ControlPlaneRow.id == _ID)
 )
 
@@ -30,6 +36,8 @@ class PassRows(NamedTuple):
     """This is the one that is running."""
     operation: OperationRow | None
     """This is the tenant's newest."""
+    egress: list[Document] | None
+    """These rules lead from its cluster to its datastore, if they have been worked out."""
 
 
 def pass_rows(session: Session, plane_id: UUID) -> PassRows:

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session, object_session
 
-from planeyard_core.control_planes.effective import own_spec
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.effective import own_spec, spec_of
 from planeyard_core.control_planes.repository import IS_KEPT, warm_by_datastore
 from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.paths import why_unreachable
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import storage_faults, why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
@@ -33,7 +35,14 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     stores = available_datastores(session)
     if spec.data_store and spec.data_store not in stores:
         raise InvalidError.of([not_available("spec.dataStore", spec.data_store, stores)])
-    candidates = [stores[spec.data_store]] if spec.data_store else _suited(plane, allowed_stores(plan, stores))
+    if spec.data_store and not plane.cluster.reaches(spec.data_store):
+        unlisted = why_unreachable(session, plane.cluster, stores[spec.data_store])
+        raise InvalidError.at("spec.dataStore", f"'{spec.data_store}' {unlisted}")
+    candidates = (
+        _suited(plane, stores_for(plan, spec, plane.cluster, stores))
+        if not spec.data_store
+        else [stores[spec.data_store]]
+    )
     if len(candidates) > 1:
         warm = warm_by_datastore(session)
         candidates.sort(key=lambda store: _rank(store, warm[store.id]))
@@ -41,7 +50,7 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     for store in candidates:
         # A store that the spec names may be down. A tenant then waits for it.
         cause = None if (spec.data_store and plane.tenant) or store.ready else "is not ready"
-        if not (cause := cause or why_unschedulable(store)):
+        if not (cause := cause or why_unschedulable(store) or why_unreachable(session, plane.cluster, store)):
             # The check is repeated under the lock, since requests race.
             session.refresh(store, with_for_update={"key_share": True})
             if not (cause := why_unschedulable(store) or _why_not_warm(session, plane, store)):
@@ -59,9 +68,34 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     raise WrongStateError("NoRoom", message, [FieldError("spec.dataStore", message)])
 
 
-def count_incoming(session: Session, store: DataStoreRow, field: str) -> None:
+def stores_for(
+    plan: PlanRow, spec: TenantControlPlaneSpec, cluster: ClusterRow, stores: dict[str, DataStoreRow]
+) -> list[DataStoreRow]:
+    """Returns the stores that a control plane on this cluster may be given."""
+    reached = {name: store for name, store in stores.items() if cluster.reaches(name)}
+    return (
+        [store for name, store in reached.items() if name == spec.data_store]
+        if spec.data_store
+        else allowed_stores(plan, reached)
+    )
+
+
+def other_store(session: Session, plane: ControlPlaneRow, plan: PlanRow) -> DataStoreRow:
+    """Chooses where a tenant goes that has to leave its datastore."""
+    reached = {name: store for name, store in available_datastores(session).items() if plane.cluster.reaches(name)}
+    warm = warm_by_datastore(session)
+    for store in sorted(allowed_stores(plan, reached), key=lambda store: _rank(store, warm[store.id])):
+        is_open = store.ready and not (why_unschedulable(store) or why_unreachable(session, plane.cluster, store))
+        if is_open and store is not plane.datastore and not why_not_copyable(spec_of(plane), public_spec(store).driver):
+            return store
+    raise WrongStateError("NoRoom", "No other datastore of its plan and its cluster can take the tenant now.")
+
+
+def count_incoming(session: Session, plane: ControlPlaneRow, store: DataStoreRow, field: str) -> None:
     """Counts one more control plane on the target of a transfer, or raises if that store cannot take it."""
     session.refresh(store, with_for_update={"key_share": True})
+    if cause := why_unreachable(session, plane.cluster, store):
+        raise WrongStateError.about(field, "DataStoreOutOfReach", f"'{store.name}' {cause}")
     if cause := why_unschedulable(store):
         raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
     if not store.ready:
@@ -79,6 +113,11 @@ def count_returning(session: Session, plane: ControlPlaneRow) -> None:
     if store.deleted_at or not (store is plane.datastore or _place_of(spec) == _place_of(before)):
         message = f"The tenant's datastore '{store.name}' was deleted. Add it again, with the same name and place."
         raise WrongStateError("DataStoreDeleted", message)
+    if not (plane.cluster.deleted_at or plane.cluster.reaches(store.name)):
+        message = (
+            f"The cluster '{plane.cluster.name}' no longer has the tenant's datastore '{store.name}' in dataStores."
+        )
+        raise WrongStateError("DataStoreOutOfReach", message)
     if spec.takes_one_tenant and store.tenants:
         raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a {spec.driver} store takes one.")
     _count_tenant(session, store)

@@ -32,7 +32,7 @@ def note_erased(session: Session, plane: ControlPlaneRow, now: datetime, *, left
     if plane.tenant:
         plane.tenant.sealed_files = None
         session.execute(update(GrantRow).filter_by(tenant_id=plane.id).values(sealed_secret=None))
-    release(session, plane)
+    release(session, plane.id, plane.cluster_id)
     if not plane.owns_storage:
         # The names were never its own, so another may ask for them.
         plane.storage_name = plane.storage_user = own_storage_name(plane.id)

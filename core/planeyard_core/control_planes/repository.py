@@ -65,7 +65,9 @@ def store_pod_template(session: Session, plane_id: UUID, inputs_digest: str, tem
 
 def schedule_passes(session: Session, plane: ControlPlaneRow) -> None:
     """Gives a new control plane its place in the work queue, and calls for the first pass."""
-    work.add_due(session, plane.id, WorkKind.CONTROL_PLANE, plane.tenant.project.id if plane.tenant else None)
+    work.add_due(
+        session, plane.id, WorkKind.CONTROL_PLANE, plane.tenant.project.id if plane.tenant else None, plane.cluster.id
+    )
 
 
 def note_owner(session: Session, plane: ControlPlaneRow) -> None:
@@ -78,9 +80,11 @@ def warm_by_datastore(session: Session) -> Counter[UUID]:
     return Counter(dict(session.execute(_WARM_COUNTS).all()))
 
 
-def count_retired(session: Session, plan_id: UUID) -> int:
-    """Counts the members that the plan's pool has given up, and that are not erased yet."""
-    retired = select(func.count()).where(ControlPlaneRow.pool_id == plan_id, ~IS_WARM)
+def count_retired(session: Session, plan_id: UUID, cluster_id: UUID) -> int:
+    """Counts the members that the plan's pool has given up on the cluster, and that are not erased yet."""
+    retired = select(func.count()).where(
+        ControlPlaneRow.pool_id == plan_id, ControlPlaneRow.cluster_id == cluster_id, ~IS_WARM
+    )
     return session.scalars(retired).one()
 
 

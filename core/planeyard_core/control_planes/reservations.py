@@ -12,7 +12,7 @@ from planeyard_core.control_planes.effective import own_spec, pod_security_of, s
 from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
 from planeyard_core.models.merge import at_path, merge, nested
-from planeyard_core.network import host_port
+from planeyard_core.network import host_port, split_host_port
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.tables import WorkKind
@@ -70,7 +70,7 @@ def _balances_on_nodes(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> 
 
 def node_port_faults(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     first, last = plane.cluster.first_node_port, plane.cluster.last_node_port
-    chosen, names = chosen_node_ports(plane, spec), _node_port_names(spec)
+    chosen, names = chosen_node_ports(plane, spec), node_port_names(spec)
     staying = {held: holder for holder, held in plane.node_ports.items() if holder in names and holder not in chosen}
     for name, port in chosen.items():
         field = f"spec.{PORT_FIELDS[name]}"
@@ -88,19 +88,22 @@ def node_port_faults(plane: ControlPlaneRow, spec: TenantControlPlaneSpec) -> It
 
 
 def needs_reservations(spec: TenantControlPlaneSpec) -> bool:
-    return bool(_node_port_names(spec) or any(_claims(spec)))
+    return bool(node_port_names(spec) or any(_claims(spec)))
 
 
 def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[int] = ()) -> None:
     """Makes the control plane's reservations match its spec, and gives it the node ports that it lacks."""
     spec = spec_of(plane)
-    release(session, plane)
+    # What it has on a cluster that it is leaving stays, for as long as its Service there does.
+    release(session, plane.id, plane.cluster.id)
     if not needs_reservations(spec):
         plane.node_ports = {}
         return
     advisory_lock(session, "reservations")
     everyone = select(ReservationRow.kind, ReservationRow.value, ReservationRow.yields)
-    others = session.execute(everyone.filter_by(cluster_id=plane.cluster_id)).all()
+    # A hostname is one record in DNS, whichever cluster it leads to.
+    is_near = (ReservationRow.cluster_id == plane.cluster.id) | (ReservationRow.kind == _HOSTNAME)
+    others = session.execute(everyone.where(is_near, ReservationRow.control_plane_id != plane.id)).all()
     # Only a tenant can take a reservation that yields.
     taken = {(kind, value) for kind, value, yields in others if not (yields and plane.tenant)}
     kept = {(kind, value) for kind, value, yields in others if yields}
@@ -112,12 +115,10 @@ def reserve(session: Session, plane: ControlPlaneRow, *, avoiding: Collection[in
             cause = f"another tenant has {noun} {value}"
             raise AlreadyExistsError(reason, f"{field}: {cause}", [FieldError(field, cause)])
     wanted = {claim[:2] for claim in claims}
-    mine = {"cluster_id": plane.cluster_id, "control_plane_id": plane.id, "yields": plane.tenant is None}
+    mine = {"cluster_id": plane.cluster.id, "control_plane_id": plane.id, "yields": plane.tenant is None}
     if asked_for := wanted & kept:
         theirs = delete(ReservationRow).where(tuple_(ReservationRow.kind, ReservationRow.value).in_(asked_for))
-        losers = session.scalars(
-            theirs.filter_by(cluster_id=plane.cluster_id).returning(ReservationRow.control_plane_id)
-        )
+        losers = session.scalars(theirs.where(is_near).returning(ReservationRow.control_plane_id))
         # The deleted holders get a pass, which removes the Services that may still hold the node ports.
         work.mark_due(session, set(losers))
         work.nudge(session, WorkKind.POOL)
@@ -174,8 +175,8 @@ def has_its_node_ports(session: Session, plane: ControlPlaneRow) -> bool:
     return set(map(str, plane.node_ports.values())) <= set(session.scalars(held))
 
 
-def release(session: Session, plane: ControlPlaneRow) -> None:
-    session.execute(delete(ReservationRow).filter_by(control_plane_id=plane.id))
+def release(session: Session, plane_id: UUID, cluster_id: UUID) -> None:
+    session.execute(delete(ReservationRow).filter_by(control_plane_id=plane_id, cluster_id=cluster_id))
 
 
 def release_names(session: Session, ids: Collection[UUID]) -> None:
@@ -185,7 +186,7 @@ def release_names(session: Session, ids: Collection[UUID]) -> None:
     session.execute(delete(ReservationRow).where(theirs, ReservationRow.kind != NODE_PORT))
 
 
-def _node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
+def node_port_names(spec: TenantControlPlaneSpec) -> list[str]:
     service = spec.control_plane.service
     if service.service_type == "ClusterIP" or service.allocate_load_balancer_node_ports is False:
         return []
@@ -198,7 +199,7 @@ def _ports_among(reservations: Iterable[tuple[str, str]]) -> set[int]:
 
 def _assign_node_ports(plane: ControlPlaneRow, spec: TenantControlPlaneSpec, taken: set[int], kept: set[int]) -> None:
     """Picks the missing node ports. Those in `kept` are deleted or warm control planes', and are picked last."""
-    names, service = _node_port_names(spec), spec.control_plane.service
+    names, service = node_port_names(spec), spec.control_plane.service
     ports = {name: port for name, port in plane.node_ports.items() if name in names and port not in taken}
     ports |= chosen_node_ports(plane, spec)
     # With NodePort the API server listens on its node port, so that must be free in the Service and the pod too.
@@ -248,6 +249,17 @@ def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
             for index, port in enumerate(plane.service.additional_ports):
                 value = host_port(network.address, port.port) + ("" if port.protocol == "TCP" else f"/{port.protocol}")
                 yield _Claim(_ADDRESS, value, f"spec.controlPlane.service.additionalPorts[{index}].port")
+
+
+def fixed_endpoint(plane: ControlPlaneRow) -> tuple[str, int | None, str | None] | None:
+    """Returns the host, the port and the address that its clients dial, or None if its cluster assigns them."""
+    spec = spec_of(plane)
+    network, route, gateway = spec.network_profile, spec.control_plane.route, spec.control_plane.gateway
+    if route:
+        served = split_host_port(plane.endpoint.removeprefix("https://"))[1] if plane.endpoint else None
+        return route.host, route.port or (served if gateway else network.port), gateway.address if gateway else None
+    host = network.advertise_address or network.address
+    return (host, network.port, None) if host else None
 
 
 def _listeners_at(address: str, spec: TenantControlPlaneSpec, field: str) -> Iterator[_Claim]:

@@ -72,6 +72,8 @@ class ControlPlaneRow(Base):
     plan_pod_security: Mapped[PodSecurity]
     plan_storage_quota: Mapped[str | None]
     plan_backup_schedule: Mapped[Document | None]
+    # This is the plan's `edition` that the copies are of.
+    plan_edition: Mapped[int] = mapped_column(server_default="1")
     defaults: Mapped[Document]
     images: Mapped[Document]
     refreshed_at: Mapped[datetime | None]
@@ -103,6 +105,8 @@ class ControlPlaneRow(Base):
     # Each patrol that finds it healthy moves this ahead. It is not handed out after this time.
     healthy_until: Mapped[datetime | None]
 
+    # This is true of the throwaway clone on which a rollout tries a tenant's change. It has no tenant.
+    is_rehearsal: Mapped[bool] = mapped_column(default=False, server_default="false")
     # The workers fill the rest with what they have observed.
     phase: Mapped[Phase] = mapped_column(index=True)
     conditions: Mapped[list[Document]] = mapped_column(default=list)
@@ -110,7 +114,9 @@ class ControlPlaneRow(Base):
     first_expiry: Mapped[datetime | None] = mapped_column(index=True)
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
+    # The workers dial this, and check the certificate against that name, or else against the Service's.
     service_url: Mapped[str | None]
+    server_name: Mapped[str | None]
     # These are stored so that a credential can be checked on each replica while the management cluster is down.
     replica_urls: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     load_balancer_address: Mapped[str | None]

@@ -1,6 +1,7 @@
 """Issues and revokes grants, which are credentials and join tokens. The caller waits while a worker binds one."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -21,6 +22,8 @@ from planeyard_core.credentials.schemas import Grant, GrantCreate
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.errors import NotFoundError, UnavailableError, WrongStateError
 from planeyard_core.events.repository import actor_of
+from planeyard_core.impact.schemas import Change, Impact
+from planeyard_core.impact.summary import impact_of
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.pki.identity import Identity
 from planeyard_core.platform import work
@@ -71,7 +74,7 @@ class Grants(Service, Generic[Row]):
 
         issued = await asyncio.to_thread(record)
         if options.dry_run:
-            return issued
+            return issued.model_copy(update={"impact": self.impact("created")})
         read = partial(asyncio.to_thread, self._read, tenant_id, issued.id)
         row = await self._changes.wait(tenant_id, _BIND_SECONDS, read, was_served)
         if was_served(row) or await asyncio.to_thread(self._bound_or_abandoned, caller, row, options):
@@ -81,6 +84,10 @@ class Grants(Service, Generic[Row]):
             f"The {self._noun} could not be made to work in {_BIND_SECONDS} s, so none was issued. "
             "Check the tenant's conditions, and try again.",
         )
+
+    def impact(self, what: str) -> Impact:
+        """Returns that of a dry run. A grant has its event only once it works, so that cannot tell."""
+        return impact_of([Change(subject=self._noun, after=json.dumps(what))])
 
     def page(
         self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool

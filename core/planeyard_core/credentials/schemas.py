@@ -7,6 +7,7 @@ from uuid import UUID
 
 from pydantic import Field
 
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
 
 _DAY = 24 * 3600
@@ -23,7 +24,7 @@ class GrantCreate(Input):
     ttl_seconds: Annotated[int, Field(strict=True, ge=1, le=365 * _DAY)] = _DAY
 
 
-class Grant(Model):
+class Grant(Changeable):
     id: UUID
     tenant_id: UUID
     state: GrantState

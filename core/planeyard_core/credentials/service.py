@@ -55,7 +55,8 @@ class CredentialService:
         return CredentialPage(items=[_view(row) for row in rows], next_page_token=token)
 
     async def revoke(self, caller: Caller, tenant_id: UUID, credential_id: UUID, options: WriteOptions) -> Credential:
-        return _view(await self._grants.revoke(caller, tenant_id, credential_id, options))
+        view = _view(await self._grants.revoke(caller, tenant_id, credential_id, options))
+        return view.model_copy(update={"impact": self._grants.impact("revoked")}) if options.dry_run else view
 
 
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:
@@ -112,7 +113,8 @@ class JoinTokenService:
         return JoinTokenPage(items=[_token_view(row) for row in rows], next_page_token=token)
 
     async def revoke(self, caller: Caller, tenant_id: UUID, join_token_id: UUID, options: WriteOptions) -> JoinToken:
-        return _token_view(await self._grants.revoke(caller, tenant_id, join_token_id, options))
+        view = _token_view(await self._grants.revoke(caller, tenant_id, join_token_id, options))
+        return view.model_copy(update={"impact": self._grants.impact("revoked")}) if options.dry_run else view
 
 
 def _random_text(length: int) -> str:

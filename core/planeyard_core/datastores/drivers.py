@@ -65,4 +65,5 @@ CAPABILITIES = {
     Driver.MYSQL: Capabilities(shares_space=True, can_copy=True),
     Driver.NATS: Capabilities(tenant_login=TenantLogin.SHARED, has_plain_logins=True),
 }
+SINGLE_POD_DRIVERS = tuple(driver for driver, can in CAPABILITIES.items() if can.is_single_pod)
 COPYING_DRIVERS = tuple(driver for driver, can in CAPABILITIES.items() if can.can_copy)

@@ -16,7 +16,7 @@ from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataSt
 from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
 from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow, StorageSizesRow
 from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
-from planeyard_core.events.repository import record
+from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.manifests.schemas import Action
 from planeyard_core.models.base import clip
@@ -139,7 +139,11 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
         raise InvalidError.of(faults)
     row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
     row.generation, row.updated_at = row.generation + 1, utc_now()
-    record(session, EventType.DATASTORE_UPDATED if old else EventType.DATASTORE_CREATED, row.id, {"name": row.name})
+    if old:
+        fields = changed_fields(old.document(), spec.document())
+        record(session, EventType.DATASTORE_UPDATED, row.id, {"name": row.name, "fields": fields})
+    else:
+        record(session, EventType.DATASTORE_CREATED, row.id, {"name": row.name})
     work.mark_due(session, [row.id])
     work.nudge(session, WorkKind.POOL)
     return True

@@ -6,6 +6,7 @@ from uuid import UUID
 from pydantic import ConfigDict
 
 from planeyard_core.datastores.spec import DataStoreSpec
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.text import StoreName
@@ -70,7 +71,7 @@ class DataStoreStatus(Model):
     conditions: list[Condition]
 
 
-class DataStore(Model):
+class DataStore(Changeable):
     id: UUID
     name: str
     managed_by: ManagedBy

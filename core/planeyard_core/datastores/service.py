@@ -6,11 +6,13 @@ from functools import partial, reduce
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.clusters.repository import living_clusters
 from planeyard_core.datastores import repository as rows
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.datastores.spec import DataStoreSpec, patched
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateError
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.operations.schemas import WaitQuery
 from planeyard_core.plans.tables import PlanRow
@@ -29,6 +31,7 @@ class DataStoreService(Service):
         super().__init__(database, vault)
         self._changes = changes
 
+    @with_impact
     def create(self, caller: Caller, request: DataStoreCreate, options: WriteOptions) -> DataStore:
         with self._acting(caller, Role.ADMIN, options) as session:
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
@@ -49,6 +52,7 @@ class DataStoreService(Service):
             page, token = fetch_page(session, rows.living_datastores(), DataStoreRow.position, query, "datastores")
             return DataStorePage(items=[rows.datastore_view(session, row) for row in page], next_page_token=token)
 
+    @with_impact
     def update(
         self, caller: Caller, id_or_name: str, patches: Sequence[DataStorePatch], options: WriteOptions
     ) -> DataStore:
@@ -60,16 +64,22 @@ class DataStoreService(Service):
             rows.set_spec(session, self._vault, row, DataStoreSpec.parse(spec, "spec"))
             return rows.datastore_view(session, row)
 
+    @with_impact
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> DataStore:
         """Deletes the datastore, but nothing on its server. Deleted tenants' kept data is still erased at its time."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
             if row.tenants:
-                message = f"The datastore '{row.name}' has {row.tenants} tenant(s). Cordon it, and delete them first."
+                message = f"The datastore '{row.name}' has {row.tenants} tenant(s). Drain it first."
                 raise WrongStateError("DataStoreInUse", message)
             for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
                 if row.name in (plan.spec.get("dataStore"), *plan.data_stores):
                     raise WrongStateError("DataStoreInUse", f"The plan '{plan.name}' names the datastore '{row.name}'.")
+            for cluster in living_clusters(session):
+                if cluster.settings.get("dataStores") == [row.name]:
+                    raise WrongStateError(
+                        "DataStoreInUse", f"It is the only datastore of the cluster '{cluster.name}'."
+                    )
             rows.forget_datastore(session, row)
             work.mark_due(session, [row.id])
             return rows.datastore_view(session, row)

@@ -2,7 +2,7 @@ from datetime import datetime
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from planeyard_core.datastores.connection import StoreAccess
@@ -37,8 +37,6 @@ class DataStoreRow(Base):
 
     # These are the last settings that a worker could connect with. Control planes are given no others.
     sealed_access: Mapped[bytes | None] = sealed(DATASTORE_ACCESS)
-    # These are the rules of a NetworkPolicy that let a pod reach it with those settings.
-    egress: Mapped[list[Document] | None]
     # This is when a worker last made a tenant's storage and login on it, to try them.
     tried_at: Mapped[datetime | None]
     trial_fault: Mapped[str | None]
@@ -62,6 +60,24 @@ class DataStoreRow(Base):
     # This is the highest revision ever seen. It does not fall when an etcd is rebuilt.
     highest_revision: Mapped[int] = mapped_column(BigInteger, default=0)
     deleted_at: Mapped[datetime | None]
+
+
+class PathRow(Base):
+    """Says whether the pods of one management cluster can reach one datastore, and under which rules of a policy."""
+
+    __tablename__ = "datastore_paths"
+    __table_args__ = (UniqueConstraint("cluster_id", "datastore_id"),)
+
+    id: Mapped[Id]
+    cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"))
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id", ondelete="CASCADE"), index=True)
+    # These lead to the endpoints that control planes are given.
+    egress: Mapped[list[Document] | None]
+    # The rest is about the endpoints of this generation of the datastore's spec, which may not be in force yet.
+    tried_generation: Mapped[int] = mapped_column(default=0)
+    tried_egress: Mapped[list[Document] | None]
+    fault_reason: Mapped[str | None]
+    fault_message: Mapped[str | None]
 
 
 class StorageSizesRow(Base):

@@ -33,7 +33,13 @@ def record(
     if project:
         row.project_id, row.project = project.id, project.name
     session.add(row)
+    session.info.setdefault(EventRow, []).append(row)
     return row
+
+
+def recorded_in(session: Session) -> list[EventRow]:
+    """Returns the events that this transaction has added so far."""
+    return list(session.info.get(EventRow, ()))
 
 
 def record_about(

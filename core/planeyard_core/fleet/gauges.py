@@ -11,7 +11,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import is_backup_overdue
-from planeyard_core.clusters.repository import cluster_views
+from planeyard_core.clusters.repository import living_clusters
+from planeyard_core.clusters.views import cluster_health
+from planeyard_core.control_planes.cluster_choice import places_taken
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import living_datastores
@@ -24,6 +26,8 @@ from planeyard_core.platform.database import Database
 from planeyard_core.platform.named import living
 from planeyard_core.pools.members import ready_members
 from planeyard_core.pools.tables import PoolRow
+from planeyard_core.rollouts.schemas import RolloutState
+from planeyard_core.rollouts.tables import RolloutRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.webhooks.tables import WebhookRow
 
@@ -76,8 +80,14 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
     yield _by("datastore", "datastore_used_bytes", "What its data takes, old versions included.", used)
     limits = {store.name: store.limit_bytes for store in stores if store.limit_bytes is not None}
     yield _by("datastore", "datastore_limit_bytes", "What its data may take.", limits)
-    clusters = {cluster.name: cluster.status.ready for cluster in cluster_views(session)}
+    clusters = {cluster.name: cluster_health(cluster).holds for cluster in living_clusters(session)}
     yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", clusters)
+    places = places_taken(session)
+    on_clusters = {cluster.name: places[cluster.id].tenants for cluster in living_clusters(session)}
+    yield _by("cluster", "cluster_tenants", "The tenants on it.", on_clusters)
+    rollouts = dict(session.execute(select(RolloutRow.state, func.count()).group_by(RolloutRow.state)).all())
+    open_ones = {state.value: rollouts.get(state, 0) for state in RolloutState if state.is_open}
+    yield _by("state", "rollouts", "Rollouts that have not ended.", open_ones)
     failing = {one.name: bool(one.failing_since and not one.paused) for one in session.scalars(select(WebhookRow))}
     yield _by("webhook", "webhook_failing", "Whether its last attempt failed.", failing)
 

@@ -5,9 +5,10 @@ from enum import StrEnum
 from uuid import UUID
 
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.models.base import Input, Model
+from planeyard_core.models.base import Model
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.text import Name, OneLine, StoreName, Version
+from planeyard_core.models.text import OneLine
+from planeyard_core.tenants.schemas import FleetFilters
 
 
 class Problem(StrEnum):
@@ -16,14 +17,10 @@ class Problem(StrEnum):
     EXPIRING = "expiring"
 
 
-class TenantFacets(Input):
+class TenantFacets(FleetFilters):
     search: OneLine | None = None
     """Part of a name or an external id, a whole id, or a label as `key=value`."""
-    project: Name | None = None
-    plan: Name | None = None
     phase: Phase | None = None
-    version: Version | None = None
-    data_store: StoreName | None = None
     problem: Problem | None = None
 
 
@@ -37,6 +34,7 @@ class TenantSummary(Model):
     external_id: str | None
     project: str
     plan: str
+    cluster: str
     data_store: str
     phase: Phase
     version: str | None

@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
-from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.fleet.repository import concern, has_problem
 from planeyard_core.fleet.schemas import (
     Concerns,
@@ -24,13 +23,12 @@ from planeyard_core.fleet.schemas import (
     TimeToReady,
 )
 from planeyard_core.models.requests import Caller, Role
-from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
-from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec.rules.common import version_numbers
+from planeyard_core.tenants.filters import fleet_filters
 from planeyard_core.tenants.repository import visible_tenants
 from planeyard_core.tenants.tables import TenantRow
 
@@ -63,16 +61,9 @@ class FleetService(Service):
 def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
     if query.search:
         yield or_(*_matches(query.search))
-    if query.project:
-        yield TenantRow.project.has(ProjectRow.name == query.project)
-    if query.plan:
-        yield TenantRow.plan.has(PlanRow.name == query.plan)
-    if query.data_store:
-        yield ControlPlaneRow.datastore.has(DataStoreRow.name == query.data_store)
+    yield from fleet_filters(query)
     if query.phase:
         yield ControlPlaneRow.phase == query.phase
-    if query.version:
-        yield ControlPlaneRow.running_version == query.version
     if query.problem:
         yield has_problem(query.problem)
 
@@ -99,6 +90,7 @@ def _summary(row: TenantRow) -> TenantSummary:
         external_id=row.external_id,
         project=row.project.name,
         plan=row.plan.name,
+        cluster=plane.cluster.name,
         data_store=plane.datastore.name if plane.admitted_at else "",
         phase=plane.phase,
         version=plane.running_version,

@@ -5,6 +5,7 @@ from typing import Literal
 from uuid import UUID
 
 from planeyard_core.datastores.schemas import DataStore
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.merge import merge
 from planeyard_core.models.strict_yaml import write_yaml
@@ -53,7 +54,7 @@ class AppliedManifest(Model):
     data_store: DataStore | None = None
 
 
-class AppliedManifests(Model):
+class AppliedManifests(Changeable):
     items: list[AppliedManifest]
     warnings: list[str]
 

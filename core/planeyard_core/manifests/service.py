@@ -6,11 +6,13 @@ from uuid import UUID, uuid4
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.defaults import cluster_defaults
+from planeyard_core.control_planes.creation import CREATIONS
 from planeyard_core.control_planes.effective import files_of, pod_security_of, quota_of, spec_of
 from planeyard_core.control_planes.reservations import release_names, reserve
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import apply_datastore, datastore_view
 from planeyard_core.errors import AlreadyExistsError, FieldError, ForbiddenError, InvalidError, RateLimitedError
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.manifests.reader import TenantManifest, Upload
 from planeyard_core.manifests.schemas import (
     Action,
@@ -46,7 +48,7 @@ from planeyard_core.tenants.refresh import next_plan
 from planeyard_core.tenants.repository import find_tenant, visible_tenants
 from planeyard_core.tenants.schemas import ManagedBy, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.tenants.writer import CREATIONS, TenantWriter, require_editable
+from planeyard_core.tenants.writer import TenantWriter, require_editable
 from planeyard_core.workflows.schemas import TransferOptions
 
 # Every creation in the installation waits for an upload, so a member's uploads are kept small.
@@ -60,6 +62,7 @@ class ManifestService(Service):
             tenant = read_tenant(session, self._vault, tenant_id, with_operation=False)
         return export_manifest(tenant, files_of(row.control_plane, self._vault), form)
 
+    @with_impact
     def apply(self, caller: Caller, data: bytes, choices: ManifestOptions, options: WriteOptions) -> AppliedManifests:
         caller.require(Role.MEMBER)
         upload = Upload(data)
@@ -150,7 +153,7 @@ class _Application:
         )
         if allowance:
             in_force = plan_settings(plan, self._vault)
-            planned = effective_spec(cluster_defaults(self._session), plan.spec, {}, anyone := uuid4())
+            planned = effective_spec(cluster_defaults(self._session, plan.clusters), plan.spec, {}, anyone := uuid4())
             in_force["spec"] = with_id_placeholder(planned.document(), anyone)
             given = allowance.restated({}, given, in_force, None)
         return TenantCreate.parse(given)

@@ -59,3 +59,7 @@ def update_conditions(
             last_transition_time=since,
         )
     return sorted(conditions.values(), key=lambda condition: (condition.type != READY, condition.type))
+
+
+def ready_of(conditions: Iterable[Mapping[str, object]]) -> Condition:
+    return Condition.model_validate(next(condition for condition in conditions if condition["type"] == READY))

@@ -10,7 +10,17 @@ from planeyard_core.models.base import Document
 
 _SHOWN = frozenset(
     {
-        *("Ready", "Queued", "PodsStarting", "OldPodsStopping", "Recreating", "Transferring", "Paused", "Cleared"),
+        *(
+            "Ready",
+            "Queued",
+            "PodsStarting",
+            "OldPodsStopping",
+            "Recreating",
+            "Transferring",
+            "Relocating",
+            "Paused",
+            "Cleared",
+        ),
         *("Sleeping", "Suspended", "Accepted", "InvalidSpec", "FileMissing", "ImagePullFailed", "CaExpiring"),
         *("Routed", "RoutePending", "LoadBalancerPending", "Applied", "TenantObjectsBlocked", "AddonNameTaken"),
         *("Reachable", "ApiServerProxyOff", "ApiServerProxyNotReady"),

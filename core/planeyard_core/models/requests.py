@@ -1,8 +1,9 @@
 """Defines what requests for different resources have in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
@@ -59,6 +60,8 @@ class WriteOptions:
     idempotency_key: str | None = None
     etags: frozenset[str] | None = None
     """The write happens only if the resource has one of these."""
+    before_rollback: Callable[[Any], None] | None = None
+    """A dry run calls this with its session, when all else has been done."""
 
     def require_etag(self, etag: str, noun: str) -> None:
         if self.etags is not None and etag not in self.etags:

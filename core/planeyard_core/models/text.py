@@ -151,6 +151,11 @@ Version = Annotated[
     Shape(rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}", 15, "a three-part version, such as v1.37.3"),
     AfterValidator(lambda version: "v" + version.removeprefix("v")),
 ]
+VersionOrMinor = Annotated[
+    str,
+    Shape(rf"v?{_NUMBER}\.{_NUMBER}(\.{_NUMBER})?", 15, "a version or a minor, such as v1.37.3 or v1.37"),
+    AfterValidator(lambda version: "v" + version.removeprefix("v")),
+]
 Registry = Annotated[
     str, Shape(f"{_DNS_NAME}(:[0-9]{{1,5}})?(/{_IMAGE_PART})*", 255, "a registry host, with no scheme")
 ]

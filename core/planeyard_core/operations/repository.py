@@ -34,6 +34,7 @@ class OperationRecord(NamedTuple):
     state: str
     stage: str
     warm: bool
+    rollout_id: UUID | None
     error_reason: str | None
     error_message: str | None
     warnings: list[str]
@@ -102,6 +103,7 @@ def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> 
         state=row.state,
         stage=row.stage,
         warm=row.warm,
+        rollout_id=row.rollout_id,
         error=error,
         warnings=row.warnings,
         created_at=row.created_at,

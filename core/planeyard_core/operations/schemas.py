@@ -5,6 +5,8 @@ from uuid import UUID
 from pydantic import Field
 
 from planeyard_core.models.base import Input, Model
+from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.text import Name
 
 
 class OperationKind(StrEnum):
@@ -19,6 +21,7 @@ class OperationKind(StrEnum):
     RESUME = "resume"
     ROTATE = "rotate"
     MOVE = "move"
+    RELOCATE = "relocate"
     BACKUP = "backup"
     RESTORE = "restore"
     DELETE = "delete"
@@ -56,13 +59,35 @@ class Operation(Model):
     kind: OperationKind
     state: OperationState
     stage: str
-    """`Queued`, then the stage of a copy or the reason of the tenant's Ready condition, then `Done`."""
+    """`Queued`, then the stage of a workflow or the reason of the tenant's Ready condition, then `Done`."""
     warm: bool = False
     """True for a creation that was served from the plan's warm pool, and false for one that starts cold."""
+    rollout_id: UUID | None = None
+    """The rollout that has asked for it, if one has."""
     error: OperationError | None
     warnings: list[str]
     created_at: datetime
     finished_at: datetime | None
+
+
+class OperationQuery(PageQuery):
+    tenant_id: UUID | None = None
+    project: Name | None = None
+    cluster: Name | None = None
+    """The cluster that the tenant is on now."""
+    kind: OperationKind | None = None
+    state: OperationState | None = None
+    rollout_id: UUID | None = None
+
+
+class ListedOperation(Operation):
+    tenant_name: str
+    project: str
+
+
+class OperationPage(Model):
+    items: list[ListedOperation]
+    next_page_token: str | None
 
 
 class WaitQuery(Input):

@@ -1,4 +1,4 @@
-"""Reads an operation, and waits for its end."""
+"""Lists operations, reads one, and waits for its end."""
 
 from functools import partial
 from uuid import UUID
@@ -6,15 +6,20 @@ from uuid import UUID
 from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
 
 from planeyard_core.errors import NotFoundError
-from planeyard_core.models.requests import Caller
+from planeyard_core.models.requests import Caller, Role
 from planeyard_core.operations.repository import OPERATION_COLUMNS, OperationRecord, operation_view
-from planeyard_core.operations.schemas import Operation, WaitQuery
+from planeyard_core.operations.schemas import ListedOperation, Operation, OperationPage, OperationQuery, WaitQuery
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.batches import Batches
+from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database, HotStatement
+from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
+from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.tenants.filters import fleet_filters
+from planeyard_core.tenants.schemas import FleetFilters
 from planeyard_core.tenants.tables import TenantRow
 
 _BY_IDS = HotStatement(
@@ -50,3 +55,20 @@ class OperationService(Service):
         found = await self._database.fetch(_BY_IDS, ids=ids)
         rows = [(project_id, OperationRecord(*columns)) for project_id, *columns in found]
         return {row.id: (project_id, row) for project_id, row in rows}
+
+    def list(self, caller: Caller, query: OperationQuery) -> OperationPage:
+        """Returns a page, the newest first."""
+        same = {name: value for name in ("tenant_id", "kind", "state", "rollout_id") if (value := getattr(query, name))}
+        places = FleetFilters.model_construct(project=query.project, cluster=query.cluster)
+        with self._acting(caller, Role.VIEWER) as session:
+            rows = select(OperationRow).filter_by(**same).join(TenantRow).join(TenantRow.control_plane)
+            rows = rows.where(in_scope(session, TenantRow.project_id), *fleet_filters(places))
+            page, token = fetch_page(session, rows, OperationRow.position, query, "operations", newest_first=True)
+            owners = select(TenantRow.id, TenantRow.name, ProjectRow.name).join(TenantRow.project)
+            found = session.execute(owners.where(TenantRow.id.in_({row.tenant_id for row in page})))
+            names = {tenant_id: {"tenant_name": name, "project": project} for tenant_id, name, project in found}
+        items = [
+            ListedOperation(**dict(operation_view(row, for_member=not caller.is_admin)), **names[row.tenant_id])
+            for row in page
+        ]
+        return OperationPage(items=items, next_page_token=token)

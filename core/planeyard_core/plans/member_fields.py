@@ -30,6 +30,9 @@ class MemberField(StrEnum):
     KUBE_PROXY = "spec.addons.kubeProxy"
     KONNECTIVITY = "spec.addons.konnectivity"
     BACKUP_SCHEDULE = "backupSchedule"
+    REGION = "region"
+    MAINTENANCE_WINDOW = "maintenanceWindow"
+    AUTO_UPGRADE = "autoUpgrade"
 
 
 # Of an addon, a member may set only these: not its images, its flags or its part on the management cluster.

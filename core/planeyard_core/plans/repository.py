@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import NO_BACKUP_URL
 from planeyard_core.clusters.defaults import cluster_defaults
-from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.clusters.repository import backup_url, living_clusters
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import FieldError, InvalidError, LeftToTenant, not_available
 from planeyard_core.events.repository import changed_fields, record
@@ -46,7 +46,12 @@ _COLUMNS = {
     "backupSchedule": "backup_schedule",
     "egressCidrs": "egress_cidrs",
     "warmPool": "warm_pool",
+    "clusters": "clusters",
+    "maintenanceWindow": "maintenance_window",
+    "autoUpgrade": "auto_upgrade",
 }
+# Control planes have copies of these.
+_COPIED = {"spec", "files", "podSecurity", "storageQuota", "backupSchedule", "egressCidrs"}
 _LOCKED = living(PlanRow).with_for_update(of=PlanRow, read=True, key_share=True)
 _LOCKED_DEFAULT = _LOCKED.where(PlanRow.is_default)
 
@@ -100,6 +105,7 @@ def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettin
     if (contents := settings.files.contents()) != before["files"]:
         row.sealed_files = vault.seal(PLAN_FILES, row.id, Files.parse(contents)) if settings.files else None
     if fields := changed_fields(before, plan_settings(row, vault)):
+        row.edition = (row.edition or 0) + bool(_COPIED.intersection(fields))
         _note_change(session, row, fields)
         if row.warm_pool:
             open_pool(session, row)
@@ -115,7 +121,7 @@ def _note_change(session: Session, row: PlanRow, fields: list[str]) -> None:
 
 def plan_faults(session: Session, plan: PlanSettings) -> list[FieldError]:
     spec, stores = (
-        effective_spec(cluster_defaults(session), plan.spec.document(), {}, uuid4()),
+        effective_spec(cluster_defaults(session, plan.clusters), plan.spec.document(), {}, uuid4()),
         available_datastores(session),
     )
     found = list(spec_faults(spec, plan.pod_security))
@@ -124,7 +130,7 @@ def plan_faults(session: Session, plan: PlanSettings) -> list[FieldError]:
         faults += pool_faults(spec, (fault for fault in found if isinstance(fault, LeftToTenant)))
     faults += [*version_faults(spec.kubernetes.version, available_versions(session)), *file_faults(plan.files, "")]
     faults += pull_secret_faults(plan.files, spec)
-    if plan.backup_schedule and not session.scalar(select(ClusterRow.backup_url)):
+    if plan.backup_schedule and not backup_url(session):
         faults.append(FieldError("backupSchedule", NO_BACKUP_URL))
     if plan.spec.remove_from_plan:
         faults.append(FieldError(f"spec.{REMOVALS}", "is for a tenant; leave the item out of the plan"))
@@ -134,5 +140,7 @@ def plan_faults(session: Session, plan: PlanSettings) -> list[FieldError]:
         faults.append(FieldError("minReplicas", f"cannot be above the plan's own count, {replicas}"))
     if replicas > plan.max_replicas:
         faults.append(FieldError("maxReplicas", f"cannot be below the plan's own count, {replicas}"))
+    clusters = [cluster.name for cluster in living_clusters(session)]
+    faults += [not_available(f"clusters[{i}]", n, clusters) for i, n in enumerate(plan.clusters) if n not in clusters]
     named = {"spec.dataStore": plan.spec.data_store} | {f"dataStores[{i}]": n for i, n in enumerate(plan.data_stores)}
     return faults + [not_available(field, name, stores) for field, name in named.items() if name and name not in stores]

@@ -7,10 +7,12 @@ from uuid import UUID
 from pydantic import ConfigDict, Field, StrictBool
 
 from planeyard_core.backups.schemas import BackupSchedule
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model, explain_read_only
 from planeyard_core.models.quantities import Size
 from planeyard_core.models.text import Cidr, Name, OneLine, StoreName
 from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.deployment import MAX_REPLICAS, Replicas
 from planeyard_core.spec.files import Files, FilesView
@@ -18,6 +20,7 @@ from planeyard_core.spec.security import PodSecurity
 
 _Fields = Annotated[list[MemberField], Field(max_length=64)]
 _Stores = Annotated[list[StoreName], Field(max_length=256)]
+_Clusters = Annotated[list[Name], Field(max_length=256)]
 _Ranges = Annotated[list[Cidr], Field(max_length=64)]
 PoolSize = Annotated[int, Field(strict=True, ge=0, le=100)]
 _RESOURCES = {"apiServer": {"requests": {"cpu": "250m", "memory": "512Mi"}, "limits": {"memory": "2Gi"}}}
@@ -50,7 +53,13 @@ class PlanSettings(Input):
     egress_cidrs: _Ranges = []
     """Private ranges that the plan's control planes may dial, such as the network of their nodes."""
     warm_pool: PoolSize = 0
-    """How many control planes are kept running with no owner, for new tenants to claim."""
+    """How many control planes are kept running with no owner on each of its clusters, for new tenants to claim."""
+    clusters: _Clusters = []
+    """Where its tenants may go. Unless given, to any cluster."""
+    maintenance_window: MaintenanceWindow | None = None
+    """When rollouts may change its tenants. Unless given, at any time."""
+    auto_upgrade: StrictBool = False
+    """Whether its tenants get the newest patch of their minor by themselves."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
@@ -82,13 +91,16 @@ class PlanPatch(Input):
     backup_schedule: Document | None = None
     egress_cidrs: _Ranges | None = None
     warm_pool: PoolSize | None = None
+    clusters: _Clusters | None = None
+    maintenance_window: Document | None = None
+    auto_upgrade: StrictBool | None = None
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
         return explain_read_only(name, PlanCreate, Plan) or super().explain_unknown(name)
 
 
-class Plan(Model):
+class Plan(Changeable):
     id: UUID
     name: str
     description: str | None
@@ -104,9 +116,14 @@ class Plan(Model):
     storage_quota: str | None
     backup_schedule: BackupSchedule | None
     egress_cidrs: list[str]
+    clusters: list[str]
+    regions: list[str]
+    """The regions in which a cluster takes its tenants. Read-only."""
+    maintenance_window: MaintenanceWindow | None
+    auto_upgrade: bool
     warm_pool: int
     warm_ready: int | None
-    """How many of the pool could be claimed now. This and the next three are null for a project's key."""
+    """How many could be claimed now, on all clusters. This and the next three are null for a project's key."""
     warm_hits: int | None
     """How many creations the pool has served."""
     warm_misses: int | None

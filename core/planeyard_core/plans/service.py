@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import Select, or_
 from sqlalchemy.orm import Session
 
+from planeyard_core.clusters.repository import living_clusters
+from planeyard_core.control_planes.cluster_choice import regions_of
 from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
@@ -30,6 +33,7 @@ from planeyard_core.tenants.tables import TenantRow
 
 
 class PlanService(Service):
+    @with_impact
     def create(self, caller: Caller, request: PlanCreate, options: WriteOptions) -> Plan:
         def add() -> Plan:
             advisory_lock(session, PLANS)
@@ -49,6 +53,7 @@ class PlanService(Service):
             page, token = fetch_page(session, _visible(session), PlanRow.position, query, "plans")
             return PlanPage(items=[self._view(session, row) for row in page], next_page_token=token)
 
+    @with_impact
     def update(self, caller: Caller, id_or_name: str, patches: Sequence[PlanPatch], options: WriteOptions) -> Plan:
         documents = [patch.document() for patch in patches]
         with self._acting(caller, Role.ADMIN, options) as session:
@@ -59,6 +64,7 @@ class PlanService(Service):
             save_plan(session, self._vault, row, PlanSettings.parse({"storageQuota": None} | settings))
             return self._view(session, row)
 
+    @with_impact
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Plan:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_named(session, living(PlanRow), id_or_name, options)
@@ -77,6 +83,7 @@ class PlanService(Service):
 
     def _view(self, session: Session, row: PlanRow) -> Plan:
         settings = plan_settings(row, self._vault) | {"files": plan_files(row, self._vault).view()}
+        settings["regions"] = regions_of(row, living_clusters(session))
         return Plan.model_validate(named_fields(row) | settings | _pool_fields(session, row))
 
 

@@ -34,3 +34,11 @@ class PlanRow(Named):
     storage_quota: Mapped[str | None]
     backup_schedule: Mapped[Document | None]
     warm_pool: Mapped[int] = mapped_column(server_default="0")
+    clusters: Mapped[list[str]] = mapped_column(server_default="[]")
+    maintenance_window: Mapped[Document | None]
+    auto_upgrade: Mapped[bool] = mapped_column(server_default="false")
+    # This counts the changes of what control planes have copies of.
+    edition: Mapped[int] = mapped_column(server_default="1")
+
+    def may_use(self, cluster: str) -> bool:
+        return not self.clusters or cluster in self.clusters

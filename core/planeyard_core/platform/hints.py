@@ -1,11 +1,13 @@
-"""Chooses the work that goes to the workers next, so that no project and no failing tenant crowds out the rest.
+"""Chooses the work that goes to the workers next, so that no cluster, project or failing tenant crowds out the rest.
 
 A hint is the Celery message that tells a worker to look at a row of work. The statements are built once, since a
 busy dispatcher runs them many times a second.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import reduce
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -14,12 +16,15 @@ from sqlalchemy import (
     Interval,
     Select,
     SQLColumnExpression,
+    Uuid,
     bindparam,
     case,
     func,
+    literal_column,
     or_,
     select,
     true,
+    tuple_,
     type_coerce,
     update,
 )
@@ -37,9 +42,17 @@ _HEAD_START = timedelta(minutes=2)
 _Hinting = ReturningUpdate[UUID, Any]
 _IS_FAILING = WorkRow.attempts >= FAILING_AFTER
 _IN_FLIGHT = or_(WorkRow.hinted_until > NOW, WorkRow.lease_until >= NOW)
-_PASS_KINDS = (WorkKind.CONTROL_PLANE, WorkKind.DATASTORE, WorkKind.CLUSTER, WorkKind.POOL)
+_PASS_KINDS = (
+    WorkKind.CONTROL_PLANE,
+    WorkKind.DATASTORE,
+    WorkKind.CLUSTER,
+    WorkKind.PATH,
+    WorkKind.POOL,
+    WorkKind.ROLLOUT,
+)
 _IS_PASS = or_(*(WorkRow.kind == kind for kind in _PASS_KINDS))
 _IS_UNHINTED = func.coalesce(WorkRow.hinted_until <= NOW, true())
+_OF_CLUSTER = WorkRow.cluster_id.is_not_distinct_from(bindparam("cluster", type_=Uuid))
 _IS_WARM = (WorkRow.kind == WorkKind.CONTROL_PLANE) & WorkRow.project_id.is_(None)
 
 
@@ -68,7 +81,9 @@ _RANK = func.row_number().over(
     order_by=(case((_IN_FLIGHT, 0), else_=1), case((WorkRow.is_asked, DUE_SINCE - _HEAD_START), else_=DUE_SINCE)),
 )
 _RANKED = (
-    _where(_IS_PASS, ~_IS_FAILING, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE).add_columns(_RANK.label("rank")).subquery()
+    _where(_IS_PASS, _OF_CLUSTER, ~_IS_FAILING, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE)
+    .add_columns(_RANK.label("rank"))
+    .subquery()
 )
 _HEALTHY = _hinting(
     _where(DUE, WorkRow.subject_id == _RANKED.c.subject_id, _RANKED.c.rank <= bindparam("share")),
@@ -76,15 +91,18 @@ _HEALTHY = _hinting(
     _RANKED.c.rank,
     DUE_SINCE,
 )
-_FAILING = _hinting(_where(_IS_PASS, DUE, _IS_FAILING), DUE_SINCE)
-_PATROLS = _hinting(_where(PATROL_DUE), WorkRow.patrol_at, is_patrol=True)
+_FAILING = _hinting(_where(_IS_PASS, _OF_CLUSTER, DUE, _IS_FAILING), DUE_SINCE)
+_PATROLS = _hinting(_where(PATROL_DUE, _OF_CLUSTER), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
 _UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(WorkRow.due_at > NOW)
+_CLUSTERS = select(func.count()).where(WorkRow.kind == literal_column(f"'{WorkKind.CLUSTER}'"))
 # The rollup adds a row of totals, so that there is a row for the upcoming work even if none is due.
 _COUNTS = (
     select(
         WorkRow.kind,
+        WorkRow.cluster_id,
         _UPCOMING.correlate(None).scalar_subquery(),
+        _CLUSTERS.correlate(None).scalar_subquery(),
         func.count().filter(_IN_FLIGHT),
         func.count().filter(_IN_FLIGHT, _IS_FAILING),
         func.count().filter(DUE, _IS_UNHINTED),
@@ -92,18 +110,21 @@ _COUNTS = (
         func.count().filter(PATROL_DUE, _IS_UNHINTED),
     )
     .where(_IN_FLIGHT | DUE | PATROL_DUE)
-    .group_by(func.rollup(WorkRow.kind))
+    .group_by(func.rollup(tuple_(WorkRow.kind, WorkRow.cluster_id)))
 )
 
 
 class _Counts(NamedTuple):
-    """Counts the work of one kind, so that no statement is run for what is not due."""
+    """Counts some of the work, so that no statement is run for what is not due."""
 
-    busy: int
-    busy_failing: int
-    due: int
-    due_failing: int
-    due_patrols: int
+    busy: int = 0
+    busy_failing: int = 0
+    due: int = 0
+    due_failing: int = 0
+    due_patrols: int = 0
+
+    def plus(self, other: "_Counts") -> "_Counts":
+        return _Counts(*map(sum, zip(self, other, strict=True)))
 
 
 class Hints(NamedTuple):
@@ -124,14 +145,14 @@ def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) 
     more project, which is served last. Backups, workflows and deliveries can be long, so each kind has `job_slots`.
     """
     rows = session.connection().execute(_COUNTS).all()
-    counts = {kind: _Counts(*rest) for kind, _, *rest in rows}
-    of_passes = (one for kind, one in counts.items() if kind in _PASS_KINDS)
-    found = _Counts(*map(sum, zip(_Counts(0, 0, 0, 0, 0), *of_passes, strict=True)))
-    free = slots - found.busy
-    passes = _take(session, _HEALTHY, min(found.due - found.due_failing, free), share=max(2, slots // 4))
-    passes += _take(session, _FAILING, min(found.due_failing, free - len(passes), slots // 2 - found.busy_failing))
-    has_backlog = len(passes) < found.due
-    passes += _take(session, _PATROLS, min(found.due_patrols, slots * 3 // 4 - found.busy - len(passes)))
+    by_cluster: dict[UUID | None, _Counts] = defaultdict(_Counts)
+    counts: dict[WorkKind, _Counts] = {}
+    for kind, cluster_id, _, _, *numbers in rows:
+        if kind in _PASS_KINDS:
+            by_cluster[cluster_id] = by_cluster[cluster_id].plus(_Counts(*numbers))
+        else:
+            counts[kind] = _Counts(*numbers)
+    passes, has_backlog = _take_passes(session, slots, by_cluster, has_many_clusters=rows[0][3] > 1)
     jobs = [
         (subject_id, kind)
         for kind in job_slots.keys() & counts.keys()
@@ -139,7 +160,40 @@ def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) 
             session, _JOBS, min(counts[kind].due, job_slots[kind] - counts[kind].busy), of_kind=kind
         )
     ]
-    return Hints(passes, jobs, has_backlog, time_to_next=rows[0][1])
+    return Hints(passes, jobs, has_backlog, time_to_next=rows[0][2])
+
+
+def _take_passes(
+    session: Session, slots: int, by_cluster: Mapping[UUID | None, _Counts], *, has_many_clusters: bool
+) -> tuple[list[UUID], bool]:
+    """Returns the passes and patrols to send, and whether a pass has got no slot.
+
+    One of several clusters gets a further slot only while it has fewer than are free. So however many of them are slow
+    or frozen, they leave as many slots to the rest as each of them holds.
+    """
+    total, taken = reduce(_Counts.plus, by_cluster.values(), _Counts()), list[UUID]()
+    busy = {cluster_id: found.busy for cluster_id, found in by_cluster.items()}
+
+    def take(hinting: _Hinting, cluster_id: UUID | None, most: int, **more: object) -> int:
+        free = slots - sum(busy.values())
+        room = (free - busy[cluster_id] + 1) // 2 if has_many_clusters and cluster_id else free
+        found = _take(session, hinting, min(most, room), cluster=cluster_id, **more)
+        taken.extend(found)
+        busy[cluster_id] += len(found)
+        return len(found)
+
+    in_turn = sorted(by_cluster.items(), key=lambda entry: (entry[0] is not None, entry[1].busy))
+    for cluster_id, found in in_turn:
+        take(_HEALTHY, cluster_id, found.due - found.due_failing, share=max(2, slots // 4))
+    for_failing = slots // 2 - total.busy_failing
+    for cluster_id, found in in_turn:
+        # Those that fail because their cluster is down leave room for the retries on the others.
+        own = (for_failing - found.busy_failing + 1) // 2 if has_many_clusters and cluster_id else for_failing
+        for_failing -= take(_FAILING, cluster_id, min(found.due_failing, own))
+    has_backlog = len(taken) < total.due
+    for cluster_id, found in in_turn:
+        take(_PATROLS, cluster_id, min(found.due_patrols, slots * 3 // 4 - sum(busy.values())))
+    return taken, has_backlog
 
 
 def _take(session: Session, hinting: _Hinting, most: int, **more: object) -> list[UUID]:

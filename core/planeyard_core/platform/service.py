@@ -22,3 +22,5 @@ class Service:
         with self._database.transaction(dry_run=bool(options and options.dry_run)) as session:
             session.info[Caller] = caller
             yield session
+            if options and options.before_rollback:
+                options.before_rollback(session)

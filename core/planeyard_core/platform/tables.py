@@ -84,7 +84,10 @@ class WorkKind(StrEnum):
     CONTROL_PLANE = "tenant"
     DATASTORE = "datastore"
     CLUSTER = "cluster"
+    PATH = "path"
     POOL = "pool"
+    ROLLOUT = "rollout"
+    REHEARSAL = "rehearsal"
     BACKUP = "backup"
     WORKFLOW = "transfer"
     WEBHOOK = "webhook"
@@ -97,11 +100,16 @@ class WorkRow(Base):
     """
 
     __tablename__ = "work"
-    __table_args__ = (Index("ix_work_pools", "kind", postgresql_where=text("kind = 'pool'")),)
+    __table_args__ = (
+        Index("ix_work_pools", "kind", postgresql_where=text("kind = 'pool'")),
+        Index("ix_work_clusters", "kind", postgresql_where=text("kind = 'cluster'")),
+    )
 
     subject_id: Mapped[UUID] = mapped_column(primary_key=True)
     kind: Mapped[WorkKind]
     project_id: Mapped[UUID | None]
+    # This is the management cluster that its passes wait for, if there is one.
+    cluster_id: Mapped[UUID | None]
     # These name the last request that called for work, and say whether it still waits for its pass.
     request_id: Mapped[str | None] = mapped_column(default=current_request_id)
     is_asked: Mapped[bool] = mapped_column(default=False)

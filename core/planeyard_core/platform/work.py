@@ -26,6 +26,7 @@ from sqlalchemy import (
     any_,
     bindparam,
     case,
+    delete,
     event,
     false,
     func,
@@ -64,6 +65,10 @@ class LeaseLostError(Exception):
     """Another worker has taken the work over. The pass must stop without writing."""
 
 
+class WorkEndedError(Exception):
+    """The pass has removed its own row of work, so there is no lease to give up."""
+
+
 @dataclass(frozen=True)
 class Claim:
     subject_id: UUID
@@ -80,10 +85,21 @@ class Backlog:
     age: timedelta
 
 
-def add_due(session: Session, subject_id: UUID, kind: WorkKind, project_id: UUID | None) -> None:
+def add_due(
+    session: Session, subject_id: UUID, kind: WorkKind, project_id: UUID | None = None, cluster_id: UUID | None = None
+) -> None:
     """Adds the work of a new subject, as `mark_due` would leave it."""
-    values = {"subject_id": subject_id, "kind": kind, "project_id": project_id, "is_asked": Caller in session.info}
-    _mark(session, _ADD_DUE, values)
+    values = {"subject_id": subject_id, "kind": kind, "project_id": project_id, "cluster_id": cluster_id}
+    _mark(session, _ADD_DUE, values | {"is_asked": Caller in session.info})
+
+
+def change_cluster(session: Session, subject_id: UUID, cluster_id: UUID) -> None:
+    """Counts the subject's passes as that cluster's, where its earlier failures say nothing."""
+    session.execute(update(WorkRow).filter_by(subject_id=subject_id).values(cluster_id=cluster_id, attempts=0))
+
+
+def forget(session: Session, subject_ids: Collection[UUID]) -> None:
+    session.execute(delete(WorkRow).where(WorkRow.subject_id.in_(subject_ids)))
 
 
 def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
@@ -95,6 +111,12 @@ def mark_due(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
 
 def mark_selected_due(session: Session, subject_ids: Select[UUID]) -> None:
     _mark(session, _marking(WorkRow.subject_id.in_(subject_ids)), {})
+
+
+def mark_idle_due(session: Session, subject_ids: Collection[UUID]) -> None:
+    """Leaves out those that are being worked on or that back off, so it can be called again and again."""
+    is_idle = WorkRow.lease_until.is_(None) & (WorkRow.attempts == 0)
+    mark_selected_due(session, select(WorkRow.subject_id).where(WorkRow.subject_id.in_(subject_ids), is_idle))
 
 
 def with_work(session: Session, subject_ids: Collection[UUID]) -> set[UUID]:
@@ -133,9 +155,9 @@ def _mark(session: Session, marking: Executable, values: Mapping[str, object]) -
     return set(session.connection().scalars(marking, values))
 
 
-def backlogs(session: Session) -> dict[WorkKind, Backlog]:
+def backlogs(session: Session, *which: ColumnElement[bool]) -> dict[WorkKind, Backlog]:
     """Returns, for each kind, the work that is due and that no worker has taken yet."""
-    waiting = select(WorkRow.kind, func.count(), type_coerce(NOW - func.min(DUE_SINCE), Interval)).where(DUE)
+    waiting = select(WorkRow.kind, func.count(), type_coerce(NOW - func.min(DUE_SINCE), Interval)).where(DUE, *which)
     found = {kind: Backlog(size, age) for kind, size, age in session.execute(waiting.group_by(WorkRow.kind))}
     return dict.fromkeys(WorkKind, Backlog(0, timedelta(0))) | found
 

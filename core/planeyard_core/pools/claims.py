@@ -1,10 +1,14 @@
 """Takes a control plane out of a warm pool for a new tenant, in the transaction that creates the tenant."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from planeyard_core.clusters.isolation import may_start_tenants
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import has_room, reach_faults
 from planeyard_core.control_planes.creation import copy_plan_limits
 from planeyard_core.control_planes.effective import files_of, planned_files, pod_security_of
 from planeyard_core.control_planes.placement import why_unschedulable
@@ -27,16 +31,18 @@ from planeyard_core.tenants.tables import TenantRow
 _REFILL_AFTER = timedelta(seconds=1)
 
 
-def claim(session: Session, vault: Vault, asked: TenantRow) -> ControlPlaneRow | None:
+def claim(session: Session, vault: Vault, asked: TenantRow, clusters: Sequence[ClusterRow]) -> ControlPlaneRow | None:
     """Returns a member of the plan's pool that can be the tenant's without a restart, if one is ready.
 
-    `asked` is the tenant as it would start cold, which has been checked and not stored.
+    `asked` is the tenant as it would start cold, which has been checked and not stored. `clusters` are those
+    that it may go to, the best first.
     """
     plan = asked.plan
     if not plan.warm_pool:
         return None
     pool = lock_pool(session, plan.id)
-    for member in ready_members(session, plan):
+    ready = [member for member in ready_members(session, plan) if member.cluster in clusters]
+    for member in sorted(ready, key=lambda member: clusters.index(member.cluster)):
         if _suits(member, asked, vault) and _take(session, member):
             member.pool_id = member.healthy_until = None
             copy_plan_limits(member, plan)
@@ -62,11 +68,12 @@ def _keeps_pods(plane: ControlPlaneRow, asked: TenantRow, vault: Vault) -> bool:
 
 
 def _suits(member: ControlPlaneRow, asked: TenantRow, vault: Vault) -> bool:
-    if not _keeps_pods(member, asked, vault):
+    if not (may_start_tenants(member.cluster) and _keeps_pods(member, asked, vault)):
         return False
     spec = effective_spec(member.defaults, member.plan_spec, asked.spec, member.id)
     return not (
         any(storage_faults(spec, public_spec(member.datastore).driver))
+        or any(reach_faults(member.cluster, spec))
         or any(file_faults(files_of(asked.control_plane, vault), member.resource_name))
     )
 
@@ -76,6 +83,8 @@ def _take(session: Session, member: ControlPlaneRow) -> bool:
     lock_control_plane(session, member.id)
     still_ready = select(ControlPlaneRow).filter_by(id=member.id).where(IS_WARM, IS_HEALTHY)
     if session.scalar(still_ready, execution_options={"populate_existing": True}) is None:
+        return False
+    if not has_room(session, member.cluster):
         return False
     session.refresh(store := member.datastore, with_for_update={"key_share": True})
     if why_unschedulable(store) or not hold_reservations(session, member):

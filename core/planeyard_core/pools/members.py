@@ -14,14 +14,20 @@ from uuid import UUID, uuid4
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.clusters.defaults import cluster_defaults
-from planeyard_core.control_planes.creation import admit, copy_plan, new_control_plane
-from planeyard_core.control_planes.placement import allowed_stores, why_unschedulable
+from planeyard_core.clusters.defaults import OFFERED_VERSIONS, defaults_of
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import has_room, reach_faults
+from planeyard_core.control_planes.creation import admit, copy_plan, load_offer, new_control_plane
+from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.placement import stores_for, why_unschedulable
 from planeyard_core.control_planes.repository import IS_WARM, lock_control_plane, schedule_passes
-from planeyard_core.control_planes.reservations import has_its_reservations
+from planeyard_core.control_planes.reservations import has_its_reservations, node_port_faults
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow, ReservationRow
 from planeyard_core.datastores.repository import available_datastores
+from planeyard_core.datastores.tables import DataStoreRow
+from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import PAUSED
 from planeyard_core.pki.identity import Identity
 from planeyard_core.plans.tables import PlanRow
@@ -30,6 +36,7 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.spec.rules import spec_faults
 from planeyard_core.versions.repository import images_for
 
 _RELEASE = version("planeyard")
@@ -57,7 +64,9 @@ def members_of(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
 def ready_members(session: Session, plan: PlanRow) -> list[ControlPlaneRow]:
     """Returns the members that could be claimed now, the oldest first."""
     members = list(session.scalars(OLDEST_FIRST.filter_by(pool_id=plan.id).where(IS_HEALTHY)))
-    return [member for member in up_to_date(session, plan, members) if member.datastore.ready]
+    return [
+        member for member in up_to_date(session, plan, members) if member.datastore.ready and not member.cluster.is_down
+    ]
 
 
 def is_vouched_for(member: ControlPlaneRow) -> bool:
@@ -69,19 +78,29 @@ def up_to_date(session: Session, plan: PlanRow, members: list[ControlPlaneRow]) 
     """Returns those of the members that are what a new tenant of the plan would get today."""
     if not members:
         return []
-    digest, stores = _inputs_digest(session, plan), available_datastores(session)
-    allowed = stores.values() if "dataStore" in plan.spec else allowed_stores(plan, stores)
-    open_stores = [store for store in allowed if not why_unschedulable(store)]
+    stores, versions = available_datastores(session), session.scalar(select(OFFERED_VERSIONS))
+    fit: dict[ClusterRow, tuple[str, list[DataStoreRow]]] = {}
+    for cluster in {member.cluster for member in members}:
+        if keeps_pool(plan, cluster):
+            spec = effective_spec(defaults := defaults_of(cluster, versions), plan.spec, {}, plan.id)
+            open_stores = [store for store in stores_for(plan, spec, cluster, stores) if not why_unschedulable(store)]
+            fit[cluster] = _inputs_digest(session, plan, defaults), open_stores
     return [
         member
         for member in members
-        if member.pool_digest == digest and member.datastore in open_stores and has_its_reservations(session, member)
+        if (wanted := fit.get(member.cluster))
+        and member.pool_digest == wanted[0]
+        and member.datastore in wanted[1]
+        and has_its_reservations(session, member)
     ]
 
 
-def _inputs_digest(session: Session, plan: PlanRow) -> str:
+def keeps_pool(plan: PlanRow, cluster: ClusterRow) -> bool:
+    return plan.may_use(cluster.name) and not (cluster.is_cordoned or cluster.deleted_at)
+
+
+def _inputs_digest(session: Session, plan: PlanRow, defaults: Document) -> str:
     """Covers all that a member is made from. A claim sets the quota and the backup schedule, so they are left out."""
-    defaults = cluster_defaults(session)
     images = images_for(session, effective_spec(defaults, plan.spec, {}, plan.id).kubernetes.version)
     # The files count in their sealed form, since a short secret could be guessed from its digest.
     files = plan.sealed_files and plan.sealed_files.hex()
@@ -89,13 +108,18 @@ def _inputs_digest(session: Session, plan: PlanRow) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
 
-def add_member(session: Session, vault: Vault, plan: PlanRow) -> None:
-    """Raises if no datastore or node port is free for it."""
+def add_member(session: Session, vault: Vault, plan: PlanRow, cluster: ClusterRow) -> None:
+    """Raises if the plan cannot run on the cluster, or if no place, datastore or node port is free for it there."""
+    if not has_room(session, cluster, for_warm=True):
+        raise WrongStateError("NoRoom", f"The cluster '{cluster.name}' is full.")
     now = utc_now()
     # The name stays when a tenant claims it, so it says nothing of the pool.
-    plane = new_control_plane(session, f"cp-{uuid4().hex[:6]}", plan)
-    plane.pool_id, plane.pool_digest, plane.healthy_until = plan.id, _inputs_digest(session, plan), now
+    plane = new_control_plane(load_offer(session), f"cp-{uuid4().hex[:6]}", plan, cluster)
+    plane.pool_id, plane.pool_digest, plane.healthy_until = plan.id, _inputs_digest(session, plan, plane.defaults), now
     copy_plan(plane, plan, vault)
+    spec = spec_of(plane)
+    if faults := [*reach_faults(cluster, spec), *spec_faults(spec, plan.pod_security), *node_port_faults(plane, spec)]:
+        raise InvalidError.of(faults)
     admit(session, vault, plane, plan, Identity.generate(now))
     schedule_passes(session, plane)
 

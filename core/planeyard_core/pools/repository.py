@@ -1,5 +1,6 @@
 """Opens and locks a plan's warm pool, and finds what its refill has to wait for."""
 
+from collections import Counter
 from datetime import timedelta
 from uuid import UUID
 
@@ -50,21 +51,24 @@ def may_give_way(session: Session, plan_id: UUID) -> bool:
     return session.scalar(again.returning(PoolRow.plan_id)) is not None
 
 
-def are_callers_waiting(session: Session) -> bool:
-    """Says whether a pass that a caller has asked for is still waiting for a worker."""
+def are_callers_waiting(session: Session, cluster_id: UUID) -> bool:
+    """Says whether a pass on the cluster that a caller has asked for is still waiting for a worker."""
     return bool(
         session.scalar(
-            select(WorkRow.subject_id).filter_by(kind=WorkKind.CONTROL_PLANE, is_asked=True).where(DUE).limit(1)
+            select(WorkRow.subject_id)
+            .filter_by(kind=WorkKind.CONTROL_PLANE, is_asked=True, cluster_id=cluster_id)
+            .where(DUE)
+            .limit(1)
         )
     )
 
 
-def tenants_without_a_node(session: Session) -> int:
-    """Counts the tenants whose operations wait for room on the nodes of the management cluster."""
+def tenants_without_a_node(session: Session) -> Counter[UUID]:
+    """Counts for each management cluster the tenants whose operations wait for room on its nodes."""
     plane = ControlPlaneRow
-    waiting = select(func.count()).where(
+    waiting = select(plane.cluster_id, func.count()).where(
         plane.phase.in_((Phase.PROVISIONING, Phase.UPDATING)),
         plane.pool_id.is_(None),
         plane.conditions.op("@?", is_comparison=True)(cast(_LACKS_ROOM, JSONPATH)),
     )
-    return session.scalars(waiting).one()
+    return Counter(dict(session.execute(waiting.group_by(plane.cluster_id)).all()))

@@ -4,24 +4,29 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import places_taken
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.database import utc_now
-from planeyard_core.pools.members import OLDEST_FIRST, is_vouched_for, members_of, up_to_date
+from planeyard_core.pools.members import OLDEST_FIRST, is_vouched_for, up_to_date
 
 # A CA cannot be rotated, so a member must not spend much of its CA's life in the pool.
 _LONGEST_STAY = timedelta(days=30)
 
 
-def surplus(session: Session, plan: PlanRow, patience: timedelta, giving_up: int) -> list[ControlPlaneRow]:
-    """Returns the members to retire.
+def surplus(
+    session: Session, plan: PlanRow, members: list[ControlPlaneRow], patience: timedelta, giving_up: int
+) -> list[ControlPlaneRow]:
+    """Returns those to retire of the pool's members on one cluster.
 
     One that has not been healthy for `patience` goes, and so do `giving_up` more, to make room on the nodes.
     """
-    members, now = members_of(session, plan), utc_now()
+    now = utc_now()
     crowding = {member for store in {member.datastore for member in members} for member in _crowding(session, store)}
+    crowding.update(_over_capacity(session, members[0].cluster) if members else ())
     fit = [
         member
         for member in up_to_date(session, plan, members)
@@ -39,6 +44,14 @@ def surplus(session: Session, plan: PlanRow, patience: timedelta, giving_up: int
 
 def wanted_size(plan: PlanRow) -> int:
     return 0 if plan.deleted_at else plan.warm_pool
+
+
+def _over_capacity(session: Session, cluster: ClusterRow) -> list[ControlPlaneRow]:
+    """Returns the members, of any pool, whose places on the cluster have gone to tenants."""
+    if cluster.capacity is None:
+        return []
+    free = max(0, cluster.capacity - places_taken(session)[cluster.id].tenants)
+    return list(session.scalars(OLDEST_FIRST.filter_by(cluster_id=cluster.id).offset(free)))
 
 
 def _crowding(session: Session, store: DataStoreRow) -> list[ControlPlaneRow]:

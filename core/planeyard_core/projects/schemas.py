@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, Field, StrictInt
 
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.text import Name, OneLine
@@ -57,7 +58,7 @@ class QuotaUse(Model):
     replicas: int
 
 
-class Project(Model):
+class Project(Changeable):
     id: UUID
     name: str
     external_id: str | None

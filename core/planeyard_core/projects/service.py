@@ -13,6 +13,7 @@ from planeyard_core.backups.tables import BackupRow
 from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.platform import work
 from planeyard_core.platform.caller import in_scope
@@ -39,6 +40,7 @@ _BACKUPS_OUTLIVE_PROJECT = timedelta(days=30)
 
 
 class ProjectService(Service):
+    @with_impact
     def create(self, caller: Caller, request: ProjectCreate, options: WriteOptions) -> Project:
         def add() -> Project:
             save_project(session, row := new_named(session, ProjectRow, request.name), request)
@@ -52,6 +54,7 @@ class ProjectService(Service):
         with self._acting(caller, Role.VIEWER) as session:
             return _views(session, [find_named(session, _visible(session), id_or_name)])[0]
 
+    @with_impact
     def update(
         self, caller: Caller, id_or_name: str, patches: Sequence[ProjectPatch], options: WriteOptions
     ) -> Project:
@@ -61,6 +64,7 @@ class ProjectService(Service):
             save_project(session, row, ProjectSettings.parse(project_settings(row)).patched(patches))
             return _views(session, [row])[0]
 
+    @with_impact
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Project:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_named(session, _visible(session), id_or_name, options)

@@ -4,7 +4,8 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.creation import copy_plan, new_control_plane, not_seeded
+from planeyard_core.clusters.repository import get_cluster
+from planeyard_core.control_planes.creation import Offer, copy_plan, load_offer, new_control_plane, not_seeded
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import FieldError, InvalidError
@@ -22,8 +23,8 @@ from planeyard_core.tenants.schemas import ManagedBy, TenantCreate
 from planeyard_core.tenants.tables import TenantRow
 
 
-def new_tenant_row(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, list[FieldError]]:
-    """Returns a new row and the faults found.
+def new_tenant_row(session: Session, vault: Vault, request: TenantCreate) -> tuple[TenantRow, Offer, list[FieldError]]:
+    """Returns a new row on any cluster, what it can be placed on, and the faults found.
 
     With faults the row has placeholders, and serves only to check its spec.
     """
@@ -35,11 +36,14 @@ def new_tenant_row(session: Session, vault: Vault, request: TenantCreate) -> tup
     if faults and member_of(session):
         raise InvalidError.of(faults)
     if plan is None:
-        plan = PlanRow(spec={}, egress_cidrs=[], data_stores=[], pod_security=PodSecurity.RESTRICTED)
+        plan = PlanRow(spec={}, egress_cidrs=[], data_stores=[], clusters=[], pod_security=PodSecurity.RESTRICTED)
 
-    row = _new_row(session, request.name, project or ProjectRow(), plan, ManagedBy.API)
+    offer = load_offer(session)
+    cluster = next((one for one in offer.clusters if plan.may_use(one.name)), offer.clusters[0])
+    plane = new_control_plane(offer, request.name, plan, cluster)
+    row = _row_around(plane, request.name, project or ProjectRow(), plan, ManagedBy.API)
     copy_plan(row.control_plane, plan, vault)
-    return row, faults
+    return row, offer, faults
 
 
 def new_claiming_row(asked: TenantRow, plane: ControlPlaneRow) -> TenantRow:
@@ -86,7 +90,8 @@ def providers_project(session: Session) -> ProjectRow:
 def _new_row(
     session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy, known_id: UUID | None = None
 ) -> TenantRow:
-    return _row_around(new_control_plane(session, name, plan, known_id), name, project, plan, managed_by)
+    plane = new_control_plane(load_offer(session), name, plan, get_cluster(session, None), known_id)
+    return _row_around(plane, name, project, plan, managed_by)
 
 
 def _row_around(

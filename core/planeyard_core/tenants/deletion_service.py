@@ -4,11 +4,13 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.creation import CREATIONS
 from planeyard_core.control_planes.reservations import reserve_again
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.operations.schemas import OperationKind
@@ -19,13 +21,15 @@ from planeyard_core.projects.repository import reopen_project
 from planeyard_core.spec.resource import UNDELETE_ANNOTATION
 from planeyard_core.tenants.deletion import bring_back, start_deletion, start_purge
 from planeyard_core.tenants.limits import require_quota
+from planeyard_core.tenants.relocation import leave_deleted_cluster
 from planeyard_core.tenants.repository import lock_deleted, lock_listed
 from planeyard_core.tenants.schemas import DeleteOptions, ManagedBy, Tenant, Undelete
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.tenants.writer import CREATIONS, TenantWriter, queue, require_editable
+from planeyard_core.tenants.writer import TenantWriter, queue, require_editable
 
 
 class DeletionService(Service):
+    @with_impact
     def delete(self, caller: Caller, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_listed(session, tenant_id, options)
@@ -47,6 +51,7 @@ class DeletionService(Service):
                 lock_deleted(session, tenant_id, WriteOptions()), dry_run=False
             )
 
+    @with_impact
     def purge(self, caller: Caller, tenant_id: UUID, how: DeleteOptions, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_deleted(session, tenant_id, options)
@@ -54,6 +59,7 @@ class DeletionService(Service):
             _force_or_purge(session, row, force=how.force, purge=True)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
+    @with_impact
     def undelete(self, caller: Caller, tenant_id: UUID, request: Undelete, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             advisory_lock(session, CREATIONS, shared=True)
@@ -67,8 +73,10 @@ class DeletionService(Service):
                 )
             reopen_project(session, row.project)
             bring_back(session, row, request.name)
-            warnings = reserve_again(session, plane)
+            warnings = [] if plane.cluster.deleted_at else reserve_again(session, plane)
             queue(session, row, OperationKind.UNDELETE)
+            if plane.cluster.deleted_at:
+                leave_deleted_cluster(session, row)
             add_warnings(session, row, warnings)
             require_quota(session, row, is_new=True, grows=row.wanted_replicas > 0)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)

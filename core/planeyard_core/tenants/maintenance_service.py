@@ -7,17 +7,21 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import usable_backup
 from planeyard_core.backups.schemas import Restore
+from planeyard_core.control_planes.creation import CREATIONS
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import InvalidError, WrongStateError, not_available
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.merge import at_path, merge
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.service import Service
 from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.tenants.limits import require_provider
+from planeyard_core.tenants.relocation import relocate
 from planeyard_core.tenants.repository import lock_for_change, require_living
-from planeyard_core.tenants.schemas import ManagedBy, Suspension, Tenant
+from planeyard_core.tenants.schemas import ManagedBy, Relocation, Suspension, Tenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.workflows.schemas import TransferOptions
@@ -25,6 +29,7 @@ from planeyard_core.workflows.transfers import start_transfer
 
 
 class MaintenanceService(Service):
+    @with_impact
     def sleep(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             require_editable(row)
@@ -33,6 +38,7 @@ class MaintenanceService(Service):
 
         return self._apply(caller, tenant_id, options, change)
 
+    @with_impact
     def wake(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         """Wakes the tenant. One that was scaled to zero gets its plan's replica count, or 1."""
 
@@ -50,6 +56,7 @@ class MaintenanceService(Service):
 
         return self._apply(caller, tenant_id, options, change)
 
+    @with_impact
     def suspend(self, caller: Caller, tenant_id: UUID, request: Suspension, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             row.suspension = request.reason or ""
@@ -58,6 +65,7 @@ class MaintenanceService(Service):
         caller.require(Role.ADMIN)
         return self._apply(caller, tenant_id, options, change)
 
+    @with_impact
     def resume(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             row.suspension = None
@@ -66,6 +74,7 @@ class MaintenanceService(Service):
         caller.require(Role.ADMIN)
         return self._apply(caller, tenant_id, options, change)
 
+    @with_impact
     def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             row.control_plane.rotation += 1
@@ -73,9 +82,19 @@ class MaintenanceService(Service):
 
         return self._apply(caller, tenant_id, options, change)
 
+    @with_impact
     def refresh(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         return self._apply(caller, tenant_id, options, lambda s, row: TenantWriter(s, self._vault).refresh(row))
 
+    @with_impact
+    def relocate(self, caller: Caller, tenant_id: UUID, request: Relocation, options: WriteOptions) -> Tenant:
+        with self._acting(caller, Role.ADMIN, options) as session:
+            advisory_lock(session, CREATIONS, shared=True)
+            row = lock_for_change(session, tenant_id, options)
+            relocate(session, row, request.cluster, accept_new_endpoint=request.accept_new_endpoint)
+            return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
+
+    @with_impact
     def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             project = row.project.name

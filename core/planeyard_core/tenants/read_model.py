@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Text, bindparam, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.tables import ClusterRow
@@ -26,6 +26,7 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.tenants.filters import AUTO_UPGRADE, BEHIND_PLAN, WINDOW
 from planeyard_core.tenants.repository import IS_LISTED, etag_of, full_schedule
 from planeyard_core.tenants.schemas import Tenant, TenantStatus
 from planeyard_core.tenants.tables import FILES, TenantRow
@@ -53,10 +54,14 @@ class TenantRecord(NamedTuple):
     pod_security: str
     storage_quota: str | None
     backup_schedule: Document | None
+    maintenance_window: Document | None
+    auto_upgrade: bool
+    behind_plan: bool
     asleep: bool
     suspension: str | None
     # The rest comes from the control plane's row.
     cluster: str
+    region: str | None
     datastore: str
     admitted_at: datetime | None
     retained_until: datetime | None
@@ -83,6 +88,10 @@ _DERIVED = {
     "project": ProjectRow.name,
     "plan": PlanRow.name,
     "cluster": ClusterRow.name,
+    "region": ClusterRow.settings.op("->>", return_type=Text)(literal_column("'region'")),
+    "maintenance_window": WINDOW,
+    "auto_upgrade": AUTO_UPGRADE,
+    "behind_plan": BEHIND_PLAN,
     "datastore": DataStoreRow.name,
     "pod_security": func.coalesce(TenantRow.pod_security, ControlPlaneRow.plan_pod_security),
     "storage_quota": func.coalesce(TenantRow.storage_quota, ControlPlaneRow.plan_storage_quota),
@@ -136,6 +145,9 @@ def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_op
         name=row.name,
         project=row.project,
         plan=row.plan,
+        behind_plan=row.behind_plan,
+        cluster=row.cluster,
+        region=row.region,
         external_id=row.external_id,
         labels=row.labels,
         deletion_protection=row.deletion_protection,
@@ -152,6 +164,8 @@ def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_op
         pod_security=row.pod_security,
         storage_quota=row.storage_quota,
         backup_schedule=full_schedule(row.backup_schedule),
+        maintenance_window=row.maintenance_window,
+        auto_upgrade=row.auto_upgrade,
         asleep=row.asleep,
         suspended=row.suspension is not None,
         status=status,

@@ -19,6 +19,7 @@ from planeyard_core.spec.merging.layers import (
     OWN_BALANCER_PORTS,
     REPLICAS,
     SERVICE_TYPE,
+    VERSION_FIELD,
     current_defaults,
 )
 from planeyard_core.spec.rules.changes import IMMUTABLE
@@ -31,7 +32,6 @@ _KEPT = (
     *("dataStore", "networkProfile.port", "addons.konnectivity.server.port"),
     *("networkProfile.serviceCidr", "networkProfile.podCidr", "networkProfile.dnsServiceIPs"),
 )
-_VERSION = "kubernetes.version"
 _FROM_CLUSTER = (SERVICE_TYPE, NODE_PORT_ADDRESS, CLUSTER_GATEWAY, OWN_BALANCER_PORTS)
 
 
@@ -43,8 +43,11 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
         copy_plan(plane, row.plan, vault)
     plane.plan_spec = _keeping(plane.plan_spec, old_plan, _KEPT)
     # Kubernetes cannot skip a minor, and that is no reason to hold back the rest.
-    if version_numbers(at_path(plane.plan_spec, _VERSION) or version)[1] > version_numbers(version)[1] + 1:
-        plane.plan_spec = _keeping(plane.plan_spec, old_plan, [_VERSION])
+    planned, present = (version_numbers(one) for one in (at_path(plane.plan_spec, VERSION_FIELD) or version, version))
+    # A tenant that a rollout has taken past its plan's version is not taken back. One whose upgrade has failed is.
+    is_ahead = planned < present and plane.running_version in (None, version)
+    if planned[1] > present[1] + 1 or is_ahead:
+        plane.plan_spec = _keeping(plane.plan_spec, old_plan, [VERSION_FIELD])
     # The default replica count stays, since placement lowers it on SQLite.
     defaults = _keeping(current_defaults(), plane.defaults, (*_KEPT, REPLICAS, *_FROM_CLUSTER))
     # A new default version is no reason to upgrade anyone. A plan's is.
@@ -71,7 +74,7 @@ def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
     old_plan, row.plan = plane.plan_spec, plan
     copy_plan_limits(plane, plan)
     copy_plan(plane, plan, vault)
-    plane.plan_spec = _keeping(plane.plan_spec, old_plan, (*_KEPT, _VERSION))
+    plane.plan_spec = _keeping(plane.plan_spec, old_plan, (*_KEPT, VERSION_FIELD))
 
 
 def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:

@@ -9,12 +9,14 @@ from pydantic import ConfigDict, StrictBool, field_validator
 
 from planeyard_core.backups.schemas import BackupSchedule
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model, explain_read_only
 from planeyard_core.models.conditions import Condition
 from planeyard_core.models.quantities import Size
 from planeyard_core.models.requests import PageQuery
-from planeyard_core.models.text import Labels, Name, OneLine
+from planeyard_core.models.text import Labels, Name, OneLine, StoreName, VersionOrMinor
 from planeyard_core.operations.schemas import Operation
+from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.deployment import Replicas
 from planeyard_core.spec.files import Files, FilesView
@@ -45,6 +47,10 @@ class TenantSettings(Input):
     """What the tenant's objects may take in its datastore. Unless given, the plan's."""
     backup_schedule: BackupSchedule | None = None
     """Unless given, the plan's."""
+    maintenance_window: MaintenanceWindow | None = None
+    """When rollouts may change it. Unless given, the plan's."""
+    auto_upgrade: StrictBool | None = None
+    """Whether it gets the newest patch of its minor by itself. Unless given, the plan's."""
 
     def stored(self) -> Document:
         """Returns the settings in a canonical form, so that equal settings compare equal."""
@@ -57,6 +63,8 @@ class TenantSettings(Input):
             "podSecurity": self.pod_security,
             "storageQuota": self.storage_quota,
             "backupSchedule": self.backup_schedule and self.backup_schedule.document(),
+            "maintenanceWindow": self.maintenance_window and self.maintenance_window.document(),
+            "autoUpgrade": self.auto_upgrade,
         }
 
     @classmethod
@@ -75,6 +83,14 @@ class TenantCreate(TenantSettings):
     """Unless given, the installation's default plan."""
     from_backup: UUID | None = None
     """Makes a clone, with that backup's objects. The other fields are merged over the original's."""
+    region: Name | None = None
+    """One of the plan's `regions`. Unless given, any."""
+    cluster: Name | None = None
+    """For an admin. Unless given, the one of the plan's clusters that has the most room."""
+
+    def asked(self) -> Document:
+        """Returns all that a plan may keep a member from setting."""
+        return self.stored() | {"region": self.region, "cluster": self.cluster}
 
 
 class TenantPatch(Input):
@@ -92,16 +108,33 @@ class TenantPatch(Input):
     storage_quota: Size | None = None
     pod_security: PodSecurity | None = None
     backup_schedule: Document | None = None
+    maintenance_window: Document | None = None
+    auto_upgrade: StrictBool | None = None
     accept_client_restart: StrictBool | None = None
     """For a change of `spec.dataStore`: move even if kubelets and other watchers will need a restart. Not stored."""
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
+        if name in ("cluster", "region"):
+            return "is changed by relocating the tenant"
         return explain_read_only(name, TenantCreate, Tenant) or super().explain_unknown(name)
 
 
-class TenantFilters(PageQuery):
+class FleetFilters(Input):
+    """The filters that lists of tenants and rollouts share."""
+
     project: Name | None = None
+    plan: Name | None = None
+    version: VersionOrMinor | None = None
+    """Such as `v1.36.8`, or `v1.36` for all its patches. During an upgrade a tenant has both versions."""
+    data_store: StoreName | None = None
+    cluster: Name | None = None
+    region: Name | None = None
+    behind_plan: bool | None = None
+    """Whether its plan has changed since the tenant took it, so that a refresh would change the tenant."""
+
+
+class TenantFilters(FleetFilters, PageQuery):
     phase: Phase | None = None
     name: Name | None = None
     external_id: OneLine | None = None
@@ -127,6 +160,15 @@ class Scale(Input):
     model_config = ConfigDict(json_schema_extra={"examples": [{"replicas": 3}]})
 
     replicas: Replicas
+
+
+class Relocation(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"cluster": "fra-2"}]})
+
+    cluster: Name
+    """It must have the tenant's datastore in its `dataStores`."""
+    accept_new_endpoint: StrictBool = False
+    """Go ahead even if the endpoint cannot move, so that kubeconfigs and nodes have to be given the new one."""
 
 
 class Suspension(Input):
@@ -168,11 +210,16 @@ class TenantStatus(Model):
     conditions: list[Condition]
 
 
-class Tenant(Model):
+class Tenant(Changeable):
     id: UUID
     name: str
     project: str
     plan: str
+    behind_plan: bool
+    """Its plan has changed since it took it. A refresh brings it up to date."""
+    cluster: str
+    region: str | None
+    """That of its cluster."""
     external_id: str | None
     labels: dict[str, str]
     deletion_protection: bool
@@ -199,6 +246,9 @@ class Tenant(Model):
     """The quota in force."""
     backup_schedule: BackupSchedule | None
     """The schedule in force."""
+    maintenance_window: MaintenanceWindow | None
+    """The window in force. Without one, rollouts may change it at any time."""
+    auto_upgrade: bool
     asleep: bool
     suspended: bool
     status: TenantStatus

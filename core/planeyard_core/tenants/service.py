@@ -7,6 +7,7 @@ from sqlalchemy import bindparam
 
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import InvalidError
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.caller import in_scope
@@ -14,9 +15,9 @@ from planeyard_core.platform.database import HotStatement
 from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import page_token, position_after
 from planeyard_core.platform.service import Service
-from planeyard_core.projects.repository import newest_project_named
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.spec.merging.switches import patched
+from planeyard_core.tenants.filters import fleet_filters
 from planeyard_core.tenants.limits import allowance_of, require_provider
 from planeyard_core.tenants.read_model import DELETED_TENANTS, LISTED_TENANTS, tenant_view
 from planeyard_core.tenants.refresh import next_plan
@@ -39,6 +40,7 @@ _ONE, _ONE_OF_PROJECT = HotStatement(_BY_ID), HotStatement(_BY_ID.where(TenantRo
 
 
 class TenantService(Service):
+    @with_impact
     def create(self, caller: Caller, request: TenantCreate, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             writer = TenantWriter(session, self._vault)
@@ -56,9 +58,7 @@ class TenantService(Service):
         return tenant_view(found[0], self._vault, for_member=not caller.is_admin)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
-        filters = [TenantRow.position > position_after(query, "tenants")]
-        if query.project:
-            filters.append(TenantRow.project_id == newest_project_named(query.project))
+        filters = [TenantRow.position > position_after(query, "tenants"), *fleet_filters(query)]
         if query.phase:
             filters.append(ControlPlaneRow.phase == query.phase)
         if query.name:
@@ -77,6 +77,7 @@ class TenantService(Service):
         items = [tenant_view(one, self._vault, for_member=not caller.is_admin) for one in page]
         return TenantPage(items=items, next_page_token=token)
 
+    @with_impact
     def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
         """Applies the patches in order, as one change."""
         documents = [patch.document() for patch in patches]
@@ -103,6 +104,7 @@ class TenantService(Service):
             writer.edit(row, TenantSettings.parse(settings), OperationKind.UPDATE, TransferOptions(any(accepted)), plan)
             return writer.view(row, dry_run=options.dry_run)
 
+    @with_impact
     def replace_spec(self, caller: Caller, tenant_id: UUID, spec: object, options: WriteOptions) -> Tenant:
         """Replaces the tenant's own spec. What the new one leaves out comes from the plan again."""
         with self._acting(caller, Role.MEMBER, options) as session:
@@ -111,6 +113,7 @@ class TenantService(Service):
             writer.edit(row, TenantSettings.parse(writer.settings_of(row) | {"spec": spec}), OperationKind.UPDATE)
             return writer.view(row, dry_run=options.dry_run)
 
+    @with_impact
     def scale(self, caller: Caller, tenant_id: UUID, scale: Scale, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             row, writer = lock_for_change(session, tenant_id, options), TenantWriter(session, self._vault)

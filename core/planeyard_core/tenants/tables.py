@@ -62,6 +62,8 @@ class TenantRow(Base):
     pod_security: Mapped[PodSecurity | None]
     storage_quota: Mapped[str | None]
     backup_schedule: Mapped[Document | None]
+    maintenance_window: Mapped[Document | None]
+    auto_upgrade: Mapped[bool | None]
     asleep: Mapped[bool] = mapped_column(default=False)
     # This is set while the tenant is suspended. It holds the provider's reason, which may be empty.
     suspension: Mapped[str | None]

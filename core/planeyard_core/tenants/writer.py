@@ -10,8 +10,17 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.backups.clones import clone_faults, over_original
 from planeyard_core.backups.repository import check_schedule, usable_backup
-from planeyard_core.clusters.isolation import may_start_tenants, refuse_if_not_isolated
-from planeyard_core.control_planes.creation import admit
+from planeyard_core.clusters.isolation import refuse_if_not_isolated
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import (
+    allowed_clusters,
+    put_on,
+    ranked_clusters,
+    reach_faults,
+    regions_of,
+    take_place,
+)
+from planeyard_core.control_planes.creation import CREATIONS, Offer, admit
 from planeyard_core.control_planes.effective import files_of, own_files, pod_security_of, quota_of, spec_of
 from planeyard_core.control_planes.names import store_with_names
 from planeyard_core.control_planes.repository import schedule_passes
@@ -25,7 +34,7 @@ from planeyard_core.events.repository import changed_fields, record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, ConditionState
-from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.operations.repository import add_operation, add_warnings
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.pki.identity import Identity
@@ -37,7 +46,7 @@ from planeyard_core.pools.claims import claim
 from planeyard_core.projects.repository import project_name
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files, file_faults, pull_secret_faults
-from planeyard_core.spec.merging.layers import REPLICAS
+from planeyard_core.spec.merging.layers import REPLICAS, VERSION_FIELD
 from planeyard_core.spec.merging.named_lists import REMOVALS, removal_faults
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.rules.changes import change_faults, version_faults
@@ -52,13 +61,9 @@ from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.usage.repository import meter, start_metering
 from planeyard_core.versions.lifetime import version_warnings
 from planeyard_core.versions.repository import available_versions, pin_images
-from planeyard_core.workflows.repository import drop_queued_workflow, end_workflow, require_no_workflow
+from planeyard_core.workflows.repository import end_workflow, give_way_to_suspension, require_no_workflow
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import start_transfer
-
-# Locks are taken in the order control plane, project, pool, warm control plane, datastore, reservations. An upload or a
-# seed takes those of many creations in an order of its own, so none may run beside it.
-CREATIONS = "creations"
 
 _QUEUED = ConditionState(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
 
@@ -75,13 +80,15 @@ class TenantWriter:
         advisory_lock(self._session, CREATIONS, shared=True)
         if request.from_backup:
             return self._clone(request, request.from_backup)
-        row, faults = new_tenant_row(self._session, self._vault, request)
-        require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
+        row, offer, faults = new_tenant_row(self._session, self._vault, request)
+        require_allowed(self._session, row.plan, {}, request.asked(), row.plan)
         self._assign(row, request)
-        self._check(row, None, *faults, *removal_faults(row.spec, row.control_plane.plan_spec))
-        refuse_if_not_isolated(cluster := row.control_plane.cluster)
-        if may_claim and may_start_tenants(cluster) and (plane := claim(self._session, self._vault, row)):
+        clusters = self._choose_clusters(
+            row, offer, request, [*faults, *removal_faults(row.spec, row.control_plane.plan_spec)]
+        )
+        if may_claim and (plane := claim(self._session, self._vault, row, clusters)):
             return self._add_warm(new_claiming_row(row, plane), request)
+        self._take_place(row, clusters)
         self._add(row, Identity.generate(row.created_at))
         return row
 
@@ -89,6 +96,8 @@ class TenantWriter:
         """Gives the row of a resource its first valid spec."""
         self._assign(row, settings)
         self._check(row, None)
+        plane = row.control_plane
+        take_place(self._session, ranked_clusters(self._session, plane, row.plan, [plane.cluster], may_wait=True))
         self._admit(row, identity)
         add_warnings(self._session, row, self._warnings)
         meter(self._session, row)
@@ -104,6 +113,8 @@ class TenantWriter:
             "podSecurity": row.pod_security,
             "storageQuota": row.storage_quota,
             "backupSchedule": row.backup_schedule,
+            "maintenanceWindow": row.maintenance_window,
+            "autoUpgrade": row.auto_upgrade,
         }
 
     def edit(
@@ -150,6 +161,17 @@ class TenantWriter:
         settings = merge(self.settings_of(row), nested(f"spec.{REPLICAS}", replicas))
         self.edit(row, TenantSettings.parse(settings), kind)
 
+    def upgrade(self, row: TenantRow, version: str) -> None:
+        """Changes the version in the layer that it comes from, so that a tenant goes on following its plan."""
+        plane, old_spec = row.control_plane, spec_of(row.control_plane)
+        layers = ((row, "spec"), (plane, "plan_spec"), (plane, "defaults"))
+        holder, layer = next(one for one in layers if at_path(getattr(*one), VERSION_FIELD) or one[1] == "defaults")
+        setattr(holder, layer, merge(getattr(holder, layer), nested(VERSION_FIELD, version)))
+        self._check(row, old_spec)
+        pin_images(self._session, plane)
+        touch(row)
+        queue(self._session, row, OperationKind.UPGRADE, self._warnings)
+
     def refresh(self, row: TenantRow) -> None:
         plane = row.control_plane
         if row.plan.deleted_at and row.managed_by == ManagedBy.API:
@@ -171,13 +193,17 @@ class TenantWriter:
         project = project_name(self._session, request.project)
         backup, original = usable_backup(self._session, self._vault, backup_id, project, "fromBackup")
         request = request.model_copy(update={"plan": request.plan or original.plan})
-        row, faults = new_tenant_row(self._session, self._vault, request)
-        require_allowed(self._session, row.plan, {}, request.stored(), row.plan)
+        row, offer, faults = new_tenant_row(self._session, self._vault, request)
+        require_allowed(self._session, row.plan, {}, request.asked(), row.plan)
         request = over_original(request, original, str(backup.version), allowance_of(self._session, row.plan))
         row.control_plane.inheritance = Inheritance.AWAITED
         self._assign(row, request)
-        self._check(row, None, *faults, *clone_faults(spec_of(row.control_plane), original, str(backup.version)))
-        refuse_if_not_isolated(row.control_plane.cluster)
+        faults += clone_faults(spec_of(row.control_plane), original, str(backup.version))
+        # Unless it asks for another place, a clone's data stays in the region that it is from.
+        home = backup.tenant.control_plane.cluster.region
+        if not (request.cluster or request.region) and home in regions_of(row.plan, offer.clusters):
+            request = request.model_copy(update={"region": home})
+        self._take_place(row, self._choose_clusters(row, offer, request, faults))
         self._add(row, Identity.generate(row.created_at).also_reading(original.encryption_keys))
         # A clone has no clients yet, so any revision will do.
         options = TransferOptions(accept_client_restart=True)
@@ -191,6 +217,29 @@ class TenantWriter:
             backup_id=backup.id,
         )
         return row
+
+    def _choose_clusters(
+        self, row: TenantRow, offer: Offer, request: TenantCreate, faults: Sequence[FieldError]
+    ) -> list[ClusterRow]:
+        """Returns the clusters that could take the new tenant, having put it on the best and checked its spec there."""
+        plane = row.control_plane
+        if faults:
+            self._check(row, None, *faults)
+        allowed = allowed_clusters(offer.clusters, row.plan, request.cluster, request.region)
+        # With no other to turn to, a cluster that is down is waited for.
+        may_wait = bool(request.cluster) or len(offer.clusters) == 1
+        clusters = ranked_clusters(self._session, plane, row.plan, allowed, may_wait=may_wait)
+        self._put_on(row, clusters[0])
+        return clusters
+
+    def _take_place(self, row: TenantRow, clusters: Sequence[ClusterRow]) -> None:
+        if (cluster := take_place(self._session, clusters)) is not row.control_plane.cluster:
+            self._put_on(row, cluster)
+
+    def _put_on(self, row: TenantRow, cluster: ClusterRow) -> None:
+        put_on(row.control_plane, cluster)
+        self._check(row, None)
+        refuse_if_not_isolated(cluster)
 
     def _add(self, row: TenantRow, identity: Identity) -> None:
         # With these in place the rows are complete when they are inserted, and need no update.
@@ -238,6 +287,8 @@ class TenantWriter:
         row.deletion_protection, row.pod_security = settings.deletion_protection, settings.pod_security
         row.spec, row.storage_quota = settings.spec.document(), settings.storage_quota
         row.backup_schedule = settings.backup_schedule.document() if settings.backup_schedule else None
+        row.maintenance_window = settings.maintenance_window.document() if settings.maintenance_window else None
+        row.auto_upgrade = settings.auto_upgrade
         if (contents := settings.files.contents()) != own_files(row, self._vault).contents():
             row.sealed_files = self._vault.seal(FILES, row.id, Files.parse(contents)) if settings.files else None
 
@@ -257,7 +308,7 @@ class TenantWriter:
         if is_named_anew and spec.data_store not in (stores := available_datastores(self._session)):
             faults.append(not_available("spec.dataStore", spec.data_store, stores))
         faults += spec_faults(spec, pod_security_of(plane))
-        faults += node_port_faults(plane, spec)
+        faults += [*node_port_faults(plane, spec), *reach_faults(plane.cluster, spec)]
         files = files_of(plane, self._vault)
         faults += [*file_faults(files, plane.resource_name), *pull_secret_faults(files, spec)]
         if faults:
@@ -299,7 +350,7 @@ def queue(session: Session, row: TenantRow, kind: OperationKind, warnings: Seque
         phase = Phase.DELETING
     else:
         if kind == OperationKind.SUSPEND:
-            drop_queued_workflow(session, row)
+            give_way_to_suspension(session, row)
         require_no_workflow(session, row)
         phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
     add_operation(session, row, kind, warnings)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict
 
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
 from planeyard_core.models.text import ImageTag, TaggedImage, Version
 from planeyard_core.spec.rules.common import version_numbers
@@ -46,7 +47,7 @@ class VersionCreate(VersionSettings):
     name: Annotated[Version, AfterValidator(_supported)]
 
 
-class OfferedVersion(Model):
+class OfferedVersion(Changeable):
     name: str
     """Also the tag of the control plane's images, and of kube-proxy's."""
     kine_image: str

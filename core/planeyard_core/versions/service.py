@@ -9,6 +9,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.base import clip
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
@@ -31,6 +32,7 @@ from planeyard_core.versions.tables import VersionRow
 
 
 class VersionService(Service):
+    @with_impact
     def create(self, caller: Caller, request: VersionCreate, options: WriteOptions) -> OfferedVersion:
         with self._acting(caller, Role.ADMIN, options) as session:
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
@@ -45,12 +47,14 @@ class VersionService(Service):
             page, token = fetch_page(session, select(VersionRow), VersionRow.position, query, "versions")
             return VersionPage(items=[version_view(row) for row in page], next_page_token=token)
 
+    @with_impact
     def update(self, caller: Caller, name: str, patch: VersionSettings, options: WriteOptions) -> OfferedVersion:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _find(session, name, options)
             patch_version(session, row, patch.document())
             return version_view(row)
 
+    @with_impact
     def delete(self, caller: Caller, name: str, options: WriteOptions) -> OfferedVersion:
         """Withdraws the version. Tenants that run it go on running it."""
         with self._acting(caller, Role.ADMIN, options) as session:

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool
 
 from planeyard_core.events.schemas import TypePattern
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.text import Name, Shape
@@ -58,7 +59,7 @@ class WebhookPatch(Input):
     paused: StrictBool | None = None
 
 
-class Webhook(Model):
+class Webhook(Changeable):
     id: UUID
     name: str
     url: str
@@ -98,7 +99,7 @@ class Attempt(Model):
     error: str | None
 
 
-class Delivery(Model):
+class Delivery(Changeable):
     id: UUID
     webhook_id: UUID
     event_id: UUID

@@ -15,6 +15,7 @@ from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.ordering import number_events
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
+from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.network import is_allowed_target
 from planeyard_core.platform import work
@@ -50,6 +51,7 @@ class WebhookService(Service):
         super().__init__(database, vault)
         self._allowed = allowed
 
+    @with_impact
     def create(self, caller: Caller, request: WebhookCreate, options: WriteOptions) -> WebhookWithSecret:
         def add() -> WebhookWithSecret:
             advisory_lock(session, "webhooks")
@@ -70,6 +72,7 @@ class WebhookService(Service):
         with self._acting(caller, Role.ADMIN) as session:
             return webhook_view(find_webhook(session, id_or_name))
 
+    @with_impact
     def update(
         self, caller: Caller, id_or_name: str, patches: Sequence[WebhookPatch], options: WriteOptions
     ) -> Webhook:
@@ -83,6 +86,7 @@ class WebhookService(Service):
                 work.mark_due(session, [row.id])
             return webhook_view(row)
 
+    @with_impact
     def rotate(self, caller: Caller, id_or_name: str, options: WriteOptions) -> WebhookWithSecret:
         def renew() -> WebhookWithSecret:
             row = find_webhook(session, id_or_name, options)
@@ -95,6 +99,7 @@ class WebhookService(Service):
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
             return keys.once(["rotate webhook", id_or_name], WebhookWithSecret, renew)
 
+    @with_impact
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Webhook:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_webhook(session, id_or_name, options)
@@ -115,6 +120,7 @@ class WebhookService(Service):
             )
             return DeliveryPage(items=[delivery_view(row) for row in page], next_page_token=token)
 
+    @with_impact
     def redeliver(self, caller: Caller, id_or_name: str, delivery_id: UUID, options: WriteOptions) -> Delivery:
         with self._acting(caller, Role.ADMIN, options) as session:
             webhook = find_webhook(session, id_or_name, options)

@@ -20,8 +20,9 @@ from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.relocations import settle_sides
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
-from planeyard_core.workflows.tables import TransferRow, WorkflowRow
+from planeyard_core.workflows.tables import RelocationRow, TransferRow, WorkflowRow
 
 
 def lock_workflow(session: Session, workflow_id: UUID) -> None:
@@ -50,9 +51,9 @@ def require_no_workflow(session: Session, tenant: TenantRow) -> None:
         raise WrongStateError("OperationInProgress", message)
 
 
-def start_workflow(session: Session, tenant: TenantRow, kind: WorkflowKind) -> WorkflowRow:
+def start_workflow(session: Session, tenant: TenantRow, kind: WorkflowKind, stage: Stage = Stage.QUEUED) -> WorkflowRow:
     """Starts a workflow, which reports on the tenant's newest operation. The caller has just started that operation."""
-    workflow = WorkflowRow(id=uuid4(), tenant_id=tenant.id, kind=kind, stage=Stage.QUEUED, stage_since=utc_now())
+    workflow = WorkflowRow(id=uuid4(), tenant_id=tenant.id, kind=kind, stage=stage, stage_since=utc_now())
     tenant.control_plane.workflow_id = workflow.id
     session.add_all([workflow, WorkRow(subject_id=workflow.id, kind=WorkKind.WORKFLOW)])
     return workflow
@@ -83,16 +84,22 @@ def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None)
     plane.workflow_id, newest_operation(session, tenant).deadline_at = None, deadline
     if transfer := session.get(TransferRow, workflow_id):
         _leave_other_datastore(session, tenant, transfer)
+    elif relocation := session.get(RelocationRow, workflow_id):
+        settle_sides(session, plane, relocation)
     _announce(session, workflow_id, tenant)
 
 
-def drop_queued_workflow(session: Session, tenant: TenantRow) -> None:
-    """Ends a workflow that is still queued, as it can be for good during a pause.
+def give_way_to_suspension(session: Session, tenant: TenantRow) -> None:
+    """Ends a relocation, which may wait long, and a workflow that is still queued, as it is for good during a pause.
 
     A clone's stays, since it needs the data.
     """
     workflow = running_workflow(session, tenant.control_plane)
-    if workflow and workflow.stage == Stage.QUEUED and workflow.kind != WorkflowKind.CLONE:
+    if (
+        workflow
+        and workflow.kind != WorkflowKind.CLONE
+        and (workflow.stage == Stage.QUEUED or workflow.kind == WorkflowKind.RELOCATE)
+    ):
         end_workflow(session, tenant, None)
 
 

@@ -23,6 +23,7 @@ class WorkflowKind(StrEnum):
     RESTORE = "restore"
     CLONE = "clone"
     """It fills a control plane that has no data yet from a backup. Recovering an erased tenant is one too."""
+    RELOCATE = "relocate"
 
     @property
     def replaces_data(self) -> bool:
@@ -30,7 +31,7 @@ class WorkflowKind(StrEnum):
 
 
 class Stage(StrEnum):
-    """An operation shows these values as its `stage`. Every workflow starts at QUEUED."""
+    """An operation shows these values as its `stage`. A transfer starts at QUEUED."""
 
     QUEUED = "Queued"
     PREPARING = "Preparing"
@@ -40,6 +41,9 @@ class Stage(StrEnum):
     CLEANING = "CleaningUp"
     STOPPING_AGAIN = "StoppingPodsAgain"
     TAKING_BACK = "TakingBack"
+    MOVING_ENDPOINT = "MovingEndpoint"
+    STOPPING_OLD_PODS = "StoppingOldPods"
+    ENDING_LOGIN = "EndingLogin"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.models.base import Document
 from planeyard_core.platform.tables import Base, Id
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 
@@ -49,6 +51,32 @@ class TransferRow(Base):
     source_is_saved: Mapped[bool] = mapped_column(default=False)
 
     workflow: Mapped[WorkflowRow] = relationship()
+
+
+class RelocationRow(Base):
+    """Describes the side of a relocation that the control plane's row does not.
+
+    That is the cluster which it is leaving, or, once it has gone back, the one that it was to go to.
+    """
+
+    __tablename__ = "relocations"
+    __table_args__ = (Index("ix_relocations_other_login", text("lower(other_login)")),)
+
+    id: Mapped[UUID] = mapped_column(ForeignKey("workflows.id"), primary_key=True)
+    other_cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"), index=True)
+    # These are the columns of the control plane that belong to that cluster.
+    other_settings: Mapped[Document]
+    # Each side has a login of its own to the same storage, so that one can be ended. A shared login cannot.
+    datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    other_login: Mapped[str | None]
+    login_ended_at: Mapped[datetime | None]
+    # If true, clients dial the same host as before, and may remember its old address for a while.
+    keeps_host: Mapped[bool]
+    # This is when the control plane's namespace was found gone from that cluster.
+    cleared_at: Mapped[datetime | None]
+
+    workflow: Mapped[WorkflowRow] = relationship(lazy="joined", innerjoin=True)
+    other_cluster: Mapped[ClusterRow] = relationship(lazy="joined", innerjoin=True)
 
 
 class InactiveStorageRow(Base):

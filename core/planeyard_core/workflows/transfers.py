@@ -44,7 +44,7 @@ def start_transfer(
         message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
         raise WrongStateError("TenantNeverReady", message)
     if target.id != plane.datastore.id:
-        count_incoming(session, target, field)
+        count_incoming(session, plane, target, field)
     from_backup = WorkflowKind.CLONE if plane.inheritance else WorkflowKind.RESTORE
     workflow = start_workflow(session, tenant, from_backup if backup_id else WorkflowKind.MOVE)
     transfer = TransferRow(

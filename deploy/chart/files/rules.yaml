@@ -16,9 +16,9 @@ dispatcher:
     verbs: [get]
 
 worker:
-  - {apiGroups: [""], resources: [namespaces], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [""], resources: [services, secrets, configmaps], verbs: &manage [get, list, create, patch, delete]}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: *manage}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: *manage}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: *manage}

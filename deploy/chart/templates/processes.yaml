@@ -1,5 +1,5 @@
 {{- /* Raise this with a migration that the processes of earlier releases cannot work with. */}}
-{{- $oldestSchema := "0003" }}
+{{- $oldestSchema := "0008" }}
 {{- range $name := list "api" "dispatcher" "worker" }}
 {{- $own := get $.Values $name }}
 {{- $it := list $ $name }}
@@ -54,7 +54,7 @@ spec:
             {{- if $isApi }}
             {{- include "planeyard.secrets" (list $ "database-url" "master-keys") | nindent 12 }}
             {{- else if eq $name "dispatcher" }}
-            {{- include "planeyard.secrets" (list $ "database-url" "redis-url") | nindent 12 }}
+            {{- include "planeyard.secrets" (list $ "database-url" "redis-url" "master-keys") | nindent 12 }}
             - {name: PLANEYARD_MAX_PASSES, value: {{ mul (max 1 $.Values.worker.replicas) $.Values.worker.threads | quote }}}
             {{- else }}
             {{- include "planeyard.secrets" (list $ "database-url" "redis-url" "master-keys") | nindent 12 }}

@@ -32,7 +32,7 @@ class OpenStorage:
     def __init__(self, store):
         access, name = access_to(store.spec()), f"c{uuid4().hex[:20]}"
         certificate = issue(access.issuer, Subject(name), utc_now()) if access.issuer else None
-        self.store, self.driver = store, new_admin(access, None)
+        self.store, self.driver = store, new_admin(access)
         self.storage = TenantStorage(name, name, "password", certificate)
 
     def load(self, records, above=0):

@@ -35,7 +35,7 @@ WITH_LOGINS = ["etcd", *further("etcd36"), *SQL]
 
 
 def driver_for(access):
-    return new_admin(access, None)
+    return new_admin(access)
 
 
 def storage(access, name, user=None):
@@ -184,7 +184,7 @@ def test_a_worker_hangs_up_on_a_store_that_it_is_no_longer_asked_about(store, ac
     vault, deleted = Vault(new_master_key()), uuid4()
     sealed = vault.seal(DATASTORE_ACCESS, deleted, replace(access, username=name, password=login.password))
     pool, sessions = (
-        DataStorePool(vault, None, idle_seconds=0),
+        DataStorePool(vault, idle_seconds=0),
         f"SELECT 1 FROM pg_stat_activity WHERE usename = '{name}'",
     )
     pool.open(DataStoreRow(id=deleted, sealed_access=sealed), lambda: None).admin.occupied(login)

@@ -21,7 +21,7 @@ from planeyard_worker.runtime.queue import JOB_QUEUES
 from planeyard_worker.runtime.runner import Runner
 from tests.support import waiting
 from tests.support.clients.kubectl import Kubectl
-from tests.support.clients.rest import Json, Rest, condition
+from tests.support.clients.rest import Json, Rest, condition, expect
 from tests.support.controller.cluster import Cluster
 from tests.support.controller.control_plane import ControlPlane
 from tests.support.controller.pods import Pods
@@ -71,8 +71,16 @@ class WorkingRest(Rest):
         return read(tenant, 0)
 
     def datastore(self, name: str) -> Json:
-        self.installation.work()
-        return super().datastore(name)
+        def checked() -> Json | None:
+            self.installation.work()
+            store = expect(self.get(f"/datastores/{name}"), 200)
+            return (
+                store
+                if store["status"]["checkedAt"] and store["status"]["observedGeneration"] == store["generation"]
+                else None
+            )
+
+        return waiting.until(checked, f"the datastore {name} is checked", period=0.02, sparing=False)
 
 
 class InProcess(Handles):
@@ -134,6 +142,14 @@ class InProcess(Handles):
         for _ in range(count):
             self.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", subject["id"])
             self._runner.reconcile(UUID(subject["id"]))
+
+    def check_datastore(self, name: str) -> Json:
+        """Its first pass adds its paths, and the one after theirs has the verdict."""
+        self.make_passes(store := self.api.get(f"/datastores/{name}").json(), 1)
+        for (path,) in self.sql("SELECT id::text FROM datastore_paths WHERE datastore_id = %s", store["id"]):
+            self.make_passes({"id": path}, 1)
+        self.make_passes(store, 1)
+        return store
 
     def sql(self, statement: str, *parameters: object) -> Rows:
         """On a pooled connection, since a new one costs more than most statements."""

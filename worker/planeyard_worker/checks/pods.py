@@ -1,4 +1,4 @@
-"""Runs short-lived pods on the management cluster, placed and pulled as those of the default plan's tenants are.
+"""Runs short-lived pods on a management cluster, placed and pulled as those of the default plan's tenants are.
 
 Nothing waits for a pod. Each pass asks for the same one again, and reads how far it has come.
 """
@@ -8,9 +8,9 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from uuid import UUID
 
 from planeyard_core.clusters.check_pods import check_pod_settings
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.merge import at_path
 from planeyard_core.platform.database import utc_now
@@ -62,9 +62,9 @@ class CheckPod:
 class CheckPods:
     """Looks after the pods of the one subject that the lease is for."""
 
-    def __init__(self, lease: Lease, cluster: Applier, vault: Vault, cluster_id: UUID) -> None:
-        self._lease, self._cluster, self._vault = lease, cluster, vault
-        self._namespace, self._subject = check_pods.namespace_of(cluster_id), lease.claim.subject_id
+    def __init__(self, lease: Lease, cluster: Applier, vault: Vault, row: ClusterRow) -> None:
+        self._lease, self._cluster, self._vault, self._row = lease, cluster, vault, row
+        self._namespace, self._subject = check_pods.namespace_of(row.id), lease.claim.subject_id
 
     def run(self, check: check_pods.Check, occasion: object = None) -> CheckPod:
         """Starts the pod, unless it is there. Another check, or another occasion, gets a new one."""
@@ -73,7 +73,7 @@ class CheckPods:
         if live := self._cluster.get(kinds.POD.path(self._namespace, name)):
             return CheckPod(live)
         with self._lease.transaction() as session:
-            settings = check_pod_settings(session, self._vault)
+            settings = check_pod_settings(session, self._vault, self._row)
         *others, pod = check_pods.render_check(self._namespace, name, self._subject, check, settings)
         for manifest in others:
             self._cluster.apply(manifest)

@@ -52,8 +52,9 @@ class ApiServer(Component):
         mounts = read_only_mounts({PKI_FOLDER: reserved.PKI_VOLUME} | CA_MOUNTS)
         if blueprint.storage.uses_kine:
             mounts.append({"name": reserved.KINE_SOCKET_VOLUME, "mountPath": reserved.KINE_SOCKET_FOLDER})
-        if blueprint.spec.konnectivity:
+        if blueprint.spec.konnectivity or blueprint.is_rehearsal:
             mounts += read_only_mounts({EGRESS_FOLDER: reserved.EGRESS_VOLUME})
+        if blueprint.spec.konnectivity:
             mounts.append(
                 {"name": reserved.KONNECTIVITY_SOCKET_VOLUME, "mountPath": reserved.KONNECTIVITY_SOCKET_FOLDER}
             )
@@ -131,6 +132,9 @@ def _arguments(blueprint: Blueprint, addresses: Addresses) -> list[str]:
     # The first issuer signs, and the tokens of the others are taken too. Tokens that pods hold may name the usual one.
     is_own_issuer = issuer != _USUAL_ISSUER and "service-account-issuer" not in given
     also = [f"--service-account-issuer={_USUAL_ISSUER}"] if is_own_issuer else []
+    if blueprint.is_rehearsal:
+        # It comes last, so that it overrules the spec's own.
+        also.append(f"--egress-selector-config-file={EGRESS_FOLDER}/{reserved.EGRESS_FILE}")
     return _own_gates(blueprint) + join_flags(flags, deployment.extra_args.api_server) + also
 
 

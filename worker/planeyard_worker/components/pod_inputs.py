@@ -8,30 +8,19 @@ import hashlib
 import json
 from datetime import datetime
 
-from planeyard_core.models.merge import merge, nested
 from planeyard_core.pki.identity import Identity, Keys
-from planeyard_core.spec.restarts import WITHOUT_RESTART
+from planeyard_core.spec.restarts import pod_inputs
 from planeyard_worker.components.admin_kubeconfig import ADMIN_LEAVES
 from planeyard_worker.render.addresses import Addresses, node_proxy_of
 from planeyard_worker.render.blueprint import Blueprint, Storage
 from planeyard_worker.render.certificates import LeafName
 
-# The routes and the Service reach the pods only through the certificates and the advertised address, and the datastore
-# through its settings. Those are inputs of their own.
-NOT_INPUTS = (
-    *WITHOUT_RESTART,
-    "dataStore",
-    *(f"controlPlane.{name}" for name in ("service", "ingress", "gateway")),
-    *(f"networkProfile.{name}" for name in ("allowAddressAsExternalIP", "loadBalancerClass")),
-)
-
 
 def pod_inputs_digest(
     blueprint: Blueprint, addresses: Addresses, keys: Keys, files_checksum: str | None, refreshed_at: datetime | None
 ) -> str:
-    spec = merge(blueprint.spec.document(), *(nested(path, None) for path in NOT_INPUTS))
     inputs = {
-        "spec": spec,
+        "spec": pod_inputs(blueprint.spec),
         "name": blueprint.name,
         "podSecurity": blueprint.pod_security,
         "images": blueprint.images,

@@ -18,6 +18,7 @@ from planeyard_worker.components.konnectivity.agent import KonnectivityAgent
 from planeyard_worker.components.konnectivity.server import KonnectivityServer
 from planeyard_worker.components.kube_proxy import KubeProxyAddon
 from planeyard_worker.components.kubeadm import Kubeadm
+from planeyard_worker.components.rehearsal import Rehearsal
 from planeyard_worker.components.scheduler import Scheduler
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import COMPONENT_LABEL, Blueprint
@@ -41,6 +42,7 @@ COMPONENTS: tuple[Component, ...] = (
     KonnectivityAgent(),
     ProxySidecar(),
     ProxyOnNodes(),
+    Rehearsal(),
 )
 
 

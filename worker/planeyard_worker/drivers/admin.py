@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.pki.certificates import KeyPair
+from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.render.blueprint import Blueprint
 
@@ -29,7 +30,8 @@ class TenantStorage:
     """Says whether it has been set up before, and so may hold data."""
     has_served: bool = False
     """Says whether an API server has run on it, in which case it cannot be empty."""
-    # These two are for storage that lives in the tenant's own pod.
+    # These three are for storage that lives in the tenant's own pod.
+    cluster: Applier | None = None
     blueprint: Blueprint | None = None
     api: Callable[[], AbstractContextManager[KubeClient]] | None = None
 
@@ -40,9 +42,8 @@ class Admin(ABC):
     Every method can be repeated, and raises DataStoreError within seconds.
     """
 
-    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
+    def __init__(self, access: StoreAccess) -> None:
         self._access = access
-        self._cluster = cluster
         self._renew: RenewLease = lambda: None
 
     def with_lease(self, renew: RenewLease) -> Self:
@@ -57,6 +58,9 @@ class Admin(ABC):
     @abstractmethod
     def check(self) -> str | None:
         """Checks that the server answers and that our login has its rights. Returns any warning about its version."""
+
+    def check_cluster(self, cluster: Applier) -> None:  # noqa: B027
+        """Checks that a management cluster has what storage in a tenant's own pod needs."""
 
     @abstractmethod
     def occupied(self, storage: TenantStorage) -> list[str]:

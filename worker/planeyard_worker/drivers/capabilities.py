@@ -20,6 +20,18 @@ class CopiesObjects(Admin):
         """Fills storage that is provisioned and empty. If it has revisions of its own, they start above `above`."""
 
 
+class HasOwnLogins(Admin):
+    """One storage can have two logins, so that the pods of two clusters can be told apart."""
+
+    def add_login(self, storage: TenantStorage, beside: str) -> None:
+        """Gives `storage.user` the rights that the login `beside` has on the storage."""
+        self.provision(storage)
+
+    @abstractmethod
+    def end_login(self, login: str) -> None:
+        """Makes sure that nothing can write with this login any more, over open connections included."""
+
+
 class SharesSpace(Admin):
     """The tenants share the datastore's disk, so one of them can fill it for all."""
 

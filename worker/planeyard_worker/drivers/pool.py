@@ -10,7 +10,6 @@ from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.platform.vault import Vault
 from planeyard_worker.drivers.admin import Admin, RenewLease
 from planeyard_worker.drivers.registry import new_admin
-from planeyard_worker.kube.client import KubeClient
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,9 @@ class OpenDataStore:
 
 
 class DataStorePool:
-    def __init__(self, vault: Vault, cluster: KubeClient, idle_seconds: float = 60) -> None:
+    def __init__(self, vault: Vault, idle_seconds: float = 60) -> None:
         self._idle_seconds = idle_seconds
         self._vault = vault
-        self._cluster = cluster
         self._open: dict[UUID, OpenDataStore] = {}
         self._used_at: dict[UUID, float] = {}
         self._lock = threading.Lock()
@@ -39,7 +37,7 @@ class DataStorePool:
                 return None
             if store is None or store.sealed_access != row.sealed_access:
                 access = self._vault.open(DATASTORE_ACCESS, row.id, row.sealed_access)
-                store = OpenDataStore(new_admin(access, self._cluster), access, row.sealed_access)
+                store = OpenDataStore(new_admin(access), access, row.sealed_access)
             self._open[row.id] = store
             return replace(store, admin=store.admin.with_lease(renew))
 

@@ -13,7 +13,6 @@ from planeyard_worker.drivers.postgresql.admin import PostgresAdmin
 from planeyard_worker.drivers.postgresql.rendering import PostgresStorage
 from planeyard_worker.drivers.sqlite.admin import SqliteAdmin
 from planeyard_worker.drivers.sqlite.rendering import SqliteStorage
-from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.render.blueprint import Storage
 
 _DRIVERS: dict[Driver, tuple[type[Admin], type[Storage]]] = {
@@ -25,9 +24,9 @@ _DRIVERS: dict[Driver, tuple[type[Admin], type[Storage]]] = {
 }
 
 
-def new_admin(access: StoreAccess, cluster: KubeClient) -> Admin:
+def new_admin(access: StoreAccess) -> Admin:
     admin, _ = _DRIVERS[access.driver]
-    return admin(access, cluster)
+    return admin(access)
 
 
 def new_storage(datastore: str, access: StoreAccess, name: str, user: str) -> Storage:

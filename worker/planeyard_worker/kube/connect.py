@@ -1,4 +1,4 @@
-"""Hands out clients: one kept for the management cluster, and short-lived ones for tenants."""
+"""Hands out clients: one kept for each management cluster, and short-lived ones for tenants."""
 
 import socket
 import ssl
@@ -14,6 +14,7 @@ from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
 from urllib3.connection import HTTPConnection
 
+from planeyard_core.clusters.kubeconfig import ClusterAccess
 from planeyard_core.errors import InvalidError
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.kube.client import KubeClient
@@ -39,6 +40,22 @@ def management_client(kubeconfig: Path | None) -> KubeClient:
     return KubeClient(transport, configuration.host, max_answer_bytes=64 * _MIB)
 
 
+def registered_client(access: ClusterAccess) -> KubeClient:
+    tls = trusting(access.ca_bundle, access.certificate)
+    login = {"Authorization": f"Bearer {access.token}"} if access.token else {}
+    dial = partial(_dial, tls, access.server_name or str(urlsplit(access.server).hostname), keep_alive=True)
+    return KubeClient(Transport(dial, lambda: login), access.server, max_answer_bytes=64 * _MIB)
+
+
+def served_certificate(address: str, port: int, server_name: str, ca_bundle: str) -> bytes | None:
+    """Returns in DER the certificate that a tenant shows at this address. It raises OSError if none does."""
+    with (
+        socket.create_connection((address, port), _CONNECT_SECONDS) as plain,
+        trusting(ca_bundle, None).wrap_socket(plain, server_hostname=server_name) as secured,
+    ):
+        return secured.getpeercert(binary_form=True)
+
+
 @contextmanager
 def tenant_client(
     server: str, server_name: str, ca_bundle: str, login: KeyPair | None, budget_seconds: float = 10
@@ -47,7 +64,7 @@ def tenant_client(
 
     The budget keeps a tenant that is slow on every call, yet never too slow, from holding a worker.
     """
-    with closing(Transport(partial(_dial_tenant, trusting(ca_bundle, login), server_name))) as transport:
+    with closing(Transport(partial(_dial, trusting(ca_bundle, login), server_name))) as transport:
         yield KubeClient(transport, server, 4 * _MIB, budget_seconds)
 
 
@@ -73,7 +90,13 @@ def _login(configuration: Configuration) -> dict[str, str]:
     return {login["key"]: login["value"].strip() for login in logins.values() if login["value"]}
 
 
-def _dial_tenant(tls: ssl.SSLContext, server_name: str, server: str) -> socket.socket:
-    connection = HTTPConnection(urlsplit(server).netloc, timeout=_CONNECT_SECONDS)
+def _dial(tls: ssl.SSLContext, server_name: str, server: str, *, keep_alive: bool = False) -> socket.socket:
+    url = urlsplit(server)
+    connection = HTTPConnection(str(url.hostname), url.port or 443, timeout=_CONNECT_SECONDS)
     connection.connect()
+    if keep_alive:
+        # A watch can be silent for minutes, and a gateway between two networks would forget its connection.
+        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in ((socket.TCP_KEEPIDLE, 30), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 3)):
+            connection.sock.setsockopt(socket.IPPROTO_TCP, option, value)
     return tls.wrap_socket(connection.sock, server_hostname=server_name)

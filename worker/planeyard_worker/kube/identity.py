@@ -5,9 +5,10 @@ On any other cluster every resource would seem deleted, and every tenant would g
 
 import time
 from collections.abc import Callable
+from uuid import UUID
 
-from planeyard_core.clusters.repository import pin_uid, pinned_uid
-from planeyard_core.control_planes.repository import mark_all_due
+from planeyard_core.clusters.repository import pin_uid, pinned_uid, wake_cluster
+from planeyard_core.errors import WrongStateError
 from planeyard_core.platform.database import Database
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
@@ -21,17 +22,20 @@ def cluster_uid(client: KubeClient) -> str:
     return str(client.call("GET", kinds.NAMESPACE.path(None, "kube-system"))["metadata"]["uid"])
 
 
-def pin_cluster(client: KubeClient, database: Database) -> str:
+def pin_cluster(client: KubeClient, database: Database, cluster_id: UUID | None = None) -> str:
     """Makes this the cluster that the tenants are on, after the former has been rebuilt."""
     uid = cluster_uid(client)
     with database.transaction() as session:
-        pin_uid(session, uid)
-        mark_all_due(session)
+        pin_uid(session, cluster_id, uid)
+    with database.transaction() as session:
+        wake_cluster(session, cluster_id)
     return uid
 
 
 class ClusterIdentity:
-    def __init__(self, client: KubeClient, database: Database) -> None:
+    def __init__(self, client: KubeClient, database: Database, cluster_id: UUID | None = None) -> None:
+        """Without an id, it is about the first cluster."""
+        self._cluster_id = cluster_id
         self._client = client
         self._database = database
         self._seen: tuple[str, float] | None = None
@@ -55,8 +59,11 @@ class ClusterIdentity:
             self._seen = cluster_uid(self._client), time.monotonic()
         seen = self._seen[0]
         if pinned is None:
-            with self._database.transaction() as session:
-                pinned = pinned_uid(session, seen)
+            try:
+                with self._database.transaction() as session:
+                    pinned = pinned_uid(session, self._cluster_id, seen)
+            except WrongStateError as error:
+                raise WrongClusterError(error.message) from None
         if seen != pinned:
             raise WrongClusterError(
                 "The kubeconfig leads to another cluster than the one that the tenants are on, so nothing is changed. "

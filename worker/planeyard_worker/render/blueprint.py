@@ -1,6 +1,6 @@
 """Holds the input of rendering, and the names and labels that all of a control plane's objects share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 from uuid import UUID
@@ -95,6 +95,8 @@ class Blueprint:
     """If this is set there are no pods, whatever the spec says."""
     images: Document = field(default_factory=IMAGES.copy)
     probes_blocked: bool = False
+    worker_cidrs: Sequence[str] = ()
+    is_rehearsal: bool = False
     lacks_watch_progress: bool = False
     """This is no input of the pods, so that upgrading a datastore restarts no tenant."""
 

@@ -33,7 +33,9 @@ def render_network_policy(blueprint: Blueprint, egress: list[Document]) -> Docum
         "spec": {
             "podSelector": {"matchLabels": blueprint.selector},
             "policyTypes": ["Ingress", "Egress"],
-            "ingress": [{"ports": [{"protocol": protocol, "port": port} for protocol, port in served]}],
+            "ingress": []
+            if blueprint.is_rehearsal
+            else [{"ports": [{"protocol": protocol, "port": port} for protocol, port in served]}],
             "egress": egress,
         },
     }
@@ -47,6 +49,10 @@ def egress_rules(
     if plan_cidrs:
         rules.append({"to": ip_blocks(plan_cidrs)})
     return [*(dns or _dns_anywhere(rules)), *rules]
+
+
+def datastore_only_rules(dns: list[Document], datastore: list[Document]) -> list[Document]:
+    return [*(dns or _dns_anywhere(datastore)), *datastore]
 
 
 def rule_for(peers: list[Document], port: int | str, protocols: Iterable[str] = ("TCP",)) -> list[Document]:

@@ -1,5 +1,7 @@
 """Renders an Ingress or TLSRoutes. Either has to pass TLS through, since clients log in with certificates."""
 
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from planeyard_core.models.base import Document
@@ -65,3 +67,12 @@ def _tls_route(blueprint: Blueprint, gateway: GatewaySpec, name: str, backend: _
         "metadata": blueprint.metadata(component, blueprint.name + suffix, gateway.additional_metadata),
         "spec": {"hostnames": [backend.host], "parentRefs": parents, "rules": rules},
     }
+
+
+def listeners_for(gateway: Document | None, reference: Document, host: str) -> Iterator[Document]:
+    for listener in gateway["spec"]["listeners"] if gateway else ():
+        is_named = reference.get("sectionName") in (None, listener["name"])
+        is_named &= reference.get("port") in (None, listener["port"])
+        is_passthrough = listener["protocol"] == "TLS" and listener.get("tls", {}).get("mode") == "Passthrough"
+        if is_named and is_passthrough and fnmatchcase(host, listener.get("hostname", "*")):
+            yield listener

@@ -27,7 +27,9 @@ def render_service(blueprint: Blueprint, cluster_ip: str | None) -> Document:
         "externalIPs": [network.address] if is_external_ip else None,
         "allocateLoadBalancerNodePorts": service.allocate_load_balancer_node_ports,
         "loadBalancerClass": network.load_balancer_class,
-        "loadBalancerSourceRanges": network.load_balancer_source_ranges or None,
+        "loadBalancerSourceRanges": list(dict.fromkeys([*sources, *blueprint.worker_cidrs]))
+        if (sources := network.load_balancer_source_ranges)
+        else None,
     }
     return {
         "apiVersion": "v1",

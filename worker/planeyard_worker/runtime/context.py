@@ -11,9 +11,7 @@ from planeyard_core.platform.schema_version import require_current_schema
 from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
 from planeyard_worker.drivers.pool import DataStorePool
-from planeyard_worker.kube.connect import management_client
-from planeyard_worker.kube.crds import Crds
-from planeyard_worker.kube.identity import ClusterIdentity
+from planeyard_worker.kube.clusters import Clusters
 
 
 class Context:
@@ -26,10 +24,8 @@ class Context:
         with suppress(UnavailableError):
             require_current_schema(self.database)
             require_keys_of_backups(self.database, self.vault)
-        self.cluster = management_client(settings.kubeconfig)
-        self.crds = Crds(self.cluster)
-        self.identity = ClusterIdentity(self.cluster, self.database)
-        self.datastores = DataStorePool(self.vault, self.cluster)
+        self.clusters = Clusters(settings.kubeconfig, self.database, self.vault)
+        self.datastores = DataStorePool(self.vault)
 
     @property
     def operation_deadline(self) -> timedelta:

@@ -7,7 +7,12 @@ from planeyard_worker.runtime.broker import broker_settings
 
 RECONCILE_TASK = "planeyard.reconcile"
 PASS_QUEUE = "reconcile"
-JOB_QUEUES = {WorkKind.BACKUP: "backups", WorkKind.WORKFLOW: "transfers", WorkKind.WEBHOOK: "webhooks"}
+JOB_QUEUES = {
+    WorkKind.BACKUP: "backups",
+    WorkKind.WORKFLOW: "transfers",
+    WorkKind.REHEARSAL: "rehearsals",
+    WorkKind.WEBHOOK: "webhooks",
+}
 
 
 def create_celery(redis_url: str) -> Celery:

@@ -33,6 +33,8 @@ class Runner:
         with structlog.contextvars.bound_contextvars(subject=str(subject_id)):
             try:
                 self._run(subject_id)
+            except work.WorkEndedError:
+                pass
             except work.LeaseLostError:
                 log.warning("pass abandoned: it has lost its lease")
             except PlaneyardError as error:

@@ -38,12 +38,15 @@ def advance(
         ):
             workflow.stage_since = now
             return now + _LOOK_AGAIN
+        if stage.also:
+            stage.also(session, tenant)
         enter_or_end(session, tenant, stage.then, now + patience)
         return None
-    if now > workflow.stage_since + patience + _NO_WORKER_AFTER:
+    allowed = stage.patience(session, workflow, context.settings) if stage.patience else patience
+    if now > workflow.stage_since + allowed + _NO_WORKER_AFTER:
         workflow.stage_since = now
-    if now < workflow.stage_since + patience:
-        return workflow.stage_since + patience
+    if now < workflow.stage_since + allowed:
+        return workflow.stage_since + allowed
     cause = stage.timeout if stage.timeout and seen.ready.reason == table.condition.reason else seen.ready
     _fail(session, tenant, workflow, stage.on_failure, cause, patience)
     return None
@@ -68,7 +71,7 @@ def run_job(context: Context, lease: Lease) -> Result:
 def _run_step(job: Job, step: Step) -> Result:
     try:
         require_tries_left(job.lease.claim)
-        step.run(job)
+        return Result(again_in=step.run(job))
     except (StageChangedError, work.LeaseLostError):
         raise
     except Exception as error:

@@ -3,10 +3,11 @@
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.workflows.clone import CLONE
 from planeyard_worker.workflows.move import MOVE
+from planeyard_worker.workflows.relocate import RELOCATE
 from planeyard_worker.workflows.restore import RESTORE
 from planeyard_worker.workflows.table import Table
 
-TABLES = (MOVE, RESTORE, CLONE)
+TABLES = (MOVE, RESTORE, CLONE, RELOCATE)
 
 
 def table_of(workflow: WorkflowRow) -> Table:

@@ -6,11 +6,12 @@ since it can take long. Either can be cut off at any point and made again.
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform.database import Session
+from planeyard_core.settings import WorkerSettings
 from planeyard_core.spec.resource import VersionState
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
@@ -26,6 +27,9 @@ class Observation:
     deployment: Document | None
     pods_stopped: bool
     is_at_rest: bool
+    is_rolled_out: bool
+    has_endpoint: bool
+    """During a relocation, its endpoint leads to its new pods."""
     ready: ConditionState
     now: datetime
 
@@ -67,14 +71,20 @@ class Wait(_Row):
     """While this holds, other work goes first, and no deadline runs."""
     timeout: ConditionState | None = None
     """This is the cause of a failure, unless the pass has found one of its own."""
+    patience: Callable[[Session, WorkflowRow, WorkerSettings], timedelta] | None = None
+    """Returns how long it may last, if that is not as long as an operation."""
+    also: Callable[[Session, TenantRow], None] | None = None
+    """This is called in the transaction in which the wait ends well."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step(_Row):
     """Runs a function in the workflow's job. It fails if the function still raises after a few tries."""
 
-    run: Callable[[Job], None]
-    """It ends the stage with `job.completing`. If it returns without, it runs again when the workflow is marked due."""
+    run: Callable[[Job], timedelta | None]
+    """It ends the stage with `job.completing`. Otherwise it runs again after the time that it returns, or when the
+    workflow is marked due.
+    """
 
 
 @dataclass(frozen=True)

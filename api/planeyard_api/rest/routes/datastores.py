@@ -12,11 +12,13 @@ from planeyard_api.rest.conventions import (
     api_router,
     created_response,
     json_response,
+    started_response,
 )
 from planeyard_api.rest.problems import problem_responses
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.operations.schemas import WaitQuery
+from planeyard_core.rollouts.schemas import DataStoreDrain, Rollout
 
 router = api_router("/datastores", "Datastores")
 
@@ -55,3 +57,17 @@ def update_data_store(
 def delete_data_store(store: IdOrName, options: ChangeOptions, caller: CallerDep, services: ServicesDep) -> Response:
     """Refused while a tenant or a plan uses it. The data of deleted tenants stays until its time is up."""
     return json_response(services.datastores.delete(caller, store, options), 202)
+
+
+@router.post("/{id}/drain", status_code=202, response_model=Rollout, responses=problem_responses(404, 409))
+def drain_data_store(
+    store: IdOrName,
+    options: CreateOptions,
+    caller: CallerDep,
+    services: ServicesDep,
+    body: DataStoreDrain | None = None,
+) -> Response:
+    """Cordons it, and starts a rollout that moves its tenants. Each pauses while it is copied."""
+    return started_response(
+        services.rollouts.drain_datastore(caller, store, body or DataStoreDrain(), options), options
+    )

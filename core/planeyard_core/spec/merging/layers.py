@@ -18,6 +18,7 @@ from planeyard_core.spec.network import NetworkProfile
 from planeyard_core.spec.part import Part
 
 REPLICAS = "controlPlane.deployment.replicas"
+VERSION_FIELD = "kubernetes.version"
 SERVICE_TYPE = "controlPlane.service.serviceType"
 # Only the defaults have the next three keys. This is the address of a tenant that ends up with NodePort and names none.
 NODE_PORT_ADDRESS = "nodePortAddress"

@@ -1,6 +1,5 @@
 """Konnectivity's half in the control plane: a sidecar that agents dial, and that the API server reaches nodes by."""
 
-import json
 import re
 
 from planeyard_core.models.base import Document
@@ -15,13 +14,13 @@ from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import KONNECTIVITY_USER, IssuerAndSubject, LeafName
 from planeyard_worker.render.draining import outlasting_the_drain
+from planeyard_worker.render.egress_selector import egress_config, egress_volume
 from planeyard_worker.render.flags import join_flags
 from planeyard_worker.render.secrets import (
     KUBECONFIG,
     Part,
     Secrets,
     certificate_secret,
-    config_map,
     kubeconfig_of,
     secret,
 )
@@ -59,12 +58,7 @@ class KonnectivityServer(Component):
 
     def config_maps(self, blueprint: Blueprint, addresses: Addresses) -> list[Document]:
         connection = {"proxyProtocol": "GRPC", "transport": {"uds": {"udsName": EGRESS_SOCKET}}}
-        config = {
-            "apiVersion": "apiserver.k8s.io/v1beta1",
-            "kind": "EgressSelectorConfiguration",
-            "egressSelections": [{"name": "cluster", "connection": connection}],
-        }
-        return [config_map(blueprint, reserved.EGRESS_CONFIG, {reserved.EGRESS_FILE: json.dumps(config)})]
+        return [egress_config(blueprint, {"cluster": connection})]
 
     def containers(self, blueprint: Blueprint, addresses: Addresses) -> list[Document]:
         assert blueprint.addons.konnectivity
@@ -75,7 +69,7 @@ class KonnectivityServer(Component):
         login = secret_files(blueprint, Part.KONNECTIVITY_KUBECONFIG, _KUBECONFIG_FILE)
         return [
             socket_volume(reserved.KONNECTIVITY_SOCKET_VOLUME),
-            {"name": reserved.EGRESS_VOLUME, "configMap": {"name": blueprint.name_of(reserved.EGRESS_CONFIG)}},
+            egress_volume(blueprint),
             projected_volume(reserved.KONNECTIVITY_VOLUME, certificate, login),
         ]
 

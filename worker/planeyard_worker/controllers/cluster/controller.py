@@ -1,14 +1,13 @@
-"""Makes a pass over the management cluster: checks its isolation when that is due, and reads its own ranges."""
+"""Makes a pass over a management cluster: sets it up, removes leftovers, checks its isolation, and reads its ranges."""
 
 from datetime import timedelta
 
 import structlog
 
 from planeyard_core.clusters.isolation import is_marked_unisolated
-from planeyard_core.clusters.repository import get_cluster, lock_cluster
+from planeyard_core.clusters.repository import get_cluster, lock_cluster, wake_cluster
 from planeyard_core.clusters.schemas import Isolation
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.repository import mark_all_due
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
@@ -17,7 +16,9 @@ from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.platform.tables import WorkKind
 from planeyard_worker.checks.pods import CheckPods
 from planeyard_worker.controllers.cluster.isolation import IsolationCheck, check_isolation
+from planeyard_worker.controllers.cluster.leftovers import remove_leftovers
 from planeyard_worker.controllers.cluster.ranges import own_cidrs
+from planeyard_worker.controllers.cluster.setup import set_up
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -42,9 +43,12 @@ class ClusterController(Controller):
 
     def reconcile(self, lease: Lease) -> Result:
         with lease.transaction() as session:
-            row = get_cluster(session)
+            row = get_cluster(session, lease.claim.subject_id)
         try:
-            return self._reconcile(lease, row, self.context.identity.guarded_client(lease.renew, row.uid))
+            cluster = self.context.clusters.guarded_client(row, lease.renew)
+            if row.is_registered and not set_up(lease, row, cluster, self.context.clusters.of(row).crds):
+                return FAILED
+            return remove_leftovers(lease, row, cluster, self.context.database) | self._reconcile(lease, row, cluster)
         except KubeError as error:
             if _is_check_due(row):
                 self._record(lease, row, IsolationCheck(has_ended=False, remark=f"The check cannot be made: {error}"))
@@ -54,7 +58,7 @@ class ClusterController(Controller):
         # Running tenants need the ranges even if the check cannot be made.
         if (cidrs := own_cidrs(cluster)) != row.own_cidrs:
             self._record(lease, row, None, cidrs)
-        pods = CheckPods(lease, Applier(cluster), self.context.vault, row.id)
+        pods = CheckPods(lease, Applier(cluster), self.context.vault, row)
         if _is_check_due(row):
             check = check_isolation(pods, cluster, f"{row.revision} {row.isolation_checked_at}")
             self._record(lease, row, check)
@@ -70,7 +74,7 @@ class ClusterController(Controller):
         self, lease: Lease, checked: ClusterRow, check: IsolationCheck | None, cidrs: list[str] | None = None
     ) -> None:
         with lease.transaction() as session:
-            row = get_cluster(session)
+            row = get_cluster(session, checked.id)
             before = (row.isolation, row.own_cidrs, row.dns_egress)
             if cidrs is not None:
                 row.own_cidrs = cidrs
@@ -80,8 +84,8 @@ class ClusterController(Controller):
         # This is done without the cluster's lock, so that a creation never waits for it.
         if before != (row.isolation, row.own_cidrs, row.dns_egress):
             with self.context.database.transaction() as session:
-                mark_all_due(session)
-                work.nudge(session, WorkKind.DATASTORE)
+                wake_cluster(session, row.id)
+                work.nudge(session, WorkKind.POOL)
 
 
 def _is_check_due(row: ClusterRow) -> bool:

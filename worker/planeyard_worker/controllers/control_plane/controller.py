@@ -30,6 +30,7 @@ from planeyard_worker.controllers.control_plane.phases.isolation import require_
 from planeyard_worker.controllers.control_plane.phases.network import write_network_policy, write_service
 from planeyard_worker.controllers.control_plane.phases.own_resource import write_own_resource
 from planeyard_worker.controllers.control_plane.phases.pause import check_pause
+from planeyard_worker.controllers.control_plane.phases.relocation import await_own_login, observe_endpoint
 from planeyard_worker.controllers.control_plane.phases.routes import write_routes
 from planeyard_worker.controllers.control_plane.phases.stopping import keep_pods_off
 from planeyard_worker.controllers.control_plane.phases.storage import (
@@ -62,6 +63,7 @@ FIRST: tuple[PassPhase, ...] = (
     record_claim,
     serve_waiting_callers,
     check_availability,
+    await_own_login,
     check_pause,
     follow_applied_resource,
 )
@@ -81,11 +83,22 @@ LIVING: tuple[PassPhase, ...] = (
     observe_rollout,
     remove_unused_files,
     detect_blocked_probes,
+    observe_endpoint,
     reconcile_inside,
 )
 DELETED: tuple[PassPhase, ...] = (
     start_purge_if_due,
     remove_pods,
+    wait_for_backup,
+    keep_data,
+    erase_data,
+)
+
+
+# Nothing can be removed from a cluster that has been deleted, but the data is in the datastore.
+WITHOUT_CLUSTER: tuple[PassPhase, ...] = (
+    require_never_claimed,
+    start_purge_if_due,
     wait_for_backup,
     keep_data,
     erase_data,
@@ -113,6 +126,9 @@ class ControlPlaneController(Controller):
 
 
 def _phases(current: Pass) -> Iterator[PassPhase]:
+    if current.plane.cluster.deleted_at:
+        yield from WITHOUT_CLUSTER
+        return
     yield from FIRST
     # This is asked only now, since following a resource can start a deletion, or undo one.
     yield from DELETED if current.plane.phase == Phase.DELETING else LIVING

@@ -1,13 +1,11 @@
 """Reads from the Gateways that a route names which ports lead to it."""
 
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
-
 from planeyard_core.models.base import Document
 from planeyard_core.network import split_host_port
 from planeyard_core.spec.reserved import KONNECTIVITY
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
+from planeyard_worker.render.routes import listeners_for
 
 
 def gateway_of(current: Pass, reference: Document) -> Document | None:
@@ -18,15 +16,6 @@ def gateway_of(current: Pass, reference: Document) -> Document | None:
     if path not in current.gateways:
         current.gateways[path] = current.cluster.get(path)
     return current.gateways[path]
-
-
-def listeners_for(gateway: Document | None, reference: Document, host: str) -> Iterator[Document]:
-    for listener in gateway["spec"]["listeners"] if gateway else ():
-        is_named = reference.get("sectionName") in (None, listener["name"])
-        is_named &= reference.get("port") in (None, listener["port"])
-        is_passthrough = listener["protocol"] == "TLS" and listener.get("tls", {}).get("mode") == "Passthrough"
-        if is_named and is_passthrough and fnmatchcase(host, listener.get("hostname", "*")):
-            yield listener
 
 
 def listener_port(current: Pass) -> int | None:

@@ -27,6 +27,7 @@ from planeyard_core.pki.identity import Keys
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.spec.files import Files
 from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.workflows.relocations import is_arriving
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.kube.applier import Applier
@@ -117,6 +118,8 @@ class Observed:
     blueprint: Blueprint | None = None
     service: Document | None = None
     addresses: Addresses | None = None
+    way_in: tuple[str, str | None] | None = None
+    """Has the URL that the workers dial, and the name to ask for there unless that is the Service's."""
     lacks_load_balancer: bool = False
     keys: Keys | None = None
     secrets: Secrets | None = None
@@ -135,6 +138,8 @@ class Observed:
     route_fault: ConditionState | None = None
     pods: list[Document] = field(default_factory=list)
     rollout: ConditionState | None = None
+    has_endpoint: bool = False
+    """During a relocation, its endpoint leads to the pods on its new cluster."""
     inside: ObservedInside = field(default_factory=ObservedInside)
     removal: ObservedRemoval = field(default_factory=ObservedRemoval)
     interruption: ConditionState | None = None
@@ -171,12 +176,15 @@ class Pass:
     def __init__(self, context: Context, lease: Lease, session: Session) -> None:
         self.context, self.settings, self.vault = context, context.settings, context.vault
         self.lease, self.now, self.observed = lease, utc_now(), Observed()
-        self.plane, self.sealed_keys, self.workflow, self.operation = pass_rows(session, lease.claim.subject_id)
+        self.plane, self.sealed_keys, self.workflow, self.operation, self.egress = pass_rows(
+            session, lease.claim.subject_id
+        )
         # The very first pass skips reads that would find nothing, since a burst of creations is mostly such passes.
         self.is_first = lease.claim.epoch == 1 and self.plane.first_ready_at is None
         self.grants = open_grants(session, self.plane.id) if self.plane.tenant and not self.is_first else []
         self.template = None if self.is_first or lease.claim.is_patrol else find_pod_template(session, self.plane.id)
-        self.cluster = Applier(context.identity.guarded_client(lease.renew, self.plane.cluster.uid))
+        self.management = context.clusters.of(self.plane.cluster)
+        self.cluster = Applier(self.management.identity.guarded_client(lease.renew, self.plane.cluster.uid))
         # An earlier phase leaves these for a later one.
         self.live_secrets: dict[str, Document] = {}
         self.gateways: dict[str, Document | None] = {}
@@ -199,6 +207,16 @@ class Pass:
         return self.observed.keys
 
     @property
+    def is_arriving(self) -> bool:
+        """Says whether it is being relocated to its cluster, and its old side is still the one that serves."""
+        return is_arriving(self.workflow)
+
+    @property
+    def is_new_here(self) -> bool:
+        """Says whether no pod of it has served on its cluster yet."""
+        return self.plane.endpoint is None or self.is_arriving
+
+    @property
     def is_operation_under_way(self) -> bool:
         return self.operation is not None and not self.operation.state.ended
 
@@ -214,7 +232,9 @@ class Pass:
         with self.lease.transaction() as session:
             yield session, get_control_plane(session, self.plane.id).owner
             changed = pass_rows(session, self.plane.id)
-        self.plane, self.sealed_keys, self.workflow, self.operation = changed
+        if changed.plane.cluster.id != self.plane.cluster.id:
+            raise NotReadyError("Queued", "The tenant has been given another cluster.")
+        self.plane, self.sealed_keys, self.workflow, self.operation, self.egress = changed
 
     def note(self, **columns: object) -> None:
         """Updates columns of the control plane's row, without loading what a caller has changed meanwhile."""

@@ -1,44 +1,41 @@
 """Makes a pass over a datastore: follows its resource, checks the server, keeps it from filling, and measures."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
 import structlog
 
-from planeyard_core.clusters.repository import find_cluster
+from planeyard_core.clusters.repository import first_cluster
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.by_datastore import wake_control_planes, wake_left_behind
 from planeyard_core.datastores.connection import StoreAccess, access_of
+from planeyard_core.datastores.paths import CHECKING_PATH, adopt_tried_rules, clusters_using, sync_paths
 from planeyard_core.datastores.repository import full_spec, get_datastore, lock_datastore
 from planeyard_core.datastores.tables import DATASTORE_ACCESS, DataStoreRow
 from planeyard_core.errors import InvalidError, PlaneyardError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
-from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
 from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.platform.tables import WorkKind
-from planeyard_worker.checks.pods import CheckPods
 from planeyard_worker.controllers.datastore.measuring import SizeMeter
 from planeyard_worker.controllers.datastore.resource import VALIDATION, StoreResource
 from planeyard_worker.controllers.datastore.separate_histories import SeparateHistoriesMonitor
 from planeyard_worker.controllers.datastore.shared_history import SharedHistoryMonitor
 from planeyard_worker.controllers.datastore.space import SpaceMonitor
 from planeyard_worker.controllers.datastore.throttle import Throttle
-from planeyard_worker.controllers.datastore.usability import CHECKING_PATH, Trial, Usability
+from planeyard_worker.controllers.datastore.usability import Trial, Usability
 from planeyard_worker.controllers.datastore.values import read_values
 from planeyard_worker.drivers.admin import Admin
 from planeyard_worker.drivers.capabilities import CompactsTenants, SharesHistory
 from planeyard_worker.drivers.errors import FULL, DataStoreError
 from planeyard_worker.drivers.registry import new_admin
 from planeyard_worker.kube.applier import Applier
-from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.errors import KubeError
-from planeyard_worker.runtime.causes import cluster_unreachable
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
@@ -67,8 +64,6 @@ class _Checked:
     """Says why the settings that the tenants have do not work."""
     server: _Server | None = None
     """This is None if no server has passed the check."""
-    egress: list[Document] | None = None
-    """These rules lead to it with the settings that are now in force. None leaves the stored ones."""
 
 
 class DataStoreController(Controller):
@@ -87,25 +82,22 @@ class DataStoreController(Controller):
         work.renew(session, claim)
 
     def reconcile(self, lease: Lease) -> Result:
-        cluster = Applier(client := self.context.identity.guarded_client(lease.renew, None))
-        resource = StoreResource(lease, cluster, self.context.crds, self.context.identity, self._vault)
         with lease.transaction() as session:
-            row, home = get_datastore(session, lease.claim.subject_id), find_cluster(session)
-        if home is None:
-            # Before the first seed there is no cluster's row, and no plan that says where a pod could try the path.
-            home = ClusterRow(id=row.id, own_cidrs=[], settings={"unisolated": True})
-        pods = CheckPods(lease, cluster, self._vault, home.id)
+            row, first = get_datastore(session, lease.claim.subject_id), first_cluster(session)
+        home = self._first_cluster(first)
+        cluster = Applier(home.identity.guarded_client(lease.renew, first.uid if first else None))
+        resource = StoreResource(lease, cluster, home.crds, home.identity, self._vault)
         # This comes before all else, since a store can fill while the management cluster is slow to answer.
         if space := self._space_monitor(lease, row):
             space.check_if_due()
-        row = resource.follow()
+        resource.follow()
+        with lease.transaction() as session:
+            row = get_datastore(session, row.id)
+            usability = Usability(row, sync_paths(session, row), clusters_using(session, row.id))
         if row.deleted_at:
             self._pool.open(row, lease.renew)
-            with suppress(KubeError):
-                pods.remove()
-            return DONE if resource.release(row) else Result(again_in=self._period)
-        usability = Usability(row, home, pods, self.context.database.parameters.get("host", "").split(","))
-        checked = self._check(lease, client, usability, resource.fault)
+            return DONE if resource.release(row) or (first and first.deleted_at) else Result(again_in=self._period)
+        checked = self._check(lease, cluster, usability, resource.fault)
         row = self._record(lease, row, checked, usability.trial)
         resource.report(row)
         if space := space or self._space_monitor(lease, row):
@@ -117,6 +109,13 @@ class DataStoreController(Controller):
         if checked.ready == CHECKING_PATH:
             pause = min(pause, timedelta(seconds=1))
         return Result(again_in=pause, failed=not row.ready)
+
+    def _first_cluster(self, row: ClusterRow | None) -> ManagementCluster:
+        """Resources and Secrets are read there. While it does not answer, no pass waits for it."""
+        clusters = self.context.clusters
+        if row and row.fault_reason == "ClusterUnreachable" and not row.deleted_at:
+            return clusters.absent("it does not answer")
+        return clusters.of(row) if row else clusters.first
 
     def _space_monitor(self, lease: Lease, row: DataStoreRow) -> SpaceMonitor | None:
         """Returns None if the datastore is down, or if its driver does not share space between tenants."""
@@ -141,7 +140,7 @@ class DataStoreController(Controller):
         return SeparateHistoriesMonitor(lease, row, throttle, self._period, store.admin)
 
     def _check(
-        self, lease: Lease, cluster: KubeClient, usability: Usability, spec_fault: ConditionState | None
+        self, lease: Lease, cluster: Applier, usability: Usability, spec_fault: ConditionState | None
     ) -> _Checked:
         row, servers = usability.row, list[_Server]()
 
@@ -150,35 +149,31 @@ class DataStoreController(Controller):
                 servers.append(_Server(admin.check(), admin.lacks_watch_progress))
             except DataStoreError as error:
                 return ConditionState(False, error.reason, str(error))
-            except KubeError as error:
-                return cluster_unreachable(error)
             return _CONNECTED
 
         try:
             known = self._pool.open(row, lease.renew)
-            wanted, validation = self._wanted(Applier(cluster), row)
+            wanted, validation = self._wanted(cluster, row)
         except PlaneyardError as error:
             return _Checked(None, ConditionState(False, error.reason, error.message))
         validation = spec_fault or validation
         ready = None if validation is None or validation.holds else validation
         if wanted and not (known and known.access == wanted):
-            outcome = attempt(admin := new_admin(wanted, self.context.cluster).with_lease(lease.renew))
-            egress, unusable = usability.check_new(cluster, admin, wanted) if outcome.holds else (None, outcome)
+            outcome = attempt(admin := new_admin(wanted).with_lease(lease.renew))
+            unusable = usability.check_new(admin, wanted) if outcome.holds else outcome
             if unusable is None:
-                return _Checked(validation, ready or outcome, wanted, None, servers[0], egress)
+                return _Checked(validation, ready or outcome, wanted, None, servers[0])
             ready = ready or unusable
-        serving, egress = attempt(known.admin) if known else None, None
-        if known:
-            # Its address may have changed even if it does not answer the workers.
-            egress, unusable = usability.check_known(cluster, known, in_full=ready is None and serving == _CONNECTED)
-            ready = ready or unusable
+        serving = attempt(known.admin) if known else None
+        if known and ready is None and serving == _CONNECTED:
+            ready = usability.check_known(known)
         unread = ConditionState(
             False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster."
         )
         fault = serving if serving and not serving.holds else None
         # The settings in force were tried last.
         server = servers[-1] if servers else None
-        return _Checked(validation, ready or serving or unread, None, fault, server, egress)
+        return _Checked(validation, ready or serving or unread, None, fault, server)
 
     def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, ConditionState | None]:
         spec = full_spec(row, self._vault)
@@ -201,14 +196,17 @@ class DataStoreController(Controller):
             if row.deleted_at:
                 return row
             before = _what_tenants_go_by(row)
+            # A datastore that serves stays ready while the way to its new endpoints is being checked.
+            if checked.ready == CHECKING_PATH and row.ready and checked.fault is None:
+                return row
             if row.ready != checked.ready.holds:
                 data = {"name": row.name, "ready": checked.ready.holds, "reason": checked.ready.reason}
                 record(session, EventType.DATASTORE_READINESS_CHANGED, row.id, data)
             if checked.proven:
                 row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
+                adopt_tried_rules(session, row.id, checked_row.generation)
             row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
             row.ready, row.checked_at = checked.ready.holds, now
-            row.egress = row.egress if checked.egress is None else checked.egress
             if trial:
                 row.tried_at, row.trial_fault = now, trial.fault
             # Callers take the status for the outcome of their change once this has caught up.
@@ -234,4 +232,4 @@ class DataStoreController(Controller):
 
 
 def _what_tenants_go_by(row: DataStoreRow) -> object:
-    return row.ready, row.fault_reason, row.sealed_access, row.observed_generation, row.egress
+    return row.ready, row.fault_reason, row.sealed_access, row.observed_generation

@@ -45,8 +45,8 @@ class StoreResource:
         self.fault: ConditionState | None = None
         """Says why the resource's spec was refused."""
 
-    def follow(self) -> DataStoreRow:
-        """Returns the row, up to date with the resource, or as it was while that is paused or cannot be read."""
+    def follow(self) -> None:
+        """Brings the row up to date with the resource, unless that is paused or cannot be read."""
         store_id = self._lease.claim.subject_id
         with self._lease.transaction() as session:
             row = get_datastore(session, store_id)
@@ -59,9 +59,9 @@ class StoreResource:
             self._is_known = True
         if self._live and is_paused(self._live) and not row.deleted_at:
             self._live = None
-            return row
+            return
         if row.managed_by == ManagedBy.API or row.deleted_at or not self._is_known:
-            return row
+            return
         with self._lease.transaction() as session:
             row = get_datastore(session, store_id)
             row.leaving = self._live is None or "deletionTimestamp" in self._live["metadata"]
@@ -75,7 +75,6 @@ class StoreResource:
                 except InvalidError as error:
                     causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
                     self.fault = ConditionState(False, "InvalidSpec", clip(causes, 2000))
-        return row
 
     def report(self, row: DataStoreRow) -> None:
         if self._live is None:

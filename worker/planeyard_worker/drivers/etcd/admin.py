@@ -12,7 +12,7 @@ from planeyard_core.pki.certificates import KeyPair, Subject, issue
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.drivers import errors
 from planeyard_worker.drivers.admin import TenantStorage
-from planeyard_worker.drivers.capabilities import CopiesObjects, SharesHistory, StoreStatus
+from planeyard_worker.drivers.capabilities import CopiesObjects, HasOwnLogins, SharesHistory, StoreStatus
 from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd import keys
 from planeyard_worker.drivers.etcd.connection import LONG_CALL_SECONDS, SERVER, Connection
@@ -20,7 +20,6 @@ from planeyard_worker.drivers.etcd.growth import growth
 from planeyard_worker.drivers.etcd.keys import key_range
 from planeyard_worker.drivers.etcd.space import COMPACTED_KEY, EtcdSpace
 from planeyard_worker.drivers.records import Record, Snapshot
-from planeyard_worker.kube.client import KubeClient
 
 # etcd uses one code for a user or a role that is missing, and for one that is there already.
 _ABSENT = _EXISTS = grpc.StatusCode.FAILED_PRECONDITION
@@ -47,9 +46,9 @@ def _permission(name: str, *, writable: bool) -> pb.Permission:
     return pb.Permission(type=pb.Permission.READWRITE if writable else pb.Permission.READ, key=key, range_end=range_end)
 
 
-class EtcdAdmin(CopiesObjects, SharesHistory):
-    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
-        super().__init__(access, cluster)
+class EtcdAdmin(CopiesObjects, HasOwnLogins, SharesHistory):
+    def __init__(self, access: StoreAccess) -> None:
+        super().__init__(access)
         self._admin = Connection(access.endpoints, access.ca_bundle, access.admin)
         self._space = EtcdSpace(access, self._admin)
 
@@ -158,9 +157,12 @@ class EtcdAdmin(CopiesObjects, SharesHistory):
             self._space.disarm(self._renew)
         return has_space
 
+    def end_login(self, login: str) -> None:
+        self._auth("UserDelete", pb.Named(name=login), _ABSENT)
+
     def erase(self, storage: TenantStorage) -> None:
         key, range_end = key_range(storage.name)
-        self._auth("UserDelete", pb.Named(name=storage.user), _ABSENT)
+        self.end_login(storage.user)
         self._renew()
         self._admin.call("KV/DeleteRange", pb.KeyRange(key=key, range_end=range_end), seconds=LONG_CALL_SECONDS)
         self._auth("RoleDelete", pb.Named(name=storage.name), _ABSENT)

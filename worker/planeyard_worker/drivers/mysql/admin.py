@@ -13,10 +13,9 @@ from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.drivers import errors
 from planeyard_worker.drivers.admin import TenantStorage, while_renewing
-from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
+from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects, HasOwnLogins
 from planeyard_worker.drivers.records import Record, Snapshot
 from planeyard_worker.drivers.sql import connections, kine_table
-from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.tls import tls_context
 
 _SERVER = "MySQL"
@@ -35,9 +34,9 @@ _KINE_TABLE = """
 """
 
 
-class MysqlAdmin(CopiesObjects, CompactsTenants):
-    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
-        super().__init__(access, cluster)
+class MysqlAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
+    def __init__(self, access: StoreAccess) -> None:
+        super().__init__(access)
         self._admin = connections.Connections(lambda: _as_admin(access))
 
     def check(self) -> None:
@@ -127,11 +126,15 @@ class MysqlAdmin(CopiesObjects, CompactsTenants):
             kine_table.load(query, records, above)
             query("ANALYZE TABLE kine")
 
-    def erase(self, storage: TenantStorage) -> None:
+    def end_login(self, login: str) -> None:
         with self._admin.borrow(self._renew) as query:
-            query("DROP USER IF EXISTS %s@%s", storage.user, _ANY_HOST)
-            # An open transaction would hold the database for as long as it liked.
-            _end_sessions(query, storage.user)
+            query("DROP USER IF EXISTS %s@%s", login, _ANY_HOST)
+            # A session outlives its user, and its open transaction would hold the database for as long as it liked.
+            _end_sessions(query, login)
+
+    def erase(self, storage: TenantStorage) -> None:
+        self.end_login(storage.user)
+        with self._admin.borrow(self._renew) as query:
             query(f"DROP DATABASE IF EXISTS {_quoted(storage.name)}")
 
     def _as_tenant(self, storage: TenantStorage, seconds: int) -> "_Connection":

@@ -1,4 +1,7 @@
-"""A tenant on PostgreSQL: a role, and a database that it owns and that is closed to everyone else."""
+"""A tenant on PostgreSQL: a role, and a database that it owns and that is closed to everyone else.
+
+After a relocation that role still owns all, but cannot log in. The tenant's login is then a member that acts as it.
+"""
 
 import os
 import re
@@ -17,14 +20,19 @@ from planeyard_core.network import split_host_port
 from planeyard_core.pki.certificates import KeyPair
 from planeyard_worker.drivers import errors
 from planeyard_worker.drivers.admin import TenantStorage, while_renewing
-from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects
+from planeyard_worker.drivers.capabilities import CompactsTenants, CopiesObjects, HasOwnLogins
 from planeyard_worker.drivers.records import Record, Snapshot
 from planeyard_worker.drivers.sql import connections, kine_table
-from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.memory_file import MemoryFile
 
 _SERVER = "PostgreSQL"
 _ROLE = "SELECT 1 FROM pg_roles WHERE rolname = %s"
+_ACTS_AS = """
+    SELECT owner.rolname FROM pg_roles AS login
+    JOIN pg_roles AS owner ON 'role=' || owner.rolname = ANY(login.rolconfig)
+    WHERE login.rolname = %s AND pg_has_role(login.oid, owner.oid, 'MEMBER')
+"""
+_END_SESSIONS = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s"
 _DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
 _MAY_CREATE = "SELECT has_schema_privilege('public', 'USAGE') AND has_schema_privilege('public', 'CREATE')"
 _FITNESS = """
@@ -44,9 +52,9 @@ _KINE_TABLE = """
 """
 
 
-class PostgresAdmin(CopiesObjects, CompactsTenants):
-    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
-        super().__init__(access, cluster)
+class PostgresAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
+    def __init__(self, access: StoreAccess) -> None:
+        super().__init__(access)
         self._admin = connections.Connections(lambda: _as_admin(access))
 
     def check(self) -> None:
@@ -146,13 +154,37 @@ class PostgresAdmin(CopiesObjects, CompactsTenants):
             query("SELECT setval('kine_id_seq', %s)", kine_table.load(query, records, above))
             query("ANALYZE kine")
 
+    def add_login(self, storage: TenantStorage, beside: str) -> None:
+        """Changing the owner instead would take the admin into the tenant's database."""
+        with self._admin.borrow(self._renew) as query:
+            if not query(_ROLE, storage.user):
+                owner = next((name for (name,) in query(_ACTS_AS, beside)), beside)
+                statements = SQL(
+                    "CREATE ROLE {0} LOGIN PASSWORD {1} IN ROLE {2}; ALTER ROLE {0} SET role TO {3}; "
+                    "GRANT {0} TO CURRENT_USER"
+                )
+                query(
+                    statements.format(
+                        Identifier(storage.user), Literal(_verifier(storage)), Identifier(owner), Literal(owner)
+                    )
+                )
+
+    def end_login(self, login: str) -> None:
+        with self._admin.borrow(self._renew) as query:
+            if query(_ROLE, login):
+                query(SQL("ALTER ROLE {} NOLOGIN PASSWORD NULL").format(Identifier(login)))
+                query(_END_SESSIONS, login)
+                if query(_ACTS_AS, login):
+                    query(SQL("DROP ROLE {}").format(Identifier(login)))
+
     def erase(self, storage: TenantStorage) -> None:
-        role = Identifier(storage.user)
         with self._admin.borrow(self._renew) as query:
             if query(_ROLE, storage.user):
-                query(SQL("ALTER ROLE {} NOLOGIN").format(role))
+                query(SQL("ALTER ROLE {} NOLOGIN").format(Identifier(storage.user)))
             query(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(storage.name)))
-            query(SQL("DROP ROLE IF EXISTS {}").format(role))
+            # The owner goes first, since only the login tells which role that is.
+            for role in (*(owner for (owner,) in query(_ACTS_AS, storage.user)), storage.user):
+                query(SQL("DROP ROLE IF EXISTS {}").format(Identifier(role)))
 
     def _as_tenant(self, storage: TenantStorage) -> "_Connection":
         """The admin never enters a database that a tenant has used, where any table could be a view that runs code."""

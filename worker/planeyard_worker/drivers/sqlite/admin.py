@@ -14,7 +14,6 @@ from planeyard_worker.drivers.admin import Admin, TenantStorage
 from planeyard_worker.drivers.sqlite.rendering import claim_name, render_claim, render_eraser
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.applier import Applier
-from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.kinds import path_of
 from planeyard_worker.render.blueprint import Blueprint, tenant_of, tenant_selector
@@ -24,17 +23,20 @@ _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 
 class SqliteAdmin(Admin):
-    def __init__(self, access: StoreAccess, cluster: KubeClient) -> None:
-        super().__init__(access, cluster)
+    def __init__(self, access: StoreAccess) -> None:
+        super().__init__(access)
         self._settings = settings = access.sqlite or SqliteSettings()
         self._makes_claims = not (settings.ephemeral or settings.existing_claim)
 
     def check(self) -> None:
+        """Does nothing, since there is no server."""
+
+    def check_cluster(self, cluster: Applier) -> None:
         if not self._makes_claims:
             return
         wanted, classes = (
             self._settings.storage_class_name,
-            Applier(self._cluster.with_lease(self._renew)).items(kinds.STORAGE_CLASS, None, ""),
+            cluster.items(kinds.STORAGE_CLASS, None, ""),
         )
         marks = (found["metadata"].get("annotations", {}).get(_DEFAULT_CLASS) for found in classes.values())
         if wanted not in classes if wanted else "true" not in marks:
@@ -49,7 +51,7 @@ class SqliteAdmin(Admin):
     def provision(self, storage: TenantStorage) -> None:
         if self._settings.ephemeral:
             return
-        cluster, tenant = Applier(self._cluster.with_lease(self._renew)), _blueprint(storage)
+        cluster, tenant = _place_of(storage)
         claim = _claim(cluster, tenant)
         if claim is None and not self._makes_claims:
             message = f"Create the PersistentVolumeClaim {claim_name(tenant)} in the namespace {tenant.namespace}."
@@ -84,7 +86,7 @@ class SqliteAdmin(Admin):
     def erase(self, storage: TenantStorage) -> None:
         if self._settings.ephemeral:
             return
-        cluster, tenant = Applier(self._cluster.with_lease(self._renew)), _blueprint(storage)
+        cluster, tenant = _place_of(storage)
         claim, eraser = _claim(cluster, tenant), render_eraser(tenant)
         pod = cluster.get(path_of(eraser))
         is_usable = claim and at_path(claim, "status.phase") == "Bound" and "deletionTimestamp" not in claim["metadata"]
@@ -103,9 +105,10 @@ class SqliteAdmin(Admin):
                 cluster.delete(live)
 
 
-def _blueprint(storage: TenantStorage) -> Blueprint:
+def _place_of(storage: TenantStorage) -> tuple[Applier, Blueprint]:
+    assert storage.cluster is not None
     assert storage.blueprint is not None
-    return storage.blueprint
+    return storage.cluster, storage.blueprint
 
 
 def _claim(cluster: Applier, tenant: Blueprint) -> Document | None:

@@ -1,22 +1,26 @@
-"""Records the management cluster's health, for the API to show."""
+"""Records a management cluster's health, which placement goes by and the API shows."""
 
-from planeyard_core.clusters.repository import note_check
+from uuid import UUID
+
+from planeyard_core.clusters.repository import note_check, wake_cluster
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
+from planeyard_core.platform import work
 from planeyard_core.platform.database import Database
-from planeyard_worker.kube.client import KubeClient
+from planeyard_core.platform.tables import WorkKind
+from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.errors import RefusedError, UnreachableError, WrongClusterError
-from planeyard_worker.kube.identity import ClusterIdentity
 from planeyard_worker.kube.nodes import count_nodes
 
 
-def check_cluster(cluster: KubeClient, database: Database) -> None:
+def check_cluster(cluster: ManagementCluster, database: Database, cluster_id: UUID | None) -> bool:
+    """Returns whether the cluster can be used."""
     seen: Document = {}
     fault = None
     try:
-        ClusterIdentity(cluster, database).require()
-        seen["version"] = cluster.call("GET", "/version")["gitVersion"]
-        seen["nodes"], seen["ready_nodes"] = count_nodes(cluster)
+        cluster.identity.require(afresh=True)
+        seen["version"] = cluster.client.call("GET", "/version")["gitVersion"]
+        seen["nodes"], seen["ready_nodes"] = count_nodes(cluster.client)
         if not seen["ready_nodes"]:
             fault = ConditionState(False, "NoReadyNode", "None of its nodes is Ready, so no control plane can start.")
     except UnreachableError as error:
@@ -25,5 +29,17 @@ def check_cluster(cluster: KubeClient, database: Database) -> None:
         fault = ConditionState(False, "WrongCluster", str(error))
     except RefusedError as error:
         fault = ConditionState(False, "ClusterRefused", f"Its API refuses the dispatcher: {error}")
+    except (LookupError, TypeError, ValueError):
+        fault = ConditionState(False, "ClusterUnreachable", "What answers at its address is no Kubernetes API server.")
+    record_check(database, cluster_id, fault, seen)
+    return fault is None
+
+
+def record_check(database: Database, cluster_id: UUID | None, fault: ConditionState | None, seen: Document) -> None:
     with database.transaction() as session:
-        note_check(session, fault, seen)
+        is_news = note_check(session, cluster_id, fault, seen)
+    if is_news:
+        with database.transaction() as session:
+            if fault is None:
+                wake_cluster(session, cluster_id)
+            work.nudge(session, WorkKind.POOL)

@@ -11,10 +11,8 @@ from planeyard_core.platform.database import Database, Session
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_core.tenants import applied as resources
 from planeyard_worker.kube import kinds
-from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.crds import Crds
+from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.events import Event, record_event
-from planeyard_worker.kube.identity import ClusterIdentity
 
 _UNKNOWN_TENANT = Event(
     "UnknownTenant",
@@ -24,14 +22,23 @@ _UNKNOWN_TENANT = Event(
 )
 
 
+_NOT_HERE = Event(
+    "NotTheFirstCluster",
+    "Planeyard takes resources only on its first cluster, so this one is left alone. Apply it there, or use the API.",
+    warning=True,
+)
+# A thread that waits for a resource looks this often whether its cluster is still there.
+_WAIT_SECONDS = 60
+
+
 class Intake:
     """Registers resources in a thread of its own, so that one which fails holds up no other tenant."""
 
-    def __init__(self, cluster: KubeClient, database: Database) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: ManagementCluster, database: Database, *, is_first: bool) -> None:
+        self._cluster, self._is_first = cluster.client, is_first
         self._database = database
-        self._crds = Crds(cluster)
-        self._identity = ClusterIdentity(cluster, database)
+        self._crds = cluster.crds
+        self._identity = cluster.identity
         self._waiting: dict[tuple[str, str], tuple[Document, bool]] = {}
         self._changed = threading.Condition()
 
@@ -46,7 +53,8 @@ class Intake:
 
     def take_next(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting)
+            if not self._changed.wait_for(lambda: self._waiting, _WAIT_SECONDS):
+                return
             key = next(iter(self._waiting))
             entry = self._waiting.pop(key)
         try:
@@ -69,6 +77,10 @@ class Intake:
     def _take_tenant(self, metadata: Document, gone: bool) -> None:
         namespace, name = metadata["namespace"], metadata["name"]
         label = metadata.get("labels", {}).get(TENANT_LABEL)
+        if label is None and not self._is_first:
+            if not gone:
+                record_event(self._cluster, metadata, _NOT_HERE)
+            return
         with self._database.transaction() as session:
             known = resources.living_control_plane(session, namespace, name) or _deleted_tenant(
                 session, label, metadata

@@ -20,14 +20,15 @@ from planeyard_core.platform import hints, work
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.idempotency import forget_old_idempotency_keys
 from planeyard_core.platform.tables import WorkKind
+from planeyard_core.platform.vault import Vault
 from planeyard_core.retention import forget_spent_logins, prune_history
+from planeyard_core.rollouts.automatic import start_automatic_rollouts
 from planeyard_core.settings import DispatcherSettings
 from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 from planeyard_worker.kube.connect import management_client
-from planeyard_worker.runtime.dispatcher.cluster_check import check_cluster
+from planeyard_worker.runtime.dispatcher.clusters import ClusterThreads
 from planeyard_worker.runtime.dispatcher.repeat import repeat_forever, repeat_in_background
-from planeyard_worker.runtime.dispatcher.watches import Watches
 from planeyard_worker.runtime.queue import JOB_QUEUES, RECONCILE_TASK, create_celery
 
 _SWEEP_SECONDS = 1.0
@@ -35,7 +36,8 @@ _SWEEP_SECONDS = 1.0
 _GATHER_SECONDS, _SHORTEST_PAUSE_SECONDS = 0.1, 0.01
 _WEBHOOK_SECONDS = 0.5
 _NUMBER_SECONDS = 2
-_CHECK_SECONDS = 10
+_CLUSTERS_SECONDS = 1
+_UPGRADE_SECONDS = 30
 _TIDY_SECONDS = 600
 
 
@@ -76,6 +78,11 @@ def _number_events(database: Database) -> None:
         number_events(session)
 
 
+def _upgrade(database: Database) -> None:
+    with database.transaction() as session:
+        start_automatic_rollouts(session)
+
+
 def _tidy(database: Database, settings: DispatcherSettings) -> None:
     has_more = True
     while has_more:
@@ -91,9 +98,10 @@ def _tidy(database: Database, settings: DispatcherSettings) -> None:
 def serve(settings: DispatcherSettings) -> None:
     configure_logging(settings.log_level)
     database = Database(settings.database_url.get_secret_value(), pool_size=5)
-    cluster = management_client(settings.kubeconfig)
-    Watches(cluster, database).start()
-    repeat_in_background("check the cluster", partial(check_cluster, cluster, database), _CHECK_SECONDS)
+    vault = Vault(settings.master_keys.get_secret_value()) if settings.master_keys else None
+    clusters = ClusterThreads(management_client(settings.kubeconfig), database, vault)
+    repeat_in_background("follow the clusters", clusters.follow_rows, _CLUSTERS_SECONDS)
+    repeat_in_background("upgrade automatically", partial(_upgrade, database), _UPGRADE_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("number events", partial(_number_events, database), _NUMBER_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)

@@ -9,14 +9,18 @@ import structlog
 log = structlog.get_logger(__name__)
 
 
-def repeat_in_background(name: str, job: Callable[[], None], pause_seconds: float = 0) -> None:
-    threading.Thread(target=repeat_forever, args=(name, job, pause_seconds), name=name, daemon=True).start()
+def repeat_in_background(
+    name: str, job: Callable[[], None], pause_seconds: float = 0, ended: threading.Event | None = None
+) -> None:
+    threading.Thread(target=repeat_forever, args=(name, job, pause_seconds, ended), name=name, daemon=True).start()
 
 
-def repeat_forever(name: str, job: Callable[[], None], pause_seconds: float = 0) -> None:
+def repeat_forever(
+    name: str, job: Callable[[], None], pause_seconds: float = 0, ended: threading.Event | None = None
+) -> None:
     """Retries after any error, since what a job depends on may be down for a while. Only a new cause is logged."""
     last_cause = None
-    while True:
+    while not (ended and ended.is_set()):
         try:
             job()
             last_cause = None

@@ -1,22 +1,23 @@
-"""Turns changes on the management cluster into "a pass is due"."""
+"""Turns changes on one management cluster into "a pass is due"."""
 
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from uuid import UUID
 
 from planeyard_core.manifests.schemas import ANNOTATIONS
 from planeyard_core.models.base import Document
-from planeyard_core.platform import work
 from planeyard_core.platform.database import Database
 from planeyard_core.spec.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
 from planeyard_core.workflows.schemas import TIMEOUT_ANNOTATION
 from planeyard_worker.kube import kinds
-from planeyard_worker.kube.client import KubeClient
+from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.ownership import is_only_ours
 from planeyard_worker.kube.pods import PodState, pod_state
 from planeyard_worker.runtime.dispatcher.intake import Intake
-from planeyard_worker.runtime.dispatcher.marks import Marks, mark_created
+from planeyard_worker.runtime.dispatcher.marks import MarkWriters
 from planeyard_worker.runtime.dispatcher.repeat import repeat_in_background
 
 _RESOURCES = (kinds.TENANT_CONTROL_PLANE, kinds.DATASTORE)
@@ -34,28 +35,30 @@ _RELEVANT_PART: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
-_GATHER_SECONDS, _GATHER_CREATIONS_SECONDS = 0.1, 1
 _LOOK_FOR_GATEWAY_API_SECONDS = 5
 
 
 class Watches:
     """Watches each kind in a thread, while others mark the work due in batches. No object is cached."""
 
-    def __init__(self, cluster: KubeClient, database: Database) -> None:
-        self._cluster = cluster
-        self._database = database
-        self._intake = Intake(cluster, database)
-        self._changed = Marks(database, work.mark_due, _GATHER_SECONDS)
-        self._created = Marks(database, mark_created, _GATHER_CREATIONS_SECONDS)
+    def __init__(
+        self, cluster: ManagementCluster, database: Database, marks: MarkWriters, cluster_id: UUID | None = None
+    ) -> None:
+        """Without an id, it is the first cluster."""
+        self._cluster, self._cluster_id = cluster.client, cluster_id
+        self._intake = Intake(cluster, database, is_first=cluster_id is None)
+        self._changed, self._created = marks.changed, marks.created
+        self._ended = threading.Event()
         self._versions: dict[kinds.Kind, str] = {}
         self._last_seen: dict[kinds.Kind, dict[str, object]] = {}
 
-    def start(self) -> None:
-        jobs: dict[str, Callable[[], None]] = {f"watch {kind.plural}": partial(self._watch, kind) for kind in WATCHED}
-        for name, job in (jobs | {"take in resources": self._intake.take_next}).items():
-            repeat_in_background(name, job)
-        repeat_in_background("mark work", self._changed.write)
-        repeat_in_background("mark late creations", self._created.write)
+    def start(self, ended: threading.Event) -> None:
+        self._ended = ended
+        for kind in WATCHED:
+            if self._cluster_id is None or kind != kinds.DATASTORE:
+                name = f"watch {kind.plural} {self._cluster_id or ''}".strip()
+                repeat_in_background(name, partial(self._watch, kind), ended=ended)
+        repeat_in_background("take in resources", self._intake.take_next, ended=ended)
 
     def _watch(self, kind: kinds.Kind) -> None:
         is_resource = kind in _RESOURCES
@@ -65,6 +68,8 @@ class Watches:
             # Metadata only, so that no Secret's data passes through.
             selector = "" if is_resource else TENANT_LABEL
             for event in self._cluster.watch(kind, selector, self._versions[kind], metadata_only=kind != kinds.POD):
+                if self._ended.is_set():
+                    return
                 metadata = event["object"]["metadata"]
                 self._versions[kind] = metadata["resourceVersion"]
                 if event["type"] == "BOOKMARK" or not self._is_news(kind, event):
@@ -90,7 +95,7 @@ class Watches:
             for metadata in self._cluster.all_metadata(kind):
                 self._intake.note(metadata, gone=False)
         self._versions[kind], self._last_seen[kind] = version, {}
-        self._changed.note_all()
+        self._changed.note_all(self._cluster_id)
 
     def _is_news(self, kind: kinds.Kind, event: Document) -> bool:
         if kind not in _RELEVANT_PART:

@@ -6,7 +6,7 @@ from planeyard_api.rest.conventions import CallerDep, ChangeOptions, PathId, Ser
 from planeyard_api.rest.problems import problem_responses
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.models.requests import Nothing
-from planeyard_core.tenants.schemas import Rotation, Suspension, Tenant
+from planeyard_core.tenants.schemas import Relocation, Rotation, Suspension, Tenant
 
 router = api_router("/tenants/{id}", "Tenants")
 
@@ -65,3 +65,11 @@ def restore_tenant(
 ) -> Response:
     """Replaces the tenant's objects with those of one of its own backups. Its spec stays."""
     return json_response(services.maintenance.restore(caller, tenant_id, body, options), 202)
+
+
+@_action("/relocate")
+def relocate_tenant(
+    tenant_id: PathId, body: Relocation, options: ChangeOptions, caller: CallerDep, services: ServicesDep
+) -> Response:
+    """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
+    return json_response(services.maintenance.relocate(caller, tenant_id, body, options), 202)

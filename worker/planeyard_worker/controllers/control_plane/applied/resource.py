@@ -42,7 +42,7 @@ def follow_applied_resource(current: Pass) -> Result:
     elif live and _is_its_resource(current, live):
         result = _accept(current, live)
     else:
-        current.context.identity.require(plane.cluster.uid, afresh=True)
+        current.management.identity.require(plane.cluster.uid, afresh=True)
         with current.changing() as (session, row):
             start_deletion(session, row)
     # The name is free only after this pass, so a resource that waits for it needs one more.
@@ -52,7 +52,7 @@ def follow_applied_resource(current: Pass) -> Result:
 
 def _present_resource(current: Pass) -> Document | None:
     path = kinds.TENANT_CONTROL_PLANE.path(current.plane.namespace, current.plane.resource_name)
-    live = current.cluster.get(path) if current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE) else None
+    live = current.cluster.get(path) if current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE) else None
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
     if finalizers := live["metadata"].get("finalizers"):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
+from planeyard_core.workflows.schemas import WorkflowKind
 from planeyard_worker.components.registry import render_tenant_objects
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
@@ -44,11 +45,16 @@ def serve_waiting_callers(current: Pass) -> Result:
 
 def reconcile_inside(current: Pass) -> Result:
     """This runs in the middle of a rollout too, so that a stuck one cannot hold up a revocation."""
-    observed, inside, blueprint = current.observed, current.observed.inside, current.blueprint
-    if not (observed.wants_pods and ready_replicas(observed.deployment)):
+    observed, inside, keys = current.observed, current.observed.inside, current.keys
+    # While it arrives, nothing may tell its nodes of a side that it could still go back from.
+    if (
+        not (observed.wants_pods and ready_replicas(observed.deployment))
+        or current.plane.is_rehearsal
+        or current.is_arriving
+    ):
         return DONE
-    url, keys = blueprint.url(current.addresses.cluster_ip), current.keys
-    api = TenantApi(url, keys.identity.ca_bundle, keys.leaves, replica_urls(blueprint, observed.pods))
+    assert observed.way_in
+    api = TenantApi(*observed.way_in, keys.identity.ca_bundle, keys.leaves, replica_urls(current))
     try:
         with connect(current, api) as client:
             if not ask_if_serving(current, api, client):
@@ -78,8 +84,10 @@ def _reconcile_parts(current: Pass, api: TenantApi, client: KubeClient) -> KubeE
         _reconcile_rendered(current, api, client),
     ]
     faults.append(JoinTokens(current, client).reconcile(can_join=bool(inside.objects or current.plane.first_ready_at)))
-    with suppress(KubeError):
-        free_dead_leaders(current, client, current.observed.pods)
+    # During a relocation the leader may be a pod of the other cluster.
+    if not (current.workflow and current.workflow.kind == WorkflowKind.RELOCATE):
+        with suppress(KubeError):
+            free_dead_leaders(current, client, current.observed.pods)
     with suppress(KubeError):
         inside.nodes = count_nodes(client)
         if node_proxy_of(current.blueprint, current.addresses):

@@ -1,4 +1,4 @@
-"""Connects to a tenant's API server through its Service."""
+"""Connects to a tenant's API server through its Service, or on a registered cluster at its public endpoint."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +21,7 @@ log = structlog.get_logger(__name__)
 @dataclass(frozen=True)
 class TenantApi:
     url: str
+    server_name: str | None
     ca_bundle: str
     leaves: Leaves
     replica_urls: Sequence[str]
@@ -29,15 +30,15 @@ class TenantApi:
 def known_api(current: Pass) -> TenantApi | None:
     """Returns the API server's address and keys as the last pass stored them, or None if no pod was ready then."""
     plane = current.plane
-    if not (plane.service_url and plane.ready_replicas and current.sealed_keys):
+    if not (plane.service_url and plane.ready_replicas and current.sealed_keys) or plane.is_rehearsal:
         return None
     identity, leaves = open_keys(current.sealed_keys, current.vault)
-    return TenantApi(plane.service_url, identity.ca_bundle, leaves, plane.replica_urls)
+    return TenantApi(plane.service_url, plane.server_name, identity.ca_bundle, leaves, plane.replica_urls)
 
 
 @contextmanager
 def connect(current: Pass, api: TenantApi, login: LeafName = LeafName.SUPER_ADMIN) -> Iterator[KubeClient]:
-    name = service_name(current.plane.namespace, current.plane.resource_name)
+    name = api.server_name or service_name(current.plane.namespace, current.plane.resource_name)
     with tenant_client(api.url, name, api.ca_bundle, api.leaves[login].pair) as client:
         try:
             yield client.with_lease(current.lease.renew)

@@ -36,7 +36,7 @@ def write_deployment(current: Pass) -> Result:
     template = kept or _new_template(current, live, checksum)
     observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
     current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
-    observed.has_just_started = live is None and plane.endpoint is None
+    observed.has_just_started = live is None and plane.endpoint is None and not current.is_arriving
     if kept is None:
         observed.new_template = digest, template
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
@@ -74,6 +74,9 @@ def observe_rollout(current: Pass) -> Result:
         # If the phase is Ready, an earlier pass saw the pod drained, and it may since have lost its address.
         if current.plane.phase == Phase.READY:
             return True
+        # The workers have no route to the pods of a registered cluster, so there they wait for the pod to go.
+        if current.plane.cluster.is_registered:
+            return False
         if (port := api_server_port(pod)) == Port.OPEN:
             draining.append(pod)
         return port == Port.CLOSED

@@ -8,6 +8,6 @@ from planeyard_worker.runtime.result import DONE, Result
 def require_isolation(current: Pass) -> Result:
     """One that runs already is left running. The cluster's controller wakes the others when it has news."""
     plane = current.plane
-    if plane.endpoint is None and not may_start_tenants(plane.cluster):
+    if current.is_new_here and not may_start_tenants(plane.cluster):
         raise NotReadyError(NOT_ISOLATED, f"It waits for the management cluster. {isolation_message(plane.cluster)}")
     return DONE

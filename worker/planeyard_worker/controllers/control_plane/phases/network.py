@@ -6,7 +6,7 @@ from typing import NoReturn
 from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.control_planes.reservations import ENDPOINT_LOST, chosen_node_ports, reserve
 from planeyard_core.models.base import Document
-from planeyard_core.network import family_of
+from planeyard_core.network import family_of, host_port
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_worker.controllers.control_plane.gateways import listener_port
@@ -15,9 +15,9 @@ from planeyard_worker.controllers.control_plane.status.conditions import LOAD_BA
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.ownership import we_own
-from planeyard_worker.render.addresses import addresses_of, load_balancer_of
+from planeyard_worker.render.addresses import Addresses, addresses_of, load_balancer_of
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.network_policy import egress_rules, render_network_policy
+from planeyard_worker.render.network_policy import datastore_only_rules, egress_rules, render_network_policy
 from planeyard_worker.render.service import render_service
 from planeyard_worker.runtime.result import DONE, Result
 
@@ -39,7 +39,7 @@ def write_service(current: Pass) -> Result:
     balancer = None
     if spec.control_plane.service.service_type == "LoadBalancer" and not spec.network_profile.address:
         balancer = load_balancer_of(spec, service)
-        if balancer is None and plane.endpoint is None:
+        if balancer is None and current.is_new_here:
             raise NotReadyError(LOAD_BALANCER_PENDING.reason, LOAD_BALANCER_PENDING.message)
         if balancer is None:
             # A running control plane is still repaired, and is not restarted for an address that may come back.
@@ -52,8 +52,17 @@ def write_service(current: Pass) -> Result:
             f"The first of serviceCidrs is IPv{family}, and the Service got no such address. "
             "Set spec.networkProfile.advertiseAddress to one.",
         )
-    current.observed.addresses = addresses
+    current.observed.addresses, current.observed.way_in = addresses, _way_in(current, addresses)
     return DONE
+
+
+def _way_in(current: Pass, addresses: Addresses) -> tuple[str, str | None]:
+    """The workers have a route to the Services of the first cluster only."""
+    if not current.plane.cluster.is_registered:
+        return current.blueprint.url(addresses.cluster_ip), None
+    gateway = current.blueprint.spec.control_plane.gateway
+    host = (gateway and gateway.address) or addresses.public_host
+    return f"https://{host_port(host, addresses.public_port)}", addresses.public_host
 
 
 def _write(current: Pass, blueprint: Blueprint) -> Document:
@@ -82,7 +91,9 @@ def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
     If we picked the port and do not serve on it yet, another is reserved. Any other port is waited for.
     """
     plane = current.plane
-    if port not in (*plane.served_node_ports.values(), *chosen_node_ports(plane, blueprint.spec).values()):
+    is_in_endpoint = current.is_arriving and port in blueprint.spec.listening_ports.values()
+    served = () if current.is_arriving else plane.served_node_ports.values()
+    if not is_in_endpoint and port not in (*served, *chosen_node_ports(plane, blueprint.spec).values()):
         with current.lease.transaction() as session:
             reserve(session, row := get_control_plane(session, plane.id), avoiding=[port])
             if current.operation and current.operation.kind in (OperationKind.UNDELETE, OperationKind.RECOVER):
@@ -93,13 +104,15 @@ def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
 
 def write_network_policy(current: Pass) -> Result:
     plane = current.plane
-    if plane.datastore.egress is None:
-        # The policy that is there stays as it is. The datastore's check wakes this control plane.
-        if plane.endpoint:
+    if current.egress is None:
+        # The policy that is there stays as it is. The check of the path wakes this control plane.
+        if not current.is_new_here:
             return DONE
         raise NotReadyError("DataStoreNotReady", "The way to the datastore has not been checked yet.")
-    egress = egress_rules(
-        plane.cluster.dns_egress, plane.datastore.egress, plane.cluster.closed_cidrs, plane.plan_egress_cidrs
-    )
+    dns = plane.cluster.dns_egress
+    if plane.is_rehearsal:
+        egress = datastore_only_rules(dns, current.egress)
+    else:
+        egress = egress_rules(dns, current.egress, plane.cluster.closed_cidrs, plane.plan_egress_cidrs)
     current.cluster.apply(render_network_policy(current.blueprint, egress))
     return DONE

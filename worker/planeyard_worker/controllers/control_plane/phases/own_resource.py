@@ -22,7 +22,7 @@ def write_own_resource(current: Pass) -> Result:
     plane, tries = current.plane, _TRIES
     if is_applied_with_kubectl(plane):
         return DONE
-    if not current.context.crds.is_installed(kinds.TENANT_CONTROL_PLANE, afresh=not current.is_first):
+    if not current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE, afresh=not current.is_first):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
     namespace = namespace_of(plane)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
-from planeyard_worker.controllers.control_plane.gateways import gateway_of, listeners_for
+from planeyard_core.workflows.schemas import Stage
+from planeyard_worker.controllers.control_plane.gateways import gateway_of
 from planeyard_worker.controllers.control_plane.objects import name_taken, owned_objects, write_or_remove
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.controllers.control_plane.status.routes import has_condition
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import NotOursError, RefusedError
-from planeyard_worker.render.routes import render_routes
+from planeyard_worker.render.routes import listeners_for, render_routes
 from planeyard_worker.render.service import proxy_service_name, render_proxy_service
 from planeyard_worker.runtime.result import DONE, FAILED, Result
 
@@ -25,6 +26,9 @@ _API_MISSING = ConditionState(
 def write_routes(current: Pass) -> Result:
     """A route that cannot be written does not end the pass, since the rest can still be repaired."""
     observed = current.observed
+    # Whatever follows routes in DNS must not send clients here before the pods serve.
+    if current.is_arriving and current.workflow and current.workflow.stage == Stage.STARTING:
+        return DONE
     try:
         observed.routes = _write(current)
     except NotOursError as error:

@@ -20,6 +20,8 @@ def keep_pods_off(current: Pass) -> Result:
             current.note(replicas=0, ready_replicas=0)
         current.observed.pods_stopped = _stop_pods(current)
         raise NotReadyError(*table_of(workflow).condition[1:])
+    if is_empty and plane.is_rehearsal:
+        raise NotReadyError("Queued", "It waits for the copy of the tenant's objects.")
     if is_empty:
         raise NotReadyError("CloneFailed", "The backup could not be copied; the operation says why. Delete the tenant.")
     if is_stopped_by_provider(plane):

@@ -52,7 +52,10 @@ def claim_storage_names(current: Pass) -> Result:
 
 def provision_storage(current: Pass) -> Result:
     """No pod starts before its login is proven. After that, a store that is down does not stop repairs."""
-    admin, storage = current.datastore.admin, storage_of(current.plane, current.blueprint, current.keys)
+    admin, storage = (
+        current.datastore.admin,
+        storage_of(current.plane, current.blueprint, current.keys, current.cluster),
+    )
     try:
         require_up(current.plane.datastore)
         admin.provision(storage)
@@ -75,9 +78,12 @@ def erase_storage(current: Pass) -> None:
     is_chosen = {plane.storage_name, plane.storage_user} != {own_storage_name(plane.id)}
     if store is None or (is_chosen and plane.erased_at and not plane.storage_left_behind):
         return
+    if plane.cluster.deleted_at and store.access.driver.capabilities.is_single_pod:
+        current.observed.removal.left_behind = f"Its volume was left on the deleted cluster '{plane.cluster.name}'."
+        return
     try:
         require_up(plane.datastore, writing=False)
-        store.admin.erase(storage_of(plane, blueprint_of(plane, store.access)))
+        store.admin.erase(storage_of(plane, blueprint_of(plane, store.access), cluster=current.cluster))
     except DataStoreError as error:
         # A warm control plane has no operation, and no data that would be worth waiting for.
         operation = current.operation

@@ -9,6 +9,7 @@ from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.tenants.deletion import start_purge
+from planeyard_core.workflows.relocations import has_other_login
 from planeyard_core.workflows.transfers import has_inactive_storage
 from planeyard_worker.controllers.control_plane.objects import cut_drain_short, owned_objects
 from planeyard_worker.controllers.control_plane.phases.storage import erase_storage
@@ -81,7 +82,9 @@ def keep_data(current: Pass) -> Result:
     plane, removal = current.plane, current.observed.removal
     if plane.purging:
         return DONE
-    if _is_left_to_kubernetes(plane):
+    if plane.cluster.deleted_at:
+        removal.is_exposed = False
+    elif _is_left_to_kubernetes(plane):
         removal.is_exposed = any(
             owned_objects(current, kind) for kind in (kinds.SERVICE, kinds.INGRESS, kinds.TLS_ROUTE)
         )
@@ -116,11 +119,19 @@ def _holds_the_endpoint(current: Pass, service: Document) -> bool:
 
 
 def erase_data(current: Pass) -> Result:
-    plane, cluster = current.plane, current.cluster
+    plane = current.plane
     if not plane.purging:
         return DONE
     _wait_for_inactive_storage(current)
     erase_storage(current)
+    if not plane.cluster.deleted_at:
+        _remove_objects(current)
+    current.observed.removal.erased = True
+    return DONE
+
+
+def _remove_objects(current: Pass) -> None:
+    plane, cluster = current.plane, current.cluster
     if is_applied_with_kubectl(plane):
         for kind in kinds.RENDERED:
             for live in owned_objects(current, kind).values():
@@ -129,8 +140,6 @@ def erase_data(current: Pass) -> Result:
     elif namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
         cluster.delete(namespace)
         raise NotReadyError("RemovingNamespace", f"Waiting for the namespace {plane.namespace} to go.")
-    current.observed.removal.erased = True
-    return DONE
 
 
 def _wait_for_inactive_storage(current: Pass) -> None:
@@ -138,3 +147,5 @@ def _wait_for_inactive_storage(current: Pass) -> None:
     with current.lease.transaction() as session:
         if not (plane.force_deletion or plane.erased_at) and has_inactive_storage(session, plane.id):
             raise NotReadyError("ErasingCopies", "Waiting for the storage that a move or a restore left to be erased.")
+        if not (plane.force_deletion or plane.erased_at) and has_other_login(session, plane.id):
+            raise NotReadyError("ErasingCopies", "Waiting for the login that a relocation left to be ended.")

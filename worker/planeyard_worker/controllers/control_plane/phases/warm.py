@@ -35,7 +35,8 @@ def require_never_claimed(current: Pass) -> Result:
     plane = current.plane
     if plane.pool_id is None or plane.purging:
         return DONE
-    namespace = at_path(current.cluster.get(kinds.NAMESPACE.path(None, plane.namespace)), "metadata") or {}
+    live = None if plane.cluster.deleted_at else current.cluster.get(kinds.NAMESPACE.path(None, plane.namespace))
+    namespace = at_path(live, "metadata") or {}
     is_labelled = WARM_LABEL in namespace.get("labels", {})
     if is_labelled and "deletionTimestamp" in namespace:
         # Someone is deleting it. It is erased now, while the label still shows that this is safe.

@@ -105,9 +105,8 @@ def _serving(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
 
 
 def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
-    assert observed.blueprint
-    assert observed.addresses
-    url = observed.blueprint.url(observed.addresses.cluster_ip)
+    assert observed.way_in
+    url = observed.way_in[0]
     if error := observed.inside.unreachable.get(url):
         return ConditionState(False, "ApiServerUnreachable", f"The API server cannot be used at {url}: {error}.")
     # The tenant's owner can break what is inside it, so only the first Ready waits for that.
@@ -115,7 +114,11 @@ def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
         return _tenant_objects_ready(observed.inside.error)
     if observed.inside.is_admin_unconfirmed:
         return ConditionState(False, "PodsStarting", "A replica does not accept the admin kubeconfig yet.")
-    return ConditionState(True, "Ready", "The control plane answers through its Service.")
+    return ConditionState(
+        True,
+        "Ready",
+        f"The control plane answers {'at its endpoint' if observed.way_in[1] else 'through its Service'}.",
+    )
 
 
 def _at_rest(plane: ControlPlaneRow) -> ConditionState:

@@ -24,7 +24,7 @@ def report_pause_to_resource(current: Pass) -> None:
 
 def report_pause_to_rows(session: Session, current: Pass) -> datetime | None:
     """Returns when the next backup is due."""
-    plane, _, workflow, operation = pass_rows(session, current.plane.id)
+    plane, _, workflow, operation, _ = pass_rows(session, current.plane.id)
     plane.conditions = _with_pause(plane.conditions, current)
     if plane.tenant is None:
         return None

@@ -51,7 +51,9 @@ def report(current: Pass, result: Result) -> Result:
     # These come after the commit, so that no caller waits for them.
     for event in observed.events:
         if observed.resource:
-            record_event(current.context.cluster.with_lease(current.lease.renew), observed.resource["metadata"], event)
+            record_event(
+                current.management.client.with_lease(current.lease.renew), observed.resource["metadata"], event
+            )
     PASSES.labels("failed" if result.failed else "ready" if ready.holds else "waiting").inc()
     return result | _next_pass(current, due_at) | (DONE if result.failed else next_patrol(current))
 

@@ -41,11 +41,16 @@ _LAST_SWEEP_AFTER = timedelta(hours=1)
 def report_to_rows(session: Session, current: Pass, ready: ConditionState, states: Conditions) -> datetime | None:
     """Returns the time, if any, by which the next pass has to be made."""
     observed, now, due = current.observed, current.now, list[datetime | None]()
-    plane, _, workflow, operation = pass_rows(session, current.plane.id)
+    plane, _, workflow, operation, _ = pass_rows(session, current.plane.id)
     tenant = plane.tenant
     if operation and current.operation and operation.id == current.operation.id:
         _start_operation_clock(operation, now + current.context.operation_deadline)
-    _record_observations(session, plane, observed)
+    is_same_side = plane.cluster_id == current.plane.cluster_id
+    if is_same_side:
+        _record_observations(session, plane, observed)
+        # Until its endpoint has moved, the old side is the one that is asked, counted and billed.
+        if not current.is_arriving or observed.has_endpoint:
+            _record_serving_side(current, plane)
     if observed.storage_provisioned and current.plane.storage_ready_at is None:
         plane.storage_ready_at = now
     record_grants(session, current)
@@ -59,9 +64,17 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
         due.append(schedule.next_at)
         states = states | schedule.conditions
     # If the rows changed during the pass, its conditions are stale, and another pass is due already.
-    if _progress(operation, workflow) == _progress(current.operation, current.workflow):
+    if is_same_side and _progress(operation, workflow) == _progress(current.operation, current.workflow):
         if tenant and workflow:
-            seen = Observation(observed.deployment, observed.pods_stopped, observed.is_at_rest, ready, now)
+            seen = Observation(
+                observed.deployment,
+                observed.pods_stopped,
+                observed.is_at_rest,
+                observed.is_rolled_out,
+                observed.has_endpoint,
+                ready,
+                now,
+            )
             due.append(advance(session, tenant, workflow, seen, current.context))
         _record_status(session, current, plane, None if workflow else operation, ready, states)
         _record_phase(session, current, plane, operation, ready)
@@ -164,17 +177,21 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
         store_pod_template(session, plane.id, *observed.new_template)
     if observed.resource:
         plane.resource_replicas = at_path(observed.resource, f"spec.{REPLICAS}")
+    if observed.addresses:
+        plane.service_address = observed.addresses.cluster_ip
+
+
+def _record_serving_side(current: Pass, plane: ControlPlaneRow) -> None:
+    observed = current.observed
     if observed.service:
         ports = observed.service["spec"]["ports"]
         plane.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
-    if observed.addresses:
-        plane.service_address = observed.addresses.cluster_ip
-    if observed.blueprint and observed.addresses and observed.deployment:
+    if observed.way_in and observed.addresses and observed.deployment:
         status = observed.deployment.get("status", {})
         plane.endpoint = f"https://{observed.addresses.public}"
-        plane.service_url = observed.blueprint.url(observed.addresses.cluster_ip)
+        plane.service_url, plane.server_name = observed.way_in
         if observed.rollout:
-            plane.replica_urls = replica_urls(observed.blueprint, observed.pods)
+            plane.replica_urls = replica_urls(current)
         plane.load_balancer_address = observed.addresses.load_balancer
         plane.replicas, plane.ready_replicas = status.get("replicas", 0), status.get("readyReplicas", 0)
         plane.running_version = observed.version or plane.running_version

@@ -1,0 +1,73 @@
+"""Shows a management cluster to a caller."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from planeyard_core.clusters.isolation import is_marked_unisolated, isolation_message
+from planeyard_core.clusters.schemas import Cluster, ClusterSettings, ClusterStatus, DataStorePath
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import places_taken
+from planeyard_core.control_planes.reservations import NODE_PORT
+from planeyard_core.control_planes.tables import ReservationRow
+from planeyard_core.datastores.paths import path_states
+from planeyard_core.models.conditions import ConditionState
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.tables import WorkRow
+from planeyard_core.workflows.relocations import count_leftovers
+
+_TRUSTED_FOR = timedelta(minutes=1)
+
+
+def cluster_etag(row: ClusterRow) -> str:
+    return f"{row.id.hex[:8]}-{row.revision}"
+
+
+def cluster_view(session: Session, row: ClusterRow) -> Cluster:
+    session.flush()
+    health, places = cluster_health(row), places_taken(session)[row.id]
+    is_its = WorkRow.cluster_id == row.id
+    backlogs = work.backlogs(session, is_its if row.is_registered else is_its | WorkRow.cluster_id.is_(None)).values()
+    ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT, yields=False)
+    status = ClusterStatus(
+        ready=health.holds,
+        reason=health.reason,
+        message=health.message,
+        checked_at=row.checked_at,
+        version=row.version,
+        nodes=row.nodes,
+        ready_nodes=row.ready_nodes,
+        tenants=places.tenants,
+        warm=places.warm,
+        leftovers=count_leftovers(session, row.id),
+        reserved_node_ports=session.scalars(ports).one(),
+        due_work=sum(backlog.size for backlog in backlogs),
+        longest_wait_seconds=int(max((backlog.age.total_seconds() for backlog in backlogs), default=0)),
+        isolation=row.isolation,
+        isolation_message=isolation_message(row),
+        own_cidrs=row.own_cidrs,
+        data_stores=[
+            DataStorePath(name=name, reachable=state.holds, reason=state.reason, message=state.message)
+            for name, state in path_states(session, row).items()
+        ],
+    )
+    given = dict(ClusterSettings.parse(row.settings))
+    given |= {"unisolated": is_marked_unisolated(row), "cordoned": row.is_cordoned, "registered": row.is_registered}
+    same = {name: getattr(row, name) for name in Cluster.model_fields.keys() - {*given, "etag", "status", "impact"}}
+    return Cluster(**same, **given, etag=cluster_etag(row), status=status)
+
+
+def cluster_health(row: ClusterRow) -> ConditionState:
+    if row.checked_at is None or utc_now() - row.checked_at > _TRUSTED_FOR:
+        return ConditionState(
+            False, "NotChecked", "No dispatcher has checked it in the last minute. See that one runs."
+        )
+    if row.fault_reason:
+        return ConditionState(False, row.fault_reason, row.fault_message or "")
+    if row.setup_reason:
+        return ConditionState(False, row.setup_reason, row.setup_message or "")
+    if not row.is_set_up:
+        return ConditionState(False, "SettingUp", "A worker has yet to check its login and install the CRDs.")
+    return ConditionState(True, "Ready", "Its API answers, and it has a node that is Ready.")

@@ -1,0 +1,1 @@
+"""What a change would do, which a dry run answers with."""

@@ -1,0 +1,1 @@
+"""A rollout makes one change to many tenants, in waves, and stops itself if they suffer."""

@@ -1,0 +1,158 @@
+"""Begins a tenant's change, and judges how the tenant has fared. The caller holds the rollout's lock."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, aliased
+
+from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import (
+    DATASTORE_READY,
+    REACHABLE_FROM_PODS,
+    ROUTE_READY,
+    TENANT_OBJECTS_READY,
+    Condition,
+    ready_of,
+)
+from planeyard_core.operations.repository import newest_operation
+from planeyard_core.operations.schemas import OperationKind, OperationState
+from planeyard_core.operations.tables import OperationRow
+from planeyard_core.platform import work
+from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
+from planeyard_core.rollouts.changes import make_change, note_unneeded
+from planeyard_core.rollouts.rehearsals import judge_rehearsal, start_rehearsal
+from planeyard_core.rollouts.repository import finish
+from planeyard_core.rollouts.schemas import RolloutState, TenantProgress
+from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.writer import queue, touch
+
+# A tenant is unhealthy if one of these has begun to fail with its change.
+_WATCHED = (TENANT_OBJECTS_READY, ROUTE_READY, REACHABLE_FROM_PODS, DATASTORE_READY)
+_AT_REST = (Phase.SLEEPING, Phase.SUSPENDED)
+# A tenant is asked whether it serves a moment before its operation ends, and that time is kept in whole seconds.
+_JUST_BEFORE = timedelta(seconds=3)
+
+
+def get_member(session: Session, member_id: UUID) -> RolloutTenantRow:
+    return session.get_one(RolloutTenantRow, member_id)
+
+
+def begin(session: Session, vault: Vault, rollout: RolloutRow, member: RolloutTenantRow) -> None:
+    """Changes the tenant, or starts its rehearsal. After a refusal the transaction must be rolled back."""
+    if rollout.state != RolloutState.RUNNING or member.state != TenantProgress.WAITING:
+        return
+    lock_control_plane(session, member.tenant_id)
+    plane = get_control_plane(session, member.tenant_id)
+    row, is_retry = plane.owner, member.operation_id is not None
+    if not is_retry:
+        member.counts_if_failed = plane.phase in (Phase.READY, *_AT_REST)
+        member.failing_before, member.ready_nodes_before = _failing(plane.conditions), plane.ready_nodes
+    if rollout.rehearse and not (member.is_rehearsed or is_retry) and plane.first_ready_at:
+        has_begun = start_rehearsal(session, vault, rollout, member, row)
+    else:
+        generation = row.generation
+        if not make_change(session, vault, rollout, row) and is_retry:
+            # It has the change already, and a new operation shows whether it works by now.
+            touch(row)
+            queue(session, row, OperationKind.UPDATE)
+        if has_begun := row.generation != generation:
+            operation = newest_operation(session, row)
+            operation.rollout_id, member.operation_id = rollout.id, operation.id
+            member.reason, member.message = "Changing", f"Its {operation.kind} is under way."
+    if has_begun:
+        member.state, member.wave, member.retry_at = TenantProgress.RUNNING, rollout.wave, None
+    else:
+        note_unneeded(member)
+
+
+def judge_running(session: Session, rollout: RolloutRow, patience: timedelta) -> int | None:
+    """Ends the turn of each tenant that has come to a result.
+
+    Returns how many of the rest have pods, or None if there is no rest.
+    """
+    own, newest, plane = aliased(OperationRow), aliased(OperationRow), ControlPlaneRow
+    running = (
+        select(RolloutTenantRow, own, newest)
+        .add_columns(plane.phase, plane.conditions, plane.nodes, plane.ready_nodes, plane.replicas)
+        .add_columns(TenantRow.observed_at, TenantRow.is_serving)
+        .join_from(RolloutTenantRow, TenantRow)
+        .join(TenantRow.control_plane)
+        .join(newest, (newest.tenant_id == TenantRow.id) & (newest.generation == TenantRow.generation))
+        .outerjoin(own, own.id == RolloutTenantRow.operation_id)
+        .where(RolloutTenantRow.rollout_id == rollout.id, RolloutTenantRow.state == TenantProgress.RUNNING)
+    )
+    left, to_ask = [], []
+    for member, its, last, *facts in session.execute(running).all():
+        seen = _Seen(*facts)
+        if member.clone_id:
+            judge_rehearsal(session, rollout, member, patience)
+        elif seen.phase == Phase.DELETING:
+            finish(member, TenantProgress.SKIPPED, "TenantDeleting", "The tenant has been deleted meanwhile.")
+        elif _judge(rollout, member, its if its and its.state == OperationState.FAILED else last, seen, patience):
+            to_ask.append(member.tenant_id)
+        if member.state == TenantProgress.RUNNING:
+            left.append(bool(seen.replicas or member.clone_id))
+    if to_ask:
+        work.mark_idle_due(session, to_ask)
+    return sum(left) if left else None
+
+
+class _Seen(NamedTuple):
+    phase: Phase
+    conditions: list[Document]
+    nodes: int
+    ready_nodes: int
+    replicas: int
+    observed_at: datetime | None
+    is_serving: bool
+
+
+def _judge(
+    rollout: RolloutRow, member: RolloutTenantRow, operation: OperationRow, seen: _Seen, patience: timedelta
+) -> bool:
+    """Returns whether the tenant has to be asked if it serves."""
+    if operation.state == OperationState.FAILED:
+        finish(member, TenantProgress.FAILED, str(operation.error_reason), str(operation.error_message))
+        return False
+    if operation.finished_at is None:
+        member.reason, member.message = "Changing", f"Its {operation.kind} is at the stage {operation.stage}."
+        return False
+    if seen.phase in _AT_REST:
+        finish(member, TenantProgress.DONE, "Changed", "It has the change, and no pods that could be checked.")
+        return False
+    now, soak, ready = utc_now(), timedelta(seconds=rollout.soak_seconds), ready_of(seen.conditions)
+    fault = _fault(rollout, member, seen, ready)
+    is_soaked_at = max(operation.finished_at, ready.last_transition_time) + soak
+    # The rows alone prove nothing, since they stay as they are while no worker looks.
+    is_proven = seen.is_serving and seen.observed_at and seen.observed_at >= is_soaked_at - _JUST_BEFORE
+    if not fault and now >= is_soaked_at and is_proven:
+        finish(member, TenantProgress.DONE, "Healthy", "It has the change, and is healthy.")
+    elif now > operation.finished_at + soak + patience and (fault or now < is_soaked_at):
+        finish(member, TenantProgress.FAILED, *(fault or ("Unsteady", "It does not stay Ready after its change.")))
+    else:
+        member.reason, member.message = fault or ("Soaking", f"It is watched until {is_soaked_at:%H:%M:%S} UTC.")
+        return not fault and now >= is_soaked_at
+    return False
+
+
+def _fault(rollout: RolloutRow, member: RolloutTenantRow, seen: _Seen, ready: Condition) -> tuple[str, str] | None:
+    if ready.status == "False":
+        return ready.reason, ready.message
+    for condition in seen.conditions:
+        if condition["type"] in set(_failing(seen.conditions)) - set(member.failing_before):
+            return condition["reason"], condition["message"]
+    # Nodes cannot follow a new endpoint by themselves.
+    if seen.ready_nodes < min(member.ready_nodes_before, seen.nodes) and not rollout.change.get("acceptNewEndpoint"):
+        return "NodesNotReady", f"{seen.ready_nodes} of its nodes are Ready, and {member.ready_nodes_before} were."
+    return None
+
+
+def _failing(conditions: list[Document]) -> list[str]:
+    return [one["type"] for one in conditions if one["status"] == "False" and one["type"] in _WATCHED]

@@ -1,0 +1,161 @@
+"""Checks whether a tenant can go to another management cluster, and starts its way there.
+
+The caller holds the shared lock of creations, and then the control plane's.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from planeyard_core.clusters.isolation import NOT_ISOLATED, isolation_message, may_start_tenants
+from planeyard_core.clusters.repository import living_clusters, named_cluster
+from planeyard_core.clusters.tables import ClusterRow
+from planeyard_core.control_planes.cluster_choice import defaults_on, put_on, ranked_clusters, reach_faults, take_place
+from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
+from planeyard_core.control_planes.names import own_storage_name, unused_names
+from planeyard_core.control_planes.reservations import fixed_endpoint, node_port_faults, reserve
+from planeyard_core.control_planes.schemas import Inheritance
+from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.drivers import TenantLogin
+from planeyard_core.datastores.paths import why_unreachable
+from planeyard_core.datastores.repository import public_spec
+from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.conditions import PAUSED
+from planeyard_core.operations.repository import add_warnings
+from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.platform import work
+from planeyard_core.spec.merging.layers import effective_spec
+from planeyard_core.spec.rules import spec_faults
+from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.writer import queue, require_editable, touch
+from planeyard_core.workflows.relocations import OF_CLUSTER
+from planeyard_core.workflows.repository import require_no_workflow, start_workflow
+from planeyard_core.workflows.schemas import Stage, WorkflowKind
+from planeyard_core.workflows.tables import RelocationRow
+
+_NEW_ENDPOINT = "Its endpoint changes. Its users need new kubeconfigs, and its nodes the new address."
+_NEW_ADDRESS = "Kubeconfigs that dial the old gateway's address stop working. Its nodes follow the hostname."
+
+
+def relocate(session: Session, row: TenantRow, name: str | None, *, accept_new_endpoint: bool) -> None:
+    """Without a name, it goes to the best other cluster that its plan has in the same region."""
+    require_editable(row)
+    require_no_workflow(session, row)
+    plane = row.control_plane
+    if any(condition["type"] == PAUSED for condition in plane.conditions) and not plane.cluster.is_down:
+        raise WrongStateError("TenantPaused", "The tenant's resource is paused. Remove the annotation first.")
+    if plane.inheritance == Inheritance.AWAITED:
+        raise WrongStateError("TenantNeverReady", "The tenant has no data, since its backup could not be copied.")
+    if name == plane.cluster.name:
+        raise WrongStateError.about("cluster", "AlreadyThere", f"the tenant is on '{name}'")
+    target = _choose_target(session, row, name, keeps_endpoint=not accept_new_endpoint)
+    touch(row)
+    queue(session, row, OperationKind.RELOCATE)
+    _start(session, row, target, accept_new_endpoint=accept_new_endpoint)
+
+
+def leave_deleted_cluster(session: Session, row: TenantRow) -> None:
+    """Relocates a tenant that is being brought back, as part of that operation."""
+    clusters = living_clusters(session)
+    if not (near := _near(row, clusters)):
+        message = "The tenant's cluster has been deleted, and its plan has no other in the same region."
+        raise WrongStateError("ClusterDeleted", message)
+    _require_relocatable(row.control_plane)
+    _start(session, row, _best_of(session, row, near, keeps_endpoint=True), accept_new_endpoint=True)
+
+
+def _near(row: TenantRow, clusters: Sequence[ClusterRow]) -> list[ClusterRow]:
+    """A cluster without a region has promised none, so its tenants may go to any."""
+    source = row.control_plane.cluster
+    others = (cluster for cluster in clusters if cluster is not source and row.plan.may_use(cluster.name))
+    return [cluster for cluster in others if source.region in (None, cluster.region)]
+
+
+def _choose_target(session: Session, row: TenantRow, name: str | None, *, keeps_endpoint: bool) -> ClusterRow:
+    _require_relocatable(row.control_plane)
+    clusters = living_clusters(session)
+    allowed = [named_cluster(clusters, name, "cluster")] if name else _near(row, clusters)
+    return _best_of(session, row, allowed, keeps_endpoint=keeps_endpoint)
+
+
+def _best_of(session: Session, row: TenantRow, allowed: Sequence[ClusterRow], *, keeps_endpoint: bool) -> ClusterRow:
+    plane = row.control_plane
+    ranked = ranked_clusters(session, plane, row.plan, allowed, may_wait=False, is_new=False)
+    if keeps_endpoint:
+        ranked.sort(key=lambda cluster: _route_on(plane, cluster) != _route_on(plane, None))
+    return take_place(session, ranked)
+
+
+def _route_on(plane: ControlPlaneRow, cluster: ClusterRow | None) -> str | None:
+    defaults = defaults_on(plane, cluster) if cluster else plane.defaults
+    route = effective_spec(defaults, plane.plan_spec, own_spec(plane), plane.id).control_plane.route
+    return route.host if route else None
+
+
+def _require_relocatable(plane: ControlPlaneRow) -> None:
+    driver = public_spec(plane.datastore).driver
+    if driver.capabilities.is_single_pod:
+        raise WrongStateError(
+            "NotRelocatable", f"The tenant is on {driver}, so its data is on a volume of its cluster."
+        )
+    if driver.capabilities.tenant_login != TenantLogin.OWN and (plane.cluster.is_down or plane.cluster.deleted_at):
+        message = f"The tenant is on {driver}, where the login of its lost cluster cannot be ended. Bring that back."
+        raise WrongStateError("NotRelocatable", message)
+
+
+def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_endpoint: bool) -> None:
+    plane, source = row.control_plane, row.control_plane.cluster
+    if cause := why_unreachable(session, target, plane.datastore):
+        raise WrongStateError.about("cluster", "DataStoreOutOfReach", f"the datastore '{plane.datastore.name}' {cause}")
+    if not may_start_tenants(target):
+        raise WrongStateError.about(
+            "cluster", NOT_ISOLATED, f"'{target.name}' cannot start tenants. {isolation_message(target)}"
+        )
+    kept, before = {column: getattr(plane, column) for column in OF_CLUSTER}, fixed_endpoint(plane)
+    _switch(session, plane, target)
+    after = fixed_endpoint(plane)
+    keeps_host = bool(before and after and before[0] == after[0])
+    if plane.endpoint and not (before and before == after):
+        is_address_only = before and after and before[:2] == after[:2]
+        if not accept_new_endpoint:
+            cause = "the address in its kubeconfigs" if is_address_only else f"its endpoint, {plane.endpoint},"
+            raise WrongStateError.about(
+                "acceptNewEndpoint",
+                "EndpointCannotMove",
+                f"is required, since {cause} cannot move to the cluster '{target.name}'",
+            )
+        add_warnings(session, row, [_NEW_ADDRESS if is_address_only else _NEW_ENDPOINT])
+    elif plane.endpoint and not plane.replicas and not source.deleted_at:
+        add_warnings(session, row, ["It has no pods, so nothing waits for its endpoint. Move that before it wakes."])
+    if source.is_down:
+        plane.ready_replicas = 0
+    has_login = plane.owns_storage and public_spec(plane.datastore).driver.capabilities.tenant_login == TenantLogin.OWN
+    own = own_storage_name(plane.id)
+    workflow = start_workflow(session, row, WorkflowKind.RELOCATE, Stage.PREPARING)
+    relocation = RelocationRow(
+        id=workflow.id,
+        workflow=workflow,
+        other_cluster=source,
+        other_settings=kept,
+        datastore_id=plane.datastore.id,
+        other_login=unused_names(own, spec_of(plane).data_store_username or own)[1] if has_login else None,
+        keeps_host=keeps_host,
+    )
+    session.add(relocation)
+    work.change_cluster(session, plane.id, target.id)
+    work.mark_due(session, [workflow.id])
+
+
+def _switch(session: Session, plane: ControlPlaneRow, target: ClusterRow) -> None:
+    put_on(plane, target)
+    plane.service_address = plane.load_balancer_address = None
+    usable = range(target.first_node_port, target.last_node_port + 1)
+    plane.node_ports = {name: port for name, port in plane.node_ports.items() if port in usable}
+    spec = spec_of(plane)
+    if faults := [
+        *reach_faults(target, spec),
+        *spec_faults(spec, pod_security_of(plane)),
+        *node_port_faults(plane, spec),
+    ]:
+        raise InvalidError.of(faults)
+    reserve(session, plane)

@@ -1,0 +1,1 @@
+"""Checks the way from one management cluster's pods to one datastore."""

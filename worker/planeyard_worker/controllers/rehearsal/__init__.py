@@ -1,0 +1,1 @@
+"""Fills the clone on which a rollout tries a tenant's change."""

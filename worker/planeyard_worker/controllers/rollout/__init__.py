@@ -1,0 +1,1 @@
+"""Takes a rollout through its waves."""
