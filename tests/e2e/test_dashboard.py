@@ -57,12 +57,16 @@ def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(own, page):
     replicas.press("Control+V")
     assert (replicas.input_value(), command.split()[:2]) == (command, ["kubeadm", "join"])
     replicas.fill("2")
-    page.get_by_role("button", name="Scale").click()
+    page.get_by_role("button", name="Review the changes").click()
+    expect(page.locator("#impact")).to_contain_text("No pod restarts")
+    page.get_by_role("button", name="Confirm and scale").click()
     expect(page.locator("#pods")).to_have_text("2 of 2 ready")
 
     page.get_by_role("link", name="Delete").click()
     page.get_by_label(f"Type {name} to confirm").fill(name)
-    page.get_by_role("button", name="Delete the tenant").click()
+    page.get_by_role("button", name="Review the changes").click()
+    expect(page.locator("#impact")).to_contain_text("the API stops answering")
+    page.get_by_role("button", name="Confirm and delete the tenant").click()
     expect(phase).to_have_text("Deleted")
     assert api.tenants(name=name) == []
 
@@ -82,6 +86,6 @@ def test_it_fits_a_phone_keeps_its_theme_and_leaves_when_its_key_is_revoked(inst
         assert page.evaluate(ink) != light
 
     page.goto(f"{url}/dashboard/cluster")
-    expect(page.get_by_text("1 of 1 ready")).to_be_visible()
+    expect(page.get_by_text("1 of 1 ready").first).to_be_visible()
     api.delete(f"/api-keys/{key['id']}")
     expect(page.get_by_text("Your session has ended.")).to_be_visible()

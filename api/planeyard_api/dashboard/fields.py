@@ -10,6 +10,7 @@ from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.documents import load_documents
 from planeyard_core.models.strict_yaml import write_yaml
+from planeyard_core.rollouts.windows import MaintenanceWindow
 
 
 class Kind(StrEnum):
@@ -17,6 +18,8 @@ class Kind(StrEnum):
     NUMBER = "number"
     CHOICE = "choice"
     CHECK = "check"
+    YES_OR_NO = "yes-or-no"
+    """Unlike a check box, it can be left unanswered."""
     WORDS = "words"
     LABELS = "labels"
     YAML = "yaml"
@@ -24,6 +27,8 @@ class Kind(StrEnum):
     """The text goes to the service in base64."""
     SECRET = "secret"
     """The text goes to the service in base64, and is never shown again."""
+    SECRET_FILE = "secret-file"
+    """The lines go to the service as they are, and are never shown again."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,14 @@ class Field:
     folded: bool = False
     is_whole_request: bool = False
     """The input holds the whole request, so every error is shown beside it."""
+    heading: str = ""
+    """It begins a group of inputs."""
+    secret_key: str = ""
+    """YAML with this key is refused and not shown again, since the key's value is a secret."""
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind in (Kind.SECRET, Kind.SECRET_FILE)
 
     @property
     def initial_text(self) -> str:
@@ -51,6 +64,13 @@ class Field:
 
     def covers(self, path: str) -> bool:
         return self.is_whole_request or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
+
+    def echo(self, text: str) -> str:
+        """Returns what the input holds when its form is shown again."""
+        return "" if self.is_secret else self.initial_text if self._has_secret_key(text) else text
+
+    def _has_secret_key(self, text: str) -> bool:
+        return bool(self.secret_key and re.search(rf"""(?m)(^|[{{,])[ \t]*["']?{self.secret_key}["']?\s*:""", text))
 
     def read(self, text: str) -> object:
         """Parses the posted text, and returns None if the input was left empty."""
@@ -66,6 +86,14 @@ class Field:
                 raise InvalidError.at(self.name, "must be a whole number")
             case Kind.NUMBER:
                 return int(text)
+            case Kind.YES_OR_NO if text not in ("true", "false"):
+                raise InvalidError.at(self.name, "must be true or false")
+            case Kind.YES_OR_NO:
+                return text == "true"
+            case Kind.SECRET_FILE:
+                return text
+            case Kind.YAML if self._has_secret_key(text):
+                raise InvalidError.at(self.name, f"cannot have `{self.secret_key}`, so your text was dropped")
             case Kind.WORDS:
                 return words
             case Kind.LABELS:
@@ -92,6 +120,31 @@ def ttl_field(value: int | None, none: str = "") -> Field:
     hours = {"1 hour": 1, "1 day": 24, "7 days": 7 * 24, "30 days": 30 * 24, "1 year": 365 * 24}
     choices = choices_of((), none) | {str(count * 3600): label for label, count in hours.items()}
     return Field("ttlSeconds", "Expires after", Kind.NUMBER, value, choices=choices)
+
+
+def yes_or_no(unanswered: str) -> dict[str, str]:
+    return {"": unanswered, "true": "Yes", "false": "No"}
+
+
+def window_fields(window: MaintenanceWindow | None, hint: str, *, folded: bool = False) -> list[Field]:
+    shown, heading = window.model_dump() if window else {}, {"start": "Maintenance window"}
+    return [
+        Field(
+            f"maintenanceWindow.{name}",
+            label,
+            kind,
+            shown.get(name),
+            about,
+            folded=folded,
+            heading=heading.get(name, ""),
+        )
+        for name, label, kind, about in (
+            ("start", "Opens at", Kind.TEXT, f"Such as 02:30. {hint}"),
+            ("timeZone", "Time zone", Kind.TEXT, "Such as Europe/Berlin or UTC."),
+            ("days", "Days", Kind.WORDS, "Such as Sat Sun. Unless given, every day."),
+            ("durationMinutes", "Minutes that it stays open", Kind.NUMBER, "Unless given, 240."),
+        )
+    ]
 
 
 def document_of(fields: Sequence[Field], posted: Mapping[str, str]) -> Document:

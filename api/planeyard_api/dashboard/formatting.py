@@ -1,23 +1,27 @@
 """These template filters put states, times and events into plain words."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 import humanize
 
-from planeyard_core.clusters.schemas import Isolation
+from planeyard_core.clusters.schemas import Cluster, Isolation
 from planeyard_core.events.schemas import Event, EventType
 from planeyard_core.models import conditions
 from planeyard_core.models.conditions import Condition
 from planeyard_core.operations.schemas import Operation, OperationKind
+from planeyard_core.plans.schemas import Plan
+from planeyard_core.rollouts.schemas import Rollout, Selector
+from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.versions.lifetime import ENDS_SOON
 from planeyard_core.workflows.schemas import Stage
 
 _TONES = {
-    "good": ("Ready", "ready", "active", "succeeded"),
+    "good": ("Ready", "ready", "active", "succeeded", "completed", "done"),
     "busy": ("Provisioning", "Updating", "Deleting", "pending", "running", "deleting", "revoking"),
-    "warn": ("Suspended", "paused", "cordoned"),
+    "warn": ("Suspended", "paused", "cordoned", "skipped", "urgent"),
     "bad": ("NotReady", "Failed", "failed", "failing"),
 }
 # Each condition has one headline for when it is true, and one for when it is false.
@@ -38,6 +42,10 @@ _HEADLINES = {
 _STOP = ("Queued", "OldPodsStopping", "Done")
 _TRANSFER = (Stage.QUEUED, Stage.PREPARING, Stage.STOPPING, Stage.COPYING, Stage.STARTING, Stage.CLEANING, "Done")
 _ROLLBACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
+_RELOCATION = (
+    *(Stage.QUEUED, Stage.PREPARING, Stage.STARTING),
+    *(Stage.MOVING_ENDPOINT, Stage.STOPPING_OLD_PODS, Stage.ENDING_LOGIN, "Done"),
+)
 _STAGES: dict[OperationKind, tuple[str, ...]] = {
     **dict.fromkeys(OperationKind, ("Queued", "PodsStarting", "OldPodsStopping", "Done")),
     **dict.fromkeys(
@@ -46,6 +54,7 @@ _STAGES: dict[OperationKind, tuple[str, ...]] = {
     ),
     **dict.fromkeys((OperationKind.SLEEP, OperationKind.SUSPEND), _STOP),
     **dict.fromkeys((OperationKind.MOVE, OperationKind.RESTORE, OperationKind.RECOVER), _TRANSFER),
+    OperationKind.RELOCATE: _RELOCATION,
     OperationKind.DELETE: ("Queued", "StoppingPods", "Done"),
 }
 
@@ -89,6 +98,51 @@ def duration(seconds: int) -> str:
     return " ".join(f"{count:,} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count) or f"{seconds} s"
 
 
+def window(opening: MaintenanceWindow | None) -> str:
+    if opening is None:
+        return "Any time"
+    days = ", ".join(opening.days) or "Every day"
+    return f"{days} at {opening.start} {opening.time_zone}, for {duration(60 * opening.duration_minutes)}"
+
+
+def pool_size(plan: Plan, clusters: Sequence[Cluster]) -> int:
+    """A plan has a pool on each of its clusters that is not cordoned, and counts what is ready on all of them."""
+    return plan.warm_pool * sum(not one.cordoned and one.name in (plan.clusters or [one.name]) for one in clusters)
+
+
+def purpose(rollout: Rollout) -> str:
+    """Names a rollout by its change, since it has no name of its own."""
+    change, selector = rollout.change, rollout.selector
+    if change.leave:
+        noun, name = ("cluster", selector.cluster) if change.leave == "cluster" else ("datastore", selector.data_store)
+        return f"Drain the {noun} {name}" if name else f"Leave the {noun}"
+    targets = {
+        "Upgrade to": change.version,
+        "Change to the plan": change.plan,
+        "Move to the datastore": change.data_store,
+        "Relocate to the cluster": change.cluster,
+    }
+    return next((f"{verb} {target}" for verb, target in targets.items() if target), "Refresh")
+
+
+def selection(selector: Selector) -> str:
+    parts = [
+        f"{noun} {value}"
+        for noun, value in (
+            *(("project", selector.project), ("plan", selector.plan), ("version", selector.version)),
+            *(("datastore", selector.data_store), ("cluster", selector.cluster), ("region", selector.region)),
+            *(("label", f"{key}={value}") for key, value in selector.labels.items()),
+            *(("cluster label", f"{key}={value}") for key, value in selector.cluster_labels.items()),
+        )
+        if value
+    ]
+    if selector.behind_plan is not None:
+        parts.append("behind their plan" if selector.behind_plan else "not behind their plan")
+    if selector.tenant_ids:
+        parts.append(f"{len(selector.tenant_ids):,} named by id")
+    return ", ".join(parts) or "all tenants"
+
+
 def headline(condition: Condition) -> str:
     return _HEADLINES.get(condition.type, (words(condition.type),) * 2)[condition.status == "False"]
 
@@ -125,10 +179,15 @@ def summarize(event: Event) -> EventSummary:
             if data["isolation"] == Isolation.ENFORCED:
                 return EventSummary(f"Cluster {data['name']} enforces NetworkPolicy", tone="good")
             return EventSummary(f"Cluster {data['name']} does not enforce NetworkPolicy", tone="bad")
-        case EventType.DATASTORE_READINESS_CHANGED:
+        case EventType.DATASTORE_READINESS_CHANGED | EventType.CLUSTER_READINESS_CHANGED:
             if data["ready"]:
-                return EventSummary(f"Datastore {data['name']} is ready", tone="good")
-            return EventSummary(f"Datastore {data['name']} is not ready", words(data["reason"]), "bad")
+                return EventSummary(f"{words(noun)} {data['name']} is ready", tone="good")
+            return EventSummary(f"{words(noun)} {data['name']} is not ready", words(data["reason"]), "bad")
+        case EventType.TENANT_AWAITS_ENDPOINT:
+            return EventSummary("Its new pods serve, and its endpoint can be moved", tone="busy")
+        case EventType.ROLLOUT_PAUSED | EventType.ROLLOUT_CANCELLED | EventType.ROLLOUT_COMPLETED:
+            figures = ", ".join(f"{count:,} {state}" for state, count in data["counts"].items() if count)
+            return EventSummary(f"Rollout {verb}", data["message"] or figures, tone(verb))
     if noun == "operation":
         notes = [(data.get("error") or {}).get("message", ""), *data.get("warnings", ())]
         return EventSummary(f"{words(data['kind'])} {verb}", " ".join(filter(None, notes)), tone(verb))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from http import HTTPStatus
+from typing import Any, TypeVar
 
 from starlette.responses import Response
 
@@ -13,12 +14,15 @@ from planeyard_api.dashboard.context import PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind, document_of
 from planeyard_api.statuses import status_of
 from planeyard_core.errors import InvalidError, PlaneyardError, StaleEtagError
+from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import patch_between
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.models.strict_yaml import write_yaml
 
 _STALE = "Someone changed this after you opened the form. Nothing was saved. If you go on, yours replaces theirs."
+
+Resource = TypeVar("Resource", bound=Changeable)
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,28 @@ class Form:
     """It makes the change. Unless it returns a response, the browser is redirected to `back`."""
     fields: Sequence[Field] = ()
     intro: str = ""
-    preview: Callable[[Document, WriteOptions], Sequence[Preview]] | None = None
-    must_review: bool = False
-    """Only what has been previewed can be sent."""
+    preview: Callable[[Any], Sequence[Preview]] | None = None
+    """It gets what `run` has returned in a dry run."""
+    shows_impact: bool = False
+    """Only values whose impact has been shown can be sent. In a dry run, `run` must return the service's answer."""
     etag: str = ""
     is_patch: bool = False
     """`run` gets a merge patch of what the user changed, so that nobody else's change is undone."""
     is_dangerous: bool = False
+
+    def __post_init__(self) -> None:
+        # A second step could keep a secret only by putting it into the page.
+        assert not ((self.preview or self.shows_impact) and any(one.is_secret for one in self.fields))
+
+
+@dataclass(frozen=True)
+class Review:
+    """What a dry run has shown."""
+
+    digest: str
+    """It stands for the values that were tried. The form sends it back, which is how an edit is noticed."""
+    answer: object
+    previews: Sequence[Preview]
 
 
 def deletion_form(
@@ -65,7 +84,7 @@ def deletion_form(
 
 def respond(ctx: PageContext, form: Form) -> Response:
     if not ctx.is_post:
-        return _show(ctx, form)
+        return _first_page(ctx, form)
     etag, nonce = ctx.posted.get("etag", ""), ctx.posted.get("nonce", "")[:64]
     options = WriteOptions(
         idempotency_key=f"dashboard/{nonce}" if nonce else None, etags=frozenset([etag]) if form.etag else None
@@ -75,10 +94,9 @@ def respond(ctx: PageContext, form: Form) -> Response:
         if form.is_patch:
             shown = {one.name: ctx.posted.get(f"was.{one.name}", "") for one in form.fields}
             document = _changes(document_of(form.fields, shown), document)
-        digest = hashlib.sha256(json.dumps([etag, document], sort_keys=True).encode()).hexdigest()
-        if form.preview and ("preview" in ctx.posted or (form.must_review and ctx.posted.get("seen") != digest)):
-            previews = form.preview(document, replace(options, dry_run=True, idempotency_key=None))
-            return _show(ctx, replace(form, etag=etag), previews=previews, seen=digest)
+        is_asked = "preview" in ctx.posted and (form.preview or form.shows_impact)
+        if is_asked or (form.shows_impact and ctx.posted.get("seen") != _digest(etag, document)):
+            return _show(ctx, replace(form, etag=etag), review=_review(form, etag, document, options))
         outcome = form.run(document, options)
         return outcome if isinstance(outcome, Response) else redirect(form.back)
     except StaleEtagError as error:
@@ -87,14 +105,33 @@ def respond(ctx: PageContext, form: Form) -> Response:
         return _show(ctx, replace(form, etag=etag), error)
 
 
+def _first_page(ctx: PageContext, form: Form) -> Response:
+    """With nothing to fill in, the impact is known at once, and so is a refusal."""
+    if form.fields or not form.shows_impact:
+        return _show(ctx, form)
+    try:
+        return _show(ctx, form, review=_review(form, form.etag, {}, WriteOptions()))
+    except PlaneyardError as error:
+        return _show(ctx, form, error)
+
+
+def _digest(etag: str, document: Document) -> str:
+    return hashlib.sha256(json.dumps([etag, document], sort_keys=True).encode()).hexdigest()
+
+
+def _review(form: Form, etag: str, document: Document, options: WriteOptions) -> Review:
+    # The digest comes first, since `run` may take values out of the document.
+    digest = _digest(etag, document)
+    answer = form.run(document, replace(options, dry_run=True, idempotency_key=None))
+    return Review(digest, answer, form.preview(answer) if form.preview else ())
+
+
 def _changes(shown: Document, typed: Document) -> Document:
     """An object whose last field was emptied stays, since it may have others that the form does not show."""
     return patch_between(shown, {name: {} for name, value in shown.items() if isinstance(value, dict)} | typed)
 
 
-def _show(
-    ctx: PageContext, form: Form, error: PlaneyardError | None = None, previews: Sequence[Preview] = (), seen: str = ""
-) -> Response:
+def _show(ctx: PageContext, form: Form, error: PlaneyardError | None = None, review: Review | None = None) -> Response:
     field_errors: dict[str, list[str]] = {one.name: [] for one in form.fields}
     form_errors = [error.message] if error and not error.errors else []
     for path, message in error.errors if error else ():
@@ -102,16 +139,11 @@ def _show(
         (form_errors if owner is None else field_errors[owner]).append(
             message if path == owner else f"{path}: {message}"
         )
-    texts = ctx.posted if ctx.is_post else {one.name: one.initial_text for one in form.fields}
-    status = status_of(error).http if error else HTTPStatus.OK
-    context = {
-        "form": form,
-        "texts": texts,
-        "field_errors": field_errors,
-        "form_errors": form_errors,
-        "previews": previews,
-        "seen": seen,
-    }
+    texts = {one.name: one.initial_text for one in form.fields}
+    if ctx.is_post:
+        texts = ctx.posted | {one.name: one.echo(ctx.posted.get(one.name, "")) for one in form.fields}
+    status = status_of(error).http if error and ctx.is_post else HTTPStatus.OK
+    context = {"form": form, "texts": texts, "field_errors": field_errors, "form_errors": form_errors, "review": review}
     return ctx.render("shared/form", status, title=form.title, failed=bool(error), **context)
 
 
@@ -123,17 +155,23 @@ def yaml_editor(
     name: str,
     back: str,
     intro: str,
-    settings: Document,
+    resource: Resource,
+    settings_of: Callable[[Resource], Document],
+    update: Callable[[Document, WriteOptions], Resource],
+    *,
     etag: str,
-    update: Callable[[Document, WriteOptions], Document],
+    secret_key: str = "",
 ) -> Form:
-    """`update` takes a merge patch, and returns the settings that result."""
+    """`update` takes a merge patch of the settings."""
+    settings = settings_of(resource)
 
-    def run(document: Document, options: WriteOptions) -> Document:
+    def run(document: Document, options: WriteOptions) -> Resource:
         return update(patch_between(settings, document["settings"]), options)
 
-    def preview(document: Document, options: WriteOptions) -> list[Preview]:
-        return [Preview.between("Changes", settings, run(document, options))]
+    def preview(edited: Resource) -> list[Preview]:
+        return [Preview.between("Changes", settings, settings_of(edited))]
 
-    field = Field("settings", "Settings", Kind.YAML, settings, required=True, is_whole_request=True)
-    return Form(f"Edit {name}", "Apply", back, run, [field], intro, preview, must_review=True, etag=etag)
+    field = Field(
+        "settings", "Settings", Kind.YAML, settings, required=True, is_whole_request=True, secret_key=secret_key
+    )
+    return Form(f"Edit {name}", "Apply", back, run, [field], intro, preview, shows_impact=True, etag=etag)

@@ -6,8 +6,9 @@ from uuid import uuid4
 import pytest
 
 from planeyard_api.dashboard.app import ROUTES
+from tests.db.dashboard.clusters import register
 from tests.support.clients.dashboard import Dashboard
-from tests.support.clients.rest import Rest
+from tests.support.clients.rest import Rest, expect
 from tests.support.specs import deployment
 
 MARKUP = "\"'></textarea></pre><marquee onstart=x>{{7*7}}"
@@ -24,7 +25,7 @@ def api(server):
 def world(server, api):
     """One of everything, with markup wherever text is free."""
     store, name = server.store, f"own-{uuid4().hex[:8]}"
-    settable = ["spec.controlPlane.deployment.replicas", "spec.kubernetes.version"]
+    settable = ["spec.controlPlane.deployment.replicas", "spec.kubernetes.version", "region", "maintenanceWindow"]
     api.make("plans", name=name, description=MARKUP, memberFields=settable, podSecurity="baseline")
     project = api.make("projects", name=name, externalId=MARKUP, quota={"tenants": 5})
     webhook = api.make("webhooks", name=name, url="https://a.example.test/?" + MARKUP.replace(" ", "/"))
@@ -38,11 +39,22 @@ def world(server, api):
     erased = store.pass_for_ready(api.create(f"{name}-erased", project=name))
     store.pass_for_taken(api.act(erased, "backups"), erased)
     store.pass_for_deleted(api.remove(erased), erased=True)
-    ids = {"tenant": tenant["id"], "held": held["id"], "webhook": webhook["id"], "text": MARKUP}
+    cluster = register(server, api, name, region="eu", cordoned=True, capacity=3)
+    refresh = {"selector": {"project": name}, "change": {"refresh": True}}
+    rollouts = [expect(api.post("/rollouts", json=refresh), 202) for _ in range(3)]
+    expect(api.post(f"/rollouts/{rollouts[0]['id']}/pause"), 200)
+    expect(api.post(f"/rollouts/{rollouts[1]['id']}/cancel"), 200)
+    ids = {"rollout": rollouts[0]["id"], "cluster": cluster["id"]}
+    ids |= {"tenant": tenant["id"], "held": held["id"], "webhook": webhook["id"], "text": MARKUP}
     for statement in (
         "UPDATE control_planes SET conditions = jsonb_set(conditions, '{0,message}', to_jsonb(CAST(:text AS text))), "
         "phase = 'NotReady', ready_replicas = 1 WHERE id = :tenant",
         "UPDATE operations SET state = 'failed', error_reason = 'X', error_message = :text WHERE tenant_id = :tenant",
+        "UPDATE operations SET rollout_id = :rollout WHERE tenant_id = :tenant",
+        "UPDATE rollouts SET message = :text WHERE id = :rollout",
+        "UPDATE rollout_tenants SET state = 'failed', reason = 'X', message = :text WHERE tenant_id = :tenant",
+        "UPDATE clusters SET checked_at = now() + interval '1 hour', fault_reason = 'X', fault_message = :text "
+        "WHERE id = :cluster",
         "UPDATE usage_spans SET started_at = started_at - interval '1 hour' WHERE tenant_id = :tenant",
         "INSERT INTO grants (id, kind, role, token_id, tenant_id, created_at, expires_at, bound_at) "
         "SELECT gen_random_uuid(), kind, 'admin', 'abcdef', :tenant, now(), now() + interval '1 day', now() "
@@ -52,7 +64,8 @@ def world(server, api):
         "'at', now(), 'status', NULL, 'error', CAST(:text AS text))) FROM events WHERE tenant_id = :held LIMIT 1",
     ):
         store.sql(statement, **ids)
-    return {"name": name, "tenant_id": tenant["id"], "backup_id": backup["id"], "project_id": project["id"]}
+    found = {"tenant": tenant, "backup": backup, "project": project, "cluster": cluster, "rollout": rollouts[0]}
+    return {"name": name} | {f"{noun}_id": one["id"] for noun, one in found.items()}
 
 
 def signed_in(server, api, role, project):
@@ -71,7 +84,9 @@ def test_every_link_works_and_markup_shows_as_text(server, world):
 
     assert {path: screen.status for path, screen in screens.items() if screen.status != 200} == {}
     unvisited = [r.path for r in ROUTES if not any(r.path_regex.match(path.partition("?")[0]) for path in screens)]
-    assert sorted(path.rpartition("/")[2] for path in unvisited) == ["csv", "redeliver", "sign-in", "sign-out"]
+    former = ["/dashboard/cluster", "/dashboard/cluster/{cluster_id:uuid}/edit"]
+    ends = sorted(path.rpartition("/")[2] for path in unvisited if path not in former)
+    assert ends == ["csv", "pause", "redeliver", "sign-in", "sign-out"]
     for path, screen in screens.items():
         assert screen.page.find("marquee") == [], path
         assert [one for one in screen.page.inside if {"onstart", "style"} & one.attributes.keys()] == [], path
@@ -79,11 +94,16 @@ def test_every_link_works_and_markup_shows_as_text(server, world):
     tenant = f"/dashboard/tenants/{world['tenant_id']}"
     for path in ("/dashboard/tenants", "/dashboard/plans", "/dashboard/tenants/new", tenant):
         assert MARKUP in screens[path].main.text, path
+    rollout, cluster = (f"{noun}s/{world[f'{noun}_id']}" for noun in ("rollout", "cluster"))
+    for path in ("operations", "rollouts", rollout, f"{rollout}?state=failed", "clusters", cluster):
+        assert MARKUP in screens[f"/dashboard/{path}"].main.text, path
     assert screens[f"{tenant}/settings"].fields["externalId"] == MARKUP
 
 
-def test_markup_that_is_typed_comes_back_as_text(admin):
+def test_markup_that_is_typed_comes_back_as_text(admin, world):
     for screen in (
+        admin.send_form(f"/tenants/{world['tenant_id']}/settings", externalId=f"{MARKUP}!"),
+        admin.see(f"/rollouts/new?plan={MARKUP}"),
         admin.send_form("/tenants/new", name=MARKUP, labels=MARKUP, spec=f"? |\n  {MARKUP}\n: 1"),
         admin.send_form("/tenants/new", name="a", spec=f"? |\n  {MARKUP}\n: 1"),
         admin.see(f"/tenants?search={MARKUP}"),
@@ -98,6 +118,7 @@ def test_a_viewer_is_offered_no_action_and_is_refused_every_one(server, api, wor
     cursor, screens = api.newest_cursor(), viewer.crawl()
 
     assert f"/dashboard/tenants/{world['tenant_id']}/kubeconfigs" in screens
+    assert world["name"] in screens["/dashboard/operations"].text
     assert {screen.status for screen in screens.values()} == {200}
     assert [path for path, screen in screens.items() if screen.main.find("form", method="post")] == []
     form = {"csrf": viewer.csrf, "name": "new", "confirm": world["name"]}
@@ -112,7 +133,10 @@ def test_a_member_is_offered_only_what_it_may_do(server, api, world):
 
     assert {screen.status for screen in screens.values()} == {200}
     assert [path.split("/")[3] for path in screens if path.endswith("/scale")] == [world["tenant_id"]]
-    providers = re.compile(r"/(datastores|cluster|keys|webhooks|(plans|projects)/)|.*/(move|suspend|resume)$")
+    assert [path.split("/")[3] for path in screens if path.endswith("/maintenance")] == [world["tenant_id"]]
+    providers = re.compile(
+        r"/(datastores|cluster|rollouts|keys|webhooks|(plans|projects)/)|.*/(move|relocate|suspend|resume)$"
+    )
     for route in ROUTES:
         if providers.match(path := address(route, world)):
             for method in route.methods - {"HEAD"}:
@@ -130,7 +154,8 @@ def test_another_project_sees_and_changes_nothing(server, api, world, project):
                     method, address(route, world), data={"csrf": other.csrf, "confirm": world["name"]}
                 )
                 assert answer.status_code in (403, 404) or (method, route.path[-6:]) == ("GET", "revoke"), route.path
-    pages = [f"/{path}?project={world['name']}" for path in ("tenants", "backups", "events", "usage", "usage/csv")]
+    lists = ("tenants", "backups", "operations", "events", "usage", "usage/csv")
+    pages = [f"/{path}?project={world['name']}" for path in lists]
     texts = [*(other.get(path).text for path in pages), *(screen.response.text for screen in other.crawl().values())]
 
     assert [text for text in texts if world["tenant_id"] in text or world["project_id"] in text] == []
@@ -148,13 +173,33 @@ def test_without_a_session_every_route_leads_to_sign_in(server, world):
 @pytest.mark.parametrize("text", ["\x00", "%", "-1", "9" * 30, "é" * 300])
 def test_odd_text_is_refused_or_finds_nothing(admin, world, text):
     filters = {
-        "tenants": ("search", "project", "phase", "version", "problem", "pageToken", "pageSize", "unknown"),
+        "tenants": (
+            "search",
+            "project",
+            "phase",
+            "version",
+            "problem",
+            "cluster",
+            "region",
+            "behindPlan",
+            "pageToken",
+            "pageSize",
+            "unknown",
+        ),
+        "operations": ("kind", "state", "cluster", "tenantId", "rolloutId"),
+        "rollouts": ("state",),
+        "rollouts/new": ("plan", "behindPlan"),
+        f"rollouts/{world['rollout_id']}": ("state", "pageToken"),
         "events": ("type", "tenantId"),
         "usage": ("start",),
         "tenants/new": ("fromBackup", "project"),
     }
     answers = [admin.get(f"/{path}", params={name: text}) for path, names in filters.items() for name in names]
-    for path in ("/tenants/new", "/plans/new", "/datastores/new", "/keys/new", f"/tenants/{world['tenant_id']}/scale"):
+    for path in (
+        *(f"/{kind}/new" for kind in ("tenants", "plans", "datastores", "keys", "clusters", "rollouts")),
+        *(f"/tenants/{world['tenant_id']}/{form}" for form in ("scale", "relocate", "maintenance")),
+        f"/clusters/{world['cluster_id']}/drain",
+    ):
         form = admin.see(path)
         assert admin.send_form(form, dict.fromkeys(form.fields.keys() - {"csrf"}, text)).status == 422, path
 

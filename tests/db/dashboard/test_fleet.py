@@ -1,14 +1,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-
-def names(screen):
-    return [row.find("a")[0].text for row in screen.main.find("tr")[1:]]
-
-
-def attention(screen):
-    cards = [card for card in screen.main.find("section") if card.text.strip().startswith("Needs attention")]
-    return {item.find("a")[0].text: " ".join(item.text.split()) for card in cards for item in card.find("li")}
+from tests.db.dashboard.screens import attention, names
 
 
 def test_search_filters_and_pages_newest_first(server, api, customer, project):
@@ -24,6 +17,10 @@ def test_search_filters_and_pages_newest_first(server, api, customer, project):
         "plan=large": ["shop-two"],
         "dataStore=spare": ["shop-two"],
         "phase=Ready&version=v1.34.3": ["blog"],
+        "version=v1.34&cluster=local&behindPlan=false": ["blog", "shop-two", "shop-one"],
+        "behindPlan=true": [],
+        "cluster=other": [],
+        "region=eu": [],
         "search=nothing": [],
     }.items():
         assert names(customer.see(f"/tenants?{query}")) == found, query
@@ -77,6 +74,21 @@ def test_only_the_provider_hears_of_the_cluster_the_stores_and_the_webhooks(serv
     api.delete(f"/webhooks/{name}")
 
     assert found.keys() >= {f"Datastore {name}", f"Webhook {name}"}
-    assert "No dispatcher has checked it" in found["The management cluster"]
-    assert "new tenants wait" in found["The cluster's isolation"]
+    assert "No dispatcher has checked it" in found["Cluster local"]
+    assert "new tenants wait" in found["The isolation of local"]
     assert attention(customer.see("/dashboard")) == {}
+
+
+def test_operations_are_listed_within_the_scope_of_the_key(server, api, admin, customer, project, name):
+    own = server.store.pass_for_ready(api.create("own", project=project))
+    api.create(f"{name}-foreign")
+    api.act(own, "sleep")
+    failure = "state = 'failed', error_reason = 'X', error_message = 'It broke.'"
+    server.store.sql(f"UPDATE operations SET {failure} WHERE tenant_id = :id AND kind = 'sleep'", id=own["id"])
+
+    assert names(admin.see("/operations"))[:3] == ["own", f"{name}-foreign", "own"]
+    assert names(admin.see(f"/operations?project={project}&kind=create")) == ["own"]
+    assert names(customer.see("/operations?cluster=local")) == ["own", "own"]
+    assert names(customer.see("/operations?project=default")) == []
+    assert "Sleep Failed It broke." in admin.see(f"/operations?state=failed&project={project}").text
+    assert "Sleep Failed The details may quote" in customer.see("/operations?state=failed").text

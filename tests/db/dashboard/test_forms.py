@@ -1,5 +1,6 @@
 import pytest
 
+from tests.db.dashboard.screens import confirm, impact
 from tests.support.clients.rest import expect
 from tests.support.specs import deployment
 
@@ -116,7 +117,13 @@ def test_settings_change_only_what_was_changed(server, api, admin, tenant, path)
     ],
 )
 def test_each_action_starts_its_operation_and_shows_its_stages(api, admin, tenant, path, form, typed, kind):
-    screen = admin.send_form(f"{path}/{form}", typed)
+    screen = admin.see(f"{path}/{form}")
+    if screen.main.find("label"):
+        screen = admin.send_form(screen, typed)
+    assert f"tenant {tenant['name']}:" in impact(screen)
+    assert api.read(tenant)["etag"] == tenant["etag"]
+
+    screen = admin.send_form(screen)
 
     assert api.read(tenant)["operation"]["kind"] == kind
     assert [step.text for step in screen.main.find("li", **{"aria-current": "step"})] == ["Queued"]
@@ -137,8 +144,10 @@ def test_deleting_and_restoring_need_the_name(server, api, admin, tenant, path, 
 
     for form, kind in ((f"/backups/{backup['id']}/restore", "restore"), (f"{path}/delete", "delete")):
         assert admin.send_form(form, confirm="other").errors == {"confirm": f"must be the tenant's name, {name}"}
+        reviewed = admin.send_form(form, confirm=name)
+        assert f"tenant {name}:" in impact(reviewed)
         assert api.read(tenant)["operation"]["kind"] != kind
-        admin.send_form(form, confirm=name)
+        admin.send_form(reviewed)
         assert api.read(tenant)["operation"]["kind"] == kind
 
 
@@ -148,14 +157,14 @@ def test_a_deleted_tenant_is_undeleted_or_purged_and_an_erased_one_recovered(ser
     assert f"/dashboard{path}/undelete" in admin.see("/tenants/deleted").links
     assert "will be erased" in admin.see(path).text
 
-    admin.send_form(f"{path}/undelete")
+    confirm(admin, f"{path}/undelete")
     assert api.read(tenant)["operation"]["kind"] == "undelete"
     api.remove(tenant)
     assert admin.send_form(f"{path}/purge", confirm="other").errors
-    admin.send_form(f"{path}/purge", confirm=name)
+    confirm(admin, f"{path}/purge", {"confirm": name})
     assert expect(api.post(f"{path}/undelete"), 409)["reason"] == "TenantPurging"
     server.store.pass_for_deleted(tenant, erased=True)
-    admin.send_form(f"/backups/{backup['id']}/recover")
+    admin.send_form(f"/backups/{backup['id']}/recover", cluster="local")
     assert api.read(tenant)["operation"]["kind"] == "recover"
 
 

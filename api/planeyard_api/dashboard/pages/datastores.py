@@ -46,13 +46,11 @@ def edit(ctx: PageContext, store_id: UUID) -> Form:
     def settings(store: DataStore) -> Document:
         return {"spec": store.spec.document() if store.spec else {}}
 
-    def update(patch: Document, options: WriteOptions) -> Document:
-        return settings(
-            ctx.services.datastores.update(ctx.caller, str(store_id), [DataStorePatch.parse(patch)], options)
-        )
+    def update(patch: Document, options: WriteOptions) -> DataStore:
+        return ctx.services.datastores.update(ctx.caller, str(store_id), [DataStorePatch.parse(patch)], options)
 
     store, intro = _read(ctx, store_id), "Credentials are not shown, and stay unless you give a new `content`."
-    return yaml_editor(store.name, _BACK, intro, settings(store), store.etag, update)
+    return yaml_editor(store.name, _BACK, intro, store, settings, update, etag=store.etag)
 
 
 @router.form("/{store_id:uuid}/placement", Role.ADMIN)

@@ -1,4 +1,4 @@
-"""These pages list events and usage."""
+"""These pages list operations, events and usage."""
 
 from starlette.responses import Response
 
@@ -6,11 +6,20 @@ from planeyard_api.dashboard.context import PageContext, download
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.events.schemas import EventHistoryQuery, EventType
 from planeyard_core.models.requests import Role
+from planeyard_core.operations.schemas import OperationKind, OperationQuery, OperationState
 from planeyard_core.usage.schemas import UsageFilters, UsageQuery
 
 router = PageRouter()
 
 _PATTERNS = sorted({*EventType, *(f"{kind.partition('.')[0]}.*" for kind in EventType)})
+
+
+@router.page("/operations", Role.VIEWER, menu="Operations")
+def operations(ctx: PageContext) -> Response:
+    page = ctx.services.operations.list(ctx.caller, ctx.query(OperationQuery))
+    return ctx.render(
+        "operations", title="Operations", page=page, kinds=sorted(OperationKind), states=list(OperationState)
+    )
 
 
 @router.page("/events", Role.VIEWER, menu="Events")

@@ -4,8 +4,9 @@ from uuid import UUID
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.choices import all_clusters
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
-from planeyard_api.dashboard.fields import Field, Kind
+from planeyard_api.dashboard.fields import Field, Kind, window_fields
 from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.models.base import Document
@@ -17,14 +18,15 @@ from planeyard_core.versions.schemas import VersionCreate
 router = PageRouter("/plans")
 
 _BACK = "/plans"
-_POOL_HINT = "How many control planes run with no owner, so that a new tenant works at once."
+_POOL_HINT = "How many control planes run with no owner on each of its clusters, so that a new tenant works at once."
 
 
 @router.page("", Role.VIEWER, menu="Plans")
 def plans(ctx: PageContext) -> Response:
     page = ctx.services.plans.list(ctx.caller, ctx.query(PageQuery))
     versions = ctx.services.versions.list(ctx.caller, LARGEST_PAGE).items
-    return ctx.render("plans", title="Plans", page=page, versions=versions)
+    clusters = all_clusters(ctx) if ctx.caller.is_admin else []
+    return ctx.render("plans", title="Plans", page=page, versions=versions, clusters=clusters)
 
 
 @router.form("/new", Role.ADMIN)
@@ -44,6 +46,9 @@ def create(ctx: PageContext) -> Form:
         Field("warmPool", "Warm pool", Kind.NUMBER, hint=_POOL_HINT, folded=True),
         Field("storageQuota", "Storage quota", hint="Unless given, 2Gi.", folded=True),
         Field("dataStores", "Datastores", Kind.WORDS, hint="Unless given, any.", folded=True),
+        Field("clusters", "Clusters", Kind.WORDS, hint="Where its tenants may go. Unless given, any.", folded=True),
+        Field("autoUpgrade", "Give its tenants the newest patch of their minor by themselves", Kind.CHECK, folded=True),
+        *window_fields(None, "Without a window, rollouts may change its tenants at any time.", folded=True),
     ]
     return Form("New plan", "Create the plan", _BACK, run, fields)
 
@@ -58,12 +63,12 @@ def edit(ctx: PageContext, plan_id: UUID) -> Form:
             if name in PlanSettings.wire_names() and name != "files"
         }
 
-    def update(patch: Document, options: WriteOptions) -> Document:
-        return settings(ctx.services.plans.update(ctx.caller, str(plan_id), [PlanPatch.parse(patch)], options))
+    def update(patch: Document, options: WriteOptions) -> Plan:
+        return ctx.services.plans.update(ctx.caller, str(plan_id), [PlanPatch.parse(patch)], options)
 
     plan = ctx.services.plans.get(ctx.caller, str(plan_id))
-    intro = "No running tenant changes until it is refreshed."
-    return yaml_editor(plan.name, _BACK, intro, settings(plan), plan.etag, update)
+    intro = "A running tenant takes the spec when it is refreshed, but maintenanceWindow and autoUpgrade at once."
+    return yaml_editor(plan.name, _BACK, intro, plan, settings, update, etag=plan.etag)
 
 
 @router.form("/{plan_id:uuid}/pool", Role.ADMIN)

@@ -5,18 +5,21 @@ from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
+from planeyard_api.dashboard.choices import cluster_choices, datastore_choices
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
-from planeyard_api.dashboard.fields import Field, Kind, choices_of
+from planeyard_api.dashboard.fields import Field, Kind, choices_of, window_fields
 from planeyard_api.dashboard.forms import Form, Preview
 from planeyard_api.dashboard.pages.tenants.search import LABELS_HINT
 from planeyard_api.dashboard.routing import PageRouter
+from planeyard_core.errors import ForbiddenError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.plans.member_fields import MemberField
+from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.spec.rules.changes import version_faults
 from planeyard_core.spec.rules.common import DEPLOYMENT
-from planeyard_core.tenants.schemas import Scale, Suspension, Tenant, TenantPatch
+from planeyard_core.tenants.schemas import Relocation, Scale, Suspension, Tenant, TenantPatch
 
 router = PageRouter("/tenants/{tenant_id:uuid}")
 
@@ -26,12 +29,18 @@ ACCEPT_RESTART = Field(
     Kind.CHECK,
     hint="Otherwise the operation fails in that case, and leaves the tenant as it was.",
 )
+ACCEPT_NEW_ENDPOINT = Field(
+    "acceptNewEndpoint",
+    "Go ahead even if the endpoint cannot move",
+    Kind.CHECK,
+    hint="Kubeconfigs and nodes then have to be given the new one.",
+)
 
 
 def tenant_form(
-    tenant: Tenant, verb: str, intro: str, run: Callable[[Document, WriteOptions], object], *fields: Field
+    tenant: Tenant, verb: str, intro: str, run: Callable[[Document, WriteOptions], Tenant], *fields: Field
 ) -> Form:
-    return Form(f"{verb} {tenant.name}", verb, f"/tenants/{tenant.id}", run, fields, intro)
+    return Form(f"{verb} {tenant.name}", verb, f"/tenants/{tenant.id}", run, fields, intro, shows_impact=True)
 
 
 def _patch(ctx: PageContext, tenant_id: UUID, document: Document, options: WriteOptions) -> Tenant:
@@ -50,9 +59,9 @@ def scale(ctx: PageContext, tenant_id: UUID) -> Form:
         tenant.effective_spec.control_plane.deployment.replicas,
     )
 
-    def run(document: Document, options: WriteOptions) -> None:
+    def run(document: Document, options: WriteOptions) -> Tenant:
         wanted = Scale.parse(at_path(document, DEPLOYMENT), DEPLOYMENT)
-        ctx.services.tenants.scale(ctx.caller, tenant_id, wanted, options)
+        return ctx.services.tenants.scale(ctx.caller, tenant_id, wanted, options)
 
     hint = f"From {plan.min_replicas} to {plan.max_replicas} on the plan {plan.name}."
     replicas = Field(MemberField.REPLICAS, "Replicas", Kind.NUMBER, now, hint, required=True)
@@ -74,12 +83,59 @@ def upgrade(ctx: PageContext, tenant_id: UUID) -> Form:
 @router.form("/move", Role.ADMIN)
 def move(ctx: PageContext, tenant_id: UUID) -> Form:
     tenant = ctx.tenant(tenant_id)
-    stores = ctx.services.datastores.list(ctx.caller, LARGEST_PAGE).items
-    others = {s.name: f"{s.name} ({s.spec.driver})" for s in stores if s.spec and s.name != tenant.status.data_store}
+    others = datastore_choices(ctx, but=tenant.status.data_store)
     hint = f"It is on {tenant.status.data_store}." + ("" if others else " There is no other yet.")
     target = Field("spec.dataStore", "Datastore", Kind.CHOICE, hint=hint, choices=others, required=True)
     intro = "Its pods stop while the objects are copied, so its API pauses. No write is lost."
     return tenant_form(tenant, "Move", intro, partial(_patch, ctx, tenant_id), target, ACCEPT_RESTART)
+
+
+@router.form("/relocate", Role.ADMIN)
+def relocate(ctx: PageContext, tenant_id: UUID) -> Form:
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.maintenance.relocate(ctx.caller, tenant_id, Relocation.parse(document), options)
+
+    tenant = ctx.tenant(tenant_id)
+    others = cluster_choices(ctx, but=tenant.cluster)
+    hint = f"It is on {tenant.cluster}." + ("" if others else " There is no other yet.")
+    target = Field("cluster", "Cluster", Kind.CHOICE, hint=hint, choices=others, required=True)
+    intro = "It starts on another cluster that reaches its datastore. Nothing is copied, and its CA stays."
+    return tenant_form(tenant, "Relocate", intro, run, target, ACCEPT_NEW_ENDPOINT)
+
+
+@router.form("/maintenance", Role.MEMBER)
+def maintenance(ctx: PageContext, tenant_id: UUID) -> Form:
+    """A tenant shows the values in force. Only one that is edited is sent, so the other goes on following the plan."""
+    tenant = ctx.tenant(tenant_id)
+    plan = ctx.services.plans.get(ctx.caller, tenant.plan)
+    settable = list(MemberField) if ctx.caller.is_admin else plan.member_fields
+    fields: list[Field] = []
+    if MemberField.AUTO_UPGRADE in settable:
+        choices = {
+            "": f"As it is now: {'on' if tenant.auto_upgrade else 'off'}",
+            "on": "On",
+            "off": "Off",
+            "plan": f"Follow the plan: {'on' if plan.auto_upgrade else 'off'}",
+        }
+        hint = "It gets the newest patch of its minor by itself."
+        fields.append(Field(MemberField.AUTO_UPGRADE, "Automatic upgrades", Kind.CHOICE, None, hint, choices))
+    if MemberField.MAINTENANCE_WINDOW in settable:
+        fields += window_fields(tenant.maintenance_window, "Empty all four to follow the plan.")
+    if not fields:
+        raise ForbiddenError("FieldNotAllowed", f"On the plan {plan.name}, only the provider sets these.")
+
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        patches: list[Document] = []
+        if choice := document.get("autoUpgrade"):
+            patches.append({"autoUpgrade": {"on": True, "off": False, "plan": None}.get(choice, choice)})
+        typed, shown = document.get("maintenanceWindow"), tenant.maintenance_window
+        wanted = MaintenanceWindow.parse(typed, "maintenanceWindow").model_dump() if typed else None
+        if MemberField.MAINTENANCE_WINDOW in settable and wanted != (shown and shown.model_dump()):
+            patches.append({"maintenanceWindow": wanted})
+        return ctx.services.tenants.update(ctx.caller, tenant_id, list(map(TenantPatch.parse, patches)), options)
+
+    intro = "Rollouts and automatic upgrades wait for the window, unless they are urgent. What you ask for never waits."
+    return replace(tenant_form(tenant, "Maintenance of", intro, run, *fields), button="Apply", etag=tenant.etag)
 
 
 @router.form("/spec", Role.MEMBER)
@@ -89,8 +145,7 @@ def edit_spec(ctx: PageContext, tenant_id: UUID) -> Form:
     def run(document: Document, options: WriteOptions) -> Tenant:
         return ctx.services.tenants.replace_spec(ctx.caller, tenant_id, document.get("spec", {}), options)
 
-    def preview(document: Document, options: WriteOptions) -> list[Preview]:
-        edited = run(document, options)
+    def preview(edited: Tenant) -> list[Preview]:
         return [
             Preview.between("Its own spec", tenant.spec.document(), edited.spec.document()),
             _effect(tenant, edited),
@@ -100,7 +155,7 @@ def edit_spec(ctx: PageContext, tenant_id: UUID) -> Form:
     form = tenant_form(
         tenant, "Edit", f"This is merged over the plan {tenant.plan}, which decides the rest.", run, spec
     )
-    return replace(form, button="Apply", preview=preview, must_review=True, etag=tenant.etag)
+    return replace(form, button="Apply", preview=preview, etag=tenant.etag)
 
 
 @router.form("/settings", Role.MEMBER)
@@ -125,16 +180,14 @@ def settings(ctx: PageContext, tenant_id: UUID) -> Form:
             mode="json", include={"plan", "labels", "deletion_protection", "external_id", "storage_quota"}
         )
 
-    def preview(document: Document, options: WriteOptions) -> list[Preview]:
-        edited = _patch(ctx, tenant_id, document, options)
+    def preview(edited: Tenant) -> list[Preview]:
         return [
             Preview.between("Its settings", current_settings(tenant), current_settings(edited)),
             _effect(tenant, edited),
         ]
 
-    # Another plan brings its own quota and spec, so the user has to see the outcome first.
     form = tenant_form(tenant, "Settings of", "", partial(_patch, ctx, tenant_id), *fields)
-    return replace(form, button="Apply", preview=preview, must_review=True, etag=tenant.etag, is_patch=True)
+    return replace(form, button="Apply", preview=preview, etag=tenant.etag, is_patch=True)
 
 
 @router.form("/refresh", Role.MEMBER)
@@ -143,13 +196,13 @@ def refresh(ctx: PageContext, tenant_id: UUID) -> Form:
     run = partial(ctx.services.maintenance.refresh, ctx.caller, tenant_id)
     intro = "It takes its plan as that is today, and the newest defaults and images. Its pods may be replaced."
     form = tenant_form(tenant, "Refresh", intro, lambda _, options: run(options))
-    return replace(form, preview=lambda _, options: [_effect(tenant, run(options))])
+    return replace(form, preview=lambda refreshed: [_effect(tenant, refreshed)])
 
 
 @router.form("/suspend", Role.ADMIN)
 def suspend(ctx: PageContext, tenant_id: UUID) -> Form:
-    def run(document: Document, options: WriteOptions) -> None:
-        ctx.services.maintenance.suspend(ctx.caller, tenant_id, Suspension.parse(document), options)
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.maintenance.suspend(ctx.caller, tenant_id, Suspension.parse(document), options)
 
     reason = Field("reason", "Reason", hint="The customer sees this.")
     intro = "Its pods stop, and only an admin can start them again. Its data stays."

@@ -12,7 +12,7 @@ from planeyard_api.dashboard.pages.tenants.changes import tenant_form
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
-from planeyard_core.tenants.schemas import DeleteOptions, TenantQuery, Undelete
+from planeyard_core.tenants.schemas import DeleteOptions, Tenant, TenantQuery, Undelete
 
 router = PageRouter("/tenants")
 
@@ -25,17 +25,18 @@ def deleted(ctx: PageContext) -> Response:
 
 @router.form("/{tenant_id:uuid}/delete", Role.MEMBER)
 def delete(ctx: PageContext, tenant_id: UUID) -> Form:
-    def run(document: Document, options: WriteOptions) -> None:
-        ctx.services.deletions.delete(ctx.caller, tenant_id, DeleteOptions.parse(document), options)
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.deletions.delete(ctx.caller, tenant_id, DeleteOptions.parse(document), options)
 
     intro = "This stops its control plane. Its data is kept for a time, in which it can be undeleted. Its backups stay."
-    return deletion_form("tenant", ctx.tenant(tenant_id).name, f"/tenants/{tenant_id}", intro, run, *_force(ctx))
+    form = deletion_form("tenant", ctx.tenant(tenant_id).name, f"/tenants/{tenant_id}", intro, run, *_force(ctx))
+    return replace(form, shows_impact=True)
 
 
 @router.form("/{tenant_id:uuid}/undelete", Role.MEMBER)
 def undelete(ctx: PageContext, tenant_id: UUID) -> Form:
-    def run(document: Document, options: WriteOptions) -> None:
-        ctx.services.deletions.undelete(ctx.caller, tenant_id, Undelete.parse(document), options)
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.deletions.undelete(ctx.caller, tenant_id, Undelete.parse(document), options)
 
     tenant = ctx.services.deletions.get(ctx.caller, tenant_id)
     name = Field("name", "Name", value=tenant.name, hint="Choose another if this one has been taken.", required=True)
@@ -44,15 +45,15 @@ def undelete(ctx: PageContext, tenant_id: UUID) -> Form:
 
 @router.form("/{tenant_id:uuid}/purge", Role.MEMBER)
 def purge(ctx: PageContext, tenant_id: UUID) -> Form:
-    def run(document: Document, options: WriteOptions) -> None:
-        ctx.services.deletions.purge(ctx.caller, tenant_id, DeleteOptions.parse(document), options)
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.deletions.purge(ctx.caller, tenant_id, DeleteOptions.parse(document), options)
 
     name, intro = (
         ctx.services.deletions.get(ctx.caller, tenant_id).name,
         "This erases its data and its keys for good.",
     )
     form = deletion_form("tenant", name, f"/tenants/{tenant_id}", f"{intro} Its backups stay.", run, *_force(ctx))
-    return replace(form, title=f"Purge {name}", button="Erase its data")
+    return replace(form, title=f"Purge {name}", button="Erase its data", shows_impact=True)
 
 
 def _force(ctx: PageContext) -> list[Field]:

@@ -66,8 +66,11 @@ def _actions(ctx: PageContext, tenant: Tenant) -> list[Action]:
         Action("wake", "Wake") if is_stopped else Action("sleep", "Sleep"): is_api_managed and not tenant.suspended,
         Action("back-up", "Back up"): True,
         Action("move", "Move"): is_api_managed and caller.is_admin,
-        Action("spec", "Edit the spec"): is_api_managed and bool(settable),
+        Action("relocate", "Relocate"): is_api_managed and caller.is_admin,
+        Action("spec", "Edit the spec"): is_api_managed and any(field.startswith("spec.") for field in settable),
         Action("settings", "Settings"): is_api_managed,
+        Action("maintenance", "Maintenance"): is_api_managed
+        and (MemberField.MAINTENANCE_WINDOW in settable or MemberField.AUTO_UPGRADE in settable),
         Action("refresh", "Refresh"): is_api_managed,
         Action("rotate", "Rotate"): True,
         Action("resume", "Resume") if tenant.suspended else Action("suspend", "Suspend"): caller.is_admin,

@@ -2,6 +2,13 @@
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.choices import (
+    all_clusters,
+    cluster_choices,
+    datastore_choices,
+    regions_of,
+    version_choices,
+)
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind, choices_of
 from planeyard_api.dashboard.forms import Form, Preview
@@ -13,7 +20,7 @@ from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.models.strict_yaml import write_yaml
 from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectQuery
-from planeyard_core.tenants.schemas import TenantCreate
+from planeyard_core.tenants.schemas import FleetFilters, Tenant, TenantCreate
 
 router = PageRouter("/tenants")
 
@@ -22,14 +29,21 @@ LABELS_HINT = "Pairs such as tier=gold, with spaces between them."
 
 @router.page("", Role.VIEWER, menu="Tenants")
 def search(ctx: PageContext) -> Response:
-    services, caller = ctx.services, ctx.caller
+    services, caller, query = ctx.services, ctx.caller, ctx.query(TenantSearch)
+    plans = services.plans.list(caller, LARGEST_PAGE).items
+    clusters = all_clusters(ctx) if caller.is_admin else []
     return ctx.render(
         "tenants/search",
         title="Tenants",
-        page=services.fleet.search(caller, ctx.query(TenantSearch)),
+        page=services.fleet.search(caller, query),
         phases=list(Phase),
-        plans=[plan.name for plan in services.plans.list(caller, LARGEST_PAGE).items],
-        versions=[version.name for version in services.versions.list(caller, LARGEST_PAGE).items],
+        plans=[plan.name for plan in plans],
+        versions=version_choices(ctx),
+        clusters=[cluster.name for cluster in clusters],
+        regions=regions_of(clusters) if caller.is_admin else sorted({one for plan in plans for one in plan.regions}),
+        stores=list(datastore_choices(ctx)) if caller.is_admin else [],
+        # A rollout cannot select by the other filters, so it would touch more tenants than the page lists.
+        is_selector=bool(ctx.parameters) and ctx.parameters.keys() <= set(FleetFilters.wire_names()),
     )
 
 
@@ -38,14 +52,13 @@ def create(ctx: PageContext) -> Form:
     services, caller, backup_id = ctx.services, ctx.caller, ctx.parameters.get("fromBackup")
     origin = {"fromBackup": backup_id} if backup_id else {}
 
-    def run(document: Document, options: WriteOptions) -> Response:
-        return redirect(
-            f"/tenants/{services.tenants.create(caller, TenantCreate.parse(document | origin), options).id}"
-        )
-
-    def preview(document: Document, options: WriteOptions) -> list[Preview]:
+    def run(document: Document, options: WriteOptions) -> Tenant | Response:
         tenant = services.tenants.create(caller, TenantCreate.parse(document | origin), options)
-        title = f"Every check passes. It would run like this, on the datastore {tenant.status.data_store}"
+        return tenant if options.dry_run else redirect(f"/tenants/{tenant.id}")
+
+    def preview(tenant: Tenant) -> list[Preview]:
+        place = f"on the datastore {tenant.status.data_store} and the cluster {tenant.cluster}"
+        title = f"Every check passes. It would run like this, {place}"
         return [Preview(title, write_yaml([tenant.effective_spec.document()]).splitlines(), is_diff=False)]
 
     title, intro = (
@@ -68,12 +81,18 @@ def _fields(ctx: PageContext, *, is_clone: bool) -> list[Field]:
         Field("name", "Name", hint="Lower-case letters, digits and hyphens.", required=True),
         Field("plan", "Plan", Kind.CHOICE, choices=plan_choices),
     ]
+    choosable = {region for plan in plans if MemberField.REGION in plan.member_fields for region in plan.regions}
+    if regions := regions_of(all_clusters(ctx)) if caller.is_admin else sorted(choosable):
+        hint = "The plan must have a cluster there" + ("." if caller.is_admin else ", and let you choose.")
+        fields.append(Field(MemberField.REGION, "Region", Kind.CHOICE, None, hint, choices_of(regions, "Any")))
     if caller.is_admin:
+        clusters = choices_of((), "The one with the most room") | cluster_choices(ctx)
         projects = choices_of(
             one.name for one in services.projects.list(caller, ProjectQuery.parse({"pageSize": 200})).items
         )
         fields += [
             Field("project", "Project", value=ctx.parameters.get("project", DEFAULT_PROJECT), choices=projects),
+            Field("cluster", "Cluster", Kind.CHOICE, choices=clusters, folded=True),
             Field("externalId", "External id", hint="Your own reference, such as an order number.", folded=True),
         ]
     tunable = [

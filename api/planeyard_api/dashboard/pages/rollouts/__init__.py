@@ -1,0 +1,1 @@
+"""These pages start rollouts and drains, and follow them."""
