@@ -61,6 +61,9 @@ def _converter(attribute: str, field: Any) -> _Converter | None:
         holder = message_factory.GetMessageClass(field.containing_type)()
         return getattr(json_format.ParseDict(document, holder), field.name)
 
+    if field.full_name == "planeyard.v1.Rollout.waves":
+        # A wave is a number or a percentage, and only text can hold both.
+        return lambda waves, _: list(map(str, waves))
     if inner is None:
         return by_json if field.is_repeated else None
     if inner.name == "Timestamp":

@@ -17,26 +17,39 @@ from planeyard.v1 import (
     events_pb2,
     join_tokens_pb2,
     manifests_pb2,
+    operations_pb2,
     plans_pb2,
     projects_pb2,
+    rollouts_pb2,
     tenants_pb2,
     usage_pb2,
     versions_pb2,
     webhooks_pb2,
 )
 from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
-from planeyard_core.backups.schemas import BackupCreate, BackupPage, BackupQuery, Restore
-from planeyard_core.clusters.schemas import ClusterPage
+from planeyard_core.backups.schemas import BackupCreate, BackupPage, BackupQuery, Recover, Restore
+from planeyard_core.clusters.schemas import ClusterCreate, ClusterPage
 from planeyard_core.credentials.schemas import CredentialCreate, IssuedCredential, IssuedJoinToken, JoinTokenCreate
 from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.events.schemas import EventFilters, EventPage, EventQuery
 from planeyard_core.manifests.schemas import AppliedManifests, ExportOptions, ManifestOptions
+from planeyard_core.operations.schemas import OperationPage, OperationQuery
 from planeyard_core.plans.schemas import PlanCreate, PlanPage
 from planeyard_core.projects.schemas import ProjectCreate, ProjectPage, ProjectQuery
+from planeyard_core.rollouts.schemas import (
+    ClusterDrain,
+    DataStoreDrain,
+    Resumption,
+    RolloutCreate,
+    RolloutPage,
+    RolloutQuery,
+    RolloutTenantPage,
+    RolloutTenantQuery,
+)
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.resource import TenantControlPlaneStatus
-from planeyard_core.tenants.schemas import TenantCreate, TenantPage, TenantQuery
+from planeyard_core.tenants.schemas import Relocation, TenantCreate, TenantPage, TenantQuery
 from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery
 from planeyard_core.versions.schemas import VersionCreate, VersionPage
 from planeyard_core.webhooks.schemas import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
@@ -114,7 +127,20 @@ def never_returned(tenant):
         (UsagePage, usage_pb2.ListUsageResponse, set()),
         (UsageQuery, usage_pb2.ListUsageRequest, set()),
         (UsageFilters, usage_pb2.ExportUsageRequest, set()),
-        (ClusterPage, clusters_pb2.ListClustersResponse, set()),
+        (ClusterPage, clusters_pb2.ListClustersResponse, {"items.kubeconfig"}),
+        (ClusterCreate, clusters_pb2.CreateClusterRequest, {"dryRun", "idempotencyKey"}),
+        (ClusterDrain, clusters_pb2.DrainClusterRequest, {"id", "dryRun", "idempotencyKey"}),
+        (DataStoreDrain, datastores_pb2.DrainDataStoreRequest, {"id", "dryRun", "idempotencyKey"}),
+        (Relocation, tenants_pb2.RelocateTenantRequest, {"id", "etag", "dryRun"}),
+        (Recover, backups_pb2.RecoverBackupRequest, {"id", "dryRun"}),
+        (OperationPage, operations_pb2.ListOperationsResponse, set()),
+        (OperationQuery, operations_pb2.ListOperationsRequest, set()),
+        (RolloutPage, rollouts_pb2.ListRolloutsResponse, set()),
+        (RolloutQuery, rollouts_pb2.ListRolloutsRequest, set()),
+        (RolloutCreate, rollouts_pb2.CreateRolloutRequest, {"dryRun", "idempotencyKey"}),
+        (RolloutTenantPage, rollouts_pb2.ListRolloutTenantsResponse, set()),
+        (RolloutTenantQuery, rollouts_pb2.ListRolloutTenantsRequest, {"id"}),
+        (Resumption, rollouts_pb2.ResumeRolloutRequest, {"id", "etag", "dryRun"}),
         (VersionPage, versions_pb2.ListVersionsResponse, set()),
         (VersionCreate, versions_pb2.CreateVersionRequest, {"dryRun", "idempotencyKey"}),
     ],

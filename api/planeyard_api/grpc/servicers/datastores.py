@@ -2,6 +2,7 @@ from asyncio import to_thread
 
 from planeyard.v1 import datastores_pb2 as pb
 from planeyard.v1.datastores_pb2_grpc import DataStoreServiceServicer
+from planeyard.v1.rollouts_pb2 import Rollout
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.requests import masked_patches
 from planeyard_api.grpc.responses import to_message
@@ -9,6 +10,7 @@ from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePatch
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.requests import PageQuery
 from planeyard_core.operations.schemas import WaitQuery
+from planeyard_core.rollouts.schemas import DataStoreDrain
 
 
 class DataStores(Servicer, DataStoreServiceServicer):
@@ -41,3 +43,11 @@ class DataStores(Servicer, DataStoreServiceServicer):
     async def DeleteDataStore(self, call: Call[pb.DeleteDataStoreRequest]) -> pb.DeleteDataStoreResponse:
         store = await to_thread(self.services.datastores.delete, call.caller, call.request.id, call.options())
         return pb.DeleteDataStoreResponse(data_store=to_message(store, pb.DataStore))
+
+    @rpc
+    async def DrainDataStore(self, call: Call[pb.DrainDataStoreRequest]) -> pb.DrainDataStoreResponse:
+        request = DataStoreDrain.parse(call.body())
+        rollout = await to_thread(
+            self.services.rollouts.drain_datastore, call.caller, call.request.id, request, call.options()
+        )
+        return pb.DrainDataStoreResponse(rollout=to_message(rollout, Rollout))

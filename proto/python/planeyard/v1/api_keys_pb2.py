@@ -23,37 +23,38 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/api_keys.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x01\n\x06\x41piKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\x14\n\x07project\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05state\x18\x05 \x01(\t\x12\x1b\n\x13requests_per_minute\x18\x06 \x01(\x05\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03key\x18\t \x01(\tB\n\n\x08_project\"\xd0\x01\n\x13\x43reateApiKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13requests_per_minute\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\tB\x0e\n\x0c_ttl_secondsB\x16\n\x14_requests_per_minute\"=\n\x14\x43reateApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"\x1e\n\x10GetApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x11GetApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"\x15\n\x13GetOwnApiKeyRequest\"=\n\x14GetOwnApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"Z\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x13RevokeApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"=\n\x14RevokeApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey2\xb6\x03\n\rApiKeyService\x12U\n\x0c\x43reateApiKey\x12!.planeyard.v1.CreateApiKeyRequest\x1a\".planeyard.v1.CreateApiKeyResponse\x12L\n\tGetApiKey\x12\x1e.planeyard.v1.GetApiKeyRequest\x1a\x1f.planeyard.v1.GetApiKeyResponse\x12U\n\x0cGetOwnApiKey\x12!.planeyard.v1.GetOwnApiKeyRequest\x1a\".planeyard.v1.GetOwnApiKeyResponse\x12R\n\x0bListApiKeys\x12 .planeyard.v1.ListApiKeysRequest\x1a!.planeyard.v1.ListApiKeysResponse\x12U\n\x0cRevokeApiKey\x12!.planeyard.v1.RevokeApiKeyRequest\x1a\".planeyard.v1.RevokeApiKeyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/api_keys.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\x91\x02\n\x06\x41piKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\x14\n\x07project\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05state\x18\x05 \x01(\t\x12\x1b\n\x13requests_per_minute\x18\x06 \x01(\x05\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03key\x18\t \x01(\t\x12$\n\x06impact\x18\n \x01(\x0b\x32\x14.planeyard.v1.ImpactB\n\n\x08_project\"\xd0\x01\n\x13\x43reateApiKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13requests_per_minute\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\tB\x0e\n\x0c_ttl_secondsB\x16\n\x14_requests_per_minute\"=\n\x14\x43reateApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"\x1e\n\x10GetApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x11GetApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"\x15\n\x13GetOwnApiKeyRequest\"=\n\x14GetOwnApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey\"Z\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x13RevokeApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"=\n\x14RevokeApiKeyResponse\x12%\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.ApiKey2\xb6\x03\n\rApiKeyService\x12U\n\x0c\x43reateApiKey\x12!.planeyard.v1.CreateApiKeyRequest\x1a\".planeyard.v1.CreateApiKeyResponse\x12L\n\tGetApiKey\x12\x1e.planeyard.v1.GetApiKeyRequest\x1a\x1f.planeyard.v1.GetApiKeyResponse\x12U\n\x0cGetOwnApiKey\x12!.planeyard.v1.GetOwnApiKeyRequest\x1a\".planeyard.v1.GetOwnApiKeyResponse\x12R\n\x0bListApiKeys\x12 .planeyard.v1.ListApiKeysRequest\x1a!.planeyard.v1.ListApiKeysResponse\x12U\n\x0cRevokeApiKey\x12!.planeyard.v1.RevokeApiKeyRequest\x1a\".planeyard.v1.RevokeApiKeyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.api_keys_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_APIKEY']._serialized_start=79
-  _globals['_APIKEY']._serialized_end=314
-  _globals['_CREATEAPIKEYREQUEST']._serialized_start=317
-  _globals['_CREATEAPIKEYREQUEST']._serialized_end=525
-  _globals['_CREATEAPIKEYRESPONSE']._serialized_start=527
-  _globals['_CREATEAPIKEYRESPONSE']._serialized_end=588
-  _globals['_GETAPIKEYREQUEST']._serialized_start=590
-  _globals['_GETAPIKEYREQUEST']._serialized_end=620
-  _globals['_GETAPIKEYRESPONSE']._serialized_start=622
-  _globals['_GETAPIKEYRESPONSE']._serialized_end=680
-  _globals['_GETOWNAPIKEYREQUEST']._serialized_start=682
-  _globals['_GETOWNAPIKEYREQUEST']._serialized_end=703
-  _globals['_GETOWNAPIKEYRESPONSE']._serialized_start=705
-  _globals['_GETOWNAPIKEYRESPONSE']._serialized_end=766
-  _globals['_LISTAPIKEYSREQUEST']._serialized_start=768
-  _globals['_LISTAPIKEYSREQUEST']._serialized_end=858
-  _globals['_LISTAPIKEYSRESPONSE']._serialized_start=860
-  _globals['_LISTAPIKEYSRESPONSE']._serialized_end=943
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=945
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=995
-  _globals['_REVOKEAPIKEYRESPONSE']._serialized_start=997
-  _globals['_REVOKEAPIKEYRESPONSE']._serialized_end=1058
-  _globals['_APIKEYSERVICE']._serialized_start=1061
-  _globals['_APIKEYSERVICE']._serialized_end=1499
+  _globals['_APIKEY']._serialized_start=106
+  _globals['_APIKEY']._serialized_end=379
+  _globals['_CREATEAPIKEYREQUEST']._serialized_start=382
+  _globals['_CREATEAPIKEYREQUEST']._serialized_end=590
+  _globals['_CREATEAPIKEYRESPONSE']._serialized_start=592
+  _globals['_CREATEAPIKEYRESPONSE']._serialized_end=653
+  _globals['_GETAPIKEYREQUEST']._serialized_start=655
+  _globals['_GETAPIKEYREQUEST']._serialized_end=685
+  _globals['_GETAPIKEYRESPONSE']._serialized_start=687
+  _globals['_GETAPIKEYRESPONSE']._serialized_end=745
+  _globals['_GETOWNAPIKEYREQUEST']._serialized_start=747
+  _globals['_GETOWNAPIKEYREQUEST']._serialized_end=768
+  _globals['_GETOWNAPIKEYRESPONSE']._serialized_start=770
+  _globals['_GETOWNAPIKEYRESPONSE']._serialized_end=831
+  _globals['_LISTAPIKEYSREQUEST']._serialized_start=833
+  _globals['_LISTAPIKEYSREQUEST']._serialized_end=923
+  _globals['_LISTAPIKEYSRESPONSE']._serialized_start=925
+  _globals['_LISTAPIKEYSRESPONSE']._serialized_end=1008
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=1010
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=1060
+  _globals['_REVOKEAPIKEYRESPONSE']._serialized_start=1062
+  _globals['_REVOKEAPIKEYRESPONSE']._serialized_end=1123
+  _globals['_APIKEYSERVICE']._serialized_start=1126
+  _globals['_APIKEYSERVICE']._serialized_end=1564
 # @@protoc_insertion_point(module_scope)

@@ -23,43 +23,44 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 from planeyard.v1 import operations_pb2 as planeyard_dot_v1_dot_operations__pb2
 from planeyard.v1 import tenants_pb2 as planeyard_dot_v1_dot_tenants__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aplaneyard/v1/backups.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dplaneyard/v1/operations.proto\x1a\x1aplaneyard/v1/tenants.proto\"\x95\x04\n\x06\x42\x61\x63kup\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x13\n\x0btenant_name\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x11\n\tscheduled\x18\x06 \x01(\x08\x12\x14\n\x07version\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07objects\x18\x08 \x01(\x05H\x01\x88\x01\x01\x12\x17\n\nsize_bytes\x18\t \x01(\x03H\x02\x88\x01\x01\x12\x13\n\x06sha256\x18\n \x01(\tH\x03\x88\x01\x01\x12\x10\n\x03url\x18\x0b \x01(\tH\x04\x88\x01\x01\x12\x1a\n\rmaster_key_id\x18\x0c \x01(\tH\x05\x88\x01\x01\x12.\n\ncreated_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08taken_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\toperation\x18\x10 \x01(\x0b\x32\x17.planeyard.v1.Operation\x12\x16\n\x0e\x62\x65\x66ore_restore\x18\x11 \x01(\x08\x42\n\n\x08_versionB\n\n\x08_objectsB\r\n\x0b_size_bytesB\t\n\x07_sha256B\x06\n\x04_urlB\x10\n\x0e_master_key_id\"|\n\x13\x43reateBackupRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\tB\x0e\n\x0c_ttl_seconds\"<\n\x14\x43reateBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"\x1e\n\x10GetBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x11GetBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"_\n\x12ListBackupsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\"S\n\x13ListBackupsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Backup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"T\n\x18ListTenantBackupsRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Y\n\x19ListTenantBackupsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Backup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x13\x44\x65leteBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"<\n\x14\x44\x65leteBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"t\n\x14RecoverBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\x0c\n\x04plan\x18\x05 \x01(\t\x12\x12\n\ndata_store\x18\x06 \x01(\t\"=\n\x15RecoverBackupResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant2\x9f\x04\n\rBackupService\x12U\n\x0c\x43reateBackup\x12!.planeyard.v1.CreateBackupRequest\x1a\".planeyard.v1.CreateBackupResponse\x12L\n\tGetBackup\x12\x1e.planeyard.v1.GetBackupRequest\x1a\x1f.planeyard.v1.GetBackupResponse\x12R\n\x0bListBackups\x12 .planeyard.v1.ListBackupsRequest\x1a!.planeyard.v1.ListBackupsResponse\x12\x64\n\x11ListTenantBackups\x12&.planeyard.v1.ListTenantBackupsRequest\x1a\'.planeyard.v1.ListTenantBackupsResponse\x12U\n\x0c\x44\x65leteBackup\x12!.planeyard.v1.DeleteBackupRequest\x1a\".planeyard.v1.DeleteBackupResponse\x12X\n\rRecoverBackup\x12\".planeyard.v1.RecoverBackupRequest\x1a#.planeyard.v1.RecoverBackupResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aplaneyard/v1/backups.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\x1a\x1dplaneyard/v1/operations.proto\x1a\x1aplaneyard/v1/tenants.proto\"\xbb\x04\n\x06\x42\x61\x63kup\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x13\n\x0btenant_name\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x11\n\tscheduled\x18\x06 \x01(\x08\x12\x14\n\x07version\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07objects\x18\x08 \x01(\x05H\x01\x88\x01\x01\x12\x17\n\nsize_bytes\x18\t \x01(\x03H\x02\x88\x01\x01\x12\x13\n\x06sha256\x18\n \x01(\tH\x03\x88\x01\x01\x12\x10\n\x03url\x18\x0b \x01(\tH\x04\x88\x01\x01\x12\x1a\n\rmaster_key_id\x18\x0c \x01(\tH\x05\x88\x01\x01\x12.\n\ncreated_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08taken_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\toperation\x18\x10 \x01(\x0b\x32\x17.planeyard.v1.Operation\x12\x16\n\x0e\x62\x65\x66ore_restore\x18\x11 \x01(\x08\x12$\n\x06impact\x18\x12 \x01(\x0b\x32\x14.planeyard.v1.ImpactB\n\n\x08_versionB\n\n\x08_objectsB\r\n\x0b_size_bytesB\t\n\x07_sha256B\x06\n\x04_urlB\x10\n\x0e_master_key_id\"|\n\x13\x43reateBackupRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\tB\x0e\n\x0c_ttl_seconds\"<\n\x14\x43reateBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"\x1e\n\x10GetBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\"9\n\x11GetBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"_\n\x12ListBackupsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x11\n\ttenant_id\x18\x04 \x01(\t\"S\n\x13ListBackupsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Backup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"T\n\x18ListTenantBackupsRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Y\n\x19ListTenantBackupsResponse\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.planeyard.v1.Backup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x13\x44\x65leteBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"<\n\x14\x44\x65leteBackupResponse\x12$\n\x06\x62\x61\x63kup\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Backup\"\x85\x01\n\x14RecoverBackupRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\x0c\n\x04plan\x18\x05 \x01(\t\x12\x12\n\ndata_store\x18\x06 \x01(\t\x12\x0f\n\x07\x63luster\x18\x07 \x01(\t\"=\n\x15RecoverBackupResponse\x12$\n\x06tenant\x18\x01 \x01(\x0b\x32\x14.planeyard.v1.Tenant2\x9f\x04\n\rBackupService\x12U\n\x0c\x43reateBackup\x12!.planeyard.v1.CreateBackupRequest\x1a\".planeyard.v1.CreateBackupResponse\x12L\n\tGetBackup\x12\x1e.planeyard.v1.GetBackupRequest\x1a\x1f.planeyard.v1.GetBackupResponse\x12R\n\x0bListBackups\x12 .planeyard.v1.ListBackupsRequest\x1a!.planeyard.v1.ListBackupsResponse\x12\x64\n\x11ListTenantBackups\x12&.planeyard.v1.ListTenantBackupsRequest\x1a\'.planeyard.v1.ListTenantBackupsResponse\x12U\n\x0c\x44\x65leteBackup\x12!.planeyard.v1.DeleteBackupRequest\x1a\".planeyard.v1.DeleteBackupResponse\x12X\n\rRecoverBackup\x12\".planeyard.v1.RecoverBackupRequest\x1a#.planeyard.v1.RecoverBackupResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.backups_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_BACKUP']._serialized_start=137
-  _globals['_BACKUP']._serialized_end=670
-  _globals['_CREATEBACKUPREQUEST']._serialized_start=672
-  _globals['_CREATEBACKUPREQUEST']._serialized_end=796
-  _globals['_CREATEBACKUPRESPONSE']._serialized_start=798
-  _globals['_CREATEBACKUPRESPONSE']._serialized_end=858
-  _globals['_GETBACKUPREQUEST']._serialized_start=860
-  _globals['_GETBACKUPREQUEST']._serialized_end=890
-  _globals['_GETBACKUPRESPONSE']._serialized_start=892
-  _globals['_GETBACKUPRESPONSE']._serialized_end=949
-  _globals['_LISTBACKUPSREQUEST']._serialized_start=951
-  _globals['_LISTBACKUPSREQUEST']._serialized_end=1046
-  _globals['_LISTBACKUPSRESPONSE']._serialized_start=1048
-  _globals['_LISTBACKUPSRESPONSE']._serialized_end=1131
-  _globals['_LISTTENANTBACKUPSREQUEST']._serialized_start=1133
-  _globals['_LISTTENANTBACKUPSREQUEST']._serialized_end=1217
-  _globals['_LISTTENANTBACKUPSRESPONSE']._serialized_start=1219
-  _globals['_LISTTENANTBACKUPSRESPONSE']._serialized_end=1308
-  _globals['_DELETEBACKUPREQUEST']._serialized_start=1310
-  _globals['_DELETEBACKUPREQUEST']._serialized_end=1360
-  _globals['_DELETEBACKUPRESPONSE']._serialized_start=1362
-  _globals['_DELETEBACKUPRESPONSE']._serialized_end=1422
-  _globals['_RECOVERBACKUPREQUEST']._serialized_start=1424
-  _globals['_RECOVERBACKUPREQUEST']._serialized_end=1540
-  _globals['_RECOVERBACKUPRESPONSE']._serialized_start=1542
-  _globals['_RECOVERBACKUPRESPONSE']._serialized_end=1603
-  _globals['_BACKUPSERVICE']._serialized_start=1606
-  _globals['_BACKUPSERVICE']._serialized_end=2149
+  _globals['_BACKUP']._serialized_start=164
+  _globals['_BACKUP']._serialized_end=735
+  _globals['_CREATEBACKUPREQUEST']._serialized_start=737
+  _globals['_CREATEBACKUPREQUEST']._serialized_end=861
+  _globals['_CREATEBACKUPRESPONSE']._serialized_start=863
+  _globals['_CREATEBACKUPRESPONSE']._serialized_end=923
+  _globals['_GETBACKUPREQUEST']._serialized_start=925
+  _globals['_GETBACKUPREQUEST']._serialized_end=955
+  _globals['_GETBACKUPRESPONSE']._serialized_start=957
+  _globals['_GETBACKUPRESPONSE']._serialized_end=1014
+  _globals['_LISTBACKUPSREQUEST']._serialized_start=1016
+  _globals['_LISTBACKUPSREQUEST']._serialized_end=1111
+  _globals['_LISTBACKUPSRESPONSE']._serialized_start=1113
+  _globals['_LISTBACKUPSRESPONSE']._serialized_end=1196
+  _globals['_LISTTENANTBACKUPSREQUEST']._serialized_start=1198
+  _globals['_LISTTENANTBACKUPSREQUEST']._serialized_end=1282
+  _globals['_LISTTENANTBACKUPSRESPONSE']._serialized_start=1284
+  _globals['_LISTTENANTBACKUPSRESPONSE']._serialized_end=1373
+  _globals['_DELETEBACKUPREQUEST']._serialized_start=1375
+  _globals['_DELETEBACKUPREQUEST']._serialized_end=1425
+  _globals['_DELETEBACKUPRESPONSE']._serialized_start=1427
+  _globals['_DELETEBACKUPRESPONSE']._serialized_end=1487
+  _globals['_RECOVERBACKUPREQUEST']._serialized_start=1490
+  _globals['_RECOVERBACKUPREQUEST']._serialized_end=1623
+  _globals['_RECOVERBACKUPRESPONSE']._serialized_start=1625
+  _globals['_RECOVERBACKUPRESPONSE']._serialized_end=1686
+  _globals['_BACKUPSERVICE']._serialized_start=1689
+  _globals['_BACKUPSERVICE']._serialized_end=2232
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import impact_pb2 as _impact_pb2
 from planeyard.v1 import operations_pb2 as _operations_pb2
 from planeyard.v1 import tenants_pb2 as _tenants_pb2
 import builtins as _builtins
@@ -42,6 +43,7 @@ class Backup(_message.Message):
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
     OPERATION_FIELD_NUMBER: _builtins.int
     BEFORE_RESTORE_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     tenant_name: _builtins.str
@@ -65,6 +67,10 @@ class Backup(_message.Message):
     def expires_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def operation(self) -> _operations_pb2.Operation: ...
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -85,10 +91,11 @@ class Backup(_message.Message):
         expires_at: _timestamp_pb2.Timestamp | None = ...,
         operation: _operations_pb2.Operation | None = ...,
         before_restore: _builtins.bool = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "created_at", b"created_at", "expires_at", b"expires_at", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "sha256", b"sha256", "size_bytes", b"size_bytes", "taken_at", b"taken_at", "url", b"url", "version", b"version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "sha256", b"sha256", "size_bytes", b"size_bytes", "taken_at", b"taken_at", "url", b"url", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "before_restore", b"before_restore", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "project", b"project", "scheduled", b"scheduled", "sha256", b"sha256", "size_bytes", b"size_bytes", "state", b"state", "taken_at", b"taken_at", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "url", b"url", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id", "_objects", b"_objects", "_sha256", b"_sha256", "_size_bytes", b"_size_bytes", "_url", b"_url", "_version", b"_version", "before_restore", b"before_restore", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "master_key_id", b"master_key_id", "objects", b"objects", "operation", b"operation", "project", b"project", "scheduled", b"scheduled", "sha256", b"sha256", "size_bytes", b"size_bytes", "state", b"state", "taken_at", b"taken_at", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "url", b"url", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__master_key_id: _TypeAlias = _typing.Literal["master_key_id"]  # noqa: Y015
     _WhichOneofArgType__master_key_id: _TypeAlias = _typing.Literal["_master_key_id", b"_master_key_id"]  # noqa: Y015
@@ -359,6 +366,7 @@ class RecoverBackupRequest(_message.Message):
     PROJECT_FIELD_NUMBER: _builtins.int
     PLAN_FIELD_NUMBER: _builtins.int
     DATA_STORE_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     dry_run: _builtins.bool
     name: _builtins.str
@@ -366,6 +374,7 @@ class RecoverBackupRequest(_message.Message):
     project: _builtins.str
     plan: _builtins.str
     data_store: _builtins.str
+    cluster: _builtins.str
     def __init__(
         self,
         *,
@@ -375,10 +384,11 @@ class RecoverBackupRequest(_message.Message):
         project: _builtins.str = ...,
         plan: _builtins.str = ...,
         data_store: _builtins.str = ...,
+        cluster: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data_store", b"data_store", "dry_run", b"dry_run", "id", b"id", "name", b"name", "plan", b"plan", "project", b"project"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster", "data_store", b"data_store", "dry_run", b"dry_run", "id", b"id", "name", b"name", "plan", b"plan", "project", b"project"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,10 +24,12 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
+from planeyard.v1 import rollouts_pb2 as planeyard_dot_v1_dot_rollouts__pb2
 from planeyard.v1 import spec_pb2 as planeyard_dot_v1_dot_spec__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/clusters.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17planeyard/v1/spec.proto\"\xa9\x04\n\x07\x43luster\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0cservice_type\x18\x03 \x01(\t\x12\x1e\n\x11node_port_address\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\x0f\x66irst_node_port\x18\x05 \x01(\x05\x12\x16\n\x0elast_node_port\x18\x06 \x01(\x05\x12\x17\n\nbackup_url\x18\x07 \x01(\tH\x01\x88\x01\x01\x12+\n\x06status\x18\x08 \x01(\x0b\x32\x1b.planeyard.v1.ClusterStatus\x12\x0c\n\x04\x65tag\x18\t \x01(\t\x12-\n\x07gateway\x18\n \x01(\x0b\x32\x1c.planeyard.v1.ClusterGateway\x12\x12\n\nunisolated\x18\x0b \x01(\x08\x12\x1b\n\x13\x64\x65nied_egress_cidrs\x18\x0c \x03(\t\x12\x44\n\x10namespace_labels\x18\r \x03(\x0b\x32*.planeyard.v1.Cluster.NamespaceLabelsEntry\x12\'\n\x1aload_balancers_share_nodes\x18\x0e \x01(\x08H\x02\x88\x01\x01\x1a\x36\n\x14NamespaceLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x14\n\x12_node_port_addressB\r\n\x0b_backup_urlB\x1d\n\x1b_load_balancers_share_nodes\"\xa2\x01\n\x0e\x43lusterGateway\x12\x13\n\x06\x64omain\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x32\n\x0bparent_refs\x18\x02 \x03(\x0b\x32\x1d.planeyard.v1.ParentReference\x12\x11\n\x04port\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x04 \x01(\tH\x02\x88\x01\x01\x42\t\n\x07_domainB\x07\n\x05_portB\n\n\x08_address\"\xd4\x02\n\rClusterStatus\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12.\n\nchecked_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07version\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05nodes\x18\x06 \x01(\x05\x12\x13\n\x0bready_nodes\x18\x07 \x01(\x05\x12\x0f\n\x07tenants\x18\x08 \x01(\x05\x12\x1b\n\x13reserved_node_ports\x18\t \x01(\x05\x12\x10\n\x08\x64ue_work\x18\n \x01(\x05\x12\x1c\n\x14longest_wait_seconds\x18\x0b \x01(\x05\x12\x11\n\tisolation\x18\x0c \x01(\t\x12\x19\n\x11isolation_message\x18\r \x01(\t\x12\x11\n\town_cidrs\x18\x0e \x03(\tB\n\n\x08_version\"\x1f\n\x11GetClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster\"<\n\x13ListClustersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListClustersResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Cluster\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07\x63luster\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Cluster\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster2\x92\x02\n\x0e\x43lusterService\x12O\n\nGetCluster\x12\x1f.planeyard.v1.GetClusterRequest\x1a .planeyard.v1.GetClusterResponse\x12U\n\x0cListClusters\x12!.planeyard.v1.ListClustersRequest\x1a\".planeyard.v1.ListClustersResponse\x12X\n\rUpdateCluster\x12\".planeyard.v1.UpdateClusterRequest\x1a#.planeyard.v1.UpdateClusterResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/clusters.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\x1a\x1bplaneyard/v1/rollouts.proto\x1a\x17planeyard/v1/spec.proto\"\xaa\x07\n\x07\x43luster\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0cservice_type\x18\x03 \x01(\t\x12\x1e\n\x11node_port_address\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\x0f\x66irst_node_port\x18\x05 \x01(\x05\x12\x16\n\x0elast_node_port\x18\x06 \x01(\x05\x12\x17\n\nbackup_url\x18\x07 \x01(\tH\x01\x88\x01\x01\x12+\n\x06status\x18\x08 \x01(\x0b\x32\x1b.planeyard.v1.ClusterStatus\x12\x0c\n\x04\x65tag\x18\t \x01(\t\x12-\n\x07gateway\x18\n \x01(\x0b\x32\x1c.planeyard.v1.ClusterGateway\x12\x12\n\nunisolated\x18\x0b \x01(\x08\x12\x1b\n\x13\x64\x65nied_egress_cidrs\x18\x0c \x03(\t\x12\x44\n\x10namespace_labels\x18\r \x03(\x0b\x32*.planeyard.v1.Cluster.NamespaceLabelsEntry\x12\'\n\x1aload_balancers_share_nodes\x18\x0e \x01(\x08H\x02\x88\x01\x01\x12.\n\ncreated_at\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nregistered\x18\x10 \x01(\x08\x12\x13\n\x06server\x18\x11 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06region\x18\x12 \x01(\tH\x04\x88\x01\x01\x12\x31\n\x06labels\x18\x13 \x03(\x0b\x32!.planeyard.v1.Cluster.LabelsEntry\x12\x15\n\x08\x63\x61pacity\x18\x14 \x01(\x05H\x05\x88\x01\x01\x12\x10\n\x08\x63ordoned\x18\x15 \x01(\x08\x12\x13\n\x0b\x64\x61ta_stores\x18\x16 \x03(\t\x12\x14\n\x0cworker_cidrs\x18\x17 \x03(\t\x12\x12\n\nkubeconfig\x18\x18 \x01(\t\x12$\n\x06impact\x18\x19 \x01(\x0b\x32\x14.planeyard.v1.Impact\x1a\x36\n\x14NamespaceLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x14\n\x12_node_port_addressB\r\n\x0b_backup_urlB\x1d\n\x1b_load_balancers_share_nodesB\t\n\x07_serverB\t\n\x07_regionB\x0b\n\t_capacity\"\xb9\x01\n\x0e\x43lusterGateway\x12\x13\n\x06\x64omain\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x32\n\x0bparent_refs\x18\x02 \x03(\x0b\x32\x1d.planeyard.v1.ParentReference\x12\x11\n\x04port\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x15\n\rother_domains\x18\x05 \x03(\tB\t\n\x07_domainB\x07\n\x05_portB\n\n\x08_address\"\xa7\x03\n\rClusterStatus\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12.\n\nchecked_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07version\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05nodes\x18\x06 \x01(\x05\x12\x13\n\x0bready_nodes\x18\x07 \x01(\x05\x12\x0f\n\x07tenants\x18\x08 \x01(\x05\x12\x1b\n\x13reserved_node_ports\x18\t \x01(\x05\x12\x10\n\x08\x64ue_work\x18\n \x01(\x05\x12\x1c\n\x14longest_wait_seconds\x18\x0b \x01(\x05\x12\x11\n\tisolation\x18\x0c \x01(\t\x12\x19\n\x11isolation_message\x18\r \x01(\t\x12\x11\n\town_cidrs\x18\x0e \x03(\t\x12\x0c\n\x04warm\x18\x0f \x01(\x05\x12\x11\n\tleftovers\x18\x10 \x01(\x05\x12\x30\n\x0b\x64\x61ta_stores\x18\x11 \x03(\x0b\x32\x1b.planeyard.v1.DataStorePathB\n\n\x08_version\"Q\n\rDataStorePath\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\treachable\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\"\xb3\x06\n\x14\x43reateClusterRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkubeconfig\x18\x02 \x01(\t\x12\x13\n\x06region\x18\x03 \x01(\tH\x00\x88\x01\x01\x12>\n\x06labels\x18\x04 \x03(\x0b\x32..planeyard.v1.CreateClusterRequest.LabelsEntry\x12\x15\n\x08\x63\x61pacity\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x10\n\x08\x63ordoned\x18\x06 \x01(\x08\x12\x13\n\x0b\x64\x61ta_stores\x18\x07 \x03(\t\x12\x14\n\x0cworker_cidrs\x18\x08 \x03(\t\x12\x14\n\x0cservice_type\x18\t \x01(\t\x12\x1e\n\x11node_port_address\x18\n \x01(\tH\x02\x88\x01\x01\x12\x1c\n\x0f\x66irst_node_port\x18\x0b \x01(\x05H\x03\x88\x01\x01\x12\x1b\n\x0elast_node_port\x18\x0c \x01(\x05H\x04\x88\x01\x01\x12-\n\x07gateway\x18\r \x01(\x0b\x32\x1c.planeyard.v1.ClusterGateway\x12\x12\n\nunisolated\x18\x0e \x01(\x08\x12\x1b\n\x13\x64\x65nied_egress_cidrs\x18\x0f \x03(\t\x12Q\n\x10namespace_labels\x18\x10 \x03(\x0b\x32\x37.planeyard.v1.CreateClusterRequest.NamespaceLabelsEntry\x12\'\n\x1aload_balancers_share_nodes\x18\x11 \x01(\x08H\x05\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x12 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x13 \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x36\n\x14NamespaceLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_regionB\x0b\n\t_capacityB\x14\n\x12_node_port_addressB\x12\n\x10_first_node_portB\x11\n\x0f_last_node_portB\x1d\n\x1b_load_balancers_share_nodes\"?\n\x15\x43reateClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster\"\x1f\n\x11GetClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster\"<\n\x13ListClustersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListClustersResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Cluster\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07\x63luster\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Cluster\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster\"A\n\x14\x44\x65leteClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteClusterResponse\x12&\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Cluster\"\xac\x02\n\x13\x44rainClusterRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x63luster\x18\x02 \x01(\t\x12\x1b\n\x13\x61\x63\x63\x65pt_new_endpoint\x18\x03 \x01(\x08\x12\r\n\x05waves\x18\x04 \x03(\t\x12\x19\n\x0cmax_failures\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cmax_parallel\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0csoak_seconds\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x13\n\x06urgent\x18\x08 \x01(\x08H\x03\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\t \x01(\x08\x12\x17\n\x0fidempotency_key\x18\n \x01(\tB\x0f\n\r_max_failuresB\x0f\n\r_max_parallelB\x0f\n\r_soak_secondsB\t\n\x07_urgent\">\n\x14\x44rainClusterResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout2\x9d\x04\n\x0e\x43lusterService\x12X\n\rCreateCluster\x12\".planeyard.v1.CreateClusterRequest\x1a#.planeyard.v1.CreateClusterResponse\x12O\n\nGetCluster\x12\x1f.planeyard.v1.GetClusterRequest\x1a .planeyard.v1.GetClusterResponse\x12U\n\x0cListClusters\x12!.planeyard.v1.ListClustersRequest\x1a\".planeyard.v1.ListClustersResponse\x12X\n\rUpdateCluster\x12\".planeyard.v1.UpdateClusterRequest\x1a#.planeyard.v1.UpdateClusterResponse\x12X\n\rDeleteCluster\x12\".planeyard.v1.DeleteClusterRequest\x1a#.planeyard.v1.DeleteClusterResponse\x12U\n\x0c\x44rainCluster\x12!.planeyard.v1.DrainClusterRequest\x1a\".planeyard.v1.DrainClusterResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,26 +38,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CLUSTER_NAMESPACELABELSENTRY']._loaded_options = None
   _globals['_CLUSTER_NAMESPACELABELSENTRY']._serialized_options = b'8\001'
-  _globals['_CLUSTER']._serialized_start=138
-  _globals['_CLUSTER']._serialized_end=691
-  _globals['_CLUSTER_NAMESPACELABELSENTRY']._serialized_start=569
-  _globals['_CLUSTER_NAMESPACELABELSENTRY']._serialized_end=623
-  _globals['_CLUSTERGATEWAY']._serialized_start=694
-  _globals['_CLUSTERGATEWAY']._serialized_end=856
-  _globals['_CLUSTERSTATUS']._serialized_start=859
-  _globals['_CLUSTERSTATUS']._serialized_end=1199
-  _globals['_GETCLUSTERREQUEST']._serialized_start=1201
-  _globals['_GETCLUSTERREQUEST']._serialized_end=1232
-  _globals['_GETCLUSTERRESPONSE']._serialized_start=1234
-  _globals['_GETCLUSTERRESPONSE']._serialized_end=1294
-  _globals['_LISTCLUSTERSREQUEST']._serialized_start=1296
-  _globals['_LISTCLUSTERSREQUEST']._serialized_end=1356
-  _globals['_LISTCLUSTERSRESPONSE']._serialized_start=1358
-  _globals['_LISTCLUSTERSRESPONSE']._serialized_end=1443
-  _globals['_UPDATECLUSTERREQUEST']._serialized_start=1446
-  _globals['_UPDATECLUSTERREQUEST']._serialized_end=1600
-  _globals['_UPDATECLUSTERRESPONSE']._serialized_start=1602
-  _globals['_UPDATECLUSTERRESPONSE']._serialized_end=1665
-  _globals['_CLUSTERSERVICE']._serialized_start=1668
-  _globals['_CLUSTERSERVICE']._serialized_end=1942
+  _globals['_CLUSTER_LABELSENTRY']._loaded_options = None
+  _globals['_CLUSTER_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_CREATECLUSTERREQUEST_LABELSENTRY']._loaded_options = None
+  _globals['_CREATECLUSTERREQUEST_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_CREATECLUSTERREQUEST_NAMESPACELABELSENTRY']._loaded_options = None
+  _globals['_CREATECLUSTERREQUEST_NAMESPACELABELSENTRY']._serialized_options = b'8\001'
+  _globals['_CLUSTER']._serialized_start=194
+  _globals['_CLUSTER']._serialized_end=1132
+  _globals['_CLUSTER_NAMESPACELABELSENTRY']._serialized_start=928
+  _globals['_CLUSTER_NAMESPACELABELSENTRY']._serialized_end=982
+  _globals['_CLUSTER_LABELSENTRY']._serialized_start=984
+  _globals['_CLUSTER_LABELSENTRY']._serialized_end=1029
+  _globals['_CLUSTERGATEWAY']._serialized_start=1135
+  _globals['_CLUSTERGATEWAY']._serialized_end=1320
+  _globals['_CLUSTERSTATUS']._serialized_start=1323
+  _globals['_CLUSTERSTATUS']._serialized_end=1746
+  _globals['_DATASTOREPATH']._serialized_start=1748
+  _globals['_DATASTOREPATH']._serialized_end=1829
+  _globals['_CREATECLUSTERREQUEST']._serialized_start=1832
+  _globals['_CREATECLUSTERREQUEST']._serialized_end=2651
+  _globals['_CREATECLUSTERREQUEST_LABELSENTRY']._serialized_start=984
+  _globals['_CREATECLUSTERREQUEST_LABELSENTRY']._serialized_end=1029
+  _globals['_CREATECLUSTERREQUEST_NAMESPACELABELSENTRY']._serialized_start=928
+  _globals['_CREATECLUSTERREQUEST_NAMESPACELABELSENTRY']._serialized_end=982
+  _globals['_CREATECLUSTERRESPONSE']._serialized_start=2653
+  _globals['_CREATECLUSTERRESPONSE']._serialized_end=2716
+  _globals['_GETCLUSTERREQUEST']._serialized_start=2718
+  _globals['_GETCLUSTERREQUEST']._serialized_end=2749
+  _globals['_GETCLUSTERRESPONSE']._serialized_start=2751
+  _globals['_GETCLUSTERRESPONSE']._serialized_end=2811
+  _globals['_LISTCLUSTERSREQUEST']._serialized_start=2813
+  _globals['_LISTCLUSTERSREQUEST']._serialized_end=2873
+  _globals['_LISTCLUSTERSRESPONSE']._serialized_start=2875
+  _globals['_LISTCLUSTERSRESPONSE']._serialized_end=2960
+  _globals['_UPDATECLUSTERREQUEST']._serialized_start=2963
+  _globals['_UPDATECLUSTERREQUEST']._serialized_end=3117
+  _globals['_UPDATECLUSTERRESPONSE']._serialized_start=3119
+  _globals['_UPDATECLUSTERRESPONSE']._serialized_end=3182
+  _globals['_DELETECLUSTERREQUEST']._serialized_start=3184
+  _globals['_DELETECLUSTERREQUEST']._serialized_end=3249
+  _globals['_DELETECLUSTERRESPONSE']._serialized_start=3251
+  _globals['_DELETECLUSTERRESPONSE']._serialized_end=3314
+  _globals['_DRAINCLUSTERREQUEST']._serialized_start=3317
+  _globals['_DRAINCLUSTERREQUEST']._serialized_end=3617
+  _globals['_DRAINCLUSTERRESPONSE']._serialized_start=3619
+  _globals['_DRAINCLUSTERRESPONSE']._serialized_end=3681
+  _globals['_CLUSTERSERVICE']._serialized_start=3684
+  _globals['_CLUSTERSERVICE']._serialized_end=4225
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,8 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import impact_pb2 as _impact_pb2
+from planeyard.v1 import rollouts_pb2 as _rollouts_pb2
 from planeyard.v1 import spec_pb2 as _spec_pb2
 import builtins as _builtins
 import sys
@@ -45,6 +47,26 @@ class Cluster(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     SERVICE_TYPE_FIELD_NUMBER: _builtins.int
@@ -59,6 +81,17 @@ class Cluster(_message.Message):
     DENIED_EGRESS_CIDRS_FIELD_NUMBER: _builtins.int
     NAMESPACE_LABELS_FIELD_NUMBER: _builtins.int
     LOAD_BALANCERS_SHARE_NODES_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    REGISTERED_FIELD_NUMBER: _builtins.int
+    SERVER_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    CAPACITY_FIELD_NUMBER: _builtins.int
+    CORDONED_FIELD_NUMBER: _builtins.int
+    DATA_STORES_FIELD_NUMBER: _builtins.int
+    WORKER_CIDRS_FIELD_NUMBER: _builtins.int
+    KUBECONFIG_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     service_type: _builtins.str
@@ -69,6 +102,17 @@ class Cluster(_message.Message):
     etag: _builtins.str
     unisolated: _builtins.bool
     load_balancers_share_nodes: _builtins.bool
+    registered: _builtins.bool
+    """False for the first cluster, which the catalog sets up."""
+    server: _builtins.str
+    """The address in its kubeconfig. Unset for the first cluster."""
+    region: _builtins.str
+    capacity: _builtins.int
+    """The most control planes that it takes. Unless given, any number."""
+    cordoned: _builtins.bool
+    """If true, it takes no further tenant, and keeps no warm pool."""
+    kubeconfig: _builtins.str
+    """For UpdateCluster: another login or address for the same cluster. It is never returned."""
     @_builtins.property
     def status(self) -> Global___ClusterStatus: ...
     @_builtins.property
@@ -77,6 +121,22 @@ class Cluster(_message.Message):
     def denied_egress_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def namespace_labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def data_stores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The datastores that its pods can reach."""
+
+    @_builtins.property
+    def worker_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where the workers dial from."""
+
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -94,23 +154,46 @@ class Cluster(_message.Message):
         denied_egress_cidrs: _abc.Iterable[_builtins.str] | None = ...,
         namespace_labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         load_balancers_share_nodes: _builtins.bool | None = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
+        registered: _builtins.bool = ...,
+        server: _builtins.str | None = ...,
+        region: _builtins.str | None = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        capacity: _builtins.int | None = ...,
+        cordoned: _builtins.bool = ...,
+        data_stores: _abc.Iterable[_builtins.str] | None = ...,
+        worker_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        kubeconfig: _builtins.str = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "backup_url", b"backup_url", "gateway", b"gateway", "load_balancers_share_nodes", b"load_balancers_share_nodes", "node_port_address", b"node_port_address", "status", b"status"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_capacity", b"_capacity", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "_server", b"_server", "backup_url", b"backup_url", "capacity", b"capacity", "created_at", b"created_at", "gateway", b"gateway", "impact", b"impact", "load_balancers_share_nodes", b"load_balancers_share_nodes", "node_port_address", b"node_port_address", "region", b"region", "server", b"server", "status", b"status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "backup_url", b"backup_url", "denied_egress_cidrs", b"denied_egress_cidrs", "etag", b"etag", "first_node_port", b"first_node_port", "gateway", b"gateway", "id", b"id", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "service_type", b"service_type", "status", b"status", "unisolated", b"unisolated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_capacity", b"_capacity", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "_server", b"_server", "backup_url", b"backup_url", "capacity", b"capacity", "cordoned", b"cordoned", "created_at", b"created_at", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "etag", b"etag", "first_node_port", b"first_node_port", "gateway", b"gateway", "id", b"id", "impact", b"impact", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "registered", b"registered", "server", b"server", "service_type", b"service_type", "status", b"status", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backup_url: _TypeAlias = _typing.Literal["backup_url"]  # noqa: Y015
     _WhichOneofArgType__backup_url: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url"]  # noqa: Y015
+    _WhichOneofReturnType__capacity: _TypeAlias = _typing.Literal["capacity"]  # noqa: Y015
+    _WhichOneofArgType__capacity: _TypeAlias = _typing.Literal["_capacity", b"_capacity"]  # noqa: Y015
     _WhichOneofReturnType__load_balancers_share_nodes: _TypeAlias = _typing.Literal["load_balancers_share_nodes"]  # noqa: Y015
     _WhichOneofArgType__load_balancers_share_nodes: _TypeAlias = _typing.Literal["_load_balancers_share_nodes", b"_load_balancers_share_nodes"]  # noqa: Y015
     _WhichOneofReturnType__node_port_address: _TypeAlias = _typing.Literal["node_port_address"]  # noqa: Y015
     _WhichOneofArgType__node_port_address: _TypeAlias = _typing.Literal["_node_port_address", b"_node_port_address"]  # noqa: Y015
+    _WhichOneofReturnType__region: _TypeAlias = _typing.Literal["region"]  # noqa: Y015
+    _WhichOneofArgType__region: _TypeAlias = _typing.Literal["_region", b"_region"]  # noqa: Y015
+    _WhichOneofReturnType__server: _TypeAlias = _typing.Literal["server"]  # noqa: Y015
+    _WhichOneofArgType__server: _TypeAlias = _typing.Literal["_server", b"_server"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__backup_url) -> _WhichOneofReturnType__backup_url | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__capacity) -> _WhichOneofReturnType__capacity | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__load_balancers_share_nodes) -> _WhichOneofReturnType__load_balancers_share_nodes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__node_port_address) -> _WhichOneofReturnType__node_port_address | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__region) -> _WhichOneofReturnType__region | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__server) -> _WhichOneofReturnType__server | None: ...
 
 Global___Cluster: _TypeAlias = Cluster  # noqa: Y015
 
@@ -124,11 +207,16 @@ class ClusterGateway(_message.Message):
     PARENT_REFS_FIELD_NUMBER: _builtins.int
     PORT_FIELD_NUMBER: _builtins.int
     ADDRESS_FIELD_NUMBER: _builtins.int
+    OTHER_DOMAINS_FIELD_NUMBER: _builtins.int
     domain: _builtins.str
     port: _builtins.int
     address: _builtins.str
     @_builtins.property
     def parent_refs(self) -> _containers.RepeatedCompositeFieldContainer[_spec_pb2.ParentReference]: ...
+    @_builtins.property
+    def other_domains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Other clusters' domains that its listeners take too, so that their tenants keep their hostnames here."""
+
     def __init__(
         self,
         *,
@@ -136,10 +224,11 @@ class ClusterGateway(_message.Message):
         parent_refs: _abc.Iterable[_spec_pb2.ParentReference] | None = ...,
         port: _builtins.int | None = ...,
         address: _builtins.str | None = ...,
+        other_domains: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_domain", b"_domain", "_port", b"_port", "address", b"address", "domain", b"domain", "port", b"port"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_domain", b"_domain", "_port", b"_port", "address", b"address", "domain", b"domain", "parent_refs", b"parent_refs", "port", b"port"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_domain", b"_domain", "_port", b"_port", "address", b"address", "domain", b"domain", "other_domains", b"other_domains", "parent_refs", b"parent_refs", "port", b"port"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__address: _TypeAlias = _typing.Literal["address"]  # noqa: Y015
     _WhichOneofArgType__address: _TypeAlias = _typing.Literal["_address", b"_address"]  # noqa: Y015
@@ -174,6 +263,9 @@ class ClusterStatus(_message.Message):
     ISOLATION_FIELD_NUMBER: _builtins.int
     ISOLATION_MESSAGE_FIELD_NUMBER: _builtins.int
     OWN_CIDRS_FIELD_NUMBER: _builtins.int
+    WARM_FIELD_NUMBER: _builtins.int
+    LEFTOVERS_FIELD_NUMBER: _builtins.int
+    DATA_STORES_FIELD_NUMBER: _builtins.int
     ready: _builtins.bool
     """Whether a dispatcher could use it, within the last minute."""
     reason: _builtins.str
@@ -184,15 +276,21 @@ class ClusterStatus(_message.Message):
     tenants: _builtins.int
     reserved_node_ports: _builtins.int
     due_work: _builtins.int
-    """Passes, copies and deliveries that wait for a worker."""
+    """Passes that wait for a worker. The first cluster also counts the copies and deliveries."""
     longest_wait_seconds: _builtins.int
     isolation: _builtins.str
     """Enforced, NotEnforced or Unknown."""
     isolation_message: _builtins.str
+    warm: _builtins.int
+    """Control planes of warm pools."""
+    leftovers: _builtins.int
+    """Tenants that have been relocated, and whose old namespaces have yet to be removed here."""
     @_builtins.property
     def checked_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def own_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def data_stores(self) -> _containers.RepeatedCompositeFieldContainer[Global___DataStorePath]: ...
     def __init__(
         self,
         *,
@@ -210,16 +308,219 @@ class ClusterStatus(_message.Message):
         isolation: _builtins.str = ...,
         isolation_message: _builtins.str = ...,
         own_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        warm: _builtins.int = ...,
+        leftovers: _builtins.int = ...,
+        data_stores: _abc.Iterable[Global___DataStorePath] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "checked_at", b"checked_at", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "checked_at", b"checked_at", "due_work", b"due_work", "isolation", b"isolation", "isolation_message", b"isolation_message", "longest_wait_seconds", b"longest_wait_seconds", "message", b"message", "nodes", b"nodes", "own_cidrs", b"own_cidrs", "ready", b"ready", "ready_nodes", b"ready_nodes", "reason", b"reason", "reserved_node_ports", b"reserved_node_ports", "tenants", b"tenants", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "checked_at", b"checked_at", "data_stores", b"data_stores", "due_work", b"due_work", "isolation", b"isolation", "isolation_message", b"isolation_message", "leftovers", b"leftovers", "longest_wait_seconds", b"longest_wait_seconds", "message", b"message", "nodes", b"nodes", "own_cidrs", b"own_cidrs", "ready", b"ready", "ready_nodes", b"ready_nodes", "reason", b"reason", "reserved_node_ports", b"reserved_node_ports", "tenants", b"tenants", "version", b"version", "warm", b"warm"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
 
 Global___ClusterStatus: _TypeAlias = ClusterStatus  # noqa: Y015
+
+@_typing.final
+class DataStorePath(_message.Message):
+    """Whether a cluster's pods can reach a datastore."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REACHABLE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    reachable: _builtins.bool
+    reason: _builtins.str
+    message: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        reachable: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "name", b"name", "reachable", b"reachable", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DataStorePath: _TypeAlias = DataStorePath  # noqa: Y015
+
+@_typing.final
+class CreateClusterRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class NamespaceLabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    KUBECONFIG_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    CAPACITY_FIELD_NUMBER: _builtins.int
+    CORDONED_FIELD_NUMBER: _builtins.int
+    DATA_STORES_FIELD_NUMBER: _builtins.int
+    WORKER_CIDRS_FIELD_NUMBER: _builtins.int
+    SERVICE_TYPE_FIELD_NUMBER: _builtins.int
+    NODE_PORT_ADDRESS_FIELD_NUMBER: _builtins.int
+    FIRST_NODE_PORT_FIELD_NUMBER: _builtins.int
+    LAST_NODE_PORT_FIELD_NUMBER: _builtins.int
+    GATEWAY_FIELD_NUMBER: _builtins.int
+    UNISOLATED_FIELD_NUMBER: _builtins.int
+    DENIED_EGRESS_CIDRS_FIELD_NUMBER: _builtins.int
+    NAMESPACE_LABELS_FIELD_NUMBER: _builtins.int
+    LOAD_BALANCERS_SHARE_NODES_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    kubeconfig: _builtins.str
+    """The text of a kubeconfig with a token or a client certificate inline. It is stored encrypted and never shown."""
+    region: _builtins.str
+    capacity: _builtins.int
+    """The most control planes that it takes. Unless given, any number."""
+    cordoned: _builtins.bool
+    """If true, it takes no further tenant, and keeps no warm pool."""
+    service_type: _builtins.str
+    """LoadBalancer unless given."""
+    node_port_address: _builtins.str
+    first_node_port: _builtins.int
+    last_node_port: _builtins.int
+    unisolated: _builtins.bool
+    load_balancers_share_nodes: _builtins.bool
+    dry_run: _builtins.bool
+    idempotency_key: _builtins.str
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def data_stores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The datastores that its pods can reach."""
+
+    @_builtins.property
+    def worker_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where the workers dial from."""
+
+    @_builtins.property
+    def gateway(self) -> Global___ClusterGateway: ...
+    @_builtins.property
+    def denied_egress_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def namespace_labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        kubeconfig: _builtins.str = ...,
+        region: _builtins.str | None = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        capacity: _builtins.int | None = ...,
+        cordoned: _builtins.bool = ...,
+        data_stores: _abc.Iterable[_builtins.str] | None = ...,
+        worker_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        service_type: _builtins.str = ...,
+        node_port_address: _builtins.str | None = ...,
+        first_node_port: _builtins.int | None = ...,
+        last_node_port: _builtins.int | None = ...,
+        gateway: Global___ClusterGateway | None = ...,
+        unisolated: _builtins.bool = ...,
+        denied_egress_cidrs: _abc.Iterable[_builtins.str] | None = ...,
+        namespace_labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        load_balancers_share_nodes: _builtins.bool | None = ...,
+        dry_run: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_first_node_port", b"_first_node_port", "_last_node_port", b"_last_node_port", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "capacity", b"capacity", "first_node_port", b"first_node_port", "gateway", b"gateway", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "node_port_address", b"node_port_address", "region", b"region"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_first_node_port", b"_first_node_port", "_last_node_port", b"_last_node_port", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "capacity", b"capacity", "cordoned", b"cordoned", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "dry_run", b"dry_run", "first_node_port", b"first_node_port", "gateway", b"gateway", "idempotency_key", b"idempotency_key", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "service_type", b"service_type", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__capacity: _TypeAlias = _typing.Literal["capacity"]  # noqa: Y015
+    _WhichOneofArgType__capacity: _TypeAlias = _typing.Literal["_capacity", b"_capacity"]  # noqa: Y015
+    _WhichOneofReturnType__first_node_port: _TypeAlias = _typing.Literal["first_node_port"]  # noqa: Y015
+    _WhichOneofArgType__first_node_port: _TypeAlias = _typing.Literal["_first_node_port", b"_first_node_port"]  # noqa: Y015
+    _WhichOneofReturnType__last_node_port: _TypeAlias = _typing.Literal["last_node_port"]  # noqa: Y015
+    _WhichOneofArgType__last_node_port: _TypeAlias = _typing.Literal["_last_node_port", b"_last_node_port"]  # noqa: Y015
+    _WhichOneofReturnType__load_balancers_share_nodes: _TypeAlias = _typing.Literal["load_balancers_share_nodes"]  # noqa: Y015
+    _WhichOneofArgType__load_balancers_share_nodes: _TypeAlias = _typing.Literal["_load_balancers_share_nodes", b"_load_balancers_share_nodes"]  # noqa: Y015
+    _WhichOneofReturnType__node_port_address: _TypeAlias = _typing.Literal["node_port_address"]  # noqa: Y015
+    _WhichOneofArgType__node_port_address: _TypeAlias = _typing.Literal["_node_port_address", b"_node_port_address"]  # noqa: Y015
+    _WhichOneofReturnType__region: _TypeAlias = _typing.Literal["region"]  # noqa: Y015
+    _WhichOneofArgType__region: _TypeAlias = _typing.Literal["_region", b"_region"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__capacity) -> _WhichOneofReturnType__capacity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__first_node_port) -> _WhichOneofReturnType__first_node_port | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_node_port) -> _WhichOneofReturnType__last_node_port | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__load_balancers_share_nodes) -> _WhichOneofReturnType__load_balancers_share_nodes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__node_port_address) -> _WhichOneofReturnType__node_port_address | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__region) -> _WhichOneofReturnType__region | None: ...
+
+Global___CreateClusterRequest: _TypeAlias = CreateClusterRequest  # noqa: Y015
+
+@_typing.final
+class CreateClusterResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cluster(self) -> Global___Cluster: ...
+    def __init__(
+        self,
+        *,
+        cluster: Global___Cluster | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateClusterResponse: _TypeAlias = CreateClusterResponse  # noqa: Y015
 
 @_typing.final
 class GetClusterRequest(_message.Message):
@@ -359,3 +660,138 @@ class UpdateClusterResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UpdateClusterResponse: _TypeAlias = UpdateClusterResponse  # noqa: Y015
+
+@_typing.final
+class DeleteClusterRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Its id or its name."""
+    etag: _builtins.str
+    dry_run: _builtins.bool
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteClusterRequest: _TypeAlias = DeleteClusterRequest  # noqa: Y015
+
+@_typing.final
+class DeleteClusterResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cluster(self) -> Global___Cluster: ...
+    def __init__(
+        self,
+        *,
+        cluster: Global___Cluster | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteClusterResponse: _TypeAlias = DeleteClusterResponse  # noqa: Y015
+
+@_typing.final
+class DrainClusterRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    ACCEPT_NEW_ENDPOINT_FIELD_NUMBER: _builtins.int
+    WAVES_FIELD_NUMBER: _builtins.int
+    MAX_FAILURES_FIELD_NUMBER: _builtins.int
+    MAX_PARALLEL_FIELD_NUMBER: _builtins.int
+    SOAK_SECONDS_FIELD_NUMBER: _builtins.int
+    URGENT_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Its id or its name."""
+    cluster: _builtins.str
+    """Where the tenants go. Unless given, each to the best of its plan's clusters in the same region."""
+    accept_new_endpoint: _builtins.bool
+    """Without this, a tenant whose endpoint cannot move is skipped."""
+    max_failures: _builtins.int
+    max_parallel: _builtins.int
+    soak_seconds: _builtins.int
+    urgent: _builtins.bool
+    dry_run: _builtins.bool
+    idempotency_key: _builtins.str
+    @_builtins.property
+    def waves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These five are as in CreateRolloutRequest. For a cluster that is down they default to one urgent wave that no
+        failure pauses.
+        """
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        cluster: _builtins.str = ...,
+        accept_new_endpoint: _builtins.bool = ...,
+        waves: _abc.Iterable[_builtins.str] | None = ...,
+        max_failures: _builtins.int | None = ...,
+        max_parallel: _builtins.int | None = ...,
+        soak_seconds: _builtins.int | None = ...,
+        urgent: _builtins.bool | None = ...,
+        dry_run: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures", "_max_parallel", b"_max_parallel", "_soak_seconds", b"_soak_seconds", "_urgent", b"_urgent", "max_failures", b"max_failures", "max_parallel", b"max_parallel", "soak_seconds", b"soak_seconds", "urgent", b"urgent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures", "_max_parallel", b"_max_parallel", "_soak_seconds", b"_soak_seconds", "_urgent", b"_urgent", "accept_new_endpoint", b"accept_new_endpoint", "cluster", b"cluster", "dry_run", b"dry_run", "id", b"id", "idempotency_key", b"idempotency_key", "max_failures", b"max_failures", "max_parallel", b"max_parallel", "soak_seconds", b"soak_seconds", "urgent", b"urgent", "waves", b"waves"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_failures: _TypeAlias = _typing.Literal["max_failures"]  # noqa: Y015
+    _WhichOneofArgType__max_failures: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures"]  # noqa: Y015
+    _WhichOneofReturnType__max_parallel: _TypeAlias = _typing.Literal["max_parallel"]  # noqa: Y015
+    _WhichOneofArgType__max_parallel: _TypeAlias = _typing.Literal["_max_parallel", b"_max_parallel"]  # noqa: Y015
+    _WhichOneofReturnType__soak_seconds: _TypeAlias = _typing.Literal["soak_seconds"]  # noqa: Y015
+    _WhichOneofArgType__soak_seconds: _TypeAlias = _typing.Literal["_soak_seconds", b"_soak_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__urgent: _TypeAlias = _typing.Literal["urgent"]  # noqa: Y015
+    _WhichOneofArgType__urgent: _TypeAlias = _typing.Literal["_urgent", b"_urgent"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_failures) -> _WhichOneofReturnType__max_failures | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_parallel) -> _WhichOneofReturnType__max_parallel | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__soak_seconds) -> _WhichOneofReturnType__soak_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__urgent) -> _WhichOneofReturnType__urgent | None: ...
+
+Global___DrainClusterRequest: _TypeAlias = DrainClusterRequest  # noqa: Y015
+
+@_typing.final
+class DrainClusterResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLLOUT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rollout(self) -> _rollouts_pb2.Rollout: ...
+    def __init__(
+        self,
+        *,
+        rollout: _rollouts_pb2.Rollout | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rollout", b"rollout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rollout", b"rollout"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrainClusterResponse: _TypeAlias = DrainClusterResponse  # noqa: Y015

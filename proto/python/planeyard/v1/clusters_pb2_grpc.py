@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ClusterServiceStub:
-    """The management cluster and its health. There is one, which the catalog sets up.
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others.
     """
 
     def __init__(self, channel):
@@ -35,6 +35,11 @@ class ClusterServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.CreateCluster = channel.unary_unary(
+                '/planeyard.v1.ClusterService/CreateCluster',
+                request_serializer=planeyard_dot_v1_dot_clusters__pb2.CreateClusterRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_clusters__pb2.CreateClusterResponse.FromString,
+                _registered_method=True)
         self.GetCluster = channel.unary_unary(
                 '/planeyard.v1.ClusterService/GetCluster',
                 request_serializer=planeyard_dot_v1_dot_clusters__pb2.GetClusterRequest.SerializeToString,
@@ -50,11 +55,28 @@ class ClusterServiceStub:
                 request_serializer=planeyard_dot_v1_dot_clusters__pb2.UpdateClusterRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_clusters__pb2.UpdateClusterResponse.FromString,
                 _registered_method=True)
+        self.DeleteCluster = channel.unary_unary(
+                '/planeyard.v1.ClusterService/DeleteCluster',
+                request_serializer=planeyard_dot_v1_dot_clusters__pb2.DeleteClusterRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_clusters__pb2.DeleteClusterResponse.FromString,
+                _registered_method=True)
+        self.DrainCluster = channel.unary_unary(
+                '/planeyard.v1.ClusterService/DrainCluster',
+                request_serializer=planeyard_dot_v1_dot_clusters__pb2.DrainClusterRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_clusters__pb2.DrainClusterResponse.FromString,
+                _registered_method=True)
 
 
 class ClusterServiceServicer:
-    """The management cluster and its health. There is one, which the catalog sets up.
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others.
     """
+
+    def CreateCluster(self, request, context):
+        """Returns at once. Its status then says whether it could be checked and set up.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def GetCluster(self, request, context):
         """Missing associated documentation comment in .proto file."""
@@ -74,9 +96,28 @@ class ClusterServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteCluster(self, request, context):
+        """Refused while it has tenants. Nothing is removed from it, so one that is lost can be deleted too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrainCluster(self, request, context):
+        """Cordons it, and starts a rollout that relocates its tenants.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClusterServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'CreateCluster': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateCluster,
+                    request_deserializer=planeyard_dot_v1_dot_clusters__pb2.CreateClusterRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_clusters__pb2.CreateClusterResponse.SerializeToString,
+            ),
             'GetCluster': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCluster,
                     request_deserializer=planeyard_dot_v1_dot_clusters__pb2.GetClusterRequest.FromString,
@@ -92,6 +133,16 @@ def add_ClusterServiceServicer_to_server(servicer, server):
                     request_deserializer=planeyard_dot_v1_dot_clusters__pb2.UpdateClusterRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_clusters__pb2.UpdateClusterResponse.SerializeToString,
             ),
+            'DeleteCluster': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCluster,
+                    request_deserializer=planeyard_dot_v1_dot_clusters__pb2.DeleteClusterRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_clusters__pb2.DeleteClusterResponse.SerializeToString,
+            ),
+            'DrainCluster': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrainCluster,
+                    request_deserializer=planeyard_dot_v1_dot_clusters__pb2.DrainClusterRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_clusters__pb2.DrainClusterResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'planeyard.v1.ClusterService', rpc_method_handlers)
@@ -101,8 +152,35 @@ def add_ClusterServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ClusterService:
-    """The management cluster and its health. There is one, which the catalog sets up.
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others.
     """
+
+    @staticmethod
+    def CreateCluster(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.ClusterService/CreateCluster',
+            planeyard_dot_v1_dot_clusters__pb2.CreateClusterRequest.SerializeToString,
+            planeyard_dot_v1_dot_clusters__pb2.CreateClusterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def GetCluster(request,
@@ -175,6 +253,60 @@ class ClusterService:
             '/planeyard.v1.ClusterService/UpdateCluster',
             planeyard_dot_v1_dot_clusters__pb2.UpdateClusterRequest.SerializeToString,
             planeyard_dot_v1_dot_clusters__pb2.UpdateClusterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCluster(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.ClusterService/DeleteCluster',
+            planeyard_dot_v1_dot_clusters__pb2.DeleteClusterRequest.SerializeToString,
+            planeyard_dot_v1_dot_clusters__pb2.DeleteClusterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrainCluster(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.ClusterService/DrainCluster',
+            planeyard_dot_v1_dot_clusters__pb2.DrainClusterRequest.SerializeToString,
+            planeyard_dot_v1_dot_clusters__pb2.DrainClusterResponse.FromString,
             options,
             channel_credentials,
             insecure,

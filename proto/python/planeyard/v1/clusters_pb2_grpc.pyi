@@ -27,27 +27,47 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ClusterServiceStub:
-    """The management cluster and its health. There is one, which the catalog sets up."""
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ClusterServiceAsyncStub: ...
+    CreateCluster: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.CreateClusterRequest, _clusters_pb2.CreateClusterResponse]
+    """Returns at once. Its status then says whether it could be checked and set up."""
     GetCluster: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.GetClusterRequest, _clusters_pb2.GetClusterResponse]
     ListClusters: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.ListClustersRequest, _clusters_pb2.ListClustersResponse]
     UpdateCluster: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.UpdateClusterRequest, _clusters_pb2.UpdateClusterResponse]
+    DeleteCluster: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.DeleteClusterRequest, _clusters_pb2.DeleteClusterResponse]
+    """Refused while it has tenants. Nothing is removed from it, so one that is lost can be deleted too."""
+    DrainCluster: _grpc.UnaryUnaryMultiCallable[_clusters_pb2.DrainClusterRequest, _clusters_pb2.DrainClusterResponse]
+    """Cordons it, and starts a rollout that relocates its tenants."""
 
 @_typing.type_check_only
 class ClusterServiceAsyncStub(ClusterServiceStub):
-    """The management cluster and its health. There is one, which the catalog sets up."""
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    CreateCluster: _aio.UnaryUnaryMultiCallable[_clusters_pb2.CreateClusterRequest, _clusters_pb2.CreateClusterResponse]  # type: ignore[assignment]
+    """Returns at once. Its status then says whether it could be checked and set up."""
     GetCluster: _aio.UnaryUnaryMultiCallable[_clusters_pb2.GetClusterRequest, _clusters_pb2.GetClusterResponse]  # type: ignore[assignment]
     ListClusters: _aio.UnaryUnaryMultiCallable[_clusters_pb2.ListClustersRequest, _clusters_pb2.ListClustersResponse]  # type: ignore[assignment]
     UpdateCluster: _aio.UnaryUnaryMultiCallable[_clusters_pb2.UpdateClusterRequest, _clusters_pb2.UpdateClusterResponse]  # type: ignore[assignment]
+    DeleteCluster: _aio.UnaryUnaryMultiCallable[_clusters_pb2.DeleteClusterRequest, _clusters_pb2.DeleteClusterResponse]  # type: ignore[assignment]
+    """Refused while it has tenants. Nothing is removed from it, so one that is lost can be deleted too."""
+    DrainCluster: _aio.UnaryUnaryMultiCallable[_clusters_pb2.DrainClusterRequest, _clusters_pb2.DrainClusterResponse]  # type: ignore[assignment]
+    """Cordons it, and starts a rollout that relocates its tenants."""
 
 class ClusterServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The management cluster and its health. There is one, which the catalog sets up."""
+    """The management clusters and their health. The catalog sets up the first, and an admin registers the others."""
+
+    @_abc_1.abstractmethod
+    def CreateCluster(
+        self,
+        request: _clusters_pb2.CreateClusterRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_clusters_pb2.CreateClusterResponse, _abc.Awaitable[_clusters_pb2.CreateClusterResponse]]:
+        """Returns at once. Its status then says whether it could be checked and set up."""
 
     @_abc_1.abstractmethod
     def GetCluster(
@@ -69,5 +89,21 @@ class ClusterServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _clusters_pb2.UpdateClusterRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_clusters_pb2.UpdateClusterResponse, _abc.Awaitable[_clusters_pb2.UpdateClusterResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def DeleteCluster(
+        self,
+        request: _clusters_pb2.DeleteClusterRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_clusters_pb2.DeleteClusterResponse, _abc.Awaitable[_clusters_pb2.DeleteClusterResponse]]:
+        """Refused while it has tenants. Nothing is removed from it, so one that is lost can be deleted too."""
+
+    @_abc_1.abstractmethod
+    def DrainCluster(
+        self,
+        request: _clusters_pb2.DrainClusterRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_clusters_pb2.DrainClusterResponse, _abc.Awaitable[_clusters_pb2.DrainClusterResponse]]:
+        """Cordons it, and starts a rollout that relocates its tenants."""
 
 def add_ClusterServiceServicer_to_server(servicer: ClusterServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,56 +24,62 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
+from planeyard.v1 import rollouts_pb2 as planeyard_dot_v1_dot_rollouts__pb2
 from planeyard.v1 import tenants_pb2 as planeyard_dot_v1_dot_tenants__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/datastores.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aplaneyard/v1/tenants.proto\"\x95\x02\n\tDataStore\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nmanaged_by\x18\x03 \x01(\t\x12\x12\n\ngeneration\x18\x04 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x04spec\x18\x08 \x01(\x0b\x32\x1b.planeyard.v1.DataStoreSpec\x12-\n\x06status\x18\t \x01(\x0b\x32\x1d.planeyard.v1.DataStoreStatus\"\x8a\x03\n\x0f\x44\x61taStoreStatus\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x1b\n\x13observed_generation\x18\x02 \x01(\x05\x12.\n\nchecked_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07tenants\x18\x04 \x01(\x05\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12-\n\x0bleft_behind\x18\x06 \x03(\x0b\x32\x18.planeyard.v1.LeftBehind\x12+\n\nconditions\x18\x07 \x03(\x0b\x32\x17.planeyard.v1.Condition\x12&\n\x04kept\x18\x08 \x03(\x0b\x32\x18.planeyard.v1.LeftBehind\x12\x17\n\nused_bytes\x18\t \x01(\x03H\x01\x88\x01\x01\x12\x18\n\x0blimit_bytes\x18\n \x01(\x03H\x02\x88\x01\x01\x12\x0c\n\x04warm\x18\x0b \x01(\x05\x42\r\n\x0b_size_bytesB\r\n\x0b_used_bytesB\x0e\n\x0c_limit_bytes\"W\n\nLeftBehind\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x19\n\x11\x64\x61ta_store_schema\x18\x02 \x01(\t\x12\x1b\n\x13\x64\x61ta_store_username\x18\x03 \x01(\t\"\xbc\x03\n\rDataStoreSpec\x12\x0e\n\x06\x64river\x18\x01 \x01(\t\x12\x11\n\tendpoints\x18\x02 \x03(\t\x12+\n\nbasic_auth\x18\x03 \x01(\x0b\x32\x17.planeyard.v1.BasicAuth\x12+\n\ntls_config\x18\x04 \x01(\x0b\x32\x17.planeyard.v1.TlsConfig\x12,\n\x06sqlite\x18\x05 \x01(\x0b\x32\x1c.planeyard.v1.SqliteSettings\x12\x1b\n\x0e\x61\x64min_database\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08\x63\x61pacity\x18\x07 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08\x63ordoned\x18\x08 \x01(\x08H\x02\x88\x01\x01\x12(\n\x1b\x63ompaction_interval_seconds\x18\t \x01(\x05H\x03\x88\x01\x01\x12\x17\n\nsize_limit\x18\n \x01(\tH\x04\x88\x01\x01\x12\x16\n\x0e\x66\x61ilover_cidrs\x18\x0b \x03(\tB\x11\n\x0f_admin_databaseB\x0b\n\t_capacityB\x0b\n\t_cordonedB\x1e\n\x1c_compaction_interval_secondsB\r\n\x0b_size_limit\"c\n\tBasicAuth\x12*\n\x08username\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\x12*\n\x08password\x18\x02 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\"\xf1\x01\n\tTlsConfig\x12<\n\x15\x63\x65rtificate_authority\x18\x01 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x39\n\x12\x63lient_certificate\x18\x02 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x39\n\x12tenant_certificate\x18\x03 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x1c\n\x0fverify_hostname\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x12\n\x10_verify_hostname\"o\n\x0f\x43\x65rtificatePair\x12-\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\x12-\n\x0bprivate_key\x18\x02 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\"V\n\nContentRef\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x37\n\x10secret_reference\x18\x02 \x01(\x0b\x32\x1d.planeyard.v1.SecretReference\"D\n\x0fSecretReference\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x10\n\x08key_path\x18\x03 \x01(\t\"\xba\x01\n\x0eSqliteSettings\x12\x16\n\tephemeral\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x0e\x65xisting_claim\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x12storage_class_name\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04size\x18\x04 \x01(\tH\x03\x88\x01\x01\x42\x0c\n\n_ephemeralB\x11\n\x0f_existing_claimB\x15\n\x13_storage_class_nameB\x07\n\x05_size\"{\n\x16\x43reateDataStoreRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04spec\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.DataStoreSpec\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\"F\n\x17\x43reateDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"/\n\x13GetDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"C\n\x14GetDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\">\n\x15ListDataStoresRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Y\n\x16ListDataStoresResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.planeyard.v1.DataStore\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa1\x01\n\x16UpdateDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\ndata_store\x18\x02 \x01(\x0b\x32\x17.planeyard.v1.DataStore\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"F\n\x17UpdateDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"C\n\x16\x44\x65leteDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"F\n\x17\x44\x65leteDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore2\xe6\x03\n\x10\x44\x61taStoreService\x12^\n\x0f\x43reateDataStore\x12$.planeyard.v1.CreateDataStoreRequest\x1a%.planeyard.v1.CreateDataStoreResponse\x12U\n\x0cGetDataStore\x12!.planeyard.v1.GetDataStoreRequest\x1a\".planeyard.v1.GetDataStoreResponse\x12[\n\x0eListDataStores\x12#.planeyard.v1.ListDataStoresRequest\x1a$.planeyard.v1.ListDataStoresResponse\x12^\n\x0fUpdateDataStore\x12$.planeyard.v1.UpdateDataStoreRequest\x1a%.planeyard.v1.UpdateDataStoreResponse\x12^\n\x0f\x44\x65leteDataStore\x12$.planeyard.v1.DeleteDataStoreRequest\x1a%.planeyard.v1.DeleteDataStoreResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/datastores.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\x1a\x1bplaneyard/v1/rollouts.proto\x1a\x1aplaneyard/v1/tenants.proto\"\xbb\x02\n\tDataStore\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nmanaged_by\x18\x03 \x01(\t\x12\x12\n\ngeneration\x18\x04 \x01(\x05\x12\x0c\n\x04\x65tag\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x04spec\x18\x08 \x01(\x0b\x32\x1b.planeyard.v1.DataStoreSpec\x12-\n\x06status\x18\t \x01(\x0b\x32\x1d.planeyard.v1.DataStoreStatus\x12$\n\x06impact\x18\n \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x8a\x03\n\x0f\x44\x61taStoreStatus\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x1b\n\x13observed_generation\x18\x02 \x01(\x05\x12.\n\nchecked_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07tenants\x18\x04 \x01(\x05\x12\x17\n\nsize_bytes\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12-\n\x0bleft_behind\x18\x06 \x03(\x0b\x32\x18.planeyard.v1.LeftBehind\x12+\n\nconditions\x18\x07 \x03(\x0b\x32\x17.planeyard.v1.Condition\x12&\n\x04kept\x18\x08 \x03(\x0b\x32\x18.planeyard.v1.LeftBehind\x12\x17\n\nused_bytes\x18\t \x01(\x03H\x01\x88\x01\x01\x12\x18\n\x0blimit_bytes\x18\n \x01(\x03H\x02\x88\x01\x01\x12\x0c\n\x04warm\x18\x0b \x01(\x05\x42\r\n\x0b_size_bytesB\r\n\x0b_used_bytesB\x0e\n\x0c_limit_bytes\"W\n\nLeftBehind\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x19\n\x11\x64\x61ta_store_schema\x18\x02 \x01(\t\x12\x1b\n\x13\x64\x61ta_store_username\x18\x03 \x01(\t\"\xbc\x03\n\rDataStoreSpec\x12\x0e\n\x06\x64river\x18\x01 \x01(\t\x12\x11\n\tendpoints\x18\x02 \x03(\t\x12+\n\nbasic_auth\x18\x03 \x01(\x0b\x32\x17.planeyard.v1.BasicAuth\x12+\n\ntls_config\x18\x04 \x01(\x0b\x32\x17.planeyard.v1.TlsConfig\x12,\n\x06sqlite\x18\x05 \x01(\x0b\x32\x1c.planeyard.v1.SqliteSettings\x12\x1b\n\x0e\x61\x64min_database\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08\x63\x61pacity\x18\x07 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08\x63ordoned\x18\x08 \x01(\x08H\x02\x88\x01\x01\x12(\n\x1b\x63ompaction_interval_seconds\x18\t \x01(\x05H\x03\x88\x01\x01\x12\x17\n\nsize_limit\x18\n \x01(\tH\x04\x88\x01\x01\x12\x16\n\x0e\x66\x61ilover_cidrs\x18\x0b \x03(\tB\x11\n\x0f_admin_databaseB\x0b\n\t_capacityB\x0b\n\t_cordonedB\x1e\n\x1c_compaction_interval_secondsB\r\n\x0b_size_limit\"c\n\tBasicAuth\x12*\n\x08username\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\x12*\n\x08password\x18\x02 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\"\xf1\x01\n\tTlsConfig\x12<\n\x15\x63\x65rtificate_authority\x18\x01 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x39\n\x12\x63lient_certificate\x18\x02 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x39\n\x12tenant_certificate\x18\x03 \x01(\x0b\x32\x1d.planeyard.v1.CertificatePair\x12\x1c\n\x0fverify_hostname\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x12\n\x10_verify_hostname\"o\n\x0f\x43\x65rtificatePair\x12-\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\x12-\n\x0bprivate_key\x18\x02 \x01(\x0b\x32\x18.planeyard.v1.ContentRef\"V\n\nContentRef\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x37\n\x10secret_reference\x18\x02 \x01(\x0b\x32\x1d.planeyard.v1.SecretReference\"D\n\x0fSecretReference\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x10\n\x08key_path\x18\x03 \x01(\t\"\xba\x01\n\x0eSqliteSettings\x12\x16\n\tephemeral\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x0e\x65xisting_claim\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x12storage_class_name\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x11\n\x04size\x18\x04 \x01(\tH\x03\x88\x01\x01\x42\x0c\n\n_ephemeralB\x11\n\x0f_existing_claimB\x15\n\x13_storage_class_nameB\x07\n\x05_size\"{\n\x16\x43reateDataStoreRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04spec\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.DataStoreSpec\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\"F\n\x17\x43reateDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"/\n\x13GetDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"C\n\x14GetDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\">\n\x15ListDataStoresRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Y\n\x16ListDataStoresResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.planeyard.v1.DataStore\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa1\x01\n\x16UpdateDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\ndata_store\x18\x02 \x01(\x0b\x32\x17.planeyard.v1.DataStore\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"F\n\x17UpdateDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"C\n\x16\x44\x65leteDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"F\n\x17\x44\x65leteDataStoreResponse\x12+\n\ndata_store\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"\xb3\x02\n\x15\x44rainDataStoreRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ndata_store\x18\x02 \x01(\t\x12\x1d\n\x15\x61\x63\x63\x65pt_client_restart\x18\x03 \x01(\x08\x12\r\n\x05waves\x18\x04 \x03(\t\x12\x19\n\x0cmax_failures\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cmax_parallel\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0csoak_seconds\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12\x13\n\x06urgent\x18\x08 \x01(\x08H\x03\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\t \x01(\x08\x12\x17\n\x0fidempotency_key\x18\n \x01(\tB\x0f\n\r_max_failuresB\x0f\n\r_max_parallelB\x0f\n\r_soak_secondsB\t\n\x07_urgent\"@\n\x16\x44rainDataStoreResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout2\xc3\x04\n\x10\x44\x61taStoreService\x12^\n\x0f\x43reateDataStore\x12$.planeyard.v1.CreateDataStoreRequest\x1a%.planeyard.v1.CreateDataStoreResponse\x12U\n\x0cGetDataStore\x12!.planeyard.v1.GetDataStoreRequest\x1a\".planeyard.v1.GetDataStoreResponse\x12[\n\x0eListDataStores\x12#.planeyard.v1.ListDataStoresRequest\x1a$.planeyard.v1.ListDataStoresResponse\x12^\n\x0fUpdateDataStore\x12$.planeyard.v1.UpdateDataStoreRequest\x1a%.planeyard.v1.UpdateDataStoreResponse\x12^\n\x0f\x44\x65leteDataStore\x12$.planeyard.v1.DeleteDataStoreRequest\x1a%.planeyard.v1.DeleteDataStoreResponse\x12[\n\x0e\x44rainDataStore\x12#.planeyard.v1.DrainDataStoreRequest\x1a$.planeyard.v1.DrainDataStoreResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.datastores_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DATASTORE']._serialized_start=143
-  _globals['_DATASTORE']._serialized_end=420
-  _globals['_DATASTORESTATUS']._serialized_start=423
-  _globals['_DATASTORESTATUS']._serialized_end=817
-  _globals['_LEFTBEHIND']._serialized_start=819
-  _globals['_LEFTBEHIND']._serialized_end=906
-  _globals['_DATASTORESPEC']._serialized_start=909
-  _globals['_DATASTORESPEC']._serialized_end=1353
-  _globals['_BASICAUTH']._serialized_start=1355
-  _globals['_BASICAUTH']._serialized_end=1454
-  _globals['_TLSCONFIG']._serialized_start=1457
-  _globals['_TLSCONFIG']._serialized_end=1698
-  _globals['_CERTIFICATEPAIR']._serialized_start=1700
-  _globals['_CERTIFICATEPAIR']._serialized_end=1811
-  _globals['_CONTENTREF']._serialized_start=1813
-  _globals['_CONTENTREF']._serialized_end=1899
-  _globals['_SECRETREFERENCE']._serialized_start=1901
-  _globals['_SECRETREFERENCE']._serialized_end=1969
-  _globals['_SQLITESETTINGS']._serialized_start=1972
-  _globals['_SQLITESETTINGS']._serialized_end=2158
-  _globals['_CREATEDATASTOREREQUEST']._serialized_start=2160
-  _globals['_CREATEDATASTOREREQUEST']._serialized_end=2283
-  _globals['_CREATEDATASTORERESPONSE']._serialized_start=2285
-  _globals['_CREATEDATASTORERESPONSE']._serialized_end=2355
-  _globals['_GETDATASTOREREQUEST']._serialized_start=2357
-  _globals['_GETDATASTOREREQUEST']._serialized_end=2404
-  _globals['_GETDATASTORERESPONSE']._serialized_start=2406
-  _globals['_GETDATASTORERESPONSE']._serialized_end=2473
-  _globals['_LISTDATASTORESREQUEST']._serialized_start=2475
-  _globals['_LISTDATASTORESREQUEST']._serialized_end=2537
-  _globals['_LISTDATASTORESRESPONSE']._serialized_start=2539
-  _globals['_LISTDATASTORESRESPONSE']._serialized_end=2628
-  _globals['_UPDATEDATASTOREREQUEST']._serialized_start=2631
-  _globals['_UPDATEDATASTOREREQUEST']._serialized_end=2792
-  _globals['_UPDATEDATASTORERESPONSE']._serialized_start=2794
-  _globals['_UPDATEDATASTORERESPONSE']._serialized_end=2864
-  _globals['_DELETEDATASTOREREQUEST']._serialized_start=2866
-  _globals['_DELETEDATASTOREREQUEST']._serialized_end=2933
-  _globals['_DELETEDATASTORERESPONSE']._serialized_start=2935
-  _globals['_DELETEDATASTORERESPONSE']._serialized_end=3005
-  _globals['_DATASTORESERVICE']._serialized_start=3008
-  _globals['_DATASTORESERVICE']._serialized_end=3494
+  _globals['_DATASTORE']._serialized_start=199
+  _globals['_DATASTORE']._serialized_end=514
+  _globals['_DATASTORESTATUS']._serialized_start=517
+  _globals['_DATASTORESTATUS']._serialized_end=911
+  _globals['_LEFTBEHIND']._serialized_start=913
+  _globals['_LEFTBEHIND']._serialized_end=1000
+  _globals['_DATASTORESPEC']._serialized_start=1003
+  _globals['_DATASTORESPEC']._serialized_end=1447
+  _globals['_BASICAUTH']._serialized_start=1449
+  _globals['_BASICAUTH']._serialized_end=1548
+  _globals['_TLSCONFIG']._serialized_start=1551
+  _globals['_TLSCONFIG']._serialized_end=1792
+  _globals['_CERTIFICATEPAIR']._serialized_start=1794
+  _globals['_CERTIFICATEPAIR']._serialized_end=1905
+  _globals['_CONTENTREF']._serialized_start=1907
+  _globals['_CONTENTREF']._serialized_end=1993
+  _globals['_SECRETREFERENCE']._serialized_start=1995
+  _globals['_SECRETREFERENCE']._serialized_end=2063
+  _globals['_SQLITESETTINGS']._serialized_start=2066
+  _globals['_SQLITESETTINGS']._serialized_end=2252
+  _globals['_CREATEDATASTOREREQUEST']._serialized_start=2254
+  _globals['_CREATEDATASTOREREQUEST']._serialized_end=2377
+  _globals['_CREATEDATASTORERESPONSE']._serialized_start=2379
+  _globals['_CREATEDATASTORERESPONSE']._serialized_end=2449
+  _globals['_GETDATASTOREREQUEST']._serialized_start=2451
+  _globals['_GETDATASTOREREQUEST']._serialized_end=2498
+  _globals['_GETDATASTORERESPONSE']._serialized_start=2500
+  _globals['_GETDATASTORERESPONSE']._serialized_end=2567
+  _globals['_LISTDATASTORESREQUEST']._serialized_start=2569
+  _globals['_LISTDATASTORESREQUEST']._serialized_end=2631
+  _globals['_LISTDATASTORESRESPONSE']._serialized_start=2633
+  _globals['_LISTDATASTORESRESPONSE']._serialized_end=2722
+  _globals['_UPDATEDATASTOREREQUEST']._serialized_start=2725
+  _globals['_UPDATEDATASTOREREQUEST']._serialized_end=2886
+  _globals['_UPDATEDATASTORERESPONSE']._serialized_start=2888
+  _globals['_UPDATEDATASTORERESPONSE']._serialized_end=2958
+  _globals['_DELETEDATASTOREREQUEST']._serialized_start=2960
+  _globals['_DELETEDATASTOREREQUEST']._serialized_end=3027
+  _globals['_DELETEDATASTORERESPONSE']._serialized_start=3029
+  _globals['_DELETEDATASTORERESPONSE']._serialized_end=3099
+  _globals['_DRAINDATASTOREREQUEST']._serialized_start=3102
+  _globals['_DRAINDATASTOREREQUEST']._serialized_end=3409
+  _globals['_DRAINDATASTORERESPONSE']._serialized_start=3411
+  _globals['_DRAINDATASTORERESPONSE']._serialized_end=3475
+  _globals['_DATASTORESERVICE']._serialized_start=3478
+  _globals['_DATASTORESERVICE']._serialized_end=4057
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,8 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import impact_pb2 as _impact_pb2
+from planeyard.v1 import rollouts_pb2 as _rollouts_pb2
 from planeyard.v1 import tenants_pb2 as _tenants_pb2
 import builtins as _builtins
 import sys
@@ -34,6 +36,7 @@ class DataStore(_message.Message):
     UPDATED_AT_FIELD_NUMBER: _builtins.int
     SPEC_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     managed_by: _builtins.str
@@ -49,6 +52,10 @@ class DataStore(_message.Message):
 
     @_builtins.property
     def status(self) -> Global___DataStoreStatus: ...
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -61,10 +68,11 @@ class DataStore(_message.Message):
         updated_at: _timestamp_pb2.Timestamp | None = ...,
         spec: Global___DataStoreSpec | None = ...,
         status: Global___DataStoreStatus | None = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "impact", b"impact", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "etag", b"etag", "generation", b"generation", "id", b"id", "managed_by", b"managed_by", "name", b"name", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "etag", b"etag", "generation", b"generation", "id", b"id", "impact", b"impact", "managed_by", b"managed_by", "name", b"name", "spec", b"spec", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -643,3 +651,89 @@ class DeleteDataStoreResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteDataStoreResponse: _TypeAlias = DeleteDataStoreResponse  # noqa: Y015
+
+@_typing.final
+class DrainDataStoreRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    DATA_STORE_FIELD_NUMBER: _builtins.int
+    ACCEPT_CLIENT_RESTART_FIELD_NUMBER: _builtins.int
+    WAVES_FIELD_NUMBER: _builtins.int
+    MAX_FAILURES_FIELD_NUMBER: _builtins.int
+    MAX_PARALLEL_FIELD_NUMBER: _builtins.int
+    SOAK_SECONDS_FIELD_NUMBER: _builtins.int
+    URGENT_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    data_store: _builtins.str
+    """Where the tenants go. Unless given, each to the best of its plan's datastores that its cluster reaches."""
+    accept_client_restart: _builtins.bool
+    """Move a tenant even if its kubelets and other watchers will need a restart."""
+    max_failures: _builtins.int
+    max_parallel: _builtins.int
+    soak_seconds: _builtins.int
+    urgent: _builtins.bool
+    dry_run: _builtins.bool
+    idempotency_key: _builtins.str
+    @_builtins.property
+    def waves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These five are as in CreateRolloutRequest."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        data_store: _builtins.str = ...,
+        accept_client_restart: _builtins.bool = ...,
+        waves: _abc.Iterable[_builtins.str] | None = ...,
+        max_failures: _builtins.int | None = ...,
+        max_parallel: _builtins.int | None = ...,
+        soak_seconds: _builtins.int | None = ...,
+        urgent: _builtins.bool | None = ...,
+        dry_run: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures", "_max_parallel", b"_max_parallel", "_soak_seconds", b"_soak_seconds", "_urgent", b"_urgent", "max_failures", b"max_failures", "max_parallel", b"max_parallel", "soak_seconds", b"soak_seconds", "urgent", b"urgent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures", "_max_parallel", b"_max_parallel", "_soak_seconds", b"_soak_seconds", "_urgent", b"_urgent", "accept_client_restart", b"accept_client_restart", "data_store", b"data_store", "dry_run", b"dry_run", "id", b"id", "idempotency_key", b"idempotency_key", "max_failures", b"max_failures", "max_parallel", b"max_parallel", "soak_seconds", b"soak_seconds", "urgent", b"urgent", "waves", b"waves"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_failures: _TypeAlias = _typing.Literal["max_failures"]  # noqa: Y015
+    _WhichOneofArgType__max_failures: _TypeAlias = _typing.Literal["_max_failures", b"_max_failures"]  # noqa: Y015
+    _WhichOneofReturnType__max_parallel: _TypeAlias = _typing.Literal["max_parallel"]  # noqa: Y015
+    _WhichOneofArgType__max_parallel: _TypeAlias = _typing.Literal["_max_parallel", b"_max_parallel"]  # noqa: Y015
+    _WhichOneofReturnType__soak_seconds: _TypeAlias = _typing.Literal["soak_seconds"]  # noqa: Y015
+    _WhichOneofArgType__soak_seconds: _TypeAlias = _typing.Literal["_soak_seconds", b"_soak_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__urgent: _TypeAlias = _typing.Literal["urgent"]  # noqa: Y015
+    _WhichOneofArgType__urgent: _TypeAlias = _typing.Literal["_urgent", b"_urgent"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_failures) -> _WhichOneofReturnType__max_failures | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_parallel) -> _WhichOneofReturnType__max_parallel | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__soak_seconds) -> _WhichOneofReturnType__soak_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__urgent) -> _WhichOneofReturnType__urgent | None: ...
+
+Global___DrainDataStoreRequest: _TypeAlias = DrainDataStoreRequest  # noqa: Y015
+
+@_typing.final
+class DrainDataStoreResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLLOUT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rollout(self) -> _rollouts_pb2.Rollout: ...
+    def __init__(
+        self,
+        *,
+        rollout: _rollouts_pb2.Rollout | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rollout", b"rollout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rollout", b"rollout"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrainDataStoreResponse: _TypeAlias = DrainDataStoreResponse  # noqa: Y015

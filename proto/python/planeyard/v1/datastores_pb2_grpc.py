@@ -60,6 +60,11 @@ class DataStoreServiceStub:
                 request_serializer=planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreResponse.FromString,
                 _registered_method=True)
+        self.DrainDataStore = channel.unary_unary(
+                '/planeyard.v1.DataStoreService/DrainDataStore',
+                request_serializer=planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreResponse.FromString,
+                _registered_method=True)
 
 
 class DataStoreServiceServicer:
@@ -96,6 +101,13 @@ class DataStoreServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DrainDataStore(self, request, context):
+        """Cordons it, and starts a rollout that moves its tenants. Each pauses while it is copied.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DataStoreServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -123,6 +135,11 @@ def add_DataStoreServiceServicer_to_server(servicer, server):
                     servicer.DeleteDataStore,
                     request_deserializer=planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreResponse.SerializeToString,
+            ),
+            'DrainDataStore': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrainDataStore,
+                    request_deserializer=planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -261,6 +278,33 @@ class DataStoreService:
             '/planeyard.v1.DataStoreService/DeleteDataStore',
             planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreRequest.SerializeToString,
             planeyard_dot_v1_dot_datastores__pb2.DeleteDataStoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrainDataStore(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.DataStoreService/DrainDataStore',
+            planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreRequest.SerializeToString,
+            planeyard_dot_v1_dot_datastores__pb2.DrainDataStoreResponse.FromString,
             options,
             channel_credentials,
             insecure,

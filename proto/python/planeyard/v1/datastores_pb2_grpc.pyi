@@ -38,6 +38,8 @@ class DataStoreServiceStub:
     ListDataStores: _grpc.UnaryUnaryMultiCallable[_datastores_pb2.ListDataStoresRequest, _datastores_pb2.ListDataStoresResponse]
     UpdateDataStore: _grpc.UnaryUnaryMultiCallable[_datastores_pb2.UpdateDataStoreRequest, _datastores_pb2.UpdateDataStoreResponse]
     DeleteDataStore: _grpc.UnaryUnaryMultiCallable[_datastores_pb2.DeleteDataStoreRequest, _datastores_pb2.DeleteDataStoreResponse]
+    DrainDataStore: _grpc.UnaryUnaryMultiCallable[_datastores_pb2.DrainDataStoreRequest, _datastores_pb2.DrainDataStoreResponse]
+    """Cordons it, and starts a rollout that moves its tenants. Each pauses while it is copied."""
 
 @_typing.type_check_only
 class DataStoreServiceAsyncStub(DataStoreServiceStub):
@@ -49,6 +51,8 @@ class DataStoreServiceAsyncStub(DataStoreServiceStub):
     ListDataStores: _aio.UnaryUnaryMultiCallable[_datastores_pb2.ListDataStoresRequest, _datastores_pb2.ListDataStoresResponse]  # type: ignore[assignment]
     UpdateDataStore: _aio.UnaryUnaryMultiCallable[_datastores_pb2.UpdateDataStoreRequest, _datastores_pb2.UpdateDataStoreResponse]  # type: ignore[assignment]
     DeleteDataStore: _aio.UnaryUnaryMultiCallable[_datastores_pb2.DeleteDataStoreRequest, _datastores_pb2.DeleteDataStoreResponse]  # type: ignore[assignment]
+    DrainDataStore: _aio.UnaryUnaryMultiCallable[_datastores_pb2.DrainDataStoreRequest, _datastores_pb2.DrainDataStoreResponse]  # type: ignore[assignment]
+    """Cordons it, and starts a rollout that moves its tenants. Each pauses while it is copied."""
 
 class DataStoreServiceServicer(metaclass=_abc_1.ABCMeta):
     """An `id` in a request may also be the store's name."""
@@ -87,5 +91,13 @@ class DataStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _datastores_pb2.DeleteDataStoreRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_datastores_pb2.DeleteDataStoreResponse, _abc.Awaitable[_datastores_pb2.DeleteDataStoreResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def DrainDataStore(
+        self,
+        request: _datastores_pb2.DrainDataStoreRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_datastores_pb2.DrainDataStoreResponse, _abc.Awaitable[_datastores_pb2.DrainDataStoreResponse]]:
+        """Cordons it, and starts a rollout that moves its tenants. Each pauses while it is copied."""
 
 def add_DataStoreServiceServicer_to_server(servicer: DataStoreServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

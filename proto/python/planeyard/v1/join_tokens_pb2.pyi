@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import impact_pb2 as _impact_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -33,6 +34,7 @@ class JoinToken(_message.Message):
     TOKEN_FIELD_NUMBER: _builtins.int
     API_SERVER_ENDPOINT_FIELD_NUMBER: _builtins.int
     CA_CERT_HASHES_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     token_id: _builtins.str
@@ -49,6 +51,10 @@ class JoinToken(_message.Message):
     def expires_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def ca_cert_hashes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -62,10 +68,11 @@ class JoinToken(_message.Message):
         token: _builtins.str = ...,
         api_server_endpoint: _builtins.str = ...,
         ca_cert_hashes: _abc.Iterable[_builtins.str] | None = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server_endpoint", b"api_server_endpoint", "ca_cert_hashes", b"ca_cert_hashes", "command", b"command", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "state", b"state", "tenant_id", b"tenant_id", "token", b"token", "token_id", b"token_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server_endpoint", b"api_server_endpoint", "ca_cert_hashes", b"ca_cert_hashes", "command", b"command", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "state", b"state", "tenant_id", b"tenant_id", "token", b"token", "token_id", b"token_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

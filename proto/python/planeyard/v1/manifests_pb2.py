@@ -23,26 +23,27 @@ _sym_db = _symbol_database.Default()
 
 
 from planeyard.v1 import datastores_pb2 as planeyard_dot_v1_dot_datastores__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 from planeyard.v1 import tenants_pb2 as planeyard_dot_v1_dot_tenants__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cplaneyard/v1/manifests.proto\x12\x0cplaneyard.v1\x1a\x1dplaneyard/v1/datastores.proto\x1a\x1aplaneyard/v1/tenants.proto\"\xa8\x01\n\x15\x41pplyManifestsRequest\x12\x11\n\tmanifests\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04plan\x18\x03 \x01(\t\x12\x14\n\x0cpod_security\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12\x1d\n\x15\x61\x63\x63\x65pt_client_restart\x18\x07 \x01(\x08\"X\n\x16\x41pplyManifestsResponse\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.planeyard.v1.AppliedManifest\x12\x10\n\x08warnings\x18\x02 \x03(\t\"\x90\x01\n\x0f\x41ppliedManifest\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12$\n\x06tenant\x18\x04 \x01(\x0b\x32\x14.planeyard.v1.Tenant\x12+\n\ndata_store\x18\x05 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"6\n\x18GetTenantManifestRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"-\n\x19GetTenantManifestResponse\x12\x10\n\x08manifest\x18\x01 \x01(\t2\xd4\x01\n\x0fManifestService\x12[\n\x0e\x41pplyManifests\x12#.planeyard.v1.ApplyManifestsRequest\x1a$.planeyard.v1.ApplyManifestsResponse\x12\x64\n\x11GetTenantManifest\x12&.planeyard.v1.GetTenantManifestRequest\x1a\'.planeyard.v1.GetTenantManifestResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cplaneyard/v1/manifests.proto\x12\x0cplaneyard.v1\x1a\x1dplaneyard/v1/datastores.proto\x1a\x19planeyard/v1/impact.proto\x1a\x1aplaneyard/v1/tenants.proto\"\xa8\x01\n\x15\x41pplyManifestsRequest\x12\x11\n\tmanifests\x18\x01 \x01(\t\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04plan\x18\x03 \x01(\t\x12\x14\n\x0cpod_security\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12\x1d\n\x15\x61\x63\x63\x65pt_client_restart\x18\x07 \x01(\x08\"~\n\x16\x41pplyManifestsResponse\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.planeyard.v1.AppliedManifest\x12\x10\n\x08warnings\x18\x02 \x03(\t\x12$\n\x06impact\x18\x03 \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x90\x01\n\x0f\x41ppliedManifest\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12$\n\x06tenant\x18\x04 \x01(\x0b\x32\x14.planeyard.v1.Tenant\x12+\n\ndata_store\x18\x05 \x01(\x0b\x32\x17.planeyard.v1.DataStore\"6\n\x18GetTenantManifestRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"-\n\x19GetTenantManifestResponse\x12\x10\n\x08manifest\x18\x01 \x01(\t2\xd4\x01\n\x0fManifestService\x12[\n\x0e\x41pplyManifests\x12#.planeyard.v1.ApplyManifestsRequest\x1a$.planeyard.v1.ApplyManifestsResponse\x12\x64\n\x11GetTenantManifest\x12&.planeyard.v1.GetTenantManifestRequest\x1a\'.planeyard.v1.GetTenantManifestResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.manifests_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_APPLYMANIFESTSREQUEST']._serialized_start=106
-  _globals['_APPLYMANIFESTSREQUEST']._serialized_end=274
-  _globals['_APPLYMANIFESTSRESPONSE']._serialized_start=276
-  _globals['_APPLYMANIFESTSRESPONSE']._serialized_end=364
-  _globals['_APPLIEDMANIFEST']._serialized_start=367
-  _globals['_APPLIEDMANIFEST']._serialized_end=511
-  _globals['_GETTENANTMANIFESTREQUEST']._serialized_start=513
-  _globals['_GETTENANTMANIFESTREQUEST']._serialized_end=567
-  _globals['_GETTENANTMANIFESTRESPONSE']._serialized_start=569
-  _globals['_GETTENANTMANIFESTRESPONSE']._serialized_end=614
-  _globals['_MANIFESTSERVICE']._serialized_start=617
-  _globals['_MANIFESTSERVICE']._serialized_end=829
+  _globals['_APPLYMANIFESTSREQUEST']._serialized_start=133
+  _globals['_APPLYMANIFESTSREQUEST']._serialized_end=301
+  _globals['_APPLYMANIFESTSRESPONSE']._serialized_start=303
+  _globals['_APPLYMANIFESTSRESPONSE']._serialized_end=429
+  _globals['_APPLIEDMANIFEST']._serialized_start=432
+  _globals['_APPLIEDMANIFEST']._serialized_end=576
+  _globals['_GETTENANTMANIFESTREQUEST']._serialized_start=578
+  _globals['_GETTENANTMANIFESTREQUEST']._serialized_end=632
+  _globals['_GETTENANTMANIFESTRESPONSE']._serialized_start=634
+  _globals['_GETTENANTMANIFESTRESPONSE']._serialized_end=679
+  _globals['_MANIFESTSERVICE']._serialized_start=682
+  _globals['_MANIFESTSERVICE']._serialized_end=894
 # @@protoc_insertion_point(module_scope)

@@ -39,6 +39,11 @@ class OperationServiceStub:
                 request_serializer=planeyard_dot_v1_dot_operations__pb2.GetOperationRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_operations__pb2.GetOperationResponse.FromString,
                 _registered_method=True)
+        self.ListOperations = channel.unary_unary(
+                '/planeyard.v1.OperationService/ListOperations',
+                request_serializer=planeyard_dot_v1_dot_operations__pb2.ListOperationsRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_operations__pb2.ListOperationsResponse.FromString,
+                _registered_method=True)
 
 
 class OperationServiceServicer:
@@ -50,6 +55,13 @@ class OperationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListOperations(self, request, context):
+        """The newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -57,6 +69,11 @@ def add_OperationServiceServicer_to_server(servicer, server):
                     servicer.GetOperation,
                     request_deserializer=planeyard_dot_v1_dot_operations__pb2.GetOperationRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_operations__pb2.GetOperationResponse.SerializeToString,
+            ),
+            'ListOperations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOperations,
+                    request_deserializer=planeyard_dot_v1_dot_operations__pb2.ListOperationsRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_operations__pb2.ListOperationsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -86,6 +103,33 @@ class OperationService:
             '/planeyard.v1.OperationService/GetOperation',
             planeyard_dot_v1_dot_operations__pb2.GetOperationRequest.SerializeToString,
             planeyard_dot_v1_dot_operations__pb2.GetOperationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOperations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.OperationService/ListOperations',
+            planeyard_dot_v1_dot_operations__pb2.ListOperationsRequest.SerializeToString,
+            planeyard_dot_v1_dot_operations__pb2.ListOperationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -10,6 +10,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from planeyard.v1 import files_pb2 as _files_pb2
+from planeyard.v1 import impact_pb2 as _impact_pb2
 from planeyard.v1 import spec_pb2 as _spec_pb2
 from planeyard.v1 import tenants_pb2 as _tenants_pb2
 import builtins as _builtins
@@ -50,6 +51,11 @@ class Plan(_message.Message):
     WARM_HITS_FIELD_NUMBER: _builtins.int
     WARM_MISSES_FIELD_NUMBER: _builtins.int
     WARM_MESSAGE_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    MAINTENANCE_WINDOW_FIELD_NUMBER: _builtins.int
+    AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     description: _builtins.str
@@ -61,12 +67,14 @@ class Plan(_message.Message):
     storage_quota: _builtins.str
     etag: _builtins.str
     warm_pool: _builtins.int
-    """How many control planes are kept running with no owner, for new tenants to claim."""
+    """How many control planes are kept running with no owner on each of its clusters, for new tenants to claim."""
     warm_ready: _builtins.int
     """These four are read-only, and are not set for a project's key."""
     warm_hits: _builtins.int
     warm_misses: _builtins.int
     warm_message: _builtins.str
+    auto_upgrade: _builtins.bool
+    """Whether its tenants get the newest patch of their minor by themselves."""
     @_builtins.property
     def spec(self) -> _spec_pb2.TenantControlPlaneSpec: ...
     @_builtins.property
@@ -83,6 +91,20 @@ class Plan(_message.Message):
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def updated_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def clusters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where its tenants may go. Unless given, to any cluster."""
+
+    @_builtins.property
+    def maintenance_window(self) -> _tenants_pb2.MaintenanceWindow: ...
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The regions in which a cluster takes its tenants. Read-only."""
+
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -109,10 +131,15 @@ class Plan(_message.Message):
         warm_hits: _builtins.int | None = ...,
         warm_misses: _builtins.int | None = ...,
         warm_message: _builtins.str | None = ...,
+        clusters: _abc.Iterable[_builtins.str] | None = ...,
+        maintenance_window: _tenants_pb2.MaintenanceWindow | None = ...,
+        auto_upgrade: _builtins.bool = ...,
+        regions: _abc.Iterable[_builtins.str] | None = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "description", b"description", "files", b"files", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_ready", b"warm_ready"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "description", b"description", "files", b"files", "impact", b"impact", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_ready", b"warm_ready"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_pool", b"warm_pool", "warm_ready", b"warm_ready"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "impact", b"impact", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "regions", b"regions", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_pool", b"warm_pool", "warm_ready", b"warm_ready"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015
@@ -170,6 +197,9 @@ class CreatePlanRequest(_message.Message):
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     WARM_POOL_FIELD_NUMBER: _builtins.int
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    MAINTENANCE_WINDOW_FIELD_NUMBER: _builtins.int
+    AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     description: _builtins.str
     default: _builtins.bool
@@ -182,6 +212,8 @@ class CreatePlanRequest(_message.Message):
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
     warm_pool: _builtins.int
+    auto_upgrade: _builtins.bool
+    """Whether its tenants get the newest patch of their minor by themselves."""
     @_builtins.property
     def spec(self) -> _spec_pb2.TenantControlPlaneSpec: ...
     @_builtins.property
@@ -194,6 +226,12 @@ class CreatePlanRequest(_message.Message):
     def backup_schedule(self) -> _tenants_pb2.BackupSchedule: ...
     @_builtins.property
     def egress_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def clusters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where its tenants may go. Unless given, to any cluster."""
+
+    @_builtins.property
+    def maintenance_window(self) -> _tenants_pb2.MaintenanceWindow: ...
     def __init__(
         self,
         *,
@@ -214,10 +252,13 @@ class CreatePlanRequest(_message.Message):
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
         warm_pool: _builtins.int = ...,
+        clusters: _abc.Iterable[_builtins.str] | None = ...,
+        maintenance_window: _tenants_pb2.MaintenanceWindow | None = ...,
+        auto_upgrade: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "description", b"description", "files", b"files", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "description", b"description", "files", b"files", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "warm_pool", b"warm_pool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "warm_pool", b"warm_pool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015

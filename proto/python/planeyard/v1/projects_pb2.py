@@ -24,41 +24,42 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/projects.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x02\n\x07Project\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12)\n\x05quota\x18\x04 \x01(\x0b\x32\x1a.planeyard.v1.ProjectQuota\x12\x15\n\rprivate_plans\x18\x05 \x03(\t\x12$\n\x04used\x18\x06 \x01(\x0b\x32\x16.planeyard.v1.QuotaUse\x12\x0c\n\x04\x65tag\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0e\n\x0c_external_id\"T\n\x0cProjectQuota\x12\x14\n\x07tenants\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08replicas\x18\x02 \x01(\x05H\x01\x88\x01\x01\x42\n\n\x08_tenantsB\x0b\n\t_replicas\"-\n\x08QuotaUse\x12\x0f\n\x07tenants\x18\x01 \x01(\x05\x12\x10\n\x08replicas\x18\x02 \x01(\x05\"\xba\x01\n\x14\x43reateProjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12)\n\x05quota\x18\x03 \x01(\x0b\x32\x1a.planeyard.v1.ProjectQuota\x12\x15\n\rprivate_plans\x18\x04 \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\tB\x0e\n\x0c_external_id\"?\n\x15\x43reateProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"\x1f\n\x11GetProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"Q\n\x13ListProjectsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x03 \x01(\t\"U\n\x14ListProjectsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Project\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07project\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Project\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"A\n\x14\x44\x65leteProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project2\xc6\x03\n\x0eProjectService\x12X\n\rCreateProject\x12\".planeyard.v1.CreateProjectRequest\x1a#.planeyard.v1.CreateProjectResponse\x12O\n\nGetProject\x12\x1f.planeyard.v1.GetProjectRequest\x1a .planeyard.v1.GetProjectResponse\x12U\n\x0cListProjects\x12!.planeyard.v1.ListProjectsRequest\x1a\".planeyard.v1.ListProjectsResponse\x12X\n\rUpdateProject\x12\".planeyard.v1.UpdateProjectRequest\x1a#.planeyard.v1.UpdateProjectResponse\x12X\n\rDeleteProject\x12\".planeyard.v1.DeleteProjectRequest\x1a#.planeyard.v1.DeleteProjectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/projects.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\xc9\x02\n\x07Project\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12)\n\x05quota\x18\x04 \x01(\x0b\x32\x1a.planeyard.v1.ProjectQuota\x12\x15\n\rprivate_plans\x18\x05 \x03(\t\x12$\n\x04used\x18\x06 \x01(\x0b\x32\x16.planeyard.v1.QuotaUse\x12\x0c\n\x04\x65tag\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06impact\x18\n \x01(\x0b\x32\x14.planeyard.v1.ImpactB\x0e\n\x0c_external_id\"T\n\x0cProjectQuota\x12\x14\n\x07tenants\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08replicas\x18\x02 \x01(\x05H\x01\x88\x01\x01\x42\n\n\x08_tenantsB\x0b\n\t_replicas\"-\n\x08QuotaUse\x12\x0f\n\x07tenants\x18\x01 \x01(\x05\x12\x10\n\x08replicas\x18\x02 \x01(\x05\"\xba\x01\n\x14\x43reateProjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x0b\x65xternal_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12)\n\x05quota\x18\x03 \x01(\x0b\x32\x1a.planeyard.v1.ProjectQuota\x12\x15\n\rprivate_plans\x18\x04 \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\tB\x0e\n\x0c_external_id\"?\n\x15\x43reateProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"\x1f\n\x11GetProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"Q\n\x13ListProjectsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x13\n\x0b\x65xternal_id\x18\x03 \x01(\t\"U\n\x14ListProjectsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Project\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07project\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Project\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project\"A\n\x14\x44\x65leteProjectRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteProjectResponse\x12&\n\x07project\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Project2\xc6\x03\n\x0eProjectService\x12X\n\rCreateProject\x12\".planeyard.v1.CreateProjectRequest\x1a#.planeyard.v1.CreateProjectResponse\x12O\n\nGetProject\x12\x1f.planeyard.v1.GetProjectRequest\x1a .planeyard.v1.GetProjectResponse\x12U\n\x0cListProjects\x12!.planeyard.v1.ListProjectsRequest\x1a\".planeyard.v1.ListProjectsResponse\x12X\n\rUpdateProject\x12\".planeyard.v1.UpdateProjectRequest\x1a#.planeyard.v1.UpdateProjectResponse\x12X\n\rDeleteProject\x12\".planeyard.v1.DeleteProjectRequest\x1a#.planeyard.v1.DeleteProjectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.projects_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROJECT']._serialized_start=113
-  _globals['_PROJECT']._serialized_end=404
-  _globals['_PROJECTQUOTA']._serialized_start=406
-  _globals['_PROJECTQUOTA']._serialized_end=490
-  _globals['_QUOTAUSE']._serialized_start=492
-  _globals['_QUOTAUSE']._serialized_end=537
-  _globals['_CREATEPROJECTREQUEST']._serialized_start=540
-  _globals['_CREATEPROJECTREQUEST']._serialized_end=726
-  _globals['_CREATEPROJECTRESPONSE']._serialized_start=728
-  _globals['_CREATEPROJECTRESPONSE']._serialized_end=791
-  _globals['_GETPROJECTREQUEST']._serialized_start=793
-  _globals['_GETPROJECTREQUEST']._serialized_end=824
-  _globals['_GETPROJECTRESPONSE']._serialized_start=826
-  _globals['_GETPROJECTRESPONSE']._serialized_end=886
-  _globals['_LISTPROJECTSREQUEST']._serialized_start=888
-  _globals['_LISTPROJECTSREQUEST']._serialized_end=969
-  _globals['_LISTPROJECTSRESPONSE']._serialized_start=971
-  _globals['_LISTPROJECTSRESPONSE']._serialized_end=1056
-  _globals['_UPDATEPROJECTREQUEST']._serialized_start=1059
-  _globals['_UPDATEPROJECTREQUEST']._serialized_end=1213
-  _globals['_UPDATEPROJECTRESPONSE']._serialized_start=1215
-  _globals['_UPDATEPROJECTRESPONSE']._serialized_end=1278
-  _globals['_DELETEPROJECTREQUEST']._serialized_start=1280
-  _globals['_DELETEPROJECTREQUEST']._serialized_end=1345
-  _globals['_DELETEPROJECTRESPONSE']._serialized_start=1347
-  _globals['_DELETEPROJECTRESPONSE']._serialized_end=1410
-  _globals['_PROJECTSERVICE']._serialized_start=1413
-  _globals['_PROJECTSERVICE']._serialized_end=1867
+  _globals['_PROJECT']._serialized_start=140
+  _globals['_PROJECT']._serialized_end=469
+  _globals['_PROJECTQUOTA']._serialized_start=471
+  _globals['_PROJECTQUOTA']._serialized_end=555
+  _globals['_QUOTAUSE']._serialized_start=557
+  _globals['_QUOTAUSE']._serialized_end=602
+  _globals['_CREATEPROJECTREQUEST']._serialized_start=605
+  _globals['_CREATEPROJECTREQUEST']._serialized_end=791
+  _globals['_CREATEPROJECTRESPONSE']._serialized_start=793
+  _globals['_CREATEPROJECTRESPONSE']._serialized_end=856
+  _globals['_GETPROJECTREQUEST']._serialized_start=858
+  _globals['_GETPROJECTREQUEST']._serialized_end=889
+  _globals['_GETPROJECTRESPONSE']._serialized_start=891
+  _globals['_GETPROJECTRESPONSE']._serialized_end=951
+  _globals['_LISTPROJECTSREQUEST']._serialized_start=953
+  _globals['_LISTPROJECTSREQUEST']._serialized_end=1034
+  _globals['_LISTPROJECTSRESPONSE']._serialized_start=1036
+  _globals['_LISTPROJECTSRESPONSE']._serialized_end=1121
+  _globals['_UPDATEPROJECTREQUEST']._serialized_start=1124
+  _globals['_UPDATEPROJECTREQUEST']._serialized_end=1278
+  _globals['_UPDATEPROJECTRESPONSE']._serialized_start=1280
+  _globals['_UPDATEPROJECTRESPONSE']._serialized_end=1343
+  _globals['_DELETEPROJECTREQUEST']._serialized_start=1345
+  _globals['_DELETEPROJECTREQUEST']._serialized_end=1410
+  _globals['_DELETEPROJECTRESPONSE']._serialized_start=1412
+  _globals['_DELETEPROJECTRESPONSE']._serialized_end=1475
+  _globals['_PROJECTSERVICE']._serialized_start=1478
+  _globals['_PROJECTSERVICE']._serialized_end=1932
 # @@protoc_insertion_point(module_scope)

@@ -10,6 +10,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from planeyard.v1 import files_pb2 as _files_pb2
+from planeyard.v1 import impact_pb2 as _impact_pb2
 from planeyard.v1 import operations_pb2 as _operations_pb2
 from planeyard.v1 import spec_pb2 as _spec_pb2
 import builtins as _builtins
@@ -71,6 +72,12 @@ class Tenant(_message.Message):
     SUSPENDED_FIELD_NUMBER: _builtins.int
     DELETED_AT_FIELD_NUMBER: _builtins.int
     RETAINED_UNTIL_FIELD_NUMBER: _builtins.int
+    BEHIND_PLAN_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    MAINTENANCE_WINDOW_FIELD_NUMBER: _builtins.int
+    AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     project: _builtins.str
@@ -85,6 +92,14 @@ class Tenant(_message.Message):
     storage_quota: _builtins.str
     asleep: _builtins.bool
     suspended: _builtins.bool
+    behind_plan: _builtins.bool
+    """Its plan has changed since it took it. A refresh brings it up to date."""
+    cluster: _builtins.str
+    """RelocateTenant changes it."""
+    region: _builtins.str
+    """That of its cluster."""
+    auto_upgrade: _builtins.bool
+    """Always set in an answer. An update that clears it makes the plan's apply again."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -117,6 +132,14 @@ class Tenant(_message.Message):
     def retained_until(self) -> _timestamp_pb2.Timestamp:
         """Until then a deleted tenant can be brought back. Unset once it is being erased."""
 
+    @_builtins.property
+    def maintenance_window(self) -> Global___MaintenanceWindow:
+        """The window in force. Without one, rollouts may change it at any time."""
+
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -144,17 +167,31 @@ class Tenant(_message.Message):
         suspended: _builtins.bool = ...,
         deleted_at: _timestamp_pb2.Timestamp | None = ...,
         retained_until: _timestamp_pb2.Timestamp | None = ...,
+        behind_plan: _builtins.bool = ...,
+        cluster: _builtins.str = ...,
+        region: _builtins.str | None = ...,
+        maintenance_window: Global___MaintenanceWindow | None = ...,
+        auto_upgrade: _builtins.bool | None = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deleted_at", b"deleted_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "operation", b"operation", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade", "_external_id", b"_external_id", "_region", b"_region", "_storage_quota", b"_storage_quota", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deleted_at", b"deleted_at", "effective_spec", b"effective_spec", "external_id", b"external_id", "files", b"files", "impact", b"impact", "maintenance_window", b"maintenance_window", "operation", b"operation", "region", b"region", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_storage_quota", b"_storage_quota", "asleep", b"asleep", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "deleted_at", b"deleted_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "labels", b"labels", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "suspended", b"suspended", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade", "_external_id", b"_external_id", "_region", b"_region", "_storage_quota", b"_storage_quota", "asleep", b"asleep", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "behind_plan", b"behind_plan", "cluster", b"cluster", "created_at", b"created_at", "deleted_at", b"deleted_at", "deletion_protection", b"deletion_protection", "effective_spec", b"effective_spec", "etag", b"etag", "external_id", b"external_id", "files", b"files", "generation", b"generation", "id", b"id", "impact", b"impact", "labels", b"labels", "maintenance_window", b"maintenance_window", "managed_by", b"managed_by", "name", b"name", "operation", b"operation", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "region", b"region", "retained_until", b"retained_until", "spec", b"spec", "status", b"status", "storage_quota", b"storage_quota", "suspended", b"suspended", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__auto_upgrade: _TypeAlias = _typing.Literal["auto_upgrade"]  # noqa: Y015
+    _WhichOneofArgType__auto_upgrade: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade"]  # noqa: Y015
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
+    _WhichOneofReturnType__region: _TypeAlias = _typing.Literal["region"]  # noqa: Y015
+    _WhichOneofArgType__region: _TypeAlias = _typing.Literal["_region", b"_region"]  # noqa: Y015
     _WhichOneofReturnType__storage_quota: _TypeAlias = _typing.Literal["storage_quota"]  # noqa: Y015
     _WhichOneofArgType__storage_quota: _TypeAlias = _typing.Literal["_storage_quota", b"_storage_quota"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__auto_upgrade) -> _WhichOneofReturnType__auto_upgrade | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__external_id) -> _WhichOneofReturnType__external_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__region) -> _WhichOneofReturnType__region | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__storage_quota) -> _WhichOneofReturnType__storage_quota | None: ...
 
@@ -189,6 +226,53 @@ class BackupSchedule(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep) -> _WhichOneofReturnType__keep | None: ...
 
 Global___BackupSchedule: _TypeAlias = BackupSchedule  # noqa: Y015
+
+@_typing.final
+class MaintenanceWindow(_message.Message):
+    """When rollouts may change a tenant."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DAYS_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    DURATION_MINUTES_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    start: _builtins.str
+    """Required, as 02:30 by the clocks of `time_zone`."""
+    duration_minutes: _builtins.int
+    """240 unless given."""
+    time_zone: _builtins.str
+    """Required, as Europe/Berlin."""
+    @_builtins.property
+    def days(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Mon to Sun. Unless given, every day."""
+
+    def __init__(
+        self,
+        *,
+        days: _abc.Iterable[_builtins.str] | None = ...,
+        start: _builtins.str | None = ...,
+        duration_minutes: _builtins.int | None = ...,
+        time_zone: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes", "_start", b"_start", "_time_zone", b"_time_zone", "duration_minutes", b"duration_minutes", "start", b"start", "time_zone", b"time_zone"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes", "_start", b"_start", "_time_zone", b"_time_zone", "days", b"days", "duration_minutes", b"duration_minutes", "start", b"start", "time_zone", b"time_zone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__duration_minutes: _TypeAlias = _typing.Literal["duration_minutes"]  # noqa: Y015
+    _WhichOneofArgType__duration_minutes: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
+    _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_minutes) -> _WhichOneofReturnType__duration_minutes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
+
+Global___MaintenanceWindow: _TypeAlias = MaintenanceWindow  # noqa: Y015
 
 @_typing.final
 class TenantStatus(_message.Message):
@@ -385,6 +469,10 @@ class CreateTenantRequest(_message.Message):
     STORAGE_QUOTA_FIELD_NUMBER: _builtins.int
     BACKUP_SCHEDULE_FIELD_NUMBER: _builtins.int
     FROM_BACKUP_FIELD_NUMBER: _builtins.int
+    MAINTENANCE_WINDOW_FIELD_NUMBER: _builtins.int
+    AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     project: _builtins.str
     plan: _builtins.str
@@ -396,6 +484,11 @@ class CreateTenantRequest(_message.Message):
     storage_quota: _builtins.str
     from_backup: _builtins.str
     """The id of a backup to make a clone from."""
+    auto_upgrade: _builtins.bool
+    region: _builtins.str
+    """One of the plan's `regions`. Unless given, any."""
+    cluster: _builtins.str
+    """For an admin. Unless given, the one of the plan's clusters that has the most room."""
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
@@ -404,6 +497,10 @@ class CreateTenantRequest(_message.Message):
     def files(self) -> _files_pb2.Files: ...
     @_builtins.property
     def backup_schedule(self) -> Global___BackupSchedule: ...
+    @_builtins.property
+    def maintenance_window(self) -> Global___MaintenanceWindow:
+        """Unless given, each of these two is the plan's."""
+
     def __init__(
         self,
         *,
@@ -421,13 +518,22 @@ class CreateTenantRequest(_message.Message):
         storage_quota: _builtins.str = ...,
         backup_schedule: Global___BackupSchedule | None = ...,
         from_backup: _builtins.str = ...,
+        maintenance_window: Global___MaintenanceWindow | None = ...,
+        auto_upgrade: _builtins.bool | None = ...,
+        region: _builtins.str = ...,
+        cluster: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "backup_schedule", b"backup_schedule", "external_id", b"external_id", "files", b"files", "spec", b"spec"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade", "_external_id", b"_external_id", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "external_id", b"external_id", "files", b"files", "maintenance_window", b"maintenance_window", "spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "backup_schedule", b"backup_schedule", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "files", b"files", "from_backup", b"from_backup", "idempotency_key", b"idempotency_key", "labels", b"labels", "name", b"name", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade", "_external_id", b"_external_id", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "cluster", b"cluster", "deletion_protection", b"deletion_protection", "dry_run", b"dry_run", "external_id", b"external_id", "files", b"files", "from_backup", b"from_backup", "idempotency_key", b"idempotency_key", "labels", b"labels", "maintenance_window", b"maintenance_window", "name", b"name", "plan", b"plan", "pod_security", b"pod_security", "project", b"project", "region", b"region", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__auto_upgrade: _TypeAlias = _typing.Literal["auto_upgrade"]  # noqa: Y015
+    _WhichOneofArgType__auto_upgrade: _TypeAlias = _typing.Literal["_auto_upgrade", b"_auto_upgrade"]  # noqa: Y015
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__auto_upgrade) -> _WhichOneofReturnType__auto_upgrade | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__external_id) -> _WhichOneofReturnType__external_id | None: ...
 
 Global___CreateTenantRequest: _TypeAlias = CreateTenantRequest  # noqa: Y015
@@ -523,6 +629,12 @@ class ListTenantsRequest(_message.Message):
     EXTERNAL_ID_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     DELETED_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    DATA_STORE_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    BEHIND_PLAN_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
     project: _builtins.str
@@ -531,6 +643,13 @@ class ListTenantsRequest(_message.Message):
     external_id: _builtins.str
     deleted: _builtins.bool
     """List the deleted tenants whose data is still there, in place of the others."""
+    plan: _builtins.str
+    version: _builtins.str
+    """Such as v1.36.8, or v1.36 for all its patches."""
+    data_store: _builtins.str
+    cluster: _builtins.str
+    region: _builtins.str
+    behind_plan: _builtins.bool
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """A tenant must have all of these."""
@@ -546,12 +665,20 @@ class ListTenantsRequest(_message.Message):
         external_id: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         deleted: _builtins.bool = ...,
+        plan: _builtins.str = ...,
+        version: _builtins.str = ...,
+        data_store: _builtins.str = ...,
+        cluster: _builtins.str = ...,
+        region: _builtins.str = ...,
+        behind_plan: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan", "behind_plan", b"behind_plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "external_id", b"external_id", "labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "phase", b"phase", "project", b"project"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan", "behind_plan", b"behind_plan", "cluster", b"cluster", "data_store", b"data_store", "deleted", b"deleted", "external_id", b"external_id", "labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "phase", b"phase", "plan", b"plan", "project", b"project", "region", b"region", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__behind_plan: _TypeAlias = _typing.Literal["behind_plan"]  # noqa: Y015
+    _WhichOneofArgType__behind_plan: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__behind_plan) -> _WhichOneofReturnType__behind_plan | None: ...
 
 Global___ListTenantsRequest: _TypeAlias = ListTenantsRequest  # noqa: Y015
 
@@ -1210,3 +1337,56 @@ class RestoreTenantResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RestoreTenantResponse: _TypeAlias = RestoreTenantResponse  # noqa: Y015
+
+@_typing.final
+class RelocateTenantRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    ACCEPT_NEW_ENDPOINT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    etag: _builtins.str
+    dry_run: _builtins.bool
+    cluster: _builtins.str
+    """It must have the tenant's datastore in its `data_stores`."""
+    accept_new_endpoint: _builtins.bool
+    """Go ahead even if the endpoint cannot move, so that kubeconfigs and nodes have to be given the new one."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        cluster: _builtins.str = ...,
+        accept_new_endpoint: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept_new_endpoint", b"accept_new_endpoint", "cluster", b"cluster", "dry_run", b"dry_run", "etag", b"etag", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelocateTenantRequest: _TypeAlias = RelocateTenantRequest  # noqa: Y015
+
+@_typing.final
+class RelocateTenantResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TENANT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tenant(self) -> Global___Tenant: ...
+    def __init__(
+        self,
+        *,
+        tenant: Global___Tenant | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tenant", b"tenant"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelocateTenantResponse: _TypeAlias = RelocateTenantResponse  # noqa: Y015

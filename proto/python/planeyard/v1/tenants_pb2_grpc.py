@@ -115,6 +115,11 @@ class TenantServiceStub:
                 request_serializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.FromString,
                 _registered_method=True)
+        self.RelocateTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/RelocateTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.FromString,
+                _registered_method=True)
 
 
 class TenantServiceServicer:
@@ -217,6 +222,13 @@ class TenantServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RelocateTenant(self, request, context):
+        """Takes it to another management cluster. Both serve until its endpoint leads to the new one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TenantServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -299,6 +311,11 @@ def add_TenantServiceServicer_to_server(servicer, server):
                     servicer.RestoreTenant,
                     request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.SerializeToString,
+            ),
+            'RelocateTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.RelocateTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -734,6 +751,33 @@ class TenantService:
             '/planeyard.v1.TenantService/RestoreTenant',
             planeyard_dot_v1_dot_tenants__pb2.RestoreTenantRequest.SerializeToString,
             planeyard_dot_v1_dot_tenants__pb2.RestoreTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RelocateTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/RelocateTenant',
+            planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,8 @@ class TenantServiceStub:
     RefreshTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RefreshTenantRequest, _tenants_pb2.RefreshTenantResponse]
     RotateTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RotateTenantRequest, _tenants_pb2.RotateTenantResponse]
     RestoreTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]
+    RelocateTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RelocateTenantRequest, _tenants_pb2.RelocateTenantResponse]
+    """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
 
 @_typing.type_check_only
 class TenantServiceAsyncStub(TenantServiceStub):
@@ -71,6 +73,8 @@ class TenantServiceAsyncStub(TenantServiceStub):
     RefreshTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RefreshTenantRequest, _tenants_pb2.RefreshTenantResponse]  # type: ignore[assignment]
     RotateTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RotateTenantRequest, _tenants_pb2.RotateTenantResponse]  # type: ignore[assignment]
     RestoreTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]  # type: ignore[assignment]
+    RelocateTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RelocateTenantRequest, _tenants_pb2.RelocateTenantResponse]  # type: ignore[assignment]
+    """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
 
 class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
     """Changes return at once. Follow one with OperationService and `tenant.operation.id`."""
@@ -186,5 +190,13 @@ class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tenants_pb2.RestoreTenantRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tenants_pb2.RestoreTenantResponse, _abc.Awaitable[_tenants_pb2.RestoreTenantResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RelocateTenant(
+        self,
+        request: _tenants_pb2.RelocateTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.RelocateTenantResponse, _abc.Awaitable[_tenants_pb2.RelocateTenantResponse]]:
+        """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
 
 def add_TenantServiceServicer_to_server(servicer: TenantServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,37 +24,38 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/versions.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x01\n\x07Version\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkine_image\x18\x02 \x01(\t\x12\x14\n\x0c\x63ore_dns_tag\x18\x03 \x01(\t\x12\x18\n\x10konnectivity_tag\x18\x04 \x01(\t\x12\x0c\n\x04\x65tag\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rhaproxy_image\x18\x07 \x01(\t\x12\x18\n\x0b\x65nd_of_life\x18\x08 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_end_of_life\"\xbe\x01\n\x14\x43reateVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkine_image\x18\x02 \x01(\t\x12\x14\n\x0c\x63ore_dns_tag\x18\x03 \x01(\t\x12\x18\n\x10konnectivity_tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12\x15\n\rhaproxy_image\x18\x07 \x01(\t\x12\x13\n\x0b\x65nd_of_life\x18\x08 \x01(\t\"?\n\x15\x43reateVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"!\n\x11GetVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"<\n\x12GetVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"<\n\x13ListVersionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListVersionsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9c\x01\n\x14UpdateVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07version\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Version\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"C\n\x14\x44\x65leteVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version2\xc6\x03\n\x0eVersionService\x12X\n\rCreateVersion\x12\".planeyard.v1.CreateVersionRequest\x1a#.planeyard.v1.CreateVersionResponse\x12O\n\nGetVersion\x12\x1f.planeyard.v1.GetVersionRequest\x1a .planeyard.v1.GetVersionResponse\x12U\n\x0cListVersions\x12!.planeyard.v1.ListVersionsRequest\x1a\".planeyard.v1.ListVersionsResponse\x12X\n\rUpdateVersion\x12\".planeyard.v1.UpdateVersionRequest\x1a#.planeyard.v1.UpdateVersionResponse\x12X\n\rDeleteVersion\x12\".planeyard.v1.DeleteVersionRequest\x1a#.planeyard.v1.DeleteVersionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/versions.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\x80\x02\n\x07Version\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkine_image\x18\x02 \x01(\t\x12\x14\n\x0c\x63ore_dns_tag\x18\x03 \x01(\t\x12\x18\n\x10konnectivity_tag\x18\x04 \x01(\t\x12\x0c\n\x04\x65tag\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rhaproxy_image\x18\x07 \x01(\t\x12\x18\n\x0b\x65nd_of_life\x18\x08 \x01(\tH\x00\x88\x01\x01\x12$\n\x06impact\x18\t \x01(\x0b\x32\x14.planeyard.v1.ImpactB\x0e\n\x0c_end_of_life\"\xbe\x01\n\x14\x43reateVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nkine_image\x18\x02 \x01(\t\x12\x14\n\x0c\x63ore_dns_tag\x18\x03 \x01(\t\x12\x18\n\x10konnectivity_tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12\x15\n\rhaproxy_image\x18\x07 \x01(\t\x12\x13\n\x0b\x65nd_of_life\x18\x08 \x01(\t\"?\n\x15\x43reateVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"!\n\x11GetVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"<\n\x12GetVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"<\n\x13ListVersionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListVersionsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Version\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9c\x01\n\x14UpdateVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07version\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Version\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version\"C\n\x14\x44\x65leteVersionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteVersionResponse\x12&\n\x07version\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Version2\xc6\x03\n\x0eVersionService\x12X\n\rCreateVersion\x12\".planeyard.v1.CreateVersionRequest\x1a#.planeyard.v1.CreateVersionResponse\x12O\n\nGetVersion\x12\x1f.planeyard.v1.GetVersionRequest\x1a .planeyard.v1.GetVersionResponse\x12U\n\x0cListVersions\x12!.planeyard.v1.ListVersionsRequest\x1a\".planeyard.v1.ListVersionsResponse\x12X\n\rUpdateVersion\x12\".planeyard.v1.UpdateVersionRequest\x1a#.planeyard.v1.UpdateVersionResponse\x12X\n\rDeleteVersion\x12\".planeyard.v1.DeleteVersionRequest\x1a#.planeyard.v1.DeleteVersionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.versions_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_VERSION']._serialized_start=113
-  _globals['_VERSION']._serialized_end=331
-  _globals['_CREATEVERSIONREQUEST']._serialized_start=334
-  _globals['_CREATEVERSIONREQUEST']._serialized_end=524
-  _globals['_CREATEVERSIONRESPONSE']._serialized_start=526
-  _globals['_CREATEVERSIONRESPONSE']._serialized_end=589
-  _globals['_GETVERSIONREQUEST']._serialized_start=591
-  _globals['_GETVERSIONREQUEST']._serialized_end=624
-  _globals['_GETVERSIONRESPONSE']._serialized_start=626
-  _globals['_GETVERSIONRESPONSE']._serialized_end=686
-  _globals['_LISTVERSIONSREQUEST']._serialized_start=688
-  _globals['_LISTVERSIONSREQUEST']._serialized_end=748
-  _globals['_LISTVERSIONSRESPONSE']._serialized_start=750
-  _globals['_LISTVERSIONSRESPONSE']._serialized_end=835
-  _globals['_UPDATEVERSIONREQUEST']._serialized_start=838
-  _globals['_UPDATEVERSIONREQUEST']._serialized_end=994
-  _globals['_UPDATEVERSIONRESPONSE']._serialized_start=996
-  _globals['_UPDATEVERSIONRESPONSE']._serialized_end=1059
-  _globals['_DELETEVERSIONREQUEST']._serialized_start=1061
-  _globals['_DELETEVERSIONREQUEST']._serialized_end=1128
-  _globals['_DELETEVERSIONRESPONSE']._serialized_start=1130
-  _globals['_DELETEVERSIONRESPONSE']._serialized_end=1193
-  _globals['_VERSIONSERVICE']._serialized_start=1196
-  _globals['_VERSIONSERVICE']._serialized_end=1650
+  _globals['_VERSION']._serialized_start=140
+  _globals['_VERSION']._serialized_end=396
+  _globals['_CREATEVERSIONREQUEST']._serialized_start=399
+  _globals['_CREATEVERSIONREQUEST']._serialized_end=589
+  _globals['_CREATEVERSIONRESPONSE']._serialized_start=591
+  _globals['_CREATEVERSIONRESPONSE']._serialized_end=654
+  _globals['_GETVERSIONREQUEST']._serialized_start=656
+  _globals['_GETVERSIONREQUEST']._serialized_end=689
+  _globals['_GETVERSIONRESPONSE']._serialized_start=691
+  _globals['_GETVERSIONRESPONSE']._serialized_end=751
+  _globals['_LISTVERSIONSREQUEST']._serialized_start=753
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=813
+  _globals['_LISTVERSIONSRESPONSE']._serialized_start=815
+  _globals['_LISTVERSIONSRESPONSE']._serialized_end=900
+  _globals['_UPDATEVERSIONREQUEST']._serialized_start=903
+  _globals['_UPDATEVERSIONREQUEST']._serialized_end=1059
+  _globals['_UPDATEVERSIONRESPONSE']._serialized_start=1061
+  _globals['_UPDATEVERSIONRESPONSE']._serialized_end=1124
+  _globals['_DELETEVERSIONREQUEST']._serialized_start=1126
+  _globals['_DELETEVERSIONREQUEST']._serialized_end=1193
+  _globals['_DELETEVERSIONRESPONSE']._serialized_start=1195
+  _globals['_DELETEVERSIONRESPONSE']._serialized_end=1258
+  _globals['_VERSIONSERVICE']._serialized_start=1261
+  _globals['_VERSIONSERVICE']._serialized_end=1715
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import impact_pb2 as _impact_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -32,6 +33,7 @@ class Version(_message.Message):
     CREATED_AT_FIELD_NUMBER: _builtins.int
     HAPROXY_IMAGE_FIELD_NUMBER: _builtins.int
     END_OF_LIFE_FIELD_NUMBER: _builtins.int
+    IMPACT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kine_image: _builtins.str
     core_dns_tag: _builtins.str
@@ -42,6 +44,10 @@ class Version(_message.Message):
     """As 2027-10-28."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def impact(self) -> _impact_pb2.Impact:
+        """Only in the answer to a dry run."""
+
     def __init__(
         self,
         *,
@@ -53,10 +59,11 @@ class Version(_message.Message):
         created_at: _timestamp_pb2.Timestamp | None = ...,
         haproxy_image: _builtins.str = ...,
         end_of_life: _builtins.str | None = ...,
+        impact: _impact_pb2.Impact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_end_of_life", b"_end_of_life", "created_at", b"created_at", "end_of_life", b"end_of_life"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_end_of_life", b"_end_of_life", "created_at", b"created_at", "end_of_life", b"end_of_life", "impact", b"impact"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_end_of_life", b"_end_of_life", "core_dns_tag", b"core_dns_tag", "created_at", b"created_at", "end_of_life", b"end_of_life", "etag", b"etag", "haproxy_image", b"haproxy_image", "kine_image", b"kine_image", "konnectivity_tag", b"konnectivity_tag", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_end_of_life", b"_end_of_life", "core_dns_tag", b"core_dns_tag", "created_at", b"created_at", "end_of_life", b"end_of_life", "etag", b"etag", "haproxy_image", b"haproxy_image", "impact", b"impact", "kine_image", b"kine_image", "konnectivity_tag", b"konnectivity_tag", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__end_of_life: _TypeAlias = _typing.Literal["end_of_life"]  # noqa: Y015
     _WhichOneofArgType__end_of_life: _TypeAlias = _typing.Literal["_end_of_life", b"_end_of_life"]  # noqa: Y015

@@ -9,7 +9,8 @@ import pytest
 from google.protobuf import json_format, message_factory
 
 from tests.support.clients.grpc_client import METHODS, RefusalError, Rpc
-from tests.support.clients.rest import Rest
+from tests.support.clients.rest import Rest, expect
+from tests.support.servers.registered import kubeconfig, register_cluster
 from tests.support.specs import resource
 
 ROLES = ("viewer", "member", "admin")
@@ -43,11 +44,13 @@ def crud(noun, subject, reader, create, patch, foreign=SHARED):
 
 
 TENANT, STORE = ("tenant",), {"driver": "SQLite", "sqlite": {"ephemeral": True}}
+CLUSTER = {"name": "new", "kubeconfig": kubeconfig(), "dataStores": ["etcd"]}
+ROLLOUT = {"selector": {}, "change": {"refresh": True}}
 CASES = {
     "CreateTenant": Case("member", foreign=NO_SUCH_PROJECT, body={"name": "new", "project": "$name"}),
     "ApplyManifests": Case("member", foreign=NO_SUCH_PROJECT, body=resource("new"), query={"project": "$name"}),
     **dict.fromkeys(("ListTenants", "ListBackups", "ListEvents", "WatchEvents"), Case("viewer", foreign=LEFT_OUT)),
-    **dict.fromkeys(("ListUsage", "ExportUsage"), Case("viewer", foreign=LEFT_OUT)),
+    **dict.fromkeys(("ListUsage", "ExportUsage", "ListOperations"), Case("viewer", foreign=LEFT_OUT)),
     **dict.fromkeys(("GetTenant", "GetTenantScale", "GetTenantManifest"), Case("viewer", TENANT)),
     **dict.fromkeys(("ListTenantBackups", "ListCredentials", "ListJoinTokens"), Case("viewer", TENANT)),
     **{f"{verb}Tenant": Case("member", TENANT) for verb in ("Delete", "Sleep", "Wake", "Refresh", "Rotate")},
@@ -72,9 +75,15 @@ CASES = {
     **dict.fromkeys(("RotateWebhook", "ListDeliveries"), Case("admin", ("webhook",))),
     "Redeliver": Case("admin", ("webhook", "delivery")),
     "CreateApiKey": Case("admin", body={"name": "new", "role": "admin"}),
-    "ListClusters": Case("admin"),
-    "GetCluster": Case("admin", ("cluster",)),
-    "UpdateCluster": Case("admin", ("cluster",), body={"unisolated": True}),
+    **crud("Cluster", "cluster", "admin", CLUSTER, {"unisolated": True}),
+    "DrainCluster": Case("admin", ("cluster",)),
+    "DrainDataStore": Case("admin", ("store",)),
+    "RelocateTenant": Case("admin", TENANT, body={"cluster": "far", "acceptNewEndpoint": True}),
+    "CreateRollout": Case("admin", body=ROLLOUT),
+    "ListRollouts": Case("admin"),
+    "UpdateRollout": Case("admin", ("rollout",), body={"urgent": True}),
+    **{f"{verb}Rollout": Case("admin", ("rollout",)) for verb in ("Get", "Pause", "Resume", "Cancel")},
+    "ListRolloutTenants": Case("admin", ("rollout",)),
     "ListApiKeys": Case("admin"),
     **dict.fromkeys(("GetApiKey", "RevokeApiKey"), Case("admin", ("key",))),
     "GetOwnApiKey": Case("viewer", foreign=SHARED),
@@ -142,6 +151,9 @@ def world(server, api):
         "SELECT gen_random_uuid(), :id, id, 'failed', now(), now(), 0, '[]' FROM events LIMIT 1 RETURNING id::text",
         id=ids["webhook"],
     )
+    register_cluster(server, "far")
+    ids["spare-cluster"] = register_cluster(server, spare)["id"]
+    ids["rollout"] = expect(api.post("/rollouts", json=ROLLOUT), 202)["id"]
     yield ids
     api.delete(f"/webhooks/{ids['webhook']}")
 
@@ -167,6 +179,7 @@ def query_of(name, world):
         "Usage": {"tenantId": world["tenant"], "start": "2020-01-01T00:00:00Z"},
     }
     narrowing |= {"ListTenants": {"name": world["name"]}, "ListBackups": {"tenantId": world["tenant"]}}
+    narrowing |= {"ListOperations": {"tenantId": world["tenant"]}}
     narrowing |= {"ListProjects": {"pageSize": 500}, "ListPlans": {"pageSize": 500}}
     return filled(CASES[name].query, world) | next(
         (query for end, query in narrowing.items() if name.endswith(end)), {}

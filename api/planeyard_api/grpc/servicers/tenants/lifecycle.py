@@ -8,6 +8,7 @@ from planeyard_api.grpc.responses import to_message
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.tenants.schemas import (
     DeleteOptions,
+    Relocation,
     Rotation,
     Scale,
     Suspension,
@@ -116,3 +117,11 @@ class Tenants(Servicer, TenantServiceServicer):
             self.services.maintenance.restore, call.caller, call.uuid("id"), request, call.options()
         )
         return pb.RestoreTenantResponse(tenant=to_message(tenant, pb.Tenant))
+
+    @rpc
+    async def RelocateTenant(self, call: Call[pb.RelocateTenantRequest]) -> pb.RelocateTenantResponse:
+        request = Relocation.parse(call.body())
+        tenant = await to_thread(
+            self.services.maintenance.relocate, call.caller, call.uuid("id"), request, call.options()
+        )
+        return pb.RelocateTenantResponse(tenant=to_message(tenant, pb.Tenant))
