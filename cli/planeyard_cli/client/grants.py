@@ -2,6 +2,7 @@
 
 import click
 
+from planeyard_cli.client.impact import write
 from planeyard_cli.client.lookup import TenantRef, tenant_argument
 from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options
 from planeyard_cli.client.output import Columns, dump, show, show_all
@@ -31,6 +32,6 @@ def grant_group(collection: str, summary: str, own_columns: Columns) -> click.Gr
     @click.argument("grant", metavar="ID")
     @change_options
     def revoke(ref: TenantRef, grant: str, options: ChangeOptions) -> None:
-        show(call("DELETE", ref.path(collection, grant), dryRun=options.dry_run), columns, options.output)
+        show(write("DELETE", ref.path(collection, grant), None, options), columns, options.output)
 
     return app

@@ -42,7 +42,7 @@ class Fields:
 
     def body(self, flags: Json | None = None) -> Json:
         """Lays the flags and then --set over the file. `flags` has dotted paths as keys, and None means not given."""
-        body = _load(self.file) if self.file else {}
+        body = object_in(self.file) if self.file else {}
         given = [(path, value) for path, value in (flags or {}).items() if value is not None]
         for path, value in [*given, *((path, _value(text)) for path, text in pairs(self.assignments, "--set"))]:
             body = _overlay(body, nested(path, value))
@@ -67,6 +67,11 @@ def option_group(name: str, kind: Any, *parameters: Callable[[Callback], Callbac
 
 project_option = click.option("--project", "-p", envvar="PLANEYARD_PROJECT", help="The project's name.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal nothing is asked anyway.")
+label_option = click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE")
+restart_option = click.option("--accept-client-restart", is_flag=True, help="Even if kubelets will need a restart.")
+endpoint_option = click.option(
+    "--accept-new-endpoint", is_flag=True, help="Even if kubeconfigs and nodes will need a new endpoint."
+)
 ttl_option = click.option("--ttl", type=int, metavar="SECONDS", help="How long it lasts.")
 timeout_option = click.option(
     "--timeout",
@@ -103,6 +108,18 @@ def pairs(texts: Iterable[str], flag: str) -> list[tuple[str, str]]:
     return [(key, value) for key, _, value in split]
 
 
+def labels_in(texts: Iterable[str], flag: str = "--label") -> dict[str, str] | None:
+    return dict(pairs(texts, flag)) or None
+
+
+def set_project(body: Json, project: str | None) -> None:
+    """Refuses another project than the body's, since the option may come from a forgotten variable."""
+    if project and body.setdefault("project", project) != project:
+        raise CommandError(
+            Exit.INVALID, f"project: is '{body['project']}', and --project or PLANEYARD_PROJECT says '{project}'"
+        )
+
+
 def read_file(name: str) -> bytes:
     try:
         return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
@@ -124,7 +141,7 @@ def confirm(question: str, options: ChangeOptions, yes: bool) -> None:
         click.confirm(question, abort=True, err=True)
 
 
-def _load(name: str) -> Json:
+def object_in(name: str) -> Json:
     documents = documents_in(name)
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise CommandError(Exit.INVALID, f"{name}: must hold one object")

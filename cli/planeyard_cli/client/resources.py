@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from planeyard_cli.client.impact import write, write_after_preview
 from planeyard_cli.client.options import (
     ChangeOptions,
     Fields,
@@ -19,9 +20,17 @@ from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 
 def resource(
-    collection: str, summary: str, own_columns: Columns, wait_until_ready: Callable[[Json], Json] = dict
+    collection: str,
+    summary: str,
+    own_columns: Columns,
+    wait_until_ready: Callable[[Json], Json] = dict,
+    *,
+    previews_updates: bool = False,
 ) -> click.Group:
-    """`wait_until_ready` is called after a create or an update, and returns the resource to print."""
+    """`wait_until_ready` is called after a create or an update, and returns the resource to print.
+
+    `previews_updates` is for a resource whose changes reach running tenants.
+    """
     app, columns = click.Group(collection, help=summary), {"NAME": "name", **own_columns}
 
     def show_changed(item: Json, options: ChangeOptions) -> None:
@@ -33,7 +42,7 @@ def resource(
     @field_options
     @change_options
     def create(name: str, fields: Fields, options: ChangeOptions) -> None:
-        show_changed(call("POST", f"/{collection}", fields.body({"name": name}), dryRun=options.dry_run), options)
+        show_changed(write("POST", f"/{collection}", fields.body({"name": name}), options), options)
 
     @app.command("list", help="List them.")
     @output_options
@@ -51,7 +60,8 @@ def resource(
     @field_options
     @change_options
     def update(name: str, fields: Fields, options: ChangeOptions) -> None:
-        show_changed(call("PATCH", path_to(collection, name), fields.body(), dryRun=options.dry_run), options)
+        send = write_after_preview if previews_updates else write
+        show_changed(send("PATCH", path_to(collection, name), fields.body(), options), options)
 
     @app.command(help="Delete one.")
     @click.argument("name")
@@ -59,6 +69,6 @@ def resource(
     @change_options
     def delete(name: str, yes: bool, options: ChangeOptions) -> None:
         confirm(f"Delete {name}?", options, yes)
-        show(call("DELETE", path_to(collection, name), dryRun=options.dry_run), columns, options.output)
+        show(write("DELETE", path_to(collection, name), None, options), columns, options.output)
 
     return app

@@ -2,6 +2,7 @@ from typing import Literal
 
 import click
 
+from planeyard_cli.client.impact import write
 from planeyard_cli.client.lookup import exactly_one, is_id
 from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options, ttl_option
 from planeyard_cli.client.output import show, show_all
@@ -32,7 +33,7 @@ def create(
 ) -> None:
     """Print a new key. It cannot be shown again."""
     body = {"name": name, "role": role, "project": project, "ttlSeconds": ttl, "requestsPerMinute": requests_per_minute}
-    issued = call("POST", "/api-keys", body, dryRun=options.dry_run)
+    issued = write("POST", "/api-keys", body, options)
     if options.output == "table" and not options.dry_run:
         print(issued["key"])
     else:
@@ -69,7 +70,7 @@ def whoami(options: OutputOptions) -> None:
 @change_options
 def revoke(key: str, project: str | None, options: ChangeOptions) -> None:
     """Make one stop working."""
-    show(call("DELETE", _path(key, project), dryRun=options.dry_run), _COLUMNS, options.output)
+    show(write("DELETE", _path(key, project), None, options), _COLUMNS, options.output)
 
 
 def _path(key: str, project: str | None) -> str:

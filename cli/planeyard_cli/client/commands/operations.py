@@ -1,13 +1,49 @@
+from itertools import islice
+
 import click
 
+from planeyard_cli.client.lookup import id_of, tenant_option
 from planeyard_cli.client.operations import follow
-from planeyard_cli.client.options import OutputOptions, output_options, timeout_option
-from planeyard_cli.client.output import show
-from planeyard_cli.client.rest import call, path_to
+from planeyard_cli.client.options import OutputOptions, output_options, project_option, timeout_option
+from planeyard_cli.client.output import show, show_all
+from planeyard_cli.client.rest import call, items_of, path_to
 
 command = click.Group("operations", help="Changes on their way to taking effect.")
 
 _COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERROR": "error.message"}
+_LISTED_COLUMNS = {"CREATED": "createdAt", "TENANT": "tenantName", "PROJECT": "project", **_COLUMNS}
+
+
+@command.command("list")
+@tenant_option
+@project_option
+@click.option("--cluster", help="The one that the tenant is on now.")
+@click.option("--kind", help="Such as upgrade or relocate.")
+@click.option("--state", type=click.Choice(["pending", "running", "succeeded", "failed", "superseded"]))
+@click.option("--rollout", metavar="ID", help="The one that has asked for them.")
+@click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
+@output_options
+def list_operations(
+    tenant: str | None,
+    project: str | None,
+    cluster: str | None,
+    kind: str | None,
+    state: str | None,
+    rollout: str | None,
+    limit: int | None,
+    options: OutputOptions,
+) -> None:
+    """List them, newest first."""
+    found = items_of(
+        "/operations",
+        tenantId=id_of(tenant, project),
+        project=project,
+        cluster=cluster,
+        kind=kind,
+        state=state,
+        rolloutId=rollout,
+    )
+    show_all(islice(found, limit), _LISTED_COLUMNS, options.output)
 
 
 @command.command()

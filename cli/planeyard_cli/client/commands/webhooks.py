@@ -2,10 +2,11 @@ from typing import Literal
 
 import click
 
+from planeyard_cli.client.impact import write
 from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options
 from planeyard_cli.client.output import show, show_all
 from planeyard_cli.client.resources import resource
-from planeyard_cli.client.rest import call, items_of, path_to
+from planeyard_cli.client.rest import items_of, path_to
 
 command = resource(
     "webhooks",
@@ -21,7 +22,7 @@ _DELIVERY = {"ID": "id", "TYPE": "eventType", "STATE": "state", "NEXT": "nextAtt
 @change_options
 def rotate(name: str, options: ChangeOptions) -> None:
     """Make a new secret. The old one signs too, for 24 hours."""
-    webhook = call("POST", path_to("webhooks", name, "rotate"), dryRun=options.dry_run)
+    webhook = write("POST", path_to("webhooks", name, "rotate"), None, options)
     show(webhook, {"NAME": "name", "SECRET": "secret"}, options.output)
 
 
@@ -41,4 +42,4 @@ def deliveries(name: str, state: Literal["pending", "succeeded", "failed"] | Non
 def redeliver(name: str, delivery: str, options: ChangeOptions) -> None:
     """Send one again."""
     path = path_to("webhooks", name, "deliveries", delivery, "redeliver")
-    show(call("POST", path, dryRun=options.dry_run), _DELIVERY, options.output)
+    show(write("POST", path, None, options), _DELIVERY, options.output)

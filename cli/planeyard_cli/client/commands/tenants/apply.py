@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.impact import write_after_preview
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import WaitOptions, documents_in, project_option, read_file, wait_options
-from planeyard_cli.client.output import print_stderr, show_all
-from planeyard_cli.client.rest import call
+from planeyard_cli.client.output import dump, print_stderr, show_all
 
 _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
 
@@ -37,10 +37,13 @@ def command(
         "podSecurity": pod_security,
         "acceptClientRestart": accept_client_restart,
     }
-    applied = call("POST", "/manifests", _joined(files), dryRun=options.dry_run, **choices)
+    applied = write_after_preview("POST", "/manifests", _joined(files), options, choices)
     for warning in applied["warnings"]:
         print_stderr(f"warning: {warning}")
-    show_all(applied["items"], _COLUMNS, options.output)
+    if options.output != "table" and "impact" in applied:
+        dump({"items": applied["items"], "impact": applied["impact"]}, options.output)
+    else:
+        show_all(applied["items"], _COLUMNS, options.output)
     for item in applied["items"]:
         operation = item.get("tenant", {}).get("operation")
         if operation and operation["state"] in ("pending", "running"):

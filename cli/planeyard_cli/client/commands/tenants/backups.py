@@ -1,6 +1,7 @@
 import click
 
-from planeyard_cli.client.commands.tenants.lifecycle import start_operation
+from planeyard_cli.client.commands.tenants.lifecycle import finish_operation
+from planeyard_cli.client.impact import write
 from planeyard_cli.client.lookup import TenantRef, id_of, tenant_argument, tenant_option
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
@@ -36,7 +37,7 @@ _COLUMNS = {
 @wait_options
 def create(ref: TenantRef, ttl: int | None, options: WaitOptions) -> None:
     """Back a tenant up."""
-    backup = call("POST", ref.path("backups"), {"ttlSeconds": ttl}, dryRun=options.dry_run)
+    backup = write("POST", ref.path("backups"), {"ttlSeconds": ttl}, options)
     show(
         call("GET", path_to("backups", backup["id"])) if wait_for_operation(backup, options) else backup,
         _COLUMNS,
@@ -67,13 +68,20 @@ def get(backup: str, options: OutputOptions) -> None:
 @project_option
 @click.option("--plan", help="What its usage counts under. Unless given, the one that it had.")
 @click.option("--datastore", help="Unless given, the one that it was on.")
+@click.option("--cluster", help="Unless given, the one that it was on.")
 @wait_options
 def recover(
-    backup: str, name: str | None, project: str | None, plan: str | None, datastore: str | None, options: WaitOptions
+    backup: str,
+    name: str | None,
+    project: str | None,
+    plan: str | None,
+    datastore: str | None,
+    cluster: str | None,
+    options: WaitOptions,
 ) -> None:
     """Bring its erased tenant back, with its own id, CA and spec."""
-    body = {"name": name, "project": project, "plan": plan, "dataStore": datastore}
-    start_operation(path_to("backups", backup, "recover"), body, options)
+    body = {"name": name, "project": project, "plan": plan, "dataStore": datastore, "cluster": cluster}
+    finish_operation(write("POST", path_to("backups", backup, "recover"), body, options), options)
 
 
 @command.command()
@@ -83,4 +91,4 @@ def recover(
 def delete(backup: str, yes: bool, options: ChangeOptions) -> None:
     """Erase one."""
     confirm(f"Erase the backup {backup}?", options, yes)
-    show(call("DELETE", path_to("backups", backup), dryRun=options.dry_run), _COLUMNS, options.output)
+    show(write("DELETE", path_to("backups", backup), None, options), _COLUMNS, options.output)

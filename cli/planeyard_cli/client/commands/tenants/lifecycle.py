@@ -3,18 +3,22 @@ from typing import Literal
 
 import click
 
-from planeyard_cli.client.errors import CommandError, Exit
+from planeyard_cli.client.filters import TenantFilters, filter_options
+from planeyard_cli.client.impact import write, write_after_preview
 from planeyard_cli.client.lookup import TenantRef, tenant_argument
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
     Fields,
     OutputOptions,
     WaitOptions,
-    confirm,
+    endpoint_option,
     field_options,
+    label_option,
+    labels_in,
     output_options,
-    pairs,
     project_option,
+    restart_option,
+    set_project,
     wait_options,
     yes_option,
 )
@@ -33,6 +37,7 @@ _COLUMNS = {
     "NODES": "status.nodes",
     "ENDPOINT": "status.endpoint",
     "ID": "id",
+    "CLUSTER": "cluster",
 }
 _DELETED_COLUMNS = {
     "NAME": "name",
@@ -44,9 +49,7 @@ _DELETED_COLUMNS = {
 _VERSION, _REPLICAS = "spec.kubernetes.version", "spec.controlPlane.deployment.replicas"
 
 _plan_option = click.option("--plan", help="The plan's name.")
-_label_option = click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE")
 _force_option = click.option("--force", is_flag=True, help="Even if its datastore cannot be reached.")
-_restart_option = click.option("--accept-client-restart", is_flag=True, help="Even if kubelets will need a restart.")
 
 
 @command.command()
@@ -56,8 +59,10 @@ _restart_option = click.option("--accept-client-restart", is_flag=True, help="Ev
 @_plan_option
 @click.option("--version", help="Of Kubernetes.")
 @click.option("--replicas", type=int)
-@_label_option
+@label_option
 @click.option("--from-backup", metavar="ID", help="Make a clone.")
+@click.option("--region", help="One of its plan's regions.")
+@click.option("--cluster", help="The management cluster, which only an admin can choose.")
 @wait_options
 def create(
     name: str,
@@ -68,35 +73,28 @@ def create(
     replicas: int | None,
     labels: Sequence[str],
     from_backup: str | None,
+    region: str | None,
+    cluster: str | None,
     options: WaitOptions,
 ) -> None:
     """Create one, and wait until it is ready."""
-    flags = {"name": name, "plan": plan, "fromBackup": from_backup, "labels": _labels(labels)}
-    body = fields.body(flags | {_VERSION: version, _REPLICAS: replicas})
-    if project and body.setdefault("project", project) != project:
-        raise CommandError(
-            Exit.INVALID, f"project: is '{body['project']}', and --project or PLANEYARD_PROJECT says '{project}'"
-        )
-    start_operation("/tenants", body, options)
+    flags = {"name": name, "plan": plan, "fromBackup": from_backup, "labels": labels_in(labels)}
+    body = fields.body(flags | {_VERSION: version, _REPLICAS: replicas, "region": region, "cluster": cluster})
+    set_project(body, project)
+    finish_operation(write("POST", "/tenants", body, options), options)
 
 
 @command.command("list")
-@project_option
+@filter_options
 @click.option("--phase")
 @click.option("--external-id")
-@_label_option
 @click.option("--deleted", is_flag=True, help="The deleted ones whose data is still there.")
 @output_options
 def list_tenants(
-    project: str | None,
-    phase: str | None,
-    external_id: str | None,
-    labels: Sequence[str],
-    deleted: bool,
-    options: OutputOptions,
+    filters: TenantFilters, phase: str | None, external_id: str | None, deleted: bool, options: OutputOptions
 ) -> None:
     """List them."""
-    found = items_of("/tenants", project=project, phase=phase, externalId=external_id, labels=labels, deleted=deleted)
+    found = items_of("/tenants", phase=phase, externalId=external_id, deleted=deleted, **filters.query())
     show_all(found, _DELETED_COLUMNS if deleted else _COLUMNS, options.output)
 
 
@@ -115,14 +113,14 @@ def get(ref: TenantRef, options: OutputOptions) -> None:
 @tenant_argument
 @field_options
 @_plan_option
-@_label_option
+@label_option
 @click.option("--protect/--unprotect", help="From deletion.", default=None)
 @wait_options
 def update(
     ref: TenantRef, fields: Fields, plan: str | None, labels: Sequence[str], protect: bool | None, options: WaitOptions
 ) -> None:
     """Change its plan, or apply a merge patch."""
-    _patch(ref, fields.body({"plan": plan, "labels": _labels(labels), "deletionProtection": protect}), options)
+    _patch(ref, fields.body({"plan": plan, "labels": labels_in(labels), "deletionProtection": protect}), options)
 
 
 @command.command()
@@ -146,7 +144,7 @@ def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
 @command.command()
 @tenant_argument
 @click.argument("datastore")
-@_restart_option
+@restart_option
 @wait_options
 def move(ref: TenantRef, datastore: str, accept_client_restart: bool, options: WaitOptions) -> None:
     """Move it to another datastore."""
@@ -155,20 +153,29 @@ def move(ref: TenantRef, datastore: str, accept_client_restart: bool, options: W
 
 @command.command()
 @tenant_argument
+@click.argument("cluster")
+@endpoint_option
+@yes_option
+@wait_options
+def relocate(ref: TenantRef, cluster: str, accept_new_endpoint: bool, yes: bool, options: WaitOptions) -> None:
+    """Take it to another management cluster."""
+    body = {"cluster": cluster, "acceptNewEndpoint": accept_new_endpoint}
+    _start_operation(ref.path("relocate"), body, options, None if yes else f"Relocate {ref.tenant} to {cluster}?")
+
+
+@command.command()
+@tenant_argument
 @click.argument("backup")
 @click.option("--datastore", help="Unless given, the one that it is on.")
-@_restart_option
+@restart_option
 @yes_option
 @wait_options
 def restore(
     ref: TenantRef, backup: str, datastore: str | None, accept_client_restart: bool, yes: bool, options: WaitOptions
 ) -> None:
     """Replace its objects with those of a backup."""
-    path = ref.path("restore")
-    confirm(f"Replace every object in {ref.tenant}?", options, yes)
-    start_operation(
-        path, {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}, options
-    )
+    body = {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}
+    _start_operation(ref.path("restore"), body, options, None if yes else f"Replace every object in {ref.tenant}?")
 
 
 @command.command()
@@ -177,7 +184,7 @@ def restore(
 @wait_options
 def suspend(ref: TenantRef, reason: str | None, options: WaitOptions) -> None:
     """Stop it until an admin resumes it."""
-    start_operation(ref.path("suspend"), {"reason": reason}, options)
+    _start_operation(ref.path("suspend"), {"reason": reason}, options)
 
 
 @command.command()
@@ -190,12 +197,9 @@ def delete(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None
     tenant = ref.find()
     # Once a tenant's resource has been deleted with kubectl, this call can only mean the data that is kept.
     erases = (tenant["managedBy"], tenant["status"]["phase"]) == ("kubernetes", "Deleting")
-    confirm(
-        f"{ref.tenant} is deleted already. Erase its data for good?" if erases else f"Delete {ref.tenant}?",
-        options,
-        yes,
-    )
-    tenant = call("DELETE", path_to("tenants", tenant["id"]), force=force, dryRun=options.dry_run)
+    question = f"{ref.tenant} is deleted already. Erase its data for good?" if erases else f"Delete {ref.tenant}?"
+    path = path_to("tenants", tenant["id"])
+    tenant = write_after_preview("DELETE", path, None, options, {"force": force}, None if yes else question)
     if _wait_for_removal(tenant, options):
         kept = items_of("/tenants", name=tenant["name"], project=tenant["project"], deleted=True)
         until = next((one["retainedUntil"] for one in kept if one["id"] == tenant["id"]), None)
@@ -209,7 +213,7 @@ def delete(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None
 @wait_options
 def undelete(ref: TenantRef, name: str | None, options: WaitOptions) -> None:
     """Bring a deleted one back, with its data and its credentials."""
-    start_operation(path_to("tenants", ref.deleted_id(), "undelete"), {"name": name}, options)
+    _start_operation(path_to("tenants", ref.deleted_id(), "undelete"), {"name": name}, options)
 
 
 @command.command()
@@ -220,8 +224,9 @@ def undelete(ref: TenantRef, name: str | None, options: WaitOptions) -> None:
 def purge(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
     """Erase a deleted one's data now."""
     path = path_to("tenants", ref.deleted_id(), "purge")
-    confirm(f"Erase the data of {ref.tenant} for good?", options, yes)
-    if _wait_for_removal(tenant := call("POST", path, {"force": force}, dryRun=options.dry_run), options):
+    question = None if yes else f"Erase the data of {ref.tenant} for good?"
+    tenant = write_after_preview("POST", path, {"force": force}, options, question=question)
+    if _wait_for_removal(tenant, options):
         print_stderr(f"{tenant['name']} is erased.")
 
 
@@ -246,7 +251,7 @@ def _action(name: str, summary: str) -> None:
     @tenant_argument
     @wait_options
     def act(ref: TenantRef, options: WaitOptions) -> None:
-        start_operation(ref.path(name), None, options)
+        _start_operation(ref.path(name), None, options)
 
 
 _action("sleep", "Stop its pods, keeping its data and its address.")
@@ -259,24 +264,20 @@ _action("rotate", "Issue its certificates again.")
 def _patch(ref: TenantRef, body: Json, options: WaitOptions, *below: str) -> None:
     """Waits only if the edit starts an operation, so that an earlier operation's failure is not blamed on it."""
     before = ref.find()
-    tenant = call("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, dryRun=options.dry_run)
+    tenant = write_after_preview("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, options)
     if tenant["generation"] == before["generation"]:
         show(tenant, _COLUMNS, options.output)
     else:
-        _finish(tenant, options)
+        finish_operation(tenant, options)
 
 
-def start_operation(path: str, body: Json | None, options: WaitOptions) -> None:
-    _finish(call("POST", path, body, dryRun=options.dry_run), options)
+def _start_operation(path: str, body: Json | None, options: WaitOptions, question: str | None = None) -> None:
+    finish_operation(write_after_preview("POST", path, body, options, question=question), options)
 
 
-def _finish(tenant: Json, options: WaitOptions) -> None:
+def finish_operation(tenant: Json, options: WaitOptions) -> None:
     show(
         call("GET", path_to("tenants", tenant["id"])) if wait_for_operation(tenant, options) else tenant,
         _COLUMNS,
         options.output,
     )
-
-
-def _labels(texts: Sequence[str]) -> dict[str, str] | None:
-    return dict(pairs(texts, "--label")) or None
