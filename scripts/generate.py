@@ -1,10 +1,12 @@
 """Writes every generated file. With --check, fails if one of them is out of date instead."""
 
+import json
 import sys
 import tempfile
 from importlib.resources import files
 from pathlib import Path
 
+import yaml
 from grpc_tools import protoc
 
 from planeyard_core.manifests.crds import crds_yaml
@@ -29,6 +31,31 @@ def compile_protos(source: Path, pattern: str, target: Path, *, services: bool) 
         sys.exit(f"protoc failed on {source / pattern}")
 
 
+def cluster_access() -> str:
+    """Returns the account with which a further cluster is registered. It has the rights of all the chart's processes."""
+    rules = [
+        rule for own in yaml.safe_load((ROOT / "deploy/chart/files/rules.yaml").read_text()).values() for rule in own
+    ]
+    named, rbac = {"name": "planeyard"}, "rbac.authorization.k8s.io"
+    account = named | {"namespace": "kube-system"}
+    token = account | {"annotations": {"kubernetes.io/service-account.name": "planeyard"}}
+    objects = [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account},
+        {"apiVersion": "v1", "kind": "Secret", "metadata": token, "type": "kubernetes.io/service-account-token"},
+        {"apiVersion": f"{rbac}/v1", "kind": "ClusterRole", "metadata": named, "rules": rules},
+        {
+            "apiVersion": f"{rbac}/v1",
+            "kind": "ClusterRoleBinding",
+            "metadata": named,
+            "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", **named},
+            "subjects": [{"kind": "ServiceAccount", **account}],
+        },
+    ]
+    # The trip through JSON keeps YAML from writing shared parts as aliases.
+    text = yaml.safe_dump_all(json.loads(json.dumps(objects)), sort_keys=False, default_flow_style=None, width=120)
+    return f"# Generated from the chart's rules by `make generate`.\n{text}"
+
+
 def generate() -> dict[Path, str]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
@@ -38,6 +65,7 @@ def generate() -> dict[Path, str]:
     header = "# Generated from the models by `make generate`.\n"
     return generated | {
         Path("deploy/crds.yaml"): header + crds_yaml(),
+        Path("deploy/cluster-access.yaml"): cluster_access(),
         Path("docs/reference/fields.md"): field_reference(),
     }
 

@@ -122,6 +122,36 @@ def add_gateway(name: str) -> None:
 
 
 @app.command()
+@click.argument("cluster")
+@click.option("--region", help="The region to register it with.")
+@_name_option
+def add_cluster(cluster: str, region: str | None, name: str) -> None:
+    """Boot a further management cluster with a node of its own, and register it under this name."""
+    from planeyard_cli.progress import step
+    from planeyard_sandbox import clusters, lifecycle
+    from planeyard_sandbox.layout import Sandbox
+
+    sandbox = Sandbox.named(name)
+    lifecycle.environment(sandbox)
+    place = clusters.add_cluster(sandbox, cluster, region, step)
+    click.echo(f"The cluster {cluster} is ready. Look at it with: kubectl --kubeconfig {place.kubeconfig} get pods -A")
+
+
+@app.command()
+@click.argument("cluster")
+@_name_option
+def remove_cluster(cluster: str, name: str) -> None:
+    """End a cluster that was added, with all that runs on it, and erase its disk."""
+    from planeyard_sandbox import clusters, lifecycle
+    from planeyard_sandbox.layout import Sandbox
+
+    sandbox = Sandbox.named(name)
+    lifecycle.environment(sandbox)
+    clusters.remove_cluster(sandbox, cluster)
+    click.echo(f"The machine is gone. Drain it if it had tenants, and then run: planeyard clusters delete {cluster}")
+
+
+@app.command()
 @click.argument("tenant")
 @click.option("--isolated", help="Nothing can dial in, as behind NAT.", is_flag=True)
 @_name_option

@@ -2,7 +2,8 @@
 
 import os
 
-from planeyard_sandbox.layout import NOBODY, NODE_NAME, NODE_ROOT, Sandbox
+from planeyard_sandbox.dns import HOSTS_FILE
+from planeyard_sandbox.layout import NOBODY, NODE_ROOT, Sandbox
 from planeyard_sandbox.node.config import CONFIG, PKI
 from planeyard_sandbox.programs.cache import Programs
 from planeyard_sandbox.programs.distribution import TENANT_ETCD
@@ -24,6 +25,8 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
         "PLANEYARD_MEASURE_SECONDS": "10",
         "PLANEYARD_PATROL_SECONDS": "10",
+        # The proxy on a tenant's node asks DNS only every five seconds.
+        "PLANEYARD_DNS_TTL_SECONDS": "10",
         "PLANEYARD_WEBHOOK_ALLOWED_CIDRS": "127.0.0.0/8,::1/128",
     }
 
@@ -31,21 +34,52 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
 def daemons(sandbox: Sandbox, programs: Programs) -> dict[str, Program]:
     env = {"PATH": programs.path}
     node = ["unshare", "--net", "--mount", "--uts", *PYTHON, "planeyard_sandbox.node.init", str(sandbox.folder)]
-    watch = [*PYTHON, "planeyard_sandbox.workers.image_watch", str(sandbox.folder)]
+    # The host cannot resolve the sandbox's domain, so the worker gets an /etc/hosts of its own.
+    hosts = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount --bind "$0" /etc/hosts && exec "$@"',
+        str(sandbox.node_folder / "config" / HOSTS_FILE),
+    ]
     listed = [
         Program(NODE, node, env, on_node=False),
-        *(Program(name, argv, env) for name, argv in (_cluster(sandbox) | _node_agents(sandbox)).items()),
+        *cluster_daemons(sandbox, programs),
         Program("tenant-etcd", tenant_etcd(sandbox, "tenant-etcd", 2379, 2380), env),
         Program("postgres", _postgres(sandbox), env, user=NOBODY),
         Program("redis", ["redis-server", f"{CONFIG}/redis.conf"], env, user=NOBODY),
-        # It downloads, so it needs the user's proxy settings.
-        Program("image-watch", watch, dict(os.environ), on_node=False),
+        image_watch(sandbox),
+        Program("dns", [*PYTHON, "planeyard_sandbox.dns", str(sandbox.folder)], env, on_node=False),
         *(
-            Program(name, [*PYTHON, "planeyard_cli", "serve", name], env | planeyard_environment(sandbox), False)
+            Program(
+                name,
+                [*(hosts if name == "worker" else ()), *PYTHON, "planeyard_cli", "serve", name],
+                env | planeyard_environment(sandbox),
+                False,
+            )
             for name in PLANEYARD_PROCESSES
         ),
     ]
     return {program.name: program for program in listed}
+
+
+def cluster_daemons(sandbox: Sandbox, programs: Programs) -> list[Program]:
+    return [
+        Program(name, argv, {"PATH": programs.path})
+        for name, argv in (_cluster(sandbox) | _node_agents(sandbox)).items()
+    ]
+
+
+def image_watch(sandbox: Sandbox) -> Program:
+    argv = [*PYTHON, "planeyard_sandbox.workers.image_watch", str(sandbox.folder), sandbox.node_name]
+    # It downloads, so it needs the user's proxy settings.
+    return Program(
+        f"image-watch-{sandbox.cluster.name}" if sandbox.cluster else "image-watch",
+        argv,
+        dict(os.environ),
+        on_node=False,
+    )
 
 
 def _flags(flags: dict[str, object]) -> list[str]:
@@ -131,7 +165,7 @@ def _node_agents(sandbox: Sandbox) -> dict[str, list[str]]:
     }
     proxy: dict[str, object] = {
         "kubeconfig": PKI / "admin.conf",
-        "hostname-override": NODE_NAME,
+        "hostname-override": sandbox.node_name,
         "cluster-cidr": addresses.pods,
         "conntrack-max-per-core": 0,
         "oom-score-adj": 0,

@@ -1,4 +1,4 @@
-"""Runs Traefik as the management cluster's Gateway controller, and gives the cluster a gateway on it."""
+"""Runs Traefik as a management cluster's Gateway controller, and gives the cluster a gateway on it."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from planeyard_sandbox.node.config import PKI
 from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.programs.go_programs import go
 from planeyard_sandbox.shell import attempt, run
-from planeyard_sandbox.supervisor.control import Control
+from planeyard_sandbox.supervisor.control import cluster_control
 from planeyard_sandbox.supervisor.process import Program
 
 TRAEFIK = ("traefik", "3.7.1")
@@ -28,7 +28,7 @@ def gateway_api_crds(programs: Programs) -> Path:
 
 def start_gateway(sandbox: Sandbox, programs: Programs, progress: Progress) -> None:
     """It can be repeated on a running sandbox."""
-    control, kubectl = Control(sandbox), sandbox.kubectl(programs["kubectl"])
+    control, kubectl = cluster_control(sandbox), sandbox.kubectl(programs["kubectl"])
     with progress("Starting Traefik"):
         if attempt(*kubectl, "get", f"--namespace={_NAMESPACE}", f"gateway/{_NAME}").returncode:
             _install(sandbox, programs)
@@ -37,13 +37,17 @@ def start_gateway(sandbox: Sandbox, programs: Programs, progress: Progress) -> N
         control.wait_until("traefik", lambda: not attempt(*kubectl, *wait).returncode)
 
 
-def register_gateway(sandbox: Sandbox) -> None:
+def gateway_settings(sandbox: Sandbox) -> Document:
     """The host cannot resolve the domain, so kubeconfigs are given the node's address."""
     parents = [{"namespace": _NAMESPACE, "name": _NAME}]
-    gateway = {"domain": GATEWAY_DOMAIN, "parentRefs": parents, "address": sandbox.addresses.node}
+    return {"domain": GATEWAY_DOMAIN, "parentRefs": parents, "address": sandbox.addresses.node}
+
+
+def register_gateway(sandbox: Sandbox) -> None:
     with api_client(sandbox) as api:
-        (cluster,) = body_of(api.get("/clusters"))["items"]
-        body_of(api.patch(f"/clusters/{cluster['id']}", json={"gateway": gateway}))
+        for cluster in body_of(api.get("/clusters"))["items"]:
+            if cluster["name"] == sandbox.cluster.name if sandbox.cluster else not cluster["registered"]:
+                body_of(api.patch(f"/clusters/{cluster['id']}", json={"gateway": gateway_settings(sandbox)}))
 
 
 def _install(sandbox: Sandbox, programs: Programs) -> None:
@@ -53,7 +57,7 @@ def _install(sandbox: Sandbox, programs: Programs) -> None:
     run(*kubectl, *apply, *(f"--filename={file}" for file in crds))
     listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": _objects()})
     # The server needs a moment to serve the new kinds.
-    Control(sandbox).wait_until(
+    cluster_control(sandbox).wait_until(
         "kube-apiserver", lambda: not attempt(*kubectl, *apply, "--filename=-", stdin=listing).returncode
     )
 

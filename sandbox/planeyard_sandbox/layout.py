@@ -21,6 +21,7 @@ DEFAULT_NAME = "default"
 NODE_ROOT = Path("/run/sandbox")
 NODE_NAME = "sandbox"
 NOBODY = 65534
+MAX_ADDED_CLUSTERS = 4
 # The sandbox's DNS leads every name below this to the management node.
 GATEWAY_DOMAIN = "sandbox.test"
 
@@ -30,6 +31,8 @@ class Addresses:
     """Everything in a sandbox has an address in one /16."""
 
     block: IPv4Network
+    cluster: int = 0
+    """This is the number of a management cluster. Each has a node, pods and Services of its own."""
 
     def _at(self, third: int, fourth: int) -> str:
         return str(self.block[third * 256 + fourth])
@@ -48,7 +51,7 @@ class Addresses:
 
     @property
     def node(self) -> str:
-        return self._at(1, 1)
+        return self._at(1, 1 + self.cluster)
 
     @property
     def nodes(self) -> str:
@@ -64,11 +67,11 @@ class Addresses:
 
     @property
     def pods(self) -> str:
-        return f"{self._at(16, 0)}/20"
+        return f"{self._at(16 * (1 + self.cluster), 0)}/20"
 
     @property
     def services(self) -> str:
-        return f"{self._at(128, 0)}/17"
+        return f"{self._at(88 + 8 * self.cluster, 0)}/21" if self.cluster else f"{self._at(128, 0)}/17"
 
     def is_service(self, host: str | None) -> bool:
         """A tenant that has no endpoint yet is taken to get one of these."""
@@ -76,7 +79,7 @@ class Addresses:
 
     @property
     def kubernetes_service(self) -> str:
-        return self._at(128, 1)
+        return str(IPv4Network(self.services)[1])
 
 
 class Worker(BaseModel):
@@ -95,6 +98,13 @@ class Worker(BaseModel):
         return f"worker-{self.number}"
 
 
+class AddedCluster(BaseModel):
+    """A management cluster beside the first."""
+
+    name: str
+    number: int
+
+
 class State(BaseModel):
     block: IPv4Network
     http_port: int = 0
@@ -106,6 +116,7 @@ class State(BaseModel):
     datastores: list[str] = []
     """It names only the datastores that were added with `add-datastore`."""
     has_gateway: bool = False
+    clusters: list[AddedCluster] = []
     workers: list[Worker] = []
     token: str = Field("", repr=False)
 
@@ -114,6 +125,8 @@ class State(BaseModel):
 class Sandbox:
     name: str
     folder: Path
+    cluster: AddedCluster | None = None
+    """If this is set, the node, the addresses and the kubeconfig are that cluster's, and not the first one's."""
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -140,11 +153,22 @@ class Sandbox:
 
     @property
     def addresses(self) -> Addresses:
-        return Addresses(self.state.block)
+        return Addresses(self.state.block, self.cluster.number if self.cluster else 0)
+
+    @property
+    def node_name(self) -> str:
+        return f"cluster-{self.cluster.name}" if self.cluster else NODE_NAME
+
+    def at(self, cluster: AddedCluster | None) -> "Sandbox":
+        """Returns the sandbox with its state read anew, as seen from that cluster."""
+        return Sandbox(self.name, self.folder, cluster)
+
+    def each_cluster(self) -> list["Sandbox"]:
+        return [self.at(cluster) for cluster in (None, *self.at(None).state.clusters)]
 
     @property
     def node_folder(self) -> Path:
-        return self.folder / "node"
+        return self.folder / (self.node_name if self.cluster else "node")
 
     @property
     def kubeconfig(self) -> Path:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from planeyard_sandbox import routes
+from planeyard_sandbox.clusters import boot_cluster
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.gateway import register_gateway, start_gateway
@@ -54,6 +55,8 @@ def up(sandbox: Sandbox, progress: Progress, warm_pool: int = 1) -> None:
             start_store(ADDABLE[name](sandbox, programs), progress)
         if sandbox.state.has_gateway:
             start_gateway(sandbox, programs, progress)
+        for place in sandbox.each_cluster()[1:]:
+            boot_cluster(place, programs, progress)
         with progress("Starting Planeyard"):
             startup.planeyard()
         boot_nodes(sandbox, progress)
@@ -68,7 +71,7 @@ def add_datastore(sandbox: Sandbox, name: str, progress: Progress) -> None:
         with progress(f"Registering the datastore {name}"):
             register(store)
         # The state is read again, since another command may have added a store meanwhile.
-        state = Sandbox(sandbox.name, sandbox.folder).state
+        state = sandbox.at(None).state
         sandbox.state.datastores = state.datastores = sorted({*state.datastores, name})
         sandbox.save(state)
 
@@ -77,11 +80,12 @@ def add_gateway(sandbox: Sandbox, progress: Progress) -> None:
     environment(sandbox)
     os.umask(0o022)
     with locked(sandbox.folder / "lock"):
-        start_gateway(sandbox, Programs.locate(), progress)
-        state = Sandbox(sandbox.name, sandbox.folder).state
+        for place in sandbox.each_cluster():
+            start_gateway(place, Programs.locate(), progress)
+            register_gateway(place)
+        state = sandbox.at(None).state
         sandbox.state.has_gateway = state.has_gateway = True
         sandbox.save(state)
-        register_gateway(sandbox)
 
 
 def down(sandbox: Sandbox, *, wipe: bool) -> bool:

@@ -1,10 +1,9 @@
 """Starts a sandbox's programs and waits for each. Every step can be repeated on a running sandbox."""
 
-import json
 import os
 import shutil
 from contextlib import nullcontext, suppress
-from datetime import datetime
+from functools import partial
 
 import httpx
 import psycopg
@@ -25,12 +24,13 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.resource import GROUP, PLURAL, VERSION
 from planeyard_sandbox import routes
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemons
-from planeyard_sandbox.layout import NOBODY, NODE_NAME, Sandbox
-from planeyard_sandbox.node.config import CONFIG, write_config
+from planeyard_sandbox.layout import NOBODY, Sandbox
+from planeyard_sandbox.node.config import CONFIG, write_config, write_server_config
 from planeyard_sandbox.node.init import READY_FILE
 from planeyard_sandbox.node.pki import ensure_pki
+from planeyard_sandbox.node.readiness import is_node_ready, kubectl_output
 from planeyard_sandbox.programs.cache import KUBERNETES_VERSION, Programs
-from planeyard_sandbox.shell import attempt, run
+from planeyard_sandbox.shell import run
 from planeyard_sandbox.stores.adding import wait_until_ready
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.supervisor.control import Control
@@ -45,6 +45,7 @@ class Startup:
         self._daemons = daemons(sandbox, programs)
         self._env = {"PATH": programs.path}
         self._kubectl = sandbox.kubectl(programs["kubectl"])
+        self._ask = partial(kubectl_output, sandbox, programs)
         self._is_new = not sandbox.state.token
         self._etcd = Etcd(sandbox, programs)
         self._began = utc_now()
@@ -54,6 +55,7 @@ class Startup:
         if not self._control.is_running():
             ensure_pki(sandbox)
             write_config(sandbox, self._programs)
+            write_server_config(sandbox)
             ready_file.unlink(missing_ok=True)
             # Its process id belongs to a namespace that is gone, and may mean another process in the new one.
             (sandbox.node_folder / "postgres/data/postmaster.pid").unlink(missing_ok=True)
@@ -88,17 +90,17 @@ class Startup:
         self._start("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns")
 
     def install_crds(self) -> None:
-        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", "--raw=/readyz"))
+        self._control.wait_until("kube-apiserver", lambda: self._ask("get", "--raw=/readyz"))
         apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
         run(*self._kubectl, *apply, stdin=crds_yaml(), env=self._env)
         # `kubectl wait` would fail on a CRD that has no conditions yet.
         resources = f"--raw=/apis/{GROUP}/{VERSION}/{PLURAL}?limit=1"
-        self._control.wait_until("kube-apiserver", lambda: self._kubectl_output("get", resources))
+        self._control.wait_until("kube-apiserver", lambda: self._ask("get", resources))
 
     def planeyard(self) -> None:
         self._start(*PLANEYARD_PROCESSES, "image-watch")
         self._control.wait_until("api", self._api_answers)
-        self._control.wait_until("kubelet", self._node_is_ready)
+        self._control.wait_until("kubelet", lambda: is_node_ready(self._sandbox, self._programs, self._began))
         self._control.wait_until("worker", self._worker_listens)
         self._control.wait_until("dispatcher", self._dispatcher_listens)
         if self._is_new:
@@ -159,22 +161,6 @@ class Startup:
             revoke_admin_key(database, "sandbox")
         sandbox.state.token = add_admin_key(database, "sandbox")
         sandbox.save(sandbox.state)
-
-    def _kubectl_output(self, *arguments: str) -> str:
-        result = attempt(*self._kubectl, "--request-timeout=5s", *arguments, env=self._env)
-        return "" if result.returncode else result.stdout
-
-    def _node_is_ready(self) -> bool:
-        """The node's own status may be left from the last run; a fresh lease shows that its kubelet is back."""
-        output = self._kubectl_output(
-            "get", "--namespace=kube-node-lease", "--output=json", f"node/{NODE_NAME}", f"lease/{NODE_NAME}"
-        )
-        if not output:
-            return False
-        node, lease = json.loads(output)["items"]
-        ready = any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"]["conditions"])
-        is_tainted = any(t["key"].endswith(("/not-ready", "/unreachable")) for t in node["spec"].get("taints", []))
-        return ready and not is_tainted and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._began
 
     def _api_answers(self) -> bool:
         with suppress(httpx.HTTPError):

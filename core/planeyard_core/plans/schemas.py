@@ -116,11 +116,11 @@ class Plan(Changeable):
     storage_quota: str | None
     backup_schedule: BackupSchedule | None
     egress_cidrs: list[str]
-    clusters: list[str]
-    regions: list[str]
+    clusters: list[str] = []
+    regions: list[str] = []
     """The regions in which a cluster takes its tenants. Read-only."""
-    maintenance_window: MaintenanceWindow | None
-    auto_upgrade: bool
+    maintenance_window: MaintenanceWindow | None = None
+    auto_upgrade: bool = False
     warm_pool: int
     warm_ready: int | None
     """How many could be claimed now, on all clusters. This and the next three are null for a project's key."""

@@ -215,10 +215,10 @@ class Tenant(Changeable):
     name: str
     project: str
     plan: str
-    behind_plan: bool
+    behind_plan: bool = False
     """Its plan has changed since it took it. A refresh brings it up to date."""
-    cluster: str
-    region: str | None
+    cluster: str = ""
+    region: str | None = None
     """That of its cluster."""
     external_id: str | None
     labels: dict[str, str]
@@ -246,9 +246,9 @@ class Tenant(Changeable):
     """The quota in force."""
     backup_schedule: BackupSchedule | None
     """The schedule in force."""
-    maintenance_window: MaintenanceWindow | None
+    maintenance_window: MaintenanceWindow | None = None
     """The window in force. Without one, rollouts may change it at any time."""
-    auto_upgrade: bool
+    auto_upgrade: bool = False
     asleep: bool
     suspended: bool
     status: TenantStatus

@@ -4,6 +4,7 @@ import json
 import os
 
 from planeyard_core.models.base import Document
+from planeyard_sandbox.dns import ZONE_FILE, write_records
 from planeyard_sandbox.layout import GATEWAY_DOMAIN, NOBODY, NODE_ROOT, Addresses, Sandbox
 from planeyard_sandbox.node.pki import PLANEYARD_USER
 from planeyard_sandbox.programs.cache import Programs
@@ -34,18 +35,27 @@ def write_config(sandbox: Sandbox, programs: Programs) -> None:
     (folder / "cni").mkdir(parents=True, exist_ok=True)
     files = {
         "containerd.toml": containerd_config(programs),
-        "cni/10-pods.conflist": json.dumps(pod_network(addresses.pods)),
+        "cni/10-pods.conflist": json.dumps(pod_network(addresses.pods, on_guest=bool(sandbox.cluster))),
         "kubelet.json": json.dumps(_kubelet(addresses)),
         "audit.json": json.dumps(_audit_policy()),
         "Corefile": _corefile(addresses),
+    }
+    for name, text in files.items():
+        write_private(folder / name, text)
+
+
+def write_server_config(sandbox: Sandbox) -> None:
+    """Writes the files of Planeyard's own PostgreSQL and Redis, and the sandbox's DNS records."""
+    addresses, folder = sandbox.addresses, sandbox.node_folder / "config"
+    files = {
         "redis.conf": f'bind {addresses.node}\nrequirepass {sandbox.state.redis_password}\nsave ""\n',
         "postgres-password": sandbox.state.postgres_password,
         "pg_hba.conf": f"host all all {addresses.block} scram-sha-256\n",
     }
     for name, text in files.items():
         write_private(folder / name, text)
-    for name in ("redis.conf", "postgres-password", "pg_hba.conf"):
         os.chown(folder / name, NOBODY, NOBODY)
+    write_records(sandbox, {})
 
 
 def containerd_config(programs: Programs, cni_template: str = "") -> str:
@@ -72,7 +82,7 @@ conf_template = "{cni_template}"
 """
 
 
-def pod_network(cidr: str, *, of_tenant: bool = False) -> Document:
+def pod_network(cidr: str, *, on_guest: bool = False) -> Document:
     leases = {
         "type": "host-local",
         "ranges": [[{"subnet": cidr}]],
@@ -80,8 +90,8 @@ def pod_network(cidr: str, *, of_tenant: bool = False) -> Document:
         "dataDir": "/run/cni-leases",
     }
     bridge = {"type": "bridge", "bridge": "pods", "isGateway": True, "hairpinMode": True, "ipam": leases}
-    host_ports = [{"type": "portmap", "capabilities": {"portMappings": True}}] if of_tenant else []
-    return {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge | {"ipMasq": of_tenant}, *host_ports]}
+    host_ports = [{"type": "portmap", "capabilities": {"portMappings": True}}] if on_guest else []
+    return {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge | {"ipMasq": on_guest}, *host_ports]}
 
 
 def _kubelet(addresses: Addresses) -> Document:
@@ -116,13 +126,15 @@ def _corefile(addresses: Addresses) -> str:
         kubeconfig {PKI}/admin.conf
     }}
 }}
+{"" if addresses.cluster else _public_zone(addresses)}"""
+
+
+def _public_zone(addresses: Addresses) -> str:
+    return f"""\
 {GATEWAY_DOMAIN}:53 {{
     bind {addresses.node}
-    template IN A {{
-        answer "{{{{ .Name }}}} 30 IN A {addresses.node}"
-    }}
-    template IN ANY {{
-        rcode NOERROR
+    file {CONFIG}/{ZONE_FILE} {{
+        reload 1s
     }}
 }}
 """

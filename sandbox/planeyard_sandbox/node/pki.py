@@ -6,7 +6,7 @@ from datetime import timedelta
 from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, new_signing_key
 from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.platform.database import utc_now
-from planeyard_sandbox.layout import NODE_NAME, Sandbox
+from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.shell import write_private
 
 PLANEYARD_USER = "planeyard"
@@ -44,6 +44,8 @@ def _files(sandbox: Sandbox) -> dict[str, str]:
         "ca": ca,
         "apiserver": leaf(ca, Subject("kube-apiserver", "system:masters", server_names=names)),
         "kubelet": leaf(ca, Subject("kubelet", server_names=(addresses.node,), client=False)),
+    }
+    of_stores = {
         "etcd-ca": etcd_ca,
         "etcd-server": leaf(etcd_ca, Subject("etcd", server_names=(addresses.node,))),
         # The other datastores have their own CA, so that a tenant's certificate for them is no login to etcd.
@@ -54,14 +56,14 @@ def _files(sandbox: Sandbox) -> dict[str, str]:
     logins = {
         "admin": Subject("admin", "system:masters"),
         "planeyard": Subject(PLANEYARD_USER, "system:masters"),
-        "kubelet": Subject(f"system:node:{NODE_NAME}", "system:nodes"),
+        "kubelet": Subject(f"system:node:{sandbox.node_name}", "system:nodes"),
     }
     files = {"sa.pub": signing_key.public_key, "sa.key": signing_key.private_key}
-    for name, pair in pairs.items():
+    for name, pair in (pairs if sandbox.cluster else pairs | of_stores).items():
         files |= {f"{name}.crt": pair.certificate, f"{name}.key": pair.private_key}
     for name, subject in logins.items():
         files[f"{name}.conf"] = kubeconfig(
-            cluster=f"planeyard-{sandbox.name}",
+            cluster=f"planeyard-{sandbox.name}" + (f"-{sandbox.cluster.name}" if sandbox.cluster else ""),
             server=f"https://{addresses.node}:6443",
             ca_bundle=ca.certificate,
             user=name,

@@ -1,13 +1,14 @@
 """Starts a datastore and registers it, for `planeyard sandbox add-datastore`."""
 
 from planeyard_core.spec.images import KINE_IMAGE
-from planeyard_sandbox.api import api_client
+from planeyard_sandbox.api import api_client, body_of
 from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.programs import images
 from planeyard_sandbox.programs.cache import Progress
 from planeyard_sandbox.programs.go_programs import KINE, built
 from planeyard_sandbox.shell import eventually
 from planeyard_sandbox.stores.base import Store
+from planeyard_sandbox.supervisor.control import import_everywhere
 
 
 def start_store(store: Store, progress: Progress) -> None:
@@ -20,7 +21,7 @@ def start_store(store: Store, progress: Progress) -> None:
             recipe,
             lambda folder: images.assemble_kine(folder / "kine.tar", KINE_IMAGE, kine, busybox),
         )
-        store.control.import_images(folder, store.env)
+        import_everywhere(store.sandbox, folder, store.env)
     store.start(progress)
 
 
@@ -30,6 +31,10 @@ def register(store: Store) -> None:
         answer = api.post("/datastores", json={"name": store.name, "spec": store.spec()})
         if answer.status_code not in (202, 409):
             raise SandboxError(f"The datastore {store.name} was refused: {answer.json()['detail']}")
+        for cluster in store.sandbox.at(None).state.clusters:
+            if (found := api.get(f"/clusters/{cluster.name}")).is_success:
+                listed = sorted({*found.json()["dataStores"], store.name})
+                body_of(api.patch(f"/clusters/{cluster.name}", json={"dataStores": listed}))
     wait_until_ready(store)
 
 

@@ -77,3 +77,14 @@ class Control(SupervisorClient):
             if not remove_cgroups(folders):
                 raise SandboxError(f"Processes of the sandbox are still ending in {folders[0]}. Try again.")
             self._cgroups_file.unlink()
+
+
+def cluster_control(sandbox: Sandbox) -> SupervisorClient:
+    """Returns the supervisor that runs the programs of the sandbox's management cluster."""
+    return SupervisorClient(sandbox.node_folder) if sandbox.cluster else Control(sandbox)
+
+
+def import_everywhere(sandbox: Sandbox, images: Path, env: dict[str, str]) -> None:
+    for place in sandbox.each_cluster():
+        if (control := cluster_control(place)).answers():
+            control.import_images(images, env)

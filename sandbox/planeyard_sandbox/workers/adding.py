@@ -94,7 +94,7 @@ def _route(sandbox: Sandbox, workers: list[Worker]) -> None:
 def _workers(sandbox: Sandbox) -> Iterator[list[Worker]]:
     with locked(sandbox.folder / "lock"):
         # The state is read again, since another command may have changed it.
-        state = Sandbox(sandbox.name, sandbox.folder).state
+        state = sandbox.at(None).state
         yield state.workers
         sandbox.state.workers = state.workers
         sandbox.save(state)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from planeyard_sandbox.layout import Sandbox
 from planeyard_sandbox.programs.cache import Programs
-from planeyard_sandbox.supervisor.client import SupervisorClient
+from planeyard_sandbox.supervisor.control import cluster_control
 from planeyard_sandbox.workers.addon_images import SERVER_IMAGES, server_image
 
 _WITH_KONNECTIVITY = "component.kamaji.clastix.io/konnectivity-kubeconfig"
@@ -29,11 +29,11 @@ def main(sandbox: Sandbox) -> None:
             for image in (image for line in process.stdout or () for image in line.split()):
                 if minor := SERVER_IMAGES.get(image):
                     folder = server_image(programs, minor, _announce)
-                    SupervisorClient(sandbox.folder).import_images(folder, {"PATH": programs.path})
+                    cluster_control(sandbox).import_images(folder, {"PATH": programs.path})
         finally:
             process.kill()
 
 
 if __name__ == "__main__":
     home = Path(sys.argv[1])
-    main(Sandbox(home.name, home))
+    main(next(one for one in Sandbox(home.name, home).each_cluster() if one.node_name == sys.argv[2]))

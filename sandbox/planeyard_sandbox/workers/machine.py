@@ -2,21 +2,17 @@
 
 import json
 import shlex
-import shutil
-import signal
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import cached_property
 
 from planeyard_core.models.base import Document
-from planeyard_sandbox.errors import SandboxError
 from planeyard_sandbox.layout import Sandbox, Worker
 from planeyard_sandbox.node.config import CONFIG, GUEST_KUBELET, containerd_config, pod_network
 from planeyard_sandbox.programs.cache import Programs, Progress
 from planeyard_sandbox.programs.kubernetes import node_programs
-from planeyard_sandbox.shell import eventually
 from planeyard_sandbox.supervisor.client import SupervisorClient
-from planeyard_sandbox.supervisor.control import PYTHON, Control
+from planeyard_sandbox.supervisor.guest import Guest
 from planeyard_sandbox.supervisor.process import Program
 from planeyard_sandbox.workers.addon_images import node_images
 
@@ -35,25 +31,27 @@ class Machine:
         self._programs = programs
         self._worker = worker
         self._folder = sandbox.folder / worker.name
-        self._outside, self._inside = Control(sandbox), SupervisorClient(self._folder)
+        self._inside = SupervisorClient(self._folder)
         self._address = sandbox.addresses.worker(worker.number)
 
     @cached_property
     def _env(self) -> dict[str, str]:
         return {"PATH": f"{node_programs(self._programs, self._worker.version, nullcontext)}:{self._programs.path}"}
 
+    @cached_property
+    def _guest(self) -> Guest:
+        return Guest(self._sandbox, self._worker.name, self._address, {"PATH": self._programs.path})
+
     def boot(self, progress: Progress) -> None:
         name = self._worker.name
-        if self._outside.runs(name):
+        if self._guest.runs:
             return
         images = node_images(self._programs, self._worker.version, progress)
         with progress(f"Booting {name} at {self._address}"):
             self._write_config()
-            namespaces = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--mount-proc", "--fork"]
-            init = [*PYTHON, "planeyard_sandbox.workers.init", str(self._sandbox.folder), name]
-            self._outside.start(Program(name, [*namespaces, "--kill-child", *init], self._env, False, once=True))
-            self._outside.wait_until(name, self._inside.answers)
-            self._connect()
+            self._guest.boot()
+            if self._worker.isolated:
+                self._isolate()
             self._inside.start(self._program("containerd", "containerd", f"--config={CONFIG}/containerd.toml"))
             for folder in images:
                 self._inside.import_images(folder, self._env)
@@ -83,55 +81,32 @@ class Machine:
     def route_to(self, peers: Iterable[Worker]) -> None:
         """Adds routes to the peers' pods, as a CNI plugin would."""
         addresses = self._sandbox.addresses
-        self._run_inside(f"ip route replace {peer.pod_cidr} via {addresses.worker(peer.number)}" for peer in peers)
+        self._guest.run_inside(
+            f"ip route replace {peer.pod_cidr} via {addresses.worker(peer.number)}" for peer in peers
+        )
 
     def remove(self) -> None:
-        self._outside.stop(self._worker.name, signal.SIGKILL)
-
-        def erased() -> bool:
-            # Its processes end a moment after the one that we have killed.
-            shutil.rmtree(self._folder, ignore_errors=True)
-            return not self._folder.exists()
-
-        if not eventually(erased, 30):
-            raise SandboxError(f"{self._folder} cannot be erased.")
+        self._guest.remove()
 
     def _write_config(self) -> None:
         config = self._folder / "config"
-        for folder in (self._folder / "logs", config / "cni", config / "kubelet.d"):
+        for folder in (config / "cni", config / "kubelet.d"):
             folder.mkdir(parents=True, exist_ok=True)
         # containerd fills in the range that the tenant's controller manager gives this node.
-        (config / "pods.template").write_text(json.dumps(pod_network("{{.PodCIDR}}", of_tenant=True)))
+        (config / "pods.template").write_text(json.dumps(pod_network("{{.PodCIDR}}", on_guest=True)))
         (config / "containerd.toml").write_text(containerd_config(self._programs, f"{CONFIG}/pods.template"))
         # From 1.35 on a kubelet refuses a machine with cgroup v1, unless it is told not to.
         (config / "kubelet.d/sandbox.conf").write_text(json.dumps(GUEST_KUBELET | {"failCgroupV1": False}))
 
-    def _connect(self) -> None:
-        addresses, link = self._sandbox.addresses, self._worker.name
-        plug = [
-            # The link of an earlier worker of this name may still exist, since the kernel removes it lazily.
-            f"(ip link delete {link} 2>/dev/null || true)",
-            f"ip link add {link} type veth peer name eth0 netns {self._outside.pid(link)}",
-            f"ip link set {link} master nodes up",
-        ]
-        self._outside.run(Program(f"{link}-link", ["sh", "-c", " && ".join(plug)], self._env, once=True))
-        commands = [
-            "ip link set lo up",
-            f"ip address add {self._address}/24 dev eth0",
-            "ip link set eth0 up",
-            f"ip route add default via {addresses.node}",
-        ]
-        if self._worker.isolated:
-            from_outside = f"--in-interface eth0 ! --source {addresses.workers} --match conntrack --ctstate NEW"
-            commands += [f"iptables --append {chain} {from_outside} --jump REJECT" for chain in ("INPUT", "FORWARD")]
-        if self._worker.isolated and not self._worker.dials_service:
+    def _isolate(self) -> None:
+        addresses = self._sandbox.addresses
+        from_outside = f"--in-interface eth0 ! --source {addresses.workers} --match conntrack --ctstate NEW"
+        commands = [f"iptables --append {chain} {from_outside} --jump REJECT" for chain in ("INPUT", "FORWARD")]
+        if not self._worker.dials_service:
             # A real node has no route to these, so nothing may work here only because this one has.
             inner = f"--out-interface eth0 --destination {addresses.pods},{addresses.services}"
             commands += [f"iptables --append {chain} {inner} --jump REJECT" for chain in ("OUTPUT", "FORWARD")]
-        self._run_inside(commands)
-
-    def _run_inside(self, commands: Iterable[str]) -> None:
-        self._inside.run(Program("network", ["sh", "-c", " && ".join(commands)], self._env, once=True))
+        self._guest.run_inside(commands)
 
     def _program(self, name: str, *argv: str) -> Program:
         return Program(name, list(argv), self._env)

@@ -4,10 +4,12 @@ import pytest
 
 from planeyard_core.access.service import add_admin_key, adopt_admin_key
 from planeyard_core.backups.schemas import BackupCreate
+from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.platform.tables import Base
 from planeyard_core.pools.members import add_member
 from planeyard_core.retention import prune_history
+from planeyard_core.rollouts.schemas import RolloutCreate
 from planeyard_core.tenants.creation import default_plan
 from planeyard_core.tenants.schemas import Scale, TenantCreate
 
@@ -50,6 +52,9 @@ def tenant_with_a_past(store, name, **fields):
         "FROM workflows w JOIN control_planes p ON p.id = tenant_id WHERE tenant_id = :id",
         "INSERT INTO inactive_storages (id, transfer_id, datastore_id, name, login, is_source, erased_at) "
         f"SELECT id, id, source_id, id, id, true, {OLD} FROM transfers JOIN workflows USING (id) WHERE tenant_id = :id",
+        "INSERT INTO relocations (id, other_cluster_id, other_settings, datastore_id, keeps_host, login_ended_at, "
+        f"cleared_at) SELECT w.id, cluster_id, '{{}}', datastore_id, true, {OLD}, {OLD} "
+        "FROM workflows w JOIN control_planes p ON p.id = tenant_id WHERE tenant_id = :id",
         f"UPDATE operations SET finished_at = {OLD} WHERE tenant_id = :id",
     ):
         store.sql(statement, id=tenant.id)
@@ -66,8 +71,17 @@ def erase(store, tenant, when=OLD):
 def test_every_table_that_grows_shrinks_again(store, prune):
     assert store.admin
     before = counts(store)
-    erase(store, tenant_with_a_past(store, "gone", project="other", plan="large"))
+    gone = tenant_with_a_past(store, "gone", project="other", plan="large")
+    store.services.rollouts.create(
+        store.admin, RolloutCreate.parse({"selector": {}, "change": {"refresh": True}}), WriteOptions()
+    )
+    store.sql(f"UPDATE rollouts SET finished_at = {OLD}")
+    erase(store, gone)
     store.caller(add_admin_key(store.database, "gone"))
+    store.sql(
+        "INSERT INTO datastore_paths (id, cluster_id, datastore_id, tried_generation) "
+        "SELECT gen_random_uuid(), c.id, d.id, 0 FROM clusters c, datastores d WHERE d.name = 'spare'"
+    )
     store.sql("INSERT INTO pools SELECT id, 0, 0, 0 FROM plans WHERE name = 'large'")
     store.sql("INSERT INTO storage_sizes SELECT id, 1, '{}', 0, now() FROM datastores WHERE name = 'spare'")
     for table, name in (("projects", "other"), ("plans", "large"), ("datastores", "spare")):
@@ -84,7 +98,7 @@ def test_every_table_that_grows_shrinks_again(store, prune):
 def test_a_control_plane_that_never_had_a_tenant_goes_a_day_after_its_erasure(store, prune):
     for name, ago in (("yesterday", "25 hours"), ("today", "23 hours")):
         with store.database.transaction() as session:
-            add_member(session, store.vault, default_plan(session))
+            add_member(session, store.vault, default_plan(session), get_cluster(session, None))
         erased = "resource_name = :name, erased_at = now() - CAST(:ago AS interval)"
         store.sql(f"UPDATE control_planes SET {erased} WHERE erased_at IS NULL", name=name, ago=ago)
     store.sql("DELETE FROM control_plane_keys")

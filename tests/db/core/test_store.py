@@ -58,7 +58,7 @@ def test_editing_a_plan_changes_no_tenant_that_exists(store, catalog):
 
     seed(store.database, store.vault, Catalog.parse(edited))
 
-    assert asyncio.run(store.services.tenants.get(store.admin, old.id)) == old
+    assert asyncio.run(store.services.tenants.get(store.admin, old.id)) == old.model_copy(update={"behind_plan": True})
     assert create(store, "new").effective_spec.network_profile.port == 443
 
 

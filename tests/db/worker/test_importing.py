@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 import pytest
 
 from planeyard_core.backups.schemas import Original, Ownership
+from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.control_planes import creation
 from planeyard_core.pools.members import add_member
 from planeyard_core.tenants.creation import default_plan
@@ -71,7 +72,7 @@ def test_a_new_project_of_the_same_name_gets_them_only_with_the_same_external_id
 def test_a_tenant_that_a_restored_database_takes_for_warm_leaves_the_pool(store, tmp_path, monkeypatch):
     monkeypatch.setattr(creation, "uuid4", lambda: TENANT_ID)
     with store.database.transaction() as session:
-        add_member(session, store.vault, default_plan(session))
+        add_member(session, store.vault, default_plan(session), get_cluster(session, None))
     write_backup(store, tmp_path, uuid4(), 1, "shop")
 
     assert owners_after_import(store, tmp_path) == ["shop"]

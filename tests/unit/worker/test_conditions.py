@@ -20,7 +20,11 @@ NO_PODS = {"spec": {"replicas": 0}}
 
 
 def reason(observed, workflow=None, **columns):
-    usual = {"deployment": {"spec": {"replicas": 1}}, "rollout": ROLLED_OUT}
+    usual = {
+        "deployment": {"spec": {"replicas": 1}},
+        "rollout": ROLLED_OUT,
+        "way_in": (RENDERED.blueprint.url(RENDERED.addresses.cluster_ip), None),
+    }
     seen = Observed(blueprint=RENDERED.blueprint, addresses=RENDERED.addresses, **usual | observed)
     return ready_condition(ControlPlaneRow(**{"first_ready_at": NOW} | columns), workflow, seen).reason
 

@@ -1,6 +1,6 @@
-"""This is process 1 of a worker. It sets up the namespaces, and then supervises the node's programs.
+"""This is process 1 of a worker node or of an added cluster.
 
-When it ends, so does every pod of that node.
+It sets up the namespaces, and then supervises the node's programs. When it ends, so does every pod of that node.
 """
 
 import signal
