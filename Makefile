@@ -73,13 +73,15 @@ bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.maintenance
 	$(BIN)/python -m bench.command
 	$(BIN)/python -m bench.fleet
+	$(BIN)/python -m bench.clusters
+	$(BIN)/python -m bench.rollout
 	$(BIN)/python -m bench.idle
 	$(BIN)/python -m bench.stored
 	$(BIN)/python -m bench.crowd
 	$(BIN)/python -m bench.stall
 	$(BIN)/python -m bench.room
 
-chaos: root $(INSTALLED)  ## Sixty faults, then a silent datastore. SEED=n gives others
+chaos: root $(INSTALLED)  ## Seventy faults, then a silent datastore. SEED=n gives others
 	$(BIN)/python -m bench.chaos $(SEED)
 
 conformance: root $(INSTALLED)  ## Kubernetes' own suite against a tenant. RUNS='etcd=PATTERN' chooses tests

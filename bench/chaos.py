@@ -1,4 +1,4 @@
-"""Injects sixty faults during customers' requests, then freezes a datastore so that it connects but never answers.
+"""Injects seventy faults on two clusters, under requests and rollouts. Then freezes a datastore, which never answers.
 
 Usage: python -m bench.chaos [SEED]
 """
@@ -24,13 +24,14 @@ ROUNDS, TENANTS, SILENT, PASSES = 5, 200, 20, 1000
 def faults(installation: Installation, seed: int) -> list[bool]:
     outcome = run_chaos(installation, seed, ROUNDS)
     print(f"seed {seed}: {outcome.requests} requests accepted, {outcome.writes} writes to the running tenant")
-    print(f"{outcome.claims} tenants were served warm")
+    print(f"{outcome.claims} tenants were served warm, and {outcome.rollouts} rollouts completed")
     print(f"the cluster's own controllers were back {outcome.seconds_to_controllers:.1f} s after the last fault")
     print(f"all had settled {outcome.seconds_to_settle:.1f} s after it")
     print(*outcome.breaches, sep="\n", end="")
     return [
         at_least("faults", ROUNDS * len(FAULTS), 50),
         at_least("claims", outcome.claims, 2),
+        at_least("rollouts", outcome.rollouts, 3),
         at_most("breaches", len(outcome.breaches), 0),
         at_most("seconds to settle after them", outcome.seconds_to_settle - outcome.seconds_to_controllers, 15),
     ]

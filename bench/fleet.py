@@ -29,6 +29,7 @@ from planeyard_sandbox.daemons import PLANEYARD_PROCESSES
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.kinds import path_of
+from tests.support.sandbox.handles import ClusterHandles
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
@@ -37,8 +38,8 @@ IDLE_SECONDS = 60
 BACKGROUND = ("worker", "dispatcher")
 
 
-def memory_mib(installation: Installation) -> float:
-    rollups = (Path(f"/proc/{installation.pid_of(name)}/smaps_rollup").read_text() for name in BACKGROUND)
+def memory_mib(installation: Installation, names: Iterable[str] = BACKGROUND) -> float:
+    rollups = (Path(f"/proc/{installation.pid_of(name)}/smaps_rollup").read_text() for name in names)
     return sum(int(re.findall(r"(?m)^Pss: +(\d+)", text)[0]) for text in rollups) / 1024
 
 
@@ -68,7 +69,7 @@ def wait_until_quiet(installation: Installation) -> None:
     until(lambda: not installation.sql(busy), "every tenant waits for a node", seconds=1800, period=1)
 
 
-def deployments_written(installation: Installation) -> dict[str, datetime]:
+def deployments_written(installation: ClusterHandles) -> dict[str, datetime]:
     writes = (w for w in reversed(installation.writes_to_cluster()) if w["objectRef"]["resource"] == "deployments")
     return {write["objectRef"]["name"]: datetime.fromisoformat(write["stageTimestamp"]) for write in writes}
 

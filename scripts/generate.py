@@ -32,7 +32,7 @@ def compile_protos(source: Path, pattern: str, target: Path, *, services: bool) 
 
 
 def cluster_access() -> str:
-    """Returns the account with which a further cluster is registered. It has the rights of all the chart's processes."""
+    """Returns the account with which a further cluster is registered, with the rights of the chart's processes."""
     rules = [
         rule for own in yaml.safe_load((ROOT / "deploy/chart/files/rules.yaml").read_text()).values() for rule in own
     ]

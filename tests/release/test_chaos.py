@@ -7,3 +7,4 @@ def test_every_accepted_request_takes_effect_once_through_one_of_each_fault(inst
     assert outcome.breaches == []
     assert outcome.requests >= 4
     assert outcome.claims >= 1
+    assert outcome.rollouts >= 1

@@ -63,6 +63,10 @@ def read_kubeconfig(text: str) -> ClusterAccess:
     )
     if access.ca_bundle and not certificates_in(access.ca_bundle):
         raise InvalidError.at("kubeconfig.cluster.certificate-authority-data", "is not a certificate in PEM")
+    if access.token == "REDACTED":
+        raise InvalidError.at(
+            "kubeconfig.user.token", "has been left out by kubectl. Run `kubectl config view` with --raw"
+        )
     if not (access.token or access.certificate):
         raise InvalidError.at("kubeconfig.user", "needs a token, or client-certificate-data and client-key-data")
     return replace(access, ca_bundle=access.ca_bundle and "".join(certificates_in(access.ca_bundle)))

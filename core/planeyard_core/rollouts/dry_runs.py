@@ -51,7 +51,7 @@ class Trial:
             impacts.append(impact_of([], tenants=untried, warnings=[warning]))
         with database.transaction() as session:
             tenants = tenant_views(session, self._rollout, self._members)
-        counts = RolloutCounts(**Counter(tenant.state.value for tenant in tenants))
+        counts = RolloutCounts.of(Counter(tenant.state for tenant in tenants))
         return Outcome(combined([*self._others, *impacts]), tenants, counts)
 
     def _try(self, database: Database, vault: Vault, member: RolloutTenantRow) -> Impact:

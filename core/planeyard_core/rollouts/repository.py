@@ -102,7 +102,7 @@ def add_tenants(session: Session, row: RolloutRow, tenant_ids: Sequence[UUID]) -
 
 def counts_of(session: Session, rollout_id: UUID) -> RolloutCounts:
     found = select(_Member.state, func.count()).filter_by(rollout_id=rollout_id).group_by(_Member.state)
-    return RolloutCounts(**{state.value: count for state, count in session.execute(found)})
+    return RolloutCounts.of(dict(session.execute(found).all()))
 
 
 def pause(session: Session, row: RolloutRow, message: str) -> None:

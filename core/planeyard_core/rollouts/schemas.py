@@ -1,6 +1,7 @@
 """A rollout as callers write it and read it."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal, Self
@@ -158,11 +159,15 @@ class RolloutTenant(Model):
 
 
 class RolloutCounts(Model):
-    waiting: int = 0
-    running: int = 0
-    done: int = 0
-    skipped: int = 0
-    failed: int = 0
+    waiting: int
+    running: int
+    done: int
+    skipped: int
+    failed: int
+
+    @classmethod
+    def of(cls, counts: Mapping[TenantProgress, int]) -> Self:
+        return cls(**{state.value: counts.get(state, 0) for state in TenantProgress})
 
 
 class Rollout(Changeable):

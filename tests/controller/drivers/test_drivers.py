@@ -25,6 +25,7 @@ from planeyard_sandbox.stores.base import inline_pair
 from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import DataStorePool
+from planeyard_worker.drivers.records import Record
 from planeyard_worker.drivers.registry import new_admin
 from tests.support.marks import further
 from tests.support.servers.stores import access_to, names_in, query, requiring_client_certificates
@@ -219,3 +220,29 @@ def test_a_client_key_works_in_each_form(cluster, form):
     with requiring_client_certificates(store, "keeper"):
         driver_for(access_to(merge(store.spec(), {"tlsConfig": {"clientCertificate": inline_pair(pair)}}))).check()
         assert "client certificate" in str(failure(lambda: driver_for(access_to(store.spec())).check()))
+
+
+@pytest.mark.parametrize("store", WITH_LOGINS, indirect=True)
+def test_a_further_login_has_the_storage_and_an_ended_one_has_nothing(store, access, name):
+    driver, before, first = driver_for(access), names_in(store), storage(access, name := name.replace("-", "")[:24])
+    driver.provision(first)
+    logins = [first, *(replace(storage(access, name, f"{name}_{number}"), provisioned=True) for number in (2, 3))]
+    driver.add_login(logins[1], first.user)
+    driver.load(logins[1], [Record(b"namespaces/default", b"value")], 0)
+
+    for old, new in pairwise(logins):
+        for _ in range(2):
+            driver.add_login(new, old.user)
+        with driver.snapshot(old) as session:
+            for _ in range(2):
+                driver.end_login(old.user)
+            # A snapshot of etcd is read by the admin, and each of a tenant's requests is checked anew.
+            assert "etcd" in store.name or failure(lambda session=session: list(session.records))
+        assert failure(lambda old=old: driver.verify(old))
+        driver.provision(new)
+        driver.verify(new)
+        with driver.snapshot(new) as snapshot:
+            assert [record.value for record in snapshot.records] == [b"value"]
+
+    driver.erase(logins[-1])
+    assert names_in(store) == before

@@ -13,6 +13,7 @@ from planeyard_core.platform import hints
 from planeyard_core.platform.database import utc_now
 from tests.support.clients.metrics import samples
 from tests.support.clients.rest import Rest, expect, faults, reason
+from tests.support.fleet import register
 from tests.support.servers.api_thread import api_thread
 from tests.support.servers.database import fill
 from tests.support.servers.worker import worker_without_cluster
@@ -363,3 +364,25 @@ def test_no_member_is_handed_out_while_isolation_is_in_doubt(store, api, pools):
 
     store.sql("UPDATE clusters SET isolation = 'Enforced'")
     assert api.create("served")["id"] == member
+
+
+def test_each_cluster_has_its_own_pool_and_one_that_is_down_holds_up_no_other(pools, api, store):
+    def warm():
+        return {cluster["name"]: cluster["status"]["warm"] for cluster in api.get("/clusters").json()["items"]}
+
+    register(api, store, "fra", region="eu", capacity=3)
+    register(api, store, "nyc", region="us")
+    store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = 'nyc'")
+    pools.keep(2)
+    assert (warm(), api.plan()["warmMessage"]) == (
+        {"local": 2, "fra": 2, "nyc": 0},
+        "On the cluster 'nyc': The cluster is not ready.",
+    )
+
+    claimed = api.create("warm", region="eu")
+    api.create("cold", region="eu", spec=network(certSANs=["own.example.test"]))
+    expect(api.patch("/clusters/local", json={"cordoned": True}), 200)
+    pools.settle()
+
+    assert (claimed["cluster"], claimed["operation"]["warm"]) == ("fra", True)
+    assert warm() == {"local": 0, "fra": 1, "nyc": 0}

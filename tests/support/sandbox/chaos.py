@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from uuid import uuid4
 
 import httpx
@@ -20,8 +20,10 @@ import psycopg
 import redis
 
 from planeyard_core.spec.resource import TENANT_LABEL
-from planeyard_sandbox.daemons import daemons
+from planeyard_sandbox.daemons import cluster_daemons, daemons
 from planeyard_sandbox.errors import SandboxError
+from planeyard_sandbox.supervisor.control import cluster_control
+from tests.support.clients.kubectl import Kubectl
 from tests.support.clients.rest import Json, Rest, expect
 from tests.support.load.writer import writing
 from tests.support.sandbox.installation import Installation
@@ -30,15 +32,17 @@ from tests.support.specs import deployment
 from tests.support.waiting import until
 
 _PROCESSES = ("worker", "second-worker", "dispatcher", "api")
+_SECOND = "second"
 FAULTS = (
     *((verb, name) for verb in ("kill", "freeze") for name in _PROCESSES),
     ("flush", "redis"),
     *(("restart", name) for name in ("redis", "postgres", "kube-apiserver")),
+    *((verb, _SECOND) for verb in ("restart", "freeze")),
 )
 # Not the sandbox's etcd 3.4.16, which fails requests in flight whenever any login changes.
 # See docs/operating/data/datastores.md.
 _STORES = ("etcd36", "postgresql")
-_MOST_ALIVE = 6
+_MOST_ALIVE, _ROLLED = 6, 6
 _WARM_PLAN = "warm"
 _IN_POOL = "SELECT namespace, storage_name FROM control_planes WHERE pool_id IS NOT NULL"
 
@@ -49,6 +53,8 @@ class Order:
 
     tenant: Json
     edits: int = 0
+    rolled: int = 0
+    """This many rollouts have changed it."""
     is_deleted: bool = False
 
 
@@ -56,6 +62,7 @@ class Order:
 class Outcome:
     requests: int = 0
     claims: int = 0
+    rollouts: int = 0
     writes: int = 0
     seconds_to_settle: float = 0
     seconds_to_controllers: float = 0
@@ -129,6 +136,32 @@ class WarmCustomer(Customer):
                     self._delete(self.orders[-2])
 
 
+class Provider(Customer):
+    """Always has a rollout under way over tenants of its own: a refresh, or a relocation to the other cluster."""
+
+    def prepare(self) -> None:
+        for number in range(_ROLLED):
+            body = {
+                "labels": {"rolled": "yes"},
+                "cluster": "local",
+                "spec": _spec(0) | {"dataStore": _STORES[number % 2]},
+            }
+            self.orders.append(Order(self._api.settle(self._api.create(f"{self._name}-{number}", **body))))
+
+    def run(self, done: threading.Event) -> None:
+        relocations = ({"cluster": name, "acceptNewEndpoint": True} for name in (_SECOND, "local"))
+        for change in cycle(change for relocation in relocations for change in (relocation, {"refresh": True})):
+            body = {"selector": {"labels": {"rolled": "yes"}}, "change": change, "waves": [1, 2, "100%"]}
+            rollout = expect(self._send("POST", "/rollouts", body, {"Idempotency-Key": str(uuid4())})[0], 202)
+            while rollout["state"] == "running":
+                rollout = expect(self._send("GET", f"/rollouts/{rollout['id']}?wait=3", None, {})[0], 200)
+            assert (rollout["state"], rollout["counts"]["done"]) == ("completed", _ROLLED), rollout
+            for order in self.orders:
+                order.rolled += 1
+            if done.is_set():
+                return
+
+
 class Saboteur:
     def __init__(self, installation: Installation, seed: int) -> None:
         self._installation, self._control, self._random = installation, installation.control, random.Random(seed)
@@ -136,6 +169,11 @@ class Saboteur:
         self._programs["second-worker"] = replace(self._programs["worker"], name="second-worker")
         self._control.start(self._programs["second-worker"])
         self._thaws: dict[str, float] = {}
+        place = installation.place_of(_SECOND)
+        self._second = cluster_control(place)
+        self._programs[_SECOND] = next(
+            one for one in cluster_daemons(place, installation.programs) if one.name == "kube-apiserver"
+        )
 
     def faults(self, rounds: int) -> Iterator[tuple[str, str]]:
         """Each round has every fault once. The pauses are the pace of the faults, and wait for nothing."""
@@ -150,16 +188,19 @@ class Saboteur:
         self._thaw(float("inf"))
 
     def _strike(self, verb: str, name: str) -> None:
+        control, program = self._second if name == _SECOND else self._control, self._programs[name]
         if verb == "flush":
             until(self._flush, "Redis is there to be flushed")
         elif verb == "freeze":
-            self._control.send(name, signal.SIGSTOP)
+            control.send(program.name, signal.SIGSTOP)
             # A worker may stay frozen for longer than its leases last.
-            self._thaws[name] = time.monotonic() + self._random.uniform(2, 25 if "worker" in name else 6)
+            self._thaws[name] = time.monotonic() + self._random.uniform(
+                2, 25 if "worker" in name or name == _SECOND else 6
+            )
         else:
             # SIGQUIT is PostgreSQL's crash: it ends its children, and recovers at its next start.
-            self._control.stop(name, signal.SIGQUIT if name == "postgres" else signal.SIGKILL)
-            self._control.start(self._programs[name])
+            control.stop(program.name, signal.SIGQUIT if name == "postgres" else signal.SIGKILL)
+            control.start(program)
 
     def _flush(self) -> bool:
         with suppress(redis.RedisError):
@@ -169,14 +210,19 @@ class Saboteur:
 
     def _thaw(self, now: float) -> None:
         for name in [name for name, due in self._thaws.items() if due <= now]:
-            self._control.send(name, signal.SIGCONT)
+            (self._second if name == _SECOND else self._control).send(self._programs[name].name, signal.SIGCONT)
             del self._thaws[name]
 
 
+def _clusters(installation: Installation) -> dict[str, Kubectl]:
+    return {"local": installation.kubectl, _SECOND: installation.kubectl_of(_SECOND)}
+
+
 def _authorities(installation: Installation) -> set[tuple[str, str]]:
-    """Each namespace with its CA. Empty while the cluster does not answer."""
-    listed = installation.kubectl.attempt("get", "secrets", "--all-namespaces", f"--selector={TENANT_LABEL}", "-ojson")
-    items = json.loads(listed.stdout)["items"] if listed.returncode == 0 else []
+    """Each namespace with its CA, from the clusters that answer."""
+    asking = ("get", "secrets", "--all-namespaces", f"--selector={TENANT_LABEL}", "-ojson")
+    answers = (kubectl.attempt(*asking) for kubectl in _clusters(installation).values())
+    items = (item for answer in answers if answer.returncode == 0 for item in json.loads(answer.stdout)["items"])
     found = (item for item in items if re.fullmatch(r"(\w+-\d+|cp-\w+|witness)-ca", item["metadata"]["name"]))
     return {(item["metadata"]["namespace"], item["data"]["ca.crt"]) for item in found}
 
@@ -202,7 +248,9 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
     events = installation.api.events(type="operation.started")
     # Backups come by schedule, and a purge has an operation of its own only if the deletion has ended by then.
     started = [event for event in events if event["data"]["kind"] not in ("backup", "purge")]
-    asked = {order.tenant["name"]: 1 + order.edits + order.is_deleted for order in orders} | {"witness": 1}
+    asked = {order.tenant["name"]: 1 + order.edits + order.rolled + order.is_deleted for order in orders} | {
+        "witness": 1
+    }
     yield from differ("operations", dict(Counter(event["data"]["tenantName"] for event in started)), asked)
     yield from differ(
         "failed operations", installation.sql("SELECT error_message FROM operations WHERE state = 'failed'"), []
@@ -211,7 +259,8 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
     yield from differ(
         "tenants", sorted(one["id"] for one in installation.api.tenants()), sorted(one["id"] for one in living)
     )
-    written = installation.kubectl.items("deployments", "--all-namespaces", f"--selector={TENANT_LABEL}")
+    clusters, ours = _clusters(installation), f"--selector={TENANT_LABEL}"
+    written = [one for kubectl in clusters.values() for one in kubectl.items("deployments", "--all-namespaces", ours)]
     # What the pool has is left out here, and is looked for again once the pool has been emptied.
     pool = {name for row in installation.sql(_IN_POOL) for name in row}
     edits = {
@@ -222,10 +271,15 @@ def _breaches(installation: Installation, orders: list[Order], witness: Json, ot
     edited = {order.tenant["id"]: str(order.edits) for order in alive if order.tenant["plan"] != _WARM_PLAN}
     yield from differ("edits", edits, {one["status"]["namespace"]: edited.get(one["id"]) for one in living})
     yield from differ("claims", installation.api.plan(_WARM_PLAN)["warmHits"], _claims(orders))
-    namespaces = installation.kubectl.names("namespaces", f"--selector={TENANT_LABEL}") - pool
-    yield from differ("namespaces", namespaces, {one["status"]["namespace"] for one in living})
+    for name, kubectl in clusters.items():
+        there = {one["status"]["namespace"] for one in installation.api.tenants(cluster=name)}
+        yield from differ(f"namespaces on {name}", kubectl.names("namespaces", ours) - pool, there)
     for store in _STORES:
-        wanted = {installation.storage_name(one) for one in living if one["status"]["dataStore"] == store}
+        ids = [one["id"] for one in living if one["status"]["dataStore"] == store]
+        named = installation.sql(
+            "SELECT storage_name, storage_user FROM control_planes WHERE id = ANY(%s::uuid[])", ids
+        )
+        wanted = {name for row in named for name in row}
         yield from differ(f"storage and logins on {store}", names_in(installation.store(store)) - others - pool, wanted)
 
 
@@ -274,10 +328,13 @@ def _controllers_return(installation: Installation) -> float:
 def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     api, done, outcome = installation.api, threading.Event(), Outcome()
     others = {name for store in _STORES for name in names_in(installation.store(store))}
-    witness, saboteur = api.settle(api.create("witness", spec={"dataStore": _STORES[0]})), Saboteur(installation, seed)
-    api.make("plans", name=_WARM_PLAN, spec=api.plan()["spec"], dataStores=[_STORES[0]])
+    witness = api.settle(api.create("witness", spec={"dataStore": _STORES[0]}))
+    installation.add_cluster(_SECOND)
+    saboteur, provider = Saboteur(installation, seed), Provider(api, "rolled", seed)
+    provider.prepare()
+    api.make("plans", name=_WARM_PLAN, spec=api.plan()["spec"], dataStores=[_STORES[0]], clusters=["local"])
     installation.keep_warm(1, _WARM_PLAN)
-    customers = [Customer(api, "north", seed), Customer(api, "south", seed), WarmCustomer(api, "west", seed)]
+    customers = [Customer(api, "north", seed), Customer(api, "south", seed), WarmCustomer(api, "west", seed), provider]
     authorities = _authorities(installation)
     _add_bystanding_pod(installation)
     with writing(installation.client(witness), period=0.2) as writer, ThreadPoolExecutor(len(customers)) as pool:
@@ -314,6 +371,6 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     outcome.breaches += [f"the CA changed in {namespace}" for namespace, seen in per_namespace.items() if seen > 1]
     outcome.breaches += [*writer.failures, *(f"the write {name} is lost" for name in writer.missing())]
     outcome.requests = sum(1 + order.edits + order.is_deleted for order in orders)
-    outcome.claims = _claims(orders)
+    outcome.claims, outcome.rollouts = _claims(orders), provider.orders[0].rolled
     outcome.writes = len(writer.acknowledged)
     return outcome

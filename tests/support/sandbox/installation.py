@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ from planeyard_sandbox.stores.base import Store
 from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
+from tests.support.clients.kubectl import Kubectl
 from tests.support.clients.rest import Json, Rest, expect
 from tests.support.sandbox.handles import Handles
 from tests.support.servers.mariadb import Mariadb
@@ -94,6 +96,25 @@ class Installation(Handles):
 
     def set_cluster(self, **settings: object) -> Json:
         return expect(self.api.patch("/clusters/local", json=settings), 200)
+
+    def add_cluster(self, name: str, *flags: str) -> Kubectl:
+        """Returns kubectl for the new management cluster."""
+        self.sandbox_command("add-cluster", name, *flags)
+        return self.kubectl_of(name)
+
+    def kubectl_of(self, cluster: str) -> Kubectl:
+        return Kubectl(self.place_of(cluster).kubeconfig, self.scratch / "cache")
+
+    def place_of(self, cluster: str) -> Sandbox:
+        return next(place for place in self.sandbox.each_cluster() if place.cluster and place.cluster.name == cluster)
+
+    def by_hostname(self, tenant: Json) -> Kubectl:
+        """Runs kubectl where it asks the sandbox's DNS, as a user would ask the world's."""
+        kubectl, resolver = self.inside(tenant), self.scratch / "resolv.conf"
+        resolver.write_text(f"nameserver {self.sandbox.addresses.node}\n")
+        mount = f'{shutil.which("mount")} --bind "$0" /etc/resolv.conf && exec "$@"'
+        kubectl.command[:0] = [str(shutil.which("unshare")), "--mount", "/bin/sh", "-c", mount, str(resolver)]
+        return kubectl
 
     def add_version(self, version: str) -> None:
         """With images of that release's real programs."""

@@ -17,9 +17,13 @@ from planeyard_core.backups.schemas import Original
 from planeyard_core.backups.tables import ORIGINAL
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.reservations import make_reclaimable
+from planeyard_core.control_planes.schemas import Phase
+from planeyard_core.control_planes.status import set_conditions
 from planeyard_core.migrations import migrate
+from planeyard_core.models.conditions import READY, ConditionState
 from planeyard_core.models.requests import Caller
 from planeyard_core.operations.repository import end_operation, newest_operation
 from planeyard_core.operations.schemas import OperationState
@@ -76,6 +80,22 @@ class Store:
         ready = "phase = 'Ready', first_ready_at = now(), running_version = :version"
         self.sql(f"UPDATE control_planes SET {ready} WHERE id = :id", version=version, id=tenant["id"])
         return tenant
+
+    def pass_for_changed(self, tenant: Json, fault: str | None = None) -> None:
+        """As a worker would leave a tenant whose operation has ended, for that reason if it has failed."""
+        with self.database.transaction() as session:
+            row = session.get_one(TenantRow, tenant.get("tenantId") or tenant["id"])
+            plane, operation, spec = row.control_plane, newest_operation(session, row), spec_of(row.control_plane)
+            plane.replicas = plane.ready_replicas = spec.control_plane.deployment.replicas
+            plane.phase = Phase.NOT_READY if fault else Phase.READY if plane.replicas else Phase.SLEEPING
+            set_conditions(
+                session, plane, {READY: ConditionState(not fault, fault or READY, "As observed.")}, utc_now()
+            )
+            if plane.replicas and not fault:
+                plane.first_ready_at, plane.running_version = utc_now(), spec.kubernetes.version
+            row.observed_at, row.is_serving = utc_now(), True
+            operation.error_reason, operation.error_message = fault, fault and "As observed."
+            end_operation(session, row, operation, OperationState.FAILED if fault else OperationState.SUCCEEDED)
 
     def pass_for_deleted(self, tenant: Json, *, erased: bool = False) -> Json:
         """As a worker would leave a tenant whose deletion has been accepted."""

@@ -39,7 +39,7 @@ class Clusters:
 
     def of(self, row: ClusterRow) -> ManagementCluster:
         if row.deleted_at:
-            return self.absent("it has been deleted")
+            return self._absent("it has been deleted")
         if not (row.is_registered and row.sealed_access):
             return self.first
         with self._lock:
@@ -53,13 +53,17 @@ class Clusters:
                 known = self._registered[row.id] = row.sealed_access, ManagementCluster(client, self._database, row.id)
             return known[1]
 
-    def absent(self, cause: str) -> ManagementCluster:
+    def _absent(self, cause: str) -> ManagementCluster:
         """Returns a cluster whose every request fails at once."""
 
         def refuse(_: str) -> socket.socket:
             raise UnreachableError(cause)
 
         return ManagementCluster(KubeClient(Transport(refuse), "", 0), self._database)
+
+    def unless_down(self, row: ClusterRow) -> ManagementCluster:
+        """For work whose slots all clusters share, and which must not spend them on one that is known not to answer."""
+        return self._absent("it does not answer") if row.fault_reason == "ClusterUnreachable" else self.of(row)
 
     def guarded_client(self, row: ClusterRow, renew: Callable[[], None]) -> KubeClient:
         return self.of(row).identity.guarded_client(renew, row.uid)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.keys import find_keys, open_keys, store_leaves
 from planeyard_core.control_planes.reservations import fixed_endpoint
@@ -40,7 +41,7 @@ from planeyard_worker.runtime.tries import JobError
 from planeyard_worker.workflows.job import Job
 from planeyard_worker.workflows.table import FAIL, FAIL_AT_ONCE, OnFailure, Step, Table, Wait
 
-_LOOK_AGAIN = timedelta(seconds=1)
+_LOOK_AGAIN, _WHILE_UNREACHABLE = timedelta(seconds=1), timedelta(seconds=5)
 _FOR_GOOD = timedelta(days=3650)
 # A pass that began before a relocation was given up may make its login once more, so that is ended after this long too.
 _LAST_PASS_WITHIN = 2 * work.LEASE_TIME
@@ -51,19 +52,22 @@ def _prepare(job: Job) -> timedelta | None:
     plane, context = job.tenant.control_plane, job.context
     with job.lease.transaction() as session:
         relocation, keys = get_relocation(session, job.workflow.id), find_keys(session, plane.id)
+    is_late = utc_now() - job.workflow.stage_since > context.operation_deadline
     try:
-        cluster = Applier(context.clusters.guarded_client(plane.cluster, job.lease.renew))
+        cluster = _reach(job, plane.cluster)
         _require_listener(cluster, plane, relocation)
         # What an earlier stay has left may be being removed, and would take the new pods with it.
         if namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
             cluster.delete(namespace)
-            if utc_now() - job.workflow.stage_since > context.operation_deadline:
+            if is_late:
                 raise JobError(
                     "NamespaceNotRemoved", f"The old namespace {plane.namespace} on the new cluster does not go."
                 )
             return _LOOK_AGAIN
     except KubeError as error:
-        raise JobError(*cluster_unreachable(error)[1:], final=False) from error
+        if is_late:
+            raise JobError(*cluster_unreachable(error)[1:]) from error
+        return _WHILE_UNREACHABLE
     assert keys
     identity, leaves = open_keys(keys, context.vault)
     if relocation.other_login:
@@ -88,6 +92,10 @@ def _prepare(job: Job) -> timedelta | None:
         leaves.pop(LeafName.API_SERVER, None)
         store_leaves(session, context.vault, plane.id, leaves)
     return None
+
+
+def _reach(job: Job, row: ClusterRow) -> Applier:
+    return Applier(job.context.clusters.unless_down(row).identity.guarded_client(job.lease.renew, row.uid))
 
 
 def _require_listener(cluster: Applier, plane: ControlPlaneRow, relocation: RelocationRow) -> None:
@@ -134,9 +142,9 @@ def _stop_old_pods(job: Job) -> timedelta | None:
     ttl = timedelta(seconds=context.settings.dns_ttl_seconds if relocation.keeps_host and plane.replicas else 0)
     if waited < ttl:
         return ttl - waited
-    if not (old.deleted_at or old.fault_reason == "ClusterUnreachable") and waited < ttl + context.operation_deadline:
+    if waited < ttl + context.operation_deadline:
         with suppress(KubeError):
-            cluster = Applier(context.clusters.guarded_client(old, job.lease.renew))
+            cluster = _reach(job, old)
             if deployment := cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name)):
                 cluster.delete(deployment)
             pods = cluster.items(kinds.POD, plane.namespace, tenant_selector(plane.id)).values()

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import structlog
 
 from planeyard_core.clusters.repository import first_cluster
-from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.by_datastore import wake_control_planes, wake_left_behind
 from planeyard_core.datastores.connection import StoreAccess, access_of
 from planeyard_core.datastores.paths import CHECKING_PATH, adopt_tried_rules, clusters_using, sync_paths
@@ -34,7 +33,6 @@ from planeyard_worker.drivers.capabilities import CompactsTenants, SharesHistory
 from planeyard_worker.drivers.errors import FULL, DataStoreError
 from planeyard_worker.drivers.registry import new_admin
 from planeyard_worker.kube.applier import Applier
-from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.controller import Controller
@@ -84,7 +82,7 @@ class DataStoreController(Controller):
     def reconcile(self, lease: Lease) -> Result:
         with lease.transaction() as session:
             row, first = get_datastore(session, lease.claim.subject_id), first_cluster(session)
-        home = self._first_cluster(first)
+        home = self.context.clusters.unless_down(first) if first else self.context.clusters.first
         cluster = Applier(home.identity.guarded_client(lease.renew, first.uid if first else None))
         resource = StoreResource(lease, cluster, home.crds, home.identity, self._vault)
         # This comes before all else, since a store can fill while the management cluster is slow to answer.
@@ -109,13 +107,6 @@ class DataStoreController(Controller):
         if checked.ready == CHECKING_PATH:
             pause = min(pause, timedelta(seconds=1))
         return Result(again_in=pause, failed=not row.ready)
-
-    def _first_cluster(self, row: ClusterRow | None) -> ManagementCluster:
-        """Resources and Secrets are read there. While it does not answer, no pass waits for it."""
-        clusters = self.context.clusters
-        if row and row.fault_reason == "ClusterUnreachable" and not row.deleted_at:
-            return clusters.absent("it does not answer")
-        return clusters.of(row) if row else clusters.first
 
     def _space_monitor(self, lease: Lease, row: DataStoreRow) -> SpaceMonitor | None:
         """Returns None if the datastore is down, or if its driver does not share space between tenants."""
