@@ -9,7 +9,7 @@ from bench.fleet import deployments_written, showing_costs
 from bench.targets import at_most
 from planeyard_core.platform.database import utc_now
 from tests.support.clients.rest import Json, expect
-from tests.support.fleet import read_rollout
+from tests.support.clients.rollouts import read_rollout
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.specs import ASLEEP
 from tests.support.waiting import until
@@ -58,9 +58,8 @@ def main() -> None:
             creation = create_all(installation)
         with showing_costs(installation, TENANTS):
             seconds, waits = roll_out(installation)
-    print(
-        f"created in {creation:.1f} s, upgraded in {seconds:.1f} s; customers: {' '.join(f'{one:.2f}' for one in waits)} s"
-    )
+    print(f"created in {creation:.1f} s, upgraded in {seconds:.1f} s")
+    print(f"customers: {' '.join(f'{one:.2f}' for one in waits)} s")
     met = [
         at_most("the rollout against the creation", seconds / creation, 1),
         at_most("slowest customer, seconds", max(waits), 3),

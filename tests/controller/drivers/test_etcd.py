@@ -34,7 +34,7 @@ def stored(cluster, prefix):
 
 
 def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(cluster, access):
-    store, names = EtcdAdmin(access, None), ("t1", "t10", "t2", "t1-a")
+    store, names = EtcdAdmin(access), ("t1", "t10", "t2", "t1-a")
     for name in names:
         store.provision(storage(access, name))
         for key in ("a", "pods/x", "~"):
@@ -59,7 +59,7 @@ def test_deleting_one_tenant_leaves_neighbours_with_similar_prefixes_whole(clust
 
 
 def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(cluster, access, name):
-    store, keys = EtcdAdmin(access, None), [f"/{name}/{number:02}" for number in range(40)]
+    store, keys = EtcdAdmin(access), [f"/{name}/{number:02}" for number in range(40)]
     for key in (*keys, f"/{name}0/other"):
         cluster.etcd("put", key, "x" * 1000)
 
@@ -68,7 +68,7 @@ def test_a_tenant_is_measured_across_pages_and_without_its_neighbour(cluster, ac
 
 
 def test_a_half_made_login_is_finished(cluster, access, name):
-    store, tenant = EtcdAdmin(access, None), storage(access, name)
+    store, tenant = EtcdAdmin(access), storage(access, name)
     cluster.etcd("role", "add", name)
     cluster.etcd("user", "add", name, "--no-password")
     with pytest.raises(DataStoreError, match="permission denied"):
@@ -81,7 +81,7 @@ def test_a_half_made_login_is_finished(cluster, access, name):
 
 
 def test_a_member_that_is_down_is_passed_over(cluster, access, name):
-    store = EtcdAdmin(replace(access, endpoints=(f"127.0.0.1:{reserve_port()}", *access.endpoints)), None)
+    store = EtcdAdmin(replace(access, endpoints=(f"127.0.0.1:{reserve_port()}", *access.endpoints)))
 
     store.provision(storage(access, name))
 
@@ -101,13 +101,13 @@ def test_an_etcd_with_authentication_off_is_refused(cluster, access, tmp_path):
     with etcd.running():
         until(lambda: "serving client requests" in etcd.log.read_text(), "etcd serves")
         with pytest.raises(DataStoreError, match="auth enable"):
-            EtcdAdmin(replace(access, endpoints=(address,)), None).check()
+            EtcdAdmin(replace(access, endpoints=(address,))).check()
 
 
 @pytest.mark.parametrize("kind", ["etcd", *further("etcd36")])
 def test_growth_agrees_with_reading_every_value_until_the_history_is_gone(cluster, name, kind):
     access, chance = access_to(cluster.store(kind).spec()), random.Random(1)
-    store, etcd = EtcdAdmin(access, None), Connection(access.endpoints, access.ca_bundle, access.admin)
+    store, etcd = EtcdAdmin(access), Connection(access.endpoints, access.ca_bundle, access.admin)
     names = [name, f"{name}0", f"{name}-quiet"]
 
     def change():

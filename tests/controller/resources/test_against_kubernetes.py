@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import yaml
 
 from planeyard_core.spec.rules import spec_faults
 from planeyard_core.spec.security import PodSecurity
@@ -93,7 +92,7 @@ def test_with_a_kubeconfig_the_chart_asks_for_no_rights_and_is_still_valid(clust
     }
     objects = rendered(tmp_path, kubeconfigSecretName="far", tls={"enabled": False}, crds={"install": False}, **extras)
 
-    cluster.kubectl("create", "--dry-run=server", "--filename=-", stdin=yaml.safe_dump_all(objects))
+    cluster.kubectl("create", "--dry-run=server", "--filename=-", stdin="".join(map(json.dumps, objects)))
     assert {one["kind"] for one in objects} == {"ConfigMap", "Deployment", "Job", "PodDisruptionBudget", "Service"}
     pods = [one["spec"]["template"]["spec"] for one in objects if "template" in one.get("spec", {})]
     assert {pod["automountServiceAccountToken"] for pod in pods} == {False}

@@ -6,7 +6,8 @@ import pytest
 from google.protobuf import json_format
 
 from planeyard.v1 import clusters_pb2, operations_pb2, rollouts_pb2
-from tests.support.servers.registered import TOKEN, kubeconfig, register_cluster
+from planeyard_cli.serve import api
+from tests.support.servers.registered import TOKEN, cluster_kubeconfig, register_cluster
 
 WINDOW = {"days": ["Sun"], "start": "02:00", "durationMinutes": 240, "timeZone": "Europe/Berlin"}
 
@@ -21,12 +22,12 @@ def tenant(server, api, project):
 
 
 def test_a_cluster_is_registered_changed_and_deleted_and_its_kubeconfig_never_returned(rpc, api, name):
-    fields = {"name": name, "kubeconfig": kubeconfig(), "data_stores": ["etcd"], "region": "eu", "capacity": 5}
+    fields = {"name": name, "kubeconfig": cluster_kubeconfig(), "data_stores": ["etcd"], "region": "eu", "capacity": 5}
     made = rpc("CreateCluster", **fields, idempotency_key=name)["cluster"]
     assert made == as_message(api.get(f"/clusters/{name}").json(), clusters_pb2.Cluster)
     assert rpc("CreateCluster", **fields, idempotency_key=name)["cluster"] == made
 
-    values = {"kubeconfig": kubeconfig("https://other.example.test"), "capacity": 0}
+    values = {"kubeconfig": cluster_kubeconfig({"server": "https://other.example.test"}), "capacity": 0}
     changed = rpc("UpdateCluster", id=name, cluster=values, update_mask={"paths": [*values, "region"]})["cluster"]
 
     assert (changed["server"], changed["capacity"], "region" in changed) == ("https://other.example.test", 0, False)
@@ -38,7 +39,7 @@ def test_a_cluster_is_registered_changed_and_deleted_and_its_kubeconfig_never_re
 
 
 def test_a_tenant_is_placed_by_region_found_by_it_and_relocated(server, rpc, api, project, name):
-    register_cluster(server, name, region=name)
+    register_cluster(api, server.store, name, region=name)
     tenant = server.store.pass_for_ready(rpc("CreateTenant", name="one", project=project, region=name)["tenant"])
     assert [one["cluster"] for one in rpc("ListTenants", region=name, behind_plan=False)["items"]] == [name]
     assert rpc("ListTenants", region=name, behind_plan=True) == {}
@@ -84,7 +85,13 @@ def test_waves_are_text_in_messages_and_numbers_or_percentages_in_json(rpc, api,
 
 
 @pytest.mark.parametrize(
-    ("fields", "fault"), [({}, "selector"), ({"selector": {"project": ""}}, "selector.project")], ids=["none", "blank"]
+    ("fields", "fault"),
+    [
+        ({}, "selector"),
+        ({"selector": {"project": ""}}, "selector.project"),
+        ({"selector": {"tenant_ids": []}}, "selector.tenantIds"),
+    ],
+    ids=["none", "blank", "no ids"],
 )
 def test_a_selector_that_was_left_out_or_left_blank_does_not_select_everyone(rpc, fields, fault):
     assert list(rpc.refusal("CreateRollout", change={"refresh": True}, **fields).faults) == [fault]
@@ -110,7 +117,7 @@ def test_a_rollout_is_tried_changed_paused_resumed_and_cancelled(rpc, tenant, pr
 
 
 def test_the_drain_of_a_lost_cluster_is_hasty_only_where_the_request_says_nothing(server, rpc, name):
-    register_cluster(server, name)
+    register_cluster(api, server.store, name)
     server.store.sql("UPDATE clusters SET fault_reason = 'Unreachable' WHERE name = :name", name=name)
 
     rollout = rpc("DrainCluster", id=name, cluster="local", urgent=False, max_failures=0)["rollout"]

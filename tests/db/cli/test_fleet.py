@@ -12,9 +12,10 @@ from uuid import uuid4
 import pytest
 import yaml
 
+from planeyard_cli.serve import api
 from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import expect
-from tests.support.servers.registered import TOKEN, kubeconfig, register_cluster
+from tests.support.servers.registered import TOKEN, cluster_kubeconfig, register_cluster
 from tests.support.specs import deployment, resource
 
 
@@ -79,20 +80,20 @@ def settle(server, rollout, state, tenant_state, reason="Some"):
 
 @pytest.mark.parametrize(("mark", "encoding"), [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (b"", "utf-16")])
 def test_a_cluster_is_registered_from_a_file_in_any_encoding(planeyard, name, tmp_path, mark, encoding):
-    (file := tmp_path / "config").write_bytes(mark + kubeconfig().replace("\n", "\r\n").encode(encoding))
+    (file := tmp_path / "config").write_bytes(mark + cluster_kubeconfig().replace("\n", "\r\n").encode(encoding))
     flags = ("--kubeconfig", file, "--datastore=etcd", "--region=eu", "--capacity=7", "--no-wait", "-oyaml")
 
     result = planeyard.attempt("clusters", "create", name, *flags)
 
     assert TOKEN not in result.stdout + result.stderr
-    assert yaml.safe_load(result.stdout)["server"] == "https://k8s.example.test:6443"
+    assert yaml.safe_load(result.stdout)["server"] == "https://127.0.0.1:1"
     (row,) = rows(planeyard("clusters", "get", name))
     assert [row[key] for key in ("REGION", "TENANTS", "CAPACITY", "CORDONED")] == ["eu", "0", "7", "false"]
 
 
 def test_a_cluster_gets_another_kubeconfig_and_is_deleted(server, planeyard, name, tmp_path):
-    register_cluster(server, name)
-    (file := tmp_path / "config").write_text(kubeconfig("https://other.example.test"))
+    register_cluster(api, server.store, name)
+    (file := tmp_path / "config").write_text(cluster_kubeconfig({"server": "https://other.example.test"}))
 
     result = planeyard.attempt("clusters", "update", name, "--kubeconfig", file, "--cordon", "-ojson")
 
@@ -104,8 +105,12 @@ def test_a_cluster_gets_another_kubeconfig_and_is_deleted(server, planeyard, nam
 
 
 def test_a_kubeconfig_is_not_repeated_in_an_error(planeyard, name, tmp_path):
-    (broken := tmp_path / "config").write_text(kubeconfig().replace(TOKEN, f"[{TOKEN}"))
-    ways = [("--kubeconfig", kubeconfig()), ("--set", f"kubeconfig={kubeconfig()}"), ("--kubeconfig", broken)]
+    (broken := tmp_path / "config").write_text(cluster_kubeconfig().replace(TOKEN, f"[{TOKEN}"))
+    ways = [
+        ("--kubeconfig", cluster_kubeconfig()),
+        ("--set", f"kubeconfig={cluster_kubeconfig()}"),
+        ("--kubeconfig", broken),
+    ]
 
     errors = [planeyard.failure(2, "clusters", "create", name, "--datastore=etcd", *way) for way in ways]
 
@@ -119,7 +124,7 @@ def test_a_kubeconfig_is_not_repeated_in_an_error(planeyard, name, tmp_path):
 def test_a_new_cluster_is_waited_for_until_it_is_ready_or_has_a_fault(
     server, planeyard, name, tmp_path, seen, code, words
 ):
-    (file := tmp_path / "config").write_text(kubeconfig())
+    (file := tmp_path / "config").write_text(cluster_kubeconfig())
     flags = ("--kubeconfig", file, "--datastore=etcd")
 
     with following(planeyard, "clusters", "create", name, *flags) as (process, _):
@@ -129,7 +134,7 @@ def test_a_new_cluster_is_waited_for_until_it_is_ready_or_has_a_fault(
 
 
 def test_tenants_are_placed_and_filtered(server, planeyard, api, project, name):
-    register_cluster(server, name, region=name)
+    register_cluster(api, server.store, name, region=name)
     api.make("plans", name=name, dataStores=["etcd"], spec={"kubernetes": {"version": "v1.33.4"}})
     planeyard("tenants", "create", "far", "-p", project, "--region", name, "--no-wait")
     planeyard("tenants", "create", "near", "-p", project, "--cluster=local", "--plan", name, "--no-wait")
@@ -143,7 +148,7 @@ def test_tenants_are_placed_and_filtered(server, planeyard, api, project, name):
 
 
 def test_a_relocation_asks_on_a_terminal_after_its_impact(server, planeyard, api, project, name, add_tenant):
-    register_cluster(server, name)
+    register_cluster(api, server.store, name)
     tenant = add_tenant("one")
     relocate = ("tenants", "relocate", "one", name, "-p", project, "--accept-new-endpoint", "--no-wait")
 
@@ -296,7 +301,7 @@ def test_the_progress_says_what_holds_a_rollout_up(server, planeyard, project, a
 def test_how_its_tenants_have_fared_decides_the_exit_code(
     server, planeyard, api, project, name, add_tenant, is_drain, tenant_state, reason, code, is_named
 ):
-    register_cluster(server, name)
+    register_cluster(api, server.store, name)
     add_tenant("one", name)
     verb = ("clusters", "drain", name, "--to=local") if is_drain else ("rollouts", "create", "-p", project, "--refresh")
 

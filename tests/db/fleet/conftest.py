@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from tests.support.clients.rest import Rest
-from tests.support.fleet import register
 from tests.support.servers.api_thread import api_thread
+from tests.support.servers.registered import register_cluster
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def api(store):
 
 @pytest.fixture
 def add_cluster(api, store):
-    return partial(register, api, store)
+    return partial(register_cluster, api, store)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from uuid import uuid4
 from planeyard_core.models.merge import merge
 from planeyard_core.platform import hints
 from tests.support.clients.rest import expect, faults, reason
-from tests.support.fleet import cluster_kubeconfig
+from tests.support.servers.registered import cluster_kubeconfig
 from tests.support.specs import network, service
 
 DOWN = "UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = :name"

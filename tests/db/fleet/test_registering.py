@@ -7,7 +7,7 @@ import pytest
 from planeyard_core.clusters.repository import pinned_uid
 from planeyard_core.errors import WrongStateError
 from tests.support.clients.rest import expect, faults, reason
-from tests.support.fleet import TOKEN, cluster_kubeconfig
+from tests.support.servers.registered import TOKEN, cluster_kubeconfig
 
 
 def test_a_kubeconfig_is_stored_sealed_and_is_in_no_answer_or_event(api, store):

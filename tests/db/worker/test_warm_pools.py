@@ -13,9 +13,9 @@ from planeyard_core.platform import hints
 from planeyard_core.platform.database import utc_now
 from tests.support.clients.metrics import samples
 from tests.support.clients.rest import Rest, expect, faults, reason
-from tests.support.fleet import register
 from tests.support.servers.api_thread import api_thread
 from tests.support.servers.database import fill
+from tests.support.servers.registered import register_cluster
 from tests.support.servers.worker import worker_without_cluster
 from tests.support.specs import addons, deployment, network, resource, service, version
 
@@ -370,8 +370,8 @@ def test_each_cluster_has_its_own_pool_and_one_that_is_down_holds_up_no_other(po
     def warm():
         return {cluster["name"]: cluster["status"]["warm"] for cluster in api.get("/clusters").json()["items"]}
 
-    register(api, store, "fra", region="eu", capacity=3)
-    register(api, store, "nyc", region="us")
+    register_cluster(api, store, "fra", region="eu", capacity=3)
+    register_cluster(api, store, "nyc", region="us")
     store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = 'nyc'")
     pools.keep(2)
     assert (warm(), api.plan()["warmMessage"]) == (

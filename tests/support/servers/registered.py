@@ -5,24 +5,25 @@ from typing import Any
 import yaml
 
 from tests.support.clients.rest import Json, Rest, expect
+from tests.support.servers.database import Store
 
-TOKEN = "the-clusters-token"
-
-
-def kubeconfig(server: str = "https://k8s.example.test:6443") -> str:
-    return yaml.safe_dump(
-        {
-            "clusters": [{"name": "it", "cluster": {"server": server}}],
-            "users": [{"name": "it", "user": {"token": TOKEN}}],
-            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        }
-    )
+TOKEN = "secret-token-of-the-cluster"
 
 
-def register_cluster(server: Any, name: str, **fields: Any) -> Json:
-    """Registers one, and writes what a worker would once the cluster can take tenants."""
-    body = {"name": name, "kubeconfig": kubeconfig(), "dataStores": ["etcd"], **fields}
-    with Rest(server.url, server.token) as api:
-        cluster = expect(api.post("/clusters", json=body), 202)
-    server.store.sql("UPDATE clusters SET setup_digest = 'x', isolation = 'Enforced' WHERE id = :id", id=cluster["id"])
+def cluster_kubeconfig(cluster: Json | None = None, user: Json | None = None) -> str:
+    """Nothing listens at its address."""
+    config = {
+        "current-context": "main",
+        "contexts": [{"name": "main", "context": {"cluster": "main", "user": "main"}}],
+        "clusters": [{"name": "main", "cluster": {"server": "https://127.0.0.1:1"} | (cluster or {})}],
+        "users": [{"name": "main", "user": {"token": TOKEN} if user is None else user}],
+    }
+    return yaml.safe_dump(config)
+
+
+def register_cluster(api: Rest, store: Store, name: str, **fields: Any) -> Json:
+    """As a worker would leave a cluster that it has set up."""
+    request = {"name": name, "kubeconfig": cluster_kubeconfig(), "dataStores": ["etcd"]} | fields
+    cluster = expect(api.post("/clusters", json=request), 202)
+    store.sql("UPDATE clusters SET setup_digest = 'done', isolation = 'Enforced' WHERE id = :id", id=cluster["id"])
     return cluster

@@ -8,7 +8,7 @@ from planeyard_core.errors import InvalidError
 from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.kubeconfig import encode, kubeconfig
 from planeyard_core.platform.database import utc_now
-from tests.support.fleet import TOKEN, cluster_kubeconfig
+from tests.support.servers.registered import TOKEN, cluster_kubeconfig
 
 CA, OTHER = new_ca("one", utc_now()), new_ca("other", utc_now())
 CLEAN = kubeconfig(cluster="a", server="https://k8s.example.test:6443", ca_bundle=CA.certificate, user="a", pair=CA)

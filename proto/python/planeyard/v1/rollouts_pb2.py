@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/rollouts.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\x97\x04\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12/\n\x08selector\x18\x05 \x01(\x0b\x32\x1d.planeyard.v1.RolloutSelector\x12+\n\x06\x63hange\x18\x06 \x01(\x0b\x32\x1b.planeyard.v1.RolloutChange\x12\r\n\x05waves\x18\x07 \x03(\t\x12\x14\n\x0cmax_failures\x18\x08 \x01(\x05\x12\x14\n\x0cmax_parallel\x18\t \x01(\x05\x12\x14\n\x0csoak_seconds\x18\n \x01(\x05\x12\x0e\n\x06urgent\x18\x0b \x01(\x08\x12\x10\n\x08rehearse\x18\x0c \x01(\x08\x12\x11\n\tautomatic\x18\r \x01(\x08\x12\x0c\n\x04wave\x18\x0e \x01(\x05\x12+\n\x06\x63ounts\x18\x0f \x01(\x0b\x32\x1b.planeyard.v1.RolloutCounts\x12.\n\ncreated_at\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x07tenants\x18\x12 \x03(\x0b\x32\x1b.planeyard.v1.RolloutTenant\x12$\n\x06impact\x18\x13 \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x83\x04\n\x0fRolloutSelector\x12\x14\n\x07project\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04plan\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07version\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x17\n\ndata_store\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07\x63luster\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06region\x18\x06 \x01(\tH\x05\x88\x01\x01\x12\x18\n\x0b\x62\x65hind_plan\x18\x07 \x01(\x08H\x06\x88\x01\x01\x12\x39\n\x06labels\x18\x08 \x03(\x0b\x32).planeyard.v1.RolloutSelector.LabelsEntry\x12H\n\x0e\x63luster_labels\x18\t \x03(\x0b\x32\x30.planeyard.v1.RolloutSelector.ClusterLabelsEntry\x12\x12\n\ntenant_ids\x18\n \x03(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x43lusterLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\n\n\x08_projectB\x07\n\x05_planB\n\n\x08_versionB\r\n\x0b_data_storeB\n\n\x08_clusterB\t\n\x07_regionB\x0e\n\x0c_behind_plan\"\x93\x02\n\rRolloutChange\x12\x14\n\x07version\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07refresh\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x11\n\x04plan\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x17\n\ndata_store\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07\x63luster\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x12\n\x05leave\x18\x06 \x01(\tH\x05\x88\x01\x01\x12\x1b\n\x13\x61\x63\x63\x65pt_new_endpoint\x18\x07 \x01(\x08\x12\x1d\n\x15\x61\x63\x63\x65pt_client_restart\x18\x08 \x01(\x08\x42\n\n\x08_versionB\n\n\x08_refreshB\x07\n\x05_planB\r\n\x0b_data_storeB\n\n\x08_clusterB\x08\n\x06_leave\"`\n\rRolloutCounts\x12\x0f\n\x07waiting\x18\x01 \x01(\x05\x12\x0f\n\x07running\x18\x02 \x01(\x05\x12\x0c\n\x04\x64one\x18\x03 \x01(\x05\x12\x0f\n\x07skipped\x18\x04 \x01(\x05\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x05\"\xea\x01\n\rRolloutTenant\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\x11\n\x04wave\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0coperation_id\x18\x08 \x01(\tH\x01\x88\x01\x01\x12/\n\x0b\x66inished_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_waveB\x0f\n\r_operation_id\"\xe3\x02\n\x14\x43reateRolloutRequest\x12/\n\x08selector\x18\x01 \x01(\x0b\x32\x1d.planeyard.v1.RolloutSelector\x12+\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.RolloutChange\x12\r\n\x05waves\x18\x03 \x03(\t\x12\x19\n\x0cmax_failures\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cmax_parallel\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0csoak_seconds\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x13\n\x06urgent\x18\x07 \x01(\x08H\x03\x88\x01\x01\x12\x10\n\x08rehearse\x18\x08 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\t \x01(\x08\x12\x17\n\x0fidempotency_key\x18\n \x01(\tB\x0f\n\r_max_failuresB\x0f\n\r_max_parallelB\x0f\n\r_soak_secondsB\t\n\x07_urgent\"?\n\x15\x43reateRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"-\n\x11GetRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"<\n\x12GetRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"K\n\x13ListRolloutsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\"U\n\x14ListRolloutsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Rollout\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"]\n\x19ListRolloutTenantsRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\"a\n\x1aListRolloutTenantsResponse\x12*\n\x05items\x18\x01 \x03(\x0b\x32\x1b.planeyard.v1.RolloutTenant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07rollout\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Rollout\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"@\n\x13PauseRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\">\n\x14PauseRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"V\n\x14ResumeRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x13\n\x0bskip_failed\x18\x04 \x01(\x08\"?\n\x15ResumeRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"A\n\x14\x43\x61ncelRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x43\x61ncelRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout2\xe0\x05\n\x0eRolloutService\x12X\n\rCreateRollout\x12\".planeyard.v1.CreateRolloutRequest\x1a#.planeyard.v1.CreateRolloutResponse\x12O\n\nGetRollout\x12\x1f.planeyard.v1.GetRolloutRequest\x1a .planeyard.v1.GetRolloutResponse\x12U\n\x0cListRollouts\x12!.planeyard.v1.ListRolloutsRequest\x1a\".planeyard.v1.ListRolloutsResponse\x12g\n\x12ListRolloutTenants\x12\'.planeyard.v1.ListRolloutTenantsRequest\x1a(.planeyard.v1.ListRolloutTenantsResponse\x12X\n\rUpdateRollout\x12\".planeyard.v1.UpdateRolloutRequest\x1a#.planeyard.v1.UpdateRolloutResponse\x12U\n\x0cPauseRollout\x12!.planeyard.v1.PauseRolloutRequest\x1a\".planeyard.v1.PauseRolloutResponse\x12X\n\rResumeRollout\x12\".planeyard.v1.ResumeRolloutRequest\x1a#.planeyard.v1.ResumeRolloutResponse\x12X\n\rCancelRollout\x12\".planeyard.v1.CancelRolloutRequest\x1a#.planeyard.v1.CancelRolloutResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/rollouts.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\x97\x04\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\x12/\n\x08selector\x18\x05 \x01(\x0b\x32\x1d.planeyard.v1.RolloutSelector\x12+\n\x06\x63hange\x18\x06 \x01(\x0b\x32\x1b.planeyard.v1.RolloutChange\x12\r\n\x05waves\x18\x07 \x03(\t\x12\x14\n\x0cmax_failures\x18\x08 \x01(\x05\x12\x14\n\x0cmax_parallel\x18\t \x01(\x05\x12\x14\n\x0csoak_seconds\x18\n \x01(\x05\x12\x0e\n\x06urgent\x18\x0b \x01(\x08\x12\x10\n\x08rehearse\x18\x0c \x01(\x08\x12\x11\n\tautomatic\x18\r \x01(\x08\x12\x0c\n\x04wave\x18\x0e \x01(\x05\x12+\n\x06\x63ounts\x18\x0f \x01(\x0b\x32\x1b.planeyard.v1.RolloutCounts\x12.\n\ncreated_at\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x07tenants\x18\x12 \x03(\x0b\x32\x1b.planeyard.v1.RolloutTenant\x12$\n\x06impact\x18\x13 \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x9f\x04\n\x0fRolloutSelector\x12\x14\n\x07project\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04plan\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07version\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x17\n\ndata_store\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07\x63luster\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06region\x18\x06 \x01(\tH\x05\x88\x01\x01\x12\x18\n\x0b\x62\x65hind_plan\x18\x07 \x01(\x08H\x06\x88\x01\x01\x12\x39\n\x06labels\x18\x08 \x03(\x0b\x32).planeyard.v1.RolloutSelector.LabelsEntry\x12H\n\x0e\x63luster_labels\x18\t \x03(\x0b\x32\x30.planeyard.v1.RolloutSelector.ClusterLabelsEntry\x12.\n\ntenant_ids\x18\n \x01(\x0b\x32\x1a.google.protobuf.ListValue\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x43lusterLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\n\n\x08_projectB\x07\n\x05_planB\n\n\x08_versionB\r\n\x0b_data_storeB\n\n\x08_clusterB\t\n\x07_regionB\x0e\n\x0c_behind_plan\"\x93\x02\n\rRolloutChange\x12\x14\n\x07version\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07refresh\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x11\n\x04plan\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x17\n\ndata_store\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07\x63luster\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x12\n\x05leave\x18\x06 \x01(\tH\x05\x88\x01\x01\x12\x1b\n\x13\x61\x63\x63\x65pt_new_endpoint\x18\x07 \x01(\x08\x12\x1d\n\x15\x61\x63\x63\x65pt_client_restart\x18\x08 \x01(\x08\x42\n\n\x08_versionB\n\n\x08_refreshB\x07\n\x05_planB\r\n\x0b_data_storeB\n\n\x08_clusterB\x08\n\x06_leave\"`\n\rRolloutCounts\x12\x0f\n\x07waiting\x18\x01 \x01(\x05\x12\x0f\n\x07running\x18\x02 \x01(\x05\x12\x0c\n\x04\x64one\x18\x03 \x01(\x05\x12\x0f\n\x07skipped\x18\x04 \x01(\x05\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x05\"\xea\x01\n\rRolloutTenant\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\x11\n\x04wave\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0coperation_id\x18\x08 \x01(\tH\x01\x88\x01\x01\x12/\n\x0b\x66inished_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x07\n\x05_waveB\x0f\n\r_operation_id\"\xe3\x02\n\x14\x43reateRolloutRequest\x12/\n\x08selector\x18\x01 \x01(\x0b\x32\x1d.planeyard.v1.RolloutSelector\x12+\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x1b.planeyard.v1.RolloutChange\x12\r\n\x05waves\x18\x03 \x03(\t\x12\x19\n\x0cmax_failures\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cmax_parallel\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0csoak_seconds\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x13\n\x06urgent\x18\x07 \x01(\x08H\x03\x88\x01\x01\x12\x10\n\x08rehearse\x18\x08 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\t \x01(\x08\x12\x17\n\x0fidempotency_key\x18\n \x01(\tB\x0f\n\r_max_failuresB\x0f\n\r_max_parallelB\x0f\n\r_soak_secondsB\t\n\x07_urgent\"?\n\x15\x43reateRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"-\n\x11GetRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"<\n\x12GetRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"K\n\x13ListRolloutsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\"U\n\x14ListRolloutsResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Rollout\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"]\n\x19ListRolloutTenantsRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\"a\n\x1aListRolloutTenantsResponse\x12*\n\x05items\x18\x01 \x03(\x0b\x32\x1b.planeyard.v1.RolloutTenant\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07rollout\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Rollout\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"@\n\x13PauseRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\">\n\x14PauseRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"V\n\x14ResumeRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x13\n\x0bskip_failed\x18\x04 \x01(\x08\"?\n\x15ResumeRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout\"A\n\x14\x43\x61ncelRolloutRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x43\x61ncelRolloutResponse\x12&\n\x07rollout\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Rollout2\xe0\x05\n\x0eRolloutService\x12X\n\rCreateRollout\x12\".planeyard.v1.CreateRolloutRequest\x1a#.planeyard.v1.CreateRolloutResponse\x12O\n\nGetRollout\x12\x1f.planeyard.v1.GetRolloutRequest\x1a .planeyard.v1.GetRolloutResponse\x12U\n\x0cListRollouts\x12!.planeyard.v1.ListRolloutsRequest\x1a\".planeyard.v1.ListRolloutsResponse\x12g\n\x12ListRolloutTenants\x12\'.planeyard.v1.ListRolloutTenantsRequest\x1a(.planeyard.v1.ListRolloutTenantsResponse\x12X\n\rUpdateRollout\x12\".planeyard.v1.UpdateRolloutRequest\x1a#.planeyard.v1.UpdateRolloutResponse\x12U\n\x0cPauseRollout\x12!.planeyard.v1.PauseRolloutRequest\x1a\".planeyard.v1.PauseRolloutResponse\x12X\n\rResumeRollout\x12\".planeyard.v1.ResumeRolloutRequest\x1a#.planeyard.v1.ResumeRolloutResponse\x12X\n\rCancelRollout\x12\".planeyard.v1.CancelRolloutRequest\x1a#.planeyard.v1.CancelRolloutResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,52 +39,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ROLLOUTSELECTOR_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._loaded_options = None
   _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._serialized_options = b'8\001'
-  _globals['_ROLLOUT']._serialized_start=140
-  _globals['_ROLLOUT']._serialized_end=675
-  _globals['_ROLLOUTSELECTOR']._serialized_start=678
-  _globals['_ROLLOUTSELECTOR']._serialized_end=1193
-  _globals['_ROLLOUTSELECTOR_LABELSENTRY']._serialized_start=1007
-  _globals['_ROLLOUTSELECTOR_LABELSENTRY']._serialized_end=1052
-  _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._serialized_start=1054
-  _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._serialized_end=1106
-  _globals['_ROLLOUTCHANGE']._serialized_start=1196
-  _globals['_ROLLOUTCHANGE']._serialized_end=1471
-  _globals['_ROLLOUTCOUNTS']._serialized_start=1473
-  _globals['_ROLLOUTCOUNTS']._serialized_end=1569
-  _globals['_ROLLOUTTENANT']._serialized_start=1572
-  _globals['_ROLLOUTTENANT']._serialized_end=1806
-  _globals['_CREATEROLLOUTREQUEST']._serialized_start=1809
-  _globals['_CREATEROLLOUTREQUEST']._serialized_end=2164
-  _globals['_CREATEROLLOUTRESPONSE']._serialized_start=2166
-  _globals['_CREATEROLLOUTRESPONSE']._serialized_end=2229
-  _globals['_GETROLLOUTREQUEST']._serialized_start=2231
-  _globals['_GETROLLOUTREQUEST']._serialized_end=2276
-  _globals['_GETROLLOUTRESPONSE']._serialized_start=2278
-  _globals['_GETROLLOUTRESPONSE']._serialized_end=2338
-  _globals['_LISTROLLOUTSREQUEST']._serialized_start=2340
-  _globals['_LISTROLLOUTSREQUEST']._serialized_end=2415
-  _globals['_LISTROLLOUTSRESPONSE']._serialized_start=2417
-  _globals['_LISTROLLOUTSRESPONSE']._serialized_end=2502
-  _globals['_LISTROLLOUTTENANTSREQUEST']._serialized_start=2504
-  _globals['_LISTROLLOUTTENANTSREQUEST']._serialized_end=2597
-  _globals['_LISTROLLOUTTENANTSRESPONSE']._serialized_start=2599
-  _globals['_LISTROLLOUTTENANTSRESPONSE']._serialized_end=2696
-  _globals['_UPDATEROLLOUTREQUEST']._serialized_start=2699
-  _globals['_UPDATEROLLOUTREQUEST']._serialized_end=2853
-  _globals['_UPDATEROLLOUTRESPONSE']._serialized_start=2855
-  _globals['_UPDATEROLLOUTRESPONSE']._serialized_end=2918
-  _globals['_PAUSEROLLOUTREQUEST']._serialized_start=2920
-  _globals['_PAUSEROLLOUTREQUEST']._serialized_end=2984
-  _globals['_PAUSEROLLOUTRESPONSE']._serialized_start=2986
-  _globals['_PAUSEROLLOUTRESPONSE']._serialized_end=3048
-  _globals['_RESUMEROLLOUTREQUEST']._serialized_start=3050
-  _globals['_RESUMEROLLOUTREQUEST']._serialized_end=3136
-  _globals['_RESUMEROLLOUTRESPONSE']._serialized_start=3138
-  _globals['_RESUMEROLLOUTRESPONSE']._serialized_end=3201
-  _globals['_CANCELROLLOUTREQUEST']._serialized_start=3203
-  _globals['_CANCELROLLOUTREQUEST']._serialized_end=3268
-  _globals['_CANCELROLLOUTRESPONSE']._serialized_start=3270
-  _globals['_CANCELROLLOUTRESPONSE']._serialized_end=3333
-  _globals['_ROLLOUTSERVICE']._serialized_start=3336
-  _globals['_ROLLOUTSERVICE']._serialized_end=4072
+  _globals['_ROLLOUT']._serialized_start=170
+  _globals['_ROLLOUT']._serialized_end=705
+  _globals['_ROLLOUTSELECTOR']._serialized_start=708
+  _globals['_ROLLOUTSELECTOR']._serialized_end=1251
+  _globals['_ROLLOUTSELECTOR_LABELSENTRY']._serialized_start=1065
+  _globals['_ROLLOUTSELECTOR_LABELSENTRY']._serialized_end=1110
+  _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._serialized_start=1112
+  _globals['_ROLLOUTSELECTOR_CLUSTERLABELSENTRY']._serialized_end=1164
+  _globals['_ROLLOUTCHANGE']._serialized_start=1254
+  _globals['_ROLLOUTCHANGE']._serialized_end=1529
+  _globals['_ROLLOUTCOUNTS']._serialized_start=1531
+  _globals['_ROLLOUTCOUNTS']._serialized_end=1627
+  _globals['_ROLLOUTTENANT']._serialized_start=1630
+  _globals['_ROLLOUTTENANT']._serialized_end=1864
+  _globals['_CREATEROLLOUTREQUEST']._serialized_start=1867
+  _globals['_CREATEROLLOUTREQUEST']._serialized_end=2222
+  _globals['_CREATEROLLOUTRESPONSE']._serialized_start=2224
+  _globals['_CREATEROLLOUTRESPONSE']._serialized_end=2287
+  _globals['_GETROLLOUTREQUEST']._serialized_start=2289
+  _globals['_GETROLLOUTREQUEST']._serialized_end=2334
+  _globals['_GETROLLOUTRESPONSE']._serialized_start=2336
+  _globals['_GETROLLOUTRESPONSE']._serialized_end=2396
+  _globals['_LISTROLLOUTSREQUEST']._serialized_start=2398
+  _globals['_LISTROLLOUTSREQUEST']._serialized_end=2473
+  _globals['_LISTROLLOUTSRESPONSE']._serialized_start=2475
+  _globals['_LISTROLLOUTSRESPONSE']._serialized_end=2560
+  _globals['_LISTROLLOUTTENANTSREQUEST']._serialized_start=2562
+  _globals['_LISTROLLOUTTENANTSREQUEST']._serialized_end=2655
+  _globals['_LISTROLLOUTTENANTSRESPONSE']._serialized_start=2657
+  _globals['_LISTROLLOUTTENANTSRESPONSE']._serialized_end=2754
+  _globals['_UPDATEROLLOUTREQUEST']._serialized_start=2757
+  _globals['_UPDATEROLLOUTREQUEST']._serialized_end=2911
+  _globals['_UPDATEROLLOUTRESPONSE']._serialized_start=2913
+  _globals['_UPDATEROLLOUTRESPONSE']._serialized_end=2976
+  _globals['_PAUSEROLLOUTREQUEST']._serialized_start=2978
+  _globals['_PAUSEROLLOUTREQUEST']._serialized_end=3042
+  _globals['_PAUSEROLLOUTRESPONSE']._serialized_start=3044
+  _globals['_PAUSEROLLOUTRESPONSE']._serialized_end=3106
+  _globals['_RESUMEROLLOUTREQUEST']._serialized_start=3108
+  _globals['_RESUMEROLLOUTREQUEST']._serialized_end=3194
+  _globals['_RESUMEROLLOUTRESPONSE']._serialized_start=3196
+  _globals['_RESUMEROLLOUTRESPONSE']._serialized_end=3259
+  _globals['_CANCELROLLOUTREQUEST']._serialized_start=3261
+  _globals['_CANCELROLLOUTREQUEST']._serialized_end=3326
+  _globals['_CANCELROLLOUTRESPONSE']._serialized_start=3328
+  _globals['_CANCELROLLOUTRESPONSE']._serialized_end=3391
+  _globals['_ROLLOUTSERVICE']._serialized_start=3394
+  _globals['_ROLLOUTSERVICE']._serialized_end=4130
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from planeyard.v1 import impact_pb2 as _impact_pb2
@@ -179,8 +180,8 @@ class RolloutSelector(_message.Message):
     @_builtins.property
     def cluster_labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     @_builtins.property
-    def tenant_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """An empty list is the same as none, and so narrows nothing."""
+    def tenant_ids(self) -> _struct_pb2.ListValue:
+        """A list of ids. A repeated field that came out empty could not be told from none, and would select every tenant."""
 
     def __init__(
         self,
@@ -194,9 +195,9 @@ class RolloutSelector(_message.Message):
         behind_plan: _builtins.bool | None = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         cluster_labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        tenant_ids: _abc.Iterable[_builtins.str] | None = ...,
+        tenant_ids: _struct_pb2.ListValue | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan", "_cluster", b"_cluster", "_data_store", b"_data_store", "_plan", b"_plan", "_project", b"_project", "_region", b"_region", "_version", b"_version", "behind_plan", b"behind_plan", "cluster", b"cluster", "data_store", b"data_store", "plan", b"plan", "project", b"project", "region", b"region", "version", b"version"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan", "_cluster", b"_cluster", "_data_store", b"_data_store", "_plan", b"_plan", "_project", b"_project", "_region", b"_region", "_version", b"_version", "behind_plan", b"behind_plan", "cluster", b"cluster", "data_store", b"data_store", "plan", b"plan", "project", b"project", "region", b"region", "tenant_ids", b"tenant_ids", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["_behind_plan", b"_behind_plan", "_cluster", b"_cluster", "_data_store", b"_data_store", "_plan", b"_plan", "_project", b"_project", "_region", b"_region", "_version", b"_version", "behind_plan", b"behind_plan", "cluster", b"cluster", "cluster_labels", b"cluster_labels", "data_store", b"data_store", "labels", b"labels", "plan", b"plan", "project", b"project", "region", b"region", "tenant_ids", b"tenant_ids", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...

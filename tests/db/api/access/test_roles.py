@@ -10,7 +10,7 @@ from google.protobuf import json_format, message_factory
 
 from tests.support.clients.grpc_client import METHODS, RefusalError, Rpc
 from tests.support.clients.rest import Rest, expect
-from tests.support.servers.registered import kubeconfig, register_cluster
+from tests.support.servers.registered import cluster_kubeconfig, register_cluster
 from tests.support.specs import resource
 
 ROLES = ("viewer", "member", "admin")
@@ -44,7 +44,7 @@ def crud(noun, subject, reader, create, patch, foreign=SHARED):
 
 
 TENANT, STORE = ("tenant",), {"driver": "SQLite", "sqlite": {"ephemeral": True}}
-CLUSTER = {"name": "new", "kubeconfig": kubeconfig(), "dataStores": ["etcd"]}
+CLUSTER = {"name": "new", "kubeconfig": cluster_kubeconfig(), "dataStores": ["etcd"]}
 ROLLOUT = {"selector": {}, "change": {"refresh": True}}
 CASES = {
     "CreateTenant": Case("member", foreign=NO_SUCH_PROJECT, body={"name": "new", "project": "$name"}),
@@ -151,8 +151,8 @@ def world(server, api):
         "SELECT gen_random_uuid(), :id, id, 'failed', now(), now(), 0, '[]' FROM events LIMIT 1 RETURNING id::text",
         id=ids["webhook"],
     )
-    register_cluster(server, "far")
-    ids["spare-cluster"] = register_cluster(server, spare)["id"]
+    register_cluster(api, server.store, "far")
+    ids["spare-cluster"] = register_cluster(api, server.store, spare)["id"]
     ids["rollout"] = expect(api.post("/rollouts", json=ROLLOUT), 202)["id"]
     yield ids
     api.delete(f"/webhooks/{ids['webhook']}")

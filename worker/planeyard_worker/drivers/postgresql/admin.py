@@ -33,6 +33,9 @@ _ACTS_AS = """
     WHERE login.rolname = %s AND pg_has_role(login.oid, owner.oid, 'MEMBER')
 """
 _END_SESSIONS = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s"
+_END_SESSIONS_IN = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s AND pg_has_role(usesysid, 'USAGE')
+"""
 _DATABASE = "SELECT datallowconn FROM pg_database WHERE datname = %s"
 _MAY_CREATE = "SELECT has_schema_privilege('public', 'USAGE') AND has_schema_privilege('public', 'CREATE')"
 _FITNESS = """
@@ -181,7 +184,9 @@ class PostgresAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
         with self._admin.borrow(self._renew) as query:
             if query(_ROLE, storage.user):
                 query(SQL("ALTER ROLE {} NOLOGIN").format(Identifier(storage.user)))
-            query(SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(storage.name)))
+            # FORCE would fail on an autovacuum worker, which only a superuser may end. A plain DROP ends that itself.
+            query(_END_SESSIONS_IN, storage.name)
+            query(SQL("DROP DATABASE IF EXISTS {}").format(Identifier(storage.name)))
             # The owner goes first, since only the login tells which role that is.
             for role in (*(owner for (owner,) in query(_ACTS_AS, storage.user)), storage.user):
                 query(SQL("DROP ROLE IF EXISTS {}").format(Identifier(role)))
