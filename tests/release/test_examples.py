@@ -24,6 +24,8 @@ OUTPUTS = {
     "docs/operating/addons.md": r"kube-system +daemonset.apps/kube-proxy",
     "docs/operating/data/backups.md": r"books-copy +default +standard +Ready",
     "docs/operating/certificates.md": r"kind: rotate\n +state: succeeded",
+    "docs/operating/clusters.md": r"(?s)fjord +default +standard +Ready.*second.*completed",
+    "docs/operating/rollouts.md": r"(?s)completed.*timeZone: Europe/Berlin.*autoUpgrade: true",
     "docs/operating/data/datastores.md": r"scratch +SQLite +true",
     "docs/operating/extending.md": r'"apiVersion":"audit\.k8s\.io/v1".*"resource":"configmaps"',
     "docs/operating/gateway.md": r"(?s)tls-server-name: \S+\.sandbox\.test.*kube-system",

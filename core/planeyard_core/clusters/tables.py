@@ -82,7 +82,7 @@ class ClusterRow(Base):
 
     @property
     def is_set_up(self) -> bool:
-        return not self.is_registered or self.setup_digest is not None
+        return not self.is_registered or (self.setup_digest is not None and self.setup_reason is None)
 
     def reaches(self, datastore: str) -> bool:
         listed = self.settings.get("dataStores")

@@ -191,7 +191,7 @@ class Rollout(Changeable):
     created_at: datetime
     finished_at: datetime | None
     tenants: list[RolloutTenant] | None = Field(None, exclude_if=lambda tenants: tenants is None)
-    """Only in the answer to a dry run of its creation: whom it would touch, and whom it would skip."""
+    """Only in the answer to a dry run that starts or resumes it: whom it would touch, and whom it would skip."""
 
 
 class RolloutQuery(PageQuery):

@@ -133,7 +133,10 @@ class RolloutService(Service):
             resume(session, row := find_rollout(session, rollout_id, options), skip_failed=request.skip_failed)
             view = rollout_view(session, row)
             trial = Trial(session, row) if options.dry_run else None
-        return view.model_copy(update={"impact": trial.run(self._database, self._vault).impact}) if trial else view
+        if trial is None:
+            return view
+        impact, tenants, _ = trial.run(self._database, self._vault)
+        return view.model_copy(update={"impact": impact, "tenants": tenants})
 
     @with_impact
     def cancel(self, caller: Caller, rollout_id: UUID, options: WriteOptions) -> Rollout:

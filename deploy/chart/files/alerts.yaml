@@ -25,7 +25,12 @@ groups:
         expr: max by (cluster) (planeyard_cluster_ready) == 0
         for: 2m
         labels: {severity: critical}
-        annotations: {summary: The management cluster cannot be used. GET /clusters says why.}
+        annotations: {summary: "The management cluster {{ $labels.cluster }} cannot be used. GET /clusters says why."}
+      - alert: PlaneyardRolloutPaused
+        expr: max(planeyard_rollouts{state="paused"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A rollout is paused. GET /rollouts?state=paused says why."}
       - alert: PlaneyardDataStoreNotReady
         expr: max by (datastore) (planeyard_datastore_ready) == 0
         for: 2m

@@ -48,7 +48,7 @@ def test_prometheus_accepts_the_rules_and_they_fire_only_when_they_should(tmp_pa
     }
 
     def case(firing, **changes):
-        labels = {"queue_age_seconds": '{kind="tenant"}'}
+        labels = {"queue_age_seconds": '{kind="tenant"}', "rollouts": '{state="paused"}'}
         series = {f"planeyard_{name}{labels.get(name, '')}": value for name, value in (calm | changes).items()}
         samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in firing]
         return {
@@ -66,6 +66,7 @@ def test_prometheus_accepts_the_rules_and_they_fire_only_when_they_should(tmp_pa
     cases = [
         case([]),
         case(["PlaneyardDown", "PlaneyardQueueStalled"], database_up=0, queue_age_seconds=400),
+        case(["PlaneyardRolloutPaused"], rollouts=1),
         case(["PlaneyardBackupsOverdue"], backups_overdue=1),
         case(
             ["PlaneyardDataStoreNearlyFull", "PlaneyardTenantsHeldBack"], datastore_used_bytes=71, tenants_held_back=1

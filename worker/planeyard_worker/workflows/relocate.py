@@ -3,7 +3,6 @@
 No stage needs the old cluster. If that cannot be asked to stop its pods, ending their login keeps them from writing.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -142,14 +141,16 @@ def _stop_old_pods(job: Job) -> timedelta | None:
     ttl = timedelta(seconds=context.settings.dns_ttl_seconds if relocation.keeps_host and plane.replicas else 0)
     if waited < ttl:
         return ttl - waited
-    if waited < ttl + context.operation_deadline:
-        with suppress(KubeError):
-            cluster = _reach(job, old)
-            if deployment := cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name)):
-                cluster.delete(deployment)
-            pods = cluster.items(kinds.POD, plane.namespace, tenant_selector(plane.id)).values()
-            if not all(pod_state(pod).ended for pod in pods):
-                return _LOOK_AGAIN
+    try:
+        cluster = _reach(job, old)
+        if deployment := cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name)):
+            cluster.delete(deployment)
+        pods = cluster.items(kinds.POD, plane.namespace, tenant_selector(plane.id)).values()
+        have_ended = all(pod_state(pod).ended for pod in pods)
+    except KubeError:
+        have_ended = False
+    if not (have_ended or old.is_down or old.deleted_at) and waited < ttl + context.operation_deadline:
+        return _LOOK_AGAIN
     job.complete()
     return None
 
