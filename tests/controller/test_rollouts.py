@@ -5,10 +5,8 @@ from base64 import b64decode
 
 import pytest
 
-from planeyard_cli.client.rollouts import start_rollout
-from planeyard_core.pools.members import members_of
 from tests.support.clients.rest import expect
-from tests.support.clients.rollouts import progress_of, read_rollout
+from tests.support.clients.rollouts import members_of, progress_of, read_rollout, start_rollout
 from tests.support.controller.pods import image_missing
 from tests.support.servers.stores import names_in
 from tests.support.specs import ASLEEP, deployment

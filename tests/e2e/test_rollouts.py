@@ -2,10 +2,8 @@
 
 import pytest
 
-from planeyard_cli.client.rollouts import start_rollout
-from planeyard_core.pools.members import members_of
 from tests.support.clients.rest import expect
-from tests.support.clients.rollouts import read_rollout
+from tests.support.clients.rollouts import members_of, read_rollout, start_rollout
 from tests.support.servers.stores import names_in
 from tests.support.specs import ASLEEP, deployment, version
 from tests.support.waiting import until

@@ -5,12 +5,12 @@ import signal
 from functools import partial
 
 from planeyard_core.platform.database import utc_now
-from planeyard_core.pools.members import members_of
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.daemons import daemons
 from planeyard_sandbox.node.readiness import is_node_ready
 from planeyard_sandbox.supervisor.process import Program
 from tests.support.clients.rest import expect
+from tests.support.clients.rollouts import members_of
 from tests.support.servers.stores import names_in
 from tests.support.specs import ASLEEP
 from tests.support.waiting import until

@@ -5,11 +5,9 @@ from uuid import UUID
 
 import pytest
 
-from planeyard_cli.client.rollouts import start_rollout
-from planeyard_core.pools.members import members_of
 from planeyard_core.rollouts.automatic import start_automatic_rollouts
 from tests.support.clients.rest import expect, faults, reason
-from tests.support.clients.rollouts import progress_of, read_rollout
+from tests.support.clients.rollouts import members_of, progress_of, read_rollout, start_rollout
 from tests.support.servers.clock import standing_clock
 from tests.support.servers.worker import worker_without_cluster
 from tests.support.specs import ASLEEP, deployment, version
