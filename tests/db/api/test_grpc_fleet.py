@@ -6,7 +6,6 @@ import pytest
 from google.protobuf import json_format
 
 from planeyard.v1 import clusters_pb2, operations_pb2, rollouts_pb2
-from planeyard_cli.serve import api
 from tests.support.servers.registered import TOKEN, cluster_kubeconfig, register_cluster
 
 WINDOW = {"days": ["Sun"], "start": "02:00", "durationMinutes": 240, "timeZone": "Europe/Berlin"}
@@ -116,7 +115,7 @@ def test_a_rollout_is_tried_changed_paused_resumed_and_cancelled(rpc, tenant, pr
     assert rpc.refusal("PauseRollout", **it).reason == "RolloutEnded"
 
 
-def test_the_drain_of_a_lost_cluster_is_hasty_only_where_the_request_says_nothing(server, rpc, name):
+def test_the_drain_of_a_lost_cluster_is_hasty_only_where_the_request_says_nothing(api, server, rpc, name):
     register_cluster(api, server.store, name)
     server.store.sql("UPDATE clusters SET fault_reason = 'Unreachable' WHERE name = :name", name=name)
 

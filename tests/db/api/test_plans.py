@@ -56,7 +56,7 @@ def test_editing_a_plan_changes_no_tenant_and_changing_a_tenants_plan_does(api, 
     expect(api.patch(f"/plans/{name}", json={"spec": spec, "storageQuota": "9Gi"}), 200)
     changed = api.change(other, plan=name)
 
-    assert api.read(tenant) == tenant
+    assert api.read(tenant) == tenant | {"behindPlan": True}
     assert (changed["plan"], changed["storageQuota"], changed["operation"]["kind"], changed["generation"]) == (
         name,
         "9Gi",

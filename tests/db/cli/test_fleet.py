@@ -12,7 +12,6 @@ from uuid import uuid4
 import pytest
 import yaml
 
-from planeyard_cli.serve import api
 from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import expect
 from tests.support.servers.registered import TOKEN, cluster_kubeconfig, register_cluster
@@ -91,7 +90,7 @@ def test_a_cluster_is_registered_from_a_file_in_any_encoding(planeyard, name, tm
     assert [row[key] for key in ("REGION", "TENANTS", "CAPACITY", "CORDONED")] == ["eu", "0", "7", "false"]
 
 
-def test_a_cluster_gets_another_kubeconfig_and_is_deleted(server, planeyard, name, tmp_path):
+def test_a_cluster_gets_another_kubeconfig_and_is_deleted(api, server, planeyard, name, tmp_path):
     register_cluster(api, server.store, name)
     (file := tmp_path / "config").write_text(cluster_kubeconfig({"server": "https://other.example.test"}))
 
