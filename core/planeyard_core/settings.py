@@ -76,5 +76,5 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
 
     @property
     def threads(self) -> int:
-        """Backups, workflows, rehearsals and webhooks each have threads of their own, so that they hold up no pass."""
-        return self.worker_threads + 3 * self.max_copies + MAX_WEBHOOKS
+        """Backups, transfers, relocations, rehearsals and webhooks have threads of their own, and hold up no pass."""
+        return self.worker_threads + 4 * self.max_copies + MAX_WEBHOOKS

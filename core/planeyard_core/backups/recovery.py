@@ -15,7 +15,7 @@ from planeyard_core.clusters.defaults import cluster_defaults
 from planeyard_core.clusters.repository import living_clusters
 from planeyard_core.control_planes.cluster_choice import (
     allowed_clusters,
-    defaults_on,
+    expose_on,
     has_room,
     ranked_clusters,
     reach_faults,
@@ -27,7 +27,7 @@ from planeyard_core.control_planes.creation import CREATIONS, copy_plan, copy_pl
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names, unused_names
 from planeyard_core.control_planes.placement import place_storage, why_unschedulable
-from planeyard_core.control_planes.reservations import reserve_again
+from planeyard_core.control_planes.reservations import NEW_ENDPOINT, fixed_endpoint, reserve_again
 from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.repository import available_datastores
@@ -68,13 +68,13 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     leftover = (plane.datastore_id, plane.storage_name, plane.storage_user) if plane.storage_left_behind else None
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
-    _choose_cluster(session, row, request)
+    warnings = _choose_cluster(session, row, original, request)
     _choose_storage(session, row, original, request)
     row.name, row.deleted_at = request.name or row.name, None
     plane.deleted_at, plane.erased_at, plane.purging = None, None, False
     touch(row)
     store_with_names(session, plane)
-    warnings = reserve_again(session, plane)
+    warnings += reserve_again(session, plane)
     session.merge(
         WorkRow(subject_id=row.id, kind=WorkKind.CONTROL_PLANE, project_id=row.project.id, cluster_id=plane.cluster.id)
     )
@@ -165,21 +165,31 @@ def _without(effective: Document, own: Document) -> Document:
     }
 
 
-def _choose_cluster(session: Session, row: TenantRow, request: Recover) -> None:
-    """It stays on the cluster that its row names while that can take it, since its endpoint may depend on that."""
+def _choose_cluster(session: Session, row: TenantRow, original: Original, request: Recover) -> list[str]:
+    """It stays on its last cluster while that can take it, since its endpoint may depend on that. Returns warnings."""
     plane, clusters = row.control_plane, living_clusters(session)
-    former, is_alone = plane.cluster, len(clusters) == 1
-    if request.cluster is None and not why_closed(former, 0, may_wait=is_alone) and has_room(session, former):
-        return
-    region = former.region if request.cluster is None and former.region in regions_of(row.plan, clusters) else None
-    allowed = allowed_clusters(clusters, row.plan, request.cluster, region)
-    # The backup's datastore may be gone with its cluster, and must not rule the others out.
-    plane.plan_spec, plane.defaults = merge(plane.plan_spec, _NO_STORE), merge(plane.defaults, _NO_STORE)
-    ranked = ranked_clusters(session, plane, row.plan, allowed, may_wait=is_alone or bool(request.cluster))
-    plane.cluster = cluster = take_place(session, ranked)
-    plane.defaults, plane.service_address = defaults_on(plane, cluster), None
+    of_backup = next((one for one in clusters if (one.name if one.is_registered else None) == original.cluster), None)
+    # The row of an imported tenant knows less than its backup.
+    former, region = (plane.cluster, plane.cluster.region) if row.generation else (of_backup, original.region)
+    is_alone = len(clusters) == 1
+    if former and not (request.cluster or why_closed(former, 0, may_wait=is_alone)) and has_room(session, former):
+        cluster = former
+    else:
+        if region and not request.cluster and region not in regions_of(row.plan, clusters):
+            raise InvalidError.at("cluster", f"is required, since the plan has none in the tenant's region '{region}'")
+        allowed = allowed_clusters(clusters, row.plan, request.cluster, None if request.cluster else region)
+        # The backup's datastore may be gone with its cluster, and must not rule the others out.
+        plane.plan_spec, plane.defaults = merge(plane.plan_spec, _NO_STORE), merge(plane.defaults, _NO_STORE)
+        ranked = ranked_clusters(session, plane, row.plan, allowed, may_wait=is_alone or bool(request.cluster))
+        cluster = take_place(session, ranked)
+    if cluster is of_backup:
+        plane.cluster = cluster
+        return []
+    before = fixed_endpoint(plane)
+    expose_on(plane, cluster, has_clients=True)
     if faults := list(reach_faults(cluster, spec_of(plane))):
         raise InvalidError.of(faults)
+    return [] if before and before == fixed_endpoint(plane) else [NEW_ENDPOINT]
 
 
 def _choose_storage(session: Session, row: TenantRow, original: Original, request: Recover) -> None:

@@ -80,7 +80,7 @@ class Recover(Input):
     data_store: StoreName | None = None
     """Unless given, the one that it was on, or else any of its plan's."""
     cluster: Name | None = None
-    """Unless given, the one that it was on, or else any of its plan's, in the same region if there is one."""
+    """Unless given, the one that it was on, or else any of its plan's in the same region."""
 
 
 class Backup(Changeable):
@@ -158,6 +158,9 @@ class Original(Model):
     ownership: Ownership | None = None
     particulars: RecoverySettings | None = None
     plan_files: Document | None = Field(None, repr=False)
+    cluster: str | None = None
+    """The name of its cluster, unless that was the first."""
+    region: str | None = None
 
     @property
     def effective(self) -> TenantControlPlaneSpec:

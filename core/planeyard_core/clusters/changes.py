@@ -15,6 +15,7 @@ from planeyard_core.control_planes.effective import is_applied_with_kubectl
 from planeyard_core.control_planes.repository import IS_KEPT, mark_control_planes_due
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
+from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.tables import DataStoreRow, PathRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError, WrongStateError, not_available
@@ -29,7 +30,8 @@ from planeyard_core.platform.named import living
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.workflows.relocations import count_leftovers, is_being_left
+from planeyard_core.workflows.relocations import count_leftovers, stages_of_leaving
+from planeyard_core.workflows.schemas import Stage
 from planeyard_core.workflows.tables import RelocationRow
 
 _CATALOGS = "is set by the catalog for the first cluster"
@@ -188,11 +190,14 @@ def _why_needed(session: Session, row: ClusterRow) -> str | None:
                 return (
                     f"holds the resource or the Secrets of the datastore '{store.name}'. Give that its values inline."
                 )
+    if Stage.PREPARING in (leaving := stages_of_leaving(session, row.id)):
+        return "is being left by a tenant that still has its old datastore login. Wait until that is past Preparing."
     if row.is_down:
         return None
-    if count(_living_on(row)) or count_leftovers(session, row.id) or is_being_left(session, row.id):
+    if count(_living_on(row)) or count_leftovers(session, row.id) or leaving:
         return "still runs control planes that are warm or on their way out. Cordon it, and wait until they have gone."
     for plane in session.scalars(select(ControlPlaneRow).filter_by(cluster_id=row.id).where(IS_KEPT)):
-        if is_applied_with_kubectl(plane) or public_spec(plane.datastore).driver.capabilities.is_single_pod:
+        able = public_spec(plane.datastore).driver.capabilities
+        if is_applied_with_kubectl(plane) or able.is_single_pod or able.tenant_login != TenantLogin.OWN:
             return f"has the deleted tenant {plane.id}, which could come back nowhere else. Purge that first."
     return None

@@ -135,9 +135,17 @@ def put_on(plane: ControlPlaneRow, cluster: ClusterRow) -> None:
         plane.cluster, plane.defaults = cluster, defaults_on(plane, cluster)
 
 
-def defaults_on(plane: ControlPlaneRow, cluster: ClusterRow) -> Document:
-    """Returns its defaults as they would be there. One that has an endpoint keeps its hostname if it can."""
-    hostname = at_path(plane.defaults, f"{CLUSTER_GATEWAY}.hostname") if plane.endpoint else None
+def expose_on(plane: ControlPlaneRow, cluster: ClusterRow, *, has_clients: bool = False) -> None:
+    """Puts it on the cluster, and drops what another has given it."""
+    plane.cluster, plane.defaults = cluster, defaults_on(plane, cluster, has_clients=has_clients)
+    plane.service_address = plane.load_balancer_address = None
+    usable = range(cluster.first_node_port, cluster.last_node_port + 1)
+    plane.node_ports = {name: port for name, port in plane.node_ports.items() if port in usable}
+
+
+def defaults_on(plane: ControlPlaneRow, cluster: ClusterRow, *, has_clients: bool = False) -> Document:
+    """Returns its defaults as they would be there. One that has an endpoint or clients keeps its hostname if it can."""
+    hostname = at_path(plane.defaults, f"{CLUSTER_GATEWAY}.hostname") if plane.endpoint or has_clients else None
     domain = hostname.partition(":")[0].removeprefix("{id}.") if hostname else None
     return merge(plane.defaults, {CLUSTER_GATEWAY: None}, exposure_of(cluster, domain))
 

@@ -21,6 +21,12 @@ def spec_of(plane: ControlPlaneRow) -> TenantControlPlaneSpec:
     return effective_spec(plane.defaults, plane.plan_spec, own_spec(plane), plane.id)
 
 
+def version_left_running(plane: ControlPlaneRow) -> str | None:
+    """Returns the version that its pods still run, if an upgrade has not taken them to the wanted one."""
+    is_behind = plane.replicas and plane.running_version != spec_of(plane).kubernetes.version
+    return plane.running_version if is_behind else None
+
+
 def pod_security_of(plane: ControlPlaneRow) -> PodSecurity:
     return (plane.tenant.pod_security if plane.tenant else None) or plane.plan_pod_security
 
@@ -47,6 +53,12 @@ def suspension_of(plane: ControlPlaneRow) -> str | None:
 
 def is_stopped_by_provider(plane: ControlPlaneRow) -> bool:
     return suspension_of(plane) is not None or quota_level_of(plane) == QuotaLevel.STOPPED
+
+
+def wants_pods(plane: ControlPlaneRow) -> bool:
+    return spec_of(plane).control_plane.deployment.replicas > 0 and not (
+        is_asleep(plane) or is_stopped_by_provider(plane)
+    )
 
 
 def own_files(tenant: TenantRow, vault: Vault) -> Files:

@@ -35,6 +35,7 @@ _SOURCES = {
     "HostnameTaken": ["controlPlane.ingress", "controlPlane.gateway", CLUSTER_GATEWAY],
     "AddressTaken": [f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP")],
 }
+NEW_ENDPOINT = "Its endpoint changes. Its users need new kubeconfigs, and its nodes the new address."
 ENDPOINT_LOST = (
     "Its hostname, its address or one of its node ports has been taken meanwhile, so its endpoint may have changed. "
     "Nodes and kubeconfigs that name the old one then no longer work."

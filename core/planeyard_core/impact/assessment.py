@@ -20,6 +20,7 @@ from planeyard_core.impact.summary import combined, impact_of
 from planeyard_core.impact.tenants import impact_on, tenant_state
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.platform.vault import Vault
+from planeyard_core.rollouts.automatic import due_for_upgrade
 from planeyard_core.tenants.tables import TenantRow
 
 _P = ParamSpec("_P")
@@ -55,11 +56,19 @@ def assess(session: Session, vault: Vault) -> Impact:
     ]
     tenant_ids = dict.fromkeys(event.tenant_id for event in events if event.tenant_id)
     after = {one: tenant_state(session, vault, session.get_one(TenantRow, one)) for one in tenant_ids}
+    due = due_for_upgrade(session) if any(map(_may_start_upgrades, events)) else set()
     session.rollback()
+    if due and (due := due - due_for_upgrade(session)):
+        warning = f"An automatic rollout then upgrades {len(due)} tenant(s), each within its maintenance window."
+        impacts.append(impact_of([], restarts=True, tenants=len(due - after.keys()), warnings=[warning]))
     for tenant_id, state in after.items():
         row = session.get(TenantRow, tenant_id)
         impacts.append(impact_on(tenant_state(session, vault, row) if row else None, state))
     return combined(impacts)
+
+
+def _may_start_upgrades(event: EventRow) -> bool:
+    return event.type.startswith("version.") or bool({"autoUpgrade", "plan"} & set(event.data.get("fields") or ()))
 
 
 def impact_of_event(session: Session, event: EventRow) -> Impact:

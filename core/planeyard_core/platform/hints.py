@@ -132,7 +132,7 @@ class Hints(NamedTuple):
     """These are passes and patrols."""
     jobs: list[tuple[UUID, WorkKind]]
     has_backlog: bool
-    """A pass is due, and has got no slot."""
+    """More passes are due than have got a slot."""
     time_to_next: timedelta | None
     """Further work falls due after this long."""
 
@@ -190,7 +190,9 @@ def _take_passes(
         # Those that fail because their cluster is down leave room for the retries on the others.
         own = (for_failing - found.busy_failing + 1) // 2 if has_many_clusters and cluster_id else for_failing
         for_failing -= take(_FAILING, cluster_id, min(found.due_failing, own))
-    has_backlog = len(taken) < total.due
+    # One of several clusters that takes nothing may be frozen, which must not slow the sweeps for the others.
+    sent = {cluster_id: busy[cluster_id] - found.busy for cluster_id, found in in_turn}
+    has_backlog = any(sent[one] < found.due and (sent[one] or not has_many_clusters) for one, found in in_turn)
     for cluster_id, found in in_turn:
         take(_PATROLS, cluster_id, min(found.due_patrols, slots * 3 // 4 - sum(busy.values())))
     return taken, has_backlog

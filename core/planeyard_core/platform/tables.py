@@ -90,6 +90,7 @@ class WorkKind(StrEnum):
     REHEARSAL = "rehearsal"
     BACKUP = "backup"
     WORKFLOW = "transfer"
+    RELOCATION = "relocation"
     WEBHOOK = "webhook"
 
 

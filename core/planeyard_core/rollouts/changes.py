@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.isolation import NOT_ISOLATED
 from planeyard_core.clusters.repository import living_clusters
-from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.effective import spec_of, version_left_running
 from planeyard_core.control_planes.placement import other_store
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import why_not_copyable
@@ -38,7 +38,10 @@ from planeyard_core.workflows.repository import require_no_workflow
 from planeyard_core.workflows.schemas import TransferOptions
 
 # These refusals may pass, so the tenant waits. After any other it is skipped.
-_PASSING = {"OperationInProgress", "NoRoom", "NodePortsExhausted", "DataStoreOutOfReach", NOT_ISOLATED}
+_PASSING = {
+    *("OperationInProgress", "ClusterDown", "DataStoreDown"),
+    *("NoRoom", "NodePortsExhausted", "DataStoreOutOfReach", NOT_ISOLATED),
+}
 
 
 def request_faults(session: Session, request: RolloutCreate) -> Iterator[FieldError]:
@@ -73,33 +76,36 @@ def request_faults(session: Session, request: RolloutCreate) -> Iterator[FieldEr
         yield FieldError("rehearse", "is for a version, a refresh or a plan; a move or a relocation undoes itself")
 
 
-def make_change(session: Session, vault: Vault, rollout: RolloutRow, row: TenantRow) -> bool:
-    """Returns False if the tenant needs no change. After a refusal the transaction must be rolled back."""
+def make_change(session: Session, vault: Vault, rollout: RolloutRow, member: RolloutTenantRow, row: TenantRow) -> bool:
+    """Returns False if the tenant needs no change. After a refusal the transaction must be rolled back.
+
+    One that has failed takes its version or its plan anew, since that may have been mended meanwhile.
+    """
     change, selector = RolloutChange.parse(rollout.change), Selector.parse(rollout.selector)
-    plane, writer = row.control_plane, TenantWriter(session, vault)
+    plane, writer, is_retry = row.control_plane, TenantWriter(session, vault), member.operation_id is not None
     require_living(row)
     if plane.admitted_at is None:
         raise WrongStateError("TenantNeverReady", "The tenant's resource has never had a valid spec.")
     if any(condition["type"] == PAUSED for condition in plane.conditions) and not plane.cluster.is_down:
         raise WrongStateError("TenantPaused", "The tenant's resource has the annotation that pauses it.")
-    _require_idle(session, row, is_leaving=bool(change.cluster or change.leave == "cluster"))
+    _require_idle(session, row, change)
     if change.refresh:
         writer.refresh(row)
         return True
     require_editable(row)
     if change.version:
-        return _upgrade(writer, rollout, row, change.version)
+        return _upgrade(writer, rollout, row, change.version, is_retry=is_retry)
     if change.plan:
-        settings = TenantSettings.parse(writer.settings_of(row))
-        return writer.edit(row, settings, OperationKind.UPDATE, new_plan=next_plan(session, row, change.plan))
-    if change.cluster or change.leave == "cluster":
-        has_left = change.leave and selector.cluster not in (None, plane.cluster.name)
-        if needs_change := not has_left and change.cluster != plane.cluster.name:
+        plan = next_plan(session, row, change.plan) or (row.plan if is_retry else None)
+        return writer.edit(row, TenantSettings.parse(writer.settings_of(row)), OperationKind.UPDATE, new_plan=plan)
+    is_about_source = change.leave or (selector.cluster if change.relocates else selector.data_store)
+    if is_about_source and has_change(change, member, row):
+        return False
+    if change.relocates:
+        if needs_change := change.cluster != plane.cluster.name:
             relocate(session, row, change.cluster, accept_new_endpoint=change.accept_new_endpoint)
         return needs_change
-    if change.data_store == plane.datastore.name or (
-        change.leave and selector.data_store not in (None, plane.datastore.name)
-    ):
+    if change.data_store == plane.datastore.name:
         return False
     if cause := why_not_copyable(spec_of(plane), public_spec(plane.datastore).driver):
         raise WrongStateError("NotCopyable", f"The tenant {cause}.")
@@ -108,26 +114,42 @@ def make_change(session: Session, vault: Vault, rollout: RolloutRow, row: Tenant
     return writer.edit(row, settings, OperationKind.UPDATE, TransferOptions(change.accept_client_restart))
 
 
-def _require_idle(session: Session, row: TenantRow, *, is_leaving: bool) -> None:
-    """What a customer has asked for ends first. On a cluster that is down it never would."""
+def has_change(change: RolloutChange, member: RolloutTenantRow, row: TenantRow) -> bool:
+    """Nothing can take a refresh back, so a tenant always has that."""
+    plane = row.control_plane
+    if change.version:
+        return version_numbers(spec_of(plane).kubernetes.version) >= version_numbers(change.version)
+    if change.moves_tenants:
+        return member.source_id not in (plane.cluster.id, plane.datastore.id)
+    return change.plan in (None, row.plan.name)
+
+
+def _require_idle(session: Session, row: TenantRow, change: RolloutChange) -> None:
+    """What a customer has asked for ends first, and so does an outage, during which no change could be checked."""
+    plane = row.control_plane
     require_no_workflow(session, row)
-    operation = newest_operation(session, row)
-    if not (operation.state.ended or (is_leaving and row.control_plane.cluster.is_down)):
+    if plane.datastore.fault_reason and (change.relocates or not change.moves_tenants):
+        cause = f"Its datastore '{plane.datastore.name}' is not ready ({plane.datastore.fault_reason})."
+        raise WrongStateError("DataStoreDown", cause)
+    if plane.cluster.is_down:
+        if not change.relocates:
+            raise WrongStateError("ClusterDown", f"Its cluster '{plane.cluster.name}' is down.")
+    elif not (operation := newest_operation(session, row)).state.ended:
         raise WrongStateError("OperationInProgress", f"The tenant's {operation.kind} is under way.")
 
 
-def _upgrade(writer: TenantWriter, rollout: RolloutRow, row: TenantRow, version: str) -> bool:
+def _upgrade(writer: TenantWriter, rollout: RolloutRow, row: TenantRow, version: str, *, is_retry: bool) -> bool:
     present, wanted = version_numbers(spec_of(row.control_plane).kubernetes.version), version_numbers(version)
     if rollout.automatic and not (row.plan.auto_upgrade if row.auto_upgrade is None else row.auto_upgrade):
         raise WrongStateError("AutoUpgradeOff", "The tenant's autoUpgrade has been turned off.")
     if rollout.automatic and present[:2] != wanted[:2]:
         return False
     # Going back to the version that still serves undoes a failed upgrade. Any other step back is taken for a slip.
-    if present > wanted and version != row.control_plane.running_version:
+    if present > wanted and version != version_left_running(row.control_plane):
         raise WrongStateError("AlreadyNewer", "The tenant has a newer version, and a rollout downgrades none.")
-    if present != wanted:
+    if needs_change := present != wanted or is_retry:
         writer.upgrade(row, version)
-    return present != wanted
+    return needs_change
 
 
 def note_refusal(member: RolloutTenantRow, error: PlaneyardError) -> None:

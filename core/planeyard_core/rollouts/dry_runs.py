@@ -61,11 +61,14 @@ class Trial:
                 lock_control_plane(session, member.tenant_id)
                 row = get_control_plane(session, member.tenant_id).owner
                 before = tenant_state(session, vault, row)
-                if not make_change(session, vault, self._rollout, row):
+                if not make_change(session, vault, self._rollout, member, row):
                     note_unneeded(member)
                 elif self._rollout.rehearse and row.control_plane.first_ready_at:
                     require_rehearsable(row.control_plane, spec_of(row.control_plane))
                 return impact_on(before, tenant_state(session, vault, row))
         except PlaneyardError as error:
             note_refusal(member, error)
-            return impact_of([], tenants=int(member.state == TenantProgress.WAITING))
+            waits = member.state == TenantProgress.WAITING
+            is_held = waits and error.reason != "OperationInProgress"
+            warnings = [f"The rollout would wait for some tenants. {error.message}"] if is_held else []
+            return impact_of([], tenants=int(waits), warnings=warnings)

@@ -25,10 +25,10 @@ from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
-from planeyard_core.rollouts.changes import make_change, note_unneeded
+from planeyard_core.rollouts.changes import has_change, make_change, note_unneeded
 from planeyard_core.rollouts.rehearsals import judge_rehearsal, start_rehearsal
 from planeyard_core.rollouts.repository import finish
-from planeyard_core.rollouts.schemas import RolloutState, TenantProgress
+from planeyard_core.rollouts.schemas import RolloutChange, RolloutState, TenantProgress
 from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import queue, touch
@@ -58,7 +58,8 @@ def begin(session: Session, vault: Vault, rollout: RolloutRow, member: RolloutTe
         has_begun = start_rehearsal(session, vault, rollout, member, row)
     else:
         generation = row.generation
-        if not make_change(session, vault, rollout, row) and is_retry:
+        make_change(session, vault, rollout, member, row)
+        if is_retry and row.generation == generation:
             # It has the change already, and a new operation shows whether it works by now.
             touch(row)
             queue(session, row, OperationKind.UPDATE)
@@ -95,8 +96,10 @@ def judge_running(session: Session, rollout: RolloutRow, patience: timedelta) ->
             judge_rehearsal(session, rollout, member, patience)
         elif seen.phase == Phase.DELETING:
             finish(member, TenantProgress.SKIPPED, "TenantDeleting", "The tenant has been deleted meanwhile.")
-        elif _judge(rollout, member, its if its and its.state == OperationState.FAILED else last, seen, patience):
-            to_ask.append(member.tenant_id)
+        else:
+            has_ended = _ends_by_later_change(session, rollout, member, its, last, patience)
+            if not has_ended and _judge(rollout, member, its, last, seen, patience):
+                to_ask.append(member.tenant_id)
         if member.state == TenantProgress.RUNNING:
             left.append(bool(seen.replicas or member.clone_id))
     if to_ask:
@@ -114,10 +117,53 @@ class _Seen(NamedTuple):
     is_serving: bool
 
 
+def _ends_by_later_change(
+    session: Session,
+    rollout: RolloutRow,
+    member: RolloutTenantRow,
+    own: OperationRow,
+    last: OperationRow,
+    patience: timedelta,
+) -> bool:
+    """Ends the tenant's turn if what somebody else has done to it since leaves nothing to judge the change by."""
+    if last.id == own.id or own.state == OperationState.FAILED:
+        return False
+    assert own.finished_at
+    change, has_succeeded = RolloutChange.parse(rollout.change), own.state == OperationState.SUCCEEDED
+    if not has_change(change, member, get_control_plane(session, member.tenant_id).owner):
+        if change.moves_tenants and not has_succeeded and rollout.state.is_open:
+            member.state, member.operation_id = TenantProgress.WAITING, None
+            member.reason, member.message = "Interrupted", f"Its {last.kind} has ended its {own.kind}."
+        else:
+            finish(member, TenantProgress.SKIPPED, "Undone", f"Its {last.kind} has taken the change back.")
+        return True
+    if has_succeeded and last.state == OperationState.FAILED:
+        finish(member, TenantProgress.FAILED, str(last.error_reason), f"Its later {last.kind} has failed.")
+    elif not last.state.ended and utc_now() > own.finished_at + timedelta(seconds=rollout.soak_seconds) + 2 * patience:
+        finish(
+            member, TenantProgress.FAILED, "KeptChanging", "It has the change, but others keep it from being checked."
+        )
+    else:
+        return False
+    _disregard(member)
+    return True
+
+
+def _disregard(member: RolloutTenantRow) -> None:
+    """Its result says nothing about the change, so it pauses nothing, and another tenant becomes the canary."""
+    member.counts_if_failed, member.wave = False, None if member.wave == 1 else member.wave
+
+
 def _judge(
-    rollout: RolloutRow, member: RolloutTenantRow, operation: OperationRow, seen: _Seen, patience: timedelta
+    rollout: RolloutRow,
+    member: RolloutTenantRow,
+    own: OperationRow,
+    last: OperationRow,
+    seen: _Seen,
+    patience: timedelta,
 ) -> bool:
     """Returns whether the tenant has to be asked if it serves."""
+    operation = own if own.state == OperationState.FAILED else last
     if operation.state == OperationState.FAILED:
         finish(member, TenantProgress.FAILED, str(operation.error_reason), str(operation.error_message))
         return False
@@ -126,10 +172,16 @@ def _judge(
         return False
     if seen.phase in _AT_REST:
         finish(member, TenantProgress.DONE, "Changed", "It has the change, and no pods that could be checked.")
+        if last.id != own.id:
+            _disregard(member)
         return False
     now, soak, ready = utc_now(), timedelta(seconds=rollout.soak_seconds), ready_of(seen.conditions)
     fault = _fault(rollout, member, seen, ready)
-    is_soaked_at = max(operation.finished_at, ready.last_transition_time) + soak
+    # Each operation makes Ready false for a moment, which must not begin the soak anew.
+    is_steady = last.id != own.id and ready.last_transition_time <= operation.finished_at
+    since = own.finished_at if is_steady else max(operation.finished_at, ready.last_transition_time)
+    assert since
+    is_soaked_at = max(since + soak, operation.finished_at)
     # The rows alone prove nothing, since they stay as they are while no worker looks.
     is_proven = seen.is_serving and seen.observed_at and seen.observed_at >= is_soaked_at - _JUST_BEFORE
     if not fault and now >= is_soaked_at and is_proven:

@@ -56,7 +56,7 @@ def start_rehearsal(
     """Adds the clone, with the settings that the tenant would have. Returns False if it needs no change."""
     plane = row.control_plane
     with session.begin_nested() as trial:
-        if not make_change(session, vault, rollout, row):
+        if not make_change(session, vault, rollout, member, row):
             return False
         spec, files, level = spec_of(plane), files_of(plane, vault), pod_security_of(plane)
         same = {column: getattr(plane, column) for column in _PODS_FROM}

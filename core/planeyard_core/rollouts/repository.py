@@ -91,6 +91,10 @@ def add_rollout(
     record(session, EventType.ROLLOUT_CREATED, row.id, {"tenants": len(tenant_ids), "automatic": automatic})
     work.add_due(session, row.id, WorkKind.ROLLOUT)
     add_tenants(session, row, tenant_ids)
+    if request.change.moves_tenants:
+        source = ControlPlaneRow.cluster_id if request.change.relocates else ControlPlaneRow.datastore_id
+        members = update(_Member).where(_Member.rollout_id == row.id, _Member.tenant_id == ControlPlaneRow.id)
+        session.execute(members.values(source_id=source), execution_options={"synchronize_session": False})
     return row
 
 

@@ -64,6 +64,10 @@ class RolloutChange(Input):
         return self
 
     @property
+    def relocates(self) -> bool:
+        return bool(self.cluster) or self.leave == "cluster"
+
+    @property
     def moves_tenants(self) -> bool:
         return bool(self.data_store or self.cluster or self.leave)
 

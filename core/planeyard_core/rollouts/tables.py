@@ -57,6 +57,8 @@ class RolloutTenantRow(Base):
     retry_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
+    # If the change is to another cluster or datastore, this is the one that it was on when the rollout was made.
+    source_id: Mapped[UUID | None]
     # This is set while a clone of it is tried.
     clone_id: Mapped[UUID | None]
     is_rehearsed: Mapped[bool] = mapped_column(default=False)

@@ -9,9 +9,10 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, exists, func, select, true
+from sqlalchemy import ColumnElement, Select, exists, false, func, select, true
 from sqlalchemy.orm import Session, aliased
 
+from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import SINGLE_POD_DRIVERS
@@ -64,10 +65,11 @@ def next_turn(session: Session, rollout: RolloutRow, most: int) -> Turn:
 
 def _pause_if_harmful(session: Session, rollout: RolloutRow) -> bool:
     failures = _of(rollout, _Member.wave, TenantRow.name, _Member.message).join(TenantRow)
-    counted = failures.where(_Member.state == TenantProgress.FAILED, _Member.counts_if_failed)
+    is_canary = _Member.wave == 1 if has_canary(rollout) else false()
+    counted = failures.where(_Member.state == TenantProgress.FAILED, _Member.counts_if_failed | is_canary)
     failed = session.execute(counted.order_by(_Member.finished_at.desc())).all()
-    if failed and has_canary(rollout) and failed[0].wave == 1:
-        pause(session, rollout, f"The canary {failed[0].name} has failed. {failed[0].message}")
+    if has_canary(rollout) and (canary := next((one for one in failed if one.wave == 1), None)):
+        pause(session, rollout, f"The canary {canary.name} has failed. {canary.message}")
     elif len(failed) > rollout.max_failures:
         last = f"The last is {failed[0].name}. {failed[0].message}"
         pause(
@@ -96,7 +98,9 @@ def _choose(session: Session, rollout: RolloutRow, most: int) -> Turn:
         waiting = waiting.where(WINDOW.is_(None) | WINDOW.not_in(closed)) if closed else waiting
     other = aliased(_Member)
     is_watched = exists().where(other.tenant_id == _Member.tenant_id, other.state == TenantProgress.RUNNING)
-    free = waiting.where(func.coalesce(_Member.retry_at <= now, true()), ~is_watched)
+    # Another rollout learns nothing from a tenant whose cluster is down, so that is not waited for.
+    is_free = ~is_watched | plane.cluster.has(ClusterRow.fault_reason.is_not(None))
+    free = waiting.where(func.coalesce(_Member.retry_at <= now, true()), is_free)
     chosen = list(session.scalars(free.order_by(*order, _Member.position).limit(most)))
     if len(chosen) < most and session.scalar(waiting.where(_Member.id.not_in(chosen)).limit(1)):
         wake.append(now + timedelta(seconds=2))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.creation import copy_plan, copy_plan_limits
-from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.effective import spec_of, version_left_running
 from planeyard_core.errors import InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
@@ -38,6 +38,7 @@ _FROM_CLUSTER = (SERVICE_TYPE, NODE_PORT_ADDRESS, CLUSTER_GATEWAY, OWN_BALANCER_
 def take_newest_layers(row: TenantRow, vault: Vault) -> None:
     plane = row.control_plane
     old_plan, version = plane.plan_spec, spec_of(plane).kubernetes.version
+    is_stuck = version_left_running(plane) is not None
     copy_plan_limits(plane, row.plan)
     if row.managed_by == ManagedBy.API:
         copy_plan(plane, row.plan, vault)
@@ -45,7 +46,7 @@ def take_newest_layers(row: TenantRow, vault: Vault) -> None:
     # Kubernetes cannot skip a minor, and that is no reason to hold back the rest.
     planned, present = (version_numbers(one) for one in (at_path(plane.plan_spec, VERSION_FIELD) or version, version))
     # A tenant that a rollout has taken past its plan's version is not taken back. One whose upgrade has failed is.
-    is_ahead = planned < present and plane.running_version in (None, version)
+    is_ahead = planned < present and not is_stuck
     if planned[1] > present[1] + 1 or is_ahead:
         plane.plan_spec = _keeping(plane.plan_spec, old_plan, [VERSION_FIELD])
     # The default replica count stays, since placement lowers it on SQLite.

@@ -7,13 +7,25 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.clusters.isolation import NOT_ISOLATED, isolation_message, may_start_tenants
+from planeyard_core.clusters.isolation import NOT_ISOLATED, may_start_tenants
 from planeyard_core.clusters.repository import living_clusters, named_cluster
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.cluster_choice import defaults_on, put_on, ranked_clusters, reach_faults, take_place
+from planeyard_core.control_planes.cluster_choice import (
+    defaults_on,
+    expose_on,
+    ranked_clusters,
+    reach_faults,
+    take_place,
+)
 from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
 from planeyard_core.control_planes.names import own_storage_name, unused_names
-from planeyard_core.control_planes.reservations import fixed_endpoint, node_port_faults, reserve
+from planeyard_core.control_planes.reservations import (
+    NEW_ENDPOINT,
+    fixed_endpoint,
+    node_port_faults,
+    reserve,
+    reserve_again,
+)
 from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import TenantLogin
@@ -33,7 +45,6 @@ from planeyard_core.workflows.repository import require_no_workflow, start_workf
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import RelocationRow
 
-_NEW_ENDPOINT = "Its endpoint changes. Its users need new kubeconfigs, and its nodes the new address."
 _NEW_ADDRESS = "Kubeconfigs that dial the old gateway's address stop working. Its nodes follow the hostname."
 
 
@@ -108,9 +119,7 @@ def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_e
     if cause := why_unreachable(session, target, plane.datastore):
         raise WrongStateError.about("cluster", "DataStoreOutOfReach", f"the datastore '{plane.datastore.name}' {cause}")
     if not may_start_tenants(target):
-        raise WrongStateError.about(
-            "cluster", NOT_ISOLATED, f"'{target.name}' cannot start tenants. {isolation_message(target)}"
-        )
+        raise WrongStateError.about("cluster", NOT_ISOLATED, f"'{target.name}' is not known to enforce NetworkPolicy")
     kept, before = {column: getattr(plane, column) for column in OF_CLUSTER}, fixed_endpoint(plane)
     _switch(session, plane, target)
     after = fixed_endpoint(plane)
@@ -124,10 +133,11 @@ def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_e
                 "EndpointCannotMove",
                 f"is required, since {cause} cannot move to the cluster '{target.name}'",
             )
-        add_warnings(session, row, [_NEW_ADDRESS if is_address_only else _NEW_ENDPOINT])
+        add_warnings(session, row, [_NEW_ADDRESS if is_address_only else NEW_ENDPOINT])
     elif plane.endpoint and not plane.replicas and not source.deleted_at:
         add_warnings(session, row, ["It has no pods, so nothing waits for its endpoint. Move that before it wakes."])
-    if source.is_down:
+    # Asking a side that has died would only hold up each pass until the call times out.
+    if source.is_down and not row.is_serving:
         plane.ready_replicas = 0
     has_login = plane.owns_storage and public_spec(plane.datastore).driver.capabilities.tenant_login == TenantLogin.OWN
     own = own_storage_name(plane.id)
@@ -147,10 +157,8 @@ def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_e
 
 
 def _switch(session: Session, plane: ControlPlaneRow, target: ClusterRow) -> None:
-    put_on(plane, target)
-    plane.service_address = plane.load_balancer_address = None
-    usable = range(target.first_node_port, target.last_node_port + 1)
-    plane.node_ports = {name: port for name, port in plane.node_ports.items() if port in usable}
+    is_coming_back = plane.cluster.deleted_at
+    expose_on(plane, target)
     spec = spec_of(plane)
     if faults := [
         *reach_faults(target, spec),
@@ -158,4 +166,7 @@ def _switch(session: Session, plane: ControlPlaneRow, target: ClusterRow) -> Non
         *node_port_faults(plane, spec),
     ]:
         raise InvalidError.of(faults)
-    reserve(session, plane)
+    if is_coming_back:
+        add_warnings(session, plane.owner, reserve_again(session, plane))
+    else:
+        reserve(session, plane)

@@ -346,7 +346,7 @@ def queue(session: Session, row: TenantRow, kind: OperationKind, warnings: Seque
     plane = row.control_plane
     if kind.removes:
         if plane.workflow_id:
-            end_workflow(session, row, None)
+            end_workflow(session, row, None, for_deletion=True)
         phase = Phase.DELETING
     else:
         if kind == OperationKind.SUSPEND:

@@ -40,9 +40,15 @@ def swap_logins(plane: ControlPlaneRow, relocation: RelocationRow) -> None:
         plane.storage_user, relocation.other_login = relocation.other_login, plane.storage_user
 
 
-def settle_sides(session: Session, plane: ControlPlaneRow, relocation: RelocationRow) -> None:
+def has_only_old_login(relocation: RelocationRow) -> bool:
+    """Says whether it can neither go back nor stay, since its login is that of a cluster which has been deleted."""
+    return relocation.workflow.stage == Stage.PREPARING and relocation.other_cluster.deleted_at is not None
+
+
+def settle_sides(session: Session, plane: ControlPlaneRow, relocation: RelocationRow, *, for_deletion: bool) -> None:
     """Puts the control plane back on its old side, if that still serves when the relocation ends."""
-    if is_arriving(relocation.workflow) and not relocation.other_cluster.deleted_at:
+    can_go_back = not relocation.other_cluster.deleted_at or (for_deletion and has_only_old_login(relocation))
+    if is_arriving(relocation.workflow) and can_go_back:
         plane.cluster, relocation.other_cluster = relocation.other_cluster, plane.cluster
         for column, value in relocation.other_settings.items():
             setattr(plane, column, value)
@@ -61,10 +67,10 @@ def has_other_login(session: Session, tenant_id: UUID) -> bool:
     return bool(session.scalar(its.where(RelocationRow.login_ended_at.is_(None)).limit(1)))
 
 
-def is_being_left(session: Session, cluster_id: UUID) -> bool:
-    return bool(
-        session.scalar(select(RelocationRow.id).filter_by(other_cluster_id=cluster_id).where(_IS_UNDER_WAY).limit(1))
-    )
+def stages_of_leaving(session: Session, cluster_id: UUID) -> set[Stage]:
+    """Returns the stages of the relocations from the cluster that are under way."""
+    leaving = select(WorkflowRow.stage).join(RelocationRow).filter_by(other_cluster_id=cluster_id)
+    return set(session.scalars(leaving.where(_IS_UNDER_WAY)))
 
 
 def count_leftovers(session: Session, cluster_id: UUID) -> int:

@@ -20,7 +20,7 @@ from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.workflows.relocations import settle_sides
+from planeyard_core.workflows.relocations import has_only_old_login, settle_sides
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import RelocationRow, TransferRow, WorkflowRow
 
@@ -55,7 +55,9 @@ def start_workflow(session: Session, tenant: TenantRow, kind: WorkflowKind, stag
     """Starts a workflow, which reports on the tenant's newest operation. The caller has just started that operation."""
     workflow = WorkflowRow(id=uuid4(), tenant_id=tenant.id, kind=kind, stage=stage, stage_since=utc_now())
     tenant.control_plane.workflow_id = workflow.id
-    session.add_all([workflow, WorkRow(subject_id=workflow.id, kind=WorkKind.WORKFLOW)])
+    # A relocation copies nothing, and must not wait for the slots of those that do.
+    job = WorkKind.RELOCATION if kind == WorkflowKind.RELOCATE else WorkKind.WORKFLOW
+    session.add_all([workflow, WorkRow(subject_id=workflow.id, kind=job)])
     return workflow
 
 
@@ -74,7 +76,7 @@ def note_failure(session: Session, tenant: TenantRow, cause: ConditionState) -> 
     operation.error_reason, operation.error_message = cause.reason, cause.message
 
 
-def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None) -> None:
+def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None, *, for_deletion: bool = False) -> None:
     """Ends the workflow.
 
     Its operation goes on like any other, until the control plane is ready or `deadline` passes.
@@ -85,7 +87,7 @@ def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None)
     if transfer := session.get(TransferRow, workflow_id):
         _leave_other_datastore(session, tenant, transfer)
     elif relocation := session.get(RelocationRow, workflow_id):
-        settle_sides(session, plane, relocation)
+        settle_sides(session, plane, relocation, for_deletion=for_deletion)
     _announce(session, workflow_id, tenant)
 
 
@@ -95,11 +97,10 @@ def give_way_to_suspension(session: Session, tenant: TenantRow) -> None:
     A clone's stays, since it needs the data.
     """
     workflow = running_workflow(session, tenant.control_plane)
-    if (
-        workflow
-        and workflow.kind != WorkflowKind.CLONE
-        and (workflow.stage == Stage.QUEUED or workflow.kind == WorkflowKind.RELOCATE)
-    ):
+    if workflow is None or workflow.kind == WorkflowKind.CLONE:
+        return
+    relocation = session.get(RelocationRow, workflow.id)
+    if workflow.stage == Stage.QUEUED or (relocation and not has_only_old_login(relocation)):
         end_workflow(session, tenant, None)
 
 

@@ -120,7 +120,7 @@ def _rollouts() -> None:
         *_required(rollout_id=sa.Uuid(), tenant_id=sa.Uuid(), state=sa.String(32), is_rehearsed=sa.Boolean()),
         *_required(counts_if_failed=sa.Boolean(), failing_before=JSONB(), ready_nodes_before=sa.Integer()),
         *_optional(reason=sa.Text(), message=sa.Text(), wave=sa.Integer(), retry_at=_TIME, finished_at=_TIME),
-        *_optional(clone_id=sa.Uuid(), operation_id=sa.Uuid()),
+        *_optional(source_id=sa.Uuid(), clone_id=sa.Uuid(), operation_id=sa.Uuid()),
         _points("rollout_tenants", "rollout_id", "rollouts"),
         _points("rollout_tenants", "tenant_id", "tenants"),
         sa.UniqueConstraint("tenant_id", "rollout_id", name="uq_rollout_tenants_tenant_id_rollout_id"),

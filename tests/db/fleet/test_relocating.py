@@ -6,12 +6,9 @@ from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.workflows.relocations import get_relocation, swap_logins
 from planeyard_core.workflows.schemas import Stage
 from tests.support.clients.rest import expect, faults, reason
+from tests.support.servers.registered import cluster_gateway
 
-PARENTS = [{"namespace": "gateways", "name": "tenants"}]
-
-
-def gateway(domain="k8s.example.test", **fields):
-    return {"domain": domain, "parentRefs": PARENTS, **fields}
+LOGIN = {"username": {"content": "dXNlcg=="}, "password": {"content": "c2VjcmV0"}}
 
 
 def relocate(api, tenant, cluster="fra", **fields):
@@ -21,19 +18,19 @@ def relocate(api, tenant, cluster="fra", **fields):
 @pytest.mark.parametrize(
     ("theirs", "can_move"),
     [
-        (gateway(), True),
-        (gateway(port=443), True),
-        (gateway("fra.example.test", otherDomains=["k8s.example.test"]), True),
-        (gateway("fra.example.test"), False),
-        (gateway(port=8443), False),
-        (gateway(address="192.0.2.2"), False),
+        (cluster_gateway(), True),
+        (cluster_gateway(port=443), True),
+        (cluster_gateway("fra.example.test", otherDomains=["k8s.example.test"]), True),
+        (cluster_gateway("fra.example.test"), False),
+        (cluster_gateway(port=8443), False),
+        (cluster_gateway(address="192.0.2.2"), False),
         (None, False),
     ],
 )
 def test_an_endpoint_that_cannot_move_is_refused_unless_a_new_one_is_accepted(
     api, add_cluster, serving, theirs, can_move
 ):
-    expect(api.patch("/clusters/local", json={"gateway": gateway()}), 200)
+    expect(api.patch("/clusters/local", json={"gateway": cluster_gateway()}), 200)
     tenant = serving("acme")
     add_cluster("fra", gateway=theirs)
 
@@ -115,3 +112,44 @@ def test_a_login_that_a_relocation_has_left_is_given_to_nobody_else(api, store, 
     assert (
         reason(api.post("/tenants", json={"name": "next", "spec": {"dataStoreUsername": "ACME"}})) == "StorageNameTaken"
     )
+
+
+def lose(store, name):
+    store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = :name", name=name)
+
+
+def test_no_tenant_settles_elsewhere_with_the_login_of_a_lost_cluster(api, store, add_cluster, serving):
+    add_cluster("fra")
+    leaving, deleted = serving("a", cluster="fra"), store.pass_for_deleted(api.remove(serving("b", cluster="fra")))
+    lose(store, "fra")
+    expect(relocate(api, leaving, "local", acceptNewEndpoint=True), 202)
+    assert "old datastore login" in api.delete("/clusters/fra").json()["detail"]
+    store.sql("UPDATE workflows SET stage = 'StartingPods'")
+    assert api.delete("/clusters/fra").is_success
+
+    assert api.act(deleted, "undelete")["cluster"] == "local"
+
+    assert reason(api.post(f"/tenants/{deleted['id']}/suspend")) == "OperationInProgress"
+    assert api.remove(deleted)["cluster"] == "fra"
+
+
+def test_a_tenant_that_outlives_its_cluster_comes_back_without_a_hostname_that_was_taken(
+    api, store, add_cluster, serving
+):
+    route = {"controlPlane": {"ingress": {"hostname": "acme.example.test"}}}
+    add_cluster("fra")
+    deleted = store.pass_for_deleted(api.remove(serving("a", cluster="fra", spec=route)))
+    assert api.delete("/clusters/fra").is_success
+    serving("b", spec=route)
+
+    back = api.act(deleted, "undelete")
+
+    assert (back["spec"].get("controlPlane", {}).get("ingress"), bool(back["operation"]["warnings"])) == (None, True)
+
+
+def test_a_cluster_stays_while_it_has_a_deleted_tenant_whose_login_cannot_be_ended(api, store, add_cluster, serving):
+    api.add_datastore("bus", {"driver": "NATS", "endpoints": ["127.0.0.1:4222"], "basicAuth": LOGIN})
+    add_cluster("fra", dataStores=["bus"])
+    store.pass_for_deleted(api.remove(serving("a", cluster="fra", spec={"dataStore": "bus"})))
+
+    assert "could come back nowhere else" in api.delete("/clusters/fra").json()["detail"]

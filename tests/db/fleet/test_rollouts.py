@@ -276,3 +276,132 @@ def test_a_datastores_drain_moves_its_tenants_and_says_that_they_pause(api, flee
 )
 def test_a_slip_is_refused_by_its_field(api, fields, field):
     assert list(faults(api.post("/rollouts", json={"selector": {}, "change": {"refresh": True}} | fields))) == [field]
+
+
+def test_a_tenant_that_was_upgraded_in_its_sleep_is_not_taken_for_one_whose_upgrade_has_failed(
+    api, store, fleet, serving
+):
+    tenant = serving("a")
+    store.pass_for_changed(api.scale(tenant, 0))
+    assert fleet.run(start_rollout(api, UPGRADE)) == ["a"]
+
+    store.pass_for_changed(api.act(tenant, "refresh"))
+    back = start_rollout(api, {"version": OLD})
+
+    assert (fleet.run(back), progress_of(api, back), versions(api)) == (
+        [],
+        {"a": ("skipped", "AlreadyNewer")},
+        {"a": NEW},
+    )
+
+
+@pytest.mark.parametrize(("spec", "result"), [(version(OLD), ("skipped", "Undone")), (ASLEEP, ("done", "Changed"))])
+def test_a_canary_whose_owner_undoes_the_change_or_stops_its_pods_proves_nothing(
+    api, store, fleet, serving, spec, result
+):
+    tenants = [serving(name) for name in "abcd"]
+    rollout = start_rollout(api, UPGRADE, waves=[1, "100%"])
+    fleet.look(rollout)
+
+    store.pass_for_changed(api.change(tenants[0], spec=spec))
+
+    assert (fleet.run(rollout), progress_of(api, rollout)["a"]) == (["b", "cd"], result)
+
+
+def test_an_owners_later_changes_neither_pause_the_rollout_nor_hold_it_up(api, store, clock, fleet, serving):
+    a, b, c, _ = (serving(name) for name in "abcd")
+    rollout = start_rollout(api, UPGRADE, soakSeconds=60, waves=[1])
+    store.pass_for_changed(fleet.look(rollout)["a"])
+    store.pass_for_changed(api.scale(a, 2), "PodsUnschedulable")
+    store.pass_for_changed(fleet.look(rollout)["b"])
+    for replicas in (2, 3):
+        clock.move(seconds=40)
+        store.pass_for_changed(api.scale(b, replicas))
+    store.pass_for_changed(fleet.look(rollout)["c"])
+    api.scale(c, 2)
+    clock.move(seconds=661)
+
+    assert list(fleet.look(rollout)) == ["d"]
+    assert list(progress_of(api, rollout).values())[:3] == [
+        ("failed", "PodsUnschedulable"),
+        ("done", "Healthy"),
+        ("failed", "KeptChanging"),
+    ]
+
+
+def test_a_canary_that_was_broken_before_pauses_it_too(api, store, fleet, serving):
+    for name in "ab":
+        store.pass_for_changed(serving(name), "ApiServerUnreachable")
+    rollout = start_rollout(api, UPGRADE)
+
+    assert (fleet.run(rollout, failing="ab"), fleet.state(rollout)) == (["a"], "paused")
+
+
+@pytest.mark.parametrize(("table", "cause"), [("datastores", "DataStoreDown"), ("clusters", "ClusterDown")])
+def test_nobody_is_changed_during_an_outage_as_the_dry_run_warns(api, store, fleet, serving, table, cause):
+    serving("a")
+    store.sql(f"UPDATE {table} SET fault_reason = 'Unreachable'")
+    trial = expect(api.post("/rollouts", json={"selector": {}, "change": UPGRADE}, params={"dryRun": True}), 202)
+    rollout = start_rollout(api, UPGRADE)
+
+    assert (fleet.run(rollout), progress_of(api, rollout)) == ([], {"a": ("waiting", cause)})
+    assert "would wait" in trial["impact"]["warnings"][0]
+    store.sql(f"UPDATE {table} SET fault_reason = NULL")
+    store.sql("UPDATE rollout_tenants SET retry_at = NULL")
+    assert fleet.run(rollout) == ["a"]
+
+
+def test_a_tenant_that_is_tried_again_gets_the_mended_version_or_plan(api, store, fleet, serving):
+    serving("a")
+    api.make("plans", name="next", dataStores=["etcd"])
+    for change, path, mend in (
+        (UPGRADE, f"/versions/{NEW}", {"kineImage": "images.example.test/kine:mended"}),
+        ({"plan": "next"}, "/plans/next", {"spec": deployment(replicas=3)}),
+    ):
+        fleet.run(rollout := start_rollout(api, change), failing="a")
+        expect(api.patch(path, json=mend), 200)
+        fleet.act(rollout, "resume")
+        assert (fleet.run(rollout), fleet.state(rollout)) == (["a"], "completed")
+
+    assert store.sql("SELECT images->>'kine', replicas FROM control_planes") == [("images.example.test/kine:mended", 3)]
+
+
+def test_a_drain_takes_up_an_interrupted_tenant_again_and_leaves_one_that_has_left(
+    api, store, fleet, serving, add_cluster
+):
+    a, b = serving("a"), serving("b")
+    add_cluster("fra"), add_cluster("ams")
+    rollout = expect(
+        api.post("/clusters/local/drain", json={"cluster": "fra", "acceptNewEndpoint": True, "soakSeconds": 0}), 202
+    )
+    fleet.look(rollout)
+    store.pass_for_changed(api.act(a, "suspend"))
+    expect(api.post(f"/tenants/{b['id']}/relocate", json={"cluster": "ams", "acceptNewEndpoint": True}), 202)
+    assert (api.read(a)["cluster"], list(fleet.look(rollout)), api.read(a)["cluster"]) == ("local", ["a"], "fra")
+
+    store.sql("UPDATE control_planes SET workflow_id = NULL")
+    store.pass_for_changed(b)
+
+    assert (fleet.run(rollout), api.read(b)["cluster"]) == (["a"], "ams")
+
+
+def test_the_drain_of_a_lost_cluster_does_not_wait_for_another_rollout(api, store, fleet, serving, add_cluster):
+    serving("a")
+    add_cluster("fra")
+    fleet.look(start_rollout(api, UPGRADE, soakSeconds=3600))
+    store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = 'local'")
+
+    assert list(fleet.look(expect(api.post("/clusters/local/drain", json={"acceptNewEndpoint": True}), 202))) == ["a"]
+
+
+def test_a_dry_run_tells_of_the_automatic_upgrades_that_it_would_start(api, fleet, serving):
+    def impact(method, path, **body):
+        found = api.request(method, path, json=body, params={"dryRun": True}).json()["impact"]
+        return found["restartsPods"], found["tenants"]
+
+    tenant, _ = serving("a"), serving("b")
+    assert impact("POST", "/versions", name="v1.34.5") == (False, 0)
+    assert impact("PATCH", f"/tenants/{tenant['id']}", autoUpgrade=True) == (True, 1)
+    assert impact("PATCH", "/plans/standard", autoUpgrade=True) == (True, 2)
+    serving("c", spec=version(NEW), autoUpgrade=True)
+    assert impact("POST", "/versions", name="v1.34.5") == (True, 1)

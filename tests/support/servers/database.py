@@ -110,10 +110,12 @@ class Store:
                 note_erased(session, plane, now, left_behind=False)
         return tenant
 
-    def pass_for_taken(self, backup: Json, tenant: Json) -> Json:
+    def pass_for_taken(self, backup: Json, tenant: Json, **more: Any) -> Json:
         """As a worker would leave the backup."""
         facts = {"plan": tenant["plan"], "spec": tenant["spec"], "effective_spec": tenant["effectiveSpec"]}
-        original = Original(**facts, files={}, pod_security=None, storage_quota="5Gi", encryption_keys=("old-key",))
+        original = Original(
+            **facts, **more, files={}, pod_security=None, storage_quota="5Gi", encryption_keys=("old-key",)
+        )
         self.sql(
             "UPDATE backups SET state = 'ready', version = :version, master_key_id = :key, sealed_original = :sealed, "
             "taken_at = now() WHERE id = :id",

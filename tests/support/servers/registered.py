@@ -27,3 +27,7 @@ def register_cluster(api: Rest, store: Store, name: str, **fields: Any) -> Json:
     cluster = expect(api.post("/clusters", json=request), 202)
     store.sql("UPDATE clusters SET setup_digest = 'done', isolation = 'Enforced' WHERE id = :id", id=cluster["id"])
     return cluster
+
+
+def cluster_gateway(domain: str = "k8s.example.test", **fields: Any) -> Json:
+    return {"domain": domain, "parentRefs": [{"namespace": "gateways", "name": "tenants"}], **fields}

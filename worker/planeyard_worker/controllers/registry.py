@@ -9,7 +9,7 @@ from planeyard_worker.controllers.pool.controller import PoolController
 from planeyard_worker.controllers.rehearsal.controller import RehearsalController
 from planeyard_worker.controllers.rollout.controller import RolloutController
 from planeyard_worker.controllers.webhook.controller import WebhookController
-from planeyard_worker.controllers.workflow.controller import WorkflowController
+from planeyard_worker.controllers.workflow.controller import RelocationController, WorkflowController
 from planeyard_worker.runtime.controller import Controller
 
 CONTROLLERS: tuple[type[Controller], ...] = (
@@ -22,5 +22,6 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     RehearsalController,
     BackupController,
     WorkflowController,
+    RelocationController,
     WebhookController,
 )

@@ -10,6 +10,7 @@ PASS_QUEUE = "reconcile"
 JOB_QUEUES = {
     WorkKind.BACKUP: "backups",
     WorkKind.WORKFLOW: "transfers",
+    WorkKind.RELOCATION: "relocations",
     WorkKind.REHEARSAL: "rehearsals",
     WorkKind.WEBHOOK: "webhooks",
 }

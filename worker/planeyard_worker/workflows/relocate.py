@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.effective import spec_of, wants_pods
 from planeyard_core.control_planes.keys import find_keys, open_keys, store_leaves
 from planeyard_core.control_planes.reservations import fixed_endpoint
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -21,7 +21,7 @@ from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.workflows.relocations import get_relocation, swap_logins
+from planeyard_core.workflows.relocations import get_relocation, has_only_old_login, swap_logins
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import RelocationRow, WorkflowRow
 from planeyard_worker.copying.storage import open_storage
@@ -47,14 +47,28 @@ _LAST_PASS_WITHIN = 2 * work.LEASE_TIME
 
 
 def _prepare(job: Job) -> timedelta | None:
+    with job.lease.transaction() as session:
+        relocation = get_relocation(session, job.workflow.id)
+        is_one_way = has_only_old_login(relocation)
+    try:
+        return _check_and_add_login(job, relocation, is_one_way=is_one_way)
+    except (JobError, DataStoreError):
+        # To give up would start its pods with the login that those of the deleted cluster still have.
+        if is_one_way:
+            return _WHILE_UNREACHABLE
+        raise
+
+
+def _check_and_add_login(job: Job, relocation: RelocationRow, *, is_one_way: bool) -> timedelta | None:
     """Checks the new cluster, and gives its pods a login of their own."""
     plane, context = job.tenant.control_plane, job.context
     with job.lease.transaction() as session:
-        relocation, keys = get_relocation(session, job.workflow.id), find_keys(session, plane.id)
+        keys = find_keys(session, plane.id)
     is_late = utc_now() - job.workflow.stage_since > context.operation_deadline
     try:
         cluster = _reach(job, plane.cluster)
-        _require_listener(cluster, plane, relocation)
+        if not is_one_way:
+            _require_listener(cluster, plane, relocation)
         # What an earlier stay has left may be being removed, and would take the new pods with it.
         if namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
             cluster.delete(namespace)
@@ -120,15 +134,18 @@ def _require_listener(cluster: Applier, plane: ControlPlaneRow, relocation: Relo
 
 def _announce_endpoint(session: Session, tenant: TenantRow) -> None:
     plane = tenant.control_plane
-    if plane.replicas and (endpoint := fixed_endpoint(plane)):
+    if wants_pods(plane) and (endpoint := fixed_endpoint(plane)):
         hosts = [endpoint[0], *filter(None, [spec_of(plane).tunnel_hostname])]
         record_about(session, tenant, EventType.TENANT_AWAITS_ENDPOINT, {"cluster": plane.cluster.name, "hosts": hosts})
 
 
-def _patience_with_endpoint(session: Session, workflow: WorkflowRow, settings: WorkerSettings) -> timedelta:
+def _patience(session: Session, workflow: WorkflowRow, settings: WorkerSettings) -> timedelta:
     """Going back to a cluster that is down would only stop the pods that can serve."""
     old = get_relocation(session, workflow.id).other_cluster
-    return _FOR_GOOD if old.is_down or old.deleted_at else timedelta(seconds=settings.endpoint_deadline_seconds)
+    if old.is_down or old.deleted_at:
+        return _FOR_GOOD
+    is_starting = workflow.stage == Stage.STARTING
+    return timedelta(seconds=settings.operation_deadline_seconds if is_starting else settings.endpoint_deadline_seconds)
 
 
 def _stop_old_pods(job: Job) -> timedelta | None:
@@ -208,6 +225,7 @@ RELOCATE = Table(
             until=lambda seen: seen.is_rolled_out,
             then=Stage.MOVING_ENDPOINT,
             on_failure=FAIL,
+            patience=_patience,
             also=_announce_endpoint,
         ),
         Wait(
@@ -215,7 +233,7 @@ RELOCATE = Table(
             until=lambda seen: seen.has_endpoint,
             then=Stage.STOPPING_OLD_PODS,
             on_failure=FAIL,
-            patience=_patience_with_endpoint,
+            patience=_patience,
         ),
         Step(
             Stage.STOPPING_OLD_PODS,

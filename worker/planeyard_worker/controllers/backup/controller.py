@@ -130,6 +130,8 @@ class _Job:
                 project_external_id=tenant.project.external_id,
             ),
             particulars=recovery_settings(tenant),
+            cluster=cluster.name if (cluster := tenant.control_plane.cluster).is_registered else None,
+            region=cluster.region,
             plan_files=planned_files(tenant.control_plane, self._vault).contents(),
         )
         return Header(

@@ -19,3 +19,7 @@ class WorkflowController(Controller):
 
     def reconcile(self, lease: Lease) -> Result:
         return run_job(self.context, lease)
+
+
+class RelocationController(WorkflowController):
+    kind = WorkKind.RELOCATION
