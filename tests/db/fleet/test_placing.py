@@ -126,6 +126,7 @@ def test_a_slow_cluster_leaves_slots_to_the_others(api, store, add_cluster):
         assert take() == {name: held}
         store.sql("UPDATE work SET hinted_until = now() + interval '1h' WHERE hinted_until IS NOT NULL")
 
+    with store.database.transaction() as session:
+        assert not hints.take_hints(session, 16, {}).has_backlog
     clusters_of(api, 1, cluster="local", project=projects[0])
-
     assert take() == {"local": 1}

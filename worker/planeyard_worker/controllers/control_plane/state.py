@@ -129,6 +129,8 @@ class Observed:
     deployment: Document | None = None
     has_just_started: bool = False
     """This pass has written the control plane's first Deployment, so another pass is about to follow."""
+    stays_empty: bool = False
+    """The Deployment wanted no pods before this pass, and still wants none."""
     new_template: tuple[str, Document] | None = None
     """Holds the digest of the inputs and the applied pod template, if they have to be stored."""
     routes_written: bool = False

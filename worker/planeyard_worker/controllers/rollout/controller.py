@@ -23,7 +23,7 @@ from planeyard_worker.runtime.result import DONE, Result
 
 _MOST_IN_A_PASS = 25
 # A tenant without pods has its change within one pass of its own.
-_WITHOUT_PODS, _WITH_PODS = timedelta(seconds=0.1), timedelta(seconds=1)
+_WITHOUT_PODS, _WITH_PODS = timedelta(seconds=0.2), timedelta(seconds=1)
 
 
 class RolloutController(Controller):
@@ -39,19 +39,21 @@ class RolloutController(Controller):
             rollout = get_rollout(session, lease.claim.subject_id)
             with_pods = judge_running(session, rollout, self.context.operation_deadline)
             turn = next_turn(session, rollout, _MOST_IN_A_PASS)
-        for member_id in turn.members:
-            self._begin(lease, member_id)
-        if turn.members:
-            return Result(again_in=timedelta(0))
+        begun = [self._begin(lease, member_id) for member_id in turn.members]
+        if begun:
+            has_room = len(begun) == _MOST_IN_A_PASS or not all(begun)
+            return Result(again_in=timedelta(0) if has_room else _WITHOUT_PODS)
         watching = DONE if with_pods is None else Result(again_in=_WITH_PODS if with_pods else _WITHOUT_PODS)
         return watching | Result(again_in=turn.again_in)
 
-    def _begin(self, lease: Lease, member_id: UUID) -> None:
+    def _begin(self, lease: Lease, member_id: UUID) -> bool:
         try:
             with lease.transaction() as session:
                 rollout = get_rollout(session, lease.claim.subject_id)
-                begin(session, self.context.vault, rollout, get_member(session, member_id))
+                begin(session, self.context.vault, rollout, member := get_member(session, member_id))
+                return member.state == TenantProgress.RUNNING
         except PlaneyardError as error:
             with lease.transaction() as session:
                 if (member := get_member(session, member_id)).state == TenantProgress.WAITING:
                     note_refusal(member, error)
+            return False

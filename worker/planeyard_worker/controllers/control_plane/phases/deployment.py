@@ -17,6 +17,7 @@ from planeyard_worker.controllers.control_plane.status.rollout import rollout_st
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.draining import Port, api_server_port
 from planeyard_worker.kube.ownership import others_own
+from planeyard_worker.kube.pods import is_observed
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum
 from planeyard_worker.render.flags import join_flags
@@ -36,6 +37,7 @@ def write_deployment(current: Pass) -> Result:
     template = kept or _new_template(current, live, checksum)
     observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
     current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
+    observed.stays_empty = bool(live and is_observed(live) and not (live["spec"]["replicas"] or observed.wants_pods))
     observed.has_just_started = live is None and plane.endpoint is None and not current.is_arriving
     if kept is None:
         observed.new_template = digest, template
@@ -83,7 +85,8 @@ def observe_rollout(current: Pass) -> Result:
 
     assert observed.deployment
     observed.pods = list(owned_objects(current, kinds.POD).values())
-    was_settled = current.plane.phase in _SETTLED and not current.has_changed_template
+    # A Deployment that stays at no pods has nothing to roll out, so its controller is not waited for.
+    was_settled = observed.stays_empty or (current.plane.phase in _SETTLED and not current.has_changed_template)
     observed.rollout = rollout_state(observed.deployment, observed.pods, has_drained, was_settled=was_settled)
     if observed.wants_pods and not observed.is_rolled_out:
         observed.rollout = missing_file(current) or observed.rollout

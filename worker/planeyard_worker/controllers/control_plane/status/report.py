@@ -35,7 +35,9 @@ def report(current: Pass, result: Result) -> Result:
     try:
         if observed.is_paused:
             report_pause_to_resource(current)
-        elif observed.has_just_started and not result.failed:
+        elif (
+            observed.has_just_started or (observed.stays_empty and current.has_changed_template)
+        ) and not result.failed:
             # The next pass would overwrite this status within moments. It is due even if no watch calls for it.
             result |= _SOON
         else:
