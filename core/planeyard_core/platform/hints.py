@@ -80,18 +80,19 @@ _RANK = func.row_number().over(
     partition_by=(WorkRow.project_id, WorkRow.kind),
     order_by=(case((_IN_FLIGHT, 0), else_=1), case((WorkRow.is_asked, DUE_SINCE - _HEAD_START), else_=DUE_SINCE)),
 )
-_RANKED = (
-    _where(_IS_PASS, _OF_CLUSTER, ~_IS_FAILING, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE)
-    .add_columns(_RANK.label("rank"))
-    .subquery()
-)
-_HEALTHY = _hinting(
-    _where(DUE, WorkRow.subject_id == _RANKED.c.subject_id, _RANKED.c.rank <= bindparam("share")),
-    _IS_WARM,
-    _RANKED.c.rank,
-    DUE_SINCE,
-)
-_FAILING = _hinting(_where(_IS_PASS, _OF_CLUSTER, DUE, _IS_FAILING), DUE_SINCE)
+
+
+def _in_turns(which: ColumnElement[bool]) -> _Hinting:
+    ranked = (
+        _where(_IS_PASS, _OF_CLUSTER, which, (_IN_FLIGHT & ~WorkRow.is_patrol) | DUE)
+        .add_columns(_RANK.label("rank"))
+        .subquery()
+    )
+    within_share = _where(DUE, WorkRow.subject_id == ranked.c.subject_id, ranked.c.rank <= bindparam("share"))
+    return _hinting(within_share, _IS_WARM, ranked.c.rank, DUE_SINCE)
+
+
+_HEALTHY, _FAILING = _in_turns(~_IS_FAILING), _in_turns(_IS_FAILING)
 _PATROLS = _hinting(_where(PATROL_DUE, _OF_CLUSTER), WorkRow.patrol_at, is_patrol=True)
 _JOBS = _hinting(_where(DUE, WorkRow.kind == bindparam("of_kind")), DUE_SINCE)
 _UPCOMING = select(type_coerce(func.min(WorkRow.due_at) - NOW, Interval)).where(WorkRow.due_at > NOW)
@@ -140,9 +141,10 @@ class Hints(NamedTuple):
 def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) -> Hints:
     """Chooses the work to send, so that at most `slots` passes and patrols are queued or running.
 
-    Projects are served round-robin, and each gets at most a quarter of the slots. Passes share a processor, so a
-    project with more would slow the pass of a newcomer even while slots are free. Warm control planes count as one
-    more project, which is served last. Backups, workflows and deliveries can be long, so each kind has `job_slots`.
+    Projects are served round-robin, and each gets at most a quarter of the slots, and as many again for its failing
+    subjects. Passes share a processor, so a project with more would slow the pass of a newcomer even while slots are
+    free. Warm control planes count as one more project, which is served last. Backups, workflows and deliveries can be
+    long, so each kind has `job_slots`.
     """
     rows = session.connection().execute(_COUNTS).all()
     by_cluster: dict[UUID | None, _Counts] = defaultdict(_Counts)
@@ -182,14 +184,15 @@ def _take_passes(
         busy[cluster_id] += len(found)
         return len(found)
 
+    share = max(2, slots // 4)
     in_turn = sorted(by_cluster.items(), key=lambda entry: (entry[0] is not None, entry[1].busy))
     for cluster_id, found in in_turn:
-        take(_HEALTHY, cluster_id, found.due - found.due_failing, share=max(2, slots // 4))
+        take(_HEALTHY, cluster_id, found.due - found.due_failing, share=share)
     for_failing = slots // 2 - total.busy_failing
     for cluster_id, found in in_turn:
         # Those that fail because their cluster is down leave room for the retries on the others.
         own = (for_failing - found.busy_failing + 1) // 2 if has_many_clusters and cluster_id else for_failing
-        for_failing -= take(_FAILING, cluster_id, min(found.due_failing, own))
+        for_failing -= take(_FAILING, cluster_id, min(found.due_failing, own), share=share)
     # One of several clusters that takes nothing may be frozen, which must not slow the sweeps for the others.
     sent = {cluster_id: busy[cluster_id] - found.busy for cluster_id, found in in_turn}
     has_backlog = any(sent[one] < found.due and (sent[one] or not has_many_clusters) for one, found in in_turn)

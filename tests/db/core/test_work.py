@@ -146,6 +146,15 @@ def test_sick_tenants_get_half_the_slots_at_most(do, store, new_tenant):
     assert do(take_passes, 4) == []
 
 
+def test_one_projects_failing_tenants_leave_room_for_anothers_retries(do, store, new_tenant):
+    many, other = {new_tenant() for _ in range(9)}, new_tenant("other")
+    store.sql("UPDATE work SET attempts = 5")
+
+    hinted = set(do(take_passes, 16))
+
+    assert (len(hinted & many), other in hinted) == (4, True)
+
+
 def test_a_patrol_gives_way_to_a_pass_and_leaves_the_next_one_standing(do, store, new_tenant):
     tenant = new_tenant()
     store.sql("UPDATE work SET patrol_at = now() WHERE subject_id = :id", id=tenant)
