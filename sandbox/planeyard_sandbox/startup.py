@@ -24,6 +24,7 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.resource import GROUP, PLURAL, VERSION
 from planeyard_sandbox import routes
 from planeyard_sandbox.daemons import PLANEYARD_PROCESSES, POSTGRES_DATA, daemons
+from planeyard_sandbox.dns import HOSTS_FILE, write_records
 from planeyard_sandbox.layout import NOBODY, Sandbox
 from planeyard_sandbox.node.config import CONFIG, write_config, write_server_config
 from planeyard_sandbox.node.init import READY_FILE
@@ -98,6 +99,9 @@ class Startup:
         self._control.wait_until("kube-apiserver", lambda: self._ask("get", resources))
 
     def planeyard(self) -> None:
+        # The worker cannot start without this file, and a sandbox that runs on from an earlier release has none.
+        if not (self._sandbox.node_folder / "config" / HOSTS_FILE).exists():
+            write_records(self._sandbox, {})
         self._start(*PLANEYARD_PROCESSES, "image-watch")
         self._control.wait_until("api", self._api_answers)
         self._control.wait_until("kubelet", lambda: is_node_ready(self._sandbox, self._programs, self._began))
