@@ -37,9 +37,9 @@ def test_a_tenant_that_rewrites_three_times_the_stores_room_fails_no_write_of_it
     sizes, holds = [], set()
 
     def has_rewritten(volume):
-        # A hold lasts a minute, which the test need not sit out.
-        clock.move(seconds=61 if statuses[-1:] != [200] else 5)
-        holds.add(condition(api.read(writer), "WritesAllowed").get("reason"))
+        holds.add(hold := condition(api.read(writer), "WritesAllowed").get("reason"))
+        # A hold lasts a minute, which the test need not sit out once the tenant has reported it.
+        clock.move(seconds=61 if hold == "WritesHeldBack" else 5)
         sizes.append(api.get(f"/datastores/{store}").json()["status"].get("usedBytes") or 0)
         return statuses.count(200) * OBJECT_BYTES > volume or quiet.failures
 
