@@ -2,17 +2,16 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.isolation import is_marked_unisolated, isolation_message
 from planeyard_core.clusters.schemas import Cluster, ClusterSettings, ClusterStatus, DataStorePath
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.cluster_choice import places_taken
-from planeyard_core.control_planes.reservations import NODE_PORT
-from planeyard_core.control_planes.tables import ReservationRow
+from planeyard_core.control_planes.reservations import count_node_ports
 from planeyard_core.datastores.paths import path_states
 from planeyard_core.models.conditions import ConditionState
+from planeyard_core.models.requests import etag_of
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkRow
@@ -22,7 +21,7 @@ _TRUSTED_FOR = timedelta(minutes=1)
 
 
 def cluster_etag(row: ClusterRow) -> str:
-    return f"{row.id.hex[:8]}-{row.revision}"
+    return etag_of(row.id, row.revision)
 
 
 def cluster_view(session: Session, row: ClusterRow) -> Cluster:
@@ -30,7 +29,6 @@ def cluster_view(session: Session, row: ClusterRow) -> Cluster:
     health, places = cluster_health(row), places_taken(session)[row.id]
     is_its = WorkRow.cluster_id == row.id
     backlogs = work.backlogs(session, is_its if row.is_registered else is_its | WorkRow.cluster_id.is_(None)).values()
-    ports = select(func.count(ReservationRow.value)).filter_by(cluster_id=row.id, kind=NODE_PORT, yields=False)
     status = ClusterStatus(
         ready=health.holds,
         reason=health.reason,
@@ -42,7 +40,7 @@ def cluster_view(session: Session, row: ClusterRow) -> Cluster:
         tenants=places.tenants,
         warm=places.warm,
         leftovers=count_leftovers(session, row.id),
-        reserved_node_ports=session.scalars(ports).one(),
+        reserved_node_ports=count_node_ports(session, row.id),
         due_work=sum(backlog.size for backlog in backlogs),
         longest_wait_seconds=int(max((backlog.age.total_seconds() for backlog in backlogs), default=0)),
         isolation=row.isolation,

@@ -8,17 +8,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.defaults import exposure_of
 from planeyard_core.clusters.isolation import may_start_tenants
 from planeyard_core.clusters.repository import named_cluster
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.effective import own_spec, pod_security_of
+from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
 from planeyard_core.control_planes.placement import stores_for, why_unschedulable
-from planeyard_core.control_planes.reservations import NODE_PORT, node_port_names
-from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
+from planeyard_core.control_planes.reservations import count_node_ports, node_port_faults, node_port_names
+from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.paths import why_unreachable
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import FieldError, InvalidError, NoClusterError, PlaneyardError, WrongStateError
@@ -38,9 +38,6 @@ _PLACES = (
     .outerjoin(ControlPlaneRow.tenant)
     .where(ControlPlaneRow.deleted_at.is_(None), ControlPlaneRow.admitted_at.is_not(None))
     .group_by(ControlPlaneRow.cluster_id)
-)
-_PORTS = select(func.count()).where(
-    ReservationRow.cluster_id == bindparam("cluster"), ReservationRow.kind == NODE_PORT, ~ReservationRow.yields
 )
 
 
@@ -130,11 +127,6 @@ def has_room(session: Session, cluster: ClusterRow, *, for_warm: bool = False) -
     return places.tenants + (places.warm if for_warm else 0) < cluster.capacity
 
 
-def put_on(plane: ControlPlaneRow, cluster: ClusterRow) -> None:
-    if plane.cluster is not cluster:
-        plane.cluster, plane.defaults = cluster, defaults_on(plane, cluster)
-
-
 def expose_on(plane: ControlPlaneRow, cluster: ClusterRow, *, has_clients: bool = False) -> None:
     """Puts it on the cluster, and drops what another has given it."""
     plane.cluster, plane.defaults = cluster, defaults_on(plane, cluster, has_clients=has_clients)
@@ -163,12 +155,20 @@ def reach_faults(cluster: ClusterRow, spec: TenantControlPlaneSpec) -> Iterator[
         yield FieldError("spec.networkProfile.loadBalancerSourceRanges", cause)
 
 
+def require_runnable(plane: ControlPlaneRow) -> None:
+    """Raises if the spec that its cluster's defaults give it cannot run there."""
+    spec = spec_of(plane)
+    faults = [*reach_faults(plane.cluster, spec), *spec_faults(spec, pod_security_of(plane))]
+    if faults := [*faults, *node_port_faults(plane, spec)]:
+        raise InvalidError.of(faults)
+
+
 def _suits(session: Session, plane: ControlPlaneRow, plan: PlanRow, cluster: ClusterRow, *, is_new: bool) -> bool:
     spec = effective_spec(defaults_on(plane, cluster), plane.plan_spec, own_spec(plane), plane.id)
     if any(reach_faults(cluster, spec)) or any(spec_faults(spec, pod_security_of(plane))):
         return False
     if needed := len(node_port_names(spec)):
-        taken = session.scalars(_PORTS, {"cluster": cluster.id}).one()
+        taken = count_node_ports(session, cluster.id)
         if taken + needed > cluster.last_node_port - cluster.first_node_port + 1:
             return False
     stores = [plane.datastore]

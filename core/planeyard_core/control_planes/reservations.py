@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import delete, insert, select, tuple_, update
+from sqlalchemy import delete, func, insert, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
@@ -176,6 +176,12 @@ def has_its_node_ports(session: Session, plane: ControlPlaneRow) -> bool:
     return set(map(str, plane.node_ports.values())) <= set(session.scalars(held))
 
 
+def count_node_ports(session: Session, cluster_id: UUID) -> int:
+    """Counts those that are held on the cluster, and that no other tenant could take."""
+    held = select(func.count(ReservationRow.value)).filter_by(cluster_id=cluster_id, kind=NODE_PORT, yields=False)
+    return session.scalars(held).one()
+
+
 def release(session: Session, plane_id: UUID, cluster_id: UUID) -> None:
     session.execute(delete(ReservationRow).filter_by(control_plane_id=plane_id, cluster_id=cluster_id))
 
@@ -252,13 +258,17 @@ def _claims(spec: TenantControlPlaneSpec) -> Iterator[_Claim]:
                 yield _Claim(_ADDRESS, value, f"spec.controlPlane.service.additionalPorts[{index}].port")
 
 
+def served_port(plane: ControlPlaneRow) -> int | None:
+    return split_host_port(plane.endpoint.removeprefix("https://"))[1] if plane.endpoint else None
+
+
 def fixed_endpoint(plane: ControlPlaneRow) -> tuple[str, int | None, str | None] | None:
     """Returns the host, the port and the address that its clients dial, or None if its cluster assigns them."""
     spec = spec_of(plane)
     network, route, gateway = spec.network_profile, spec.control_plane.route, spec.control_plane.gateway
     if route:
-        served = split_host_port(plane.endpoint.removeprefix("https://"))[1] if plane.endpoint else None
-        return route.host, route.port or (served if gateway else network.port), gateway.address if gateway else None
+        port = route.port or (served_port(plane) if gateway else network.port)
+        return route.host, port, gateway.address if gateway else None
     host = network.advertise_address or network.address
     return (host, network.port, None) if host else None
 

@@ -21,6 +21,7 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.manifests.schemas import Action
 from planeyard_core.models.base import clip
 from planeyard_core.models.conditions import READY, Condition, ConditionState, update_conditions
+from planeyard_core.models.requests import etag_of
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import WorkKind, WorkRow
@@ -172,7 +173,7 @@ def forget_datastore(session: Session, row: DataStoreRow) -> None:
 
 
 def datastore_etag(row: DataStoreRow) -> str:
-    return f"{row.id.hex[:8]}-{row.generation}"
+    return etag_of(row.id, row.generation)
 
 
 def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:

@@ -80,10 +80,11 @@ def _read(session: Session) -> Iterator[GaugeMetricFamily]:
     yield _by("datastore", "datastore_used_bytes", "What its data takes, old versions included.", used)
     limits = {store.name: store.limit_bytes for store in stores if store.limit_bytes is not None}
     yield _by("datastore", "datastore_limit_bytes", "What its data may take.", limits)
-    clusters = {cluster.name: cluster_health(cluster).holds for cluster in living_clusters(session)}
-    yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", clusters)
+    clusters = living_clusters(session)
+    ready = {cluster.name: cluster_health(cluster).holds for cluster in clusters}
+    yield _by("cluster", "cluster_ready", "Whether a dispatcher could use it within the last minute.", ready)
     places = places_taken(session)
-    on_clusters = {cluster.name: places[cluster.id].tenants for cluster in living_clusters(session)}
+    on_clusters = {cluster.name: places[cluster.id].tenants for cluster in clusters}
     yield _by("cluster", "cluster_tenants", "The tenants on it.", on_clusters)
     rollouts = dict(session.execute(select(RolloutRow.state, func.count()).group_by(RolloutRow.state)).all())
     open_ones = {state.value: rollouts.get(state, 0) for state in RolloutState if state.is_open}

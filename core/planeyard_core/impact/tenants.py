@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.effective import files_of, is_stopped_by_provider, pod_security_of, quota_of, spec_of
+from planeyard_core.control_planes.effective import (
+    files_of,
+    pod_security_of,
+    quota_of,
+    spec_of,
+    wants_pods,
+)
 from planeyard_core.control_planes.reservations import fixed_endpoint
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.datastores.repository import public_spec
@@ -60,7 +66,6 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
         **{"spec": spec.document(), "files": files, "images": plane.images, "certificates": plane.rotation},
     }
     mounted = [files["secrets" if use.kind == "Secret" else "configMaps"].get(use.name) for use in files_used(spec)]
-    is_stopped = deleted or row.asleep or is_stopped_by_provider(plane)
     return TenantState(
         name=row.name,
         settings=settings,
@@ -74,7 +79,7 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
             plane.cluster.id,
         ),
         has_pods=bool(plane.replicas),
-        wants_pods=bool(deployment.replicas) and not is_stopped,
+        wants_pods=wants_pods(plane) and not deleted,
         stops_before_starting=at_path(deployment.document(), "strategy.type") == "Recreate"
         or (plane.admitted_at is not None and public_spec(plane.datastore).driver.capabilities.is_single_pod),
         endpoint=fixed_endpoint(plane)

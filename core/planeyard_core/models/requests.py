@@ -66,3 +66,7 @@ class WriteOptions:
     def require_etag(self, etag: str, noun: str) -> None:
         if self.etags is not None and etag not in self.etags:
             raise StaleEtagError("StaleEtag", f"The {noun} has changed since it was read. Read it again and retry.")
+
+
+def etag_of(resource_id: UUID, revision: int) -> str:
+    return f"{resource_id.hex[:8]}-{revision}"

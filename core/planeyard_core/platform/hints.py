@@ -168,7 +168,7 @@ def take_hints(session: Session, slots: int, job_slots: Mapping[WorkKind, int]) 
 def _take_passes(
     session: Session, slots: int, by_cluster: Mapping[UUID | None, _Counts], *, has_many_clusters: bool
 ) -> tuple[list[UUID], bool]:
-    """Returns the passes and patrols to send, and whether a pass has got no slot.
+    """Returns the passes and patrols to send, and whether there is a backlog.
 
     One of several clusters gets a further slot only while it has fewer than are free. So however many of them are slow
     or frozen, they leave as many slots to the rest as each of them holds.

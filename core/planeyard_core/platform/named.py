@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.errors import AlreadyExistsError, FieldError, NotFoundError
 from planeyard_core.models.base import clip
-from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.requests import WriteOptions, etag_of
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.platform.tables import Named
 
@@ -61,7 +61,7 @@ def named_fields(row: Named) -> dict[str, Any]:
 
 
 def _etag(row: Named) -> str:
-    return f"{row.id.hex[:8]}-{row.revision}"
+    return etag_of(row.id, row.revision)
 
 
 def _noun(kind: type[Named]) -> str:

@@ -16,17 +16,16 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.defaults import OFFERED_VERSIONS, defaults_of
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.cluster_choice import has_room, reach_faults
+from planeyard_core.control_planes.cluster_choice import has_room, require_runnable
 from planeyard_core.control_planes.creation import admit, copy_plan, load_offer, new_control_plane
-from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.placement import stores_for, why_unschedulable
 from planeyard_core.control_planes.repository import IS_WARM, lock_control_plane, schedule_passes
-from planeyard_core.control_planes.reservations import has_its_reservations, node_port_faults
+from planeyard_core.control_planes.reservations import has_its_reservations
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow, PodTemplateRow, ReservationRow
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.datastores.tables import DataStoreRow
-from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.errors import WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import PAUSED
 from planeyard_core.pki.identity import Identity
@@ -36,7 +35,6 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkRow
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec.merging.layers import effective_spec
-from planeyard_core.spec.rules import spec_faults
 from planeyard_core.versions.repository import images_for
 
 _RELEASE = version("planeyard")
@@ -117,9 +115,7 @@ def add_member(session: Session, vault: Vault, plan: PlanRow, cluster: ClusterRo
     plane = new_control_plane(load_offer(session), f"cp-{uuid4().hex[:6]}", plan, cluster)
     plane.pool_id, plane.pool_digest, plane.healthy_until = plan.id, _inputs_digest(session, plan, plane.defaults), now
     copy_plan(plane, plan, vault)
-    spec = spec_of(plane)
-    if faults := [*reach_faults(cluster, spec), *spec_faults(spec, plan.pod_security), *node_port_faults(plane, spec)]:
-        raise InvalidError.of(faults)
+    require_runnable(plane)
     admit(session, vault, plane, plan, Identity.generate(now))
     schedule_passes(session, plane)
 

@@ -1,13 +1,12 @@
-"""Begins a tenant's change, and judges how the tenant has fared. The caller holds the rollout's lock."""
+"""Judges how a tenant has fared since its change. The caller holds the rollout's lock."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
-from uuid import UUID
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
-from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
+from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
@@ -19,58 +18,22 @@ from planeyard_core.models.conditions import (
     Condition,
     ready_of,
 )
-from planeyard_core.operations.repository import newest_operation
-from planeyard_core.operations.schemas import OperationKind, OperationState
+from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
-from planeyard_core.platform.vault import Vault
-from planeyard_core.rollouts.changes import has_change, make_change, note_unneeded
-from planeyard_core.rollouts.rehearsals import judge_rehearsal, start_rehearsal
+from planeyard_core.rollouts.changes import has_change
+from planeyard_core.rollouts.rehearsals import judge_rehearsal
 from planeyard_core.rollouts.repository import finish
-from planeyard_core.rollouts.schemas import RolloutChange, RolloutState, TenantProgress
+from planeyard_core.rollouts.schemas import RolloutChange, TenantProgress
 from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.tenants.writer import queue, touch
 
 # A tenant is unhealthy if one of these has begun to fail with its change.
 _WATCHED = (TENANT_OBJECTS_READY, ROUTE_READY, REACHABLE_FROM_PODS, DATASTORE_READY)
-_AT_REST = (Phase.SLEEPING, Phase.SUSPENDED)
+AT_REST = (Phase.SLEEPING, Phase.SUSPENDED)
 # A tenant is asked whether it serves a moment before its operation ends, and that time is kept in whole seconds.
 _JUST_BEFORE = timedelta(seconds=3)
-
-
-def get_member(session: Session, member_id: UUID) -> RolloutTenantRow:
-    return session.get_one(RolloutTenantRow, member_id)
-
-
-def begin(session: Session, vault: Vault, rollout: RolloutRow, member: RolloutTenantRow) -> None:
-    """Changes the tenant, or starts its rehearsal. After a refusal the transaction must be rolled back."""
-    if rollout.state != RolloutState.RUNNING or member.state != TenantProgress.WAITING:
-        return
-    lock_control_plane(session, member.tenant_id)
-    plane = get_control_plane(session, member.tenant_id)
-    row, is_retry = plane.owner, member.operation_id is not None
-    if not is_retry:
-        member.counts_if_failed = plane.phase in (Phase.READY, *_AT_REST)
-        member.failing_before, member.ready_nodes_before = _failing(plane.conditions), plane.ready_nodes
-    if rollout.rehearse and not (member.is_rehearsed or is_retry) and plane.first_ready_at:
-        has_begun = start_rehearsal(session, vault, rollout, member, row)
-    else:
-        generation = row.generation
-        make_change(session, vault, rollout, member, row)
-        if is_retry and row.generation == generation:
-            # It has the change already, and a new operation shows whether it works by now.
-            touch(row)
-            queue(session, row, OperationKind.UPDATE)
-        if has_begun := row.generation != generation:
-            operation = newest_operation(session, row)
-            operation.rollout_id, member.operation_id = rollout.id, operation.id
-            member.reason, member.message = "Changing", f"Its {operation.kind} is under way."
-    if has_begun:
-        member.state, member.wave, member.retry_at = TenantProgress.RUNNING, rollout.wave, None
-    else:
-        note_unneeded(member)
 
 
 def judge_running(session: Session, rollout: RolloutRow, patience: timedelta) -> int | None:
@@ -170,7 +133,7 @@ def _judge(
     if operation.finished_at is None:
         member.reason, member.message = "Changing", f"Its {operation.kind} is at the stage {operation.stage}."
         return False
-    if seen.phase in _AT_REST:
+    if seen.phase in AT_REST:
         finish(member, TenantProgress.DONE, "Changed", "It has the change, and no pods that could be checked.")
         if last.id != own.id:
             _disregard(member)
@@ -197,8 +160,9 @@ def _judge(
 def _fault(rollout: RolloutRow, member: RolloutTenantRow, seen: _Seen, ready: Condition) -> tuple[str, str] | None:
     if ready.status == "False":
         return ready.reason, ready.message
+    newly_failing = set(failing_conditions(seen.conditions)) - set(member.failing_before)
     for condition in seen.conditions:
-        if condition["type"] in set(_failing(seen.conditions)) - set(member.failing_before):
+        if condition["type"] in newly_failing:
             return condition["reason"], condition["message"]
     # Nodes cannot follow a new endpoint by themselves.
     if seen.ready_nodes < min(member.ready_nodes_before, seen.nodes) and not rollout.change.get("acceptNewEndpoint"):
@@ -206,5 +170,5 @@ def _fault(rollout: RolloutRow, member: RolloutTenantRow, seen: _Seen, ready: Co
     return None
 
 
-def _failing(conditions: list[Document]) -> list[str]:
+def failing_conditions(conditions: list[Document]) -> list[str]:
     return [one["type"] for one in conditions if one["status"] == "False" and one["type"] in _WATCHED]

@@ -13,7 +13,7 @@ from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
-from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.requests import WriteOptions, etag_of
 from planeyard_core.platform import work
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
@@ -44,6 +44,10 @@ def lock_rollout(session: Session, rollout_id: UUID) -> None:
 
 def get_rollout(session: Session, rollout_id: UUID) -> RolloutRow:
     return session.get_one(RolloutRow, rollout_id)
+
+
+def get_member(session: Session, member_id: UUID) -> RolloutTenantRow:
+    return session.get_one(RolloutTenantRow, member_id)
 
 
 def find_rollout(session: Session, rollout_id: UUID, change: WriteOptions | None = None) -> RolloutRow:
@@ -152,7 +156,7 @@ def finish(member: RolloutTenantRow, state: TenantProgress, reason: str, message
 
 
 def _etag(row: RolloutRow) -> str:
-    return f"{row.id.hex[:8]}-{row.revision}"
+    return etag_of(row.id, row.revision)
 
 
 def rollout_view(session: Session, row: RolloutRow) -> Rollout:

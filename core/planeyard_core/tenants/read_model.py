@@ -17,6 +17,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.member_messages import for_members
+from planeyard_core.models.requests import etag_of
 from planeyard_core.operations.repository import OPERATION_COLUMNS, OperationRecord, operation_view
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.plans.tables import PlanRow
@@ -27,7 +28,7 @@ from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import effective_spec
 from planeyard_core.tenants.filters import AUTO_UPGRADE, BEHIND_PLAN, WINDOW
-from planeyard_core.tenants.repository import IS_LISTED, etag_of, full_schedule
+from planeyard_core.tenants.repository import IS_LISTED, full_schedule
 from planeyard_core.tenants.schemas import Tenant, TenantStatus
 from planeyard_core.tenants.tables import FILES, TenantRow
 

@@ -14,15 +14,14 @@ from planeyard_core.control_planes.cluster_choice import (
     defaults_on,
     expose_on,
     ranked_clusters,
-    reach_faults,
+    require_runnable,
     take_place,
 )
-from planeyard_core.control_planes.effective import own_spec, pod_security_of, spec_of
+from planeyard_core.control_planes.effective import own_spec, spec_of
 from planeyard_core.control_planes.names import own_storage_name, unused_names
 from planeyard_core.control_planes.reservations import (
     NEW_ENDPOINT,
     fixed_endpoint,
-    node_port_faults,
     reserve,
     reserve_again,
 )
@@ -31,13 +30,12 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.datastores.paths import why_unreachable
 from planeyard_core.datastores.repository import public_spec
-from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import PAUSED
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform import work
 from planeyard_core.spec.merging.layers import effective_spec
-from planeyard_core.spec.rules import spec_faults
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import queue, require_editable, touch
 from planeyard_core.workflows.relocations import OF_CLUSTER
@@ -159,13 +157,7 @@ def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_e
 def _switch(session: Session, plane: ControlPlaneRow, target: ClusterRow) -> None:
     is_coming_back = plane.cluster.deleted_at
     expose_on(plane, target)
-    spec = spec_of(plane)
-    if faults := [
-        *reach_faults(target, spec),
-        *spec_faults(spec, pod_security_of(plane)),
-        *node_port_faults(plane, spec),
-    ]:
-        raise InvalidError.of(faults)
+    require_runnable(plane)
     if is_coming_back:
         add_warnings(session, plane.owner, reserve_again(session, plane))
     else:

@@ -11,7 +11,7 @@ from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.models.base import Document
-from planeyard_core.models.requests import WriteOptions
+from planeyard_core.models.requests import WriteOptions, etag_of
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.tenants.tables import TenantRow
@@ -85,7 +85,3 @@ def schedule_of(row: TenantRow) -> BackupSchedule | None:
 def full_schedule(given: Document | None) -> BackupSchedule | None:
     """Returns the schedule with every default spelled out."""
     return None if given is None else BackupSchedule.parse(BackupSchedule.parse(given).model_dump())
-
-
-def etag_of(tenant_id: UUID, revision: int) -> str:
-    return f"{tenant_id.hex[:8]}-{revision}"

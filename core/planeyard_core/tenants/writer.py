@@ -14,7 +14,7 @@ from planeyard_core.clusters.isolation import refuse_if_not_isolated
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.cluster_choice import (
     allowed_clusters,
-    put_on,
+    expose_on,
     ranked_clusters,
     reach_faults,
     regions_of,
@@ -237,7 +237,8 @@ class TenantWriter:
             self._put_on(row, cluster)
 
     def _put_on(self, row: TenantRow, cluster: ClusterRow) -> None:
-        put_on(row.control_plane, cluster)
+        if row.control_plane.cluster is not cluster:
+            expose_on(row.control_plane, cluster)
         self._check(row, None)
         refuse_if_not_isolated(cluster)
 

@@ -9,13 +9,13 @@ from datetime import timedelta
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.effective import spec_of, wants_pods
 from planeyard_core.control_planes.keys import find_keys, open_keys, store_leaves
-from planeyard_core.control_planes.reservations import fixed_endpoint
-from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.control_planes.reservations import fixed_endpoint, served_port
+from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
 from planeyard_core.datastores.repository import get_datastore
+from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.conditions import ConditionState
-from planeyard_core.network import split_host_port
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, utc_now
@@ -48,26 +48,23 @@ _LAST_PASS_WITHIN = 2 * work.LEASE_TIME
 
 def _prepare(job: Job) -> timedelta | None:
     with job.lease.transaction() as session:
-        relocation = get_relocation(session, job.workflow.id)
-        is_one_way = has_only_old_login(relocation)
+        relocation, keys = get_relocation(session, job.workflow.id), find_keys(session, job.tenant.id)
     try:
-        return _check_and_add_login(job, relocation, is_one_way=is_one_way)
+        return _check_and_add_login(job, relocation, keys)
     except (JobError, DataStoreError):
         # To give up would start its pods with the login that those of the deleted cluster still have.
-        if is_one_way:
+        if has_only_old_login(relocation):
             return _WHILE_UNREACHABLE
         raise
 
 
-def _check_and_add_login(job: Job, relocation: RelocationRow, *, is_one_way: bool) -> timedelta | None:
+def _check_and_add_login(job: Job, relocation: RelocationRow, keys: KeysRow | None) -> timedelta | None:
     """Checks the new cluster, and gives its pods a login of their own."""
     plane, context = job.tenant.control_plane, job.context
-    with job.lease.transaction() as session:
-        keys = find_keys(session, plane.id)
     is_late = utc_now() - job.workflow.stage_since > context.operation_deadline
     try:
         cluster = _reach(job, plane.cluster)
-        if not is_one_way:
+        if not has_only_old_login(relocation):
             _require_listener(cluster, plane, relocation)
         # What an earlier stay has left may be being removed, and would take the new pods with it.
         if namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
@@ -123,8 +120,7 @@ def _require_listener(cluster: Applier, plane: ControlPlaneRow, relocation: Relo
             route.host,
         )
     ]
-    served = split_host_port(plane.endpoint.removeprefix("https://"))[1] if plane.endpoint else None
-    needed = served if relocation.keeps_host and not route.port else None
+    needed = served_port(plane) if relocation.keeps_host and not route.port else None
     if not ports or needed not in (None, *ports):
         place = f"{route.host}:{needed}" if needed else route.host
         raise JobError(
@@ -173,15 +169,18 @@ def _stop_old_pods(job: Job) -> timedelta | None:
 
 
 def _end_login(job: Job) -> None:
-    _end_other_login(job)
+    _end_other_login(job, *_relocation_and_store(job))
     with job.completing() as (session, _):
         get_relocation(session, job.workflow.id).login_ended_at = utc_now()
 
 
-def _end_other_login(job: Job) -> None:
+def _relocation_and_store(job: Job) -> tuple[RelocationRow, DataStoreRow]:
     with job.lease.transaction() as session:
         relocation = get_relocation(session, job.workflow.id)
-        row = get_datastore(session, relocation.datastore_id)
+        return relocation, get_datastore(session, relocation.datastore_id)
+
+
+def _end_other_login(job: Job, relocation: RelocationRow, row: DataStoreRow) -> None:
     if relocation.other_login and (store := job.context.datastores.open(row, job.lease.renew)):
         assert isinstance(store.admin, HasOwnLogins)
         require_up(row, writing=False)
@@ -194,13 +193,11 @@ def _warn_of_login(session: Session, tenant: TenantRow, _: WorkflowRow) -> None:
 
 def _tidy_up(job: Job) -> Result:
     """Ends the other side's login, however the relocation has ended. That side's cluster removes the rest."""
-    with job.lease.transaction() as session:
-        relocation = get_relocation(session, job.workflow.id)
-        store = get_datastore(session, relocation.datastore_id)
+    relocation, store = _relocation_and_store(job)
     if relocation.login_ended_at:
         return DONE
     try:
-        _end_other_login(job)
+        _end_other_login(job, relocation, store)
     except DataStoreError:
         # The server of a deleted store may be gone for good.
         if not store.deleted_at:

@@ -7,8 +7,8 @@ from planeyard_core.control_planes.pass_rows import PassRows, pass_rows
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Session
 from planeyard_core.platform.tables import WorkKind
-from planeyard_core.rollouts.progress import get_member
 from planeyard_core.rollouts.rehearsals import fail_rehearsal, lock_rehearsal, note_copied
+from planeyard_core.rollouts.repository import get_member
 from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, filter_records
 from planeyard_worker.copying.storage import OpenStorage, open_storage
 from planeyard_worker.runtime.controller import Controller

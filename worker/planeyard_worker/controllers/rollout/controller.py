@@ -12,9 +12,10 @@ from planeyard_core.errors import PlaneyardError
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, advisory_lock
 from planeyard_core.platform.tables import WorkKind
+from planeyard_core.rollouts.beginning import begin
 from planeyard_core.rollouts.changes import note_refusal
-from planeyard_core.rollouts.progress import begin, get_member, judge_running
-from planeyard_core.rollouts.repository import get_rollout, lock_rollout
+from planeyard_core.rollouts.progress import judge_running
+from planeyard_core.rollouts.repository import get_member, get_rollout, lock_rollout
 from planeyard_core.rollouts.schemas import TenantProgress
 from planeyard_core.rollouts.waves import next_turn
 from planeyard_worker.runtime.controller import Controller
