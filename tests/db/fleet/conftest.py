@@ -1,12 +1,17 @@
 """These tests change the installation's clusters, so each has a database of its own."""
 
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
 
-from tests.support.clients.rest import Rest
+from tests.support.clients.rest import Rest, expect
 from tests.support.servers.api_thread import api_thread
+from tests.support.servers.clock import standing_clock
 from tests.support.servers.registered import register_cluster
+from tests.support.servers.rollouts import NEW, OLD, Fleet
+from tests.support.servers.worker import worker_without_cluster
+from tests.support.specs import version
 
 
 @pytest.fixture
@@ -37,3 +42,19 @@ def serving(api, store):
         return api.read(tenant)
 
     return make
+
+
+@pytest.fixture
+def clock(store):
+    with standing_clock(store, datetime(2027, 3, 24, 12, tzinfo=UTC)) as standing:
+        yield standing
+
+
+@pytest.fixture
+def fleet(store, clock, api):
+    assert store.key
+    store.sql("UPDATE api_keys SET requests_per_minute = 1000000")
+    expect(api.patch("/plans/standard", json={"spec": version(OLD)}), 200)
+    api.make("versions", name=NEW)
+    with worker_without_cluster(store) as runner:
+        yield Fleet(store, api, runner)

@@ -1,68 +1,13 @@
-"""The rollout's own controller. No pass runs here, so the tests end the tenants' operations as passes would."""
+"""Whom a rollout changes, how it judges them, and when it pauses."""
 
-from datetime import UTC, datetime
 from uuid import UUID
 
 import pytest
 
-from planeyard_core.rollouts.automatic import start_automatic_rollouts
 from tests.support.clients.rest import expect, faults, reason
 from tests.support.clients.rollouts import members_of, progress_of, read_rollout, start_rollout
-from tests.support.servers.clock import standing_clock
-from tests.support.servers.worker import worker_without_cluster
+from tests.support.servers.rollouts import NEW, OLD, UPGRADE, versions
 from tests.support.specs import ASLEEP, deployment, version
-
-OLD, NEW = "v1.34.3", "v1.34.4"
-UPGRADE = {"version": NEW}
-SUNDAY = {"days": ["Sun"], "start": "02:00", "timeZone": "Europe/Berlin"}
-
-
-class Fleet:
-    def __init__(self, store, api, runner):
-        self.store, self.api, self.runner = store, api, runner
-
-    def look(self, rollout):
-        """Makes passes until one begins nothing. Returns the tenants whose turn it is."""
-        is_due = "SELECT 1 FROM work WHERE subject_id = :id AND due_at <= now()"
-        self.store.sql("UPDATE work SET due_at = now() WHERE subject_id = :id", id=rollout["id"])
-        while self.store.sql(is_due, id=rollout["id"]):
-            self.runner.reconcile(UUID(rollout["id"]))
-        return {name: member for name, member in members_of(self.api, rollout).items() if member["state"] == "running"}
-
-    def run(self, rollout, failing=()):
-        """Ends each tenant's operation until no other has its turn. Returns their names, in the groups that had it."""
-        groups = []
-        while running := self.look(rollout):
-            groups.append("".join(running))
-            for name, member in running.items():
-                self.store.pass_for_changed(member, "ContainerFailing" if name in failing else None)
-        return groups
-
-    def state(self, rollout):
-        return read_rollout(self.api, rollout)["state"]
-
-    def act(self, rollout, verb, **fields):
-        return expect(self.api.post(f"/rollouts/{rollout['id']}/{verb}", json=fields), 200)
-
-
-@pytest.fixture
-def clock(store):
-    with standing_clock(store, datetime(2027, 3, 24, 12, tzinfo=UTC)) as standing:
-        yield standing
-
-
-@pytest.fixture
-def fleet(store, clock, api):
-    assert store.key
-    store.sql("UPDATE api_keys SET requests_per_minute = 1000000")
-    expect(api.patch("/plans/standard", json={"spec": version(OLD)}), 200)
-    api.make("versions", name=NEW)
-    with worker_without_cluster(store) as runner:
-        yield Fleet(store, api, runner)
-
-
-def versions(api):
-    return {tenant["name"]: tenant["effectiveSpec"]["kubernetes"]["version"] for tenant in api.tenants()}
 
 
 def test_waves_follow_a_canary_that_serves_and_each_tenant_is_changed_once(api, fleet, serving):
@@ -168,44 +113,6 @@ def test_each_tenant_that_is_left_out_has_its_reason_as_the_dry_run_has_said(api
     assert (fleet.run(older), progress_of(api, older)) == ([], {"done": ("skipped", "AlreadyNewer")})
 
 
-def test_windows_hold_back_a_rollout_unless_it_is_urgent_and_never_a_customer(api, clock, fleet, serving):
-    expect(api.patch("/plans/standard", json={"maintenanceWindow": SUNDAY}), 200)
-    tenants = [serving("a"), serving("b", maintenanceWindow=SUNDAY | {"days": ["Mon"]}), serving("c")]
-    rollout = start_rollout(api, UPGRADE, waves=[1])
-
-    assert fleet.run(rollout) == []
-    assert members_of(api, rollout)["a"]["message"] == "Its maintenance window opens at 2027-03-28 01:00 UTC."
-    assert api.change(tenants[2], spec=version(NEW))["operation"]["kind"] == "upgrade"
-    fleet.store.pass_for_changed(tenants[2])
-    clock.set(datetime(2027, 3, 28, 0, 59, tzinfo=UTC))
-    assert fleet.run(rollout) == []
-    clock.move(minutes=1)
-    assert (fleet.run(rollout), progress_of(api, rollout)["b"]) == (["a"], ("waiting", "OutsideWindow"))
-    expect(api.patch(f"/rollouts/{rollout['id']}", json={"urgent": True}), 200)
-    assert (fleet.run(rollout), fleet.state(rollout)) == (["b"], "completed")
-
-
-def test_automatic_upgrades_take_the_newest_patch_by_a_rollout_and_respect_a_cancellation(api, store, fleet, serving):
-    def automatic():
-        with store.database.transaction() as session:
-            start_automatic_rollouts(session)
-        return api.get("/rollouts").json()["items"]
-
-    serving("a"), serving("b", autoUpgrade=False), serving("c", spec=version("v1.33.4"))
-    assert automatic() == []
-    expect(api.patch("/plans/standard", json={"autoUpgrade": True}), 200)
-    (first,) = automatic()
-    serving("d")
-    assert (len(automatic()), list(members_of(api, first)), first["change"]) == (1, ["a", "d"], UPGRADE)
-    assert (fleet.run(first, failing="a"), len(automatic())) == (["a"], 1)
-
-    api.make("versions", name="v1.34.5")
-    second, outdated = automatic()
-    assert (outdated["state"], list(members_of(api, second))) == ("cancelled", ["a", "d"])
-    fleet.act(second, "cancel")
-    assert (len(automatic()), versions(api)) == (2, {"a": NEW, "b": OLD, "c": "v1.33.4", "d": OLD})
-
-
 def test_a_refresh_brings_the_tenants_that_are_behind_their_plan_up_to_date(api, fleet, serving):
     serving("a"), serving("b", plan="complete")
     expect(api.patch("/plans/complete", json={"description": "Only words", "maxReplicas": 4}), 200)
@@ -217,46 +124,6 @@ def test_a_refresh_brings_the_tenants_that_are_behind_their_plan_up_to_date(api,
     assert (fleet.run(rollout), api.tenants(behindPlan=True)) == (["a"], [])
     assert fleet.run(start_rollout(api, {"plan": "complete"}, waves=["100%"])) == ["ac"]
     assert len(api.tenants(plan="complete")) == 3
-
-
-def test_a_drain_cordons_and_keeps_tenants_in_their_region(api, store, fleet, serving, add_cluster):
-    add_cluster("fra", region="eu")
-    add_cluster("nyc", region="us")
-    serving("a", cluster="fra")
-    rollout = expect(api.post("/clusters/fra/drain", json={"acceptNewEndpoint": True}), 202)
-    assert (api.get("/clusters/fra").json()["cordoned"], reason(api.post("/clusters/fra/drain"))) == (
-        True,
-        "DrainInProgress",
-    )
-    assert (fleet.look(rollout), progress_of(api, rollout)) == ({}, {"a": ("waiting", "NoRoom")})
-
-    add_cluster("ams", region="eu")
-    store.sql("UPDATE rollout_tenants SET retry_at = NULL")
-
-    assert (list(fleet.look(rollout)), [tenant["cluster"] for tenant in api.tenants()]) == (["a"], ["ams"])
-
-
-def test_the_drain_of_a_lost_cluster_waits_for_no_canary_window_or_operation(api, store, fleet, serving, add_cluster):
-    serving("a", maintenanceWindow=SUNDAY), serving("b"), api.create("c")
-    add_cluster("fra")
-    store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = 'local'")
-
-    rollout = expect(api.post("/clusters/local/drain", json={"acceptNewEndpoint": True}), 202)
-
-    assert (list(fleet.look(rollout)), len(api.tenants(cluster="fra"))) == (list("abc"), 3)
-
-
-def test_a_datastores_drain_moves_its_tenants_and_says_that_they_pause(api, fleet, serving):
-    serving("a")
-    expect(api.patch("/plans/standard", json={"dataStores": None}), 200)
-    trial = expect(api.post("/datastores/etcd/drain", params={"dryRun": True}), 202)
-    assert (trial["impact"]["pausesApi"], api.get("/datastores/etcd").json()["spec"].get("cordoned")) == (True, None)
-
-    fleet.look(expect(api.post("/datastores/etcd/drain"), 202))
-
-    (tenant,) = api.tenants()
-    assert (tenant["operation"]["kind"], tenant["effectiveSpec"]["dataStore"]) == ("move", "spare")
-    assert api.get("/datastores/etcd").json()["spec"]["cordoned"]
 
 
 @pytest.mark.parametrize(
@@ -364,44 +231,3 @@ def test_a_tenant_that_is_tried_again_gets_the_mended_version_or_plan(api, store
         assert (fleet.run(rollout), fleet.state(rollout)) == (["a"], "completed")
 
     assert store.sql("SELECT images->>'kine', replicas FROM control_planes") == [("images.example.test/kine:mended", 3)]
-
-
-def test_a_drain_takes_up_an_interrupted_tenant_again_and_leaves_one_that_has_left(
-    api, store, fleet, serving, add_cluster
-):
-    a, b = serving("a"), serving("b")
-    add_cluster("fra"), add_cluster("ams")
-    rollout = expect(
-        api.post("/clusters/local/drain", json={"cluster": "fra", "acceptNewEndpoint": True, "soakSeconds": 0}), 202
-    )
-    fleet.look(rollout)
-    store.pass_for_changed(api.act(a, "suspend"))
-    expect(api.post(f"/tenants/{b['id']}/relocate", json={"cluster": "ams", "acceptNewEndpoint": True}), 202)
-    assert (api.read(a)["cluster"], list(fleet.look(rollout)), api.read(a)["cluster"]) == ("local", ["a"], "fra")
-
-    store.sql("UPDATE control_planes SET workflow_id = NULL")
-    store.pass_for_changed(b)
-
-    assert (fleet.run(rollout), api.read(b)["cluster"]) == (["a"], "ams")
-
-
-def test_the_drain_of_a_lost_cluster_does_not_wait_for_another_rollout(api, store, fleet, serving, add_cluster):
-    serving("a")
-    add_cluster("fra")
-    fleet.look(start_rollout(api, UPGRADE, soakSeconds=3600))
-    store.sql("UPDATE clusters SET fault_reason = 'ClusterUnreachable' WHERE name = 'local'")
-
-    assert list(fleet.look(expect(api.post("/clusters/local/drain", json={"acceptNewEndpoint": True}), 202))) == ["a"]
-
-
-def test_a_dry_run_tells_of_the_automatic_upgrades_that_it_would_start(api, fleet, serving):
-    def impact(method, path, **body):
-        found = api.request(method, path, json=body, params={"dryRun": True}).json()["impact"]
-        return found["restartsPods"], found["tenants"]
-
-    tenant, _ = serving("a"), serving("b")
-    assert impact("POST", "/versions", name="v1.34.5") == (False, 0)
-    assert impact("PATCH", f"/tenants/{tenant['id']}", autoUpgrade=True) == (True, 1)
-    assert impact("PATCH", "/plans/standard", autoUpgrade=True) == (True, 2)
-    serving("c", spec=version(NEW), autoUpgrade=True)
-    assert impact("POST", "/versions", name="v1.34.5") == (True, 1)
