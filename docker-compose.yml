@@ -121,7 +121,7 @@ configs:
       plans:
         - name: standard
           default: true
-          memberFields: [spec.kubernetes.version, spec.controlPlane.deployment.replicas]
+          memberFields: [spec.kubernetes.version, spec.controlPlane.deployment.replicas, spec.authentication.oidc, spec.audit]
           spec:
             kubernetes: {version: v1.37.3}
             controlPlane: {deployment: {replicas: 1}}

@@ -1250,6 +1250,75 @@ spec:
                     type: object
                     description: A tunnel from the API server to the nodes.
                 type: object
+              authentication:
+                properties:
+                  oidc:
+                    properties:
+                      issuerUrl:
+                        maxLength: 2048
+                        type: string
+                        description: Required. It must equal the tokens' `iss`, even in a final slash.
+                      audiences:
+                        description: Required. A token must name one of these in `aud`. `{id}` stands for the tenant's
+                          id.
+                        items:
+                          maxLength: 255
+                          pattern: ^([^\x00-\x1f\x7f]+)?$
+                          type: string
+                        maxItems: 16
+                        type: array
+                      usernameClaim:
+                        description: The claim that names the user, who is `oidc:<value>` in the tenant.
+                        maxLength: 255
+                        pattern: ^([^\x00-\x1f\x7f]+)?$
+                        type: string
+                      groupsClaim:
+                        description: The claim that lists the groups, each of which is `oidc:<value>` in the tenant.
+                        maxLength: 255
+                        pattern: ^([^\x00-\x1f\x7f]+)?$
+                        type: string
+                      caBundle:
+                        maxLength: 65536
+                        type: string
+                        description: The CAs of the issuer's certificate, in PEM. Unless given, the public ones.
+                      adminGroups:
+                        description: Groups as the issuer names them, which get `cluster-admin`. `{id}` stands for
+                          the tenant's id.
+                        items:
+                          maxLength: 255
+                          pattern: ^([^\x00-\x1f\x7f]+)?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                    type: object
+                    description: An OpenID Connect issuer whose tokens the API server accepts. A change restarts
+                      no pod.
+                type: object
+                description: How the tenant's users sign on, beside their kubeconfigs.
+              audit:
+                properties:
+                  level:
+                    description: How much of a request is logged. For Secrets and tokens it is never more than `Metadata`.
+                    enum:
+                    - None
+                    - Metadata
+                    - Request
+                    - RequestResponse
+                    type: string
+                  webhook:
+                    properties:
+                      url:
+                        maxLength: 2048
+                        type: string
+                        description: Required. Batches of events are posted to it. Viewers can read it.
+                      caBundle:
+                        maxLength: 65536
+                        type: string
+                        description: The CAs of its certificate, in PEM. Unless given, the public ones.
+                    type: object
+                    description: Also sends the events there.
+                type: object
+                description: The API server's audit log. It is on if this is present, unless its level is `None`.
               removeFromPlan:
                 description: Flags, sidecars, volumes, mounts and ports of the plan to do without, as `extraArgs.apiServer:audit-log-path`.
                 items:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import uvicorn
 from fastapi import FastAPI
-from prometheus_client import REGISTRY
+from prometheus_client import REGISTRY, Gauge
 
 from planeyard_api.dashboard.app import with_dashboard
 from planeyard_api.grpc.server import serving_grpc
@@ -20,6 +20,7 @@ from planeyard_core.garbage import tune_collector
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.network import host_port
+from planeyard_core.pki.spare_keys import SPARE_KEYS
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.vault import Vault
 from planeyard_core.services import Services
@@ -35,6 +36,10 @@ def serve(settings: ApiSettings) -> None:
 
     certificate = _certificate(settings)
     REGISTRY.register(Gauges(database))
+    SPARE_KEYS.keep(settings.spare_keys)
+    Gauge("planeyard_spare_keys", "Service-account keys that are ready for new tenants.").set_function(
+        SPARE_KEYS.__len__
+    )
     serve_monitoring(settings)
 
     # gRPC lives in the lifespan: its objects bind to the running loop, and uvicorn re-raises SIGTERM.

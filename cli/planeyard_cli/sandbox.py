@@ -154,8 +154,9 @@ def remove_cluster(cluster: str, name: str) -> None:
 @app.command()
 @click.argument("tenant")
 @click.option("--isolated", help="Nothing can dial in, as behind NAT.", is_flag=True)
+@click.option("--no-cni", help="It gets Ready only once its tenant runs a CNI on it.", is_flag=True)
 @_name_option
-def add_node(tenant: str, isolated: bool, name: str) -> None:
+def add_node(tenant: str, isolated: bool, no_cni: bool, name: str) -> None:
     """Boot a worker node, and join it to the tenant of this name or id. The first use compiles for some minutes."""
     from planeyard_cli.progress import step
     from planeyard_sandbox import lifecycle
@@ -164,7 +165,7 @@ def add_node(tenant: str, isolated: bool, name: str) -> None:
 
     sandbox = Sandbox.named(name)
     lifecycle.environment(sandbox)
-    worker = adding.add_node(sandbox, tenant, step, isolated=isolated)
+    worker = adding.add_node(sandbox, tenant, step, isolated=isolated, has_own_cni=not no_cni)
     click.echo(f"The node {worker.name} is Ready. Its logs are in {sandbox.folder / worker.name / 'logs'}")
 
 

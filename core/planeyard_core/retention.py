@@ -12,7 +12,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.operations.tables import OperationRow
-from planeyard_core.plans.tables import PlanRow
+from planeyard_core.plans.tables import ManifestsRow, PlanRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import Base, WorkRow
 from planeyard_core.projects.tables import ProjectRow
@@ -89,6 +89,7 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         ControlPlaneRow: is_erased | (_erased_before(utc_now() - _WARM_KEPT_FOR) & ~ControlPlaneRow.tenant.has()),
         key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
         **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
+        ManifestsRow: ManifestsRow.created_at < utc_now(),
         DataStoreRow: DataStoreRow.deleted_at < before,
         ClusterRow: and_(ClusterRow.deleted_at < before, ClusterRow.is_registered),
     }

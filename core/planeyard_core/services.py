@@ -11,6 +11,7 @@ from planeyard_core.credentials.service import CredentialService, JoinTokenServi
 from planeyard_core.datastores.service import DataStoreService
 from planeyard_core.events.service import EventService
 from planeyard_core.fleet.service import FleetService
+from planeyard_core.inspections.service import InspectionService
 from planeyard_core.manifests.service import ManifestService
 from planeyard_core.operations.service import OperationService
 from planeyard_core.plans.service import PlanService
@@ -53,6 +54,7 @@ class Services:
         self.datastores = DataStoreService(database, vault, self.changes)
         self.operations = OperationService(database, vault, self.changes)
         self.credentials = CredentialService(database, vault, self.changes)
+        self.inspections = InspectionService(database, vault, self.changes)
         self.join_tokens = JoinTokenService(database, vault, self.changes)
 
     def require_ready(self) -> None:

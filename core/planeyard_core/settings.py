@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, Validatio
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.inspections.schemas import MAX_INSPECTIONS
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 
 
@@ -51,6 +52,7 @@ class ApiSettings(VaultSettings, TargetSettings):
     tls_key_file: Path | None = None
     http_port: int = Field(8080, ge=1, le=65535)
     grpc_port: int = Field(9090, ge=1, le=65535)
+    spare_keys: int = Field(1000, ge=0, le=100_000)
 
 
 class DispatcherSettings(ClusterSettings):
@@ -76,5 +78,5 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
 
     @property
     def threads(self) -> int:
-        """Backups, transfers, relocations, rehearsals and webhooks have threads of their own, and hold up no pass."""
-        return self.worker_threads + 4 * self.max_copies + MAX_WEBHOOKS
+        """Each kind of job, such as a backup or a webhook's delivery, has threads of its own and holds up no pass."""
+        return self.worker_threads + 4 * self.max_copies + MAX_WEBHOOKS + MAX_INSPECTIONS

@@ -41,7 +41,7 @@ catalog:
   plans:
     - name: standard
       default: true
-      memberFields: [spec.kubernetes.version, spec.controlPlane.deployment.replicas]
+      memberFields: [spec.kubernetes.version, spec.controlPlane.deployment.replicas, spec.authentication.oidc, spec.audit]
       maxReplicas: 5
       spec:
         kubernetes: {version: v1.37.3}

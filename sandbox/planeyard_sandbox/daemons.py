@@ -23,6 +23,7 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_KUBECONFIG": str(sandbox.node_folder / "pki/planeyard.conf"),
         "PLANEYARD_HTTP_PORT": str(state.http_port),
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
+        "PLANEYARD_SPARE_KEYS": "20",
         "PLANEYARD_MEASURE_SECONDS": "10",
         "PLANEYARD_PATROL_SECONDS": "10",
         # The proxy on a tenant's node asks DNS only every five seconds.

@@ -89,6 +89,8 @@ class Worker(BaseModel):
     tenant_id: str
     version: str
     isolated: bool = False
+    has_own_cni: bool = True
+    """Without this it waits for a CNI from its tenant, as a real machine does."""
     dials_service: bool = True
     """Its tenant's endpoint is a ClusterIP of the management cluster."""
     pod_cidr: str = ""

@@ -156,7 +156,8 @@ class Startup:
         guest = {"conntrack": {"maxPerCore": 0}, "oomScoreAdj": 0}
         addons = {"addons": {"coreDNS": {}, "kubeProxy": {"configuration": guest}}}
         plan = {"name": "standard", "default": True, "spec": spec | addons, "egressCidrs": [sandbox.addresses.workers]}
-        plan |= {"memberFields": [MemberField.VERSION, MemberField.REPLICAS], "warmPool": warm_pool}
+        settable = [MemberField.VERSION, MemberField.REPLICAS, MemberField.OIDC, MemberField.AUDIT]
+        plan |= {"memberFields": settable, "warmPool": warm_pool}
         contents = {"versions": [version], "dataStores": [store], "plans": [plan]}
         catalog = Catalog.parse(contents).model_copy(update={"backup_url": (sandbox.folder / "backups").as_uri()})
         seed(database, Vault(sandbox.state.master_key), catalog)

@@ -1,48 +1,15 @@
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from planeyard_core.control_planes.tables import IDENTITY, LEAVES
-from planeyard_core.pki.certificates import Subject, issue, new_ca
-from planeyard_core.platform.database import utc_now
+from planeyard_core.control_planes.tables import LEAVES
 from tests.support.clients.rest import condition
-from tests.support.specs import ASLEEP
+from tests.support.controller.keys import StoredKeys
 
 PAUSED, ROTATE = "kamaji.clastix.io/paused", "certs.kamaji.clastix.io/rotate"
 LASTING = ("ca", "front-proxy-ca-certificate", "sa-certificate", "encryption-config")
 
 
-class Keys:
-    """A tenant's row of keys, behind Planeyard's back."""
-
-    def __init__(self, installation, tenant):
-        self._sql, self._id = installation.sql, tenant["id"]
-        self._vault = installation.vault
-
-    def read(self, purpose):
-        ((sealed,),) = self._sql(
-            f"SELECT sealed_{purpose.name} FROM control_plane_keys WHERE control_plane_id = %s", self._id
-        )
-        return self._vault.open(purpose, self._id, sealed)
-
-    def write(self, purpose, value):
-        sealed = self._vault.seal(purpose, self._id, value)
-        self._sql(
-            f"UPDATE control_plane_keys SET sealed_{purpose.name} = %s WHERE control_plane_id = %s", sealed, self._id
-        )
-
-    def backdate(self, days):
-        """The clock cannot be moved by a year, since the servers would refuse what was issued then."""
-        ca, then = self.read(IDENTITY).cas[0], utc_now() - timedelta(days=days)
-        old = {name: replace(leaf, pair=issue(ca, Subject("old"), then)) for name, leaf in self.read(LEAVES).items()}
-        self.write(LEAVES, old)
-        return old
-
-    def renewed_since(self, old):
-        return {name for name, leaf in self.read(LEAVES).items() if leaf.pair != old[name].pair}
-
-
 def test_the_rotate_annotation_renews_a_kubeconfig_and_is_refused_on_a_ca(installation, tenant, until):
-    beside, keys = installation.beside(tenant), Keys(installation, tenant)
+    beside, keys = installation.beside(tenant), StoredKeys(installation, tenant)
     before, leaves = installation.secrets(tenant), keys.read(LEAVES)
     names = ("secret/acme-admin-kubeconfig", "secret/acme-ca")
 
@@ -76,7 +43,7 @@ def test_dead_webhooks_stop_no_rotation_and_the_status_names_them(installation, 
         | {"metadata": {"name": "dead"}, "webhooks": [hook]},
     )
     until(lambda: not admin.works("create", "configmap", "a", "--dry-run=server"), "the webhook is in force")
-    beside, keys = installation.beside(tenant), Keys(installation, tenant)
+    beside, keys = installation.beside(tenant), StoredKeys(installation, tenant)
     leaves, before, pods = keys.read(LEAVES), installation.secrets(tenant), beside.names("pods")
 
     rotated = api.settle(api.act(tenant, "rotate"))
@@ -96,7 +63,7 @@ def test_certificates_are_renewed_by_time_alone_and_a_tenant_wakes_with_valid_on
 ):
     admin("create", "configmap", "marker")
     api.settle(api.act(tenant, "sleep"))
-    beside, keys, before = installation.beside(tenant), Keys(installation, tenant), installation.secrets(tenant)
+    beside, keys, before = installation.beside(tenant), StoredKeys(installation, tenant), installation.secrets(tenant)
     beside("annotate", "secret/acme-scheduler-kubeconfig", f"{PAUSED}=")
     old = keys.backdate(275)
     installation.make_passes(tenant, 1)
@@ -117,17 +84,3 @@ def test_certificates_are_renewed_by_time_alone_and_a_tenant_wakes_with_valid_on
     expiry = {c["name"]: datetime.fromisoformat(c["expiresAt"]) for c in awake["status"]["certificates"]}
     days = {name: round((at - clock.now) / timedelta(days=1)) for name, at in expiry.items()}
     assert days == dict.fromkeys(old, 365) | {"ca": 3650, "front-proxy-ca": 3650}
-
-
-def test_a_ca_near_expiry_raises_a_condition_and_a_sleeping_tenant_can_be_deleted(installation, api):
-    tenant = api.settle(api.create("acme", spec=ASLEEP))
-    keys = Keys(installation, tenant)
-    assert condition(tenant, "AuthoritiesValid") == {}
-    aged = new_ca("front-proxy-ca", utc_now() - timedelta(days=3500))
-
-    keys.write(IDENTITY, replace(keys.read(IDENTITY), front_proxy_cas=(aged,)))
-    installation.make_passes(tenant, 1)
-
-    assert condition(api.read(tenant), "AuthoritiesValid")["reason"] == "CaExpiring"
-    assert keys.read(IDENTITY).front_proxy_cas == (aged,)
-    api.succeed(api.remove(tenant))

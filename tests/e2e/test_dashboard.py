@@ -85,7 +85,7 @@ def test_it_fits_a_phone_keeps_its_theme_and_leaves_when_its_key_is_revoked(inst
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, section
         assert page.evaluate(ink) != light
 
-    page.goto(f"{url}/dashboard/cluster")
+    page.goto(f"{url}/dashboard/clusters/named/local")
     expect(page.get_by_text("1 of 1 ready").first).to_be_visible()
     api.delete(f"/api-keys/{key['id']}")
     expect(page.get_by_text("Your session has ended.")).to_be_visible()

@@ -17,8 +17,13 @@ EXAMPLES = {
 # What each page's examples must print, as a pattern. An exit code of 0 does not show that they had their effect.
 OUTPUTS = {
     "README.md": r"Hello from hello",
-    "docs/getting-started/credentials.md": r"(?s)kube-system.* viewer +revok",
+    "docs/getting-started/credentials.md": r"(?s)kube-system.*kube-system.* viewer +revok",
     "docs/getting-started/kubectl.md": r"kube-system",
+    "docs/getting-started/locking-out.md": r"admin +revok\w+ +\S+ +leaver +leaver",
+    "docs/getting-started/logs.md": r"ann@example.com +sandbox +delete +configmaps +default +prices +200",
+    "docs/getting-started/sign-on.md": r"cluster-admin .* oidc:platform",
+    "docs/operating/rotation.md": r"kube-system",
+    "docs/selling/plan-manifests.md": r"kube-router +0",
     "docs/getting-started/manifests.md": r"ports +unchanged",
     "docs/getting-started/nodes.md": r"(?s)kubeadm join .* revok",
     "docs/operating/addons.md": r"kube-system +daemonset.apps/kube-proxy",

@@ -40,6 +40,19 @@ ETCD = StoreAccess(
     Driver.ETCD, ("10.0.0.2:2379", "[fd00::3]:2379"), ca_bundle=DATASTORE_CA.certificate, issuer=DATASTORE_CA
 )
 
+# It is fixed, since the reviewed manifests hold it. Its key was thrown away.
+THE_CA = """\
+-----BEGIN CERTIFICATE-----
+MIIBXTCCAQKgAwIBAgIUb/756oF820br6ZSxu+bgwT6Z6W0wCgYIKoZIzj0EAwIw
+DDEKMAgGA1UEAwwBazAeFw0yOTEyMzEyMzU1MDBaFw0zOTEyMzAwMDAwMDBaMAwx
+CjAIBgNVBAMMAWswWTATBgcqhkjOPQIBBggqhkjOPQMBBwNCAARlDKt6wnKqPK+h
+uw1RtQSL6G+EcnkAC07SMe1PbVM7+wlhmlp3WusGSBfiwX54zQtjYm3q+x9xA1r9
+b2Tkdc9Po0IwQDAPBgNVHRMBAf8EBTADAQH/MA4GA1UdDwEB/wQEAwIBhjAdBgNV
+HQ4EFgQUWIkoOmFOnTDRSodCWUv2IU4/4HowCgYIKoZIzj0EAwIDSQAwRgIhAMG5
+dCsJnp1NsRsqGRKE0aGbHLvUgWqDL+QFZNe5Zyq7AiEA4P33sIEjJvjHR0e919vs
+6drSXBjmMWPiTYKHfpmXMjc=
+-----END CERTIFICATE-----
+"""
 _DEFAULTS = current_defaults()
 
 
@@ -74,7 +87,7 @@ class Rendered:
 
     def inside(self, serving: str | None = None) -> dict[str, Document]:
         """By `kind/name`."""
-        objects = render_tenant_objects(self.blueprint, self.addresses, "THE CA", serving)
+        objects = render_tenant_objects(self.blueprint, self.addresses, THE_CA, serving)
         return {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}
 
     def manifests(self) -> list[Document]:

@@ -21,6 +21,9 @@ class Kind(StrEnum):
     YES_OR_NO = "yes-or-no"
     """Unlike a check box, it can be left unanswered."""
     WORDS = "words"
+    LINES = "lines"
+    """Each line is one item of a list, so an item can have spaces."""
+    MULTILINE = "multiline"
     LABELS = "labels"
     YAML = "yaml"
     CONTENT = "content"
@@ -60,7 +63,8 @@ class Field:
         if isinstance(self.value, dict):
             is_yaml = self.kind == Kind.YAML
             return write_yaml([self.value]) if is_yaml else " ".join(f"{k}={v}" for k, v in self.value.items())
-        return " ".join(self.value) if isinstance(self.value, list) else str(self.value)
+        separator = "\n" if self.kind == Kind.LINES else " "
+        return separator.join(self.value) if isinstance(self.value, list) else str(self.value)
 
     def covers(self, path: str) -> bool:
         return self.is_whole_request or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
@@ -90,12 +94,14 @@ class Field:
                 raise InvalidError.at(self.name, "must be true or false")
             case Kind.YES_OR_NO:
                 return text == "true"
-            case Kind.SECRET_FILE:
+            case Kind.SECRET_FILE | Kind.MULTILINE:
                 return text
             case Kind.YAML if self._has_secret_key(text):
                 raise InvalidError.at(self.name, f"cannot have `{self.secret_key}`, so your text was dropped")
             case Kind.WORDS:
                 return words
+            case Kind.LINES:
+                return list(filter(None, map(str.strip, text.splitlines())))
             case Kind.LABELS:
                 labels = {key: value for key, equals, value in (word.partition("=") for word in words) if equals}
                 if len(labels) != len(words):

@@ -12,6 +12,7 @@ from planeyard_core.events.schemas import Event, EventType
 from planeyard_core.models import conditions
 from planeyard_core.models.conditions import Condition
 from planeyard_core.operations.schemas import Operation, OperationKind
+from planeyard_core.pki.identity import KeyTarget
 from planeyard_core.plans.schemas import Plan
 from planeyard_core.rollouts.schemas import Rollout, Selector
 from planeyard_core.rollouts.windows import MaintenanceWindow
@@ -29,6 +30,8 @@ _HEADLINES = {
     conditions.READY: ("The control plane serves", "The control plane is not ready"),
     conditions.DATASTORE_READY: ("Its datastore answers", "Its datastore has a problem"),
     conditions.TENANT_OBJECTS_READY: ("Its addons and bindings are in place", "Its addons or bindings need repair"),
+    conditions.MANIFESTS_APPLIED: ("Its plan's manifests are in place", "Its plan's manifests are not all in place"),
+    conditions.AUTHENTICATION_READY: ("Its sign-on is set up", "Its sign-on has its former settings"),
     conditions.ROUTE_READY: ("Its route is served", "Its route is not served"),
     conditions.REACHABLE_FROM_PODS: ("Its pods can reach its API", "Its pods may not reach its API"),
     conditions.SPEC_ACCEPTED: ("Its spec is valid", "Its spec was refused"),
@@ -42,6 +45,7 @@ _HEADLINES = {
 _STOP = ("Queued", "OldPodsStopping", "Done")
 _TRANSFER = (Stage.QUEUED, Stage.PREPARING, Stage.STOPPING, Stage.COPYING, Stage.STARTING, Stage.CLEANING, "Done")
 _ROLLBACK = (Stage.STOPPING_AGAIN, Stage.TAKING_BACK)
+_ROTATION_PHASES = ((Stage.TRUSTING, Stage.SWITCHING, "Done"), (Stage.PREPARING, Stage.DROPPING, "Done"))
 _RELOCATION = (
     *(Stage.QUEUED, Stage.PREPARING, Stage.STARTING),
     *(Stage.MOVING_ENDPOINT, Stage.STOPPING_OLD_PODS, Stage.ENDING_LOGIN, "Done"),
@@ -154,6 +158,8 @@ def steps(operation: Operation) -> list[Step]:
     )
     if operation.stage in _ROLLBACK:
         stages = [*_TRANSFER[:-2], *_ROLLBACK, "Done"]
+    if operation.kind == OperationKind.ROTATE:
+        stages = next((list(phase) for phase in _ROTATION_PHASES if operation.stage in phase[:-1]), stages)
     if operation.stage not in stages:
         stages.insert(1, operation.stage)
     now = stages.index(operation.stage)
@@ -183,6 +189,10 @@ def summarize(event: Event) -> EventSummary:
             if data["ready"]:
                 return EventSummary(f"{words(noun)} {data['name']} is ready", tone="good")
             return EventSummary(f"{words(noun)} {data['name']} is not ready", words(data["reason"]), "bad")
+        case EventType.TENANT_ROTATION_STARTED | EventType.TENANT_ROTATION_COMPLETED:
+            key = "CA" if data["target"] == KeyTarget.CA else "service-account key"
+            is_started = event.type == EventType.TENANT_ROTATION_STARTED
+            return EventSummary(f"A new {key} is in use, beside the old" if is_started else f"Its old {key} is refused")
         case EventType.TENANT_AWAITS_ENDPOINT:
             return EventSummary("Its new pods serve, and its endpoint can be moved", tone="busy")
         case EventType.ROLLOUT_PAUSED | EventType.ROLLOUT_CANCELLED | EventType.ROLLOUT_COMPLETED:

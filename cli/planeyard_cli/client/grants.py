@@ -8,6 +8,8 @@ from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_op
 from planeyard_cli.client.output import Columns, dump, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of
 
+holder_option = click.option("--name", help="Who or what is to hold it.")
+
 
 def issue(path: str, body: Json, ttl: int | None, secret: str, options: OutputOptions) -> None:
     issued = call("POST", path, body if ttl is None else body | {"ttlSeconds": ttl})
@@ -19,7 +21,14 @@ def issue(path: str, body: Json, ttl: int | None, secret: str, options: OutputOp
 
 def grant_group(collection: str, summary: str, own_columns: Columns) -> click.Group:
     app = click.Group(collection, help=summary)
-    columns = {"ID": "id", **own_columns, "STATE": "state", "EXPIRES": "expiresAt"}
+    columns = {
+        "ID": "id",
+        **own_columns,
+        "STATE": "state",
+        "EXPIRES": "expiresAt",
+        "NAME": "name",
+        "KEY": "issuedBy.keyName",
+    }
 
     @app.command("list", help="List them.")
     @tenant_argument

@@ -48,7 +48,7 @@ def cells(item: Json, columns: Columns) -> Sequence[str]:
 
 
 def print_stderr(line: str) -> None:
-    print(_escaped(line), file=sys.stderr, flush=True)
+    print(escaped(line), file=sys.stderr, flush=True)
 
 
 def _at(value: Any, path: str) -> Any:
@@ -64,9 +64,9 @@ def _cell(value: object) -> str:
         value = ",".join(map(str, value))
     if isinstance(value, bool | dict):
         value = json.dumps(value)
-    return "-" if value in (None, "") else _escaped(str(value))
+    return "-" if value in (None, "") else escaped(str(value))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Escapes control characters, so that a customer's text cannot send commands to the provider's terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)

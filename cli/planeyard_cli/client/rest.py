@@ -52,7 +52,7 @@ def send(
     """Retries for a while if the answer has `Retry-After`. Unset and false parameters are left out."""
     import urllib3
 
-    base, key = _setting("PLANEYARD_URL").rstrip("/"), _setting("PLANEYARD_TOKEN")
+    base, key = setting("PLANEYARD_URL").rstrip("/"), setting("PLANEYARD_TOKEN")
     given = urlencode({name: value for name, value in query.items() if value not in (None, False, "")}, doseq=True)
     headers = {"Authorization": f"Bearer {key}", "Accept": "text/event-stream" if stream else "*/*"}
     if method == "POST":
@@ -81,7 +81,7 @@ def _causes(answer: "urllib3.BaseHTTPResponse") -> list[str]:
     return [f"The server answered {answer.status}. Check PLANEYARD_URL."]
 
 
-def _setting(name: str) -> str:
+def setting(name: str) -> str:
     value = os.environ.get(name, "").strip()
     if not (value and value.isascii() and value.isprintable()):
         advice = 'For a sandbox, run: eval "$(planeyard env)"'

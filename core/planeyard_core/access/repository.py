@@ -10,10 +10,11 @@ from sqlalchemy.orm import Session
 from planeyard_core.access.authentication import digest_of, state_of
 from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, IssuedApiKey
 from planeyard_core.access.tables import ApiKeyRow, SessionRow
-from planeyard_core.errors import AlreadyExistsError, InvalidError, NotFoundError
+from planeyard_core.errors import AlreadyExistsError, InvalidError, NotFoundError, UnauthenticatedError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
-from planeyard_core.models.requests import Role
+from planeyard_core.models.requests import Caller, Role
+from planeyard_core.platform.caller import caller_of
 from planeyard_core.platform.database import advisory_lock, utc_now
 from planeyard_core.projects.repository import chosen_project, no_such_project
 
@@ -25,6 +26,24 @@ def revoke_keys(session: Session, which: Select[ApiKeyRow]) -> int:
         row.revoked_at = utc_now()
         record(session, EventType.API_KEY_REVOKED, row.id, {"name": row.name, "role": row.role}, row.project)
     return len(revoked)
+
+
+def revoke_descendants(session: Session, key_id: UUID) -> set[UUID]:
+    """Revokes the keys that this one has made, and those that they have. Returns the ids of all, its own included."""
+    found, newest = set[UUID](), {key_id}
+    while newest:
+        found |= newest
+        made = select(ApiKeyRow).where(ApiKeyRow.issuer_id.in_(newest))
+        revoke_keys(session, made)
+        newest = set(session.scalars(made.with_only_columns(ApiKeyRow.id))) - found
+    return found
+
+
+def hold_own_key(session: Session) -> None:
+    """Keeps the caller's key from being revoked until the commit, so that a cascade misses nothing that it issues."""
+    own = select(ApiKeyRow.revoked_at).filter_by(id=session.info[Caller].key_id).with_for_update(read=True)
+    if session.scalar(own):
+        raise UnauthenticatedError("ApiKeyRevoked", "The API key has been revoked.")
 
 
 def add_key(session: Session, request: ApiKeyCreate) -> IssuedApiKey:
@@ -46,6 +65,7 @@ def add_key(session: Session, request: ApiKeyCreate) -> IssuedApiKey:
         project=project,
         requests_per_minute=request.requests_per_minute or (6000 if is_admin else 600),
         created_at=now,
+        issuer_id=caller.key_id if (caller := caller_of(session)) else None,
         expires_at=now + timedelta(seconds=request.ttl_seconds) if request.ttl_seconds else None,
     )
     session.add(row)

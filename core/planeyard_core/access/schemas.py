@@ -30,6 +30,11 @@ class ApiKeyCreate(Input):
     """Unless given, 6,000 for an admin and 600 for others."""
 
 
+class Revocation(Input):
+    cascade: bool = False
+    """Also revoke the credentials, join tokens and API keys that it has issued, and all that those keys have."""
+
+
 class ApiKeyQuery(PageQuery):
     project: Name | None = None
     name: Name | None = None

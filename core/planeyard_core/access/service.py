@@ -6,9 +6,10 @@ from uuid import UUID
 from sqlalchemy import select
 
 from planeyard_core.access.authentication import Authenticator, digest_of
-from planeyard_core.access.repository import add_key, find_key, key_view, revoke_keys
-from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
+from planeyard_core.access.repository import add_key, find_key, hold_own_key, key_view, revoke_descendants, revoke_keys
+from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey, Revocation
 from planeyard_core.access.tables import ApiKeyRow
+from planeyard_core.credentials.repository import revoke_issued_by
 from planeyard_core.errors import InvalidError, NotFoundError, UnauthenticatedError
 from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
@@ -37,6 +38,7 @@ class ApiKeyService(Service):
     @with_impact
     def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:
+            hold_own_key(session)
             keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
             issued = keys.once(["create key", request.document()], IssuedApiKey, lambda: add_key(session, request))
         return issued.model_copy(update={"key": ""}) if options.dry_run else issued
@@ -60,10 +62,12 @@ class ApiKeyService(Service):
             return ApiKeyPage(items=[key_view(row) for row in page], next_page_token=token)
 
     @with_impact
-    def revoke(self, caller: Caller, key_id: UUID, options: WriteOptions) -> ApiKey:
+    def revoke(self, caller: Caller, key_id: UUID, request: Revocation, options: WriteOptions) -> ApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_key(session, key_id)
             revoke_keys(session, select(ApiKeyRow).filter_by(id=key_id))
+            if request.cascade:
+                revoke_issued_by(session, revoke_descendants(session, key_id))
             return key_view(row)
 
 

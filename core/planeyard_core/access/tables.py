@@ -22,6 +22,8 @@ class ApiKeyRow(Base):
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
+    # This is the key that made it, if one did.
+    issuer_id: Mapped[UUID | None]
     # An adopted key's row is kept for good, or adopting the same key again would undo its revocation.
     is_adopted: Mapped[bool] = mapped_column(default=False)
 

@@ -110,8 +110,9 @@ def _entries(catalog: Catalog, *, has_backups: bool) -> Document:
         "plans": [plan.document() | {"files": plan.files.contents()} for plan in catalog.plans],
         "projects": [project.document() for project in catalog.projects],
     }
-    for plan in entries["plans"]:
-        if has_backups and plan.get("default"):
+    for plan in (plan for plan in entries["plans"] if plan.get("default")):
+        plan.setdefault("spec", {}).setdefault("audit", {"level": "Metadata"})
+        if has_backups:
             # An empty schedule is a daily one.
             plan.setdefault("backupSchedule", {})
     return entries
@@ -132,7 +133,7 @@ def _store_datastore(session: Session, vault: Vault, old: Document, new: Documen
 
 def _store_plan(session: Session, vault: Vault, old: Document, new: Document) -> None:
     if (row := existing_or_new(session, PlanRow, new["name"])).revision:
-        new = rebase(plan_settings(row, vault) | {"name": row.name}, old, new)
+        new = rebase(plan_settings(session, row, vault) | {"name": row.name}, old, new)
     save_plan(session, vault, row, PlanCreate.parse(new))
 
 
@@ -141,7 +142,7 @@ def _give_initial_pool(session: Session, vault: Vault, catalog: Catalog) -> None
     for plan in catalog.plans:
         if plan.default and "warmPool" not in plan.document():
             row = existing_or_new(session, PlanRow, plan.name)
-            settings = PlanSettings.parse(plan_settings(row, vault) | {"warmPool": catalog.initial_warm_pool})
+            settings = PlanSettings.parse(plan_settings(session, row, vault) | {"warmPool": catalog.initial_warm_pool})
             if not plan_faults(session, settings):
                 save_plan(session, vault, row, settings)
 

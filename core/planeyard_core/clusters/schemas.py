@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictB
 
 from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model, explain_read_only
-from planeyard_core.models.text import Cidr, Domain, IpAddress, Labels, Name, StoreName
+from planeyard_core.models.text import Cidr, DnsLabel, Domain, IpAddress, Labels, Name, StoreName
 from planeyard_core.spec.deployment import DeploymentSpec
 from planeyard_core.spec.exposure import ParentReference
 from planeyard_core.spec.part import Port
@@ -81,6 +81,10 @@ class CatalogSettings(Input):
     """If true, tenants run although NetworkPolicy may not be enforced, and that is not checked."""
     denied_egress_cidrs: list[Cidr] = Field([], max_length=256)
     """Ranges that control planes may not reach, beside the private ones and the cluster's own."""
+    monitoring_namespaces: list[DnsLabel] = Field([], max_length=16)
+    """Their pods may reach the metrics ports of each control plane's scheduler and controller manager."""
+    monitoring_cidrs: _Ranges = []
+    """The same for a Prometheus that is not a pod of the cluster."""
     namespace_labels: Annotated[Labels, AfterValidator(_not_ours)] = {}
     """For the namespace of each tenant that was made through the API, and that of the checks."""
     load_balancers_share_nodes: StrictBool | None = None
@@ -141,6 +145,8 @@ class ClusterPatch(Input):
     gateway: Document | None = None
     unisolated: StrictBool | None = None
     denied_egress_cidrs: list[Cidr] | None = Field(None, max_length=256)
+    monitoring_namespaces: list[DnsLabel] | None = Field(None, max_length=16)
+    monitoring_cidrs: _Ranges | None = None
     namespace_labels: Document | None = None
     load_balancers_share_nodes: StrictBool | None = None
 
@@ -217,6 +223,8 @@ class Cluster(Changeable):
     gateway: ClusterGateway | None
     unisolated: bool
     denied_egress_cidrs: list[str]
+    monitoring_namespaces: list[str] = []
+    monitoring_cidrs: list[str] = []
     namespace_labels: dict[str, str]
     load_balancers_share_nodes: bool | None
     status: ClusterStatus

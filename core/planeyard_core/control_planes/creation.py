@@ -77,6 +77,7 @@ def new_control_plane(
 
 def copy_plan(plane: ControlPlaneRow, plan: PlanRow, vault: Vault) -> None:
     plane.plan_spec, plane.plan_pod_security = plan.spec, plan.pod_security
+    plane.plan_manifests_id = plan.manifests_id
     files = plan_files(plan, vault)
     plane.sealed_plan_files = vault.seal(PLAN_FILES, plane.id, files) if files else None
 

@@ -17,6 +17,10 @@ def store_identity(session: Session, vault: Vault, plane_id: UUID, identity: Ide
     return row
 
 
+def replace_identity(row: KeysRow, vault: Vault, identity: Identity) -> None:
+    row.sealed_identity = vault.seal(IDENTITY, row.control_plane_id, identity)
+
+
 def store_leaves(session: Session, vault: Vault, plane_id: UUID, leaves: Leaves) -> None:
     session.connection().execute(_UPDATE, {"plane": plane_id, "sealed_leaves": vault.seal(LEAVES, plane_id, leaves)})
 

@@ -69,6 +69,7 @@ class ControlPlaneRow(Base):
     plan_spec: Mapped[Document]
     plan_egress_cidrs: Mapped[list[str]]
     sealed_plan_files: Mapped[bytes | None] = sealed(PLAN_FILES)
+    plan_manifests_id: Mapped[UUID | None] = mapped_column(ForeignKey("plan_manifests.id"), index=True)
     plan_pod_security: Mapped[PodSecurity]
     plan_storage_quota: Mapped[str | None]
     plan_backup_schedule: Mapped[Document | None]
@@ -84,6 +85,10 @@ class ControlPlaneRow(Base):
     first_ready_at: Mapped[datetime | None]
     # Raising this count renews every leaf certificate.
     rotation: Mapped[int] = mapped_column(default=0)
+    # These name the keys that rotations have dropped, so that no backup brings one back.
+    retired_keys: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    # Objects inside it may still hold one of those keys, or a token that one has signed.
+    has_retired_keys_inside: Mapped[bool] = mapped_column(default=False, server_default="false")
     # While a workflow is under way, only a deletion can start another operation.
     workflow_id: Mapped[UUID | None] = mapped_column(index=True)
     inheritance: Mapped[Inheritance | None]
@@ -111,6 +116,7 @@ class ControlPlaneRow(Base):
     phase: Mapped[Phase] = mapped_column(index=True)
     conditions: Mapped[list[Document]] = mapped_column(default=list)
     certificates: Mapped[list[Document]] = mapped_column(default=list)
+    key_rotations: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     first_expiry: Mapped[datetime | None] = mapped_column(index=True)
     endpoint: Mapped[str | None]
     service_address: Mapped[str | None]
@@ -130,6 +136,12 @@ class ControlPlaneRow(Base):
     ready_nodes: Mapped[int] = mapped_column(default=0)
     # This is a digest of our objects inside it, from when they last needed no repair.
     inside_fingerprint: Mapped[str | None]
+    # It may hold objects of a plan's manifests, so passes look for some to prune.
+    has_manifest_record: Mapped[bool] = mapped_column(default=False, server_default="false")
+    # These are the kinds of the plan's objects that patrols look after.
+    healed_kinds: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
+    # This is a digest of the OIDC settings that its API servers were last seen to use, if they use any.
+    loaded_authentication: Mapped[str | None]
     storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
     storage_measured_at: Mapped[datetime | None]
     measure_at: Mapped[datetime | None]

@@ -11,9 +11,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from planeyard_core.control_planes.effective import quota_level_of, spec_of
+from planeyard_core.access.repository import hold_own_key
 from planeyard_core.control_planes.keys import open_identity
-from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import KeysRow
@@ -33,7 +32,7 @@ from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
-from planeyard_core.tenants.repository import find_tenant, lock_for_change
+from planeyard_core.tenants.repository import find_tenant, lock_for_change, require_running
 from planeyard_core.tenants.tables import TenantRow
 
 Row = TypeVar("Row", bound=GrantRow)
@@ -65,6 +64,7 @@ class Grants(Service, Generic[Row]):
 
         def record() -> Issued:
             with self._acting(caller, Role.MEMBER, options) as session:
+                hold_own_key(session)
                 tenant = lock_for_change(session, tenant_id)
                 return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
                     [f"create {self._noun}", str(tenant_id), request.document()],
@@ -114,10 +114,12 @@ class Grants(Service, Generic[Row]):
         request: GrantCreate,
         issue: Callable[[Row, TenantRow, Identity], Issued],
     ) -> Issued:
-        _require_running(tenant)
+        require_running(tenant)
         self._require_room(session, tenant)
         now, lifetime = utc_now().replace(microsecond=0), timedelta(seconds=request.ttl_seconds)
         row = self._row_type(id=uuid4(), tenant_id=tenant.id, created_at=now, expires_at=now + lifetime)
+        caller = session.info[Caller]
+        row.name, row.key_id, row.key_name = request.name, caller.key_id, caller.key_name
         identity = open_identity(session.get_one(KeysRow, tenant.id), self._vault)
         issued = issue(row, tenant, identity)
         row.requested_by = actor_of(session)
@@ -165,17 +167,3 @@ class Grants(Service, Generic[Row]):
                 record_grant(session, tenant, row, "revoked")
             work.mark_due(session, [tenant_id])
             return row, tenant.control_plane.phase in (Phase.SLEEPING, Phase.SUSPENDED)
-
-
-def _require_running(tenant: TenantRow) -> None:
-    plane = tenant.control_plane
-    if plane.phase == Phase.DELETING:
-        raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
-    if tenant.suspension is not None:
-        raise WrongStateError("TenantSuspended", "The tenant is suspended.")
-    if quota_level_of(plane) == QuotaLevel.STOPPED:
-        raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
-    if tenant.asleep or spec_of(plane).control_plane.deployment.replicas == 0:
-        raise WrongStateError("TenantAsleep", "The tenant is asleep. Wake it first.")
-    if plane.endpoint is None:
-        raise UnavailableError("TenantUnavailable", "The tenant has no address yet. Wait for its operation.")

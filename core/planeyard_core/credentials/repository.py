@@ -1,18 +1,20 @@
 """Reads and writes the rows of credentials and join tokens. Whoever writes one holds the control plane's lock."""
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, select, update
 from sqlalchemy.orm import Session
 
-from planeyard_core.credentials.schemas import GrantState
+from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
+from planeyard_core.credentials.schemas import GrantState, Issuer
 from planeyard_core.credentials.tables import CredentialRow, GrantRow, JoinTokenRow
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.events.tables import EventRow
+from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.tables import TenantRow
 
@@ -36,7 +38,8 @@ def note_bindings(session: Session, tenant: TenantRow, bound: Set[UUID], unbound
 
 
 def record_grant(session: Session, tenant: TenantRow, row: GrantRow, what: str) -> EventRow:
-    data = {"expiresAt": row.expires_at} | ({"role": row.role} if isinstance(row, CredentialRow) else {})
+    role = {"role": row.role} if isinstance(row, CredentialRow) else {}
+    data = {"expiresAt": row.expires_at} | role | ({"name": row.name} if row.name else {})
     return record_about(session, tenant, EventType(f"{row.kind.replace('-', '_')}.{what}"), data, row.id)
 
 
@@ -50,7 +53,8 @@ def shared_fields(row: GrantRow) -> dict[str, Any]:
         state = GrantState.REVOKED if row.unbound_at else GrantState.REVOKING
     else:
         state = GrantState.EXPIRED if row.expires_at <= utc_now() else GrantState.ACTIVE
-    return {name: getattr(row, name) for name in ("id", "tenant_id", "created_at", "expires_at")} | {"state": state}
+    same = {name: getattr(row, name) for name in ("id", "tenant_id", "name", "created_at", "expires_at")}
+    return same | {"state": state, "issued_by": row.key_id and Issuer(key_id=row.key_id, key_name=row.key_name)}
 
 
 def open_grants(session: Session, tenant_id: UUID) -> list[GrantRow]:
@@ -62,3 +66,25 @@ def revoke_join_tokens(session: Session, tenant_id: UUID) -> None:
     """Revokes the join tokens that are bound in the tenant. The next pass still writes those that are not bound yet."""
     tokens = update(JoinTokenRow).filter_by(tenant_id=tenant_id, revoked_at=None, unbound_at=None)
     session.execute(tokens.where(JoinTokenRow.bound_at.is_not(None)).values(revoked_at=utc_now()))
+
+
+def revoke_grants(session: Session, tenant: TenantRow, which: SQLColumnExpression[bool]) -> None:
+    """Revokes those of the tenant's active grants that match, and calls for the pass that unbinds them."""
+    for row in session.scalars(select(GrantRow).where(GrantRow.tenant_id == tenant.id, _is_active(), which)):
+        row.revoked_at = utc_now()
+        record_grant(session, tenant, row, "revoked")
+    work.mark_due(session, [tenant.id])
+
+
+def revoke_issued_by(session: Session, key_ids: Collection[UUID]) -> None:
+    """Covers deleted tenants too, since an undeletion brings their grants back."""
+    is_theirs = GrantRow.key_id.in_(key_ids)
+    holders = select(GrantRow.tenant_id).where(is_theirs, _is_active()).distinct()
+    # Locking in one order keeps two such revocations from deadlocking.
+    for tenant_id in sorted(session.scalars(holders)):
+        lock_control_plane(session, tenant_id)
+        revoke_grants(session, get_control_plane(session, tenant_id).owner, is_theirs)
+
+
+def _is_active() -> ColumnElement[bool]:
+    return GrantRow.revoked_at.is_(None) & (GrantRow.expires_at > utc_now())

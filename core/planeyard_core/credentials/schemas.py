@@ -9,6 +9,7 @@ from pydantic import Field
 
 from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
+from planeyard_core.models.text import Shape
 
 _DAY = 24 * 3600
 
@@ -20,13 +21,32 @@ class GrantState(StrEnum):
     REVOKED = "revoked"
 
 
+# A name becomes a group in a certificate, and the API server passes groups on in HTTP headers.
+HolderName = Annotated[
+    str,
+    Shape(
+        r"[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?", 100, "one line of text, with no space at either end"
+    ),
+]
+
+
+class Issuer(Model):
+    key_id: UUID
+    key_name: str
+
+
 class GrantCreate(Input):
+    name: HolderName | None = None
+    """Who or what is to hold it, such as an email address. It need not be unique."""
     ttl_seconds: Annotated[int, Field(strict=True, ge=1, le=365 * _DAY)] = _DAY
 
 
 class Grant(Changeable):
     id: UUID
     tenant_id: UUID
+    name: str | None = None
+    issued_by: Issuer | None = None
+    """The API key that asked for it. Null for one of 0.1.0 whose event had been pruned."""
     state: GrantState
     """`revoking` until the tenant's API server has been told."""
     created_at: datetime
@@ -34,11 +54,14 @@ class Grant(Changeable):
 
 
 CREDENTIAL_PREFIX = "planeyard:credential:"
+# A credential's certificate has a group with each of these prefixes, so that the audit log names its holder.
+HOLDER_PREFIX, ISSUER_PREFIX = "planeyard:holder:", "planeyard:issued-by:"
 
 
 class CredentialRole(StrEnum):
     ADMIN = "admin"
     VIEWER = "viewer"
+    MONITORING = "monitoring"
 
 
 class CredentialCreate(GrantCreate):

@@ -1,7 +1,7 @@
 """Issues kubeconfigs for a tenant's users, and join tokens for its nodes.
 
-A kubeconfig holds a client certificate with its own name and no group, so all that it may do comes from one binding
-inside the tenant. A worker writes that binding, and removes it to revoke the credential.
+A kubeconfig holds a client certificate with its own name, and with groups that only say who holds it. So all that it
+may do comes from one binding inside the tenant. A worker writes that binding, and removes it to revoke the credential.
 """
 
 import secrets
@@ -14,6 +14,8 @@ from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.credentials.grants import Grants
 from planeyard_core.credentials.repository import shared_fields
 from planeyard_core.credentials.schemas import (
+    HOLDER_PREFIX,
+    ISSUER_PREFIX,
     Credential,
     CredentialCreate,
     CredentialPage,
@@ -60,7 +62,8 @@ class CredentialService:
 
 
 def _kubeconfig(row: CredentialRow, tenant: TenantRow, identity: Identity) -> str:
-    subject = Subject(credential_username(row.id))
+    groups = (*([HOLDER_PREFIX + row.name] if row.name else []), f"{ISSUER_PREFIX}{row.key_name}")
+    subject = Subject(credential_username(row.id), more_groups=groups)
     # kubectl merges files by these names. So another tenant's must differ, and a renewal's must be the same.
     cluster = f"{tenant.name}-{tenant.id.hex[:12]}"
     login = f"{row.role}@{cluster}"

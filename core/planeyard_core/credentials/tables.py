@@ -26,6 +26,11 @@ class GrantRow(Base):
     tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"))
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
+    # This says who holds it. The key that issued it is not referred to, since its row can be pruned first.
+    name: Mapped[str | None]
+    key_id: Mapped[UUID | None] = mapped_column(index=True)
+    key_name: Mapped[str | None]
+    is_from_old_ca: Mapped[bool] = mapped_column(default=False, server_default="false")
     # The worker needs this to bind a join token, and erases it afterwards.
     sealed_secret: Mapped[bytes | None] = sealed(JOIN_SECRET)
     # This is the actor of the creation's event, which is written only once the grant works.

@@ -20,6 +20,8 @@ class EventType(StrEnum):
     TENANT_PHASE_CHANGED = "tenant.phase_changed"
     TENANT_CONDITION_CHANGED = "tenant.condition_changed"
     TENANT_AWAITS_ENDPOINT = "tenant.awaits_endpoint"
+    TENANT_ROTATION_STARTED = "tenant.rotation_started"
+    TENANT_ROTATION_COMPLETED = "tenant.rotation_completed"
     TENANT_DELETED = "tenant.deleted"
     TENANT_UNDELETED = "tenant.undeleted"
     TENANT_PURGED = "tenant.purged"

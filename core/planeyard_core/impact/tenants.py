@@ -13,6 +13,7 @@ from planeyard_core.control_planes.effective import (
     spec_of,
     wants_pods,
 )
+from planeyard_core.control_planes.repository import find_pod_template
 from planeyard_core.control_planes.reservations import fixed_endpoint
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.datastores.repository import public_spec
@@ -24,12 +25,13 @@ from planeyard_core.operations.repository import newest_operation
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.vault import Vault
 from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.authentication import reloads_oidc
 from planeyard_core.spec.files import files_used
 from planeyard_core.spec.restarts import replaces_pods
 from planeyard_core.tenants.repository import schedule_of
 from planeyard_core.tenants.tables import TenantRow
 
-_NOT_SHOWN = ("files", "images", "certificates")
+_NOT_SHOWN = ("files", "images", "certificates", "manifests")
 _COPYING = (OperationKind.MOVE, OperationKind.RESTORE)
 
 
@@ -64,6 +66,7 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
         },
         "backupSchedule": schedule.document() if (schedule := schedule_of(row)) else None,
         **{"spec": spec.document(), "files": files, "images": plane.images, "certificates": plane.rotation},
+        "manifests": plane.plan_manifests_id,
     }
     mounted = [files["secrets" if use.kind == "Secret" else "configMaps"].get(use.name) for use in files_used(spec)]
     return TenantState(
@@ -77,6 +80,7 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
             plane.rotation,
             plane.refreshed_at,
             plane.cluster.id,
+            bool(spec.oidc and (kept := find_pod_template(session, plane.id)) and not reloads_oidc(kept.template)),
         ),
         has_pods=bool(plane.replicas),
         wants_pods=wants_pods(plane) and not deleted,
@@ -103,7 +107,10 @@ def impact_on(before: TenantState | None, after: TenantState) -> Impact:
     if has_started and not changes:
         changes = [Change(subject=subject, field="operation", after=json.dumps(after.operation))]
     is_stopped = before.wants_pods and not after.wants_pods
-    is_replaced = is_copied or replaces_pods(before.spec, after.spec) or before.pod_inputs != after.pod_inputs
+    is_rotated = has_started and after.operation == OperationKind.ROTATE
+    is_replaced = (
+        is_copied or is_rotated or replaces_pods(before.spec, after.spec) or before.pod_inputs != after.pod_inputs
+    )
     restarts = before.has_pods and (is_stopped or is_replaced)
     pauses = is_stopped or is_copied or after.stops_before_starting or before.endpoint != after.endpoint
     return impact_of(

@@ -152,7 +152,7 @@ class _Application:
             given["spec"], allowance.addons_of(plan.spec) if allowance else plan.spec
         )
         if allowance:
-            in_force = plan_settings(plan, self._vault)
+            in_force = plan_settings(self._session, plan, self._vault)
             planned = effective_spec(cluster_defaults(self._session, plan.clusters), plan.spec, {}, anyone := uuid4())
             in_force["spec"] = with_id_placeholder(planned.document(), anyone)
             given = allowance.restated({}, given, in_force, None)

@@ -7,6 +7,8 @@ from planeyard_core.models.base import Model
 READY = "Ready"
 DATASTORE_READY = "DataStoreReady"
 TENANT_OBJECTS_READY = "TenantObjectsReady"
+MANIFESTS_APPLIED = "ManifestsApplied"
+AUTHENTICATION_READY = "AuthenticationReady"
 ROUTE_READY = "RouteReady"
 REACHABLE_FROM_PODS = "ReachableFromPods"
 SPEC_ACCEPTED = "SpecAccepted"

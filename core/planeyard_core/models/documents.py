@@ -41,7 +41,7 @@ def load_yaml(data: bytes, source: str) -> Any:
 
 def load_documents(data: bytes, source: str) -> list[Any]:
     """Reads YAML documents, or JSON values one after another. Empty documents are left out."""
-    text = _decode(data, source)
+    text = decode_text(data, source)
     try:
         documents = _json_values(text) or read_yaml(text, depth=MAX_DEPTH, values=MAX_VALUES, characters=MAX_TEXT)
     except RecursionError:
@@ -54,7 +54,7 @@ def load_documents(data: bytes, source: str) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
-def _decode(data: bytes, source: str) -> str:
+def decode_text(data: bytes, source: str) -> str:
     # PowerShell writes UTF-16 when output is redirected.
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:

@@ -1,21 +1,27 @@
-"""Issues X.509 certificates with P-256 keys, which are made and loaded hundreds of times faster than RSA ones."""
+"""Issues X.509 certificates with P-256 keys, which are made and loaded hundreds of times faster than RSA ones.
+
+Only the key for service-account tokens is RSA, since some clouds accept no other signature on a token.
+"""
 
 import hashlib
 import ipaddress
-from dataclasses import dataclass, field
+from base64 import urlsafe_b64encode
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 _CA_LIFETIME = timedelta(days=3650)
 _LEAF_LIFETIME = timedelta(days=365)
 # The verifier's clock may be behind ours.
 _BACKDATE = timedelta(minutes=5)
-
+# A client that has missed more rotations than this can no longer verify the control plane.
+_MOST_CROSS_CERTIFICATES = 3
 _SigningKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 
@@ -25,10 +31,16 @@ class KeyPair:
 
     certificate: str
     private_key: str = field(repr=False)
+    chain: str = ""
+    """A CA that has replaced others has their cross-certificates here. They are appended to all that it issues."""
 
     @property
     def expires_at(self) -> datetime:
         return _load_certificate(self.certificate).not_valid_after_utc
+
+    @property
+    def lifetime(self) -> timedelta:
+        return self.expires_at - valid_from(self.certificate)
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,12 @@ class SigningKey:
     public_key: str
     private_key: str = field(repr=False)
 
+    @property
+    def key_id(self) -> str:
+        """Returns the `kid` that Kubernetes gives the tokens which it signs with this key."""
+        digest = _digest(serialization.load_pem_public_key(self.public_key.encode()))
+        return urlsafe_b64encode(digest).decode().rstrip("=")
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -45,6 +63,7 @@ class Subject:
     group: str | None = None
     server_names: tuple[str, ...] = ()
     client: bool = True
+    more_groups: tuple[str, ...] = ()
 
     def fingerprint(self, issuer: KeyPair) -> str:
         """Returns a digest that changes exactly when the certificate must be reissued.
@@ -52,11 +71,11 @@ class Subject:
         It is stored, so keep the formula.
         """
         parts = [self.common_name, self.group or "", str(self.client), *self.server_names, issuer.certificate]
-        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+        return hashlib.sha256("\0".join([*parts, *self.more_groups]).encode()).hexdigest()
 
 
 def new_signing_key() -> SigningKey:
-    return _signing_key(ec.generate_private_key(ec.SECP256R1()))
+    return _signing_key(rsa.generate_private_key(public_exponent=65537, key_size=2048))
 
 
 def signing_key_from(pem: str) -> SigningKey | None:
@@ -78,25 +97,42 @@ def new_ca(common_name: str, now: datetime) -> KeyPair:
     return _sign(builder, key, key)
 
 
+def cross_signed(new: KeyPair, old: KeyPair, now: datetime) -> KeyPair:
+    """Has the old CA vouch for the new, so that a client which trusts only the old accepts what the new issues.
+
+    It gives the old CA's certificates no trust in return. An old CA that may have no CA below it vouches for none.
+    """
+    authority, successor = _load_certificate(old.certificate), _load_certificate(new.certificate)
+    if authority.extensions.get_extension_for_class(x509.BasicConstraints).value.path_length == 0:
+        return new
+    # The end must come after the start, even if the old CA has expired.
+    until = max(old.expires_at, now)
+    builder = _issued_by(_builder(successor.subject, _load_key(new.private_key), now, until, is_ca=True), authority)
+    cross = builder.sign(_load_key(old.private_key), hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
+    return replace(new, chain="".join([cross, *certificates_in(old.chain)][:_MOST_CROSS_CERTIFICATES]))
+
+
 def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta = _LEAF_LIFETIME) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
-    authority = _load_certificate(issuer.certificate)
     usages = [ExtendedKeyUsageOID.CLIENT_AUTH] if subject.client else []
-    builder = _builder(_name(subject), key, now, now + lifetime, is_ca=False).issuer_name(authority.subject)
+    builder = _builder(_name(subject), key, now, now + lifetime, is_ca=False)
     if subject.server_names:
         usages.append(ExtendedKeyUsageOID.SERVER_AUTH)
         names = [_general_name(name) for name in subject.server_names]
         builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
     builder = builder.add_extension(x509.ExtendedKeyUsage(usages), critical=False)
+    pair = _sign(_issued_by(builder, _load_certificate(issuer.certificate)), key, _load_key(issuer.private_key))
+    return replace(pair, certificate=pair.certificate + issuer.chain)
+
+
+def _issued_by(builder: x509.CertificateBuilder, authority: x509.Certificate) -> x509.CertificateBuilder:
+    builder = builder.issuer_name(authority.subject)
     try:
         # Someone else's CA may derive its identifier in another way than we do.
         identifier = authority.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
     except x509.ExtensionNotFound:
-        pass
-    else:
-        pointer = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
-        builder = builder.add_extension(pointer, critical=False)
-    return _sign(builder, key, _load_key(issuer.private_key))
+        return builder
+    return builder.add_extension(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier), False)
 
 
 def certificates_in(bundle: str) -> list[str]:
@@ -110,9 +146,16 @@ def certificates_in(bundle: str) -> list[str]:
 
 def public_key_pin(certificate: str) -> str:
     """Returns the hash of the certificate's public key, as `kubeadm join` takes it."""
-    key = _load_certificate(certificate).public_key()
+    return f"sha256:{_digest(_load_certificate(certificate).public_key()).hex()}"
+
+
+def _digest(key: PublicKeyTypes) -> bytes:
     encoded = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
-    return f"sha256:{hashlib.sha256(encoded).hexdigest()}"
+    return hashlib.sha256(encoded).digest()
+
+
+def valid_from(certificate: str) -> datetime:
+    return _load_certificate(certificate).not_valid_before_utc
 
 
 def common_name_of(bundle: str) -> str:
@@ -175,8 +218,9 @@ def _sign(builder: x509.CertificateBuilder, key: _SigningKey, issuer_key: _Signi
 
 
 def _name(subject: Subject) -> x509.Name:
-    group = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, subject.group)] if subject.group else []
-    return x509.Name([*group, x509.NameAttribute(NameOID.COMMON_NAME, subject.common_name)])
+    names = filter(None, (subject.group, *subject.more_groups))
+    groups = (x509.NameAttribute(NameOID.ORGANIZATION_NAME, name) for name in names)
+    return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, subject.common_name)])
 
 
 def _general_name(name: str) -> x509.GeneralName:

@@ -1,20 +1,42 @@
-"""Defines a control plane's identity, which is made once, and its leaf certificates, which follow its spec."""
+"""Defines a control plane's identity, which only a rotation changes, and the leaf certificates issued with it."""
 
 import secrets
 from base64 import b64encode
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import NamedTuple, Self
 
-from planeyard_core.pki.certificates import KeyPair, SigningKey, Subject, issue, new_ca, new_signing_key
+from planeyard_core.pki.certificates import KeyPair, SigningKey, Subject, issue, new_ca
+from planeyard_core.pki.spare_keys import SPARE_KEYS
 
 RENEW_BEFORE_EXPIRY = timedelta(days=90)
 
 
+class KeyTarget(StrEnum):
+    """Names what can be rotated. The front-proxy CA goes with the CA."""
+
+    CA = "ca"
+    SERVICE_ACCOUNT_KEY = "serviceAccountKey"
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Says how far a rotation has got, during which an old and a new key are both trusted."""
+
+    started_at: datetime
+    is_switched: bool = False
+    """The new key is the one that signs."""
+    in_use_since: datetime | None = None
+    """Since then no pod of the control plane has signed with the old key."""
+    is_ending: bool = False
+    """Its completion has been asked for."""
+
+
 @dataclass(frozen=True)
 class Identity:
-    """Holds the lasting keys. The first entry of each list signs; all are trusted, which leaves room for a rotation."""
+    """Holds the lasting keys. The first entry of each list signs, and a second is trusted too during a rotation."""
 
     cas: tuple[KeyPair, ...]
     front_proxy_cas: tuple[KeyPair, ...]
@@ -22,13 +44,14 @@ class Identity:
     datastore_password: str = field(repr=False)
     encryption_keys: tuple[str, ...] = field(repr=False)
     """These keys, in base64, encrypt the tenant's Secrets at rest."""
+    overlaps: dict[KeyTarget, Overlap] = field(default_factory=dict)
 
     @classmethod
     def generate(cls, now: datetime) -> Self:
         return cls(
             cas=(new_ca("kubernetes", now),),
             front_proxy_cas=(new_ca("front-proxy-ca", now),),
-            service_account_keys=(new_signing_key(),),
+            service_account_keys=(SPARE_KEYS.take(),),
             datastore_password=secrets.token_hex(24),
             encryption_keys=(b64encode(secrets.token_bytes(32)).decode(),),
         )
@@ -40,6 +63,20 @@ class Identity:
     @property
     def ca_bundle(self) -> str:
         return "".join(ca.certificate for ca in self.cas)
+
+    @property
+    def front_proxy_bundle(self) -> str:
+        return "".join(ca.certificate for ca in self.front_proxy_cas)
+
+    @property
+    def issuer(self) -> KeyPair:
+        """Returns the CA of the control plane's own certificates, which nodes and old clients have to accept.
+
+        That stays the old one until a rotation ends if the old one could not cross-sign the new.
+        """
+        overlap = self.overlaps.get(KeyTarget.CA)
+        is_unknown_to_clients = overlap and overlap.is_switched and not (overlap.is_ending or self.cas[0].chain)
+        return self.cas[1] if is_unknown_to_clients else self.cas[0]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class MemberField(StrEnum):
     CORE_DNS = "spec.addons.coreDNS"
     KUBE_PROXY = "spec.addons.kubeProxy"
     KONNECTIVITY = "spec.addons.konnectivity"
+    OIDC = "spec.authentication.oidc"
+    AUDIT = "spec.audit"
     BACKUP_SCHEDULE = "backupSchedule"
     REGION = "region"
     MAINTENANCE_WINDOW = "maintenanceWindow"
@@ -48,7 +50,7 @@ _OLDER_NAMES = {field: [field.removesuffix("s")] for field in (MemberField.SERVI
 _ALWAYS = ("name", "project", "plan", "labels", "deletionProtection")
 # These objects mean nothing while they are empty. Others do: `ingress: {}` turns a plan's gateway off.
 _GROUPING_OBJECTS = {
-    *("spec", "spec.kubernetes", "spec.networkProfile", "spec.addons", "spec.controlPlane"),
+    *("spec", "spec.kubernetes", "spec.networkProfile", "spec.addons", "spec.authentication", "spec.controlPlane"),
     *("spec.controlPlane.deployment", "spec.controlPlane.service", "files", "files.configMaps", "files.secrets"),
 }
 # These cannot be taken back once they are set, so they stay when the tenant changes its plan.

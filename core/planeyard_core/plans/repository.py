@@ -1,8 +1,8 @@
 """Chooses, checks and stores plans. Control planes have copies of their plans, so nothing here changes a tenant."""
 
-from uuid import uuid4
+from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, or_, select, true
+from sqlalchemy import ColumnElement, insert, or_, select, true
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups.repository import NO_BACKUP_URL
@@ -13,10 +13,12 @@ from planeyard_core.errors import FieldError, InvalidError, LeftToTenant, not_av
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
+from planeyard_core.plans.manifests import Manifests, manifest_faults
 from planeyard_core.plans.schemas import PlanSettings
-from planeyard_core.plans.tables import PLAN_FILES, PlanRow
+from planeyard_core.plans.tables import PLAN_FILES, PLAN_MANIFESTS, ManifestsRow, PlanRow
 from planeyard_core.platform import work
 from planeyard_core.platform.caller import member_of
+from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.named import living, revise
 from planeyard_core.platform.vault import Vault
 from planeyard_core.pools.repository import open_pool
@@ -51,7 +53,7 @@ _COLUMNS = {
     "autoUpgrade": "auto_upgrade",
 }
 # Control planes have copies of these.
-_COPIED = {"spec", "files", "podSecurity", "storageQuota", "backupSchedule", "egressCidrs"}
+_COPIED = {"spec", "files", "manifests", "podSecurity", "storageQuota", "backupSchedule", "egressCidrs"}
 _LOCKED = living(PlanRow).with_for_update(of=PlanRow, read=True, key_share=True)
 _LOCKED_DEFAULT = _LOCKED.where(PlanRow.is_default)
 
@@ -83,10 +85,22 @@ def plan_files(row: PlanRow, vault: Vault) -> Files:
     return vault.open(PLAN_FILES, row.id, row.sealed_files) if row.sealed_files else Files()
 
 
-def plan_settings(row: PlanRow, vault: Vault) -> Document:
-    return {name: getattr(row, column) for name, column in _COLUMNS.items()} | {
-        "files": plan_files(row, vault).contents()
-    }
+def open_manifests(session: Session, vault: Vault, manifests_id: UUID | None) -> Manifests:
+    if manifests_id is None:
+        return {}
+    return vault.open(PLAN_MANIFESTS, manifests_id, session.get_one(ManifestsRow, manifests_id).sealed_manifests)
+
+
+def _add_manifests(session: Session, vault: Vault, manifests: Manifests) -> UUID:
+    sealed = vault.seal(PLAN_MANIFESTS, manifests_id := uuid4(), manifests)
+    session.execute(insert(ManifestsRow).values(id=manifests_id, sealed_manifests=sealed, created_at=utc_now()))
+    return manifests_id
+
+
+def plan_settings(session: Session, row: PlanRow, vault: Vault) -> Document:
+    manifests = {name: one.model_dump() for name, one in open_manifests(session, vault, row.manifests_id).items()}
+    columns = {name: getattr(row, column) for name, column in _COLUMNS.items()}
+    return columns | {"files": plan_files(row, vault).contents(), "manifests": manifests}
 
 
 def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettings) -> None:
@@ -97,14 +111,16 @@ def save_plan(session: Session, vault: Vault, row: PlanRow, settings: PlanSettin
             former.is_default = False
             _note_change(session, former, ["default"])
         session.flush()
-    before = plan_settings(row, vault)
+    before = plan_settings(session, row, vault)
     values = settings.model_dump() | {"spec": settings.spec.document()}
     for name, column in _COLUMNS.items():
         setattr(row, column, values[name])
     # Sealing the same files again would give other bytes, and the warm pool would take that for an edit.
     if (contents := settings.files.contents()) != before["files"]:
         row.sealed_files = vault.seal(PLAN_FILES, row.id, Files.parse(contents)) if settings.files else None
-    if fields := changed_fields(before, plan_settings(row, vault)):
+    if values["manifests"] != before["manifests"]:
+        row.manifests_id = _add_manifests(session, vault, settings.manifests) if settings.manifests else None
+    if fields := changed_fields(before, plan_settings(session, row, vault)):
         row.edition = (row.edition or 0) + bool(_COPIED.intersection(fields))
         _note_change(session, row, fields)
         if row.warm_pool:
@@ -129,7 +145,7 @@ def plan_faults(session: Session, plan: PlanSettings) -> list[FieldError]:
     if plan.warm_pool:
         faults += pool_faults(spec, (fault for fault in found if isinstance(fault, LeftToTenant)))
     faults += [*version_faults(spec.kubernetes.version, available_versions(session)), *file_faults(plan.files, "")]
-    faults += pull_secret_faults(plan.files, spec)
+    faults += [*pull_secret_faults(plan.files, spec), *manifest_faults(plan.manifests)]
     if plan.backup_schedule and not backup_url(session):
         faults.append(FieldError("backupSchedule", NO_BACKUP_URL))
     if plan.spec.remove_from_plan:

@@ -11,6 +11,7 @@ from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Document, Input, Model, explain_read_only
 from planeyard_core.models.quantities import Size
 from planeyard_core.models.text import Cidr, Name, OneLine, StoreName
+from planeyard_core.plans.manifests import Manifests, PlanManifestView
 from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.spec import TenantControlPlaneSpec
@@ -40,6 +41,8 @@ class PlanSettings(Input):
     """Members can choose it only if their project lists it."""
     spec: TenantControlPlaneSpec = TenantControlPlaneSpec()
     files: Files = Files()
+    manifests: Manifests = Field({}, max_length=32)
+    """By name. They are applied inside its tenants, and their admins can read them there."""
     member_fields: _Fields = []
     """What a member may set on top of the plan, beside labels and deletionProtection."""
     min_replicas: Replicas = 0
@@ -85,6 +88,7 @@ class PlanPatch(Input):
     member_fields: _Fields | None = None
     min_replicas: Replicas | None = None
     max_replicas: Replicas | None = None
+    manifests: Document | None = None
     pod_security: PodSecurity | None = None
     data_stores: _Stores | None = None
     storage_quota: Size | None = None
@@ -108,6 +112,7 @@ class Plan(Changeable):
     private: bool
     spec: TenantControlPlaneSpec
     files: FilesView
+    manifests: dict[str, PlanManifestView] = {}
     member_fields: list[str]
     min_replicas: int
     max_replicas: int

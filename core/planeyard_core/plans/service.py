@@ -60,7 +60,7 @@ class PlanService(Service):
             PlanSettings.refuse_unknown_removals(documents)
             advisory_lock(session, PLANS)
             row = find_named(session, living(PlanRow), id_or_name, options)
-            settings = merge(plan_settings(row, self._vault), *map(spell_out_removals, documents))
+            settings = merge(plan_settings(session, row, self._vault), *map(spell_out_removals, documents))
             save_plan(session, self._vault, row, PlanSettings.parse({"storageQuota": None} | settings))
             return self._view(session, row)
 
@@ -76,13 +76,17 @@ class PlanService(Service):
             if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
                 raise WrongStateError("PlanInUse", f"The project '{project.name}' lists it in privatePlans.")
             view = self._view(session, row)
-            row.deleted_at, row.sealed_files = utc_now(), None
+            row.deleted_at, row.sealed_files, row.manifests_id = utc_now(), None, None
             record(session, EventType.PLAN_DELETED, row.id, {"name": row.name})
             work.mark_due(session, [row.id])
             return view
 
     def _view(self, session: Session, row: PlanRow) -> Plan:
-        settings = plan_settings(row, self._vault) | {"files": plan_files(row, self._vault).view()}
+        settings = plan_settings(session, row, self._vault)
+        settings["files"] = plan_files(row, self._vault).view()
+        if member_of(session):
+            # A project may see a plan without having a tenant on it, and a manifest can hold the provider's Secrets.
+            settings["manifests"] = {name: one | {"content": None} for name, one in settings["manifests"].items()}
         settings["regions"] = regions_of(row, living_clusters(session))
         return Plan.model_validate(named_fields(row) | settings | _pool_fields(session, row))
 

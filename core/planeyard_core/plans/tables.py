@@ -1,14 +1,29 @@
+from datetime import datetime
+from uuid import UUID
+
 from pydantic import TypeAdapter
-from sqlalchemy import Index, text
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from planeyard_core.models.base import Document
-from planeyard_core.platform.tables import Named, sealed, unique_name
+from planeyard_core.plans.manifests import Manifests
+from planeyard_core.platform.tables import Base, Id, Named, sealed, unique_name
 from planeyard_core.platform.vault import Purpose
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.security import PodSecurity
 
 PLAN_FILES = Purpose("plan-files", TypeAdapter(Files))
+PLAN_MANIFESTS = Purpose("plan-manifests", TypeAdapter(Manifests))
+
+
+class ManifestsRow(Base):
+    """Holds one edition of a plan's manifests. It never changes, so control planes point at it and need no copy."""
+
+    __tablename__ = "plan_manifests"
+
+    id: Mapped[Id]
+    sealed_manifests: Mapped[bytes] = sealed(PLAN_MANIFESTS)
+    created_at: Mapped[datetime]
 
 
 class PlanRow(Named):
@@ -29,6 +44,7 @@ class PlanRow(Named):
     spec: Mapped[Document]
     egress_cidrs: Mapped[list[str]]
     sealed_files: Mapped[bytes | None] = sealed(PLAN_FILES)
+    manifests_id: Mapped[UUID | None] = mapped_column(ForeignKey("plan_manifests.id"))
     pod_security: Mapped[PodSecurity]
     data_stores: Mapped[list[str]]
     storage_quota: Mapped[str | None]

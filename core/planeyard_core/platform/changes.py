@@ -21,8 +21,8 @@ _CHANNEL = "planeyard_changes"
 _LOOK_ANYWAY_SECONDS = 2.0
 
 
-def announce_change(session: Session, tenant_id: UUID) -> None:
-    notify(session, _CHANNEL, tenant_id)
+def announce_change(session: Session, subject_id: UUID) -> None:
+    notify(session, _CHANNEL, subject_id)
 
 
 class ChangeFeed:
@@ -45,13 +45,13 @@ class ChangeFeed:
                 await asyncio.sleep(1)
 
     async def wait(
-        self, tenant_id: UUID, seconds: float, read: Callable[[], Awaitable[T]], done: Callable[[T], bool]
+        self, subject_id: UUID, seconds: float, read: Callable[[], Awaitable[T]], done: Callable[[T], bool]
     ) -> T:
         """Reads after each change. Returns the first value that is `done`, or the last one read when the time is up."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         changed = asyncio.Event()
-        waiters = self._waiters.setdefault(str(tenant_id), set())
+        waiters = self._waiters.setdefault(str(subject_id), set())
         waiters.add(changed)
         try:
             while True:
@@ -64,4 +64,4 @@ class ChangeFeed:
         finally:
             waiters.discard(changed)
             if not waiters:
-                del self._waiters[str(tenant_id)]
+                del self._waiters[str(subject_id)]

@@ -92,6 +92,7 @@ class WorkKind(StrEnum):
     WORKFLOW = "transfer"
     RELOCATION = "relocation"
     WEBHOOK = "webhook"
+    INSPECTION = "inspection"
 
 
 class WorkRow(Base):

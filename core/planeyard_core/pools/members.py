@@ -102,7 +102,16 @@ def _inputs_digest(session: Session, plan: PlanRow, defaults: Document) -> str:
     images = images_for(session, effective_spec(defaults, plan.spec, {}, plan.id).kubernetes.version)
     # The files count in their sealed form, since a short secret could be guessed from its digest.
     files = plan.sealed_files and plan.sealed_files.hex()
-    inputs = [_RELEASE, defaults, images, plan.spec, files, plan.pod_security, plan.egress_cidrs]
+    inputs = [
+        _RELEASE,
+        defaults,
+        images,
+        plan.spec,
+        files,
+        plan.pod_security,
+        plan.egress_cidrs,
+        str(plan.manifests_id),
+    ]
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
 

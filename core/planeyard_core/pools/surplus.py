@@ -13,7 +13,7 @@ from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.database import utc_now
 from planeyard_core.pools.members import OLDEST_FIRST, is_vouched_for, up_to_date
 
-# A CA cannot be rotated, so a member must not spend much of its CA's life in the pool.
+# A rotation means work on every node, so a member must not spend much of its CA's life in the pool.
 _LONGEST_STAY = timedelta(days=30)
 
 

@@ -12,6 +12,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import (
     DATASTORE_READY,
+    MANIFESTS_APPLIED,
     REACHABLE_FROM_PODS,
     ROUTE_READY,
     TENANT_OBJECTS_READY,
@@ -30,7 +31,7 @@ from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.tenants.tables import TenantRow
 
 # A tenant is unhealthy if one of these has begun to fail with its change.
-_WATCHED = (TENANT_OBJECTS_READY, ROUTE_READY, REACHABLE_FROM_PODS, DATASTORE_READY)
+_WATCHED = (TENANT_OBJECTS_READY, MANIFESTS_APPLIED, ROUTE_READY, REACHABLE_FROM_PODS, DATASTORE_READY)
 AT_REST = (Phase.SLEEPING, Phase.SUSPENDED)
 # A tenant is asked whether it serves a moment before its operation ends, and that time is kept in whole seconds.
 _JUST_BEFORE = timedelta(seconds=3)

@@ -23,7 +23,7 @@ from planeyard_core.datastores.rules import why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import ready_of
-from planeyard_core.models.merge import merge, nested
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.pki.identity import Identity
 from planeyard_core.plans.tables import PLAN_FILES
 from planeyard_core.platform import work
@@ -42,7 +42,7 @@ from planeyard_core.tenants.tables import TenantRow
 
 # The clone has no nodes and no users, and may take nothing that only one control plane can have.
 _LEFT_OUT = (
-    *("dataStoreSchema", "dataStoreUsername", "addons", "writePermissions"),
+    *("dataStoreSchema", "dataStoreUsername", "addons", "writePermissions", "authentication", "audit.webhook"),
     *(f"controlPlane.{name}" for name in ("service", "ingress", "gateway", "deployment.additionalMetadata")),
     *(f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP")),
     *LOAD_BALANCER_OPTIONS,
@@ -64,7 +64,11 @@ def start_rehearsal(
     require_rehearsable(plane, spec)
     clone = new_control_plane(Offer([], plane.datastore, None), plane.resource_name, row.plan, plane.cluster)
     clone.namespace = own_namespace(f"rehearsal-{plane.resource_name}", clone.id)
-    clone.defaults = merge(spec.document(), *(nested(path, None) for path in _LEFT_OUT), nested(REPLICAS, 1))
+    clone.defaults = merge(
+        spec.document(),
+        *(nested(path, None) for path in _LEFT_OUT if at_path(spec.document(), path) is not None),
+        nested(REPLICAS, 1),
+    )
     clone.sealed_plan_files = vault.seal(PLAN_FILES, clone.id, files) if files else None
     clone.plan_pod_security, clone.plan_egress_cidrs, clone.plan_storage_quota = level, [], None
     clone.is_rehearsal = clone.owns_storage = True

@@ -4,6 +4,8 @@ from pydantic import StrictBool
 
 from planeyard_core.models.text import LoginName, SchemaName, StoreName
 from planeyard_core.spec.addons import AddonsSpec, Konnectivity
+from planeyard_core.spec.audit import AuditSpec, own_audit_flag
+from planeyard_core.spec.authentication import AuthenticationSpec, Oidc
 from planeyard_core.spec.deployment import DeploymentSpec
 from planeyard_core.spec.exposure import GatewaySpec, IngressSpec, ServiceSpec
 from planeyard_core.spec.kubernetes import KubernetesSpec
@@ -66,12 +68,25 @@ class TenantControlPlaneSpec(Part):
     """Addresses, outside and inside the tenant."""
     addons: AddonsSpec | None = None
     """What runs inside the tenant."""
+    authentication: AuthenticationSpec | None = None
+    """How the tenant's users sign on, beside their kubeconfigs."""
+    audit: AuditSpec | None = None
+    """The API server's audit log. It is on if this is present, unless its level is `None`."""
     remove_from_plan: Removals = []
     """Flags, sidecars, volumes, mounts and ports of the plan to do without, as `extraArgs.apiServer:audit-log-path`."""
 
     @property
     def konnectivity(self) -> Konnectivity | None:
         return self.addons.konnectivity if self.addons else None
+
+    @property
+    def oidc(self) -> Oidc | None:
+        return self.authentication.oidc if self.authentication else None
+
+    @property
+    def audit_in_force(self) -> AuditSpec | None:
+        is_replaced = own_audit_flag(self.control_plane.deployment.extra_args.api_server)
+        return None if self.audit is None or self.audit.level == "None" or is_replaced else self.audit
 
     @property
     def blocked_writes(self) -> list[str]:

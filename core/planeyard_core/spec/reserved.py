@@ -15,6 +15,13 @@ PKI_FOLDER = f"{CONFIG_FOLDER}/pki"
 KINE_SOCKET_FOLDER, KINE_CERTIFICATES_FOLDER, KINE_DATA_FOLDER = "/uds", "/certs", "/data"
 KONNECTIVITY_SOCKET_FOLDER, EGRESS_FOLDER = "/run/konnectivity", f"{CONFIG_FOLDER}/konnectivity/configurations"
 EGRESS_FILE = "egress-selector-configuration.yaml"
+# A spec may mount folders inside ours, so files that Kamaji does not have go into one with this name.
+OWN_FOLDER = "planeyard"
+API_SERVER_FILES = AUTHENTICATION_FILE, AUDIT_POLICY_FILE, AUDIT_WEBHOOK_FILE = (
+    "authentication.json",
+    "audit-policy.json",
+    "audit-webhook.json",
+)
 CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
 
 PKI_VOLUME = "etc-kubernetes-pki"
@@ -76,6 +83,7 @@ SECRETS = frozenset(
         "datastore-config",
         "datastore-certificate",
         "encryption-config",
+        "planeyard-config",
         "konnectivity-certificate",
         "konnectivity-kubeconfig",
         "apiserver-proxy-certificate",
@@ -113,7 +121,7 @@ API_SERVER = Program(
         *_pki("apiserver-kubelet-client.crt", "apiserver-kubelet-client.key"),
         *_pki("front-proxy-client.crt", "front-proxy-client.key"),
         *_pki("etcd", "etcd/ca.crt", "etcd/server.crt", "etcd/server.key"),
-        *_pki("encryption.yaml"),
+        *_pki("encryption.yaml", OWN_FOLDER, *(f"{OWN_FOLDER}/{file}" for file in API_SERVER_FILES)),
         KINE_SOCKET_FOLDER,
         KONNECTIVITY_SOCKET_FOLDER,
         EGRESS_FOLDER,
@@ -151,7 +159,13 @@ SCHEDULER = Program(
     "kube-scheduler",
     "scheduler",
     "scheduler",
-    _paths("kube-scheduler", CONFIG_FOLDER, f"{CONFIG_FOLDER}/scheduler.conf"),
+    _paths(
+        "kube-scheduler",
+        CONFIG_FOLDER,
+        f"{CONFIG_FOLDER}/scheduler.conf",
+        f"{CONFIG_FOLDER}/{OWN_FOLDER}",
+        f"{CONFIG_FOLDER}/{OWN_FOLDER}/ca.crt",
+    ),
     frozenset({"kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig", "leader-elect", "secure-port"}),
 )
 CONTROLLER_MANAGER = Program(
@@ -163,7 +177,7 @@ CONTROLLER_MANAGER = Program(
         CONFIG_FOLDER,
         f"{CONFIG_FOLDER}/controller-manager.conf",
         *CA_FOLDERS,
-        *_pki("ca.crt", "ca.key", "front-proxy-ca.crt", "sa.key"),
+        *_pki("ca.crt", "ca.key", "front-proxy-ca.crt", "sa.key", OWN_FOLDER, f"{OWN_FOLDER}/tls.crt"),
     ),
     frozenset({"secure-port"}),
 )

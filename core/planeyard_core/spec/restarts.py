@@ -6,7 +6,7 @@ from planeyard_core.spec import TenantControlPlaneSpec
 
 # Every other field is taken to need new pods, so one that is forgotten here does not go unapplied.
 WITHOUT_RESTART = (
-    *("writePermissions", "removeFromPlan"),
+    *("writePermissions", "removeFromPlan", "authentication"),
     *("kubernetes.kubelet.cgroupfs", "kubernetes.kubelet.configurationJSONPatches"),
     *(f"controlPlane.deployment.{name}" for name in ("replicas", "strategy", "additionalMetadata")),
     *(f"networkProfile.{name}" for name in ("dnsServiceIPs", "loadBalancerSourceRanges")),

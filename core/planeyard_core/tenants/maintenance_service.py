@@ -17,6 +17,8 @@ from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.service import Service
+from planeyard_core.rotations.repository import KeyRotator
+from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.tenants.limits import require_provider
 from planeyard_core.tenants.relocation import relocate
@@ -75,10 +77,15 @@ class MaintenanceService(Service):
         return self._apply(caller, tenant_id, options, change)
 
     @with_impact
-    def rotate(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
+    def rotate(self, caller: Caller, tenant_id: UUID, request: Rotation, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
-            row.control_plane.rotation += 1
-            _start(session, row, OperationKind.ROTATE)
+            if (target := request.key_target()) is None:
+                row.control_plane.rotation += 1
+                _start(session, row, OperationKind.ROTATE)
+            elif request.phase == "start":
+                KeyRotator(session, self._vault, row, target).start()
+            else:
+                KeyRotator(session, self._vault, row, target).complete(force=request.force)
 
         return self._apply(caller, tenant_id, options, change)
 

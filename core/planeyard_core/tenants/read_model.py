@@ -81,6 +81,7 @@ class TenantRecord(NamedTuple):
     storage_measured_at: datetime | None
     served_node_ports: Document
     certificates: list[Document]
+    key_rotations: list[Document]
     conditions: list[Document]
 
 
@@ -139,6 +140,7 @@ def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_op
         storage_measured_at=row.storage_measured_at,
         node_ports=row.served_node_ports,
         certificates=row.certificates,
+        rotations=row.key_rotations,
         conditions=list(map(for_members, row.conditions)) if for_member else row.conditions,
     )
     return Tenant(

@@ -6,10 +6,12 @@ from sqlalchemy import ColumnElement, Select, exists, literal_column, select
 from sqlalchemy.orm import Session, aliased
 
 from planeyard_core.backups.schemas import BackupSchedule
+from planeyard_core.control_planes.effective import quota_level_of, spec_of
+from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.control_planes.repository import IS_KEPT
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
-from planeyard_core.errors import NotFoundError, WrongStateError
+from planeyard_core.errors import NotFoundError, UnavailableError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import WriteOptions, etag_of
 from planeyard_core.platform.caller import in_scope
@@ -85,3 +87,17 @@ def schedule_of(row: TenantRow) -> BackupSchedule | None:
 def full_schedule(given: Document | None) -> BackupSchedule | None:
     """Returns the schedule with every default spelled out."""
     return None if given is None else BackupSchedule.parse(BackupSchedule.parse(given).model_dump())
+
+
+def require_running(tenant: TenantRow) -> None:
+    plane = tenant.control_plane
+    if plane.phase == Phase.DELETING:
+        raise WrongStateError("TenantDeleting", "The tenant is being deleted.")
+    if tenant.suspension is not None:
+        raise WrongStateError("TenantSuspended", "The tenant is suspended.")
+    if quota_level_of(plane) == QuotaLevel.STOPPED:
+        raise WrongStateError("TenantSuspended", "The tenant is stopped, since it is far over its storage quota.")
+    if tenant.asleep or spec_of(plane).control_plane.deployment.replicas == 0:
+        raise WrongStateError("TenantAsleep", "The tenant is asleep. Wake it first.")
+    if plane.endpoint is None:
+        raise UnavailableError("TenantUnavailable", "The tenant has no address yet. Wait for its operation.")

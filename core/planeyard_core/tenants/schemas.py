@@ -2,10 +2,9 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
 from uuid import UUID
 
-from pydantic import ConfigDict, StrictBool, field_validator
+from pydantic import ConfigDict, StrictBool
 
 from planeyard_core.backups.schemas import BackupSchedule
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
@@ -17,12 +16,11 @@ from planeyard_core.models.requests import PageQuery
 from planeyard_core.models.text import Labels, Name, OneLine, StoreName, VersionOrMinor
 from planeyard_core.operations.schemas import Operation
 from planeyard_core.rollouts.windows import MaintenanceWindow
+from planeyard_core.rotations.schemas import KeyRotation
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.deployment import Replicas
 from planeyard_core.spec.files import Files, FilesView
 from planeyard_core.spec.security import PodSecurity
-
-CA_ROTATION_REFUSED = "a CA or signing key cannot be rotated: nodes and pods would stop trusting the control plane"
 
 
 class ManagedBy(StrEnum):
@@ -176,18 +174,6 @@ class Suspension(Input):
     """Shown in the tenant's Ready condition."""
 
 
-class Rotation(Input):
-    target: Literal["certificates", "ca"] = "certificates"
-    """`certificates` is all but the CAs. `ca` is refused."""
-
-    @field_validator("target")
-    @classmethod
-    def _not_a_ca(cls, target: str) -> str:
-        if target == "ca":
-            raise ValueError(CA_ROTATION_REFUSED)
-        return target
-
-
 class TenantStatus(Model):
     phase: Phase
     endpoint: str | None
@@ -207,6 +193,8 @@ class TenantStatus(Model):
     node_ports: dict[str, int]
     """By the name of the Service's port. Once a number is here it never moves."""
     certificates: list[CertificateStatus]
+    rotations: list[KeyRotation] = []
+    """Those of its CA and its service-account key that have been started and not completed."""
     conditions: list[Condition]
 
 

@@ -92,7 +92,7 @@ def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None,
 
 
 def give_way_to_suspension(session: Session, tenant: TenantRow) -> None:
-    """Ends a relocation, which may wait long, and a workflow that is still queued, as it is for good during a pause.
+    """Ends a relocation or a rotation, which may wait long, and a workflow that is queued, as it stays during a pause.
 
     A clone's stays, since it needs the data.
     """
@@ -100,7 +100,7 @@ def give_way_to_suspension(session: Session, tenant: TenantRow) -> None:
     if workflow is None or workflow.kind == WorkflowKind.CLONE:
         return
     relocation = session.get(RelocationRow, workflow.id)
-    if workflow.stage == Stage.QUEUED or (relocation and not has_only_old_login(relocation)):
+    if workflow.stage == Stage.QUEUED or workflow.kind.rotates or (relocation and not has_only_old_login(relocation)):
         end_workflow(session, tenant, None)
 
 

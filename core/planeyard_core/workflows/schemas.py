@@ -24,6 +24,12 @@ class WorkflowKind(StrEnum):
     CLONE = "clone"
     """It fills a control plane that has no data yet from a backup. Recovering an erased tenant is one too."""
     RELOCATE = "relocate"
+    ROTATE_CA = "rotate-ca"
+    ROTATE_SERVICE_ACCOUNT_KEY = "rotate-service-account-key"
+
+    @property
+    def rotates(self) -> bool:
+        return self in (WorkflowKind.ROTATE_CA, WorkflowKind.ROTATE_SERVICE_ACCOUNT_KEY)
 
     @property
     def replaces_data(self) -> bool:
@@ -44,6 +50,9 @@ class Stage(StrEnum):
     MOVING_ENDPOINT = "MovingEndpoint"
     STOPPING_OLD_PODS = "StoppingOldPods"
     ENDING_LOGIN = "EndingLogin"
+    TRUSTING = "TrustingNewKey"
+    SWITCHING = "SwitchingToNewKey"
+    DROPPING = "DroppingOldKey"
 
 
 @dataclass(frozen=True)

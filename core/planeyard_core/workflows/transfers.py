@@ -115,8 +115,9 @@ def swap_storage(session: Session, plane: ControlPlaneRow, other: InactiveStorag
 
 
 def note_restored(session: Session, plane: ControlPlaneRow, *, from_other_tenant: bool) -> None:
-    # The backup may hold a block on writes that is no longer wanted. This makes the next pass look for one.
-    plane.writes_blocked = True
+    # The backup may hold a block on writes, or objects of a plan, that are no longer wanted. The next pass looks.
+    plane.writes_blocked = plane.has_manifest_record = True
+    plane.has_retired_keys_inside = bool(plane.retired_keys)
     plane.inheritance = Inheritance.COPIED if from_other_tenant else None
     kept = update(TransferRow).filter_by(keeps_source=True).where(_is_of(plane.id))
     session.execute(kept.values(source_is_unique=True))

@@ -32,8 +32,9 @@ worker:
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [servicecidrs], verbs: [list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
-  # Pods check the isolation and the datastores. The rest is for SQLite: its volumes, and the pod that erases one.
+  # Pods check the isolation and the datastores, and callers read their logs. The rest is for SQLite: its volumes, and the pod that erases one.
   - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: *manage}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, patch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
 

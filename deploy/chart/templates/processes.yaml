@@ -1,5 +1,5 @@
 {{- /* Raise this with a migration that the processes of earlier releases cannot work with. */}}
-{{- $oldestSchema := "0008" }}
+{{- $oldestSchema := "0009" }}
 {{- range $name := list "api" "dispatcher" "worker" }}
 {{- $own := get $.Values $name }}
 {{- $it := list $ $name }}

@@ -58,7 +58,7 @@ def write_server_config(sandbox: Sandbox) -> None:
     write_records(sandbox, {})
 
 
-def containerd_config(programs: Programs, cni_template: str = "") -> str:
+def containerd_config(programs: Programs, cni_template: str = "", cni_folder: str = f"{CONFIG}/cni") -> str:
     return f"""\
 version = 2
 root = "/var/lib/containerd"
@@ -77,7 +77,7 @@ config_path = "{CONFIG}/registries"
 
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = {json.dumps(str(programs.conda / "lib/cni"))}
-conf_dir = "{CONFIG}/cni"
+conf_dir = "{cni_folder}"
 conf_template = "{cni_template}"
 """
 

@@ -66,15 +66,22 @@ def assemble_single_binary(archive: Path, reference: str, program: Path) -> None
 
 
 def assemble_kube_proxy(archive: Path, version: str, kube_proxy: Path, system: Path) -> None:
-    """`system` is where the distribution's packages were unpacked."""
+    reference = f"registry.k8s.io/kube-proxy:v{version}"
+    assemble_with_iptables(archive, reference, {"/usr/local/bin/kube-proxy": kube_proxy}, system)
+
+
+def assemble_with_iptables(
+    archive: Path, reference: str, programs: Mapping[str, Path], system: Path, libraries: Sequence[Path] = ()
+) -> None:
+    """The first program is the entry point. `system` is where the distribution's packages were unpacked."""
     places = [system / "root", Path("/")]
     multi = next(path for root in places for path in root.glob("usr/*bin/xtables-nft-multi"))
     extensions = next(path for root in places for path in root.glob("usr/lib*/**/xtables") if path.is_dir())
-    files = {"/usr/local/bin/kube-proxy": kube_proxy, "/bin/xtables-nft-multi": multi}
+    files = {**programs, "/bin/xtables-nft-multi": multi}
     files |= {f"/lib/xtables/{path.name}": path for path in sorted(extensions.glob("*.so"))}
     names = dict.fromkeys((f"/bin/{name}" for name in IPTABLES), "/bin/xtables-nft-multi")
-    reference = f"registry.k8s.io/kube-proxy:v{version}"
-    _write_image(archive, reference, ["kube-proxy"], files, names, library_folders(system))
+    entrypoint = [Path(next(iter(programs))).name]
+    _write_image(archive, reference, entrypoint, files, names, [*library_folders(system), *libraries])
 
 
 def _write_image(

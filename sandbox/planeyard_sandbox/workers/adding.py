@@ -22,12 +22,14 @@ from planeyard_sandbox.workers.machine import Machine
 _MAX_WORKERS = 100
 
 
-def add_node(sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated: bool = False) -> Worker:
+def add_node(
+    sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated: bool = False, has_own_cni: bool = True
+) -> Worker:
     os.umask(0o022)
     with api_client(sandbox) as api:
         tenant = _find_tenant(api, name_or_id)
         with (
-            new_machine(sandbox, tenant, progress, isolated=isolated) as (worker, machine),
+            new_machine(sandbox, tenant, progress, isolated=isolated, has_own_cni=has_own_cni) as (worker, machine),
             progress(f"Joining {worker.name} to {tenant['name']}"),
         ):
             token = create_grant(api, tenant["id"], "join-tokens", 600)
@@ -44,7 +46,7 @@ def add_node(sandbox: Sandbox, name_or_id: str, progress: Progress, *, isolated:
 
 @contextmanager
 def new_machine(
-    sandbox: Sandbox, tenant: Any, progress: Progress, *, isolated: bool = False
+    sandbox: Sandbox, tenant: Any, progress: Progress, *, isolated: bool = False, has_own_cni: bool = True
 ) -> Iterator[tuple[Worker, Machine]]:
     """Yields a machine that has booted and not yet joined. It is removed again if the block fails."""
     _require_supported(tenant["effectiveSpec"])
@@ -53,7 +55,9 @@ def new_machine(
         free = set(range(1, _MAX_WORKERS + 1)) - {other.number for other in workers}
         if not free:
             raise SandboxError(f"A sandbox has {_MAX_WORKERS} nodes at most. Remove one with `remove-node`.")
-        worker = Worker(number=min(free), tenant_id=tenant["id"], version=version[1:], isolated=isolated)
+        worker = Worker(
+            number=min(free), tenant_id=tenant["id"], version=version[1:], isolated=isolated, has_own_cni=has_own_cni
+        )
         worker.dials_service = sandbox.addresses.is_service(urlsplit(tenant["status"]["endpoint"]).hostname)
         machine = Machine(sandbox, Programs.locate(), worker)
         workers.append(worker)
@@ -86,7 +90,7 @@ def boot_nodes(sandbox: Sandbox, progress: Progress) -> None:
 def _route(sandbox: Sandbox, workers: list[Worker]) -> None:
     for worker in workers:
         peers = [peer for peer in workers if peer.tenant_id == worker.tenant_id and peer.pod_cidr and peer != worker]
-        if peers and worker.pod_cidr and Control(sandbox).runs(worker.name):
+        if peers and worker.pod_cidr and worker.has_own_cni and Control(sandbox).runs(worker.name):
             Machine(sandbox, Programs.locate(), worker).route_to(peers)
 
 

@@ -94,7 +94,12 @@ class Machine:
             folder.mkdir(parents=True, exist_ok=True)
         # containerd fills in the range that the tenant's controller manager gives this node.
         (config / "pods.template").write_text(json.dumps(pod_network("{{.PodCIDR}}", on_guest=True)))
-        (config / "containerd.toml").write_text(containerd_config(self._programs, f"{CONFIG}/pods.template"))
+        cni = (
+            {"cni_template": f"{CONFIG}/pods.template"}
+            if self._worker.has_own_cni
+            else {"cni_folder": "/etc/cni/net.d"}
+        )
+        (config / "containerd.toml").write_text(containerd_config(self._programs, **cni))
         # From 1.35 on a kubelet refuses a machine with cgroup v1, unless it is told not to.
         (config / "kubelet.d/sandbox.conf").write_text(json.dumps(GUEST_KUBELET | {"failCgroupV1": False}))
 

@@ -178,6 +178,6 @@ def test_grpc_the_command_and_the_dashboard_change_it_too(api, server, rpc):
     assert api.patch(PATH, json={}, headers={"If-Match": changed["cluster"]["etag"]}).status_code == 412
 
     with closing(admin):
-        editor = admin.see(f"/cluster/{changed['cluster']['id']}/edit")
+        editor = admin.see(f"/clusters/{changed['cluster']['id']}/edit")
         admin.send_form(admin.send_form(editor, settings=editor.fields["settings"].replace("b.test", "c.test")))
-        assert "*.c.test through tenants" in admin.see("/cluster").text
+        assert "*.c.test through tenants" in admin.see("/clusters/named/local").text

@@ -54,7 +54,10 @@ def test_only_what_has_changed_in_the_catalog_is_applied(api, store, catalog):
 
     plan = api.get("/plans/standard").json()
     assert settings(api) == (30, 9, True, 2)
-    assert (plan["storageQuota"], plan["spec"]) == (None, {"networkProfile": {"port": 443}})
+    assert (plan["storageQuota"], plan["spec"]) == (
+        None,
+        {"networkProfile": {"port": 443}, "audit": {"level": "Metadata"}},
+    )
     assert api.get("/datastores/etcd").json()["spec"]["capacity"] == 4
     assert api.get("/projects/other").json()["quota"]["replicas"] == 5
     store.seed(catalog)

@@ -6,6 +6,7 @@ from planeyard_core.access.service import add_admin_key, adopt_admin_key
 from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.models.requests import WriteOptions
+from planeyard_core.plans.schemas import PlanPatch
 from planeyard_core.platform.tables import Base
 from planeyard_core.pools.members import add_member
 from planeyard_core.retention import prune_history
@@ -17,7 +18,7 @@ OLD = "now() - interval '31 days'"
 # These stay the same size, or go with a row of another table, or have a time of their own.
 ELSEWHERE = {
     *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys", "pod_templates"),
-    *("events", "deliveries", "idempotency_keys", "sessions"),
+    *("events", "deliveries", "idempotency_keys", "sessions", "inspections"),
 }
 
 
@@ -71,6 +72,9 @@ def erase(store, tenant, when=OLD):
 def test_every_table_that_grows_shrinks_again(store, prune):
     assert store.admin
     before = counts(store)
+    manifests = {"cni": {"content": "{apiVersion: v1, kind: Namespace, metadata: {name: cni}}"}}
+    for patch in ({"manifests": manifests}, {"manifests": None}):
+        store.services.plans.update(store.admin, "large", [PlanPatch.parse(patch)], WriteOptions())
     gone = tenant_with_a_past(store, "gone", project="other", plan="large")
     store.services.rollouts.create(
         store.admin, RolloutCreate.parse({"selector": {}, "change": {"refresh": True}}), WriteOptions()

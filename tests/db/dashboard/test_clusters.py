@@ -69,11 +69,6 @@ def test_the_list_and_the_overview_say_why_a_cluster_is_not_ready(server, api, a
     assert "Drain it first." in admin.send_form(f"{path}/delete", confirm=name).text
 
 
-def test_the_former_addresses_lead_to_the_new_pages(admin, cluster, path):
-    assert admin.see("/cluster").url.path == "/dashboard/clusters"
-    assert admin.see(f"/cluster/{cluster['id']}/edit").url.path == f"/dashboard{path}/edit"
-
-
 def test_a_region_is_offered_to_a_member_only_if_a_plan_allows_it(api, admin, customer, cluster, name):
     assert not {"region", "cluster"} & customer.see("/tenants/new").fields.keys()
     api.make("plans", name=name, memberFields=["region"])

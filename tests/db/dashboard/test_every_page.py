@@ -26,11 +26,14 @@ def world(server, api):
     """One of everything, with markup wherever text is free."""
     store, name = server.store, f"own-{uuid4().hex[:8]}"
     settable = ["spec.controlPlane.deployment.replicas", "spec.kubernetes.version", "region", "maintenanceWindow"]
-    api.make("plans", name=name, description=MARKUP, memberFields=settable, podSecurity="baseline")
+    settable += ["spec.authentication.oidc", "spec.audit"]
+    manifests = {"cni": {"content": f"# {MARKUP}\n{{apiVersion: v1, kind: Namespace, metadata: {{name: cni}}}}"}}
+    api.make("plans", name=name, description=MARKUP, memberFields=settable, podSecurity="baseline", manifests=manifests)
     project = api.make("projects", name=name, externalId=MARKUP, quota={"tenants": 5})
     webhook = api.make("webhooks", name=name, url="https://a.example.test/?" + MARKUP.replace(" ", "/"))
     sidecar = {"name": "side", "image": "busybox", "args": [MARKUP]}
-    spec = deployment(additionalContainers=[sidecar])
+    oidc = {"issuerUrl": "https://login.example.test", "audiences": [MARKUP]}
+    spec = deployment(additionalContainers=[sidecar]) | {"authentication": {"oidc": oidc}, "audit": {}}
     tenant = store.pass_for_ready(api.create(name, project=name, plan=name, externalId=MARKUP, spec=spec))
     backup = store.pass_for_taken(api.act(tenant, "backups"), tenant)
     held = api.act(api.create(f"{name}-held", project=name), "suspend", reason=MARKUP)
@@ -49,6 +52,10 @@ def world(server, api):
     for statement in (
         "UPDATE control_planes SET conditions = jsonb_set(conditions, '{0,message}', to_jsonb(CAST(:text AS text))), "
         "phase = 'NotReady', ready_replicas = 1 WHERE id = :tenant",
+        "UPDATE control_planes SET key_rotations = jsonb_build_array(jsonb_build_object('target', 'ca', 'state', "
+        "'started', 'startedAt', now(), 'nodeCount', 0, 'nodes', '[]'::jsonb, 'joinTokens', '[]'::jsonb, "
+        "'credentials', "
+        "jsonb_build_array(jsonb_build_object('id', id, 'name', CAST(:text AS text))))) WHERE id = :tenant",
         "UPDATE operations SET state = 'failed', error_reason = 'X', error_message = :text WHERE tenant_id = :tenant",
         "UPDATE operations SET rollout_id = :rollout WHERE tenant_id = :tenant",
         "UPDATE rollouts SET message = :text WHERE id = :rollout",
@@ -56,8 +63,8 @@ def world(server, api):
         "UPDATE clusters SET checked_at = now() + interval '1 hour', fault_reason = 'X', fault_message = :text "
         "WHERE id = :cluster",
         "UPDATE usage_spans SET started_at = started_at - interval '1 hour' WHERE tenant_id = :tenant",
-        "INSERT INTO grants (id, kind, role, token_id, tenant_id, created_at, expires_at, bound_at) "
-        "SELECT gen_random_uuid(), kind, 'admin', 'abcdef', :tenant, now(), now() + interval '1 day', now() "
+        "INSERT INTO grants (id, kind, role, token_id, tenant_id, created_at, expires_at, bound_at, name) "
+        "SELECT gen_random_uuid(), kind, 'admin', 'abcdef', :tenant, now(), now() + interval '1 day', now(), :text "
         "FROM unnest(ARRAY['credential', 'join-token']) kind",
         "INSERT INTO deliveries (id, webhook_id, event_id, state, created_at, requested_at, failures, attempts) "
         "SELECT gen_random_uuid(), :webhook, id, 'failed', now(), now(), 1, jsonb_build_array(jsonb_build_object("
@@ -84,8 +91,7 @@ def test_every_link_works_and_markup_shows_as_text(server, world):
 
     assert {path: screen.status for path, screen in screens.items() if screen.status != 200} == {}
     unvisited = [r.path for r in ROUTES if not any(r.path_regex.match(path.partition("?")[0]) for path in screens)]
-    former = ["/dashboard/cluster", "/dashboard/cluster/{cluster_id:uuid}/edit"]
-    ends = sorted(path.rpartition("/")[2] for path in unvisited if path not in former)
+    ends = sorted(path.rpartition("/")[2] for path in unvisited)
     assert ends == ["csv", "pause", "redeliver", "sign-in", "sign-out"]
     for path, screen in screens.items():
         assert screen.page.find("marquee") == [], path

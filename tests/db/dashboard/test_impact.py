@@ -20,13 +20,13 @@ def buttons(screen):
 def test_a_confirmation_shows_its_impact_at_once_and_changes_nothing(api, admin, tenant):
     cursor, path = api.newest_cursor(), f"/tenants/{tenant['id']}"
 
-    sleep, rotate = admin.see(f"{path}/sleep"), admin.see(f"{path}/rotate")
+    sleep, refresh = admin.see(f"{path}/sleep"), admin.see(f"{path}/refresh")
     unseen = Screen(admin.post(f"{path}/sleep", data={"csrf": admin.csrf}))
 
     assert facts(sleep) == {"Pods restart": "Yes", "API pauses": "Yes"}
     assert "asleep from false to true" in impact(sleep)
-    assert facts(rotate) == {"Pods restart": "Yes", "API pauses": "No"}
-    assert "the API goes on answering." in impact(rotate)
+    assert facts(refresh) == {"Pods restart": "Yes", "API pauses": "No"}
+    assert "the API goes on answering." in impact(refresh)
     assert (buttons(sleep), impact(unseen)) == (["Sleep"], impact(sleep))
     assert api.events(cursor=cursor) == []
 

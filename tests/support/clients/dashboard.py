@@ -71,7 +71,9 @@ class Screen(HTMLParser):
             elif options:
                 sent[name] = (control.find("option", selected="") or options)[0].attributes["value"]
             else:
-                sent[name] = control.text if control.tag == "textarea" else control.attributes.get("value", "")
+                # A browser drops a line break that follows the opening tag.
+                is_area = control.tag == "textarea"
+                sent[name] = control.text.removeprefix("\n") if is_area else control.attributes.get("value", "")
         return sent
 
 

@@ -54,7 +54,7 @@ class WorkingRest(Rest):
     installation: "InProcess"
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        if request.method == "GET" or not re.search("/(credentials|join-tokens)", request.url.path):
+        if not re.search("/nodes$" if request.method == "GET" else "/(credentials|join-tokens)", request.url.path):
             return super().send(request, **options)
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(super().send, request, **options)

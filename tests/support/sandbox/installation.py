@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.workers.adding import remove_node
 from planeyard_sandbox.workers.addon_images import server_image
 from tests.support.clients.kubectl import Kubectl
+from tests.support.clients.metrics import samples
 from tests.support.clients.rest import Json, Rest, expect
 from tests.support.sandbox.handles import Handles
 from tests.support.servers.mariadb import Mariadb
@@ -52,9 +54,21 @@ class Installation(Handles):
                     return int(process.name)
         raise LookupError(f"the {name} does not run")
 
-    def restart(self, name: str) -> None:
+    def restart(self, name: str, **settings: str) -> None:
+        program = daemons(self.sandbox, self.programs)[name]
         self.control.stop(name)
-        self.control.start(daemons(self.sandbox, self.programs)[name])
+        self.control.start(replace(program, env=program.env | settings))
+
+    def stock_keys(self, count: int) -> None:
+        """Returns once the API has that many spare keys, as it has in production some minutes after its start."""
+
+        def is_full() -> bool:
+            with suppress(httpx.TransportError):
+                return samples(self.api.get("/metrics").text)["planeyard_spare_keys",] == count
+            return False
+
+        self.restart("api", PLANEYARD_SPARE_KEYS=str(count))
+        until(is_full, "the stock of keys is full", seconds=600, period=1)
 
     def erase(self, tenants: Iterable[Json]) -> None:
         """Returns while the cluster is still taking its seconds over the empty namespaces."""

@@ -77,7 +77,7 @@ def api_process(store: Store, folder: Path, **settings: str) -> Iterator[Server]
     ca = settings.get("PLANEYARD_TLS_CERT_FILE")
     tls = ssl.create_default_context(cafile=ca) if ca else NO_TLS
     url = f"{'https' if ca else 'http'}://127.0.0.1:{http_port}"
-    process = planeyard_process("api", store.environment | ports | settings, folder)
+    process = planeyard_process("api", store.environment | ports | {"PLANEYARD_SPARE_KEYS": "0"} | settings, folder)
 
     def answers() -> bool:
         assert process.runs(), process.log.read_text()

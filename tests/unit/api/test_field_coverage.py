@@ -15,6 +15,7 @@ from planeyard.v1 import (
     credentials_pb2,
     datastores_pb2,
     events_pb2,
+    inspections_pb2,
     join_tokens_pb2,
     manifests_pb2,
     operations_pb2,
@@ -26,13 +27,14 @@ from planeyard.v1 import (
     versions_pb2,
     webhooks_pb2,
 )
-from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, IssuedApiKey
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, IssuedApiKey, Revocation
 from planeyard_core.backups.schemas import BackupCreate, BackupPage, BackupQuery, Recover, Restore
 from planeyard_core.clusters.schemas import ClusterCreate, ClusterPage
 from planeyard_core.credentials.schemas import CredentialCreate, IssuedCredential, IssuedJoinToken, JoinTokenCreate
 from planeyard_core.datastores.schemas import DataStoreCreate, DataStorePage, DataStoreResourceStatus
 from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.events.schemas import EventFilters, EventPage, EventQuery
+from planeyard_core.inspections.schemas import Log, LogQuery, NodePage, NodeQuery
 from planeyard_core.manifests.schemas import AppliedManifests, ExportOptions, ManifestOptions
 from planeyard_core.operations.schemas import OperationPage, OperationQuery
 from planeyard_core.plans.schemas import PlanCreate, PlanPage
@@ -47,6 +49,7 @@ from planeyard_core.rollouts.schemas import (
     RolloutTenantPage,
     RolloutTenantQuery,
 )
+from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.resource import TenantControlPlaneStatus
 from planeyard_core.tenants.schemas import Relocation, TenantCreate, TenantPage, TenantQuery
@@ -109,6 +112,12 @@ def never_returned(tenant):
         (BackupQuery, backups_pb2.ListBackupsRequest, set()),
         (BackupCreate, backups_pb2.CreateBackupRequest, {"tenantId", "dryRun", "idempotencyKey"}),
         (Restore, tenants_pb2.RestoreTenantRequest, {"id", "etag", "dryRun"}),
+        (Rotation, tenants_pb2.RotateTenantRequest, {"id", "etag", "dryRun"}),
+        (Revocation, api_keys_pb2.RevokeApiKeyRequest, {"id", "dryRun"}),
+        (LogQuery, inspections_pb2.GetLogsRequest, {"tenantId"}),
+        (Log, inspections_pb2.GetLogsResponse, set()),
+        (NodeQuery, inspections_pb2.ListNodesRequest, {"tenantId"}),
+        (NodePage, inspections_pb2.ListNodesResponse, set()),
         (ProjectPage, projects_pb2.ListProjectsResponse, set()),
         (ProjectQuery, projects_pb2.ListProjectsRequest, set()),
         (ProjectCreate, projects_pb2.CreateProjectRequest, {"dryRun", "idempotencyKey"}),

@@ -20,6 +20,7 @@ from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.spec import reserved
 from planeyard_core.spec.security import PodSecurity
 from planeyard_worker.render.addresses import load_balancer_of
+from planeyard_worker.render.network_policy import render_network_policy, scraper_peers
 from planeyard_worker.render.secrets import KUBECONFIG, LIFECYCLE_LABEL, X509, Part, checksum_of
 from tests.support import specs
 from tests.support.rendering import ADDRESS, ETCD, effective, render
@@ -235,3 +236,27 @@ def test_a_name_that_yaml_would_misread_stays_text():
         # Quoted, because kubectl's YAML reader takes even a lone y or n for a boolean.
         assert f'"{name}"' in config
         assert yaml.safe_load(config)["clusters"][0]["name"] == name
+
+
+def test_only_the_providers_scrapers_reach_the_metrics_ports():
+    scrapers = scraper_peers(["monitoring"], ["192.0.2.0/24"])
+
+    everyone, theirs = render_network_policy(render({}).blueprint, [], scrapers)["spec"]["ingress"]
+
+    assert (everyone, [port["port"] for port in theirs["ports"]]) == (
+        {"ports": [{"protocol": "TCP", "port": 6443}]},
+        [10257, 10259],
+    )
+    assert theirs["from"] == [
+        {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}},
+        {"ipBlock": {"cidr": "192.0.2.0/24"}},
+    ]
+
+
+@pytest.mark.parametrize(
+    "own", ["--oidc-issuer-url=https://a.test", "--feature-gates=StructuredAuthenticationConfiguration=false"]
+)
+def test_flags_that_exclude_our_authentication_and_audit_files_replace_them(own):
+    rendered = render({"audit": {}} | deployment(extraArgs={"apiServer": [own, "--audit-log-path=/log/a"]}))
+
+    assert [rendered.flag(name) for name in ("authentication-config", "audit-policy-file")] == [[], []]

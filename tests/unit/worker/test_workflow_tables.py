@@ -20,7 +20,12 @@ def test_every_stage_is_reached_and_every_way_ends(table):
         following = filter(None, (stage.then, stage.on_failure.go_to))
         return {name}.union(*(reached_from(after, (*before, name)) for after in following))
 
-    assert sorted(reached_from(table.stages[0].name)) == sorted(stage.name for stage in table.stages)
+    # A rotation's second phase is asked for by itself.
+    entries = [table.stages[0].name, *([Stage.PREPARING] if table.kind.rotates else [])]
+
+    assert sorted(name for entry in entries for name in reached_from(entry)) == sorted(
+        stage.name for stage in table.stages
+    )
 
 
 @pytest.mark.parametrize("table", [MOVE, RESTORE, CLONE], ids=lambda table: table.kind)

@@ -14,7 +14,7 @@ class AdminKubeconfig(Component):
     def certificates(
         self, blueprint: Blueprint, addresses: Addresses, identity: Identity
     ) -> dict[str, IssuerAndSubject]:
-        return {leaf: (identity.cas[0], CLIENTS[leaf]) for leaf in ADMIN_LEAVES}
+        return {leaf: (identity.issuer, CLIENTS[leaf]) for leaf in ADMIN_LEAVES}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         gateway = blueprint.spec.control_plane.gateway

@@ -12,6 +12,7 @@ from planeyard_core.spec import reserved
 from planeyard_core.spec.arguments import audit_log_folder, flag_values, parse_flags
 from planeyard_core.spec.reserved import EGRESS_FOLDER, PKI_FOLDER
 from planeyard_core.spec.upstream.node_config_types import MINORS
+from planeyard_worker.components.apiserver_config import config_files, config_flags
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses, node_proxy_of
 from planeyard_worker.render.blueprint import Blueprint
@@ -37,8 +38,8 @@ class ApiServer(Component):
     ) -> dict[str, IssuerAndSubject]:
         server = Subject("kube-apiserver", server_names=_server_names(blueprint, addresses), client=False)
         return {
-            LeafName.API_SERVER: (identity.cas[0], server),
-            LeafName.KUBELET_CLIENT: (identity.cas[0], CLIENTS[LeafName.KUBELET_CLIENT]),
+            LeafName.API_SERVER: (identity.issuer, server),
+            LeafName.KUBELET_CLIENT: (identity.issuer, CLIENTS[LeafName.KUBELET_CLIENT]),
             LeafName.FRONT_PROXY_CLIENT: (identity.front_proxy_cas[0], Subject("front-proxy-client")),
         }
 
@@ -69,6 +70,7 @@ class ApiServer(Component):
             secret_files(blueprint, Part.SERVICE_ACCOUNT, "sa.pub", "sa.key"),
             *(secret_files(blueprint, part, f"{leaf}.crt", f"{leaf}.key") for part, leaf in _CERTIFICATES.items()),
             secret_files(blueprint, Part.ENCRYPTION_CONFIG, "encryption.yaml"),
+            config_files(blueprint),
         ]
         if not blueprint.storage.uses_kine:
             files.append(datastore_files(blueprint, folder="etcd/"))
@@ -112,6 +114,7 @@ def _arguments(blueprint: Blueprint, addresses: Addresses) -> list[str]:
         "service-account-key-file": f"{PKI_FOLDER}/sa.pub",
         "service-account-signing-key-file": f"{PKI_FOLDER}/sa.key",
         "encryption-provider-config": f"{PKI_FOLDER}/encryption.yaml",
+        **config_flags(blueprint),
         **storage.api_server_flags(),
         "etcd-compaction-interval": storage.compaction_interval,
         # Serve until whatever leads here has forgotten this pod, then end watches instead of waiting for them.

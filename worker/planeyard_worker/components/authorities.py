@@ -1,6 +1,7 @@
-"""The two CAs and the service-account key, which are made once and last as long as the control plane."""
+"""The two CAs and the service-account key, each with its successor or predecessor during a rotation."""
 
 from planeyard_core.models.base import Document
+from planeyard_core.pki.certificates import KeyPair, certificates_in
 from planeyard_core.pki.identity import Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.rules.pod import added_containers
@@ -14,9 +15,11 @@ from planeyard_worker.render.volumes import projected_volume, secret_files
 class Authorities(Component):
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         identity, ca = keys.identity, keys.identity.cas[0]
-        authority = {"ca.crt": identity.ca_bundle, "ca.key": ca.private_key, **pair_files("tls", ca)}
+        # The controller manager signs with `tls.crt`, and refuses a file that holds more than one certificate.
+        signer = KeyPair(certificates_in(ca.certificate)[0], ca.private_key)
+        authority = {"ca.crt": identity.ca_bundle, "ca.key": ca.private_key, **pair_files("tls", signer)}
         front_proxy = {
-            "front-proxy-ca.crt": "".join(pair.certificate for pair in identity.front_proxy_cas),
+            "front-proxy-ca.crt": identity.front_proxy_bundle,
             "front-proxy-ca.key": identity.front_proxy_cas[0].private_key,
         }
         signing = {

@@ -21,7 +21,7 @@ class ControllerManager(Component):
     def certificates(
         self, blueprint: Blueprint, addresses: Addresses, identity: Identity
     ) -> dict[str, IssuerAndSubject]:
-        return {LeafName.CONTROLLER_MANAGER: (identity.cas[0], _USER)}
+        return {LeafName.CONTROLLER_MANAGER: (identity.issuer, _USER)}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         login = kubeconfig_of(blueprint, keys, LeafName.CONTROLLER_MANAGER, _USER.common_name)
@@ -38,6 +38,7 @@ class ControllerManager(Component):
     def volumes(self, blueprint: Blueprint) -> list[Document]:
         signing = [
             secret_files(blueprint, Part.CA, "ca.crt", "ca.key"),
+            secret_files(blueprint, Part.CA, "tls.crt", folder=f"{reserved.OWN_FOLDER}/"),
             secret_files(blueprint, Part.FRONT_PROXY_CA, "front-proxy-ca.crt"),
             secret_files(blueprint, Part.SERVICE_ACCOUNT, "sa.key"),
         ]
@@ -61,7 +62,7 @@ def _arguments(blueprint: Blueprint) -> list[str]:
         "use-service-account-credentials": "true",
         "client-ca-file": f"{PKI_FOLDER}/ca.crt",
         "root-ca-file": f"{PKI_FOLDER}/ca.crt",
-        "cluster-signing-cert-file": f"{PKI_FOLDER}/ca.crt",
+        "cluster-signing-cert-file": f"{PKI_FOLDER}/{reserved.OWN_FOLDER}/tls.crt",
         "cluster-signing-key-file": f"{PKI_FOLDER}/ca.key",
         "service-account-private-key-file": f"{PKI_FOLDER}/sa.key",
     }

@@ -6,6 +6,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.components.admin_kubeconfig import AdminKubeconfig
 from planeyard_worker.components.apiserver import ApiServer
+from planeyard_worker.components.apiserver_config import ApiServerConfig
 from planeyard_worker.components.apiserver_proxy.on_nodes import ProxyOnNodes
 from planeyard_worker.components.apiserver_proxy.sidecar import ProxySidecar
 from planeyard_worker.components.authorities import Authorities
@@ -33,6 +34,7 @@ COMPONENTS: tuple[Component, ...] = (
     DataStoreLogin(),
     Kine(),
     ApiServer(),
+    ApiServerConfig(),
     Scheduler(),
     ControllerManager(),
     Kubeadm(),

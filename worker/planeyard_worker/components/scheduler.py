@@ -20,7 +20,7 @@ class Scheduler(Component):
     def certificates(
         self, blueprint: Blueprint, addresses: Addresses, identity: Identity
     ) -> dict[str, IssuerAndSubject]:
-        return {LeafName.SCHEDULER: (identity.cas[0], _USER)}
+        return {LeafName.SCHEDULER: (identity.issuer, _USER)}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         login = kubeconfig_of(blueprint, keys, LeafName.SCHEDULER, _USER.common_name)
@@ -32,11 +32,18 @@ class Scheduler(Component):
 
     def volumes(self, blueprint: Blueprint) -> list[Document]:
         login = secret_files(blueprint, Part.SCHEDULER_KUBECONFIG, _KUBECONFIG_FILE)
-        return [projected_volume(reserved.SCHEDULER_VOLUME, login)]
+        return [
+            projected_volume(
+                reserved.SCHEDULER_VOLUME,
+                login,
+                secret_files(blueprint, Part.CA, "ca.crt", folder=f"{reserved.OWN_FOLDER}/"),
+            )
+        ]
 
 
 def _arguments(blueprint: Blueprint) -> list[str]:
     # Without this the scheduler holds its health port back until the API server has answered.
     flags = client_flags(_KUBECONFIG_FILE) | {"authentication-skip-lookup": "true"}
+    flags["client-ca-file"] = f"{reserved.CONFIG_FOLDER}/{reserved.OWN_FOLDER}/ca.crt"
     given = blueprint.spec.control_plane.deployment.extra_args.scheduler
     return join_flags(flags | election_flags(given), given)

@@ -11,14 +11,14 @@ from planeyard_worker.drivers.records import Record
 NOT_RESTORED = (
     f"clusterrolebindings/{CREDENTIAL_PREFIX}".encode(),
     b"secrets/kube-system/bootstrap-token-",
+    # These name the CAs of their time. The API server would add today's to the first, and drop none.
+    b"configmaps/kube-system/extension-apiserver-authentication",
+    b"configmaps/kube-public/cluster-info",
 )
 # A clone leaves these out too: the original's nodes, and its runtime state.
 NOT_CLONED = (
     *(b"minions/", b"csinodes/", b"volumeattachments/", b"resourceslices/", b"leases/kube-node-lease/"),
     *(b"certificatesigningrequests/", b"events/", b"leases/kube-system/"),
-    # These name the original's CAs. The API server would add the clone's to them, and drop none.
-    b"configmaps/kube-system/extension-apiserver-authentication",
-    b"configmaps/kube-public/cluster-info",
 )
 
 

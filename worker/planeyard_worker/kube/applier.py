@@ -89,6 +89,10 @@ class Applier:
             return manifest | {"metadata": self._client.create(path.rpartition("/")[0], manifest, _CREATING)}
         if live and (fields := as_if_applied(live)):
             live = self.patch(live, {"metadata": {"managedFields": fields}})
+        return self.apply_at(path, manifest, live)
+
+    def apply_at(self, path: str, manifest: Document, live: Document | None) -> Document:
+        """Applies an object of any kind, whether or not that changes it."""
         version = live["metadata"]["resourceVersion"] if live else _ABSENT
         return self._client.call(
             "PATCH",
@@ -114,6 +118,7 @@ class Applier:
             "PATCH", path_of(live), patch, headers={"Content-Type": "application/merge-patch+json"}
         )
 
-    def delete(self, live: Document, grace_seconds: int | None = None) -> None:
+    def delete(self, live: Document, grace_seconds: int | None = None, path: str | None = None) -> None:
+        """`path` is needed for a kind that is not one of ours."""
         if "deletionTimestamp" not in live["metadata"]:
-            self._client.delete(path_of(live), {"uid": live["metadata"]["uid"]}, grace_seconds)
+            self._client.delete(path or path_of(live), {"uid": live["metadata"]["uid"]}, grace_seconds)

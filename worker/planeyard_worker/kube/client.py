@@ -6,8 +6,8 @@ The other end may be an untrusted API server, so every call has a deadline and a
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from copy import copy
 from typing import Self
 from urllib.parse import urlencode
@@ -110,6 +110,8 @@ class KubeClient:
         with self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
             answers = [(connection.read_status(deadline), self._read(connection, deadline)) for _ in kinds]
         for kind, (status, data) in zip(kinds, answers, strict=True):
+            if status == 404:
+                continue
             if status >= 300:
                 raise _refusal(status, data)
             for item in _decode(data)["items"] or ():
@@ -124,11 +126,13 @@ class KubeClient:
         """Lists the objects of all namespaces whose fields match, from the server's watch cache."""
         return list(self.call("GET", kind.path(), query={"fieldSelector": fields, "resourceVersion": "0"})["items"])
 
-    def all_metadata(self, kind: Kind) -> Iterator[Document]:
-        return (item["metadata"] for item in self.all_items(kind, 500, _METADATA_ONLY.format("List")))
+    def all_metadata(self, kind: Kind, page_size: int = 500) -> Iterator[Document]:
+        return (item["metadata"] for item in self.all_items(kind, page_size, _METADATA_ONLY.format("List")))
 
-    def all_items(self, kind: Kind, page_size: int = 100, accept: str = _HEADERS["Accept"]) -> Iterator[Document]:
-        query = {"limit": str(page_size), "continue": ""}
+    def all_items(
+        self, kind: Kind, page_size: int = 100, accept: str = _HEADERS["Accept"], fields: str = ""
+    ) -> Iterator[Document]:
+        query = {"limit": str(page_size), "continue": "", "fieldSelector": fields}
         while True:
             page = self.call("GET", kind.path(), query=query, headers={"Accept": accept})
             yield from page["items"] or ()
@@ -164,16 +168,24 @@ class KubeClient:
         with self._open("GET", path, None, None, None) as connection:
             self._read(connection, _in(_CALL_SECONDS))
 
+    def lines(self, path: str, query: Mapping[str, str]) -> Iterator[bytes]:
+        """Yields the lines of a text that a trusted server streams, such as a log."""
+        with self._open("GET", path, None, query, {"Accept": "*/*"}) as connection:
+            yield from _lines(connection.read_body(_in(_CALL_SECONDS)))
+
     def metric(self, name: str) -> float | None:
         """Returns one metric's value. It reads only as far as that line, since a busy server has megabytes of them."""
-        pattern = re.compile(rb"\n%b(?:\{[^\n]*\})? ([0-9]{1,20}(?:\.[0-9]{1,20})?(?:e\+[01][0-9])?)\n" % name.encode())
+        pattern = rb"\n%b(?:\{[^\n]*\})? ([0-9]{1,20}(?:\.[0-9]{1,20})?(?:e\+[01][0-9])?)\n" % name.encode()
+        with closing(self.find_in_metrics(pattern)) as values:
+            return next(map(float, values), None)
+
+    def find_in_metrics(self, pattern: bytes) -> Generator[bytes, None, None]:
+        """Yields the group of each match, perhaps twice. A server logs errors if its answer is not read to the end."""
         window = b""
         with self._open("GET", "/metrics", None, None, {"Accept": "text/plain"}) as connection:
             for chunk in connection.read_body(_in(_CALL_SECONDS)):
                 window = window[-1024:] + chunk
-                if found := pattern.search(window):
-                    return float(found[1])
-        return None
+                yield from re.findall(pattern, window)
 
     def call(
         self,

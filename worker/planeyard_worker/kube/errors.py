@@ -1,6 +1,9 @@
 """Failures of a Kubernetes API, in our own terms. Their text is fit for a condition: short, and steady."""
 
+import re
 from collections.abc import Mapping
+
+_UNCHANGEABLE = re.compile("immutable|cannot change|may not change|updates to .* are forbidden")
 
 
 class KubeError(Exception):
@@ -25,6 +28,11 @@ class RefusedError(KubeError):
         self.status = status
         # The server's own validation names the fields that it refuses.
         self.invalid_fields = invalid_fields or {}
+
+    @property
+    def is_about_immutable_field(self) -> bool:
+        """Kubernetes has no code for a field that cannot be changed, so only the text of its validation tells."""
+        return self.status == 422 and any(map(_UNCHANGEABLE.search, self.invalid_fields.values()))
 
 
 class NotOursError(KubeError):

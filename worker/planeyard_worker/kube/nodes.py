@@ -1,5 +1,8 @@
-"""Counts the nodes of a cluster from their table form, which is a hundredth of their size."""
+"""Lists the nodes of a cluster. They are counted from their table form, which is a hundredth of their size."""
 
+from collections.abc import Iterator
+
+from planeyard_core.models.base import Document
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import OversizedError
@@ -24,3 +27,8 @@ def count_nodes(client: KubeClient) -> tuple[int, int]:
         if not (after := page["metadata"].get("continue", "")):
             break
     return len(states), sum("Ready" in state.split(",") for state in states)
+
+
+def node_metadata(client: KubeClient) -> Iterator[Document]:
+    """The pages are small, since a node's metadata lists every field of its status."""
+    return client.all_metadata(kinds.NODE, page_size=200)

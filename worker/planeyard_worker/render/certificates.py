@@ -19,6 +19,7 @@ class LeafName(StrEnum):
     DATASTORE = "datastore"
     KONNECTIVITY = "konnectivity"
     PROXY = "apiserver-proxy"
+    AUDIT_WEBHOOK = "audit-webhook"
 
 
 CLIENTS = {

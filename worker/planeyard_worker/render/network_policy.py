@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from planeyard_core.models.base import Document
 from planeyard_core.network import AZURE_PLATFORM, collapsed, is_within
-from planeyard_core.spec.reserved import PROXY_PORT
+from planeyard_core.spec.reserved import CONTROLLER_MANAGER_PORT, PROXY_PORT, SCHEDULER_PORT
 from planeyard_worker.render.blueprint import Blueprint
 
 PRIVATE = ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
@@ -17,15 +17,21 @@ _NOT_PUBLIC = (
     # Teredo and 6to4 addresses can embed a private IPv4 one.
     *("2001::/32", "2002::/16"),
 )
+_METRICS_PORTS = (CONTROLLER_MANAGER_PORT, SCHEDULER_PORT)
 DNS_PORT, DNS_PROTOCOLS = 53, ("UDP", "TCP")
 
 
-def render_network_policy(blueprint: Blueprint, egress: list[Document]) -> Document:
+def render_network_policy(blueprint: Blueprint, egress: list[Document], scrapers: Sequence[Document] = ()) -> Document:
     additional = blueprint.spec.control_plane.service.additional_ports
     ours = [*blueprint.spec.listening_ports.values(), *([PROXY_PORT] if blueprint.proxy_hostname else [])]
     served = dict.fromkeys(
         [*(("TCP", port) for port in ours), *((port.protocol, port.target_port) for port in additional)]
     )
+    ingress: list[Document] = [{"ports": [{"protocol": protocol, "port": port} for protocol, port in served]}]
+    if scrapers:
+        ingress.append(
+            {"from": list(scrapers), "ports": [{"protocol": "TCP", "port": port} for port in _METRICS_PORTS]}
+        )
     return {
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",
@@ -33,12 +39,15 @@ def render_network_policy(blueprint: Blueprint, egress: list[Document]) -> Docum
         "spec": {
             "podSelector": {"matchLabels": blueprint.selector},
             "policyTypes": ["Ingress", "Egress"],
-            "ingress": []
-            if blueprint.is_rehearsal
-            else [{"ports": [{"protocol": protocol, "port": port} for protocol, port in served]}],
+            "ingress": [] if blueprint.is_rehearsal else ingress,
             "egress": egress,
         },
     }
+
+
+def scraper_peers(namespaces: Iterable[str], cidrs: Iterable[str]) -> list[Document]:
+    named = ({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}} for name in namespaces)
+    return [*named, *ip_blocks(cidrs)]
 
 
 def egress_rules(

@@ -31,6 +31,7 @@ class Part(StrEnum):
     DATASTORE_CONFIG = "datastore-config"
     DATASTORE_CERTIFICATE = "datastore-certificate"
     ENCRYPTION_CONFIG = "encryption-config"
+    API_SERVER_CONFIG = "planeyard-config"
     KONNECTIVITY_CERTIFICATE = "konnectivity-certificate"
     KONNECTIVITY_KUBECONFIG = "konnectivity-kubeconfig"
     PROXY_CERTIFICATE = "apiserver-proxy-certificate"

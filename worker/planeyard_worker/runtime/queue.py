@@ -13,6 +13,7 @@ JOB_QUEUES = {
     WorkKind.RELOCATION: "relocations",
     WorkKind.REHEARSAL: "rehearsals",
     WorkKind.WEBHOOK: "webhooks",
+    WorkKind.INSPECTION: "inspections",
 }
 
 

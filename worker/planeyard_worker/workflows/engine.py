@@ -39,7 +39,7 @@ def advance(
             workflow.stage_since = now
             return now + _LOOK_AGAIN
         if stage.also:
-            stage.also(session, tenant)
+            stage.also(session, tenant, context.vault)
         enter_or_end(session, tenant, stage.then, now + patience)
         return None
     allowed = stage.patience(session, workflow, context.settings) if stage.patience else patience

@@ -19,6 +19,7 @@ from planeyard_core.models.conditions import ConditionState
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, utc_now
+from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.relocations import get_relocation, has_only_old_login, swap_logins
@@ -128,7 +129,7 @@ def _require_listener(cluster: Applier, plane: ControlPlaneRow, relocation: Relo
         )
 
 
-def _announce_endpoint(session: Session, tenant: TenantRow) -> None:
+def _announce_endpoint(session: Session, tenant: TenantRow, _: Vault) -> None:
     plane = tenant.control_plane
     if wants_pods(plane) and (endpoint := fixed_endpoint(plane)):
         hosts = [endpoint[0], *filter(None, [spec_of(plane).tunnel_hostname])]

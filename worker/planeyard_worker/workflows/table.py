@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform.database import Session
+from planeyard_core.platform.vault import Vault
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.spec.resource import VersionState
 from planeyard_core.tenants.tables import TenantRow
@@ -73,7 +74,7 @@ class Wait(_Row):
     """This is the cause of a failure, unless the pass has found one of its own."""
     patience: Callable[[Session, WorkflowRow, WorkerSettings], timedelta] | None = None
     """Returns how long it may last, if that is not as long as an operation."""
-    also: Callable[[Session, TenantRow], None] | None = None
+    also: Callable[[Session, TenantRow, Vault], None] | None = None
     """This is called in the transaction in which the wait ends well."""
 
 

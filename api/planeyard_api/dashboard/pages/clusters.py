@@ -5,7 +5,7 @@ from uuid import UUID
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.choices import all_clusters, datastore_choices
+from planeyard_api.dashboard.choices import datastore_choices
 from planeyard_api.dashboard.context import PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind, choices_of
 from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
@@ -42,18 +42,6 @@ def show(ctx: PageContext, cluster_id: UUID) -> Response:
 def by_name(ctx: PageContext, name: str) -> Response:
     """A tenant has only the name of its cluster to link to."""
     return redirect(f"/clusters/{ctx.services.clusters.get(ctx.caller, name).id}")
-
-
-@router.page("/cluster", Role.ADMIN)
-def former_page(ctx: PageContext) -> Response:
-    """This was the page of the only cluster, so it leads there for as long as there is just one."""
-    found = all_clusters(ctx)
-    return redirect(f"/clusters/{found[0].id}" if len(found) == 1 else "/clusters")
-
-
-@router.page("/cluster/{cluster_id:uuid}/edit", Role.ADMIN)
-def former_editor(_: PageContext, cluster_id: UUID) -> Response:
-    return redirect(f"/clusters/{cluster_id}/edit")
 
 
 @router.form("/clusters/new", Role.ADMIN)

@@ -9,6 +9,7 @@ from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
 from planeyard_api.dashboard.fields import Field, Kind, window_fields
 from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
+from planeyard_core.errors import AlreadyExistsError, NotFoundError
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 from planeyard_core.plans.member_fields import MemberField
@@ -56,11 +57,11 @@ def create(ctx: PageContext) -> Form:
 @router.form("/{plan_id:uuid}/edit", Role.ADMIN)
 def edit(ctx: PageContext, plan_id: UUID) -> Form:
     def settings(plan: Plan) -> Document:
-        # Its Secrets cannot be shown, so its files are left as they are.
+        # Its Secrets cannot be shown, so its files are left as they are. Its manifests have forms of their own.
         return {
             name: value
             for name, value in plan.document().items()
-            if name in PlanSettings.wire_names() and name != "files"
+            if name in PlanSettings.wire_names() and name not in ("files", "manifests")
         }
 
     def update(patch: Document, options: WriteOptions) -> Plan:
@@ -80,6 +81,53 @@ def size_pool(ctx: PageContext, plan_id: UUID) -> Form:
     plan = ctx.services.plans.get(ctx.caller, str(plan_id))
     fields = [Field("warmPool", "Size", Kind.NUMBER, plan.warm_pool, _POOL_HINT)]
     return Form(f"The warm pool of {plan.name}", "Save", _BACK, run, fields)
+
+
+@router.form("/{plan_id:uuid}/manifests/new", Role.ADMIN)
+def add_manifest(ctx: PageContext, plan_id: UUID) -> Form:
+    return _manifest_form(ctx, ctx.services.plans.get(ctx.caller, str(plan_id)), None)
+
+
+@router.form("/{plan_id:uuid}/manifests/{name}/edit", Role.ADMIN)
+def edit_manifest(ctx: PageContext, plan_id: UUID, name: str) -> Form:
+    return _manifest_form(ctx, _plan_with(ctx, plan_id, name), name)
+
+
+@router.form("/{plan_id:uuid}/manifests/{name}/remove", Role.ADMIN)
+def remove_manifest(ctx: PageContext, plan_id: UUID, name: str) -> Form:
+    def run(_: Document, options: WriteOptions) -> None:
+        ctx.services.plans.update(ctx.caller, str(plan_id), [PlanPatch.parse({"manifests": {name: None}})], options)
+
+    title, intro = (
+        f"Remove {name} from {_plan_with(ctx, plan_id, name).name}",
+        "A refresh of a tenant then prunes its objects.",
+    )
+    return Form(title, "Remove", _BACK, run, intro=intro, is_dangerous=True)
+
+
+def _plan_with(ctx: PageContext, plan_id: UUID, manifest: str) -> Plan:
+    if manifest not in (plan := ctx.services.plans.get(ctx.caller, str(plan_id))).manifests:
+        raise NotFoundError("ManifestNotFound", f"The plan {plan.name} has no such manifest.")
+    return plan
+
+
+def _manifest_form(ctx: PageContext, plan: Plan, name: str | None) -> Form:
+    def run(document: Document, options: WriteOptions) -> None:
+        if (chosen := name or document.pop("name")) in plan.manifests and name is None:
+            raise AlreadyExistsError.about("name", "NameTaken", "is that of another manifest of the plan")
+        patch = PlanPatch.parse({"manifests": {chosen: document}})
+        ctx.services.plans.update(ctx.caller, str(plan.id), [patch], options)
+
+    present = plan.manifests.get(name or "")
+    modes = {"heal": "Put back what is changed or deleted", "once": "Install it once, and leave it to the owner"}
+    hint = "Kubernetes objects in YAML. Text in them can hold values such as ${planeyard.podCidr}."
+    fields = [
+        *([] if name else [Field("name", "Name", required=True)]),
+        Field("mode", "Mode", Kind.CHOICE, present and present.mode, choices=modes),
+        Field("content", "Objects", Kind.MULTILINE, present and present.content, hint, required=True),
+    ]
+    intro = "New tenants get it at once, and the others with a refresh or a rollout. Their admins can read it."
+    return Form(f"{name or 'A new manifest'} of {plan.name}", "Save", _BACK, run, fields, intro, etag=plan.etag)
 
 
 @router.form("/{plan_id:uuid}/delete", Role.ADMIN)

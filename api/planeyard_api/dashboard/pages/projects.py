@@ -8,7 +8,7 @@ from planeyard_api.dashboard.context import PageContext
 from planeyard_api.dashboard.fields import Field, Kind, ttl_field
 from planeyard_api.dashboard.forms import Form, deletion_form, secret_page
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, Revocation
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.models.requests import Role, WriteOptions
@@ -92,12 +92,15 @@ def create_key(ctx: PageContext) -> Form:
 
 @router.form("/keys/{key_id:uuid}/revoke", Role.ADMIN)
 def revoke_key(ctx: PageContext, key_id: UUID) -> Form:
-    def run(_: Document, options: WriteOptions) -> None:
-        ctx.services.api_keys.revoke(ctx.caller, key_id, options)
+    def run(document: Document, options: WriteOptions) -> None:
+        ctx.services.api_keys.revoke(ctx.caller, key_id, Revocation.parse(document), options)
 
     title = f"Revoke {ctx.services.api_keys.get(ctx.caller, key_id).name}"
     intro = "You are signed in with it, and will be signed out." if key_id == ctx.caller.key_id else ""
-    return Form(title, "Revoke the key", "/keys", run, intro=f"It stops working at once. {intro}", is_dangerous=True)
+    cascade = Field("cascade", "Also revoke the kubeconfigs, join tokens and keys that it has issued", Kind.CHECK)
+    return Form(
+        title, "Revoke the key", "/keys", run, [cascade], intro=f"It stops working at once. {intro}", is_dangerous=True
+    )
 
 
 def _settings(project: Document) -> list[Field]:

@@ -4,7 +4,7 @@ from planeyard.v1 import api_keys_pb2 as pb
 from planeyard.v1.api_keys_pb2_grpc import ApiKeyServiceServicer
 from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.responses import to_message
-from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery
+from planeyard_core.access.schemas import ApiKeyCreate, ApiKeyQuery, Revocation
 
 
 class ApiKeys(Servicer, ApiKeyServiceServicer):
@@ -31,5 +31,6 @@ class ApiKeys(Servicer, ApiKeyServiceServicer):
 
     @rpc
     async def RevokeApiKey(self, call: Call[pb.RevokeApiKeyRequest]) -> pb.RevokeApiKeyResponse:
-        api_key = await to_thread(self.services.api_keys.revoke, call.caller, call.uuid("id"), call.options())
+        request = Revocation.parse(call.body())
+        api_key = await to_thread(self.services.api_keys.revoke, call.caller, call.uuid("id"), request, call.options())
         return pb.RevokeApiKeyResponse(api_key=to_message(api_key, pb.ApiKey))

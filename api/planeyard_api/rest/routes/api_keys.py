@@ -13,7 +13,7 @@ from planeyard_api.rest.conventions import (
     json_response,
 )
 from planeyard_api.rest.problems import problem_responses
-from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey
+from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey, Revocation
 
 router = api_router("/api-keys", "API keys")
 
@@ -42,6 +42,14 @@ def get_api_key(key_id: PathId, caller: CallerDep, services: ServicesDep) -> Res
 
 
 @router.delete("/{id}", response_model=ApiKey, responses=problem_responses(404))
-def revoke_api_key(key_id: PathId, options: DryRunOptions, caller: CallerDep, services: ServicesDep) -> Response:
-    """At once. Kubeconfigs and join tokens that it has made keep working."""
-    return json_response(services.api_keys.revoke(caller, key_id, options))
+def revoke_api_key(
+    key_id: PathId,
+    options: DryRunOptions,
+    caller: CallerDep,
+    services: ServicesDep,
+    cascade: Annotated[
+        bool, Query(description="Also revoke the credentials, join tokens and keys that it has issued.")
+    ] = False,
+) -> Response:
+    """At once. What it has issued keeps working, unless `cascade` is given."""
+    return json_response(services.api_keys.revoke(caller, key_id, Revocation(cascade=cascade), options))

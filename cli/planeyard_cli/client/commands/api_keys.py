@@ -67,10 +67,11 @@ def whoami(options: OutputOptions) -> None:
 @command.command()
 @click.argument("key")
 @_project_option
+@click.option("--cascade", is_flag=True, help="Also the credentials, join tokens and keys that it has issued.")
 @change_options
-def revoke(key: str, project: str | None, options: ChangeOptions) -> None:
+def revoke(key: str, project: str | None, cascade: bool, options: ChangeOptions) -> None:
     """Make one stop working."""
-    show(write("DELETE", _path(key, project), None, options), _COLUMNS, options.output)
+    show(write("DELETE", _path(key, project), None, options, {"cascade": cascade}), _COLUMNS, options.output)
 
 
 def _path(key: str, project: str | None) -> str:

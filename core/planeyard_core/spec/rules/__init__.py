@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from planeyard_core.errors import FieldError
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.reserved import METADATA_DOMAINS
+from planeyard_core.spec.rules.access import audit_faults, oidc_faults
 from planeyard_core.spec.rules.addons import addon_faults
 from planeyard_core.spec.rules.flags import flag_faults
 from planeyard_core.spec.rules.network import network_faults
@@ -31,6 +32,8 @@ def spec_faults(spec: TenantControlPlaneSpec, level: PodSecurity) -> Iterator[Fi
     yield from scheduling_faults(deployment)
     yield from pod_security_faults(spec, level)
     yield from addon_faults(spec)
+    yield from oidc_faults(spec)
+    yield from audit_faults(spec)
     yield from _metadata_faults(spec)
 
 

@@ -92,6 +92,8 @@ class Cluster(_message.Message):
     WORKER_CIDRS_FIELD_NUMBER: _builtins.int
     KUBECONFIG_FIELD_NUMBER: _builtins.int
     IMPACT_FIELD_NUMBER: _builtins.int
+    MONITORING_NAMESPACES_FIELD_NUMBER: _builtins.int
+    MONITORING_CIDRS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     service_type: _builtins.str
@@ -137,6 +139,12 @@ class Cluster(_message.Message):
     def impact(self) -> _impact_pb2.Impact:
         """Only in the answer to a dry run."""
 
+    @_builtins.property
+    def monitoring_namespaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These may reach the metrics ports of each control plane."""
+
+    @_builtins.property
+    def monitoring_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -165,10 +173,12 @@ class Cluster(_message.Message):
         worker_cidrs: _abc.Iterable[_builtins.str] | None = ...,
         kubeconfig: _builtins.str = ...,
         impact: _impact_pb2.Impact | None = ...,
+        monitoring_namespaces: _abc.Iterable[_builtins.str] | None = ...,
+        monitoring_cidrs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_capacity", b"_capacity", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "_server", b"_server", "backup_url", b"backup_url", "capacity", b"capacity", "created_at", b"created_at", "gateway", b"gateway", "impact", b"impact", "load_balancers_share_nodes", b"load_balancers_share_nodes", "node_port_address", b"node_port_address", "region", b"region", "server", b"server", "status", b"status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_capacity", b"_capacity", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "_server", b"_server", "backup_url", b"backup_url", "capacity", b"capacity", "cordoned", b"cordoned", "created_at", b"created_at", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "etag", b"etag", "first_node_port", b"first_node_port", "gateway", b"gateway", "id", b"id", "impact", b"impact", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "registered", b"registered", "server", b"server", "service_type", b"service_type", "status", b"status", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url", "_capacity", b"_capacity", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "_server", b"_server", "backup_url", b"backup_url", "capacity", b"capacity", "cordoned", b"cordoned", "created_at", b"created_at", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "etag", b"etag", "first_node_port", b"first_node_port", "gateway", b"gateway", "id", b"id", "impact", b"impact", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "monitoring_cidrs", b"monitoring_cidrs", "monitoring_namespaces", b"monitoring_namespaces", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "registered", b"registered", "server", b"server", "service_type", b"service_type", "status", b"status", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__backup_url: _TypeAlias = _typing.Literal["backup_url"]  # noqa: Y015
     _WhichOneofArgType__backup_url: _TypeAlias = _typing.Literal["_backup_url", b"_backup_url"]  # noqa: Y015
@@ -415,6 +425,8 @@ class CreateClusterRequest(_message.Message):
     LOAD_BALANCERS_SHARE_NODES_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    MONITORING_NAMESPACES_FIELD_NUMBER: _builtins.int
+    MONITORING_CIDRS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     kubeconfig: _builtins.str
     """The text of a kubeconfig with a token or a client certificate inline. It is stored encrypted and never shown."""
@@ -448,6 +460,12 @@ class CreateClusterRequest(_message.Message):
     def denied_egress_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def namespace_labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def monitoring_namespaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These may reach the metrics ports of each control plane."""
+
+    @_builtins.property
+    def monitoring_cidrs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -470,10 +488,12 @@ class CreateClusterRequest(_message.Message):
         load_balancers_share_nodes: _builtins.bool | None = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        monitoring_namespaces: _abc.Iterable[_builtins.str] | None = ...,
+        monitoring_cidrs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_first_node_port", b"_first_node_port", "_last_node_port", b"_last_node_port", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "capacity", b"capacity", "first_node_port", b"first_node_port", "gateway", b"gateway", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "node_port_address", b"node_port_address", "region", b"region"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_first_node_port", b"_first_node_port", "_last_node_port", b"_last_node_port", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "capacity", b"capacity", "cordoned", b"cordoned", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "dry_run", b"dry_run", "first_node_port", b"first_node_port", "gateway", b"gateway", "idempotency_key", b"idempotency_key", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "service_type", b"service_type", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_capacity", b"_capacity", "_first_node_port", b"_first_node_port", "_last_node_port", b"_last_node_port", "_load_balancers_share_nodes", b"_load_balancers_share_nodes", "_node_port_address", b"_node_port_address", "_region", b"_region", "capacity", b"capacity", "cordoned", b"cordoned", "data_stores", b"data_stores", "denied_egress_cidrs", b"denied_egress_cidrs", "dry_run", b"dry_run", "first_node_port", b"first_node_port", "gateway", b"gateway", "idempotency_key", b"idempotency_key", "kubeconfig", b"kubeconfig", "labels", b"labels", "last_node_port", b"last_node_port", "load_balancers_share_nodes", b"load_balancers_share_nodes", "monitoring_cidrs", b"monitoring_cidrs", "monitoring_namespaces", b"monitoring_namespaces", "name", b"name", "namespace_labels", b"namespace_labels", "node_port_address", b"node_port_address", "region", b"region", "service_type", b"service_type", "unisolated", b"unisolated", "worker_cidrs", b"worker_cidrs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__capacity: _TypeAlias = _typing.Literal["capacity"]  # noqa: Y015
     _WhichOneofArgType__capacity: _TypeAlias = _typing.Literal["_capacity", b"_capacity"]  # noqa: Y015

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplaneyard/v1/credentials.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\xe2\x01\n\nCredential\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nkubeconfig\x18\x07 \x01(\t\x12$\n\x06impact\x18\x08 \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x8e\x01\n\x17\x43reateCredentialRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x05 \x01(\tB\x0e\n\x0c_ttl_seconds\"H\n\x18\x43reateCredentialResponse\x12,\n\ncredential\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.Credential\"R\n\x16ListCredentialsRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"[\n\x17ListCredentialsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.planeyard.v1.Credential\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"I\n\x17RevokeCredentialRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"H\n\x18RevokeCredentialResponse\x12,\n\ncredential\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.Credential2\xb9\x02\n\x11\x43redentialService\x12\x61\n\x10\x43reateCredential\x12%.planeyard.v1.CreateCredentialRequest\x1a&.planeyard.v1.CreateCredentialResponse\x12^\n\x0fListCredentials\x12$.planeyard.v1.ListCredentialsRequest\x1a%.planeyard.v1.ListCredentialsResponse\x12\x61\n\x10RevokeCredential\x12%.planeyard.v1.RevokeCredentialRequest\x1a&.planeyard.v1.RevokeCredentialResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplaneyard/v1/credentials.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\xa7\x02\n\nCredential\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nkubeconfig\x18\x07 \x01(\t\x12$\n\x06impact\x18\x08 \x01(\x0b\x32\x14.planeyard.v1.Impact\x12\x11\n\x04name\x18\t \x01(\tH\x00\x88\x01\x01\x12\'\n\tissued_by\x18\n \x01(\x0b\x32\x14.planeyard.v1.IssuerB\x07\n\x05_name\"*\n\x06Issuer\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x10\n\x08key_name\x18\x02 \x01(\t\"\xaa\x01\n\x17\x43reateCredentialRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x05 \x01(\t\x12\x11\n\x04name\x18\x06 \x01(\tH\x01\x88\x01\x01\x42\x0e\n\x0c_ttl_secondsB\x07\n\x05_name\"H\n\x18\x43reateCredentialResponse\x12,\n\ncredential\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.Credential\"R\n\x16ListCredentialsRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"[\n\x17ListCredentialsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b\x32\x18.planeyard.v1.Credential\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"I\n\x17RevokeCredentialRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"H\n\x18RevokeCredentialResponse\x12,\n\ncredential\x18\x01 \x01(\x0b\x32\x18.planeyard.v1.Credential2\xb9\x02\n\x11\x43redentialService\x12\x61\n\x10\x43reateCredential\x12%.planeyard.v1.CreateCredentialRequest\x1a&.planeyard.v1.CreateCredentialResponse\x12^\n\x0fListCredentials\x12$.planeyard.v1.ListCredentialsRequest\x1a%.planeyard.v1.ListCredentialsResponse\x12\x61\n\x10RevokeCredential\x12%.planeyard.v1.RevokeCredentialRequest\x1a&.planeyard.v1.RevokeCredentialResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,19 +34,21 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.credentials_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CREDENTIAL']._serialized_start=109
-  _globals['_CREDENTIAL']._serialized_end=335
-  _globals['_CREATECREDENTIALREQUEST']._serialized_start=338
-  _globals['_CREATECREDENTIALREQUEST']._serialized_end=480
-  _globals['_CREATECREDENTIALRESPONSE']._serialized_start=482
-  _globals['_CREATECREDENTIALRESPONSE']._serialized_end=554
-  _globals['_LISTCREDENTIALSREQUEST']._serialized_start=556
-  _globals['_LISTCREDENTIALSREQUEST']._serialized_end=638
-  _globals['_LISTCREDENTIALSRESPONSE']._serialized_start=640
-  _globals['_LISTCREDENTIALSRESPONSE']._serialized_end=731
-  _globals['_REVOKECREDENTIALREQUEST']._serialized_start=733
-  _globals['_REVOKECREDENTIALREQUEST']._serialized_end=806
-  _globals['_REVOKECREDENTIALRESPONSE']._serialized_start=808
-  _globals['_REVOKECREDENTIALRESPONSE']._serialized_end=880
-  _globals['_CREDENTIALSERVICE']._serialized_start=883
-  _globals['_CREDENTIALSERVICE']._serialized_end=1196
+  _globals['_CREDENTIAL']._serialized_end=404
+  _globals['_ISSUER']._serialized_start=406
+  _globals['_ISSUER']._serialized_end=448
+  _globals['_CREATECREDENTIALREQUEST']._serialized_start=451
+  _globals['_CREATECREDENTIALREQUEST']._serialized_end=621
+  _globals['_CREATECREDENTIALRESPONSE']._serialized_start=623
+  _globals['_CREATECREDENTIALRESPONSE']._serialized_end=695
+  _globals['_LISTCREDENTIALSREQUEST']._serialized_start=697
+  _globals['_LISTCREDENTIALSREQUEST']._serialized_end=779
+  _globals['_LISTCREDENTIALSRESPONSE']._serialized_start=781
+  _globals['_LISTCREDENTIALSRESPONSE']._serialized_end=872
+  _globals['_REVOKECREDENTIALREQUEST']._serialized_start=874
+  _globals['_REVOKECREDENTIALREQUEST']._serialized_end=947
+  _globals['_REVOKECREDENTIALRESPONSE']._serialized_start=949
+  _globals['_REVOKECREDENTIALRESPONSE']._serialized_end=1021
+  _globals['_CREDENTIALSERVICE']._serialized_start=1024
+  _globals['_CREDENTIALSERVICE']._serialized_end=1337
 # @@protoc_insertion_point(module_scope)

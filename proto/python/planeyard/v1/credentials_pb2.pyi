@@ -32,14 +32,17 @@ class Credential(_message.Message):
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
     KUBECONFIG_FIELD_NUMBER: _builtins.int
     IMPACT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ISSUED_BY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     role: _builtins.str
-    """admin or viewer."""
+    """admin, viewer or monitoring."""
     state: _builtins.str
     """active, expired, revoking or revoked."""
     kubeconfig: _builtins.str
     """Set by CreateCredential alone."""
+    name: _builtins.str
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -48,6 +51,8 @@ class Credential(_message.Message):
     def impact(self) -> _impact_pb2.Impact:
         """Only in the answer to a dry run."""
 
+    @_builtins.property
+    def issued_by(self) -> Global___Issuer: ...
     def __init__(
         self,
         *,
@@ -59,14 +64,42 @@ class Credential(_message.Message):
         expires_at: _timestamp_pb2.Timestamp | None = ...,
         kubeconfig: _builtins.str = ...,
         impact: _impact_pb2.Impact | None = ...,
+        name: _builtins.str | None = ...,
+        issued_by: Global___Issuer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact", "issued_by", b"issued_by", "name", b"name"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "kubeconfig", b"kubeconfig", "role", b"role", "state", b"state", "tenant_id", b"tenant_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "issued_by", b"issued_by", "kubeconfig", b"kubeconfig", "name", b"name", "role", b"role", "state", b"state", "tenant_id", b"tenant_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___Credential: _TypeAlias = Credential  # noqa: Y015
+
+@_typing.final
+class Issuer(_message.Message):
+    """The API key that asked for a credential or a join token."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_ID_FIELD_NUMBER: _builtins.int
+    KEY_NAME_FIELD_NUMBER: _builtins.int
+    key_id: _builtins.str
+    key_name: _builtins.str
+    def __init__(
+        self,
+        *,
+        key_id: _builtins.str = ...,
+        key_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_id", b"key_id", "key_name", b"key_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Credential: _TypeAlias = Credential  # noqa: Y015
+Global___Issuer: _TypeAlias = Issuer  # noqa: Y015
 
 @_typing.final
 class CreateCredentialRequest(_message.Message):
@@ -77,6 +110,7 @@ class CreateCredentialRequest(_message.Message):
     TTL_SECONDS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     tenant_id: _builtins.str
     role: _builtins.str
     """admin unless given."""
@@ -84,6 +118,8 @@ class CreateCredentialRequest(_message.Message):
     """One day unless given."""
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
+    name: _builtins.str
+    """Who or what is to hold it."""
     def __init__(
         self,
         *,
@@ -92,13 +128,19 @@ class CreateCredentialRequest(_message.Message):
         ttl_seconds: _builtins.int | None = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        name: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_ttl_seconds", b"_ttl_seconds", "name", b"name", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds", "dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "role", b"role", "tenant_id", b"tenant_id", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_ttl_seconds", b"_ttl_seconds", "dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "name", b"name", "role", b"role", "tenant_id", b"tenant_id", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
     _WhichOneofReturnType__ttl_seconds: _TypeAlias = _typing.Literal["ttl_seconds"]  # noqa: Y015
     _WhichOneofArgType__ttl_seconds: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ttl_seconds) -> _WhichOneofReturnType__ttl_seconds | None: ...
 
 Global___CreateCredentialRequest: _TypeAlias = CreateCredentialRequest  # noqa: Y015

@@ -23,30 +23,31 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import credentials_pb2 as planeyard_dot_v1_dot_credentials__pb2
 from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplaneyard/v1/join_tokens.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\xa6\x02\n\tJoinToken\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x10\n\x08token_id\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x63ommand\x18\x07 \x01(\t\x12\r\n\x05token\x18\x08 \x01(\t\x12\x1b\n\x13\x61pi_server_endpoint\x18\t \x01(\t\x12\x16\n\x0e\x63\x61_cert_hashes\x18\n \x03(\t\x12$\n\x06impact\x18\x0b \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x7f\n\x16\x43reateJoinTokenRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\tB\x0e\n\x0c_ttl_seconds\"F\n\x17\x43reateJoinTokenResponse\x12+\n\njoin_token\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.JoinToken\"Q\n\x15ListJoinTokensRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Y\n\x16ListJoinTokensResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.planeyard.v1.JoinToken\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"H\n\x16RevokeJoinTokenRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"F\n\x17RevokeJoinTokenResponse\x12+\n\njoin_token\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.JoinToken2\xaf\x02\n\x10JoinTokenService\x12^\n\x0f\x43reateJoinToken\x12$.planeyard.v1.CreateJoinTokenRequest\x1a%.planeyard.v1.CreateJoinTokenResponse\x12[\n\x0eListJoinTokens\x12#.planeyard.v1.ListJoinTokensRequest\x1a$.planeyard.v1.ListJoinTokensResponse\x12^\n\x0fRevokeJoinToken\x12$.planeyard.v1.RevokeJoinTokenRequest\x1a%.planeyard.v1.RevokeJoinTokenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplaneyard/v1/join_tokens.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eplaneyard/v1/credentials.proto\x1a\x19planeyard/v1/impact.proto\"\xeb\x02\n\tJoinToken\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x10\n\x08token_id\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x63ommand\x18\x07 \x01(\t\x12\r\n\x05token\x18\x08 \x01(\t\x12\x1b\n\x13\x61pi_server_endpoint\x18\t \x01(\t\x12\x16\n\x0e\x63\x61_cert_hashes\x18\n \x03(\t\x12$\n\x06impact\x18\x0b \x01(\x0b\x32\x14.planeyard.v1.Impact\x12\x11\n\x04name\x18\x0c \x01(\tH\x00\x88\x01\x01\x12\'\n\tissued_by\x18\r \x01(\x0b\x32\x14.planeyard.v1.IssuerB\x07\n\x05_name\"\x9b\x01\n\x16\x43reateJoinTokenRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x18\n\x0bttl_seconds\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x04 \x01(\t\x12\x11\n\x04name\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\x0e\n\x0c_ttl_secondsB\x07\n\x05_name\"F\n\x17\x43reateJoinTokenResponse\x12+\n\njoin_token\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.JoinToken\"Q\n\x15ListJoinTokensRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Y\n\x16ListJoinTokensResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.planeyard.v1.JoinToken\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"H\n\x16RevokeJoinTokenRequest\x12\x11\n\ttenant_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"F\n\x17RevokeJoinTokenResponse\x12+\n\njoin_token\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.JoinToken2\xaf\x02\n\x10JoinTokenService\x12^\n\x0f\x43reateJoinToken\x12$.planeyard.v1.CreateJoinTokenRequest\x1a%.planeyard.v1.CreateJoinTokenResponse\x12[\n\x0eListJoinTokens\x12#.planeyard.v1.ListJoinTokensRequest\x1a$.planeyard.v1.ListJoinTokensResponse\x12^\n\x0fRevokeJoinToken\x12$.planeyard.v1.RevokeJoinTokenRequest\x1a%.planeyard.v1.RevokeJoinTokenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.join_tokens_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOINTOKEN']._serialized_start=109
-  _globals['_JOINTOKEN']._serialized_end=403
-  _globals['_CREATEJOINTOKENREQUEST']._serialized_start=405
-  _globals['_CREATEJOINTOKENREQUEST']._serialized_end=532
-  _globals['_CREATEJOINTOKENRESPONSE']._serialized_start=534
-  _globals['_CREATEJOINTOKENRESPONSE']._serialized_end=604
-  _globals['_LISTJOINTOKENSREQUEST']._serialized_start=606
-  _globals['_LISTJOINTOKENSREQUEST']._serialized_end=687
-  _globals['_LISTJOINTOKENSRESPONSE']._serialized_start=689
-  _globals['_LISTJOINTOKENSRESPONSE']._serialized_end=778
-  _globals['_REVOKEJOINTOKENREQUEST']._serialized_start=780
-  _globals['_REVOKEJOINTOKENREQUEST']._serialized_end=852
-  _globals['_REVOKEJOINTOKENRESPONSE']._serialized_start=854
-  _globals['_REVOKEJOINTOKENRESPONSE']._serialized_end=924
-  _globals['_JOINTOKENSERVICE']._serialized_start=927
-  _globals['_JOINTOKENSERVICE']._serialized_end=1230
+  _globals['_JOINTOKEN']._serialized_start=141
+  _globals['_JOINTOKEN']._serialized_end=504
+  _globals['_CREATEJOINTOKENREQUEST']._serialized_start=507
+  _globals['_CREATEJOINTOKENREQUEST']._serialized_end=662
+  _globals['_CREATEJOINTOKENRESPONSE']._serialized_start=664
+  _globals['_CREATEJOINTOKENRESPONSE']._serialized_end=734
+  _globals['_LISTJOINTOKENSREQUEST']._serialized_start=736
+  _globals['_LISTJOINTOKENSREQUEST']._serialized_end=817
+  _globals['_LISTJOINTOKENSRESPONSE']._serialized_start=819
+  _globals['_LISTJOINTOKENSRESPONSE']._serialized_end=908
+  _globals['_REVOKEJOINTOKENREQUEST']._serialized_start=910
+  _globals['_REVOKEJOINTOKENREQUEST']._serialized_end=982
+  _globals['_REVOKEJOINTOKENRESPONSE']._serialized_start=984
+  _globals['_REVOKEJOINTOKENRESPONSE']._serialized_end=1054
+  _globals['_JOINTOKENSERVICE']._serialized_start=1057
+  _globals['_JOINTOKENSERVICE']._serialized_end=1360
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import credentials_pb2 as _credentials_pb2
 from planeyard.v1 import impact_pb2 as _impact_pb2
 import builtins as _builtins
 import sys
@@ -35,6 +36,8 @@ class JoinToken(_message.Message):
     API_SERVER_ENDPOINT_FIELD_NUMBER: _builtins.int
     CA_CERT_HASHES_FIELD_NUMBER: _builtins.int
     IMPACT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ISSUED_BY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     token_id: _builtins.str
@@ -45,6 +48,7 @@ class JoinToken(_message.Message):
     """These four are set by CreateJoinToken alone."""
     token: _builtins.str
     api_server_endpoint: _builtins.str
+    name: _builtins.str
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -55,6 +59,8 @@ class JoinToken(_message.Message):
     def impact(self) -> _impact_pb2.Impact:
         """Only in the answer to a dry run."""
 
+    @_builtins.property
+    def issued_by(self) -> _credentials_pb2.Issuer: ...
     def __init__(
         self,
         *,
@@ -69,12 +75,16 @@ class JoinToken(_message.Message):
         api_server_endpoint: _builtins.str = ...,
         ca_cert_hashes: _abc.Iterable[_builtins.str] | None = ...,
         impact: _impact_pb2.Impact | None = ...,
+        name: _builtins.str | None = ...,
+        issued_by: _credentials_pb2.Issuer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "created_at", b"created_at", "expires_at", b"expires_at", "impact", b"impact", "issued_by", b"issued_by", "name", b"name"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api_server_endpoint", b"api_server_endpoint", "ca_cert_hashes", b"ca_cert_hashes", "command", b"command", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "state", b"state", "tenant_id", b"tenant_id", "token", b"token", "token_id", b"token_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "api_server_endpoint", b"api_server_endpoint", "ca_cert_hashes", b"ca_cert_hashes", "command", b"command", "created_at", b"created_at", "expires_at", b"expires_at", "id", b"id", "impact", b"impact", "issued_by", b"issued_by", "name", b"name", "state", b"state", "tenant_id", b"tenant_id", "token", b"token", "token_id", b"token_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
 
 Global___JoinToken: _TypeAlias = JoinToken  # noqa: Y015
 
@@ -86,11 +96,14 @@ class CreateJoinTokenRequest(_message.Message):
     TTL_SECONDS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     tenant_id: _builtins.str
     ttl_seconds: _builtins.int
     """One day unless given."""
     dry_run: _builtins.bool
     idempotency_key: _builtins.str
+    name: _builtins.str
+    """Who or what is to hold it."""
     def __init__(
         self,
         *,
@@ -98,13 +111,19 @@ class CreateJoinTokenRequest(_message.Message):
         ttl_seconds: _builtins.int | None = ...,
         dry_run: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        name: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_ttl_seconds", b"_ttl_seconds", "name", b"name", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds", "dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "tenant_id", b"tenant_id", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_ttl_seconds", b"_ttl_seconds", "dry_run", b"dry_run", "idempotency_key", b"idempotency_key", "name", b"name", "tenant_id", b"tenant_id", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
     _WhichOneofReturnType__ttl_seconds: _TypeAlias = _typing.Literal["ttl_seconds"]  # noqa: Y015
     _WhichOneofArgType__ttl_seconds: _TypeAlias = _typing.Literal["_ttl_seconds", b"_ttl_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ttl_seconds) -> _WhichOneofReturnType__ttl_seconds | None: ...
 
 Global___CreateJoinTokenRequest: _TypeAlias = CreateJoinTokenRequest  # noqa: Y015

@@ -30,35 +30,45 @@ from planeyard.v1 import spec_pb2 as planeyard_dot_v1_dot_spec__pb2
 from planeyard.v1 import tenants_pb2 as planeyard_dot_v1_dot_tenants__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18planeyard/v1/plans.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18planeyard/v1/files.proto\x1a\x19planeyard/v1/impact.proto\x1a\x17planeyard/v1/spec.proto\x1a\x1aplaneyard/v1/tenants.proto\"\x9a\x07\n\x04Plan\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x04 \x01(\x08\x12\x0f\n\x07private\x18\x05 \x01(\x08\x12\x32\n\x04spec\x18\x06 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\"\n\x05\x66iles\x18\x07 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x15\n\rmember_fields\x18\x08 \x03(\t\x12\x19\n\x0cmin_replicas\x18\t \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_replicas\x18\n \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x0cpod_security\x18\x0b \x01(\t\x12\x13\n\x0b\x64\x61ta_stores\x18\x0c \x03(\t\x12\x1a\n\rstorage_quota\x18\r \x01(\tH\x03\x88\x01\x01\x12\x35\n\x0f\x62\x61\x63kup_schedule\x18\x0e \x01(\x0b\x32\x1c.planeyard.v1.BackupSchedule\x12\x14\n\x0c\x65gress_cidrs\x18\x0f \x03(\t\x12\x0c\n\x04\x65tag\x18\x10 \x01(\t\x12.\n\ncreated_at\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\twarm_pool\x18\x13 \x01(\x05\x12\x17\n\nwarm_ready\x18\x14 \x01(\x05H\x04\x88\x01\x01\x12\x16\n\twarm_hits\x18\x15 \x01(\x03H\x05\x88\x01\x01\x12\x18\n\x0bwarm_misses\x18\x16 \x01(\x03H\x06\x88\x01\x01\x12\x19\n\x0cwarm_message\x18\x17 \x01(\tH\x07\x88\x01\x01\x12\x10\n\x08\x63lusters\x18\x18 \x03(\t\x12;\n\x12maintenance_window\x18\x19 \x01(\x0b\x32\x1f.planeyard.v1.MaintenanceWindow\x12\x14\n\x0c\x61uto_upgrade\x18\x1a \x01(\x08\x12\x0f\n\x07regions\x18\x1b \x03(\t\x12$\n\x06impact\x18\x1c \x01(\x0b\x32\x14.planeyard.v1.ImpactB\x0e\n\x0c_descriptionB\x0f\n\r_min_replicasB\x0f\n\r_max_replicasB\x10\n\x0e_storage_quotaB\r\n\x0b_warm_readyB\x0c\n\n_warm_hitsB\x0e\n\x0c_warm_missesB\x0f\n\r_warm_message\"\xfc\x04\n\x11\x43reatePlanRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x03 \x01(\x08\x12\x0f\n\x07private\x18\x04 \x01(\x08\x12\x32\n\x04spec\x18\x05 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\"\n\x05\x66iles\x18\x06 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x15\n\rmember_fields\x18\x07 \x03(\t\x12\x19\n\x0cmin_replicas\x18\x08 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_replicas\x18\t \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x0cpod_security\x18\n \x01(\t\x12\x13\n\x0b\x64\x61ta_stores\x18\x0b \x03(\t\x12\x1a\n\rstorage_quota\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x35\n\x0f\x62\x61\x63kup_schedule\x18\r \x01(\x0b\x32\x1c.planeyard.v1.BackupSchedule\x12\x14\n\x0c\x65gress_cidrs\x18\x0e \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x0f \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x10 \x01(\t\x12\x11\n\twarm_pool\x18\x11 \x01(\x05\x12\x10\n\x08\x63lusters\x18\x12 \x03(\t\x12;\n\x12maintenance_window\x18\x13 \x01(\x0b\x32\x1f.planeyard.v1.MaintenanceWindow\x12\x14\n\x0c\x61uto_upgrade\x18\x14 \x01(\x08\x42\x0e\n\x0c_descriptionB\x0f\n\r_min_replicasB\x0f\n\r_max_replicasB\x10\n\x0e_storage_quota\"6\n\x12\x43reatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\"\x1c\n\x0eGetPlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x0fGetPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\"9\n\x10ListPlansRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x11ListPlansResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.planeyard.v1.Plan\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x11UpdatePlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x04plan\x18\x02 \x01(\x0b\x32\x12.planeyard.v1.Plan\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"6\n\x12UpdatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\">\n\x11\x44\x65letePlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"6\n\x12\x44\x65letePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan2\x96\x03\n\x0bPlanService\x12O\n\nCreatePlan\x12\x1f.planeyard.v1.CreatePlanRequest\x1a .planeyard.v1.CreatePlanResponse\x12\x46\n\x07GetPlan\x12\x1c.planeyard.v1.GetPlanRequest\x1a\x1d.planeyard.v1.GetPlanResponse\x12L\n\tListPlans\x12\x1e.planeyard.v1.ListPlansRequest\x1a\x1f.planeyard.v1.ListPlansResponse\x12O\n\nUpdatePlan\x12\x1f.planeyard.v1.UpdatePlanRequest\x1a .planeyard.v1.UpdatePlanResponse\x12O\n\nDeletePlan\x12\x1f.planeyard.v1.DeletePlanRequest\x1a .planeyard.v1.DeletePlanResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18planeyard/v1/plans.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18planeyard/v1/files.proto\x1a\x19planeyard/v1/impact.proto\x1a\x17planeyard/v1/spec.proto\x1a\x1aplaneyard/v1/tenants.proto\"\x9e\x08\n\x04Plan\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x04 \x01(\x08\x12\x0f\n\x07private\x18\x05 \x01(\x08\x12\x32\n\x04spec\x18\x06 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\"\n\x05\x66iles\x18\x07 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x15\n\rmember_fields\x18\x08 \x03(\t\x12\x19\n\x0cmin_replicas\x18\t \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_replicas\x18\n \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x0cpod_security\x18\x0b \x01(\t\x12\x13\n\x0b\x64\x61ta_stores\x18\x0c \x03(\t\x12\x1a\n\rstorage_quota\x18\r \x01(\tH\x03\x88\x01\x01\x12\x35\n\x0f\x62\x61\x63kup_schedule\x18\x0e \x01(\x0b\x32\x1c.planeyard.v1.BackupSchedule\x12\x14\n\x0c\x65gress_cidrs\x18\x0f \x03(\t\x12\x0c\n\x04\x65tag\x18\x10 \x01(\t\x12.\n\ncreated_at\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\twarm_pool\x18\x13 \x01(\x05\x12\x17\n\nwarm_ready\x18\x14 \x01(\x05H\x04\x88\x01\x01\x12\x16\n\twarm_hits\x18\x15 \x01(\x03H\x05\x88\x01\x01\x12\x18\n\x0bwarm_misses\x18\x16 \x01(\x03H\x06\x88\x01\x01\x12\x19\n\x0cwarm_message\x18\x17 \x01(\tH\x07\x88\x01\x01\x12\x10\n\x08\x63lusters\x18\x18 \x03(\t\x12;\n\x12maintenance_window\x18\x19 \x01(\x0b\x32\x1f.planeyard.v1.MaintenanceWindow\x12\x14\n\x0c\x61uto_upgrade\x18\x1a \x01(\x08\x12\x0f\n\x07regions\x18\x1b \x03(\t\x12$\n\x06impact\x18\x1c \x01(\x0b\x32\x14.planeyard.v1.Impact\x12\x34\n\tmanifests\x18\x1d \x03(\x0b\x32!.planeyard.v1.Plan.ManifestsEntry\x1aL\n\x0eManifestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.planeyard.v1.PlanManifest:\x02\x38\x01\x42\x0e\n\x0c_descriptionB\x0f\n\r_min_replicasB\x0f\n\r_max_replicasB\x10\n\x0e_storage_quotaB\r\n\x0b_warm_readyB\x0c\n\n_warm_hitsB\x0e\n\x0c_warm_missesB\x0f\n\r_warm_message\">\n\x0cPlanManifest\x12\x14\n\x07\x63ontent\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04mode\x18\x02 \x01(\tB\n\n\x08_content\"\x8d\x06\n\x11\x43reatePlanRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x03 \x01(\x08\x12\x0f\n\x07private\x18\x04 \x01(\x08\x12\x32\n\x04spec\x18\x05 \x01(\x0b\x32$.planeyard.v1.TenantControlPlaneSpec\x12\"\n\x05\x66iles\x18\x06 \x01(\x0b\x32\x13.planeyard.v1.Files\x12\x15\n\rmember_fields\x18\x07 \x03(\t\x12\x19\n\x0cmin_replicas\x18\x08 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_replicas\x18\t \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x0cpod_security\x18\n \x01(\t\x12\x13\n\x0b\x64\x61ta_stores\x18\x0b \x03(\t\x12\x1a\n\rstorage_quota\x18\x0c \x01(\tH\x03\x88\x01\x01\x12\x35\n\x0f\x62\x61\x63kup_schedule\x18\r \x01(\x0b\x32\x1c.planeyard.v1.BackupSchedule\x12\x14\n\x0c\x65gress_cidrs\x18\x0e \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x0f \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x10 \x01(\t\x12\x11\n\twarm_pool\x18\x11 \x01(\x05\x12\x10\n\x08\x63lusters\x18\x12 \x03(\t\x12;\n\x12maintenance_window\x18\x13 \x01(\x0b\x32\x1f.planeyard.v1.MaintenanceWindow\x12\x14\n\x0c\x61uto_upgrade\x18\x14 \x01(\x08\x12\x41\n\tmanifests\x18\x15 \x03(\x0b\x32..planeyard.v1.CreatePlanRequest.ManifestsEntry\x1aL\n\x0eManifestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.planeyard.v1.PlanManifest:\x02\x38\x01\x42\x0e\n\x0c_descriptionB\x0f\n\r_min_replicasB\x0f\n\r_max_replicasB\x10\n\x0e_storage_quota\"6\n\x12\x43reatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\"\x1c\n\x0eGetPlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x0fGetPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\"9\n\x10ListPlansRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x11ListPlansResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.planeyard.v1.Plan\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x91\x01\n\x11UpdatePlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x04plan\x18\x02 \x01(\x0b\x32\x12.planeyard.v1.Plan\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"6\n\x12UpdatePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan\">\n\x11\x44\x65letePlanRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"6\n\x12\x44\x65letePlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.planeyard.v1.Plan2\x96\x03\n\x0bPlanService\x12O\n\nCreatePlan\x12\x1f.planeyard.v1.CreatePlanRequest\x1a .planeyard.v1.CreatePlanResponse\x12\x46\n\x07GetPlan\x12\x1c.planeyard.v1.GetPlanRequest\x1a\x1d.planeyard.v1.GetPlanResponse\x12L\n\tListPlans\x12\x1e.planeyard.v1.ListPlansRequest\x1a\x1f.planeyard.v1.ListPlansResponse\x12O\n\nUpdatePlan\x12\x1f.planeyard.v1.UpdatePlanRequest\x1a .planeyard.v1.UpdatePlanResponse\x12O\n\nDeletePlan\x12\x1f.planeyard.v1.DeletePlanRequest\x1a .planeyard.v1.DeletePlanResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.plans_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_PLAN_MANIFESTSENTRY']._loaded_options = None
+  _globals['_PLAN_MANIFESTSENTRY']._serialized_options = b'8\001'
+  _globals['_CREATEPLANREQUEST_MANIFESTSENTRY']._loaded_options = None
+  _globals['_CREATEPLANREQUEST_MANIFESTSENTRY']._serialized_options = b'8\001'
   _globals['_PLAN']._serialized_start=216
-  _globals['_PLAN']._serialized_end=1138
-  _globals['_CREATEPLANREQUEST']._serialized_start=1141
-  _globals['_CREATEPLANREQUEST']._serialized_end=1777
-  _globals['_CREATEPLANRESPONSE']._serialized_start=1779
-  _globals['_CREATEPLANRESPONSE']._serialized_end=1833
-  _globals['_GETPLANREQUEST']._serialized_start=1835
-  _globals['_GETPLANREQUEST']._serialized_end=1863
-  _globals['_GETPLANRESPONSE']._serialized_start=1865
-  _globals['_GETPLANRESPONSE']._serialized_end=1916
-  _globals['_LISTPLANSREQUEST']._serialized_start=1918
-  _globals['_LISTPLANSREQUEST']._serialized_end=1975
-  _globals['_LISTPLANSRESPONSE']._serialized_start=1977
-  _globals['_LISTPLANSRESPONSE']._serialized_end=2056
-  _globals['_UPDATEPLANREQUEST']._serialized_start=2059
-  _globals['_UPDATEPLANREQUEST']._serialized_end=2204
-  _globals['_UPDATEPLANRESPONSE']._serialized_start=2206
-  _globals['_UPDATEPLANRESPONSE']._serialized_end=2260
-  _globals['_DELETEPLANREQUEST']._serialized_start=2262
-  _globals['_DELETEPLANREQUEST']._serialized_end=2324
-  _globals['_DELETEPLANRESPONSE']._serialized_start=2326
-  _globals['_DELETEPLANRESPONSE']._serialized_end=2380
-  _globals['_PLANSERVICE']._serialized_start=2383
-  _globals['_PLANSERVICE']._serialized_end=2789
+  _globals['_PLAN']._serialized_end=1270
+  _globals['_PLAN_MANIFESTSENTRY']._serialized_start=1064
+  _globals['_PLAN_MANIFESTSENTRY']._serialized_end=1140
+  _globals['_PLANMANIFEST']._serialized_start=1272
+  _globals['_PLANMANIFEST']._serialized_end=1334
+  _globals['_CREATEPLANREQUEST']._serialized_start=1337
+  _globals['_CREATEPLANREQUEST']._serialized_end=2118
+  _globals['_CREATEPLANREQUEST_MANIFESTSENTRY']._serialized_start=1064
+  _globals['_CREATEPLANREQUEST_MANIFESTSENTRY']._serialized_end=1140
+  _globals['_CREATEPLANRESPONSE']._serialized_start=2120
+  _globals['_CREATEPLANRESPONSE']._serialized_end=2174
+  _globals['_GETPLANREQUEST']._serialized_start=2176
+  _globals['_GETPLANREQUEST']._serialized_end=2204
+  _globals['_GETPLANRESPONSE']._serialized_start=2206
+  _globals['_GETPLANRESPONSE']._serialized_end=2257
+  _globals['_LISTPLANSREQUEST']._serialized_start=2259
+  _globals['_LISTPLANSREQUEST']._serialized_end=2316
+  _globals['_LISTPLANSRESPONSE']._serialized_start=2318
+  _globals['_LISTPLANSRESPONSE']._serialized_end=2397
+  _globals['_UPDATEPLANREQUEST']._serialized_start=2400
+  _globals['_UPDATEPLANREQUEST']._serialized_end=2545
+  _globals['_UPDATEPLANRESPONSE']._serialized_start=2547
+  _globals['_UPDATEPLANRESPONSE']._serialized_end=2601
+  _globals['_DELETEPLANREQUEST']._serialized_start=2603
+  _globals['_DELETEPLANREQUEST']._serialized_end=2665
+  _globals['_DELETEPLANRESPONSE']._serialized_start=2667
+  _globals['_DELETEPLANRESPONSE']._serialized_end=2721
+  _globals['_PLANSERVICE']._serialized_start=2724
+  _globals['_PLANSERVICE']._serialized_end=3130
 # @@protoc_insertion_point(module_scope)

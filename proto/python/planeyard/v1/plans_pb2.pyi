@@ -28,6 +28,27 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class Plan(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ManifestsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___PlanManifest: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___PlanManifest | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
@@ -56,6 +77,7 @@ class Plan(_message.Message):
     AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
     REGIONS_FIELD_NUMBER: _builtins.int
     IMPACT_FIELD_NUMBER: _builtins.int
+    MANIFESTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     description: _builtins.str
@@ -105,6 +127,10 @@ class Plan(_message.Message):
     def impact(self) -> _impact_pb2.Impact:
         """Only in the answer to a dry run."""
 
+    @_builtins.property
+    def manifests(self) -> _containers.MessageMap[_builtins.str, Global___PlanManifest]:
+        """By name. They are applied inside its tenants."""
+
     def __init__(
         self,
         *,
@@ -136,10 +162,11 @@ class Plan(_message.Message):
         auto_upgrade: _builtins.bool = ...,
         regions: _abc.Iterable[_builtins.str] | None = ...,
         impact: _impact_pb2.Impact | None = ...,
+        manifests: _abc.Mapping[_builtins.str, Global___PlanManifest] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "backup_schedule", b"backup_schedule", "created_at", b"created_at", "description", b"description", "files", b"files", "impact", b"impact", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_ready", b"warm_ready"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "impact", b"impact", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "regions", b"regions", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_pool", b"warm_pool", "warm_ready", b"warm_ready"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "_warm_hits", b"_warm_hits", "_warm_message", b"_warm_message", "_warm_misses", b"_warm_misses", "_warm_ready", b"_warm_ready", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "created_at", b"created_at", "data_stores", b"data_stores", "default", b"default", "description", b"description", "egress_cidrs", b"egress_cidrs", "etag", b"etag", "files", b"files", "id", b"id", "impact", b"impact", "maintenance_window", b"maintenance_window", "manifests", b"manifests", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "regions", b"regions", "spec", b"spec", "storage_quota", b"storage_quota", "updated_at", b"updated_at", "warm_hits", b"warm_hits", "warm_message", b"warm_message", "warm_misses", b"warm_misses", "warm_pool", b"warm_pool", "warm_ready", b"warm_ready"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015
@@ -177,8 +204,55 @@ class Plan(_message.Message):
 Global___Plan: _TypeAlias = Plan  # noqa: Y015
 
 @_typing.final
+class PlanManifest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    content: _builtins.str
+    """Kubernetes objects in YAML or JSON. It is not set for a project's key."""
+    mode: _builtins.str
+    """heal or once. Unless given, heal."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.str | None = ...,
+        mode: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "mode", b"mode"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__content: _TypeAlias = _typing.Literal["content"]  # noqa: Y015
+    _WhichOneofArgType__content: _TypeAlias = _typing.Literal["_content", b"_content"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__content) -> _WhichOneofReturnType__content | None: ...
+
+Global___PlanManifest: _TypeAlias = PlanManifest  # noqa: Y015
+
+@_typing.final
 class CreatePlanRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ManifestsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___PlanManifest: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___PlanManifest | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     NAME_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
@@ -200,6 +274,7 @@ class CreatePlanRequest(_message.Message):
     CLUSTERS_FIELD_NUMBER: _builtins.int
     MAINTENANCE_WINDOW_FIELD_NUMBER: _builtins.int
     AUTO_UPGRADE_FIELD_NUMBER: _builtins.int
+    MANIFESTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     description: _builtins.str
     default: _builtins.bool
@@ -232,6 +307,8 @@ class CreatePlanRequest(_message.Message):
 
     @_builtins.property
     def maintenance_window(self) -> _tenants_pb2.MaintenanceWindow: ...
+    @_builtins.property
+    def manifests(self) -> _containers.MessageMap[_builtins.str, Global___PlanManifest]: ...
     def __init__(
         self,
         *,
@@ -255,10 +332,11 @@ class CreatePlanRequest(_message.Message):
         clusters: _abc.Iterable[_builtins.str] | None = ...,
         maintenance_window: _tenants_pb2.MaintenanceWindow | None = ...,
         auto_upgrade: _builtins.bool = ...,
+        manifests: _abc.Mapping[_builtins.str, Global___PlanManifest] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "backup_schedule", b"backup_schedule", "description", b"description", "files", b"files", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "min_replicas", b"min_replicas", "spec", b"spec", "storage_quota", b"storage_quota"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "maintenance_window", b"maintenance_window", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "warm_pool", b"warm_pool"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "_max_replicas", b"_max_replicas", "_min_replicas", b"_min_replicas", "_storage_quota", b"_storage_quota", "auto_upgrade", b"auto_upgrade", "backup_schedule", b"backup_schedule", "clusters", b"clusters", "data_stores", b"data_stores", "default", b"default", "description", b"description", "dry_run", b"dry_run", "egress_cidrs", b"egress_cidrs", "files", b"files", "idempotency_key", b"idempotency_key", "maintenance_window", b"maintenance_window", "manifests", b"manifests", "max_replicas", b"max_replicas", "member_fields", b"member_fields", "min_replicas", b"min_replicas", "name", b"name", "pod_security", b"pod_security", "private", b"private", "spec", b"spec", "storage_quota", b"storage_quota", "warm_pool", b"warm_pool"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015

@@ -36,6 +36,8 @@ class TenantControlPlaneSpec(_message.Message):
     DATA_STORE_USERNAME_FIELD_NUMBER: _builtins.int
     WRITE_PERMISSIONS_FIELD_NUMBER: _builtins.int
     REMOVE_FROM_PLAN_FIELD_NUMBER: _builtins.int
+    AUTHENTICATION_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
     data_store: _builtins.str
     data_store_schema: _builtins.str
     data_store_username: _builtins.str
@@ -51,6 +53,10 @@ class TenantControlPlaneSpec(_message.Message):
     def write_permissions(self) -> Global___WritePermissions: ...
     @_builtins.property
     def remove_from_plan(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def authentication(self) -> Global___AuthenticationSpec: ...
+    @_builtins.property
+    def audit(self) -> Global___AuditSpec: ...
     def __init__(
         self,
         *,
@@ -63,10 +69,12 @@ class TenantControlPlaneSpec(_message.Message):
         data_store_username: _builtins.str | None = ...,
         write_permissions: Global___WritePermissions | None = ...,
         remove_from_plan: _abc.Iterable[_builtins.str] | None = ...,
+        authentication: Global___AuthenticationSpec | None = ...,
+        audit: Global___AuditSpec | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "audit", b"audit", "authentication", b"authentication", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "remove_from_plan", b"remove_from_plan", "write_permissions", b"write_permissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "audit", b"audit", "authentication", b"authentication", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "remove_from_plan", b"remove_from_plan", "write_permissions", b"write_permissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__data_store: _TypeAlias = _typing.Literal["data_store"]  # noqa: Y015
     _WhichOneofArgType__data_store: _TypeAlias = _typing.Literal["_data_store", b"_data_store"]  # noqa: Y015
@@ -82,6 +90,131 @@ class TenantControlPlaneSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store_username) -> _WhichOneofReturnType__data_store_username | None: ...
 
 Global___TenantControlPlaneSpec: _TypeAlias = TenantControlPlaneSpec  # noqa: Y015
+
+@_typing.final
+class AuthenticationSpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OIDC_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def oidc(self) -> Global___Oidc: ...
+    def __init__(
+        self,
+        *,
+        oidc: Global___Oidc | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["oidc", b"oidc"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["oidc", b"oidc"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AuthenticationSpec: _TypeAlias = AuthenticationSpec  # noqa: Y015
+
+@_typing.final
+class Oidc(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ISSUER_URL_FIELD_NUMBER: _builtins.int
+    AUDIENCES_FIELD_NUMBER: _builtins.int
+    USERNAME_CLAIM_FIELD_NUMBER: _builtins.int
+    GROUPS_CLAIM_FIELD_NUMBER: _builtins.int
+    CA_BUNDLE_FIELD_NUMBER: _builtins.int
+    ADMIN_GROUPS_FIELD_NUMBER: _builtins.int
+    issuer_url: _builtins.str
+    username_claim: _builtins.str
+    groups_claim: _builtins.str
+    ca_bundle: _builtins.str
+    @_builtins.property
+    def audiences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def admin_groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        issuer_url: _builtins.str | None = ...,
+        audiences: _abc.Iterable[_builtins.str] | None = ...,
+        username_claim: _builtins.str | None = ...,
+        groups_claim: _builtins.str | None = ...,
+        ca_bundle: _builtins.str | None = ...,
+        admin_groups: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle", "_groups_claim", b"_groups_claim", "_issuer_url", b"_issuer_url", "_username_claim", b"_username_claim", "ca_bundle", b"ca_bundle", "groups_claim", b"groups_claim", "issuer_url", b"issuer_url", "username_claim", b"username_claim"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle", "_groups_claim", b"_groups_claim", "_issuer_url", b"_issuer_url", "_username_claim", b"_username_claim", "admin_groups", b"admin_groups", "audiences", b"audiences", "ca_bundle", b"ca_bundle", "groups_claim", b"groups_claim", "issuer_url", b"issuer_url", "username_claim", b"username_claim"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__ca_bundle: _TypeAlias = _typing.Literal["ca_bundle"]  # noqa: Y015
+    _WhichOneofArgType__ca_bundle: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle"]  # noqa: Y015
+    _WhichOneofReturnType__groups_claim: _TypeAlias = _typing.Literal["groups_claim"]  # noqa: Y015
+    _WhichOneofArgType__groups_claim: _TypeAlias = _typing.Literal["_groups_claim", b"_groups_claim"]  # noqa: Y015
+    _WhichOneofReturnType__issuer_url: _TypeAlias = _typing.Literal["issuer_url"]  # noqa: Y015
+    _WhichOneofArgType__issuer_url: _TypeAlias = _typing.Literal["_issuer_url", b"_issuer_url"]  # noqa: Y015
+    _WhichOneofReturnType__username_claim: _TypeAlias = _typing.Literal["username_claim"]  # noqa: Y015
+    _WhichOneofArgType__username_claim: _TypeAlias = _typing.Literal["_username_claim", b"_username_claim"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ca_bundle) -> _WhichOneofReturnType__ca_bundle | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__groups_claim) -> _WhichOneofReturnType__groups_claim | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__issuer_url) -> _WhichOneofReturnType__issuer_url | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__username_claim) -> _WhichOneofReturnType__username_claim | None: ...
+
+Global___Oidc: _TypeAlias = Oidc  # noqa: Y015
+
+@_typing.final
+class AuditSpec(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEVEL_FIELD_NUMBER: _builtins.int
+    WEBHOOK_FIELD_NUMBER: _builtins.int
+    level: _builtins.str
+    @_builtins.property
+    def webhook(self) -> Global___AuditWebhook: ...
+    def __init__(
+        self,
+        *,
+        level: _builtins.str | None = ...,
+        webhook: Global___AuditWebhook | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "level", b"level", "webhook", b"webhook"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_level", b"_level", "level", b"level", "webhook", b"webhook"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__level: _TypeAlias = _typing.Literal["level"]  # noqa: Y015
+    _WhichOneofArgType__level: _TypeAlias = _typing.Literal["_level", b"_level"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__level) -> _WhichOneofReturnType__level | None: ...
+
+Global___AuditSpec: _TypeAlias = AuditSpec  # noqa: Y015
+
+@_typing.final
+class AuditWebhook(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    URL_FIELD_NUMBER: _builtins.int
+    CA_BUNDLE_FIELD_NUMBER: _builtins.int
+    url: _builtins.str
+    ca_bundle: _builtins.str
+    def __init__(
+        self,
+        *,
+        url: _builtins.str | None = ...,
+        ca_bundle: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle", "_url", b"_url", "ca_bundle", b"ca_bundle", "url", b"url"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle", "_url", b"_url", "ca_bundle", b"ca_bundle", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__ca_bundle: _TypeAlias = _typing.Literal["ca_bundle"]  # noqa: Y015
+    _WhichOneofArgType__ca_bundle: _TypeAlias = _typing.Literal["_ca_bundle", b"_ca_bundle"]  # noqa: Y015
+    _WhichOneofReturnType__url: _TypeAlias = _typing.Literal["url"]  # noqa: Y015
+    _WhichOneofArgType__url: _TypeAlias = _typing.Literal["_url", b"_url"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ca_bundle) -> _WhichOneofReturnType__ca_bundle | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__url) -> _WhichOneofReturnType__url | None: ...
+
+Global___AuditWebhook: _TypeAlias = AuditWebhook  # noqa: Y015
 
 @_typing.final
 class WritePermissions(_message.Message):

@@ -314,6 +314,7 @@ class TenantStatus(_message.Message):
     NODES_FIELD_NUMBER: _builtins.int
     READY_NODES_FIELD_NUMBER: _builtins.int
     CERTIFICATES_FIELD_NUMBER: _builtins.int
+    ROTATIONS_FIELD_NUMBER: _builtins.int
     phase: _builtins.str
     """Provisioning, Ready, Updating, NotReady, Sleeping, Suspended, Failed or Deleting."""
     endpoint: _builtins.str
@@ -337,6 +338,10 @@ class TenantStatus(_message.Message):
     def storage_measured_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def certificates(self) -> _containers.RepeatedCompositeFieldContainer[Global___CertificateStatus]: ...
+    @_builtins.property
+    def rotations(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeyRotation]:
+        """Those of its CA and its service-account key that have been started and not completed."""
+
     def __init__(
         self,
         *,
@@ -356,10 +361,11 @@ class TenantStatus(_message.Message):
         nodes: _builtins.int = ...,
         ready_nodes: _builtins.int = ...,
         certificates: _abc.Iterable[Global___CertificateStatus] | None = ...,
+        rotations: _abc.Iterable[Global___KeyRotation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "endpoint", b"endpoint", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "certificates", b"certificates", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "nodes", b"nodes", "phase", b"phase", "ready_nodes", b"ready_nodes", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint", "_storage_bytes", b"_storage_bytes", "_version", b"_version", "certificates", b"certificates", "cluster", b"cluster", "conditions", b"conditions", "data_store", b"data_store", "endpoint", b"endpoint", "namespace", b"namespace", "node_ports", b"node_ports", "nodes", b"nodes", "phase", b"phase", "ready_nodes", b"ready_nodes", "ready_replicas", b"ready_replicas", "replicas", b"replicas", "resource_name", b"resource_name", "rotations", b"rotations", "storage_bytes", b"storage_bytes", "storage_measured_at", b"storage_measured_at", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__endpoint: _TypeAlias = _typing.Literal["endpoint"]  # noqa: Y015
     _WhichOneofArgType__endpoint: _TypeAlias = _typing.Literal["_endpoint", b"_endpoint"]  # noqa: Y015
@@ -375,6 +381,80 @@ class TenantStatus(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
 
 Global___TenantStatus: _TypeAlias = TenantStatus  # noqa: Y015
+
+@_typing.final
+class KeyRotation(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    STARTED_AT_FIELD_NUMBER: _builtins.int
+    NODE_COUNT_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    CREDENTIALS_FIELD_NUMBER: _builtins.int
+    JOIN_TOKENS_FIELD_NUMBER: _builtins.int
+    target: _builtins.str
+    """ca or serviceAccountKey."""
+    state: _builtins.str
+    """starting or started."""
+    node_count: _builtins.int
+    """How many nodes still depend on the old key. Unset until a worker has been able to look."""
+    @_builtins.property
+    def started_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The first 100 of them."""
+
+    @_builtins.property
+    def credentials(self) -> _containers.RepeatedCompositeFieldContainer[Global___DependentGrant]:
+        """The active ones that are from the old CA. Completing revokes them."""
+
+    @_builtins.property
+    def join_tokens(self) -> _containers.RepeatedCompositeFieldContainer[Global___DependentGrant]: ...
+    def __init__(
+        self,
+        *,
+        target: _builtins.str = ...,
+        state: _builtins.str = ...,
+        started_at: _timestamp_pb2.Timestamp | None = ...,
+        node_count: _builtins.int | None = ...,
+        nodes: _abc.Iterable[_builtins.str] | None = ...,
+        credentials: _abc.Iterable[Global___DependentGrant] | None = ...,
+        join_tokens: _abc.Iterable[Global___DependentGrant] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_node_count", b"_node_count", "node_count", b"node_count", "started_at", b"started_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_node_count", b"_node_count", "credentials", b"credentials", "join_tokens", b"join_tokens", "node_count", b"node_count", "nodes", b"nodes", "started_at", b"started_at", "state", b"state", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__node_count: _TypeAlias = _typing.Literal["node_count"]  # noqa: Y015
+    _WhichOneofArgType__node_count: _TypeAlias = _typing.Literal["_node_count", b"_node_count"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__node_count) -> _WhichOneofReturnType__node_count | None: ...
+
+Global___KeyRotation: _TypeAlias = KeyRotation  # noqa: Y015
+
+@_typing.final
+class DependentGrant(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    name: _builtins.str
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "id", b"id", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___DependentGrant: _TypeAlias = DependentGrant  # noqa: Y015
 
 @_typing.final
 class CertificateStatus(_message.Message):
@@ -1242,11 +1322,17 @@ class RotateTenantRequest(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    PHASE_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     etag: _builtins.str
     dry_run: _builtins.bool
     target: _builtins.str
-    """certificates, unless given. ca is refused."""
+    """certificates, ca or serviceAccountKey. Unless given, certificates."""
+    phase: _builtins.str
+    """start or complete. Required for ca and serviceAccountKey."""
+    force: _builtins.bool
+    """Complete even if nodes still depend on the old key."""
     def __init__(
         self,
         *,
@@ -1254,10 +1340,12 @@ class RotateTenantRequest(_message.Message):
         etag: _builtins.str = ...,
         dry_run: _builtins.bool = ...,
         target: _builtins.str = ...,
+        phase: _builtins.str = ...,
+        force: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "id", b"id", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "etag", b"etag", "force", b"force", "id", b"id", "phase", b"phase", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,6 +31,8 @@ class Case:
     foreign: str = ABSENT
     body: dict = field(default_factory=dict)
     query: dict = field(default_factory=dict)
+    allowed: tuple = ("ok", "ok")
+    """What a caller gets who may."""
 
 
 def crud(noun, subject, reader, create, patch, foreign=SHARED):
@@ -56,6 +58,8 @@ CASES = {
     **{f"{verb}Tenant": Case("member", TENANT) for verb in ("Delete", "Sleep", "Wake", "Refresh", "Rotate")},
     **dict.fromkeys(("SuspendTenant", "ResumeTenant"), Case("admin", TENANT)),
     **dict.fromkeys(("CreateBackup", "CreateCredential", "CreateJoinToken"), Case("member", TENANT)),
+    # No worker runs here, so these ask about a tenant that sleeps.
+    **dict.fromkeys(("GetLogs", "ListNodes"), Case("viewer", ("asleep",), allowed=(409, "FAILED_PRECONDITION"))),
     "UpdateTenant": Case("member", TENANT, body={"deletionProtection": True}),
     "ScaleTenant": Case("member", TENANT, body={"replicas": 2}),
     "RestoreTenant": Case("member", TENANT, body={"backupId": "$backup"}),
@@ -133,6 +137,7 @@ def world(server, api):
     )
     ids["tenant"], ids["operation"] = store.pass_for_ready(tenant)["id"], tenant["operation"]["id"]
     ids["backup"] = store.pass_for_taken(api.act(tenant, "backups"), tenant)["id"]
+    ids["asleep"] = api.act(api.create("asleep", project=name), "sleep")["id"]
     deleted, erased = (store.pass_for_ready(api.create(one, project=name)) for one in ("deleted", "erased"))
     ids["erased-backup"] = store.pass_for_taken(api.act(erased, "backups"), erased)["id"]
     ids["deleted"] = store.pass_for_deleted(api.remove(deleted))["id"]
@@ -208,7 +213,7 @@ def over_grpc(client, name, world):
     fields = {place: world[key] for place, key in zip(places, case.ids, strict=False)} | query_of(name, world)
     if "updateMask" in known:
         body = {known[1]: body, "updateMask": "spec.cordoned" if "spec" in body else ",".join(body)}
-    if "manifests" in known:
+    if name == "ApplyManifests":
         body = {"manifests": json.dumps(body)}
     json_format.ParseDict(fields | body | ({"dryRun": True} if "dryRun" in known else {}), request)
     try:
@@ -238,7 +243,7 @@ def test_each_role_gets_what_is_its_own_and_no_more(routes, world, callers, name
             if standing == "foreign"
             else "ok"
         )
-        assert tuple(status for status, _ in answers) == REFUSALS.get(expected, ("ok", "ok")), (role, standing, answers)
+        assert tuple(status for status, _ in answers) == REFUSALS.get(expected, case.allowed), (role, standing, answers)
         if expected == "ok" and case.foreign == LEFT_OUT:
             assert all(world["name"] in text for _, text in answers), (role, answers)
         if expected not in ("ok", NO_SUCH_PROJECT):

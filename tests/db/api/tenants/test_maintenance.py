@@ -42,15 +42,13 @@ def test_each_action_starts_its_operation_over_rest_and_grpc(api, rpc, tenant, v
     assert reason(api.post(path)) == "TenantDeleting"
 
 
-def test_sleep_keeps_the_count_and_a_ca_is_not_rotated(api, rpc, tenant):
+def test_sleep_keeps_the_count(api, tenant):
     api.scale(tenant, 3)
 
     asleep, awake = api.act(tenant, "sleep"), api.act(tenant, "wake")
 
     assert (asleep["asleep"], awake["asleep"]) == (True, False)
     assert asleep["spec"] == awake["spec"] == deployment(replicas=3)
-    assert "cannot be rotated" in faults(api.post(f"/tenants/{tenant['id']}/rotate", json={"target": "ca"}))["target"]
-    assert list(rpc.refusal("RotateTenant", id=tenant["id"], target="ca").faults) == ["target"]
 
 
 def test_each_rotation_is_counted_for_the_workers(server, api, tenant):

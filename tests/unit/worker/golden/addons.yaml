@@ -180,6 +180,7 @@ spec:
       - args:
         - --advertise-address=fd00::10
         - --allow-privileged=true
+        - --authentication-config=/etc/kubernetes/pki/planeyard/authentication.json
         - --authorization-mode=Node,RBAC
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --egress-selector-config-file=/etc/kubernetes/konnectivity/configurations/egress-selector-configuration.yaml
@@ -272,6 +273,7 @@ spec:
         - --authentication-skip-lookup=true
         - --authorization-kubeconfig=/etc/kubernetes/scheduler.conf
         - --bind-address=0.0.0.0
+        - --client-ca-file=/etc/kubernetes/planeyard/ca.crt
         - --kubeconfig=/etc/kubernetes/scheduler.conf
         - --leader-elect=true
         - --leader-elect-lease-duration=90s
@@ -320,7 +322,7 @@ spec:
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --cluster-cidr=fd00:244::/56,10.244.0.0/16
         - --cluster-name=acme
-        - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-signing-cert-file=/etc/kubernetes/pki/planeyard/tls.crt
         - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
         - --controllers=*,bootstrapsigner,tokencleaner
         - --kubeconfig=/etc/kubernetes/controller-manager.conf
@@ -554,6 +556,15 @@ spec:
               name: acme-encryption-config
           - secret:
               items:
+              - key: authentication.json
+                path: planeyard/authentication.json
+              - key: audit-policy.json
+                path: planeyard/audit-policy.json
+              - key: audit-webhook.json
+                path: planeyard/audit-webhook.json
+              name: acme-planeyard-config
+          - secret:
+              items:
               - key: ca.crt
                 path: etcd/ca.crt
               - key: server.crt
@@ -583,6 +594,11 @@ spec:
               name: acme-ca
           - secret:
               items:
+              - key: tls.crt
+                path: planeyard/tls.crt
+              name: acme-ca
+          - secret:
+              items:
               - key: front-proxy-ca.crt
                 path: front-proxy-ca.crt
               name: acme-front-proxy-ca-certificate
@@ -600,6 +616,11 @@ spec:
               - key: scheduler.conf
                 path: scheduler.conf
               name: acme-scheduler-kubeconfig
+          - secret:
+              items:
+              - key: ca.crt
+                path: planeyard/ca.crt
+              name: acme-ca
       - name: controller-manager-kubeconfig
         projected:
           defaultMode: 288
@@ -847,7 +868,8 @@ ports:
 apiVersion: v1
 data:
   kubeconfig: "apiVersion: v1\nclusters:\n- cluster:\n    certificate-authority-data:\
-    \ VEhFIENB\n    server: https://00000000-0000-0000-0000-000000000001.example.test:6443\n\
+    \ LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJYVENDQVFLZ0F3SUJBZ0lVYi83NTZvRjgyMGJyNlpTeHUrYmd3VDZaNlcwd0NnWUlLb1pJemowRUF3SXcKRERFS01BZ0dBMVVFQXd3QmF6QWVGdzB5T1RFeU16RXlNelUxTURCYUZ3MHpPVEV5TXpBd01EQXdNREJhTUF3eApDakFJQmdOVkJBTU1BV3N3V1RBVEJnY3Foa2pPUFFJQkJnZ3Foa2pPUFFNQkJ3TkNBQVJsREt0NnduS3FQSytoCnV3MVJ0UVNMNkcrRWNua0FDMDdTTWUxUGJWTTcrd2xobWxwM1d1c0dTQmZpd1g1NHpRdGpZbTNxK3g5eEExcjkKYjJUa2RjOVBvMEl3UURBUEJnTlZIUk1CQWY4RUJUQURBUUgvTUE0R0ExVWREd0VCL3dRRUF3SUJoakFkQmdOVgpIUTRFRmdRVVdJa29PbUZPblREUlNvZENXVXYySVU0LzRIb3dDZ1lJS29aSXpqMEVBd0lEU1FBd1JnSWhBTUc1CmRDc0pucDFOc1JzcUdSS0UwYUdiSEx2VWdXcURMK1FGWk5lNVp5cTdBaUVBNFAzM3NJRWpKdmpIUjBlOTE5dnMKNmRyU1hCam1NV1BpVFlLSGZwbVhNamM9Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K\n\
+    \    server: https://00000000-0000-0000-0000-000000000001.example.test:6443\n\
     \  name: ''\nkind: Config\n"
 kind: ConfigMap
 metadata:
@@ -1606,7 +1628,27 @@ spec:
 ---
 apiVersion: v1
 data:
-  ca.crt: THE CA
+  ca.crt: '-----BEGIN CERTIFICATE-----
+
+    MIIBXTCCAQKgAwIBAgIUb/756oF820br6ZSxu+bgwT6Z6W0wCgYIKoZIzj0EAwIw
+
+    DDEKMAgGA1UEAwwBazAeFw0yOTEyMzEyMzU1MDBaFw0zOTEyMzAwMDAwMDBaMAwx
+
+    CjAIBgNVBAMMAWswWTATBgcqhkjOPQIBBggqhkjOPQMBBwNCAARlDKt6wnKqPK+h
+
+    uw1RtQSL6G+EcnkAC07SMe1PbVM7+wlhmlp3WusGSBfiwX54zQtjYm3q+x9xA1r9
+
+    b2Tkdc9Po0IwQDAPBgNVHRMBAf8EBTADAQH/MA4GA1UdDwEB/wQEAwIBhjAdBgNV
+
+    HQ4EFgQUWIkoOmFOnTDRSodCWUv2IU4/4HowCgYIKoZIzj0EAwIDSQAwRgIhAMG5
+
+    dCsJnp1NsRsqGRKE0aGbHLvUgWqDL+QFZNe5Zyq7AiEA4P33sIEjJvjHR0e919vs
+
+    6drSXBjmMWPiTYKHfpmXMjc=
+
+    -----END CERTIFICATE-----
+
+    '
   haproxy.cfg: "defaults\n  mode tcp\n  option tcpka\n  timeout connect 3s\n  timeout\
     \ client 30s\n  timeout server 30s\n  timeout tunnel 24h\n  timeout client-fin\
     \ 30s\nglobal\n  nbthread 1\n  fd-hard-limit 50000\nresolvers node\n  parse-resolv-conf\n\

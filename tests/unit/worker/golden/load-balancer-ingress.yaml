@@ -172,6 +172,7 @@ spec:
       - args:
         - --advertise-address=10.0.0.10
         - --allow-privileged=true
+        - --authentication-config=/etc/kubernetes/pki/planeyard/authentication.json
         - --authorization-mode=Node,RBAC
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --enable-admission-plugins=CertificateApproval,CertificateSigning,CertificateSubjectRestriction,DefaultIngressClass,DefaultStorageClass,DefaultTolerationSeconds,LimitRanger,MutatingAdmissionWebhook,NamespaceLifecycle,PersistentVolumeClaimResize,Priority,ResourceQuota,RuntimeClass,ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition,ValidatingAdmissionWebhook,NodeRestriction
@@ -258,6 +259,7 @@ spec:
         - --authentication-skip-lookup=true
         - --authorization-kubeconfig=/etc/kubernetes/scheduler.conf
         - --bind-address=0.0.0.0
+        - --client-ca-file=/etc/kubernetes/planeyard/ca.crt
         - --kubeconfig=/etc/kubernetes/scheduler.conf
         - --leader-elect=true
         - --leader-elect-lease-duration=90s
@@ -306,7 +308,7 @@ spec:
         - --client-ca-file=/etc/kubernetes/pki/ca.crt
         - --cluster-cidr=10.244.0.0/16
         - --cluster-name=acme
-        - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
+        - --cluster-signing-cert-file=/etc/kubernetes/pki/planeyard/tls.crt
         - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
         - --controllers=*,bootstrapsigner,tokencleaner
         - --kubeconfig=/etc/kubernetes/controller-manager.conf
@@ -457,6 +459,15 @@ spec:
               name: acme-encryption-config
           - secret:
               items:
+              - key: authentication.json
+                path: planeyard/authentication.json
+              - key: audit-policy.json
+                path: planeyard/audit-policy.json
+              - key: audit-webhook.json
+                path: planeyard/audit-webhook.json
+              name: acme-planeyard-config
+          - secret:
+              items:
               - key: ca.crt
                 path: etcd/ca.crt
               - key: server.crt
@@ -486,6 +497,11 @@ spec:
               name: acme-ca
           - secret:
               items:
+              - key: tls.crt
+                path: planeyard/tls.crt
+              name: acme-ca
+          - secret:
+              items:
               - key: front-proxy-ca.crt
                 path: front-proxy-ca.crt
               name: acme-front-proxy-ca-certificate
@@ -503,6 +519,11 @@ spec:
               - key: scheduler.conf
                 path: scheduler.conf
               name: acme-scheduler-kubeconfig
+          - secret:
+              items:
+              - key: ca.crt
+                path: planeyard/ca.crt
+              name: acme-ca
       - name: controller-manager-kubeconfig
         projected:
           defaultMode: 288

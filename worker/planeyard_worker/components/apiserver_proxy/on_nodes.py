@@ -2,6 +2,7 @@
 
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of, host_port
+from planeyard_core.pki.certificates import certificates_in, valid_from
 from planeyard_core.spec.images import HAPROXY
 from planeyard_core.spec.reserved import API_SERVER, PROXY
 from planeyard_worker.components.apiserver_proxy.config import COMMAND, CONFIG_FILE, FOLDER, HEAD
@@ -32,7 +33,9 @@ class ProxyOnNodes(Component):
         if not (listener := node_proxy_of(blueprint, addresses)):
             return []
         config = parts.config_map(PROXY, {CONFIG_FILE: _config(blueprint, addresses, *listener), "ca.crt": ca_bundle})
-        daemon_set = parts.workload("DaemonSet", PROXY, PROXY, _pod(blueprint, *listener), config)
+        # A restart cuts the node's pods off for a moment, so a rotation causes only one: when the new CA comes.
+        newest = {"data": config["data"] | {"ca.crt": max(certificates_in(ca_bundle), key=valid_from)}}
+        daemon_set = parts.workload("DaemonSet", PROXY, PROXY, _pod(blueprint, *listener), newest)
         # This label has them removed once they are no longer needed, as those of an addon are.
         return [parts.labelled(item, {parts.ADDON_LABEL: PROXY}) for item in (config, daemon_set)]
 

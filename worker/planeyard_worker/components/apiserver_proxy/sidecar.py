@@ -43,7 +43,7 @@ class ProxySidecar(Component):
     ) -> dict[str, IssuerAndSubject]:
         if not (name := blueprint.proxy_hostname):
             return {}
-        return {LeafName.PROXY: (identity.cas[0], Subject(reserved.PROXY, server_names=(name,), client=False))}
+        return {LeafName.PROXY: (identity.issuer, Subject(reserved.PROXY, server_names=(name,), client=False))}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         if not blueprint.proxy_hostname:

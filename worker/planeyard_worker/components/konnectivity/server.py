@@ -46,7 +46,7 @@ class KonnectivityServer(Component):
         assert addresses.tunnel
         outer = (addresses.cluster_ip, addresses.host, addresses.advertised, addresses.public_host)
         names = {addresses.tunnel[0], *outer, *blueprint.spec.network_profile.cert_sans}
-        return {LeafName.KONNECTIVITY: (identity.cas[0], Subject(KONNECTIVITY_USER, server_names=tuple(sorted(names))))}
+        return {LeafName.KONNECTIVITY: (identity.issuer, Subject(KONNECTIVITY_USER, server_names=tuple(sorted(names))))}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
         secrets = certificate_secret(

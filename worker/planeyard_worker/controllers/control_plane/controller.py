@@ -25,6 +25,7 @@ from planeyard_worker.controllers.control_plane.patrol import patrol
 from planeyard_worker.controllers.control_plane.phases.blocked_probes import detect_blocked_probes
 from planeyard_worker.controllers.control_plane.phases.certificates import issue_certificates
 from planeyard_worker.controllers.control_plane.phases.deployment import observe_rollout, write_deployment
+from planeyard_worker.controllers.control_plane.phases.expiry import rotate_expiring_ca
 from planeyard_worker.controllers.control_plane.phases.files import remove_unused_files, write_mounted_files
 from planeyard_worker.controllers.control_plane.phases.isolation import require_isolation
 from planeyard_worker.controllers.control_plane.phases.network import write_network_policy, write_service
@@ -85,7 +86,9 @@ LIVING: tuple[PassPhase, ...] = (
     detect_blocked_probes,
     observe_endpoint,
     reconcile_inside,
+    rotate_expiring_ca,
 )
+
 DELETED: tuple[PassPhase, ...] = (
     start_purge_if_due,
     remove_pods,

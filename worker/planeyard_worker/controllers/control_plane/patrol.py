@@ -9,16 +9,21 @@ import random
 from contextlib import suppress
 from datetime import timedelta
 
+from planeyard_core.control_planes.keys import open_identity
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.credentials.tables import JoinTokenRow
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.pools.members import is_vouched_for
+from planeyard_core.rotations.schemas import KeyRotation
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.connection import connect, known_api
 from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint, take_inventory
+from planeyard_worker.controllers.control_plane.inside.manifest_record import healed_fingerprint
+from planeyard_worker.controllers.control_plane.inside.old_keys import nodes_on_old_keys
 from planeyard_worker.controllers.control_plane.inside.proxies import has_reach_changed
 from planeyard_worker.controllers.control_plane.phases.warm import require_never_claimed
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
+from planeyard_worker.controllers.control_plane.status.rotations import rotations_of
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
@@ -26,7 +31,7 @@ from planeyard_worker.kube.nodes import count_nodes
 from planeyard_worker.render.tenant_objects.parts import DEFAULT
 from planeyard_worker.runtime.result import DONE, Result
 
-# Whoever has just asked for a join token is waiting to see the node counted.
+# Whoever has just asked for a join token or started a rotation is waiting to see what the nodes do.
 _EAGER_FOR, _EAGER_SECONDS = timedelta(minutes=5), 3
 _WARM_SECONDS, _STARTING_WARM_SECONDS = 10, 1
 _VOUCHED_FOR = timedelta(seconds=25)
@@ -39,9 +44,11 @@ def patrol(current: Pass) -> Result:
         if api := known_api(current):
             with connect(current, api) as client:
                 if ask_if_serving(current, api, client):
-                    inside.fingerprint = fingerprint(take_inventory(client))
+                    inside.fingerprint = fingerprint(take_inventory(client)) + healed_fingerprint(
+                        client, plane.healed_kinds
+                    )
                     inside.nodes = count_nodes(client)
-                    if has_reach_changed(current, client, inside.nodes[1]):
+                    if has_reach_changed(current, client, inside.nodes[1]) or _have_dependants_changed(current, client):
                         inside.fingerprint = None
                     is_usable = plane.pool_id is not None and _can_be_handed_out(current, client)
     if inside.nodes and inside.nodes != (plane.nodes, plane.ready_nodes):
@@ -52,6 +59,15 @@ def patrol(current: Pass) -> Result:
     elif plane.pool_id and is_vouched_for(plane):
         current.note(healthy_until=current.now)
     return next_patrol(current) | (DONE if is_unchanged else Result(again_in=timedelta(0)))
+
+
+def _have_dependants_changed(current: Pass, client: KubeClient) -> bool:
+    """Says whether other nodes or credentials depend on an old key than the status lists."""
+    if not (current.plane.key_rotations and current.sealed_keys):
+        return False
+    identity = open_identity(current.sealed_keys, current.vault)
+    current.observed.inside.on_old_keys = nodes_on_old_keys(client, identity, current.now)
+    return rotations_of(current, identity) != current.plane.key_rotations
 
 
 def _can_be_handed_out(current: Pass, client: KubeClient) -> bool:
@@ -67,7 +83,8 @@ def next_patrol(current: Pass) -> Result:
     if not observed.inside.serves or observed.is_at_rest or observed.removal.is_gone:
         return DONE
     tokens, _ = current.grants_of(JoinTokenRow)
-    if any(current.now - token.created_at < _EAGER_FOR for token in tokens):
+    rotations = (KeyRotation(**one).started_at for one in current.plane.key_rotations)
+    if any(current.now - moment < _EAGER_FOR for moment in (*(token.created_at for token in tokens), *rotations)):
         seconds = min(seconds, _EAGER_SECONDS)
     if current.plane.pool_id:
         seconds = min(seconds, _WARM_SECONDS if is_vouched_for(current.plane) else _STARTING_WARM_SECONDS)

@@ -23,7 +23,7 @@ from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
-from planeyard_core.pki.identity import Keys
+from planeyard_core.pki.identity import Keys, KeyTarget
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.spec.files import Files
 from planeyard_core.tenants.tables import TenantRow
@@ -44,6 +44,9 @@ Grant = TypeVar("Grant", bound=GrantRow)
 
 # This is the result if nothing has failed, but a caller waits for something that no watch reports.
 LOOK_AGAIN = Result(again_in=timedelta(seconds=0.25))
+
+
+AUTHENTICATION_PENDING, MANIFESTS_PENDING = "AuthenticationPending", "ManifestsPending"
 
 
 class NotReadyError(Exception):
@@ -78,13 +81,25 @@ class ObservedInside:
     changed_addons: set[str] = field(default_factory=set)
     fingerprint: str | None = None
     nodes: tuple[int, int] | None = None
+    on_old_keys: dict[KeyTarget, list[str]] = field(default_factory=dict)
+    """Has the nodes that depend on the old key, for each rotation that was looked at."""
     ready_proxies: int | None = None
+    manifests: ConditionState | None = None
+    """Says how the plan's manifests have fared. It is None if there are none."""
+    authentication: ConditionState | None = None
+    """Says whether the API servers use the spec's OIDC settings. It is None if there are none."""
     bound: set[UUID] = field(default_factory=set)
     unbound: set[UUID] = field(default_factory=set)
     unconfirmed: set[UUID] = field(default_factory=set)
     """The bindings of these credentials were written or removed, but not every replica knows that yet."""
     is_admin_unconfirmed: bool = False
     """The binding of the admin kubeconfig is new, and a replica does not know it yet."""
+
+    @property
+    def pending(self) -> ConditionState | None:
+        """Returns what an operation still waits for, although the control plane is ready."""
+        states = (self.authentication, self.manifests)
+        return next((one for one in states if one and one.reason in (AUTHENTICATION_PENDING, MANIFESTS_PENDING)), None)
 
 
 @dataclass

@@ -9,7 +9,12 @@ from planeyard_worker.render.tenant_objects import parts
 
 ACCESS_LABEL = "planeyard.io/access"
 
-_CLUSTER_ROLES = {CredentialRole.ADMIN: "cluster-admin", CredentialRole.VIEWER: "view"}
+_MONITORING = "planeyard:monitoring"
+_CLUSTER_ROLES = {
+    CredentialRole.ADMIN: "cluster-admin",
+    CredentialRole.VIEWER: "view",
+    CredentialRole.MONITORING: _MONITORING,
+}
 
 
 def admin_binding() -> Document:
@@ -20,16 +25,21 @@ def credential_binding(credential_id: UUID, role: CredentialRole) -> Document:
     return _binding(parts.user(credential_username(credential_id)), role)
 
 
-def credential_review(credential_id: UUID) -> Document:
-    """Asks about something that both roles may do and a certificate alone may not."""
-    return {
-        "apiVersion": "authorization.k8s.io/v1",
-        "kind": "SubjectAccessReview",
-        "spec": {
-            "user": credential_username(credential_id),
-            "resourceAttributes": {"verb": "list", "resource": "pods"},
-        },
-    }
+def monitoring_role() -> Document:
+    """Kubernetes' own `system:monitoring` would also open the kubelets' metrics and the health checks' details."""
+    rule = {"nonResourceURLs": ["/metrics", "/metrics/resources", "/metrics/slis"], "verbs": ["get"]}
+    return parts.manifest("rbac.authorization.k8s.io/v1", "ClusterRole", _MONITORING, None, rules=[rule])
+
+
+def credential_review(credential_id: UUID, role: CredentialRole) -> Document:
+    """Asks about something that the role may do and a certificate alone may not."""
+    question = (
+        {"nonResourceAttributes": {"verb": "get", "path": "/metrics"}}
+        if role == CredentialRole.MONITORING
+        else {"resourceAttributes": {"verb": "list", "resource": "pods"}}
+    )
+    spec = {"user": credential_username(credential_id), **question}
+    return {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
 
 
 def _binding(subject: Document, role: CredentialRole) -> Document:

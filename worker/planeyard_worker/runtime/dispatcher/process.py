@@ -14,6 +14,7 @@ import psycopg
 from planeyard_core.access.repository import forget_old_sessions
 from planeyard_core.events.ordering import number_events, prune_events
 from planeyard_core.garbage import tune_collector
+from planeyard_core.inspections.schemas import MAX_INSPECTIONS
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.platform import hints, work
@@ -46,7 +47,10 @@ class Dispatcher:
         self._database = database
         self.watchdog = Watchdog()
         self._slots = settings.max_passes
-        self._job_slots = dict.fromkeys(JOB_QUEUES, settings.max_copies) | {WorkKind.WEBHOOK: MAX_WEBHOOKS}
+        self._job_slots = dict.fromkeys(JOB_QUEUES, settings.max_copies) | {
+            WorkKind.WEBHOOK: MAX_WEBHOOKS,
+            WorkKind.INSPECTION: MAX_INSPECTIONS,
+        }
         self._celery = create_celery(settings.redis_url.get_secret_value())
 
     def listen(self) -> None:

@@ -1,8 +1,8 @@
 """The stages that a restore and a clone have in common."""
 
 from planeyard_core.backups.repository import has_pending_backup
-from planeyard_core.control_planes.keys import store_identity
 from planeyard_core.platform.database import Session
+from planeyard_core.rotations.repository import recover_keys
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_core.workflows.transfers import highest_revision, note_restored
@@ -36,7 +36,7 @@ def _check_backup(job: Job) -> None:
     if transfer.keys is None:
         # A tenant that is being recovered has lost its keys, so it takes those in the backup.
         with job.changing() as (session, tenant):
-            transfer.keys = store_identity(session, job.context.vault, tenant.id, header.identity)
+            transfer.keys = recover_keys(session, job.context.vault, tenant, header.identity)
     transfer.check_target(_served_revision(transfer, header))
     job.complete()
 

@@ -225,12 +225,6 @@ def resume(ctx: PageContext, tenant_id: UUID) -> Form:
     return _confirmation(ctx, tenant_id, "Resume", "This lifts its suspension.", ctx.services.maintenance.resume)
 
 
-@router.form("/rotate", Role.MEMBER)
-def rotate(ctx: PageContext, tenant_id: UUID) -> Form:
-    intro = "Its certificates are issued again from the same CAs, and its pods replaced. Kubeconfigs keep working."
-    return _confirmation(ctx, tenant_id, "Rotate", intro, ctx.services.maintenance.rotate)
-
-
 def _confirmation(
     ctx: PageContext, tenant_id: UUID, verb: str, intro: str, act: Callable[[Caller, UUID, WriteOptions], Tenant]
 ) -> Form:

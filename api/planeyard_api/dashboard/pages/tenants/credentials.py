@@ -16,6 +16,7 @@ from planeyard_core.models.requests import PageQuery, Role, WriteOptions
 router = PageRouter("/tenants/{tenant_id:uuid}")
 
 _DAY = 24 * 3600
+_HOLDER = Field("name", "Holder", hint="Who or what it is for, such as an email address.")
 
 
 @router.page("/kubeconfigs", Role.VIEWER)
@@ -52,8 +53,12 @@ def new_credential(ctx: PageContext, tenant_id: UUID) -> Form:
         issued = ctx.run_async(ctx.services.credentials.create(ctx.caller, tenant_id, request, options))
         return download(issued.kubeconfig, f"{name}.kubeconfig", "application/yaml")
 
-    roles = {"admin": "admin: everything", "viewer": "viewer: reads all but Secrets"}
-    fields = [Field("role", "Role", Kind.CHOICE, choices=roles), ttl_field(_DAY)]
+    roles = {
+        "admin": "admin: everything",
+        "viewer": "viewer: reads all but Secrets",
+        "monitoring": "monitoring: reads only metrics",
+    }
+    fields = [_HOLDER, Field("role", "Role", Kind.CHOICE, choices=roles), ttl_field(_DAY)]
     intro = "Each kubeconfig has a certificate of its own, and can be revoked alone."
     return Form(f"A kubeconfig for {name}", "Download", f"/tenants/{tenant_id}/kubeconfigs", run, fields, intro)
 
@@ -68,7 +73,7 @@ def new_join_token(ctx: PageContext, tenant_id: UUID) -> Form:
         note = f"Run this as root on a machine that has kubeadm. It works until {issued.expires_at:%Y-%m-%d %H:%M} UTC."
         return secret_page(ctx, title, issued.command, note, f"/tenants/{tenant_id}")
 
-    return Form(title, "Show the command", f"/tenants/{tenant_id}/join-tokens", run, [ttl_field(_DAY)])
+    return Form(title, "Show the command", f"/tenants/{tenant_id}/join-tokens", run, [_HOLDER, ttl_field(_DAY)])
 
 
 @router.form("/kubeconfigs/{grant_id:uuid}/revoke", Role.MEMBER)

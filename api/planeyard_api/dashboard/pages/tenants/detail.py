@@ -68,6 +68,8 @@ def _actions(ctx: PageContext, tenant: Tenant) -> list[Action]:
         Action("move", "Move"): is_api_managed and caller.is_admin,
         Action("relocate", "Relocate"): is_api_managed and caller.is_admin,
         Action("spec", "Edit the spec"): is_api_managed and any(field.startswith("spec.") for field in settable),
+        Action("sign-on", "Sign-on"): is_api_managed and MemberField.OIDC in settable,
+        Action("auditing", "Auditing"): is_api_managed and MemberField.AUDIT in settable,
         Action("settings", "Settings"): is_api_managed,
         Action("maintenance", "Maintenance"): is_api_managed
         and (MemberField.MAINTENANCE_WINDOW in settable or MemberField.AUTO_UPGRADE in settable),

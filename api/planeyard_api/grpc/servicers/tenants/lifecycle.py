@@ -6,10 +6,10 @@ from planeyard_api.grpc.calls import Call, Servicer, rpc
 from planeyard_api.grpc.requests import masked_patches
 from planeyard_api.grpc.responses import to_message
 from planeyard_core.backups.schemas import Restore
+from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.tenants.schemas import (
     DeleteOptions,
     Relocation,
-    Rotation,
     Scale,
     Suspension,
     TenantCreate,
@@ -106,8 +106,10 @@ class Tenants(Servicer, TenantServiceServicer):
 
     @rpc
     async def RotateTenant(self, call: Call[pb.RotateTenantRequest]) -> pb.RotateTenantResponse:
-        Rotation.parse(call.body())
-        tenant = await to_thread(self.services.maintenance.rotate, call.caller, call.uuid("id"), call.options())
+        request = Rotation.parse(call.body())
+        tenant = await to_thread(
+            self.services.maintenance.rotate, call.caller, call.uuid("id"), request, call.options()
+        )
         return pb.RotateTenantResponse(tenant=to_message(tenant, pb.Tenant))
 
     @rpc

@@ -6,7 +6,8 @@ from planeyard_api.rest.conventions import CallerDep, ChangeOptions, PathId, Ser
 from planeyard_api.rest.problems import problem_responses
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.models.requests import Nothing
-from planeyard_core.tenants.schemas import Relocation, Rotation, Suspension, Tenant
+from planeyard_core.rotations.schemas import Rotation
+from planeyard_core.tenants.schemas import Relocation, Suspension, Tenant
 
 router = api_router("/tenants/{id}", "Tenants")
 
@@ -53,10 +54,10 @@ def refresh_tenant(
 
 @_action("/rotate")
 def rotate_tenant(
-    tenant_id: PathId, options: ChangeOptions, caller: CallerDep, services: ServicesDep, _: Rotation | None = None
+    tenant_id: PathId, options: ChangeOptions, caller: CallerDep, services: ServicesDep, body: Rotation | None = None
 ) -> Response:
-    """Issues the control plane's certificates again, from the same CAs."""
-    return json_response(services.maintenance.rotate(caller, tenant_id, options), 202)
+    """Renews the control plane's certificates, or makes one phase of replacing its CA or its service-account key."""
+    return json_response(services.maintenance.rotate(caller, tenant_id, body or Rotation(), options), 202)
 
 
 @_action("/restore")

@@ -24,6 +24,7 @@ from planeyard_cli.client.options import (
 )
 from planeyard_cli.client.output import print_stderr, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to, text_of
+from planeyard_cli.client.rotations import show_rotations
 
 command = click.Group("tenants", help="Control planes. TENANT is a name or an id.")
 
@@ -107,6 +108,8 @@ def get(ref: TenantRef, options: OutputOptions) -> None:
     for condition in tenant["status"]["conditions"]:
         if options.output == "table" and condition["status"] == "False":
             print_stderr(f"{condition['reason']}: {condition['message']}")
+    if options.output == "table":
+        show_rotations(tenant)
 
 
 @command.command()
@@ -176,6 +179,21 @@ def restore(
     """Replace its objects with those of a backup."""
     body = {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}
     _start_operation(ref.path("restore"), body, options, None if yes else f"Replace every object in {ref.tenant}?")
+
+
+@command.command()
+@tenant_argument
+@click.option("--target", type=click.Choice(["certificates", "ca", "serviceAccountKey"]), default="certificates")
+@click.option("--phase", type=click.Choice(["start", "complete"]), help="Required for a CA or a key.")
+@click.option("--force", is_flag=True, help="Complete even if nodes still depend on the old key.")
+@yes_option
+@wait_options
+def rotate(ref: TenantRef, target: str, phase: str | None, force: bool, yes: bool, options: WaitOptions) -> None:
+    """Issue its certificates again, or replace its CA or its service-account key."""
+    question = f"End the trust in the old {target} of {ref.tenant}?" if phase == "complete" and not yes else None
+    _start_operation(ref.path("rotate"), {"target": target, "phase": phase, "force": force}, options, question)
+    if phase == "start" and options.output == "table" and options.wait and not options.dry_run:
+        show_rotations(ref.find())
 
 
 @command.command()
@@ -258,7 +276,6 @@ _action("sleep", "Stop its pods, keeping its data and its address.")
 _action("wake", "Start its pods again.")
 _action("resume", "Lift its suspension.")
 _action("refresh", "Give it its plan, the defaults and the images as they are today.")
-_action("rotate", "Issue its certificates again.")
 
 
 def _patch(ref: TenantRef, body: Json, options: WaitOptions, *below: str) -> None:

@@ -1,4 +1,4 @@
-"""Reconciles what is inside the tenant: the write block, the bindings, the addons and the join tokens."""
+"""Reconciles what is inside the tenant, such as the write block, the bindings, the addons and the join tokens."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,13 +7,15 @@ from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.workflows.schemas import WorkflowKind
 from planeyard_worker.components.registry import render_tenant_objects
+from planeyard_worker.controllers.control_plane.inside.authentication import confirm_authentication
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
-from planeyard_worker.controllers.control_plane.inside.inherited_tokens import empty_inherited_tokens
 from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
+from planeyard_worker.controllers.control_plane.inside.manifests import reconcile_manifests
 from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
+from planeyard_worker.controllers.control_plane.inside.old_keys import nodes_on_old_keys, remove_foreign_keys
 from planeyard_worker.controllers.control_plane.inside.proxies import count_ready_proxies, is_proxy_pending
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica, replica_urls
 from planeyard_worker.controllers.control_plane.inside.write_block import reconcile_write_block
@@ -26,6 +28,7 @@ from planeyard_worker.kube.nodes import count_nodes
 from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.render.addresses import node_proxy_of
 from planeyard_worker.render.certificates import LeafName
+from planeyard_worker.render.tenant_objects.newest_keys import render_newest_keys
 from planeyard_worker.runtime.result import DONE, FAILED, Result
 
 
@@ -60,14 +63,16 @@ def reconcile_inside(current: Pass) -> Result:
             if not ask_if_serving(current, api, client):
                 return FAILED
             inside.error = (
-                (empty_inherited_tokens(current, client) if current.plane.inheritance else None)
+                (remove_foreign_keys(current, client) if current.plane.inheritance else None)
                 or _reconcile_parts(current, api, client)
                 or _try_admin(current, api)
             )
     except KubeError as error:
         inside.error = error
     inside.was_reconciled = True
-    return _result_of_grants(current) | (FAILED if inside.error else DONE)
+    # These two have clients of their own, so that neither uses up the time of what is above.
+    result = reconcile_manifests(current, api) | confirm_authentication(current, api)
+    return result | _result_of_grants(current) | (FAILED if inside.error else DONE)
 
 
 def _result_of_grants(current: Pass) -> Result:
@@ -84,6 +89,7 @@ def _reconcile_parts(current: Pass, api: TenantApi, client: KubeClient) -> KubeE
         _reconcile_rendered(current, api, client),
     ]
     faults.append(JoinTokens(current, client).reconcile(can_join=bool(inside.objects or current.plane.first_ready_at)))
+    faults.append(remove_foreign_keys(current, client))
     # During a relocation the leader may be a pod of the other cluster.
     if not (current.workflow and current.workflow.kind == WorkflowKind.RELOCATE):
         with suppress(KubeError):
@@ -92,6 +98,7 @@ def _reconcile_parts(current: Pass, api: TenantApi, client: KubeClient) -> KubeE
         inside.nodes = count_nodes(client)
         if node_proxy_of(current.blueprint, current.addresses):
             inside.ready_proxies = count_ready_proxies(client)
+        inside.on_old_keys = nodes_on_old_keys(client, current.keys.identity, current.now)
     return next(filter(None, faults), None)
 
 
@@ -103,7 +110,7 @@ def _reconcile_rendered(current: Pass, api: TenantApi, client: KubeClient) -> Ku
         return error
     serving = None if observed.is_rolled_out else current.plane.running_version
     objects = render_tenant_objects(current.blueprint, observed.addresses, api.ca_bundle, serving)
-    return reconcile_objects(current, client, objects)
+    return reconcile_objects(current, client, [*objects, *render_newest_keys(current.keys.identity)])
 
 
 def _try_admin(current: Pass, api: TenantApi) -> KubeError | None:

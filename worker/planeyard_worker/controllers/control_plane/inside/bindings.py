@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 
-from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, credential_username
+from planeyard_core.credentials.schemas import CREDENTIAL_PREFIX, CredentialRole, credential_username
 from planeyard_core.credentials.tables import CredentialRow
 from planeyard_core.models.base import Document
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi
@@ -20,6 +20,7 @@ from planeyard_worker.render.tenant_objects.bindings import (
     admin_binding,
     credential_binding,
     credential_review,
+    monitoring_role,
 )
 
 # After this long, a replica that still shows a revoked binding is not waited for, or it could keep the workers busy.
@@ -82,8 +83,10 @@ class Bindings:
 
     def _grant(self, row: CredentialRow) -> None:
         def is_allowed(client: KubeClient) -> object:
-            return client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id))["status"]["allowed"]
+            return client.call("POST", ACCESS_REVIEW.path(), credential_review(row.id, row.role))["status"]["allowed"]
 
+        if row.role == CredentialRole.MONITORING:
+            self._tenant.apply(monitoring_role())
         self._bind(credential_binding(row.id, row.role))
         if row.bound_at is None and row.id not in self._observed.bound:
             # The authorizer reads from a cache, and a new cluster fills the `view` role only after a moment.

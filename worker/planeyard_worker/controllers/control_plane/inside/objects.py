@@ -1,6 +1,5 @@
 """Writes the endpoints, the joining objects and the addons into a tenant, and removes the addons that are off."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,8 +16,6 @@ from planeyard_worker.kube.ownership import is_applied, stamped, was_written_by_
 from planeyard_worker.render.blueprint import PROJECT
 from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
 
-# Kubernetes has no code for a field that cannot be changed, so only the text of its validation tells.
-_UNCHANGEABLE = re.compile("immutable|cannot change|may not change")
 _PARALLEL_WRITES = 4
 
 
@@ -55,7 +52,7 @@ def _write(inside: Applier, manifest: Document, live: Document | None) -> None:
         inside.apply_over(manifest, live)
     except RefusedError as error:
         # Recreate an object whose field is immutable: a binding's role, a Service's address, or a frozen ConfigMap.
-        if error.status != 422 or not any(map(_UNCHANGEABLE.search, error.invalid_fields.values())):
+        if not error.is_about_immutable_field:
             raise
         if live := inside.get(path_of(manifest)):
             inside.delete(live)

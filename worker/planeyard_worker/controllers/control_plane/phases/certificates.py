@@ -6,7 +6,6 @@ from planeyard_core.control_planes.keys import open_keys, store_leaves
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Keys, refresh_leaves
 from planeyard_core.spec.resource import is_paused
-from planeyard_core.tenants.schemas import CA_ROTATION_REFUSED
 from planeyard_worker.components.registry import wanted_leaves
 from planeyard_worker.controllers.control_plane.objects import owned_objects
 from planeyard_worker.controllers.control_plane.state import Pass
@@ -28,6 +27,7 @@ _HELD_BY = {
     Part.DATASTORE_CERTIFICATE: (LeafName.DATASTORE,),
     Part.KONNECTIVITY_CERTIFICATE: (LeafName.KONNECTIVITY,),
     Part.KONNECTIVITY_KUBECONFIG: (LeafName.KONNECTIVITY,),
+    Part.API_SERVER_CONFIG: (LeafName.AUDIT_WEBHOOK,),
     Part.PROXY_CERTIFICATE: (LeafName.PROXY,),
 }
 
@@ -64,5 +64,6 @@ def _answer(current: Pass, secret: Document, *, is_done: bool) -> None:
     value = f"{current.now:%Y-%m-%dT%H:%M:%SZ}" if is_done else "refused"
     current.cluster.patch(secret, {"metadata": {"annotations": {ROTATE_ANNOTATION: value}}})
     if not is_done:
-        message = f"{secret['metadata']['name']} holds no certificate that is renewed, and {CA_ROTATION_REFUSED}."
+        advice = "A CA or the service-account key is replaced in two phases, with `planeyard tenants rotate --target`."
+        message = f"{secret['metadata']['name']} holds no certificate that is renewed. {advice}"
         current.observed.events.append(Event("RotationRefused", message, warning=True))

@@ -8,6 +8,7 @@ from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge
 from planeyard_core.operations.schemas import OperationState
+from planeyard_core.spec.authentication import reloads_oidc
 from planeyard_worker.components.pod_inputs import pod_inputs_digest
 from planeyard_worker.components.pod_template import render_pod_template
 from planeyard_worker.controllers.control_plane.objects import owned_objects, write_or_remove
@@ -35,6 +36,8 @@ def write_deployment(current: Pass) -> Result:
     live = current.cluster.get(kinds.DEPLOYMENT.path(blueprint.namespace, blueprint.name))
     kept = stored.template if stored and stored.inputs_digest == digest else None
     template = kept or _new_template(current, live, checksum)
+    if blueprint.spec.oidc and not reloads_oidc(template):
+        kept, template = None, _render(current, checksum)
     observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
     current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
     observed.stays_empty = bool(live and is_observed(live) and not (live["spec"]["replicas"] or observed.wants_pods))
@@ -46,11 +49,15 @@ def write_deployment(current: Pass) -> Result:
 
 
 def _new_template(current: Pass, live: Document | None, checksum: str | None) -> Document:
-    assert current.observed.secrets
-    rendered = render_pod_template(current.blueprint, current.addresses, current.observed.secrets, checksum)
+    rendered = _render(current, checksum)
     if current.template is None and live and _is_up_to_date(current, live, rendered):
         return merge(live["spec"]["template"], {"metadata": _NOT_OURS})
     return rendered
+
+
+def _render(current: Pass, checksum: str | None) -> Document:
+    assert current.observed.secrets
+    return render_pod_template(current.blueprint, current.addresses, current.observed.secrets, checksum)
 
 
 def _is_up_to_date(current: Pass, live: Document, rendered: Document) -> bool:

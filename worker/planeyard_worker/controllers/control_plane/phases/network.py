@@ -17,7 +17,12 @@ from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.ownership import we_own
 from planeyard_worker.render.addresses import Addresses, addresses_of, load_balancer_of
 from planeyard_worker.render.blueprint import Blueprint
-from planeyard_worker.render.network_policy import datastore_only_rules, egress_rules, render_network_policy
+from planeyard_worker.render.network_policy import (
+    datastore_only_rules,
+    egress_rules,
+    render_network_policy,
+    scraper_peers,
+)
 from planeyard_worker.render.service import render_service
 from planeyard_worker.runtime.result import DONE, Result
 
@@ -114,5 +119,7 @@ def write_network_policy(current: Pass) -> Result:
         egress = datastore_only_rules(dns, current.egress)
     else:
         egress = egress_rules(dns, current.egress, plane.cluster.closed_cidrs, plane.plan_egress_cidrs)
-    current.cluster.apply(render_network_policy(current.blueprint, egress))
+    settings = plane.cluster.settings
+    scrapers = scraper_peers(settings.get("monitoringNamespaces", ()), settings.get("monitoringCidrs", ()))
+    current.cluster.apply(render_network_policy(current.blueprint, egress, scrapers))
     return DONE

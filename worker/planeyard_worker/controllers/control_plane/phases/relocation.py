@@ -4,6 +4,7 @@ import errno
 import ssl
 
 from planeyard_core.control_planes.reservations import fixed_endpoint
+from planeyard_core.pki.certificates import certificates_in
 from planeyard_core.workflows.schemas import Stage
 from planeyard_worker.checks.egress import resolved
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
@@ -36,7 +37,7 @@ def observe_endpoint(current: Pass) -> Result:
 def _not_leading_here(current: Pass) -> str | None:
     addresses, gateway = current.addresses, current.blueprint.spec.control_plane.gateway
     host, found = addresses.public_host, resolved(addresses.public_host)
-    own = ssl.PEM_cert_to_DER_cert(current.keys.leaves[LeafName.API_SERVER].pair.certificate)
+    own = ssl.PEM_cert_to_DER_cert(certificates_in(current.keys.leaves[LeafName.API_SERVER].pair.certificate)[0])
     answers = []
     for address in dict.fromkeys([*found, *([gateway.address] if gateway and gateway.address else [])]):
         current.lease.renew()

@@ -1,6 +1,6 @@
 """Works out a control plane's conditions from its rows and from what a pass has observed. Nothing here does I/O."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from planeyard_core.control_planes.effective import (
     is_asleep,
@@ -14,8 +14,10 @@ from planeyard_core.control_planes.quota import HELD_BACK, QuotaLevel, quota_con
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.conditions import (
+    AUTHENTICATION_READY,
     AUTHORITIES_VALID,
     DATASTORE_READY,
+    MANIFESTS_APPLIED,
     ON_DATASTORE,
     PAUSED,
     REACHABLE_FROM_PODS,
@@ -28,7 +30,8 @@ from planeyard_core.models.conditions import (
     ConditionState,
 )
 from planeyard_core.operations.tables import OperationRow
-from planeyard_core.pki.identity import Identity
+from planeyard_core.pki.identity import Identity, KeyTarget
+from planeyard_core.pki.rotation import EXPIRES_SOON
 from planeyard_core.workflows.tables import WorkflowRow
 from planeyard_worker.controllers.control_plane.state import Observed
 from planeyard_worker.controllers.control_plane.status.routes import reachable_from_pods, route_ready
@@ -45,7 +48,6 @@ LOAD_BALANCER_PENDING = ConditionState(
     "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
     "or choose another serviceType.",
 )
-_WARN_BEFORE_CA_EXPIRY = timedelta(days=365)
 
 
 def conditions_of(
@@ -78,6 +80,10 @@ def conditions_of(
     if observed.inside.was_reconciled:
         states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside.error)
         states[REACHABLE_FROM_PODS] = reachable_from_pods(observed)
+        states[MANIFESTS_APPLIED], states[AUTHENTICATION_READY] = (
+            observed.inside.manifests,
+            observed.inside.authentication,
+        )
     return states
 
 
@@ -145,9 +151,12 @@ def authority_expiries(identity: Identity) -> dict[str, datetime]:
 
 
 def _authorities_valid(identity: Identity, now: datetime) -> ConditionState | None:
-    name, soonest = min(authority_expiries(identity).items(), key=lambda entry: entry[1])
-    message = f"The tenant's {name} expires on {soonest:%Y-%m-%d}, and cannot be rotated. Clone the tenant before then."
-    return ConditionState(False, "CaExpiring", message) if soonest - now < _WARN_BEFORE_CA_EXPIRY else None
+    """An old CA counts too, since nodes that still depend on it stop working when it expires."""
+    soonest = min(ca.expires_at for ca in (*identity.cas, *identity.front_proxy_cas))
+    is_rotating = KeyTarget.CA in identity.overlaps
+    advice = "Move its nodes to the new one, and complete the rotation." if is_rotating else "Start its rotation."
+    message = f"A CA of the tenant expires on {soonest:%Y-%m-%d}. {advice}"
+    return ConditionState(False, "CaExpiring", message) if soonest - now < EXPIRES_SOON else None
 
 
 def _datastore_ready(observed: Observed) -> ConditionState:

@@ -27,6 +27,7 @@ from planeyard_worker.controllers.control_plane.inside.replicas import replica_u
 from planeyard_worker.controllers.control_plane.state import Observed, ObservedRemoval, Pass
 from planeyard_worker.controllers.control_plane.status.backup_schedule import start_due_backup
 from planeyard_worker.controllers.control_plane.status.conditions import Conditions, authority_expiries
+from planeyard_worker.controllers.control_plane.status.rotations import rotations_of
 from planeyard_worker.drivers.errors import STORAGE_NAME_TAKEN
 from planeyard_worker.runtime.metrics import TIME_TO_READY
 from planeyard_worker.workflows.engine import advance
@@ -48,6 +49,8 @@ def report_to_rows(session: Session, current: Pass, ready: ConditionState, state
     is_same_side = plane.cluster_id == current.plane.cluster_id
     if is_same_side:
         _record_observations(session, plane, observed)
+        if observed.keys:
+            plane.key_rotations = rotations_of(current, observed.keys.identity)
         # Until its endpoint has moved, the old side is the one that is asked, counted and billed.
         if not current.is_arriving or observed.has_endpoint:
             _record_serving_side(current, plane)
@@ -113,7 +116,8 @@ def _record_status(
         plane.first_ready_at = current.now
         if plane.tenant:
             TIME_TO_READY.observe((utc_now() - plane.tenant.created_at).total_seconds())
-    if operation and (ending := _advance_operation(operation, ready, current.observed, current.now)):
+    awaited = (ready.holds and current.observed.inside.pending) or ready
+    if operation and (ending := _advance_operation(operation, awaited, current.observed, current.now)):
         end_operation(session, plane.owner, operation, ending)
 
 
