@@ -70,6 +70,7 @@ bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.first_answer
 	$(BIN)/python -m bench.burst
 	$(BIN)/python -m bench.drivers
+	$(BIN)/python -m bench.audit
 	$(BIN)/python -m bench.maintenance
 	$(BIN)/python -m bench.command
 	$(BIN)/python -m bench.fleet

@@ -105,8 +105,9 @@ def floor(installation: Installation, tenant: Document) -> float:
     return time.monotonic() - started
 
 
-def prepare(installation: Installation) -> Document:
+def prepare(installation: Installation, count: int) -> Document:
     """Cordons the node and creates a first tenant, which opens the worker's connections."""
+    installation.stock_keys(count)
     installation.kubectl("cordon", "sandbox")
     first = installation.api.create("first")
     wait_until_quiet(installation)
@@ -175,7 +176,7 @@ def idle(installation: Installation) -> tuple[float, int]:
 def hundred() -> tuple[float, float, float]:
     """Returns the floor's seconds, Planeyard's seconds and Planeyard's memory, for a hundred tenants."""
     with throwaway_installation("fleet") as installation:
-        bare = floor(installation, prepare(installation))
+        bare = floor(installation, prepare(installation, FEW + 1))
         pods = ("pods", "--all-namespaces", "--field-selector=status.phase=Pending")
         until(lambda: len(installation.kubectl("get", *pods).splitlines()) > FEW + 1, "the copies have their pods")
         (few, _), few_mib = burst(installation, FEW), memory_mib(installation)
@@ -187,7 +188,7 @@ def main() -> None:
     # The run is repeated, since one is so short that the machine's speed in that minute would decide the ratio.
     hundreds = [hundred() for _ in range(RUNS - 1)]
     with throwaway_installation("fleet") as installation:
-        prepare(installation)
+        prepare(installation, MANY)
         many, strangers = burst(installation, MANY, strangers=5)
         print(
             f"{MANY} tenants {many:.1f} s; another project's: {' '.join(f'{one:.1f}' for one in strangers)} s",
