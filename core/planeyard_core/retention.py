@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from planeyard_core.access.tables import ApiKeyRow, RequestRateRow
 from planeyard_core.backups.tables import BackupRow
@@ -73,6 +73,9 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
     )
     is_under_way = exists().where(ControlPlaneRow.workflow_id == workflow.id).correlate_except(ControlPlaneRow)
     is_over = and_(workflow.stage_since < before, ~is_under_way)
+    # A cascade from the key that made this one has to get through it to what this one has issued.
+    made = aliased(key)
+    has_issued = exists().where(made.issuer_id == key.id) | exists().where(grant.key_id == key.id)
     return {
         RolloutTenantRow: RolloutTenantRow.rollout_id.in_(select(RolloutRow.id).where(RolloutRow.finished_at < before)),
         RolloutRow: RolloutRow.finished_at < before,
@@ -87,7 +90,7 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         TenantRow: has_gone,
         # One that never had a tenant has no history, and stays only for the sweeps that follow its erasure.
         ControlPlaneRow: is_erased | (_erased_before(utc_now() - _WARM_KEPT_FOR) & ~ControlPlaneRow.tenant.has()),
-        key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted),
+        key: and_(func.least(key.revoked_at, key.expires_at) < before, ~key.is_adopted, ~has_issued),
         **{row: row.deleted_at < before for row in (ProjectRow, PlanRow)},
         ManifestsRow: ManifestsRow.created_at < utc_now(),
         DataStoreRow: DataStoreRow.deleted_at < before,

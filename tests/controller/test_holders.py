@@ -58,6 +58,7 @@ def test_nodes_are_listed_in_pages_with_why_they_are_not_ready(installation, api
     shown = [(one["name"], one["ready"], one["message"], one["version"]) for one in first["items"] + second["items"]]
     assert shown == [("a", True, None, "v1.34.1"), ("b", False, "cni plugin not initialized", "v1.34.1")]
     assert (second["nextPageToken"], list(faults(api.get(path, params={"pageToken": "x"})))) == (None, ["pageToken"])
+    assert list(faults(api.get(path, params={"pageToken": "\0"}))) == ["pageToken"]
     clock.move(seconds=16)
     left = "SELECT id FROM inspections UNION SELECT subject_id FROM work WHERE kind = 'inspection'"
     until(lambda: not installation.sql(left), "nothing is left of the questions")

@@ -130,3 +130,52 @@ def test_a_warm_control_plane_has_them_before_it_is_handed_out(installation, api
     tenant = api.create("acme")
 
     assert (tenant["operation"]["warm"], condition(tenant, "ManifestsApplied")["status"]) == (True, "True")
+
+
+def test_what_a_controller_fills_in_is_left_and_nothing_is_deleted_for_a_successor_that_is_refused(api, tenant, admin):
+    role = {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": "all"},
+        "rules": [],
+    }
+    role["aggregationRule"] = {"clusterRoleSelectors": [{"matchLabels": {"part": "yes"}}]}
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
+    ship(api, tenant, cni=[role, CLASS])
+    admin.patch("clusterrole/all", {"rules": rules})
+
+    shipped = ship(api, tenant, cni=[role, CLASS | {"provisioner": "b.test", "reclaimPolicy": "Never"}])
+
+    assert (admin.get("clusterrole/all")["rules"], admin.get("storageclass/fast")["provisioner"]) == (rules, "a.test")
+    assert "reclaimPolicy" in condition(shipped, "ManifestsApplied")["message"]
+
+
+def test_a_kind_that_never_comes_and_a_spoilt_record_fail_no_operation(installation, api, tenant, admin):
+    shipped = ship(api, tenant, cni=[CRD, POOL | {"apiVersion": "net.example.test/v2"}, CLASS])
+    assert (condition(shipped, "ManifestsApplied")["reason"], admin.names("storageclasses")) == (
+        "ManifestRefused",
+        {"fast"},
+    )
+
+    record = admin.get("cm/planeyard-manifests", "-n=kube-system")["data"]["record"]
+    spoilt = record.replace('"kind":"StorageClass"', '"kind":"Storage\\u0000Class"')
+    admin.patch("cm/planeyard-manifests", {"data": {"record": spoilt}}, "-n=kube-system")
+
+    assert spoilt != record
+    assert condition(ship(api, tenant, cni=[CLASS]), "ManifestsApplied")["status"] == "True"
+
+
+def test_a_clone_gets_its_own_values_in_what_was_installed_once_unless_the_owner_has_changed_it(
+    installation, api, tenant, admin
+):
+    ship(
+        api,
+        tenant,
+        defaults=[core("ConfigMap", name, data={"id": "${planeyard.tenantId}"}) for name in ("kept", "edited")],
+    )
+    admin.patch("cm/edited", {"data": {"id": "mine"}})
+
+    clone = api.settle(api.create("clone", fromBackup=api.back_up(tenant)["id"]))
+
+    found = {one["metadata"]["name"]: one["data"] for one in installation.inside(clone).items("cm")}
+    assert found == {"kept": {"id": clone["id"]}, "edited": {"id": "mine"}}

@@ -143,3 +143,15 @@ def test_a_ca_near_its_expiry_starts_its_own_rotation_and_completes_it_on_its_la
         {},
         "Sleeping",
     )
+
+
+def test_a_completion_that_is_cut_short_can_be_asked_for_again(installation, api, until):
+    tenant = rotate(api, api.settle(api.create("acme", spec=ASLEEP)), "ca", "start")
+    completing = api.act(tenant, "rotate", target="ca", phase="complete")
+    installation.make_passes(tenant, 1)
+    assert api.outcome(completing, 0)["stage"] == "DroppingOldKey"
+
+    suspended = api.settle(api.act(tenant, "suspend"))
+
+    assert [one["state"] for one in suspended["status"]["rotations"]] == ["completing"]
+    assert rotate(api, tenant, "ca", "complete")["status"]["rotations"] == []

@@ -52,9 +52,12 @@ def test_a_member_sets_up_sign_on_alone_and_no_pod_restarts(installation, api, t
         assert status_with(tenant, issuer.token(sub="ann", aud="wiki", groups=["Platform Team"])) == 401
         assert status_with(tenant, issuer.token(sub="system:apiserver", aud=ours, groups=["system:masters"])) == 403
 
-        waiting = member.change(other, spec={"authentication": {"oidc": {"issuerUrl": f"{issuer.url}/absent"}}})
+        absent = {"issuerUrl": f"{issuer.url}/absent", "adminGroups": ["Platform Team", "new"]}
+        waiting = member.change(other, spec={"authentication": {"oidc": absent}})
         until(lambda: member.outcome(waiting, 0)["stage"] == "AuthenticationPending", "it says what it waits for")
         assert member.read(other)["status"]["phase"] == "Ready"
+        tokens = (issuer.token(sub="ann", aud=f"k8s-{other['id']}", groups=[name]) for name in absent["adminGroups"])
+        assert [status_with(other, token) for token in tokens] == [200, 403]
         member.succeed(member.change(tenant, spec={"authentication": None}))
 
         assert status_with(tenant, issuer.token(sub="bob", aud=ours, groups=["Platform Team"])) == 401

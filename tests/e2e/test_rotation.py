@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from planeyard_core.pki.certificates import KeyPair
+from planeyard_core.pki.certificates import KeyPair, public_key_pin
 from planeyard_core.pki.kubeconfig import encode, kubeconfig
 from planeyard_sandbox.layout import NODE_ROOT
 from planeyard_sandbox.supervisor.client import SupervisorClient
@@ -140,6 +140,8 @@ def test_both_keys_are_replaced_with_no_failed_request_and_the_old_ones_open_not
     until(lambda: new.attempt("exec", "client", "--", "hostname").stdout == "client\n", "exec works through the tunnel")
     assert set(new("logs", "client").splitlines()[calls_before:]) == {"answered"}
     assert expect(api.get(f"{path}/nodes"), 200)["items"][0]["ready"]
+    for pod in new.items("pods", "--namespace=kube-system"):
+        assert pod["metadata"]["annotations"]["planeyard.io/ca"] == public_key_pin(own.secrets(tenant)["ca"]["ca.crt"])
     header = json.loads(urlsafe_b64decode(new("create", "token", "default").partition(".")[0] + "=="))
     assert header["alg"] == "RS256"
     newest = own.secrets(tenant)["ca"]["ca.crt"]

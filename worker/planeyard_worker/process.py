@@ -7,17 +7,22 @@ from celery import signals
 from planeyard_core.garbage import tune_collector
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
+from planeyard_core.pki.spare_keys import SPARE_KEYS
 from planeyard_core.settings import WorkerSettings
 from planeyard_worker.controllers.registry import CONTROLLERS
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
 from planeyard_worker.runtime.runner import Runner
 
+_SPARE_KEYS = 10
+
 
 def serve(settings: WorkerSettings) -> None:
     configure_logging(settings.log_level)
     context = Context(settings)
     runner = Runner(context, CONTROLLERS)
+    # A warm pool gets its members under a lock that claims wait for.
+    SPARE_KEYS.keep(_SPARE_KEYS)
     serve_monitoring(settings, context.watchdog.is_healthy)
     app = create_celery(settings.redis_url.get_secret_value())
 

@@ -20,6 +20,7 @@ DEFAULT_TTL = 900
 _API_VERSION = "client.authentication.k8s.io/v1"
 # A credential is replaced this long before its end, or a fifth of its lifetime if that is shorter.
 _MARGIN = timedelta(minutes=1)
+_TRUSTED_FOR = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,36 @@ class ExecLogin:
 
     def exec_credential(self) -> Json:
         with self._cache() as file:
-            if not _is_fresh(status := _read(file)):
-                status = _status_of(self._issue_into(file))
-        return {"apiVersion": _API_VERSION, "kind": "ExecCredential", "status": status}
+            if not self._is_usable(file):
+                self._issue_into(file)
+            return {"apiVersion": _API_VERSION, "kind": "ExecCredential", "status": _read(file)["status"]}
+
+    def _is_usable(self, file: Path) -> bool:
+        """Now and then this asks whether the tenant has a new CA, which also finds that the API key was revoked."""
+        cached, now = _read(file), datetime.now(UTC)
+        if not cached or datetime.fromisoformat(cached["status"]["expirationTimestamp"]) <= now:
+            return False
+        if now.timestamp() - file.stat().st_mtime < _TRUSTED_FOR.total_seconds():
+            return True
+        try:
+            has_same_ca = self._ca() == cached["ca"]
+        except CommandError as error:
+            # A tenant serves on while Planeyard is down.
+            if error.code != Exit.UNAVAILABLE:
+                raise
+            has_same_ca = True
+        if has_same_ca:
+            file.touch()
+        return bool(has_same_ca)
+
+    def _ca(self) -> list[Json]:
+        certificates = call("GET", path_to("tenants", self.tenant_id))["status"]["certificates"]
+        return [one for one in certificates if one["name"] == "ca"]
 
     def _issue_into(self, file: Path) -> Json:
         body = {"role": self.role, "ttlSeconds": self.ttl, "name": self.name}
-        issued = call("POST", path_to("tenants", self.tenant_id, "credentials"), body)
-        write_private(file, json.dumps(_status_of(issued)))
+        ca, issued = self._ca(), call("POST", path_to("tenants", self.tenant_id, "credentials"), body)
+        write_private(file, json.dumps({"ca": ca, "status": _status_of(issued)}))
         return issued
 
     @contextmanager
@@ -98,7 +121,3 @@ def _read(file: Path) -> Json:
     with suppress(FileNotFoundError, ValueError):
         return dict(json.loads(file.read_text()))
     return {}
-
-
-def _is_fresh(status: Json) -> bool:
-    return bool(status) and datetime.fromisoformat(status["expirationTimestamp"]) > datetime.now(UTC)

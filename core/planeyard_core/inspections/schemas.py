@@ -1,11 +1,12 @@
 """A tenant's logs and nodes as callers ask for them and read them."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
 from planeyard_core.models.base import Input, Model
-from planeyard_core.models.text import DnsLabel, OneLine
+from planeyard_core.models.text import DnsLabel, OneLine, Shape
 from planeyard_core.spec import reserved
 
 MAX_INSPECTIONS = 8
@@ -63,7 +64,7 @@ class Log(Model):
 class NodeQuery(Input):
     page_size: int = Field(50, ge=1, le=500)
     """A page has at most 100 nodes."""
-    page_token: str = Field("", max_length=1000)
+    page_token: Annotated[str, Shape("[-_A-Za-z0-9=]*", 1000, "the nextPageToken of this list")] = ""
     """The `nextPageToken` of the page before."""
 
 

@@ -1,6 +1,6 @@
 """The steps by which a new key takes an old one's place. Pods are replaced after each, so none ever meets a stranger.
 
-trust_new -> sign_with_new -> (clients move over) -> drop_old
+trust_new -> sign_with_new -> (clients move over) -> drop_old -> finished
 """
 
 import secrets
@@ -39,8 +39,11 @@ def advanced(identity: Identity, target: KeyTarget, **progress: Any) -> Identity
 
 
 def drop_old(identity: Identity, target: KeyTarget) -> Identity:
-    others = {other: overlap for other, overlap in identity.overlaps.items() if other != target}
-    return _sliced(replace(identity, overlaps=others), target, slice(1))
+    return _sliced(identity, target, slice(1))
+
+
+def finished(identity: Identity, target: KeyTarget) -> Identity:
+    return replace(identity, overlaps={other: one for other, one in identity.overlaps.items() if other != target})
 
 
 def _sliced(identity: Identity, target: KeyTarget, part: slice) -> Identity:
@@ -58,11 +61,11 @@ def without_retired(identity: Identity, retired: Collection[str], now: datetime)
     """Returns the keys of a backup without those that a rotation has dropped since. New ones stand in where needed."""
     for target in KeyTarget:
         while any(key_id in retired for key_id in key_ids(identity, target)):
-            if target not in identity.overlaps:
+            if len(key_ids(identity, target)) == 1:
                 identity = trust_new(identity, target, now)
             if not identity.overlaps[target].is_switched:
                 identity = sign_with_new(identity, target)
-            identity = drop_old(identity, target)
+            identity = finished(drop_old(identity, target), target)
     return identity
 
 

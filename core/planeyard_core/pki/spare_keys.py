@@ -13,6 +13,7 @@ from planeyard_core.pki.certificates import SigningKey, new_signing_key
 _QUIET_SECONDS = 5
 # After each key the thread rests this many times as long as the key took.
 _REST = 4
+_LOW_PART = 20
 
 
 class SpareKeys:
@@ -34,13 +35,15 @@ class SpareKeys:
 
     def keep(self, count: int) -> None:
         """Keeps this many in stock from now on."""
-        threading.Thread(target=self._refill, args=(count,), name="spare-keys", daemon=True).start()
+        if count:
+            threading.Thread(target=self._refill, args=(count,), name="spare-keys", daemon=True).start()
 
     def _refill(self, count: int) -> None:
         while True:
             if len(self) >= count:
                 self._was_taken.wait()
-            while self._was_taken.is_set():
+            # Steady creations would never leave a quiet moment, so a stock that runs low does not wait for one.
+            while self._was_taken.is_set() and len(self) > count // _LOW_PART:
                 self._was_taken.clear()
                 time.sleep(_QUIET_SECONDS)
             if len(self) < count:

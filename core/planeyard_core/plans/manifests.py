@@ -16,8 +16,8 @@ from planeyard_core.models.text import Name, is_dns_label
 MAX_BYTES, MAX_OBJECTS = 768 * 1024, 500
 # A shell has no variable with a dot in its name, so no script in a manifest is mistaken for one of these.
 _PLACEHOLDER = re.compile(r"\$\{planeyard\.([^}]*)\}")
-_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
-_KIND = re.compile("[A-Z][-A-Za-z0-9]*")
+_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]{0,252}/)?[a-z0-9]{1,63}")
+_KIND = re.compile("[A-Z][-A-Za-z0-9]{0,62}")
 
 Mode = Literal["heal", "once"]
 
@@ -65,6 +65,10 @@ def objects_in(name: str, manifest: PlanManifest) -> list[Any]:
     return [item for items in lists for item in items]
 
 
+def value_names_in(item: Document) -> list[str]:
+    return sorted(set(_PLACEHOLDER.findall(json.dumps(item))))
+
+
 def filled(value: Any, values: Mapping[str, str]) -> Any:
     """The values go into the parsed objects, so none can change their structure."""
     if isinstance(value, dict):
@@ -107,7 +111,11 @@ def manifest_faults(manifests: Manifests) -> Iterator[FieldError]:
 def _object_fault(item: Any, seen: set[str]) -> str | None:
     if not isinstance(item, dict):
         return "is not an object; give the text of the file, and not its name"
-    shapes = {"apiVersion": _API_VERSION, "kind": _KIND, "metadata.name": re.compile(r"(?!\.\.?$)[^/%\s]{1,253}")}
+    shapes = {
+        "apiVersion": _API_VERSION,
+        "kind": _KIND,
+        "metadata.name": re.compile(r"(?!\.\.?$)[^/%\s\x00-\x1f]{1,253}"),
+    }
     for path, shape in shapes.items():
         if not (isinstance(text := at_path(item, path), str) and shape.fullmatch(text)):
             return f"needs a valid {path}"
@@ -121,7 +129,7 @@ def _object_fault(item: Any, seen: set[str]) -> str | None:
         texts = at_path(item, path) or {}
         if not (isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values())):
             return f"needs text for each key of {path}; in YAML, put it in quotes"
-    if unknown := sorted(set(_PLACEHOLDER.findall(json.dumps(item))) - set(_VALUE_NAMES)):
+    if unknown := [name for name in value_names_in(item) if name not in _VALUE_NAMES]:
         return f"has ${{planeyard.{clip(unknown[0])}}}, which is none of {', '.join(_VALUE_NAMES)}"
     if (identity := identity_of(item)) in seen:
         return f"is the {identity} once more"

@@ -59,7 +59,8 @@ def claim(session: Session, vault: Vault, asked: TenantRow, clusters: Sequence[C
 def _keeps_pods(plane: ControlPlaneRow, asked: TenantRow, vault: Vault) -> bool:
     """Says whether the pods that `plane` runs for the plan alone are also those that the tenant asks for."""
     planned, wanted = (effective_spec(plane.defaults, plane.plan_spec, own, plane.id) for own in ({}, asked.spec))
-    if needs_restart(planned, wanted) or not wanted.control_plane.deployment.replicas:
+    # A running API server takes an issuer only once that answers, while a new one starts with any.
+    if needs_restart(planned, wanted) or planned.oidc != wanted.oidc or not wanted.control_plane.deployment.replicas:
         return False
     before, after = planned_files(plane, vault).contents(), files_of(asked.control_plane, vault).contents()
     mounted = (("secrets" if use.kind == "Secret" else "configMaps", use.name) for use in files_used(wanted))

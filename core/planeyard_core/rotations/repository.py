@@ -18,7 +18,7 @@ from planeyard_core.events.schemas import EventType
 from planeyard_core.operations.repository import add_warnings, newest_operation
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.pki.identity import Identity, KeyTarget
-from planeyard_core.pki.rotation import advanced, drop_old, key_ids, sign_with_new, trust_new, without_retired
+from planeyard_core.pki.rotation import advanced, drop_old, finished, key_ids, sign_with_new, trust_new, without_retired
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.rotations.schemas import KeyRotation
@@ -61,7 +61,7 @@ class KeyRotator:
         if not (overlap and overlap.in_use_since):
             cause = "has not finished starting. Start it again" if overlap else "has not been started"
             raise WrongStateError("RotationNotStarted", f"The rotation of the tenant's {self._target} {cause}.")
-        cut_off = self._nodes_cut_off()
+        cut_off = None if overlap.is_ending else self._nodes_cut_off()
         if cut_off and not force:
             raise WrongStateError("NodesNotMoved", f"{cut_off} Move them over first, or complete it with force.")
         self._store(advanced(self._identity, self._target, is_ending=True))
@@ -85,6 +85,7 @@ class KeyRotator:
             revoke_grants(self._session, self._tenant, GrantRow.is_from_old_ca)
 
     def note_dropped(self) -> None:
+        self._store(finished(self._identity, self._target))
         record_about(self._session, self._tenant, EventType.TENANT_ROTATION_COMPLETED, {"target": self._target})
 
     def _begin(self, stage: Stage, warnings: Sequence[str] = ()) -> None:

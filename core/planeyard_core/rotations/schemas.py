@@ -44,8 +44,8 @@ class KeyRotation(Model):
     """A rotation that has been started and not completed."""
 
     target: KeyTarget
-    state: Literal["starting", "started"]
-    """Only one that is `started` can be completed."""
+    state: Literal["starting", "started", "completing"]
+    """If it stays `starting` or `completing` after its operation has ended, ask for that phase again."""
     started_at: datetime
     node_count: int | None
     """How many nodes still depend on the old key. Null until a worker has been able to look."""

@@ -118,7 +118,8 @@ def test_a_new_resource_with_a_deleted_ones_name_is_a_new_cluster(installation, 
     (new,) = until(lambda: [one for one in team.tenants(phase="Sleeping") if one["id"] != old["id"]], "it is new")
     assert team.tenants() == [api.read(new)]
     assert installation.storage_name(new) != installation.storage_name(old)
-    assert [name for name, data in installation.secrets(new).items() if data and data == secrets[name]] == []
+    unchanged = [name for name, data in installation.secrets(new).items() if data and data == secrets[name]]
+    assert unchanged == ["planeyard-config"], "only the settings, which hold no key, are as before"
     assert [kept["id"] for kept in api.tenants(deleted=True)] == [old["id"]]
     api.succeed(api.act(old, "purge"))
     assert installation.writes_of_idle_passes(new) == []

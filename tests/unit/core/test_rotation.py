@@ -15,6 +15,7 @@ from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import (
     advanced,
     drop_old,
+    finished,
     is_near_its_end,
     key_ids,
     sign_with_new,
@@ -34,7 +35,7 @@ def steps(identity, target=CA):
     trusted = trust_new(identity, target, NOW)
     switched = sign_with_new(trusted, target)
     ending = advanced(switched, target, is_ending=True)
-    return [trusted, switched, ending, drop_old(ending, target)]
+    return [trusted, switched, ending, finished(drop_old(ending, target), target)]
 
 
 def connects(client, server):

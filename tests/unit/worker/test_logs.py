@@ -31,6 +31,8 @@ def event(**fields):
         ),
         ("dial tcp 10.1.2.3:2379: refused by 10.1.2.4.", "dial tcp [hidden]:2379: refused by [hidden]."),
         ("dial tcp [fd00:1::5]:2379 from fd00::1", "dial tcp [[hidden]]:2379 from [hidden]"),
+        ("at fd00:1::5: refused,\\n\\t10.1.2.3:5432\\nfd00::7", "at [hidden]: refused,\\n\\t[hidden]:5432\\n[hidden]"),
+        ("client-ca::kube-system::client-ca-bundle::/etc system:node:ab",) * 2,
         ("key /t_0123abcd/pods/default", "key /[hidden]/pods/default"),
         ("rpc error: Access denied for user 'other'", "rpc error: Access denied for user [hidden]'"),
         ("rpc error: `user=other database=more`", "rpc error: `user=[hidden] database=[hidden]`"),
@@ -65,6 +67,12 @@ def test_a_failure_of_the_server_in_an_event_does_not_name_the_datastore():
 
     assert "db.internal" not in text
     assert json.loads(text)["responseStatus"] == {"code": 500, "message": "dial [hidden]"}
+
+
+def test_a_member_does_not_learn_where_the_workers_are():
+    line = event(user={"username": "kubernetes-super-admin"}, sourceIPs=["10.1.2.3"])
+
+    assert ["10.1.2.3" in str(read_event(line, reader)) for reader in (MEMBER, ADMIN)] == [False, True]
 
 
 def test_no_piece_of_an_event_passes_for_a_line_of_the_api_server():

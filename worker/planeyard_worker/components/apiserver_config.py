@@ -1,4 +1,4 @@
-"""Sign-on and auditing: the files that configure them, the API server's flags for those, and the admins' binding."""
+"""Sign-on and auditing: the files that configure them, and the API server's flags for those."""
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import Subject
@@ -9,15 +9,13 @@ from planeyard_core.spec.authentication import CONFIG_FLAG
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.audit import audit_policy, webhook_kubeconfig
-from planeyard_worker.render.authentication import admin_groups, authentication_config, has_authentication_config
+from planeyard_worker.render.authentication import authentication_config, has_authentication_config
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import IssuerAndSubject, LeafName
 from planeyard_worker.render.secrets import Part, Secrets, secret
-from planeyard_worker.render.tenant_objects import parts
 from planeyard_worker.render.volumes import secret_files
 
 _FOLDER = f"{reserved.OWN_FOLDER}/"
-_ADMINS = "planeyard:oidc-admins"
 
 
 class ApiServerConfig(Component):
@@ -39,13 +37,6 @@ class ApiServerConfig(Component):
             else "{}",
         }
         return secret(blueprint, Part.API_SERVER_CONFIG, files)
-
-    def tenant_objects(self, blueprint: Blueprint, addresses: Addresses, ca_bundle: str) -> list[Document]:
-        if not (groups := admin_groups(blueprint)):
-            return []
-        binding = parts.binding(_ADMINS, "cluster-admin", [parts.group(name) for name in groups])
-        # This label has it removed once it is no longer needed, as an addon's objects are.
-        return [parts.labelled(binding, {parts.ADDON_LABEL: "oidc"})]
 
 
 def _webhook(blueprint: Blueprint) -> AuditWebhook | None:

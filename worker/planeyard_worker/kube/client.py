@@ -100,7 +100,9 @@ class KubeClient:
         }
         return [item | {"apiVersion": kind.api_version, "kind": kind.name} for item in found["items"]]
 
-    def cached_metadata(self, kinds: Sequence[Kind], selector: str) -> Iterator[Document]:
+    def cached_metadata(
+        self, kinds: Sequence[Kind], selector: str, *, skip_refused: bool = False
+    ) -> Iterator[Document]:
         """Lists metadata in all namespaces of a tenant from its watch cache, which costs its datastore nothing."""
         self._begin_call()
         query = urlencode({"labelSelector": selector, "resourceVersion": "0"})
@@ -110,7 +112,7 @@ class KubeClient:
         with self._transport.send(self._server, requests, _CALL_SECONDS) as connection:
             answers = [(connection.read_status(deadline), self._read(connection, deadline)) for _ in kinds]
         for kind, (status, data) in zip(kinds, answers, strict=True):
-            if status == 404:
+            if status >= 300 and skip_refused:
                 continue
             if status >= 300:
                 raise _refusal(status, data)

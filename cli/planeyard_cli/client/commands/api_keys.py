@@ -71,11 +71,15 @@ def whoami(options: OutputOptions) -> None:
 @change_options
 def revoke(key: str, project: str | None, cascade: bool, options: ChangeOptions) -> None:
     """Make one stop working."""
-    show(write("DELETE", _path(key, project), None, options, {"cascade": cascade}), _COLUMNS, options.output)
+    show(
+        write("DELETE", _path(key, project, also_revoked=cascade), None, options, {"cascade": cascade}),
+        _COLUMNS,
+        options.output,
+    )
 
 
-def _path(key: str, project: str | None) -> str:
+def _path(key: str, project: str | None, *, also_revoked: bool = False) -> str:
     if key and not is_id(key):
         named = items_of("/api-keys", name=key, project=project)
-        key = exactly_one([one for one in named if one["state"] != "revoked"], "API key", key)["id"]
+        key = exactly_one([one for one in named if also_revoked or one["state"] != "revoked"], "API key", key)["id"]
     return path_to("api-keys", key)

@@ -396,7 +396,7 @@ class KeyRotation(_message.Message):
     target: _builtins.str
     """ca or serviceAccountKey."""
     state: _builtins.str
-    """starting or started."""
+    """starting, started or completing."""
     node_count: _builtins.int
     """How many nodes still depend on the old key. Unset until a worker has been able to look."""
     @_builtins.property

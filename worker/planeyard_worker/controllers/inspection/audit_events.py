@@ -7,10 +7,14 @@ from planeyard_core.inspections.schemas import AuditedRequest
 from planeyard_core.models.base import Document, clip
 from planeyard_core.models.merge import at_path
 from planeyard_worker.controllers.inspection.redaction import Redaction
+from planeyard_worker.render.certificates import CLIENTS, LeafName
 
 _START = '{"kind":"Event","apiVersion":"audit.k8s.io/'
 # The first two find a piece of an event that another line has torn. A webhook's failure quotes events as the third.
 _MARKS = ('"auditID":"', '"requestReceivedTimestamp":"', ' AUDIT: id="')
+
+
+_WORKERS = CLIENTS[LeafName.SUPER_ADMIN].common_name
 
 
 def tells_of_audit(line: str) -> bool:
@@ -25,6 +29,9 @@ def read_event(line: str, redaction: Redaction) -> tuple[str, AuditedRequest] | 
     """Returns the event's text and its summary, or None if the line is not a whole event."""
     try:
         event = json.loads(line)
+        if redaction.for_member and event["user"].get("username") == _WORKERS:
+            event.pop("sourceIPs", None)
+            line = json.dumps(event, separators=(",", ":"))
         request = _summary(event)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None

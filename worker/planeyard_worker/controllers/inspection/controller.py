@@ -8,6 +8,7 @@ from planeyard_core.inspections.schemas import Answer, Question
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.platform.tables import WorkKind
+from planeyard_core.workflows.schemas import WorkflowKind
 from planeyard_worker.controllers.inspection.logs import read_log
 from planeyard_worker.controllers.inspection.nodes import list_nodes
 from planeyard_worker.controllers.inspection.redaction import Redaction
@@ -15,6 +16,8 @@ from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
 from planeyard_worker.runtime.result import Result
+
+_ONE_SIDE = "The tenant is being relocated. The pods on its other cluster may serve too, and are not in this log."
 
 
 class InspectionController(Controller):
@@ -50,7 +53,9 @@ class InspectionController(Controller):
             cluster = self.context.clusters.guarded_client(plane.cluster, lease.renew)
             store = self.context.datastores.open(plane.datastore, lease.renew)
             redaction = Redaction(plane, store.access if store else None, keys.identity, for_member=question.for_member)
-            return Answer(log=read_log(cluster, plane, question.log, redaction))
+            log = read_log(cluster, plane, question.log, redaction)
+            is_relocating = rows.workflow and rows.workflow.kind == WorkflowKind.RELOCATE
+            return Answer(log=log.model_copy(update={"warnings": [*log.warnings, _ONE_SIDE]}) if is_relocating else log)
         except InvalidError as error:
             return Answer(invalid=error.errors[0])
         except (KubeError, PlaneyardError) as error:

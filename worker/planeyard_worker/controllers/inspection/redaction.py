@@ -5,6 +5,7 @@ quote any address that the datastore's name has resolved to, so every address bu
 """
 
 import re
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import quote
 
@@ -14,8 +15,10 @@ from planeyard_core.network import split_host_port
 from planeyard_core.pki.identity import Identity
 
 _HIDDEN = "[hidden]"
+# In a quoted text, an address can follow the escape of a tab or a line break.
 _ADDRESS = re.compile(
-    r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])"
+    r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)"
+    r"|(?:(?<![\w:])|(?<=\\[nt]))[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,5}){2,8}(?![\w:])"
 )
 # kine's errors come through the API server, and its drivers name the user and the database in their own ways.
 _LOGIN = re.compile(r"""(?i)\b((?:user|role|database|dbname)(?:=| (?=\\?['"`])))\\?['"`]?[^\s'"`\\]+""")
@@ -51,8 +54,9 @@ class Redaction:
 
 
 def _unless_local(found: re.Match[str]) -> str:
-    try:
-        address = ip_address(found[0])
-    except ValueError:
-        return found[0]
-    return found[0] if address.is_loopback or address.is_unspecified else _HIDDEN
+    # An IPv6 address without brackets runs on into a port, or into the colon before an error's cause.
+    for text in (found[0], found[0].rpartition(":")[0]):
+        with suppress(ValueError):
+            address = ip_address(text)
+            return found[0] if address.is_loopback or address.is_unspecified else _HIDDEN + found[0][len(text) :]
+    return found[0]

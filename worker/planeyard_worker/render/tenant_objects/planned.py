@@ -3,17 +3,25 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planeyard_core.models.base import Document
 from planeyard_core.pki.kubeconfig import encode
-from planeyard_core.plans.manifests import Mode, Values, filled, identity_of
+from planeyard_core.plans.manifests import Mode, Values, filled, identity_of, value_names_in
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 
 MANIFEST_LABEL = "planeyard.io/manifest"
 # Other objects go into these, or are of the kinds that these define.
 _FIRST = ("Namespace", "CustomResourceDefinition")
+_WITH_CA_BUNDLE = (
+    "APIService",
+    "CustomResourceDefinition",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+)
+# Generators write a line break in base64 where a bundle is to be injected.
+_EMPTY_BUNDLES = (("caBundle", ""), ("caBundle", "Cg=="))
 
 
 class PlannedObject(NamedTuple):
@@ -21,6 +29,12 @@ class PlannedObject(NamedTuple):
     mode: Mode
     manifest: Document
     digest: str
+    values: str
+    """This is a digest of those of the tenant's values that it holds."""
+
+
+def short_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def values_of(blueprint: Blueprint, addresses: Addresses) -> Values:
@@ -44,8 +58,8 @@ def render_planned(objects: Iterable[tuple[Mode, Document]], values: Values) -> 
     texts, rendered = values.document(), []
     for mode, item in objects:
         manifest = _applicable(filled(item, texts), mode)
-        digest = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:16]
-        rendered.append(PlannedObject(identity_of(manifest), mode, manifest, digest))
+        held = short_digest([texts[name] for name in value_names_in(item)])
+        rendered.append(PlannedObject(identity_of(manifest), mode, manifest, short_digest(manifest), held))
     return sorted(rendered, key=lambda one: one.manifest["kind"] not in _FIRST)
 
 
@@ -55,7 +69,18 @@ def _applicable(item: Document, mode: Mode) -> Document:
     metadata = {key: given[key] for key in ("name", "namespace", "annotations", "finalizers") if given.get(key)}
     metadata["labels"] = (given.get("labels") or {}) | {MANIFEST_LABEL: mode}
     manifest = {key: value for key, value in item.items() if key != "status"} | {"metadata": metadata}
+    # A controller fills these in, and applying the empty ones again would undo its work.
+    if "aggregationRule" in manifest:
+        manifest.pop("rules", None)
+    if item["kind"] in _WITH_CA_BUNDLE:
+        manifest = _without_empty_bundles(manifest)
     # The server moves `stringData` into `data`, where a change would not show as one of our fields.
     if (item["apiVersion"], item["kind"]) == ("v1", "Secret") and (texts := manifest.pop("stringData", None)):
         manifest["data"] = (manifest.get("data") or {}) | {key: encode(text) for key, text in texts.items()}
     return manifest
+
+
+def _without_empty_bundles(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_empty_bundles(item) for key, item in value.items() if (key, item) not in _EMPTY_BUNDLES}
+    return list(map(_without_empty_bundles, value)) if isinstance(value, list) else value

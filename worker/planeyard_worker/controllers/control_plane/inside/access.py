@@ -7,7 +7,7 @@ from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.workflows.schemas import WorkflowKind
 from planeyard_worker.components.registry import render_tenant_objects
-from planeyard_worker.controllers.control_plane.inside.authentication import confirm_authentication
+from planeyard_worker.controllers.control_plane.inside.authentication import admins_binding, confirm_authentication
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
@@ -15,7 +15,11 @@ from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTo
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
 from planeyard_worker.controllers.control_plane.inside.manifests import reconcile_manifests
 from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
-from planeyard_worker.controllers.control_plane.inside.old_keys import nodes_on_old_keys, remove_foreign_keys
+from planeyard_worker.controllers.control_plane.inside.old_keys import (
+    nodes_on_old_keys,
+    remove_foreign_keys,
+    rotated_ca_for_addons,
+)
 from planeyard_worker.controllers.control_plane.inside.proxies import count_ready_proxies, is_proxy_pending
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica, replica_urls
 from planeyard_worker.controllers.control_plane.inside.write_block import reconcile_write_block
@@ -28,7 +32,7 @@ from planeyard_worker.kube.nodes import count_nodes
 from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.render.addresses import node_proxy_of
 from planeyard_worker.render.certificates import LeafName
-from planeyard_worker.render.tenant_objects.newest_keys import render_newest_keys
+from planeyard_worker.render.tenant_objects.newest_keys import render_newest_keys, restarted_for
 from planeyard_worker.runtime.result import DONE, FAILED, Result
 
 
@@ -58,6 +62,8 @@ def reconcile_inside(current: Pass) -> Result:
         return DONE
     assert observed.way_in
     api = TenantApi(*observed.way_in, keys.identity.ca_bundle, keys.leaves, replica_urls(current))
+    # This and the manifests have clients of their own, so that neither uses up the time of the rest.
+    result = confirm_authentication(current, api)
     try:
         with connect(current, api) as client:
             if not ask_if_serving(current, api, client):
@@ -70,9 +76,7 @@ def reconcile_inside(current: Pass) -> Result:
     except KubeError as error:
         inside.error = error
     inside.was_reconciled = True
-    # These two have clients of their own, so that neither uses up the time of what is above.
-    result = reconcile_manifests(current, api) | confirm_authentication(current, api)
-    return result | _result_of_grants(current) | (FAILED if inside.error else DONE)
+    return result | reconcile_manifests(current, api) | _result_of_grants(current) | (FAILED if inside.error else DONE)
 
 
 def _result_of_grants(current: Pass) -> Result:
@@ -106,11 +110,13 @@ def _reconcile_rendered(current: Pass, api: TenantApi, client: KubeClient) -> Ku
     observed = current.observed
     try:
         observed.addresses = replace(current.addresses, is_proxy_pending=is_proxy_pending(current, client))
+        admins, addons_ca = admins_binding(current, client), rotated_ca_for_addons(current, client)
     except KubeError as error:
         return error
     serving = None if observed.is_rolled_out else current.plane.running_version
     objects = render_tenant_objects(current.blueprint, observed.addresses, api.ca_bundle, serving)
-    return reconcile_objects(current, client, [*objects, *render_newest_keys(current.keys.identity)])
+    newest_keys = render_newest_keys(current.keys.identity, has_retired_keys=bool(current.plane.retired_keys))
+    return reconcile_objects(current, client, [*restarted_for(addons_ca, objects), *admins, *newest_keys])
 
 
 def _try_admin(current: Pass, api: TenantApi) -> KubeError | None:

@@ -7,16 +7,20 @@ import hashlib
 from contextlib import suppress
 from datetime import timedelta
 
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect
 from planeyard_worker.controllers.control_plane.inside.replicas import holds_on_every_replica
 from planeyard_worker.controllers.control_plane.state import AUTHENTICATION_PENDING, Pass
+from planeyard_worker.kube import kinds
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
 from planeyard_worker.kube.pods import pod_state
-from planeyard_worker.render.authentication import authentication_config, has_authentication_config
+from planeyard_worker.render.authentication import admin_groups, authentication_config, has_authentication_config
+from planeyard_worker.render.tenant_objects import parts
 from planeyard_worker.runtime.result import DONE, Result
 
+_ADMINS = "planeyard:oidc-admins"
 _NUDGE = "planeyard.io/authentication"
 # Kubernetes has this metric from 1.34 on.
 _LOADED = rb'\napiserver_authentication_config_controller_last_config_info\{[^\n]*\bhash="sha256:([0-9a-f]{64})"'
@@ -35,12 +39,23 @@ def confirm_authentication(current: Pass, api: TenantApi) -> Result:
     digest = hashlib.sha256(authentication_config(blueprint).encode()).hexdigest()
     wanted = digest if blueprint.spec.oidc else None
     if wanted != current.plane.loaded_authentication:
-        if not (current.observed.is_rolled_out and _is_loaded(current, api, digest)):
+        if api.url in inside.unreachable or not (current.observed.is_rolled_out and _is_loaded(current, api, digest)):
             inside.authentication = _PENDING
             return Result(again_in=timedelta(seconds=1 if current.is_operation_under_way else 30))
         current.note(loaded_authentication=wanted)
     inside.authentication = _IN_USE if wanted else None
     return DONE
+
+
+def admins_binding(current: Pass, client: KubeClient) -> list[Document]:
+    """No group is added while the former issuer is still trusted, since that may have other people in it."""
+    groups = admin_groups(current.blueprint)
+    if groups and current.observed.inside.authentication == _PENDING:
+        live = client.get(kinds.CLUSTER_ROLE_BINDING.path(None, _ADMINS)) or {}
+        groups = [name for name in groups if parts.group(name) in live.get("subjects", ())]
+    binding = parts.binding(_ADMINS, "cluster-admin", [parts.group(name) for name in groups])
+    # This label has it removed once it is no longer needed, as an addon's objects are.
+    return [parts.labelled(binding, {parts.ADDON_LABEL: "oidc"})] if groups else []
 
 
 def _is_loaded(current: Pass, api: TenantApi, digest: str) -> bool:

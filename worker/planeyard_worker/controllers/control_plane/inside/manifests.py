@@ -1,63 +1,68 @@
-"""Applies a plan's manifests inside a tenant, heals them, and prunes what the plan no longer has."""
+"""Applies a plan's manifests inside a tenant, heals them, and prunes what the plan no longer has.
 
+No object holds up another: one that has failed is tried again only after all the rest.
+"""
+
+import random
 import time
 from collections.abc import Collection, Sequence
 from datetime import timedelta
-from functools import lru_cache, partial
+from functools import lru_cache
 from uuid import UUID
 
-from planeyard_core.models.base import Document
+from planeyard_core.models.base import Document, clip
 from planeyard_core.models.conditions import ConditionState
-from planeyard_core.models.merge import at_path, merge
+from planeyard_core.models.merge import at_path
 from planeyard_core.plans.manifests import Mode, objects_in
 from planeyard_core.plans.repository import open_manifests
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect
-from planeyard_worker.controllers.control_plane.inside.inventory import Inventory, fingerprint
+from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint
 from planeyard_worker.controllers.control_plane.inside.manifest_record import (
-    Applied,
-    Record,
-    healed_kinds,
+    Fault,
     healed_objects,
     read_record,
     state_of,
     write_record,
 )
+from planeyard_worker.controllers.control_plane.inside.planned_objects import NoSuchKindError, PlannedObjects
 from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, MANIFESTS_PENDING, Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.discovery import Discovery
 from planeyard_worker.kube.errors import KubeError, NotOursError, RefusedError
-from planeyard_worker.kube.kinds import Kind
-from planeyard_worker.render.tenant_objects.planned import MANIFEST_LABEL, PlannedObject, render_planned, values_of
+from planeyard_worker.render.tenant_objects.planned import PlannedObject, render_planned, values_of
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.result import DONE, Result
 
-# The rest is left to the next pass, so that there is time to store the record.
-_WRITING_SECONDS = 5
-_AFTER_A_REFUSAL = timedelta(seconds=30)
-# Removing one of these would take the owner's data along.
-_HOLD_DATA = ("Namespace", "PersistentVolume", "PersistentVolumeClaim")
+# The rest is left to the next pass.
+_WRITING_SECONDS = 4
+_SOON, _AFTER_A_REFUSAL = Result(again_in=timedelta(seconds=2)), Result(again_in=timedelta(seconds=30))
+_TRIES_WHILE_PASSING = 40
 _PENDING = ConditionState(False, MANIFESTS_PENDING, "The plan's manifests are being applied.")
 _APPLIED = ConditionState(True, "Applied", "The plan's manifests are in place.")
 
 
 def reconcile_manifests(current: Pass, api: TenantApi) -> Result:
     plane, inside = current.plane, current.observed.inside
-    has_record = plane.has_manifest_record
-    if not (plane.plan_manifests_id or has_record):
+    if not (plane.plan_manifests_id or plane.has_manifest_record):
         return DONE
-    wanted = render_planned(_planned(current), values_of(current.blueprint, current.addresses))
-    if not has_record:
+    planned = _parsed(current.context, plane.plan_manifests_id) if plane.plan_manifests_id else []
+    wanted = render_planned(planned, values_of(current.blueprint, current.addresses))
+    if not plane.has_manifest_record:
         current.note(has_manifest_record=True)
     try:
         with connect(current, api) as client:
             run = _Run(client, wanted, {kinds.path_of(ours) for ours in inside.objects or ()})
             run.reconcile()
+        # The first client's time may have run out.
+        if run.record != run.stored:
+            with connect(current, api) as client:
+                write_record(Applier(client), run.record)
     except KubeError as error:
-        inside.manifests = ConditionState(False, "ManifestRefused", f"The plan's manifests cannot be applied: {error}")
-        return Result(again_in=_AFTER_A_REFUSAL)
-    noted = {"healed_kinds": healed_kinds(run.record), "has_manifest_record": bool(wanted or run.record)}
+        message = f"The plan's manifests cannot be applied: {_quoted(error)}"
+        inside.manifests = ConditionState(False, "ManifestRefused", message)
+        return _AFTER_A_REFUSAL
+    noted = {"healed_kinds": run.record.healed_kinds, "has_manifest_record": bool(wanted or run.record.applied)}
     if any(getattr(plane, column) != value for column, value in noted.items()):
         current.note(**noted)
     # Only objects that needed no repair are ones that patrols may compare with.
@@ -65,19 +70,13 @@ def reconcile_manifests(current: Pass, api: TenantApi) -> Result:
     inside.fingerprint = f"{inside.fingerprint}{run.fingerprint}" if is_at_rest else None
     if run.is_pending:
         inside.manifests = _PENDING
-        return LOOK_AGAIN if current.is_operation_under_way else Result(again_in=timedelta(seconds=2))
-    if run.faults:
-        reason, first = run.faults[0]
-        more = f" {len(run.faults) - 1} more object(s) have a fault." if len(run.faults) > 1 else ""
-        inside.manifests = ConditionState(False, reason, first + more)
-        return Result(again_in=_AFTER_A_REFUSAL)
+        return LOOK_AGAIN if current.is_operation_under_way else _SOON
+    if faults := list(run.record.faults.values()):
+        more = f" {len(faults) - 1} more object(s) have a fault." if len(faults) > 1 else ""
+        inside.manifests = ConditionState(False, faults[0].reason, faults[0].message + more)
+        return _AFTER_A_REFUSAL
     inside.manifests = _APPLIED if wanted else None
     return DONE
-
-
-def _planned(current: Pass) -> list[tuple[Mode, Document]]:
-    manifests_id = current.plane.plan_manifests_id
-    return _parsed(current.context, manifests_id) if manifests_id else []
 
 
 # Reading a CNI's YAML takes longer than all the rest of a pass, and the tenants of a plan have the same.
@@ -90,113 +89,85 @@ def _parsed(context: Context, manifests_id: UUID) -> list[tuple[Mode, Document]]
 
 class _Run:
     def __init__(self, client: KubeClient, wanted: Sequence[PlannedObject], our_paths: Collection[str]) -> None:
-        self._client, self._inside, self._discovery = client, Applier(client), Discovery(client)
-        self._wanted, self._our_paths = wanted, our_paths
-        self.record: Record = {}
-        self.faults: list[tuple[str, str]] = []
+        self._objects, self._wanted = PlannedObjects(client, our_paths), {one.identity: one for one in wanted}
+        self.stored = read_record(Applier(client))
+        self.record = self.stored.model_copy(deep=True)
+        self._present = healed_objects(client, self.stored.healed_kinds)
+        self.fingerprint = fingerprint(self._present) if self.stored.healed_kinds else ""
         self.has_written = self.is_pending = False
-        self.fingerprint = ""
 
     def reconcile(self) -> None:
-        stored = read_record(self._inside)
-        self.record, deadline = dict(stored), time.monotonic() + _WRITING_SECONDS
-        present = healed_objects(self._client, of_kinds := healed_kinds(stored))
-        self.fingerprint = fingerprint(present) if of_kinds else ""
-        steps = {one.identity: partial(self._apply, one) for one in self._wanted if not self._is_in_place(one, present)}
-        kept = {one.identity for one in self._wanted}
+        deadline, record = time.monotonic() + _WRITING_SECONDS, self.record
+        due = [identity for identity, one in self._wanted.items() if not self._is_in_place(one)]
         # A CRD is recorded before its resources, so this order removes them first.
-        steps |= {identity: partial(self._prune, identity) for identity in reversed(stored) if identity not in kept}
-        for identity, step in steps.items():
-            if time.monotonic() > deadline:
+        due += [identity for identity in reversed(record.applied) if identity not in self._wanted]
+        record.faults = {
+            identity: fault
+            for identity in due
+            if (fault := record.faults.get(identity)) and fault.digest == self._digest(identity)
+        }
+        # Some refusals are slow, and in a fixed order the same ones would always use up the time.
+        retries = random.sample(list(record.faults), len(record.faults))
+        for identity in (*(identity for identity in due if identity not in record.faults), *retries):
+            if time.monotonic() < deadline:
+                self._try(identity)
+            elif identity not in record.faults:
                 self.is_pending = True
-                break
-            try:
-                step()
-            except NotOursError:
-                self.faults.append(("ManifestNameTaken", f"The plan's {identity} is there already, as someone else's."))
-            except RefusedError as error:
-                self.faults.append(("ManifestRefused", f"The tenant refuses the plan's {identity}: {error}"))
-        if self.record != stored:
-            write_record(self._inside, self.record)
+        self.is_pending |= any(fault.tries_left for fault in record.faults.values())
 
-    def _is_in_place(self, wanted: PlannedObject, present: Inventory) -> bool:
-        if (applied := self.record.get(wanted.identity)) is None or applied.mode != wanted.mode:
+    def _digest(self, identity: str) -> str | None:
+        return self._wanted[identity].digest if identity in self._wanted else None
+
+    def _is_in_place(self, wanted: PlannedObject) -> bool:
+        if (applied := self.record.applied.get(wanted.identity)) is None or applied.mode != wanted.mode:
             return False
-        live = present.get(applied.path)
-        return wanted.mode == "once" or (
-            live is not None and (applied.digest, applied.state) == (wanted.digest, state_of(live))
-        )
+        if wanted.mode == "once":
+            # A clone has the record of its original, whose endpoint and id are not its own.
+            return applied.values == wanted.values
+        live = self._present.get(applied.path)
+        return live is not None and (applied.digest, applied.state) == (wanted.digest, state_of(live))
 
-    def _apply(self, wanted: PlannedObject) -> None:
-        if (place := self._discovery.locate(wanted.manifest)) is None:
-            self._await_kind(wanted)
-            return
-        kind, namespace = place
-        path = kind.path(namespace, name := wanted.manifest["metadata"]["name"])
-        live = self._inside.get(path)
-        is_others = live and not (_is_planned(live) or wanted.identity in self.record or kind == kinds.NAMESPACE)
-        if is_others or path in self._our_paths:
-            raise NotOursError(path)
-        if live and "deletionTimestamp" in live["metadata"]:
-            raise RefusedError(409, "it is being deleted, and is made again once it has gone")
-        manifest = wanted.manifest | {"metadata": merge(wanted.manifest["metadata"], {"namespace": namespace})}
+    def _try(self, identity: str) -> None:
+        applied, faults = self.record.applied, self.record.faults
         try:
-            live = self._inside.apply_at(path, manifest, live)
-        except RefusedError as error:
-            if error.status == 409:
-                # A controller has written the object's status since it was read.
-                self.is_pending = True
-                return
-            if not (live and error.is_about_immutable_field) or kind.name in (*_HOLD_DATA, kinds.CRD.name):
-                raise
-            self._inside.delete(live, path=path)
-            live = self._inside.apply_at(path, manifest, None)
-        self.record[wanted.identity] = Applied(kind, namespace, name, wanted.mode, wanted.digest, state_of(live))
-        self.has_written = True
+            if wanted := self._wanted.get(identity):
+                applied[identity] = self._objects.apply(wanted, applied.get(identity))
+            else:
+                # The same object can have a new identity, as when a manifest comes to name the namespace `default`.
+                if sum(one.path == applied[identity].path for one in applied.values()) == 1:
+                    self._objects.prune(applied[identity])
+                del applied[identity]
+        except KubeError as error:
+            faults[identity] = self._fault(identity, error)
+        else:
+            faults.pop(identity, None)
+            self.has_written = True
 
-    def _await_kind(self, wanted: PlannedObject) -> None:
-        """A kind is served a moment after its CRD was made."""
-        version, kind = wanted.manifest["apiVersion"], wanted.manifest["kind"]
-        is_coming = any(
-            crd.identity in self.record and _defines(crd.manifest, version, kind) and not self._was_refused(crd)
-            for crd in self._wanted
+    def _fault(self, identity: str, error: KubeError) -> Fault:
+        digest, earlier, subject = (
+            self._digest(identity),
+            self.record.faults.get(identity),
+            f"plan's {clip(identity, 700)}",
         )
-        if not is_coming:
-            raise RefusedError(404, f"it has no kind {kind} in {version}")
-        self.is_pending = True
+        if isinstance(error, NotOursError):
+            message = f"The {subject} is there already, as someone else's."
+            return Fault(digest=digest, reason="ManifestNameTaken", message=message, tries_left=0)
+        tries = (earlier.tries_left - 1 if earlier else _TRIES_WHILE_PASSING) if self._may_pass(identity, error) else 0
+        message = f"The tenant does not take the {subject}: {_quoted(error)}"
+        return Fault(digest=digest, reason="ManifestRefused", message=message, tries_left=max(tries, 0))
 
-    def _was_refused(self, crd: PlannedObject) -> bool:
-        live = self._inside.get(self.record[crd.identity].path)
-        conditions = at_path(live, "status.conditions") or ()
-        is_rejected = any((one["type"], one["status"]) == ("NamesAccepted", "False") for one in conditions)
-        return live is None or is_rejected or self.record[crd.identity].digest != crd.digest
-
-    def _prune(self, identity: str) -> None:
-        applied = self.record[identity]
-        # The same object can have a new identity, as when a manifest comes to name the namespace `default`.
-        is_still_wanted = any(one.path == applied.path for key, one in self.record.items() if key != identity)
-        if not is_still_wanted and (live := self._inside.get(applied.path)) and self._may_remove(applied, live):
-            self._inside.delete(live, path=applied.path)
-        del self.record[identity]
-        self.has_written = True
-
-    def _may_remove(self, applied: Applied, live: Document) -> bool:
-        is_owners = not _is_planned(live) or (applied.mode == "once" and state_of(live) != applied.state)
-        if is_owners or applied.kind.name in _HOLD_DATA:
-            return False
-        if applied.kind.name != kinds.CRD.name:
-            return True
-        spec = live["spec"]
-        served = (f"{spec['group']}/{one['name']}" for one in spec["versions"] if one["served"])
-        kind = next((Kind(version, "", spec["names"]["plural"]) for version in served), None)
-        return kind is not None and next(self._client.all_metadata(kind, page_size=1), None) is None
+    def _may_pass(self, identity: str, error: KubeError) -> bool:
+        """A kind is served a moment after its CRD was made, and a conflict comes from a controller's write."""
+        if not isinstance(error, NoSuchKindError):
+            return isinstance(error, RefusedError) and error.status == 409
+        manifest = self._wanted[identity].manifest
+        crds = (one.manifest for one in self._wanted.values() if one.manifest["kind"] == kinds.CRD.name)
+        its_kind = (manifest["apiVersion"].partition("/")[0], manifest["kind"])
+        return any((at_path(crd, "spec.group"), at_path(crd, "spec.names.kind")) == its_kind for crd in crds)
 
 
-def _is_planned(live: Document) -> bool:
-    return MANIFEST_LABEL in live["metadata"].get("labels", {})
-
-
-def _defines(crd: Document, api_version: str, kind: str) -> bool:
-    versions = at_path(crd, "spec.versions") if crd["kind"] == kinds.CRD.name else ()
-    served = (f"{at_path(crd, 'spec.group')}/{one['name']}" for one in versions if one["served"])
-    return at_path(crd, "spec.names.kind") == kind and api_version in served
+def _quoted(error: KubeError) -> str:
+    """Members read this, and a failure of the server itself can name the datastore."""
+    if not isinstance(error, RefusedError):
+        return "its API server has not answered in time; check its admission webhooks"
+    return str(error) if error.status < 500 or "calling webhook" in str(error) else f"HTTP {error.status}"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from planeyard_core.models.merge import at_path
+from planeyard_core.pki.certificates import public_key_pin
 from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import key_ids
 from planeyard_worker.controllers.control_plane.state import Pass
@@ -35,6 +36,19 @@ def nodes_on_old_keys(client: KubeClient, identity: Identity, now: datetime) -> 
             if datetime.fromisoformat(node["creationTimestamp"]) <= since and newest[target] not in moved_to:
                 found[target].append(node["name"])
     return found
+
+
+def rotated_ca_for_addons(current: Pass, client: KubeClient) -> str | None:
+    """Returns the pin of the newest CA that a pod would be given now, unless that is the tenant's first."""
+    identity = current.keys.identity
+    retired = any(key_id.startswith("sha256:") for key_id in current.plane.retired_keys)
+    if not (retired or KeyTarget.CA in identity.overlaps):
+        return None
+    published = (client.get(CONFIG_MAP.path(SYSTEM, "kube-root-ca.crt")) or {}).get("data", {}).get("ca.crt", "")
+    overlap = identity.overlaps.get(KeyTarget.CA)
+    oldest_first = identity.cas[::-1] if overlap and overlap.is_switched else identity.cas
+    rotated = oldest_first if retired else oldest_first[1:]
+    return next((public_key_pin(ca.certificate) for ca in reversed(rotated) if ca.certificate in published), None)
 
 
 def remove_foreign_keys(current: Pass, client: KubeClient) -> KubeError | None:

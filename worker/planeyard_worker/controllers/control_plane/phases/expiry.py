@@ -23,7 +23,7 @@ def rotate_expiring_ca(current: Pass) -> Result:
     overlap = identity.overlaps.get(KeyTarget.CA)
     is_started = bool(overlap and overlap.in_use_since)
     if is_started:
-        is_due = identity.cas[1].expires_at - now < _COMPLETE_BEFORE
+        is_due = identity.cas[-1].expires_at - now < _COMPLETE_BEFORE
     else:
         is_due = any(is_near_its_end(ca, now) for ca in (*identity.cas, *identity.front_proxy_cas))
     if is_due:

@@ -15,7 +15,7 @@ def rotations_of(current: Pass, identity: Identity) -> list[Document]:
         count, names = _nodes(current, target, earlier.get(target)) if overlap.in_use_since else (None, [])
         rotation = KeyRotation(
             target=target,
-            state="started" if overlap.in_use_since else "starting",
+            state="completing" if overlap.is_ending else "started" if overlap.in_use_since else "starting",
             started_at=overlap.started_at,
             node_count=count,
             nodes=names,

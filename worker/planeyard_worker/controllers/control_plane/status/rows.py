@@ -16,7 +16,7 @@ from planeyard_core.credentials.repository import note_bindings
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.merge import at_path
 from planeyard_core.operations.repository import end_operation
-from planeyard_core.operations.schemas import OperationState
+from planeyard_core.operations.schemas import OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import Session, utc_now
@@ -37,6 +37,8 @@ log = structlog.get_logger(__name__)
 
 # A worker that froze before a deletion may still create something afterwards, so one more pass follows.
 _LAST_SWEEP_AFTER = timedelta(hours=1)
+# Only these wait for sign-on and for the plan's manifests, so that a fault of either fails no scaling or upgrade.
+_CHANGING_SETTINGS = (OperationKind.CREATE, OperationKind.UPDATE, OperationKind.REFRESH)
 
 
 def report_to_rows(session: Session, current: Pass, ready: ConditionState, states: Conditions) -> datetime | None:
@@ -116,7 +118,8 @@ def _record_status(
         plane.first_ready_at = current.now
         if plane.tenant:
             TIME_TO_READY.observe((utc_now() - plane.tenant.created_at).total_seconds())
-    awaited = (ready.holds and current.observed.inside.pending) or ready
+    may_have_caused_it = ready.holds and operation and operation.kind in _CHANGING_SETTINGS
+    awaited = (may_have_caused_it and current.observed.inside.pending) or ready
     if operation and (ending := _advance_operation(operation, awaited, current.observed, current.now)):
         end_operation(session, plane.owner, operation, ending)
 
