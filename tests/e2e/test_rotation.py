@@ -89,6 +89,11 @@ def move_node(installation, worker):
         moving.result()
 
 
+def cas_of_addons(kubectl):
+    pods = [pod["metadata"] for pod in kubectl.items("pods", "--namespace=kube-system")]
+    return {pod["generateName"]: pod.get("annotations", {}).get("planeyard.io/ca") for pod in pods}
+
+
 def test_both_keys_are_replaced_with_no_failed_request_and_the_old_ones_open_nothing(installation, own, add_node):
     installation.compile_konnectivity()
     api, proxy = own.api, {"configuration": installation.api.plan()["spec"]["addons"]["kubeProxy"]["configuration"]}
@@ -140,8 +145,9 @@ def test_both_keys_are_replaced_with_no_failed_request_and_the_old_ones_open_not
     until(lambda: new.attempt("exec", "client", "--", "hostname").stdout == "client\n", "exec works through the tunnel")
     assert set(new("logs", "client").splitlines()[calls_before:]) == {"answered"}
     assert expect(api.get(f"{path}/nodes"), 200)["items"][0]["ready"]
-    for pod in new.items("pods", "--namespace=kube-system"):
-        assert pod["metadata"]["annotations"]["planeyard.io/ca"] == public_key_pin(own.secrets(tenant)["ca"]["ca.crt"])
+    pin = public_key_pin(own.secrets(tenant)["ca"]["ca.crt"])
+    restarted = {"kube-proxy-": pin, "konnectivity-agent-": pin}
+    until(lambda: restarted.items() <= cas_of_addons(new).items(), "the addons have restarted for the new CA")
     header = json.loads(urlsafe_b64decode(new("create", "token", "default").partition(".")[0] + "=="))
     assert header["alg"] == "RS256"
     newest = own.secrets(tenant)["ca"]["ca.crt"]

@@ -23,7 +23,7 @@ def read_kubeconfig(path: Path) -> Json:
     documents = documents_in(str(path)) if path.exists() else []
     config = documents[0] if len(documents) == 1 else None if documents else {}
     if not isinstance(config, dict) or config.get("kind", "Config") != "Config":
-        raise CommandError(Exit.INVALID, f"{path}: must hold one kubeconfig, and is left as it is")
+        raise CommandError(Exit.INVALID, f"{path}: must hold one document of the kind Config, and is left as it is")
     for name in _LISTS:
         entries = config.get(name) or []
         if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
