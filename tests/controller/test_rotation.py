@@ -1,6 +1,8 @@
 """What a rotation does to backups, to the objects inside a tenant, and without being asked."""
 
+import os
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -11,6 +13,7 @@ from planeyard_core.pki.certificates import new_ca
 from planeyard_core.pki.kubeconfig import encode
 from planeyard_core.platform.database import utc_now
 from planeyard_core.spec import reserved
+from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import condition, expect, reason
 from tests.support.controller.keys import StoredKeys
 from tests.support.specs import ASLEEP
@@ -155,3 +158,20 @@ def test_a_completion_that_is_cut_short_can_be_asked_for_again(installation, api
 
     assert [one["state"] for one in suspended["status"]["rotations"]] == ["completing"]
     assert rotate(api, tenant, "ca", "complete")["status"]["rotations"] == []
+
+
+def test_the_exec_plugin_gives_up_a_cached_credential_once_the_ca_is_new(api, tenant, tmp_path, until):
+    planeyard = Planeyard(str(api.base_url), api.token, XDG_CACHE_HOME=str(tmp_path))
+
+    def fetched_later():
+        for file in tmp_path.rglob("*.json"):
+            os.utime(file, (0, 0))
+        with ThreadPoolExecutor(1) as pool:
+            fetched = pool.submit(planeyard, "credentials", "exec", tenant["id"])
+            until(fetched.done, "the command ends")
+        return fetched.result()
+
+    first, second = fetched_later(), fetched_later()
+    rotate(api, tenant, "ca", "start")
+
+    assert first == second != fetched_later()

@@ -135,3 +135,17 @@ def test_what_is_still_needed_stays(store, prune):
     assert store.sql("SELECT kind FROM operations WHERE tenant_id = :id", id=made["living"].id) == [("scale",)]
     assert (counts(store)["usage_spans"], counts(store)["backups"]) == (2, 1)
     assert not adopt_admin_key(store.database, "first", "a" * 32)
+
+
+def test_an_ended_key_stays_while_a_cascade_may_have_to_pass_through_it(store, prune):
+    for name in ("maker", "made"):
+        add_admin_key(store.database, name)
+    store.sql("UPDATE api_keys SET issuer_id = (SELECT id FROM api_keys WHERE name = 'maker') WHERE name = 'made'")
+    left = []
+
+    for name in ("maker", "made", "made"):
+        store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = :name", name=name)
+        prune()
+        left.append(store.sql("SELECT count(*) FROM api_keys WHERE name IN ('maker', 'made')")[0][0])
+
+    assert left == [2, 1, 0]

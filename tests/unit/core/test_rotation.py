@@ -119,3 +119,13 @@ def test_spare_keys_are_rsa_and_none_is_handed_out_twice():
 
     assert len({key.key_id for key in taken}) == 3
     assert {serialization.load_pem_public_key(key.public_key.encode()).key_size for key in taken} == {2048}
+
+
+def test_a_stock_that_runs_low_is_refilled_while_keys_are_still_being_taken(monkeypatch):
+    monkeypatch.setattr("planeyard_core.pki.spare_keys._QUIET_SECONDS", 3600)
+    stock = SpareKeys()
+    stock.take()
+
+    stock.keep(20)
+
+    until(lambda: len(stock) == 2, "more than a twentieth is in stock", period=0.01)
