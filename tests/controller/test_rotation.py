@@ -160,18 +160,20 @@ def test_a_completion_that_is_cut_short_can_be_asked_for_again(installation, api
     assert rotate(api, tenant, "ca", "complete")["status"]["rotations"] == []
 
 
-def test_the_exec_plugin_gives_up_a_cached_credential_once_the_ca_is_new(api, tenant, tmp_path, until):
+def test_the_exec_plugin_gives_up_a_cached_credential_once_the_ca_is_new(api, tenant, tmp_path, clock, until):
     planeyard = Planeyard(str(api.base_url), api.token, XDG_CACHE_HOME=str(tmp_path))
 
     def fetched_later():
         for file in tmp_path.rglob("*.json"):
             os.utime(file, (0, 0))
         with ThreadPoolExecutor(1) as pool:
-            fetched = pool.submit(planeyard, "credentials", "exec", tenant["id"])
+            # The command reads the real time, which is hours ahead of this tier's clock.
+            fetched = pool.submit(planeyard, "credentials", "exec", tenant["id"], "--ttl=86400")
             until(fetched.done, "the command ends")
         return fetched.result()
 
     first, second = fetched_later(), fetched_later()
+    clock.move(minutes=1)
     rotate(api, tenant, "ca", "start")
 
     assert first == second != fetched_later()

@@ -1,6 +1,7 @@
 """The last release makes a sandbox, and this checkout takes it over."""
 
 from contextlib import nullcontext
+from unittest.mock import ANY
 
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox import lifecycle
@@ -61,7 +62,9 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
 
         assert list(losses(before, answers(api, before), MOVING)) == []
         assert running(installation) == pods
-        assert {name: installation.secrets(tenant) for name, tenant in old.tenants.items()} == secrets
+        for name, tenant in old.tenants.items():
+            # Each tenant gains the Secret with its sign-on and audit settings, and all others stay as they were.
+            assert installation.secrets(tenant) == secrets[name] | {"planeyard-config": ANY}
         assert [tenant["name"] for tenant in Rest(sandbox.url, old.member_key).tenants()] == ["on-etcd"]
         assert "forbidden" in installation.kubectl_with(old.revoked_kubeconfig).attempt("get", "pods").stderr
         assert admins["on-etcd"]("logs", "old") == "hello\n"
