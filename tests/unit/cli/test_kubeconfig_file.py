@@ -48,7 +48,7 @@ def test_a_file_with_nothing_in_it_is_filled(tmp_path, text):
     ("name", "text", "cause"),
     [
         ("config", "a: [", "not valid"),
-        ("config", "kind: Pod", "one kubeconfig"),
+        ("config", "kind: Pod", "one document of the kind Config"),
         ("config", "users: 1", "users"),
         ("config.lock", "", "remove it"),
     ],
