@@ -105,13 +105,18 @@ def test_a_warm_pool_hands_out_a_running_pod_but_not_one_that_has_just_been_lost
         ((namespace,),) = installation.sql("SELECT namespace FROM control_planes WHERE pool_id = %s", plan["id"])
         return installation.within(namespace)
 
+    def vouched_until():
+        return installation.sql("SELECT healthy_until FROM control_planes WHERE pool_id = %s", plan["id"])[0][0]
+
     plan = api.make("plans", name=new_name(), spec=api.plan()["spec"], dataStores=["etcd"])
     installation.keep_warm(1, plan["name"])
     member()("delete", "pods", "--all", "--wait=false")
     until(lambda: not api.plan(plan["name"])["warmReady"], "it is withheld", period=0.02)
     installation.keep_warm(1, plan["name"])
+    # Each late event of the new pod withholds the member for one more pass. A patrol comes only once those are over.
+    before = vouched_until()
+    until(lambda: vouched_until() > before and api.plan(plan["name"])["warmReady"], "a patrol has found it healthy")
     (pod,) = member().items("pods")
-
     tenant = api.create(new_name(), plan=plan["name"])
     installation.keep_warm(0, plan["name"])
 
