@@ -16,8 +16,11 @@ from planeyard_core.models.text import Name, is_dns_label
 MAX_BYTES, MAX_OBJECTS = 768 * 1024, 500
 # A shell has no variable with a dot in its name, so no script in a manifest is mistaken for one of these.
 _PLACEHOLDER = re.compile(r"\$\{planeyard\.([^}]*)\}")
-_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]{0,252}/)?[a-z0-9]{1,63}")
-_KIND = re.compile("[A-Z][-A-Za-z0-9]{0,62}")
+_SHAPES = {
+    "apiVersion": re.compile(r"([a-z0-9][-a-z0-9.]{0,252}/)?[a-z0-9]{1,63}"),
+    "kind": re.compile("[A-Z][-A-Za-z0-9]{0,62}"),
+    "metadata.name": re.compile(r"(?!\.\.?$)[^/%\s\x00-\x1f]{1,253}"),
+}
 
 Mode = Literal["heal", "once"]
 
@@ -81,9 +84,9 @@ def filled(value: Any, values: Mapping[str, str]) -> Any:
 def identity_of(item: Document) -> str:
     """Names an object in a way that outlasts a change of its API's version."""
     group, metadata = item["apiVersion"].rpartition("/")[0], item["metadata"]
-    return f"{item['kind']}.{group}".rstrip(".") + f" {metadata.get('namespace') or ''}/{metadata['name']}".replace(
-        " /", " ", 1
-    )
+    kind = f"{item['kind']}.{group}".rstrip(".")
+    namespace = f"{metadata['namespace']}/" if metadata.get("namespace") else ""
+    return f"{kind} {namespace}{metadata['name']}"
 
 
 def manifest_faults(manifests: Manifests) -> Iterator[FieldError]:
@@ -111,12 +114,7 @@ def manifest_faults(manifests: Manifests) -> Iterator[FieldError]:
 def _object_fault(item: Any, seen: set[str]) -> str | None:
     if not isinstance(item, dict):
         return "is not an object; give the text of the file, and not its name"
-    shapes = {
-        "apiVersion": _API_VERSION,
-        "kind": _KIND,
-        "metadata.name": re.compile(r"(?!\.\.?$)[^/%\s\x00-\x1f]{1,253}"),
-    }
-    for path, shape in shapes.items():
+    for path, shape in _SHAPES.items():
         if not (isinstance(text := at_path(item, path), str) and shape.fullmatch(text)):
             return f"needs a valid {path}"
     if not isinstance(namespace := at_path(item, "metadata.namespace") or "a", str) or not is_dns_label(namespace):

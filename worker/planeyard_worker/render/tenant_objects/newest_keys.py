@@ -32,7 +32,7 @@ def restarted_for(ca_pin: str | None, objects: Iterable[Document]) -> Iterator[D
 
     The proxy on the nodes has the CA in its own configuration, and follows that.
     """
+    restart = nested("spec.template.metadata.annotations", {"planeyard.io/ca": ca_pin})
     for item in objects:
         is_addon = "template" in item.get("spec", {}) and item["metadata"]["name"] != reserved.PROXY
-        restart = nested("spec.template.metadata.annotations", {"planeyard.io/ca": ca_pin})
         yield merge(item, restart) if ca_pin and is_addon else item
