@@ -1,6 +1,16 @@
+import sys
+
 import click
 
-app = click.Group("serve", help="Run one of Planeyard's processes, set up by PLANEYARD_* variables.")
+# Other libraries load these if they are installed: rich to color tracebacks, and aiohttp for NATS over WebSockets.
+_UNUSED_LIBRARIES = ("rich", "aiohttp")
+
+
+@click.group("serve")
+def app() -> None:
+    """Run one of Planeyard's processes, set up by PLANEYARD_* variables."""
+    # Python treats a module that is None as not installed. This saves each process several MiB.
+    sys.modules.update(dict.fromkeys(_UNUSED_LIBRARIES))  # type: ignore[arg-type]
 
 
 @app.command()

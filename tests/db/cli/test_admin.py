@@ -59,3 +59,10 @@ def test_a_key_from_a_secret_is_adopted_once_replaced_by_the_next_and_never_revi
     assert store.caller(second).is_admin
     with pytest.raises(UnauthenticatedError, match="revoked"):
         store.caller(first)
+
+
+def test_a_worker_loads_no_library_that_only_others_ask_for():
+    imports = planeyard("serve", "worker", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+    assert "structlog.dev" in imports and "nats.aio.transport" in imports
+    assert "rich.console" not in imports and "aiohttp.client" not in imports
