@@ -45,6 +45,7 @@ def audit_policy(audit: AuditSpec | None) -> str:
 
 
 def webhook_kubeconfig(webhook: AuditWebhook, login: KeyPair) -> str:
+    """The URL is the owner's text, and the template of the other kubeconfigs would put it into YAML unquoted."""
     cluster = {
         "server": webhook.url,
         **({"certificate-authority-data": encode(webhook.ca_bundle)} if webhook.ca_bundle else {}),

@@ -17,7 +17,8 @@ from planeyard_worker.controllers.control_plane.inside.manifests import reconcil
 from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
 from planeyard_worker.controllers.control_plane.inside.old_keys import (
     nodes_on_old_keys,
-    remove_foreign_keys,
+    remove_inherited_tokens,
+    remove_retired_keys,
     rotated_ca_for_addons,
 )
 from planeyard_worker.controllers.control_plane.inside.proxies import count_ready_proxies, is_proxy_pending
@@ -69,7 +70,7 @@ def reconcile_inside(current: Pass) -> Result:
             if not ask_if_serving(current, api, client):
                 return FAILED
             inside.error = (
-                (remove_foreign_keys(current, client) if current.plane.inheritance else None)
+                remove_inherited_tokens(current, client)
                 or _reconcile_parts(current, api, client)
                 or _try_admin(current, api)
             )
@@ -93,7 +94,7 @@ def _reconcile_parts(current: Pass, api: TenantApi, client: KubeClient) -> KubeE
         _reconcile_rendered(current, api, client),
     ]
     faults.append(JoinTokens(current, client).reconcile(can_join=bool(inside.objects or current.plane.first_ready_at)))
-    faults.append(remove_foreign_keys(current, client))
+    faults.append(remove_retired_keys(current, client))
     # During a relocation the leader may be a pod of the other cluster.
     if not (current.workflow and current.workflow.kind == WorkflowKind.RELOCATE):
         with suppress(KubeError):

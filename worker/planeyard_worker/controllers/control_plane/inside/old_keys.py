@@ -51,22 +51,28 @@ def rotated_ca_for_addons(current: Pass, client: KubeClient) -> str | None:
     return next((public_key_pin(ca.certificate) for ca in reversed(rotated) if ca.certificate in published), None)
 
 
-def remove_foreign_keys(current: Pass, client: KubeClient) -> KubeError | None:
-    """A clone's tokens were signed by its original, and are emptied before anyone gets a credential for the clone.
-
-    After a rotation this waits for the last old pod to go, which would write its keys back.
-    """
-    plane, identity = current.plane, current.keys.identity
-    is_after_rotation = plane.has_retired_keys_inside and current.observed.is_rolled_out and not current.workflow
+def remove_inherited_tokens(current: Pass, client: KubeClient) -> KubeError | None:
+    """A clone's tokens were signed by its original, and are emptied before anyone gets a credential for the clone."""
+    if not current.plane.inheritance:
+        return None
     try:
-        if plane.inheritance or is_after_rotation:
-            _empty_foreign_tokens(client, identity, is_clone=bool(plane.inheritance))
-        if is_after_rotation:
-            _narrow_extension_trust(Applier(client), identity)
+        _empty_foreign_tokens(client, current.keys.identity, is_clone=True)
     except KubeError as error:
         return error
-    if plane.inheritance or is_after_rotation:
-        current.note(inheritance=None, has_retired_keys_inside=plane.has_retired_keys_inside and not is_after_rotation)
+    current.note(inheritance=None)
+    return None
+
+
+def remove_retired_keys(current: Pass, client: KubeClient) -> KubeError | None:
+    """This waits for the last pod from before the rotation to go, which would write its keys back."""
+    if not (current.plane.has_retired_keys_inside and current.observed.is_rolled_out) or current.workflow:
+        return None
+    try:
+        _empty_foreign_tokens(client, current.keys.identity, is_clone=False)
+        _narrow_extension_trust(Applier(client), current.keys.identity)
+    except KubeError as error:
+        return error
+    current.note(has_retired_keys_inside=False)
     return None
 
 
