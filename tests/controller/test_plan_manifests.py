@@ -1,6 +1,9 @@
 """A plan's manifests inside a real tenant."""
 
 import json
+import socket
+
+import pytest
 
 from planeyard_core.pki.kubeconfig import encode
 from planeyard_core.spec import reserved
@@ -119,6 +122,41 @@ def test_a_fault_is_named_and_holds_up_neither_the_rest_nor_the_tenant(api, tena
     admin("delete", "cm/taken")
     clock.move(seconds=31)
     until(lambda: condition(api.read(tenant), "ManifestsApplied")["status"] == "True", "it is tried again")
+
+
+@pytest.mark.release
+def test_an_object_whose_webhook_hangs_holds_up_no_other(installation, api, tenant, admin, clock, until):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["resourcequotas"], "operations": ["*"]}
+    hook = {"name": "slow.example.test", "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]}
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    with socket.create_server((installation.sandbox.addresses.host_end, 0)) as silent:
+        hook |= {"timeoutSeconds": 30, "clientConfig": {"url": "https://{}:{}".format(*silent.getsockname())}}
+        admin.apply(head | {"metadata": {"name": "slow"}, "webhooks": [hook]})
+        probe = ("create", "quota", "probe", "--dry-run=server", "--request-timeout=1s")
+        until(lambda: not admin.works(*probe), "the webhook is in force")
+
+        shipped = ship(api, tenant, cni=[core("ResourceQuota", "held"), core("ConfigMap", "fine")])
+
+    state = condition(shipped, "ManifestsApplied")
+    assert (shipped["status"]["phase"], state["reason"], admin.names("cm")) == ("Ready", "ManifestRefused", {"fine"})
+    assert "ResourceQuota held" in state["message"]
+    assert "has not answered in time" in state["message"]
+
+    admin("delete", "validatingwebhookconfiguration/slow")
+    until(lambda: clock.move(seconds=31) or admin.names("quota") == {"held"}, "it is tried again")
+
+
+@pytest.mark.release
+def test_an_object_that_is_being_deleted_is_made_again_once_it_has_gone(api, tenant, admin, clock, until):
+    ship(api, tenant, cni=[core("ConfigMap", "settings", data={"a": "1"})])
+    admin.patch("cm/settings", {"metadata": {"finalizers": ["example.test/held"]}})
+    admin("delete", "cm/settings", "--wait=false")
+
+    shipped = ship(api, tenant, cni=[core("ConfigMap", "settings", data={"a": "2"})])
+    assert "is being deleted" in condition(shipped, "ManifestsApplied")["message"]
+
+    admin.patch("cm/settings", {"metadata": {"finalizers": None}})
+    until(lambda: clock.move(seconds=31) or admin.get("cm/settings").get("data") == {"a": "2"}, "it is made again")
 
 
 def test_a_warm_control_plane_has_them_before_it_is_handed_out(installation, api, clock, until):

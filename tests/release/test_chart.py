@@ -1,6 +1,7 @@
 """Planeyard as the chart installs it."""
 
 import json
+from functools import partial
 
 import grpc
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from planeyard.v1.clusters_pb2 import GetClusterRequest
 from planeyard.v1.clusters_pb2_grpc import ClusterServiceStub
 from planeyard_core.spec.resource import PAUSE_ANNOTATION
+from tests.support.clients.rest import expect
 from tests.support.packaging.chart import HOST, NAMESPACE, installed_chart
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
@@ -110,3 +112,26 @@ def test_a_tenant_works_but_reaches_nothing_else_until_its_policy_is_removed(ins
     until(lambda: reached() == set(targets), "the same probe reaches them all")
     beside("annotate", "tcp", tenant["name"], f"{PAUSE_ANNOTATION}-")
     until(lambda: reached() == set(), "the policy is back")
+
+
+def test_only_the_namespaces_that_the_provider_names_reach_the_ports_for_metrics(installation, release, tenants):
+    tenant, places = tenants[1], ("monitoring", "elsewhere")
+    for place in places:
+        installation.kubectl("create", "namespace", place)
+        kubectl = installation.within(place)
+        until(partial(kubectl.get, "serviceaccount/default"), "it can have pods")
+        kubectl.apply(
+            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "scraper"}, "spec": {"containers": [PROBE]}}
+        )
+        kubectl("wait", "--for=condition=Ready", "pod/scraper")
+    (pod,) = installation.beside(tenant).items("pods")
+
+    def reached():
+        connect = ("exec", "scraper", "--", "nc", "-w", "2", pod["status"]["podIP"])
+        tries = ((place, port) for place in places for port in ("10257", "10259"))
+        return {(at, port) for at, port in tries if installation.within(at).works(*connect, port, "-e", "true")}
+
+    assert reached() == set()
+    expect(release.api.patch("/clusters/local", json={"monitoringNamespaces": ["monitoring"]}), 200)
+    release.api.settle(release.api.act(tenant, "refresh"))
+    until(lambda: reached() == {("monitoring", "10257"), ("monitoring", "10259")}, "the policy lets it through")

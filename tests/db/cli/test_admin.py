@@ -62,7 +62,7 @@ def test_a_key_from_a_secret_is_adopted_once_replaced_by_the_next_and_never_revi
 
 
 def test_a_worker_loads_no_library_that_only_others_ask_for():
-    imports = planeyard("serve", "worker", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imports = set(planeyard("serve", "worker", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split())
 
-    assert "structlog.dev" in imports and "nats.aio.transport" in imports
-    assert "rich.console" not in imports and "aiohttp.client" not in imports
+    assert imports >= {"structlog.dev", "nats.aio.transport"}
+    assert imports & {"rich.segment", "aiohttp.client"} == set()
