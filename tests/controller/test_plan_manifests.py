@@ -8,6 +8,7 @@ import pytest
 from planeyard_core.pki.kubeconfig import encode
 from planeyard_core.spec import reserved
 from tests.support.clients.rest import condition, expect
+from tests.support.specs import failing_hook
 
 SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 POOL = {
@@ -126,12 +127,8 @@ def test_a_fault_is_named_and_holds_up_neither_the_rest_nor_the_tenant(api, tena
 
 @pytest.mark.release
 def test_an_object_whose_webhook_hangs_holds_up_no_other(installation, api, tenant, admin, clock, until):
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["resourcequotas"], "operations": ["*"]}
-    hook = {"name": "slow.example.test", "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]}
-    head = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     with socket.create_server((installation.sandbox.addresses.host_end, 0)) as silent:
-        hook |= {"timeoutSeconds": 30, "clientConfig": {"url": "https://{}:{}".format(*silent.getsockname())}}
-        admin.apply(head | {"metadata": {"name": "slow"}, "webhooks": [hook]})
+        admin.apply(failing_hook("https://{}:{}".format(*silent.getsockname()), timeoutSeconds=30))
         probe = ("create", "quota", "probe", "--dry-run=server", "--request-timeout=1s")
         until(lambda: not admin.works(*probe), "the webhook is in force")
 
@@ -142,7 +139,7 @@ def test_an_object_whose_webhook_hangs_holds_up_no_other(installation, api, tena
     assert "ResourceQuota held" in state["message"]
     assert "has not answered in time" in state["message"]
 
-    admin("delete", "validatingwebhookconfiguration/slow")
+    admin("delete", "validatingwebhookconfiguration/owners")
     until(lambda: clock.move(seconds=31) or admin.names("quota") == {"held"}, "it is tried again")
 
 

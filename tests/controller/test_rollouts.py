@@ -9,7 +9,7 @@ from tests.support.clients.rest import expect
 from tests.support.clients.rollouts import members_of, progress_of, read_rollout, start_rollout
 from tests.support.controller.pods import image_missing
 from tests.support.servers.stores import names_in
-from tests.support.specs import ASLEEP, deployment
+from tests.support.specs import ASLEEP, deployment, failing_hook
 
 BROKEN = deployment(registrySettings={"apiServerImage": "missing"})
 
@@ -88,17 +88,3 @@ def test_a_rehearsals_clone_has_the_objects_but_no_node_no_way_out_and_no_bill(
         "it is erased",
     )
     assert not any(clone_id.replace("-", "")[:31] in name for name in names_in(installation.store("etcd")))
-
-
-def failing_hook(url):
-    hook = {
-        "name": "limits.example.test",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "clientConfig": {"url": url},
-        "rules": [
-            {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["resourcequotas"]}
-        ],
-    }
-    head = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
-    return head | {"metadata": {"name": "owners"}, "webhooks": [hook]}

@@ -1,7 +1,6 @@
 """Planeyard as the chart installs it."""
 
 import json
-from functools import partial
 
 import grpc
 import pytest
@@ -9,8 +8,10 @@ import pytest
 from planeyard.v1.clusters_pb2 import GetClusterRequest
 from planeyard.v1.clusters_pb2_grpc import ClusterServiceStub
 from planeyard_core.spec.resource import PAUSE_ANNOTATION
+from planeyard_sandbox.layout import NODE_NAME
 from tests.support.clients.rest import expect
 from tests.support.packaging.chart import HOST, NAMESPACE, installed_chart
+from tests.support.sandbox.pods import start_pod
 from tests.support.specs import deployment, sidecar
 from tests.support.waiting import until
 
@@ -118,12 +119,7 @@ def test_only_the_namespaces_that_the_provider_names_reach_the_ports_for_metrics
     tenant, places = tenants[1], ("monitoring", "elsewhere")
     for place in places:
         installation.kubectl("create", "namespace", place)
-        kubectl = installation.within(place)
-        until(partial(kubectl.get, "serviceaccount/default"), "it can have pods")
-        kubectl.apply(
-            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "scraper"}, "spec": {"containers": [PROBE]}}
-        )
-        kubectl("wait", "--for=condition=Ready", "pod/scraper")
+        start_pod(installation.within(place), "scraper", NODE_NAME, "exec sleep 9999")
     (pod,) = installation.beside(tenant).items("pods")
 
     def reached():

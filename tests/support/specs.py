@@ -48,6 +48,20 @@ def refusing_policy(name: str, group: str, plural: str, operations: list[str], *
     ]
 
 
+def failing_hook(url: str, **fields: Any) -> Document:
+    hook = {
+        "name": "limits.example.test",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"url": url},
+        "rules": [
+            {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["resourcequotas"]}
+        ],
+    }
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    return head | {"metadata": {"name": "owners"}, "webhooks": [hook | fields]}
+
+
 def sidecar(name: str = "side", **fields: Any) -> Document:
     return {"name": name, "image": BUSYBOX, "securityContext": RESTRICTED} | fields
 
