@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    ConfigDict,
     Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
@@ -102,6 +103,10 @@ def _model(name: str) -> type[Input]:
 
 
 class _Type(Input):
+    # These are built on first use, in any thread. Looking for docstrings would call `ast.parse`, which older releases
+    # of Python 3.11 cannot run in two threads at once.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     @model_validator(mode="before")
     @classmethod
     def _drop_blank_choices(cls, data: Any) -> Any:
