@@ -74,6 +74,7 @@ bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.maintenance
 	$(BIN)/python -m bench.command
 	$(BIN)/python -m bench.fleet
+	$(BIN)/python -m bench.adoption
 	$(BIN)/python -m bench.clusters
 	$(BIN)/python -m bench.rollout
 	$(BIN)/python -m bench.idle

@@ -71,17 +71,37 @@ spec:
                 description: The datastore that holds the tenant's objects; unless given, the least loaded. A change
                   moves the tenant.
               dataStoreSchema:
-                maxLength: 63
-                pattern: ^([-_A-Za-z0-9]+)?$
+                maxLength: 255
+                pattern: ^([-_A-Za-z0-9][-_.A-Za-z0-9]*)?$
                 type: string
                 description: The tenant's first database, bucket, folder or key prefix; unless given, a new name.
                   Cannot be changed.
               dataStoreUsername:
-                maxLength: 32
-                pattern: ^([-_A-Za-z0-9]+)?$
+                maxLength: 255
+                pattern: ^([-_A-Za-z0-9][-_.A-Za-z0-9]*)?$
                 type: string
                 description: The tenant's first login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot
                   be changed.
+              dataStoreOverrides:
+                description: Resources that are kept in other datastores. They and `dataStore` must be etcd. A change
+                  moves the tenant.
+                items:
+                  properties:
+                    resource:
+                      description: A built-in resource as `group/plural`, such as `/events`.
+                      maxLength: 128
+                      type: string
+                    dataStore:
+                      description: An etcd with the same CA as the tenant's own datastore.
+                      maxLength: 63
+                      pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*)?$
+                      type: string
+                  required:
+                  - resource
+                  - dataStore
+                  type: object
+                maxItems: 64
+                type: array
               writePermissions:
                 properties:
                   blockCreation:
@@ -116,12 +136,13 @@ spec:
                           - ExternalDNS
                           type: string
                         maxItems: 5
-                        minItems: 1
+                        minItems: 0
                         type: array
                       cgroupfs:
                         enum:
                         - systemd
                         - cgroupfs
+                        - ''
                         type: string
                         description: The kubelets' cgroup driver. Unless given, `systemd`.
                       configurationJSONPatches:
@@ -853,6 +874,7 @@ spec:
                         - ClusterIP
                         - NodePort
                         - LoadBalancer
+                        - ''
                         type: string
                       additionalMetadata:
                         properties:
@@ -891,6 +913,7 @@ spec:
                               - TCP
                               - UDP
                               - SCTP
+                              - ''
                               type: string
                             appProtocol:
                               maxLength: 317
@@ -1046,7 +1069,7 @@ spec:
                     description: Of the API server and its Service. With NodePort it is the node port too, and is
                       chosen unless given.
                     maximum: 65535
-                    minimum: 1
+                    minimum: 0
                     type: integer
                   allowAddressAsExternalIP:
                     type: boolean
@@ -1169,7 +1192,7 @@ spec:
                             description: That agents dial, from 1024 to 49151. With NodePort it is the node port
                               too, and is chosen unless given.
                             maximum: 65535
-                            minimum: 1
+                            minimum: 0
                             type: integer
                           image:
                             description: The image, without its tag.
@@ -1216,6 +1239,7 @@ spec:
                             enum:
                             - DaemonSet
                             - Deployment
+                            - ''
                             type: string
                           replicas:
                             maximum: 1000
@@ -1304,6 +1328,7 @@ spec:
                     - Metadata
                     - Request
                     - RequestResponse
+                    - ''
                     type: string
                   webhook:
                     properties:
@@ -1327,18 +1352,44 @@ spec:
                   type: string
                 maxItems: 1024
                 type: array
-              dataStoreOverrides:
-                type: array
-                description: Not supported.
-                items:
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                x-kubernetes-validations:
-                - rule: size(self) == 0
-                  message: 'dataStoreOverrides is not supported: all of a tenant''s objects are in one datastore'
             type: object
           status:
             properties:
+              tenant:
+                description: What Planeyard's database had on the tenant. With it, a database from a backup can
+                  be mended.
+                properties:
+                  id:
+                    format: uuid
+                    type: string
+                  generation:
+                    type: integer
+                  name:
+                    type: string
+                  project:
+                    type: string
+                  projectId:
+                    format: uuid
+                    type: string
+                  projectExternalId:
+                    type: string
+                  plan:
+                    type: string
+                  externalId:
+                    type: string
+                  storageQuota:
+                    type: string
+                  deletionProtection:
+                    type: boolean
+                required:
+                - id
+                - generation
+                - name
+                - project
+                - projectId
+                - plan
+                - deletionProtection
+                type: object
               observedGeneration:
                 type: integer
               controlPlaneEndpoint:
@@ -2335,4 +2386,202 @@ spec:
                 type: array
             required:
             - ready
+            type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kubeconfiggenerators.kamaji.clastix.io
+  labels:
+    app.kubernetes.io/managed-by: planeyard
+spec:
+  group: kamaji.clastix.io
+  scope: Cluster
+  names:
+    kind: KubeconfigGenerator
+    listKind: KubeconfigGeneratorList
+    plural: kubeconfiggenerators
+    singular: kubeconfiggenerator
+    shortNames:
+    - kc
+    categories:
+    - kamaji
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Served by Planeyard.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    description: As in a label selector.
+                    maxProperties: 64
+                    type: object
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^(([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
+                      type: string
+                  matchExpressions:
+                    description: As in a label selector.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          maxLength: 317
+                          pattern: ^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        operator:
+                          description: As in a label selector.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: For `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^(([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 64
+                    type: array
+                type: object
+                description: Unless given, every namespace.
+              tenantControlPlaneSelector:
+                properties:
+                  matchLabels:
+                    description: As in a label selector.
+                    maxProperties: 64
+                    type: object
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^(([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
+                      type: string
+                  matchExpressions:
+                    description: As in a label selector.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          maxLength: 317
+                          pattern: ^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        operator:
+                          description: As in a label selector.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: For `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^(([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 64
+                    type: array
+                type: object
+                description: Unless given, every tenant.
+              user:
+                properties:
+                  stringValue:
+                    maxLength: 255
+                    pattern: ^([^\x00-\x1f\x7f]+)?$
+                    type: string
+                    description: The name itself.
+                  fromDefinition:
+                    maxLength: 255
+                    pattern: ^([^\x00-\x1f\x7f]+)?$
+                    type: string
+                    description: The dotted path to a text in the TenantControlPlane, such as `metadata.name`.
+                type: object
+                description: The user that the certificate names.
+              groups:
+                description: That user's groups.
+                items:
+                  properties:
+                    stringValue:
+                      maxLength: 255
+                      pattern: ^([^\x00-\x1f\x7f]+)?$
+                      type: string
+                      description: The name itself.
+                    fromDefinition:
+                      maxLength: 255
+                      pattern: ^([^\x00-\x1f\x7f]+)?$
+                      type: string
+                      description: The dotted path to a text in the TenantControlPlane, such as `metadata.name`.
+                  type: object
+                maxItems: 64
+                type: array
+              controlPlaneEndpointFrom:
+                description: The key of the admin kubeconfig's Secret whose server it names.
+                enum:
+                - admin.conf
+                - admin.svc
+                - super-admin.conf
+                - super-admin.svc
+                - ''
+                type: string
+            required:
+            - user
+            type: object
+          status:
+            properties:
+              resources:
+                type: integer
+              availableResources:
+                type: integer
+              errors:
+                items:
+                  properties:
+                    resource:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                  - resource
+                  - message
+                  type: object
+                type: array
+              observedGeneration:
+                type: integer
+            required:
+            - resources
+            - availableResources
+            - observedGeneration
             type: object

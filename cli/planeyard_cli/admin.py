@@ -108,6 +108,33 @@ def pin_cluster(kubeconfig: Path | None, cluster: str | None) -> None:
 
 
 @app.command()
+@_kubeconfig_option
+@click.option("--dry-run", is_flag=True, help="Only say what would happen, and what stands in the way.")
+@click.option("--undo", is_flag=True, help="Give the cluster back to Kamaji.")
+def adopt(kubeconfig: Path | None, dry_run: bool, undo: bool) -> None:
+    """Take over the tenants of a stopped Kamaji, or those that a restored database has forgotten."""
+    from planeyard_core.errors import UnavailableError
+    from planeyard_worker.adoption.command import Adoption
+    from planeyard_worker.adoption.undo import undo_adoption
+    from planeyard_worker.kube.errors import KubeError
+
+    database, obstacles = _migrated_database(), 0
+    try:
+        for line in (
+            undo_adoption(kubeconfig, database, dry_run=dry_run)
+            if undo
+            else Adoption(kubeconfig, database, _vault(), dry_run=dry_run).run()
+        ):
+            click.echo("\n    ".join([f"{line.subject}: {line.outcome}", *line.notes]))
+            obstacles += line.is_obstacle
+    except KubeError as error:
+        message = f"The management cluster has failed a request: {error}. Run it again, as an admin of that."
+        raise UnavailableError("ClusterUnreachable", message) from None
+    click.echo(f"{obstacles} obstacle(s). Mend them, and run it again." if obstacles else "Nothing stands in the way.")
+    click.get_current_context().exit(int(obstacles > 0))
+
+
+@app.command()
 @click.argument("url", required=False)
 def import_backups(url: str | None) -> None:
     """List the backups at URL that the database does not know. Unless given, URL is the catalog's backupUrl."""

@@ -10,6 +10,7 @@ from planeyard_core.backups.tables import BackupRow
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.credentials.tables import GrantRow
+from planeyard_core.datastores.overriding import names_store, overrides_in
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.plans.tables import ManifestsRow, PlanRow
@@ -19,7 +20,7 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.schema import all_tables
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.usage.tables import UsageSpanRow
+from planeyard_core.usage.tables import FormerOwnerRow, UsageSpanRow
 from planeyard_core.workflows.tables import InactiveStorageRow, RelocationRow, TransferRow, WorkflowRow
 
 _BATCH = 1000
@@ -48,6 +49,8 @@ def forget_spent_logins(session: Session) -> None:
     store, inactive, plane = DataStoreRow, InactiveStorageRow, ControlPlaneRow
     holds_data = or_(
         exists().where(plane.datastore_id == store.id, plane.admitted_at.is_not(None), plane.erased_at.is_(None)),
+        exists().where(overrides_in(store.id), plane.erased_at.is_(None)),
+        exists().where(names_store(inactive.overrides, store.id), inactive.erased_at.is_(None)),
         exists().where(RelocationRow.datastore_id == store.id, RelocationRow.login_ended_at.is_(None)),
         exists().where(inactive.datastore_id == store.id, inactive.erased_at.is_(None)),
     )
@@ -80,6 +83,7 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         RolloutTenantRow: RolloutTenantRow.rollout_id.in_(select(RolloutRow.id).where(RolloutRow.finished_at < before)),
         RolloutRow: RolloutRow.finished_at < before,
         UsageSpanRow: UsageSpanRow.ended_at < before,
+        FormerOwnerRow: FormerOwnerRow.ended_at < before,
         grant: grant.expires_at < before,
         InactiveStorageRow: InactiveStorageRow.erased_at < before,
         TransferRow: TransferRow.workflow.has(is_over),

@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.inspections.schemas import MAX_INSPECTIONS
+from planeyard_core.models.text import Shape
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 
 
@@ -74,6 +75,10 @@ class WorkerSettings(VaultSettings, TargetSettings, ClusterSettings):
     patrol_seconds: int = Field(30, ge=1)
     datastore_check_seconds: int = Field(10, ge=1)
     measure_seconds: int = Field(60, ge=1)
+    admission_url: Annotated[str, Shape(r"https://[-.:\[\]a-z0-9]+", 300, "https://host:port, with no path")] | None = (
+        None
+    )
+    admission_host: str | None = None
     retention_seconds: int = Field(7 * 24 * 3600, ge=0, le=10 * 365 * 24 * 3600)
 
     @property

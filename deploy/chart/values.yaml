@@ -19,8 +19,16 @@ tls:
 kubeconfigSecretName: ""
 
 crds:
-  # False if they are applied apart, from deploy/crds.yaml. Uninstalling never removes them.
+  # False if they are applied apart, from deploy/crds.yaml, or are still Kamaji's. Uninstalling never removes them.
   install: true
+
+# The workers serve the webhook with which `kubectl apply` refuses what cannot work.
+admission:
+  enabled: true
+  port: 9443
+  # With kubeconfigSecretName, the name or the address at which that cluster reaches the Service. Without one it is off.
+  host: ""
+  serviceType: ClusterIP
 
 # True to install with no catalog.backupUrl. A tenant whose datastore is lost then cannot be brought back.
 withoutBackups: false

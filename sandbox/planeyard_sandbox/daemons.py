@@ -11,6 +11,7 @@ from planeyard_sandbox.supervisor.control import PYTHON
 from planeyard_sandbox.supervisor.process import NODE, Program
 
 POSTGRES_DATA = NODE_ROOT / "postgres/data"
+_ADMISSION_PORT = 9443
 PLANEYARD_PROCESSES = ("api", "worker", "dispatcher")
 
 
@@ -23,6 +24,9 @@ def planeyard_environment(sandbox: Sandbox) -> dict[str, str]:
         "PLANEYARD_KUBECONFIG": str(sandbox.node_folder / "pki/planeyard.conf"),
         "PLANEYARD_HTTP_PORT": str(state.http_port),
         "PLANEYARD_GRPC_PORT": str(state.grpc_port),
+        # The node reaches the host only at this end of the sandbox's own link.
+        "PLANEYARD_ADMISSION_URL": f"https://{sandbox.addresses.host_end}:{_ADMISSION_PORT}",
+        "PLANEYARD_ADMISSION_HOST": sandbox.addresses.host_end,
         "PLANEYARD_SPARE_KEYS": "20",
         "PLANEYARD_MEASURE_SECONDS": "10",
         "PLANEYARD_PATROL_SECONDS": "10",

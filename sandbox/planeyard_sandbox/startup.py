@@ -107,6 +107,7 @@ class Startup:
         self._control.wait_until("kubelet", lambda: is_node_ready(self._sandbox, self._programs, self._began))
         self._control.wait_until("worker", self._worker_listens)
         self._control.wait_until("dispatcher", self._dispatcher_listens)
+        self._control.wait_until("worker", lambda: self._ask("get", "validatingwebhookconfiguration/planeyard"))
         if self._is_new:
             wait_until_ready(self._etcd)
 

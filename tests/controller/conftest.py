@@ -20,6 +20,7 @@ from tests.support import waiting
 from tests.support.controller.cluster import running_cluster
 from tests.support.controller.planeyard import InProcess, WorkingRest
 from tests.support.controller.saved_tenant import SavedTenant
+from tests.support.controller.team import Team
 from tests.support.servers.api_thread import api_thread
 from tests.support.servers.clock import standing_clock
 from tests.support.servers.database import fill, new_store
@@ -152,6 +153,11 @@ def tenant(installation, saved_tenant):
 @pytest.fixture
 def admin(installation, tenant, saved_tenant):
     return installation.kubectl_with(saved_tenant.kubeconfig)
+
+
+@pytest.fixture
+def team(installation):
+    return Team(installation)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from planeyard_worker.components import scheduler
-from planeyard_worker.controllers.control_plane.phases.certificates import ROTATE_ANNOTATION
 from planeyard_worker.kube.pods import is_observed
+from planeyard_worker.render.secrets import ROTATE_ANNOTATION
 from tests.support.specs import addons, deployment
 
 

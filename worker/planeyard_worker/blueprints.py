@@ -7,11 +7,11 @@ from planeyard_core.control_planes.by_datastore import PlaneWithKeys
 from planeyard_core.control_planes.effective import is_asleep, is_stopped_by_provider, pod_security_of, spec_of
 from planeyard_core.control_planes.keys import open_keys
 from planeyard_core.control_planes.tables import ControlPlaneRow
-from planeyard_core.datastores.connection import StoreAccess
 from planeyard_core.models.base import Document
 from planeyard_core.pki.identity import Keys
 from planeyard_core.platform.vault import Vault
 from planeyard_worker.drivers.admin import TenantStorage
+from planeyard_worker.drivers.pool import OpenDataStore
 from planeyard_worker.drivers.registry import new_storage
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.connect import tenant_client
@@ -20,14 +20,16 @@ from planeyard_worker.render.certificates import LeafName
 from planeyard_worker.render.resource import namespace_labels, render_namespace
 
 
-def blueprint_of(plane: ControlPlaneRow, access: StoreAccess, owner: Document | None = None) -> Blueprint:
+def blueprint_of(plane: ControlPlaneRow, store: OpenDataStore, owner: Document | None = None) -> Blueprint:
+    storage = new_storage(plane.datastore.name, store.access, plane.storage_name, plane.storage_user)
+    overrides = {resource: access.endpoints for resource, access in store.overrides.items()}
     return Blueprint(
         tenant_id=plane.id,
         namespace=plane.namespace,
         name=plane.resource_name,
         spec=spec_of(plane),
         owner=owner or {},
-        storage=new_storage(plane.datastore.name, access, plane.storage_name, plane.storage_user),
+        storage=replace(storage, overrides=overrides),
         pod_security=pod_security_of(plane),
         node_ports=plane.node_ports,
         stopped=is_asleep(plane) or is_stopped_by_provider(plane),
@@ -77,5 +79,5 @@ def storage_of(
     return replace(names, password=identity.datastore_password, certificate=certificate, api=api)
 
 
-def storage_with_login(rows: PlaneWithKeys, access: StoreAccess, vault: Vault) -> TenantStorage:
-    return storage_of(rows.plane, blueprint_of(rows.plane, access), open_keys(rows.keys, vault))
+def storage_with_login(rows: PlaneWithKeys, store: OpenDataStore, vault: Vault) -> TenantStorage:
+    return storage_of(rows.plane, blueprint_of(rows.plane, store), open_keys(rows.keys, vault))

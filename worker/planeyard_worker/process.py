@@ -9,6 +9,7 @@ from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import serve_monitoring
 from planeyard_core.pki.spare_keys import SPARE_KEYS
 from planeyard_core.settings import WorkerSettings
+from planeyard_worker.admission.server import AdmissionServer
 from planeyard_worker.controllers.registry import CONTROLLERS
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.queue import JOB_QUEUES, PASS_QUEUE, RECONCILE_TASK, create_celery
@@ -24,6 +25,8 @@ def serve(settings: WorkerSettings) -> None:
     # A warm pool gets its members under a lock that claims wait for.
     SPARE_KEYS.keep(_SPARE_KEYS)
     serve_monitoring(settings, context.watchdog.is_healthy)
+    if settings.admission_url:
+        AdmissionServer(context, settings.admission_url, settings.admission_host or settings.host).start()
     app = create_celery(settings.redis_url.get_secret_value())
 
     @app.task(name=RECONCILE_TASK)

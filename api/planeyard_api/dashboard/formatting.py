@@ -40,6 +40,8 @@ _HEADLINES = {
     conditions.PAUSED: ("Planeyard leaves it alone", "Planeyard looks after it"),
     conditions.AUTHORITIES_VALID: ("Its CAs are valid", "A CA expires soon"),
     conditions.BACKED_UP: ("Its last scheduled backup is ready", "Its last scheduled backup failed"),
+    conditions.ADOPTED: ("It runs the pods that Kamaji made", "It runs Planeyard's pods"),
+    conditions.SECRETS_ENCRYPTED: ("Its Secrets are encrypted", "Some of its Secrets are not encrypted yet"),
     conditions.ON_DATASTORE: ("It is on the datastore that it names", "It is not on the datastore that it names"),
 }
 _STOP = ("Queued", "OldPodsStopping", "Done")
@@ -59,6 +61,7 @@ _STAGES: dict[OperationKind, tuple[str, ...]] = {
     **dict.fromkeys((OperationKind.SLEEP, OperationKind.SUSPEND), _STOP),
     **dict.fromkeys((OperationKind.MOVE, OperationKind.RESTORE, OperationKind.RECOVER), _TRANSFER),
     OperationKind.RELOCATE: _RELOCATION,
+    **dict.fromkeys((OperationKind.ADOPT, OperationKind.TRANSFER), ("Queued", "Done")),
     OperationKind.DELETE: ("Queued", "StoppingPods", "Done"),
 }
 

@@ -67,14 +67,14 @@ def _add_tenant(session: Session, found: FoundBackup) -> TenantRow:
     It may well still run, and a pass would then remove all of it.
     """
     forget_member(session, found.tenant_id)
-    row = new_erased_row(session, found.tenant_id, found.tenant_name, _project_for(session, found.original.ownership))
+    row = new_erased_row(session, found.tenant_id, found.tenant_name, project_for(session, found.original.ownership))
     row.created_at = found.taken_at
     session.add(row)
     session.flush()
     return row
 
 
-def _project_for(session: Session, owner: Ownership | None) -> ProjectRow:
+def project_for(session: Session, owner: Ownership | None) -> ProjectRow:
     """Chooses the backup's project. Any key of that project can read the backup, so a matching name is not enough."""
     if owner is None:
         return providers_project(session)

@@ -26,6 +26,7 @@ from planeyard_core.control_planes.cluster_choice import (
 from planeyard_core.control_planes.creation import CREATIONS, copy_plan, copy_plan_limits
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names, unused_names
+from planeyard_core.control_planes.overrides import place_overrides
 from planeyard_core.control_planes.placement import place_storage, why_unschedulable
 from planeyard_core.control_planes.reservations import NEW_ENDPOINT, fixed_endpoint, reserve_again
 from planeyard_core.control_planes.schemas import Inheritance
@@ -65,11 +66,16 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     _require_erased(row)
     plane = row.control_plane
     # A forced erasure has left this storage behind, and the control plane's row is about to stop naming it.
-    leftover = (plane.datastore_id, plane.storage_name, plane.storage_user) if plane.storage_left_behind else None
+    leftover = (
+        (plane.datastore_id, plane.storage_name, plane.storage_user, plane.overrides)
+        if plane.storage_left_behind
+        else None
+    )
     _choose_owner(session, row, original, request)
     _take_settings(session, vault, row, original, backup)
     warnings = _choose_cluster(session, row, original, request)
     _choose_storage(session, row, original, request)
+    warnings += _choose_overrides(session, vault, row)
     row.name, row.deleted_at = request.name or row.name, None
     plane.deleted_at, plane.erased_at, plane.purging = None, None, False
     touch(row)
@@ -85,7 +91,7 @@ def recover_tenant(session: Session, vault: Vault, backup_id: UUID, request: Rec
     # There is nothing to go back to, so the copy goes ahead even if the revision has to fall, and says so.
     options = TransferOptions(accept_client_restart=True)
     transfer = start_transfer(
-        session, row, plane.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id
+        session, vault, row, plane.datastore, options, field="dataStore", chosen_before=None, backup_id=backup.id
     )
     if leftover:
         session.flush()
@@ -209,3 +215,15 @@ def _choose_storage(session: Session, row: TenantRow, original: Original, reques
     place_storage(session, plane, row.plan, spec.model_copy(update={"data_store": chosen}))
     if is_named:
         row.spec = merge(row.spec, {"dataStore": plane.datastore.name})
+
+
+def _choose_overrides(session: Session, vault: Vault, row: TenantRow) -> list[str]:
+    """A datastore that has been lost must not keep the tenant from coming back. Returns warnings."""
+    plane = row.control_plane
+    plane.overrides = []
+    try:
+        plane.overrides = place_overrides(session, vault, plane, plane.datastore)
+    except InvalidError as error:
+        row.spec, plane.plan_spec = (merge(one, {"dataStoreOverrides": None}) for one in (row.spec, plane.plan_spec))
+        return [f"All its objects go into '{plane.datastore.name}'. {error.message}."]
+    return []

@@ -14,6 +14,7 @@ from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import COPYING_DRIVERS
+from planeyard_core.datastores.overriding import names_store, overrides_in, uses_store
 from planeyard_core.datastores.repository import public_spec
 from planeyard_core.datastores.rules import why_not_copyable
 from planeyard_core.datastores.tables import DataStoreRow
@@ -168,11 +169,14 @@ def is_being_restored(session: Session, row: BackupRow) -> bool:
 
 def is_being_copied(session: Session, store_id: UUID) -> bool:
     """Returns whether a copy may have a snapshot of the store open, which a compaction would end."""
-    backups = select(BackupRow.id).where(
-        BackupRow.tenant_id == ControlPlaneRow.id, ControlPlaneRow.datastore_id == store_id
-    )
+    backups = select(BackupRow.id).where(BackupRow.tenant_id == ControlPlaneRow.id, uses_store(store_id))
     copies = backups.where(BackupRow.state == BackupState.PENDING).union_all(
-        _TRANSFERS_UNDER_WAY.where((TransferRow.source_id == store_id) | (TransferRow.target_id == store_id))
+        _TRANSFERS_UNDER_WAY.where(
+            (TransferRow.source_id == store_id)
+            | (TransferRow.target_id == store_id)
+            | overrides_in(store_id)
+            | names_store(TransferRow.overrides, store_id)
+        )
     )
     rehearsals = select(ControlPlaneRow.id).filter_by(datastore_id=store_id, is_rehearsal=True, deleted_at=None)
     return bool(session.scalar(copies.limit(1)) or session.scalar(rehearsals.filter_by(storage_ready_at=None).limit(1)))

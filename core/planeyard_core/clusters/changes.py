@@ -11,7 +11,7 @@ from planeyard_core.clusters.repository import first_cluster, living_clusters
 from planeyard_core.clusters.schemas import ClusterCreate, ClusterExposure, ClusterPatch, ClusterSettings, Isolation
 from planeyard_core.clusters.tables import CLUSTER_ACCESS, ClusterRow
 from planeyard_core.control_planes.creation import not_seeded
-from planeyard_core.control_planes.effective import is_applied_with_kubectl
+from planeyard_core.control_planes.names import shares_namespace
 from planeyard_core.control_planes.repository import IS_KEPT, mark_control_planes_due
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
@@ -198,6 +198,6 @@ def _why_needed(session: Session, row: ClusterRow) -> str | None:
         return "still runs control planes that are warm or on their way out. Cordon it, and wait until they have gone."
     for plane in session.scalars(select(ControlPlaneRow).filter_by(cluster_id=row.id).where(IS_KEPT)):
         able = public_spec(plane.datastore).driver.capabilities
-        if is_applied_with_kubectl(plane) or able.is_single_pod or able.tenant_login != TenantLogin.OWN:
+        if shares_namespace(plane) or able.is_single_pod or able.tenant_login != TenantLogin.OWN:
             return f"has the deleted tenant {plane.id}, which could come back nowhere else. Purge that first."
     return None

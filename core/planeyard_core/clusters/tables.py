@@ -55,6 +55,9 @@ class ClusterRow(Base):
     # These are the egress rules under which a pod has reached the cluster's resolvers, if one has.
     dns_egress: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
 
+    # Each KubeconfigGenerator has its `name` here, and its `spec` unless it is paused or invalid.
+    generators: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
+
     # A dispatcher fills the rest when it checks the cluster.
     checked_at: Mapped[datetime | None]
     version: Mapped[str | None]

@@ -10,10 +10,12 @@ from sqlalchemy.orm import Session
 from planeyard_core.control_planes.repository import mark_control_planes_due
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.datastores.overriding import uses_store
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.tables import WorkKind
 
+_WITH_KEYS = select(ControlPlaneRow, KeysRow).join(KeysRow)
 _HELD_UNTIL = select(ControlPlaneRow.held_until).where(func.lower(ControlPlaneRow.storage_name) == bindparam("name"))
 
 
@@ -23,7 +25,7 @@ class PlaneWithKeys(NamedTuple):
 
 
 def with_storage_names(session: Session, store_id: UUID, names: Collection[str]) -> list[PlaneWithKeys]:
-    return _fetch(session, _on(store_id).where(ControlPlaneRow.storage_name.in_(names)))
+    return _fetch(session, _WITH_KEYS.where(uses_store(store_id), ControlPlaneRow.storage_name.in_(names)))
 
 
 def at_least_as_large(session: Session, store_id: UUID, size: float) -> list[PlaneWithKeys]:
@@ -31,7 +33,7 @@ def at_least_as_large(session: Session, store_id: UUID, size: float) -> list[Pla
 
 
 def with_expired_holds(session: Session, store_id: UUID) -> list[PlaneWithKeys]:
-    return _fetch(session, _on(store_id).where(ControlPlaneRow.held_until <= utc_now()))
+    return _fetch(session, _WITH_KEYS.where(uses_store(store_id), ControlPlaneRow.held_until <= utc_now()))
 
 
 def due_for_measuring(session: Session, store_id: UUID, most: int) -> list[PlaneWithKeys]:
@@ -61,7 +63,7 @@ def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
     """Returns `namespace/name` of each control plane on the datastore that is admitted and not deleted."""
     name = ControlPlaneRow.namespace + "/" + ControlPlaneRow.resource_name
     living = select(name).where(
-        ControlPlaneRow.datastore_id == store_id,
+        uses_store(store_id),
         ControlPlaneRow.deleted_at.is_(None),
         ControlPlaneRow.admitted_at.is_not(None),
     )
@@ -70,7 +72,7 @@ def resource_names(session: Session, store_id: UUID, most: int) -> list[str]:
 
 def wake_control_planes(session: Session, store_id: UUID) -> None:
     """Calls for a pass over each control plane on the datastore, over each that waits for one, and over the pools."""
-    is_concerned = or_(ControlPlaneRow.datastore_id == store_id, ControlPlaneRow.admitted_at.is_(None))
+    is_concerned = or_(uses_store(store_id), ControlPlaneRow.admitted_at.is_(None))
     mark_control_planes_due(session, is_concerned, ControlPlaneRow.deleted_at.is_(None))
     work.nudge(session, WorkKind.POOL)
 
@@ -78,11 +80,11 @@ def wake_control_planes(session: Session, store_id: UUID) -> None:
 def wake_left_behind(session: Session, store_id: UUID) -> None:
     """Calls for another try at erasing the storage that forced deletions have left there."""
     is_left = ControlPlaneRow.storage_left_behind.expression
-    mark_control_planes_due(session, ControlPlaneRow.datastore_id == store_id, is_left)
+    mark_control_planes_due(session, uses_store(store_id), is_left)
 
 
 def _on(store_id: UUID) -> Select[ControlPlaneRow, KeysRow]:
-    return select(ControlPlaneRow, KeysRow).join(KeysRow).where(ControlPlaneRow.datastore_id == store_id)
+    return _WITH_KEYS.where(ControlPlaneRow.datastore_id == store_id)
 
 
 def _fetch(session: Session, rows: Select[ControlPlaneRow, KeysRow]) -> list[PlaneWithKeys]:

@@ -12,6 +12,7 @@ from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.keys import store_identity
 from planeyard_core.control_planes.names import own_namespace, own_storage_name, store_with_names
+from planeyard_core.control_planes.overrides import place_overrides
 from planeyard_core.control_planes.placement import place_storage
 from planeyard_core.control_planes.reservations import needs_reservations, reserve
 from planeyard_core.control_planes.schemas import Phase
@@ -59,6 +60,7 @@ def new_control_plane(
         namespace=own_namespace(name, plane_id),
         resource_name=name,
         node_ports={},
+        overrides=[],
         # This datastore is a placeholder until `admit` chooses one.
         datastore=offer.any_store,
         storage_name=own_storage_name(plane_id),
@@ -92,6 +94,7 @@ def admit(session: Session, vault: Vault, plane: ControlPlaneRow, plan: PlanRow,
     # Its query comes first, or it would flush the datastore's new count by itself.
     pin_images(session, plane)
     place_storage(session, plane, plan, spec_of(plane))
+    plane.overrides = place_overrides(session, vault, plane, plane.datastore)
     plane.admitted_at = utc_now()
     store_with_names(session, plane)
     if needs_reservations(spec_of(plane)):

@@ -9,7 +9,8 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from planeyard_core.control_planes.tables import STORAGE_NAME_INDEX, STORAGE_USER_INDEX, ControlPlaneRow
+from planeyard_core.control_planes.effective import is_applied_with_kubectl
+from planeyard_core.control_planes.tables import RESOURCE_INDEX, STORAGE_NAME_INDEX, STORAGE_USER_INDEX, ControlPlaneRow
 from planeyard_core.errors import AlreadyExistsError, FieldError
 from planeyard_core.tenants.tables import TENANT_NAME_INDEX
 from planeyard_core.workflows.tables import InactiveStorageRow, RelocationRow
@@ -22,7 +23,12 @@ def own_namespace(name: str, plane_id: UUID) -> str:
 def unused_names(storage: str, login: str) -> tuple[str, str]:
     """Returns fresh names for new storage and its login, so that no remains of the old ones are mistaken for them."""
     mark = secrets.token_hex(4)
-    return f"{storage[:23]}_{mark}", f"{login[:23]}_{mark}"
+    return f"{storage[:23]}_{mark}".replace(".", "_"), f"{login[:23]}_{mark}"
+
+
+def shares_namespace(plane: ControlPlaneRow) -> bool:
+    """Says whether its namespace is someone else's, as it is for every tenant that began as a resource."""
+    return is_applied_with_kubectl(plane) or plane.resource_uid is not None
 
 
 def own_storage_name(plane_id: UUID) -> str:
@@ -68,6 +74,9 @@ def _clashes(plane: ControlPlaneRow) -> dict[str | None, AlreadyExistsError]:
     clashes: dict[str | None, AlreadyExistsError] = {
         STORAGE_NAME_INDEX: held("dataStoreSchema", plane.storage_name),
         STORAGE_USER_INDEX: held("dataStoreUsername", plane.storage_user),
+        RESOURCE_INDEX: AlreadyExistsError(
+            "NameTaken", f"Another tenant has the resource {plane.resource_name} in the namespace {plane.namespace}."
+        ),
     }
     if tenant := plane.tenant:
         message = f"Project '{tenant.project.name}' already has a tenant named '{tenant.name}'."

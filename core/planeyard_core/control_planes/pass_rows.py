@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import ControlPlaneRow, KeysRow
+from planeyard_core.datastores.paths import egress_to_overrides
 from planeyard_core.datastores.tables import PathRow
 from planeyard_core.models.base import Document
 from planeyard_core.operations.tables import OperationRow
@@ -37,8 +38,12 @@ class PassRows(NamedTuple):
     operation: OperationRow | None
     """This is the tenant's newest."""
     egress: list[Document] | None
-    """These rules lead from its cluster to its datastore, if they have been worked out."""
+    """These rules lead from its cluster to its datastores, if they have been worked out."""
 
 
 def pass_rows(session: Session, plane_id: UUID) -> PassRows:
-    return PassRows(*session.execute(_ROWS, {"plane": plane_id}).one())
+    rows = PassRows(*session.execute(_ROWS, {"plane": plane_id}).one())
+    if rows.plane.overrides and rows.egress is not None:
+        further = egress_to_overrides(session, rows.plane)
+        return rows._replace(egress=None if further is None else [*rows.egress, *further])
+    return rows

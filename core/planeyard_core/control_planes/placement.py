@@ -4,6 +4,7 @@ A warm control plane takes only a place that is free. A tenant can also take a w
 """
 
 from collections.abc import Iterator
+from uuid import UUID
 
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session, object_session
@@ -12,9 +13,10 @@ from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.effective import own_spec, spec_of
 from planeyard_core.control_planes.repository import IS_KEPT, warm_by_datastore
 from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.datastores.paths import why_unreachable
-from planeyard_core.datastores.repository import available_datastores, public_spec
-from planeyard_core.datastores.rules import storage_faults, why_not_copyable
+from planeyard_core.datastores.repository import available_datastores, get_datastore, public_spec
+from planeyard_core.datastores.rules import override_faults, placement_rule_faults, storage_faults, why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError, not_available
@@ -56,7 +58,7 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
             if not (cause := why_unschedulable(store) or _why_not_warm(session, plane, store)):
                 _settle(plane, store, spec)
                 if plane.tenant:
-                    _count_tenant(session, store)
+                    count_tenant(session, store)
                 return
         causes.append(f"'{store.name}' {cause}")
     what = "the tenant" if plane.tenant else "a warm control plane"
@@ -86,7 +88,9 @@ def other_store(session: Session, plane: ControlPlaneRow, plan: PlanRow) -> Data
     warm = warm_by_datastore(session)
     for store in sorted(allowed_stores(plan, reached), key=lambda store: _rank(store, warm[store.id])):
         is_open = store.ready and not (why_unschedulable(store) or why_unreachable(session, plane.cluster, store))
-        if is_open and store is not plane.datastore and not why_not_copyable(spec_of(plane), public_spec(store).driver):
+        spec, driver = spec_of(plane), public_spec(store).driver
+        is_suited = not (why_not_copyable(spec, driver) or any(override_faults(spec, driver)))
+        if is_open and is_suited and store is not plane.datastore:
             return store
     raise WrongStateError("NoRoom", "No other datastore of its plan and its cluster can take the tenant now.")
 
@@ -100,7 +104,7 @@ def count_incoming(session: Session, plane: ControlPlaneRow, store: DataStoreRow
         raise WrongStateError.about(field, "NoRoom", f"'{store.name}' {cause}")
     if not store.ready:
         raise NoDataStoreError.about(field, "NoDataStoreReady", f"'{store.name}' is not ready")
-    _count_tenant(session, store)
+    count_tenant(session, store)
 
 
 def count_returning(session: Session, plane: ControlPlaneRow) -> None:
@@ -118,13 +122,17 @@ def count_returning(session: Session, plane: ControlPlaneRow) -> None:
             f"The cluster '{plane.cluster.name}' no longer has the tenant's datastore '{store.name}' in dataStores."
         )
         raise WrongStateError("DataStoreOutOfReach", message)
+    for override in plane.overrides:
+        if get_datastore(session, UUID(override["id"])).deleted_at:
+            message = f"The datastore '{override['dataStore']}', which has some of the tenant's objects, was deleted."
+            raise WrongStateError("DataStoreDeleted", f"{message} Purge the tenant, and recover it from a backup.")
     if spec.takes_one_tenant and store.tenants:
         raise WrongStateError("NoRoom", f"'{store.name}' has another tenant now, and a {spec.driver} store takes one.")
-    _count_tenant(session, store)
+    count_tenant(session, store)
     plane.datastore = store
 
 
-def _count_tenant(session: Session, store: DataStoreRow) -> None:
+def count_tenant(session: Session, store: DataStoreRow) -> None:
     store.tenants += 1
     if public_spec(store).max_tenants is not None:
         work.nudge(session, WorkKind.POOL)
@@ -175,6 +183,9 @@ def _faults(plane: ControlPlaneRow, store: DataStoreRow) -> Iterator[FieldError]
     spec = effective_spec(_defaults(plane, store), plane.plan_spec, own_spec(plane), plane.id)
     driver = public_spec(store).driver
     yield from storage_faults(spec, driver)
+    # Storage that is filled from a backup gets new names, and its overrides are checked with the transfer.
+    if not plane.inheritance:
+        yield from placement_rule_faults(spec, driver)
     if plane.inheritance and (cause := why_not_copyable(spec, driver)):
         yield FieldError("spec.dataStore", f"'{store.name}' {cause}")
 
@@ -208,6 +219,8 @@ def _settle(plane: ControlPlaneRow, store: DataStoreRow, spec: TenantControlPlan
         raise InvalidError.of(faults)
     plane.datastore, plane.defaults = store, _defaults(plane, store)
     plane.storage_name = spec.data_store_schema or plane.storage_name
-    plane.storage_user = spec.data_store_username or plane.storage_user
+    has_login = public_spec(store).driver.capabilities.tenant_login == TenantLogin.OWN
+    login = spec.data_store_username if has_login else None
+    plane.storage_user = login or plane.storage_user
     # A name made from the control plane's id can be nobody else's.
-    plane.owns_storage = not (spec.data_store_schema or spec.data_store_username)
+    plane.owns_storage = not (spec.data_store_schema or login)

@@ -26,7 +26,7 @@ def note_deleted(session: Session, plane: ControlPlaneRow, now: datetime, retain
 
 def note_erased(session: Session, plane: ControlPlaneRow, now: datetime, *, left_behind: bool) -> None:
     plane.erased_at, plane.sealed_plan_files, plane.pool_id = now, None, None
-    plane.plan_manifests_id, plane.key_rotations = None, []
+    plane.plan_manifests_id, plane.key_rotations, plane.kamaji_pods = None, [], None
     plane.storage_left_behind |= left_behind
     for table in (KeysRow, PodTemplateRow):
         session.execute(delete(table).filter_by(control_plane_id=plane.id))

@@ -19,8 +19,10 @@ from planeyard_core.spec.security import PodSecurity
 if TYPE_CHECKING:
     from planeyard_core.tenants.tables import TenantRow
 
+RESOURCE_INDEX = "uq_control_planes_resource"
 STORAGE_NAME_INDEX = "uq_control_planes_storage_name"
 STORAGE_USER_INDEX = "uq_control_planes_storage_user"
+HAS_OVERRIDES = "overrides <> '[]'"
 IDENTITY = Purpose("identity", TypeAdapter(Identity))
 LEAVES = Purpose("leaves", TypeAdapter(Leaves))
 
@@ -34,7 +36,7 @@ class ControlPlaneRow(Base):
     __tablename__ = "control_planes"
     __table_args__ = (
         Index(
-            "uq_control_planes_resource",
+            RESOURCE_INDEX,
             "cluster_id",
             "namespace",
             "resource_name",
@@ -47,6 +49,7 @@ class ControlPlaneRow(Base):
         Index(None, "datastore_id", "measure_at"),
         Index("ix_control_planes_kept", "id", postgresql_where=text("deleted_at IS NOT NULL AND erased_at IS NULL")),
         Index("ix_control_planes_pool_id", "pool_id", postgresql_where=text("pool_id IS NOT NULL")),
+        Index("ix_control_planes_overriding", "id", postgresql_where=text(HAS_OVERRIDES)),
         Index("ix_control_planes_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
     )
 
@@ -56,12 +59,16 @@ class ControlPlaneRow(Base):
     cluster_id: Mapped[UUID] = mapped_column(ForeignKey("clusters.id"))
     namespace: Mapped[str]
     resource_name: Mapped[str]
-    # Only a resource applied with kubectl has one. Another resource of the same name is another tenant.
+    # Only a tenant that began as a resource has one. Another resource of the same name is another tenant.
     resource_uid: Mapped[str | None]
+    # This names the object whose controller writes the resource, such as Cluster API's.
+    resource_controller: Mapped[str | None]
     node_ports: Mapped[Document]
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
     storage_name: Mapped[str]
     storage_user: Mapped[str]
+    # Each has a `resource`, and the `id` and the name of the `dataStore` that keeps it, under the same two names.
+    overrides: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     # If true, what has these names in the datastore is known to be ours. Names that a caller chose are looked up first.
     owns_storage: Mapped[bool] = mapped_column(default=False)
 
@@ -112,6 +119,13 @@ class ControlPlaneRow(Base):
 
     # This is true of the throwaway clone on which a rollout tries a tenant's change. It has no tenant.
     is_rehearsal: Mapped[bool] = mapped_column(default=False, server_default="false")
+    # This is set from its adoption until the last pod that Kamaji made has gone. See `kamaji_pods.py`.
+    kamaji_pods: Mapped[Document | None]
+    # Its Secrets that sort after this `namespace/name` may still be stored unencrypted.
+    unencrypted_after: Mapped[str | None]
+    # Its resource has shown a later state than these rows have, so they are from a backup of the database.
+    is_behind_cluster: Mapped[bool] = mapped_column(default=False, server_default="false")
+
     # The workers fill the rest with what they have observed.
     phase: Mapped[Phase] = mapped_column(index=True)
     conditions: Mapped[list[Document]] = mapped_column(default=list)
@@ -142,6 +156,8 @@ class ControlPlaneRow(Base):
     healed_kinds: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     # This is a digest of the OIDC settings that its API servers were last seen to use, if they use any.
     loaded_authentication: Mapped[str | None]
+    # This maps each KubeconfigGenerator that selects it to the cause of its failure, which is empty after a success.
+    generated: Mapped[Document] = mapped_column(default=dict, server_default="{}")
     storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
     storage_measured_at: Mapped[datetime | None]
     measure_at: Mapped[datetime | None]

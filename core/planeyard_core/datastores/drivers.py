@@ -39,6 +39,12 @@ class Capabilities:
     """A tenant's objects can be read out and loaded, which backups and moves need."""
     prefixes_keys: bool = False
     """A tenant's keys start with the name of its storage, so a copy has other key paths."""
+    takes_overrides: bool = False
+    """The API server dials it directly, and so can keep single resources in another of its kind."""
+    longest_storage_name: int = 255
+    longest_login: int = 255
+    takes_dots: bool = True
+    """The name of a storage may have dots."""
     is_single_pod: bool = False
     """The data is on a volume of the pod, which two pods cannot share."""
 
@@ -51,6 +57,7 @@ CAPABILITIES = {
         shares_space=True,
         can_copy=True,
         prefixes_keys=True,
+        takes_overrides=True,
     ),
     Driver.SQLITE: Capabilities(
         required_fields=(),
@@ -60,10 +67,18 @@ CAPABILITIES = {
         is_single_pod=True,
     ),
     Driver.POSTGRESQL: Capabilities(
-        own_fields=("adminDatabase", "tlsConfig.verifyHostname"), shares_space=True, can_copy=True
+        own_fields=("adminDatabase", "tlsConfig.verifyHostname"),
+        shares_space=True,
+        can_copy=True,
+        longest_storage_name=63,
+        longest_login=63,
     ),
-    Driver.MYSQL: Capabilities(shares_space=True, can_copy=True),
-    Driver.NATS: Capabilities(tenant_login=TenantLogin.SHARED, has_plain_logins=True),
+    # MariaDB takes a login of 80 characters. MySQL takes 32, and says so itself.
+    Driver.MYSQL: Capabilities(shares_space=True, can_copy=True, longest_storage_name=64, longest_login=80),
+    # NATS puts `KV_` before a bucket's name, and takes 255 characters in all.
+    Driver.NATS: Capabilities(
+        tenant_login=TenantLogin.SHARED, has_plain_logins=True, longest_storage_name=252, takes_dots=False
+    ),
 }
 SINGLE_POD_DRIVERS = tuple(driver for driver, can in CAPABILITIES.items() if can.is_single_pod)
 COPYING_DRIVERS = tuple(driver for driver, can in CAPABILITIES.items() if can.can_copy)

@@ -12,8 +12,10 @@ from planeyard_core.clusters.repository import living_clusters
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.repository import mark_control_planes_due
 from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.datastores.overriding import uses_store
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.datastores.tables import DataStoreRow, PathRow
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.platform import work
 from planeyard_core.platform.tables import WorkKind
@@ -78,8 +80,16 @@ def why_unreachable(session: Session, cluster: ClusterRow, store: DataStoreRow) 
     return None
 
 
+def egress_to_overrides(session: Session, plane: ControlPlaneRow) -> list[Document] | None:
+    """Returns the rules that lead to the datastores of its overrides, or None if some are not known yet."""
+    store_ids = {UUID(one["id"]) for one in plane.overrides}
+    paths = select(PathRow.egress).filter_by(cluster_id=plane.cluster_id).where(PathRow.datastore_id.in_(store_ids))
+    known = [rules for rules in session.scalars(paths.order_by(PathRow.datastore_id)) if rules is not None]
+    return [rule for rules in known for rule in rules] if len(known) == len(store_ids) else None
+
+
 def clusters_using(session: Session, store_id: UUID) -> set[UUID]:
-    living = select(ControlPlaneRow.cluster_id).filter_by(datastore_id=store_id, deleted_at=None)
+    living = select(ControlPlaneRow.cluster_id).filter_by(deleted_at=None).where(uses_store(store_id))
     return set(session.scalars(living.where(ControlPlaneRow.admitted_at.is_not(None)).distinct()))
 
 
@@ -91,5 +101,5 @@ def adopt_tried_rules(session: Session, store_id: UUID, generation: int) -> None
 
 def wake_users_of(session: Session, path: PathRow) -> None:
     plane = ControlPlaneRow
-    uses_it = (plane.cluster_id == path.cluster_id) & (plane.datastore_id == path.datastore_id)
+    uses_it = (plane.cluster_id == path.cluster_id) & uses_store(path.datastore_id)
     mark_control_planes_due(session, uses_it, plane.deleted_at.is_(None))

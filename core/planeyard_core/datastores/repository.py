@@ -6,12 +6,13 @@ from functools import cache, lru_cache
 from uuid import UUID, uuid4
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import CompoundSelect, Select, select, update
+from sqlalchemy import CompoundSelect, Select, exists, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.repository import IS_KEPT, warm_by_datastore
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.connection import inline_values, value_faults
+from planeyard_core.datastores.overriding import names_store, overrides_in, uses_store
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
 from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
 from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow, StorageSizesRow
@@ -167,7 +168,8 @@ def forget_datastore(session: Session, row: DataStoreRow) -> None:
     record(session, EventType.DATASTORE_DELETED, row.id, data)
     row.deleted_at, row.sealed_spec, row.ready = utc_now(), None, False
     row.fault_reason = row.fault_message = None
-    if not (kept or left or warm_by_datastore(session)[row.id]):
+    is_overridden_to = session.scalar(select(exists().where(overrides_in(row.id), ControlPlaneRow.erased_at.is_(None))))
+    if not (kept or left or is_overridden_to or warm_by_datastore(session)[row.id]):
         row.sealed_access = None
     work.nudge(session, WorkKind.POOL)
 
@@ -177,7 +179,7 @@ def datastore_etag(row: DataStoreRow) -> str:
 
 
 def _kept(session: Session, row: DataStoreRow) -> list[LeftBehind]:
-    return _listed(session, _STORAGES.where(ControlPlaneRow.datastore_id == row.id, IS_KEPT))
+    return _listed(session, _STORAGES.where(uses_store(row.id), IS_KEPT))
 
 
 def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
@@ -185,10 +187,11 @@ def _left_behind(session: Session, row: DataStoreRow) -> list[LeftBehind]:
         select(WorkflowRow.tenant_id, InactiveStorageRow.name, InactiveStorageRow.login)
         .join_from(InactiveStorageRow, WorkflowRow, WorkflowRow.id == InactiveStorageRow.transfer_id)
         .join(ControlPlaneRow, ControlPlaneRow.id == WorkflowRow.tenant_id)
-        .where(InactiveStorageRow.datastore_id == row.id, InactiveStorageRow.erased_at.is_(None))
+        .where((InactiveStorageRow.datastore_id == row.id) | names_store(InactiveStorageRow.overrides, row.id))
+        .where(InactiveStorageRow.erased_at.is_(None))
         .where(ControlPlaneRow.workflow_id.is_distinct_from(WorkflowRow.id))
     )
-    forced = _STORAGES.where(ControlPlaneRow.datastore_id == row.id, ControlPlaneRow.storage_left_behind)
+    forced = _STORAGES.where(uses_store(row.id), ControlPlaneRow.storage_left_behind)
     return _listed(session, forced.union_all(inactive))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planeyard_core.datastores.drivers import COPYING_DRIVERS, Driver, TenantLogin
+from planeyard_core.datastores.drivers import COPYING_DRIVERS, Driver
 from planeyard_core.errors import FieldError
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.rules.changes import has_own_encryption
@@ -12,11 +12,29 @@ from planeyard_core.spec.rules.common import DEPLOYMENT
 _ADMIN_NAMES = ("root", "postgres", "admin", "public", "none", "guest")
 
 
+def is_admin_name(login: str) -> bool:
+    return login.lower() in _ADMIN_NAMES or login.lower().startswith("pg_")
+
+
+def placement_rule_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
+    """Checks what matters only where the storage is first made. A move gives it other names."""
+    can, name = driver.capabilities, spec.data_store_schema or ""
+    if len(name) > can.longest_storage_name:
+        yield FieldError("spec.dataStoreSchema", f"can have {can.longest_storage_name} characters on {driver}")
+    if "." in name and not can.takes_dots:
+        yield FieldError("spec.dataStoreSchema", f"can have no '.' on {driver}")
+    if len(spec.data_store_username or "") > can.longest_login:
+        yield FieldError("spec.dataStoreUsername", f"can have {can.longest_login} characters on {driver}")
+    yield from override_faults(spec, driver)
+
+
+def override_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
+    if spec.data_store_overrides and not driver.capabilities.takes_overrides:
+        yield FieldError("spec.dataStoreOverrides", f"needs the tenant's own datastore to be etcd, and not {driver}")
+
+
 def storage_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
-    login = (spec.data_store_username or "").lower()
-    if login and driver.capabilities.tenant_login != TenantLogin.OWN:
-        yield FieldError("spec.dataStoreUsername", f"has no use on {driver}, where a tenant has no login of its own")
-    elif login in _ADMIN_NAMES or login.startswith("pg_"):
+    if is_admin_name(spec.data_store_username or ""):
         yield FieldError("spec.dataStoreUsername", "is a name that datastores keep for themselves")
     if driver.capabilities.is_single_pod:
         deployment = spec.control_plane.deployment

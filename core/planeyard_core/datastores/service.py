@@ -7,7 +7,9 @@ from functools import partial, reduce
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.repository import living_clusters
+from planeyard_core.control_planes.overrides import stores_by_resource
 from planeyard_core.datastores import repository as rows
+from planeyard_core.datastores.overriding import count_overriding
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.datastores.spec import DataStoreSpec, patched
 from planeyard_core.datastores.tables import DataStoreRow
@@ -72,8 +74,12 @@ class DataStoreService(Service):
             if row.tenants:
                 message = f"The datastore '{row.name}' has {row.tenants} tenant(s). Drain it first."
                 raise WrongStateError("DataStoreInUse", message)
+            if overriding := count_overriding(session, row.id):
+                message = f"{overriding} tenant(s) name the datastore '{row.name}' in dataStoreOverrides."
+                raise WrongStateError("DataStoreInUse", message)
             for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
-                if row.name in (plan.spec.get("dataStore"), *plan.data_stores):
+                overrides = stores_by_resource(plan.spec.get("dataStoreOverrides", ())).values()
+                if row.name in (plan.spec.get("dataStore"), *plan.data_stores, *overrides):
                     raise WrongStateError("DataStoreInUse", f"The plan '{plan.name}' names the datastore '{row.name}'.")
             for cluster in living_clusters(session):
                 if cluster.settings.get("dataStores") == [row.name]:

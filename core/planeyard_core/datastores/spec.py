@@ -10,7 +10,7 @@ from planeyard_core.errors import FieldError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.quantities import Size
-from planeyard_core.models.text import Base64, Cidr, DnsLabel, HostPort, ObjectName, OneLine, SchemaName, Shape
+from planeyard_core.models.text import Base64, Cidr, DatabaseName, DnsLabel, HostPort, ObjectName, OneLine, Shape
 from planeyard_core.spec.part import Part
 from planeyard_core.spec.rules.common import repeats
 
@@ -108,7 +108,7 @@ class DataStoreSpec(Part):
     """With it, TLS is required and the server's name is checked."""
     sqlite: SqliteSettings | None = None
     """Where SQLite's files are."""
-    admin_database: SchemaName | None = None
+    admin_database: DatabaseName | None = None
     """On PostgreSQL, the database that Planeyard's login connects to. Unless given, `postgres`."""
     capacity: Annotated[int, Field(strict=True, ge=0, le=1_000_000)] | None = None
     """The most tenants that it takes. Unless given there is no limit, but NATS takes one."""

@@ -26,6 +26,7 @@ class EventType(StrEnum):
     TENANT_UNDELETED = "tenant.undeleted"
     TENANT_PURGED = "tenant.purged"
     TENANT_RECOVERED = "tenant.recovered"
+    TENANT_TRANSFERRED = "tenant.transferred"
     OPERATION_STARTED = "operation.started"
     OPERATION_SUCCEEDED = "operation.succeeded"
     OPERATION_FAILED = "operation.failed"

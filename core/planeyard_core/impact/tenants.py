@@ -13,6 +13,7 @@ from planeyard_core.control_planes.effective import (
     spec_of,
     wants_pods,
 )
+from planeyard_core.control_planes.kamaji_pods import keeps_kamaji_pods, kept_spec
 from planeyard_core.control_planes.repository import find_pod_template
 from planeyard_core.control_planes.reservations import fixed_endpoint
 from planeyard_core.control_planes.schemas import Phase
@@ -56,6 +57,7 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
     spec, files, deleted = spec_of(plane), files_of(plane, vault).contents(), plane.phase == Phase.DELETING
     deployment, operation = spec.control_plane.deployment, newest_operation(session, row) if row.generation else None
     settings = {
+        **{"project": row.project.name, "managedBy": row.managed_by},
         **{"name": row.name, "plan": row.plan.name, "cluster": plane.cluster.name, "externalId": row.external_id},
         **{"deleted": deleted, "erased": plane.purging, "asleep": row.asleep, "suspended": row.suspension is not None},
         **{"labels": row.labels, "deletionProtection": row.deletion_protection, "podSecurity": pod_security_of(plane)},
@@ -80,6 +82,7 @@ def tenant_state(session: Session, vault: Vault, row: TenantRow) -> TenantState:
             plane.rotation,
             plane.refreshed_at,
             plane.cluster.id,
+            keeps_kamaji_pods(plane) and kept_spec(plane),
             bool(spec.oidc and (kept := find_pod_template(session, plane.id)) and not reloads_oidc(kept.template)),
         ),
         has_pods=bool(plane.replicas),

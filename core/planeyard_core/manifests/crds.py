@@ -9,11 +9,15 @@ from planeyard_core.datastores.schemas import DataStoreResourceStatus
 from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
-from planeyard_core.spec import OVERRIDES_REFUSED, TenantControlPlaneSpec
+from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.deployment import DeploymentSpec
+from planeyard_core.spec.generator import GeneratorSpec, GeneratorStatus
+from planeyard_core.spec.old_spellings import UNSET_IF_ZERO
 from planeyard_core.spec.resource import (
     DATASTORE_KIND,
     DATASTORE_PLURAL,
+    GENERATOR_KIND,
+    GENERATOR_PLURAL,
     GROUP,
     KIND,
     PLURAL,
@@ -46,7 +50,7 @@ def is_ours(crd: Document) -> bool:
 def foreign_crd(name: str) -> str:
     return (
         f"The CRD {name} on this cluster is not Planeyard's; most likely Kamaji installed it. Two controllers would "
-        "fight over each resource, so Planeyard does not take over. Use another cluster, or remove Kamaji first."
+        "fight over each resource, so nothing is changed. Stop Kamaji, and run `planeyard admin adopt`."
     )
 
 
@@ -65,7 +69,10 @@ def crds() -> list[Document]:
     columns = {"Driver": ".spec.driver", "Ready": ".status.ready"}
     store = _crd(DATASTORE_KIND, DATASTORE_PLURAL, _structural_schema(DataStoreSpec), DataStoreResourceStatus, columns)
     store["spec"]["scope"] = "Cluster"
-    return [tenant, store]
+    generator = _crd(GENERATOR_KIND, GENERATOR_PLURAL, _structural_schema(GeneratorSpec), GeneratorStatus, {})
+    generator["spec"]["scope"] = "Cluster"
+    generator["spec"]["names"] |= {"shortNames": ["kc"], "categories": ["kamaji"]}
+    return [tenant, store, generator]
 
 
 def _crd(kind: str, plural: str, spec: Document, status: type[BaseModel], paths: dict[str, str]) -> Document:
@@ -107,13 +114,9 @@ def _crd(kind: str, plural: str, spec: Document, status: type[BaseModel], paths:
 
 def _spec_schema() -> Document:
     schema = _structural_schema(TenantControlPlaneSpec)
-    # If the schema left this field out, any client that is not strict would drop it silently.
-    schema["properties"]["dataStoreOverrides"] = {
-        "type": "array",
-        "description": "Not supported.",
-        "items": {"type": "object", **_ANYTHING},
-        "x-kubernetes-validations": [{"rule": "size(self) == 0", "message": OVERRIDES_REFUSED}],
-    }
+    for path in UNSET_IF_ZERO:
+        node = at_path(schema, ".".join(f"properties.{name}" for name in path.split(".")))
+        node.update({bound: 0 for bound in ("minimum", "minItems") if bound in node})
     # The scale subresource fails on a resource that has no count.
     node = schema
     for name, default in (("controlPlane", {}), ("deployment", {}), ("replicas", DeploymentSpec().replicas)):
@@ -150,6 +153,8 @@ def _inline(node: Document, definitions: Document) -> Document:
     if "pattern" in node:
         # Empty text stands for a field that is not set.
         plain["pattern"] = node["pattern"].removesuffix("$") + "?$"
+    if "enum" in node and "default" in node:
+        plain["enum"] = [*node["enum"], ""]
     if "exclusiveMaximum" in node:
         plain["maximum"] = plain.pop("exclusiveMaximum") - 1
     if "const" in node:

@@ -9,14 +9,14 @@ from pydantic import StrictStr
 from planeyard_core.datastores.schemas import DataStoreCreate
 from planeyard_core.datastores.spec import SecretReference
 from planeyard_core.errors import FieldError, InvalidError
-from planeyard_core.manifests.schemas import ANNOTATIONS
+from planeyard_core.manifests.schemas import ANNOTATIONS, PLACES, PROJECT_ANNOTATION
 from planeyard_core.models.base import Document, Input, clip, unknown_field
 from planeyard_core.models.documents import load_documents
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.models.text import ObjectName
 from planeyard_core.spec.files import ConfigMapFile, FileKind, SecretFile, files_used
 from planeyard_core.spec.old_spellings import Modernized
-from planeyard_core.spec.resource import API_VERSION, DATASTORE_KIND, KIND, TENANT_LABEL
+from planeyard_core.spec.resource import API_VERSION, DATASTORE_KIND, GENERATOR_KIND, KIND, TENANT_LABEL
 from planeyard_core.tenants.schemas import TenantCreate
 
 MAX_TENANTS = 100
@@ -29,9 +29,6 @@ _WRITTEN_BY_SERVERS = (
     *("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "selfLink", "generateName"),
     *("deletionGracePeriodSeconds", "managedFields", "ownerReferences", "finalizers"),
 )
-_PLACES = {"name": "metadata.name", "labels": "metadata.labels"} | {
-    setting: f"metadata.annotations.{key}" for setting, key in ANNOTATIONS.items()
-}
 
 
 class _Metadata(Input):
@@ -116,6 +113,7 @@ class Upload:
         if (protection := settings.get("deletionProtection")) in ("true", "false"):
             settings["deletionProtection"] = protection == "true"
         labels = {key: value for key, value in metadata.labels.items() if key != TENANT_LABEL}
+        settings |= {"project": project} if (project := metadata.annotations.get(PROJECT_ANNOTATION)) else {}
         request = TenantCreate.parse({"name": metadata.name, "labels": labels, "spec": modern.spec} | settings)
         if twin := next((other for other in self.tenants if other.request.name == request.name), None):
             raise InvalidError.at("name", f"is also the name of {twin.path}; names are unique in a project")
@@ -127,7 +125,7 @@ class Upload:
             one, several = (at_path(request.spec.document(), f"networkProfile.{key}") for key in (name, f"{name}s"))
             if one and several and one != several[0]:
                 self.warnings.append(f"{path}.spec.networkProfile.{name} has no effect, since {name}s is given")
-        kept = (_LAST_APPLIED, "planeyard.io/applied", *ANNOTATIONS.values())
+        kept = (_LAST_APPLIED, PROJECT_ANNOTATION, "planeyard.io/applied", *ANNOTATIONS.values())
         if lost := [clip(key) for key in metadata.annotations if key not in kept]:
             self.warnings.append(f"{path}.metadata.annotations: a tenant does not keep {', '.join(lost[:10])}")
 
@@ -215,8 +213,8 @@ def _kind_of(document: Any) -> str:
     kind = document.get("kind")
     if not isinstance(kind, str):
         raise InvalidError.at("kind", "is required")
-    if kind == "KubeconfigGenerator":
-        raise InvalidError.at("kind", "KubeconfigGenerator is not supported; use POST /tenants/{id}/credentials")
+    if kind == GENERATOR_KIND:
+        raise InvalidError.at("kind", f"a {kind} writes Secrets on the management cluster; apply it there with kubectl")
     if kind not in _VERSIONS:
         raise InvalidError.at(
             "kind", f"{clip(kind)} cannot be applied here; only {KIND}, DataStore, ConfigMap and Secret"
@@ -229,4 +227,4 @@ def _kind_of(document: Any) -> str:
 def _locate(path: str, fault: FieldError) -> FieldError:
     """Turns the path of a field in a request into its place in the upload."""
     head, dot, rest = fault.field.partition(".")
-    return FieldError(f"{path}.{_PLACES.get(head, head)}{dot}{rest}".removesuffix("."), fault.message)
+    return FieldError(f"{path}.{PLACES.get(head, head)}{dot}{rest}".removesuffix("."), fault.message)

@@ -18,6 +18,7 @@ from planeyard_core.spec.resource import API_VERSION, KIND
 from planeyard_core.spec.security import PodSecurity
 from planeyard_core.tenants.schemas import Tenant
 
+PROJECT_ANNOTATION = "planeyard.io/project"
 # These annotations carry the settings of a tenant that the resource has no field for.
 ANNOTATIONS = {
     "plan": "planeyard.io/plan",
@@ -27,13 +28,17 @@ ANNOTATIONS = {
     "deletionProtection": "planeyard.io/deletion-protection",
 }
 
+# This says where a manifest has each field of a request.
+PLACES = {"name": "metadata.name", "labels": "metadata.labels"} | {
+    setting: f"metadata.annotations.{key}" for setting, key in (ANNOTATIONS | {"project": PROJECT_ANNOTATION}).items()
+}
 Action = Literal["created", "updated", "unchanged"]
 Format = Literal["yaml", "json"]
 
 
 class ManifestOptions(Input):
     project: Name | None = None
-    """Tenants are matched by this and their name. Unless given, the key's own, or `default` for an admin."""
+    """Tenants are matched by this and their name. Unless given, their annotation's, the key's own, or `default`."""
     plan: Name | None = None
     """It wins over the annotation `planeyard.io/plan`."""
     pod_security: PodSecurity | None = None

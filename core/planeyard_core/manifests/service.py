@@ -84,10 +84,11 @@ class _Application:
     def __init__(self, session: Session, vault: Vault, choices: ManifestOptions) -> None:
         self._session = session
         self._vault = vault
-        self._choices = choices
+        self._choices, self._is_annotated = choices, False
         self._writer = TenantWriter(session, vault)
 
     def run(self, upload: Upload, *, dry_run: bool) -> AppliedManifests:
+        self._take_annotated_project(upload.tenants)
         existing = self._lock([manifest.request.name for manifest in upload.tenants])
         release_names(self._session, [row.id for row in existing.values()])
         items, warnings = [], list(upload.warnings)
@@ -115,6 +116,16 @@ class _Application:
         if faults:
             raise InvalidError.of(list(dict.fromkeys(faults)))
         return AppliedManifests(items=items, warnings=warnings)
+
+    def _take_annotated_project(self, manifests: list[TenantManifest]) -> None:
+        named = {manifest.request.project for manifest in manifests}
+        if self._choices.project or not named:
+            return
+        if len(named) > 1:
+            other = next(one for one in manifests if one.request.project != manifests[0].request.project)
+            cause = f"must be the same as in {manifests[0].path}, since one upload is for one project"
+            raise InvalidError.of([other.locate(FieldError("project", cause))])
+        self._choices, self._is_annotated = self._choices.model_copy(update={"project": named.pop()}), True
 
     def _lock(self, names: list[str]) -> dict[str, TenantRow]:
         advisory_lock(self._session, CREATIONS)
@@ -201,7 +212,9 @@ class _Application:
         return TenantSettings.parse(settings)
 
     def _locate(self, manifest: TenantManifest, fault: FieldError) -> FieldError:
-        is_option = fault.field == "project" or (fault.field == "plan" and self._choices.plan)
+        is_option = (fault.field == "project" and not (self._is_annotated and self._choices.project)) or (
+            fault.field == "plan" and self._choices.plan
+        )
         return fault if is_option else manifest.locate(fault)
 
     def _warnings(self, manifest: TenantManifest, row: TenantRow) -> list[str]:

@@ -19,6 +19,8 @@ AUTHORITIES_VALID = "AuthoritiesValid"
 BACKED_UP = "BackedUp"
 VERSION_SAFE = "VersionSafe"
 ON_DATASTORE = "OnDataStore"
+ADOPTED = "Adopted"
+SECRETS_ENCRYPTED = "SecretsEncrypted"
 
 
 class Condition(Model):

@@ -27,6 +27,7 @@ _SHOWN = frozenset(
         *("Loaded", "AuthenticationPending", "ManifestsPending", "ManifestNameTaken", "ManifestRefused"),
         *("Reachable", "ApiServerProxyOff", "ApiServerProxyNotReady"),
         *("Provisioned", "WithinQuota", "NearQuota", "QuotaExceeded", "StorageLimitReached", "WritesHeldBack"),
+        *("KamajiPodsKept", "EncryptionPending", "EncryptionRefused", "RevokingCredentials"),
         *("BackedUp", "BackupDamaged", "ClientRestartNeeded", "CloneFailed", "TenantDeleted"),
         *("StoppingPods", "AwaitingBackup", "ErasingCopies", "RemovingNamespace", "Retained", "Deleted"),
     }

@@ -141,8 +141,10 @@ RouteHost = Annotated[str, Field(max_length=259), AfterValidator(_route_host)]
 DnsLabel = Annotated[str, Shape(_DNS_LABEL, 63, "a DNS label: lower-case letters, digits and '-'")]
 ObjectName = Annotated[str, Shape(_DNS_NAME, 253, "lower-case letters, digits, '-' and '.'")]
 StoreName = Annotated[str, Shape(_DNS_NAME, 63, "lower-case letters, digits, '-' and '.'")]
-SchemaName = Annotated[str, Shape("[-_A-Za-z0-9]+", 63, "letters, digits, '_' and '-'")]
-LoginName = Annotated[str, Shape("[-_A-Za-z0-9]+", 32, "letters, digits, '_' and '-'")]
+StorageName = Annotated[
+    str, Shape("[-_A-Za-z0-9][-_.A-Za-z0-9]*", 255, "letters, digits, '_', '-' and '.', and not start with '.'")
+]
+DatabaseName = Annotated[str, Shape("[-_A-Za-z0-9]+", 63, "letters, digits, '_' and '-'")]
 Annotations = Annotated[dict[LabelKey, StrictStr], Field(max_length=64)]
 Argument = Annotated[str, Shape(r"[^\x00-\x1f\x7f]+", 4096, "one line of text, not empty")]
 Base64 = Annotated[StrictStr, AfterValidator(_base64)]

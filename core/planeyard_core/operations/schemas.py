@@ -28,6 +28,8 @@ class OperationKind(StrEnum):
     UNDELETE = "undelete"
     PURGE = "purge"
     RECOVER = "recover"
+    ADOPT = "adopt"
+    TRANSFER = "transfer"
 
     @property
     def removes(self) -> bool:

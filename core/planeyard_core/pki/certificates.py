@@ -5,6 +5,8 @@ Only the key for service-account tokens is RSA, since some clouds accept no othe
 
 import hashlib
 import ipaddress
+import math
+import warnings
 from base64 import urlsafe_b64encode
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -22,6 +24,8 @@ _LEAF_LIFETIME = timedelta(days=365)
 _BACKDATE = timedelta(minutes=5)
 # A client that has missed more rotations than this can no longer verify the control plane.
 _MOST_CROSS_CERTIFICATES = 3
+# The library warns of each such name that it writes or reads; see `_name`.
+warnings.filterwarnings("ignore", "Attribute's length must be", UserWarning)
 _SigningKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 
@@ -218,9 +222,10 @@ def _sign(builder: x509.CertificateBuilder, key: _SigningKey, issuer_key: _Signi
 
 
 def _name(subject: Subject) -> x509.Name:
+    """X.509 limits a common name to 64 characters. Go's programs take more, and Kamaji gave such logins to etcd."""
     names = filter(None, (subject.group, *subject.more_groups))
     groups = (x509.NameAttribute(NameOID.ORGANIZATION_NAME, name) for name in names)
-    return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, subject.common_name)])
+    return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, subject.common_name, _validate=False)])
 
 
 def _general_name(name: str) -> x509.GeneralName:
@@ -245,7 +250,21 @@ def _load_certificate(pem: str) -> x509.Certificate:
 
 
 def _load_key(pem: str) -> _SigningKey:
-    key = serialization.load_pem_private_key(pem.encode(), password=None)
+    # OpenSSL's own check of an RSA key tests its factors for primality, which takes as long as forty signatures.
+    key = serialization.load_pem_private_key(pem.encode(), password=None, unsafe_skip_rsa_key_validation=True)
+    if isinstance(key, rsa.RSAPrivateKey) and not _is_consistent(key.private_numbers()):
+        raise ValueError("the parts of the RSA key do not belong together")
     if not isinstance(key, _SigningKey):
         raise TypeError("only RSA and EC keys can sign")
     return key
+
+
+def _is_consistent(key: rsa.RSAPrivateNumbers) -> bool:
+    p, q, public = key.p, key.q, key.public_numbers
+    return (
+        min(p, q) > 2
+        and public.n == p * q
+        and public.n % 2 == 1
+        and (key.dmp1, key.dmq1, key.iqmp * q % p) == (key.d % (p - 1), key.d % (q - 1), 1)
+        and public.e * key.d % math.lcm(p - 1, q - 1) == 1
+    )

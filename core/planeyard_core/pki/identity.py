@@ -12,6 +12,14 @@ from planeyard_core.pki.certificates import KeyPair, SigningKey, Subject, issue,
 from planeyard_core.pki.spare_keys import SPARE_KEYS
 
 RENEW_BEFORE_EXPIRY = timedelta(days=90)
+# Among the encryption keys this stands for no encryption, which is how Kamaji stores Secrets.
+UNENCRYPTED = ""
+# A leaf with this fingerprint was read from a Secret, and is taken to be what is wanted.
+AS_FOUND = ""
+
+
+def new_encryption_key() -> str:
+    return b64encode(secrets.token_bytes(32)).decode()
 
 
 class KeyTarget(StrEnum):
@@ -53,12 +61,20 @@ class Identity:
             front_proxy_cas=(new_ca("front-proxy-ca", now),),
             service_account_keys=(SPARE_KEYS.take(),),
             datastore_password=secrets.token_hex(24),
-            encryption_keys=(b64encode(secrets.token_bytes(32)).decode(),),
+            encryption_keys=(new_encryption_key(),),
         )
 
     def also_reading(self, encryption_keys: tuple[str, ...]) -> Self:
         """Returns a copy that can also decrypt with these keys, for a clone that gets another tenant's Secrets."""
         return replace(self, encryption_keys=(*self.encryption_keys, *encryption_keys))
+
+    @property
+    def writes_unencrypted(self) -> bool:
+        return self.encryption_keys[0] == UNENCRYPTED
+
+    def encrypting(self) -> Self:
+        """Returns a copy that encrypts. It still reads what is not encrypted, which an old backup can bring back."""
+        return replace(self, encryption_keys=(*filter(None, self.encryption_keys), UNENCRYPTED))
 
     @property
     def ca_bundle(self) -> str:
@@ -67,6 +83,10 @@ class Identity:
     @property
     def front_proxy_bundle(self) -> str:
         return "".join(ca.certificate for ca in self.front_proxy_cas)
+
+    @property
+    def public_signing_keys(self) -> str:
+        return "".join(key.public_key for key in self.service_account_keys)
 
     @property
     def issuer(self) -> KeyPair:
@@ -105,6 +125,8 @@ def refresh_leaves(
     leaves = {}
     for name, (issuer, subject) in wanted.items():
         leaf, fingerprint = current.get(name), subject.fingerprint(issuer)
+        if leaf and leaf.fingerprint == AS_FOUND:
+            leaf = replace(leaf, fingerprint=fingerprint)
         is_old = leaf and name not in ageless and leaf.pair.expires_at - now < RENEW_BEFORE_EXPIRY
         if not leaf or (leaf.fingerprint, leaf.rotation) != (fingerprint, rotation) or is_old:
             leaf = Leaf(issue(issuer, subject, now), fingerprint, rotation)

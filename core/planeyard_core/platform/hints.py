@@ -49,6 +49,7 @@ _PASS_KINDS = (
     WorkKind.PATH,
     WorkKind.POOL,
     WorkKind.ROLLOUT,
+    WorkKind.GENERATORS,
 )
 _IS_PASS = or_(*(WorkRow.kind == kind for kind in _PASS_KINDS))
 _IS_UNHINTED = func.coalesce(WorkRow.hinted_until <= NOW, true())

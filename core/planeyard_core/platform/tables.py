@@ -93,6 +93,7 @@ class WorkKind(StrEnum):
     RELOCATION = "relocation"
     WEBHOOK = "webhook"
     INSPECTION = "inspection"
+    GENERATORS = "generators"
 
 
 class WorkRow(Base):

@@ -87,13 +87,14 @@ def reopen_project(session: Session, row: ProjectRow) -> None:
 def quota_use(session: Session, project_ids: Collection[UUID]) -> dict[UUID, QuotaUse]:
     """Counts each project's tenants and replicas.
 
-    A tenant stops counting when its deletion is accepted. One applied with kubectl is the provider's own, and never
-    counts.
+    A tenant stops counting when its deletion is accepted. One applied with kubectl counts only if it has named its
+    project or its plan.
     """
     sums = (
         select(TenantRow.project_id, func.count(), func.sum(TenantRow.wanted_replicas))
         .join(TenantRow.control_plane)
-        .where(TenantRow.project_id.in_(project_ids), TenantRow.managed_by == ManagedBy.API)
+        .where(TenantRow.project_id.in_(project_ids))
+        .where((TenantRow.managed_by == ManagedBy.API) | TenantRow.names_its_owner)
         .where(ControlPlaneRow.phase != Phase.DELETING)
         .group_by(TenantRow.project_id)
     )

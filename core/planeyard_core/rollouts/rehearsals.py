@@ -42,7 +42,8 @@ from planeyard_core.tenants.tables import TenantRow
 
 # The clone has no nodes and no users, and may take nothing that only one control plane can have.
 _LEFT_OUT = (
-    *("dataStoreSchema", "dataStoreUsername", "addons", "writePermissions", "authentication", "audit.webhook"),
+    *("dataStoreSchema", "dataStoreUsername", "dataStoreOverrides"),
+    *("addons", "writePermissions", "authentication", "audit.webhook"),
     *(f"controlPlane.{name}" for name in ("service", "ingress", "gateway", "deployment.additionalMetadata")),
     *(f"networkProfile.{name}" for name in ("address", "advertiseAddress", "allowAddressAsExternalIP")),
     *LOAD_BALANCER_OPTIONS,

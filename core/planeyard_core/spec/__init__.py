@@ -1,8 +1,8 @@
 """The spec of a TenantControlPlane. Field names are Kamaji's, and the docstrings become its reference."""
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
-from planeyard_core.models.text import LoginName, SchemaName, StoreName
+from planeyard_core.models.text import StorageName, StoreName
 from planeyard_core.spec.addons import AddonsSpec, Konnectivity
 from planeyard_core.spec.audit import AuditSpec, own_audit_flag
 from planeyard_core.spec.authentication import AuthenticationSpec, Oidc
@@ -11,10 +11,9 @@ from planeyard_core.spec.exposure import GatewaySpec, IngressSpec, ServiceSpec
 from planeyard_core.spec.kubernetes import KubernetesSpec
 from planeyard_core.spec.merging.named_lists import Removals
 from planeyard_core.spec.network import NetworkProfile
+from planeyard_core.spec.overrides import DataStoreOverride
 from planeyard_core.spec.part import Part
 from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, KONNECTIVITY, PROXY
-
-OVERRIDES_REFUSED = "dataStoreOverrides is not supported: all of a tenant's objects are in one datastore"
 
 
 class ControlPlaneSpec(Part):
@@ -54,10 +53,12 @@ class WritePermissions(Part):
 class TenantControlPlaneSpec(Part):
     data_store: StoreName | None = None
     """The datastore that holds the tenant's objects; unless given, the least loaded. A change moves the tenant."""
-    data_store_schema: SchemaName | None = None
+    data_store_schema: StorageName | None = None
     """The tenant's first database, bucket, folder or key prefix; unless given, a new name. Cannot be changed."""
-    data_store_username: LoginName | None = None
+    data_store_username: StorageName | None = None
     """The tenant's first login on etcd, MySQL or PostgreSQL; unless given, a new name. Cannot be changed."""
+    data_store_overrides: list[DataStoreOverride] = Field([], max_length=64)
+    """Resources that are kept in other datastores. They and `dataStore` must be etcd. A change moves the tenant."""
     write_permissions: WritePermissions | None = None
     """Limits on what the tenant's users may write."""
     kubernetes: KubernetesSpec = KubernetesSpec()
@@ -113,8 +114,6 @@ class TenantControlPlaneSpec(Part):
 
     @classmethod
     def explain_unknown(cls, name: str) -> str:
-        if name == "dataStoreOverrides":
-            return OVERRIDES_REFUSED
         if name in ControlPlaneSpec.wire_names():
             return f"belongs under controlPlane, as spec.controlPlane.{name}"
         return super().explain_unknown(name)

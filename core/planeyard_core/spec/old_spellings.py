@@ -18,6 +18,7 @@ _MOVED = {
     "writePermissions.blockDelete": ["writePermissions.blockDeletion"],
 }
 _DROPPED = [f"{_KONNECTIVITY}.{name}" for name in ("proxyHost", "serviceType", "allowAddressAsExternalIP")]
+UNSET_IF_ZERO = ("networkProfile.port", f"{_KONNECTIVITY}.server.port", "kubernetes.kubelet.preferredAddressTypes")
 _SWITCHED = ("addons.coreDNS", "addons.kubeProxy", "controlPlane.ingress")
 
 
@@ -26,8 +27,7 @@ class Modernized:
         # A Kubernetes API server drops nulls too.
         self.spec = merge({}, spec)
         self.warnings: list[str] = []
-        if self.spec.get("dataStoreOverrides") == []:
-            del self.spec["dataStoreOverrides"]
+        self._drop_zero_values()
         for path in _SWITCHED:
             self._switch(path)
         for path in _DROPPED:
@@ -38,6 +38,16 @@ class Modernized:
                     self._set_unless_given(new, value)
         self._domain(name, namespace)
         self._image_override()
+
+    def _drop_zero_values(self) -> None:
+        """A Go client writes 0 for a port, and an empty list, where it has set nothing."""
+        for path in (*UNSET_IF_ZERO, "dataStoreOverrides"):
+            if (value := at_path(self.spec, path)) == [] or (type(value) is int and value == 0):
+                self.spec = merge(self.spec, nested(path, None))
+        path = "controlPlane.service.additionalPorts"
+        if isinstance(ports := at_path(self.spec, path), list):
+            ports = [merge(port, {"targetPort": None}) if at_path(port, "targetPort") == 0 else port for port in ports]
+            self.spec = merge(self.spec, nested(path, ports))
 
     def _take(self, path: str, advice: str) -> Any:
         value = at_path(self.spec, path)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Literal
+from uuid import UUID
 
 from pydantic import Field
 
@@ -14,11 +15,13 @@ KIND = "TenantControlPlane"
 PLURAL = "tenantcontrolplanes"
 DATASTORE_KIND = "DataStore"
 DATASTORE_PLURAL = "datastores"
+GENERATOR_KIND = "KubeconfigGenerator"
+GENERATOR_PLURAL = "kubeconfiggenerators"
 API_VERSION = f"{GROUP}/{VERSION}"
 UNDELETE_ANNOTATION = "planeyard.io/undelete"
 TENANT_LABEL = "planeyard.io/tenant-id"
 PAUSE_ANNOTATION = f"{GROUP}/paused"
-
+KubeconfigKey = Literal["admin.conf", "admin.svc", "super-admin.conf", "super-admin.svc"]
 VersionState = Literal["Provisioning", "Ready", "Upgrading", "Migrating", "WriteLimited", "NotReady", "Sleeping"]
 
 
@@ -177,7 +180,23 @@ class KubeadmPhasesStatus(Model):
     bootstrap_token: PhaseStatus
 
 
+class RecordedTenant(Model):
+    """What Planeyard's database had on the tenant. With it, a database from a backup can be mended."""
+
+    id: UUID
+    generation: int
+    name: str
+    project: str
+    project_id: UUID
+    project_external_id: str | None = None
+    plan: str
+    external_id: str | None = None
+    storage_quota: str | None = None
+    deletion_protection: bool
+
+
 class TenantControlPlaneStatus(Model):
+    tenant: RecordedTenant | None = None
     observed_generation: int | None = None
     control_plane_endpoint: str | None = None
     certificates: CertificatesStatus | None = None

@@ -18,7 +18,7 @@ WITHOUT_RESTART = (
 # through its settings. Those are inputs of their own.
 NOT_INPUTS = (
     *WITHOUT_RESTART,
-    "dataStore",
+    *("dataStore", "dataStoreOverrides"),
     *(f"controlPlane.{name}" for name in ("service", "ingress", "gateway")),
     *(f"networkProfile.{name}" for name in ("allowAddressAsExternalIP", "loadBalancerClass")),
 )

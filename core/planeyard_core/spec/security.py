@@ -49,6 +49,9 @@ def container_context(deployment: DeploymentSpec, component: Program) -> Documen
     given = getattr(deployment.container_security_contexts, component.attribute) or {}
     ours = {key: value for key, value in _IDENTITY.items() if key not in pod}
     ours |= {"allowPrivilegeEscalation": False, "readOnlyRootFilesystem": True, "capabilities": {"drop": ["ALL"]}}
+    if _mounts_host_path(deployment, component) and not (pod | given).keys() & {"runAsUser", "runAsNonRoot"}:
+        # A kubelet gives a host's folder to no other user, whatever the pod's fsGroup is.
+        ours = merge(ours, {"runAsUser": 0, "runAsNonRoot": None, "capabilities": {"add": ["DAC_OVERRIDE"]}})
     # Kubernetes refuses root with runAsNonRoot, and privileged without allowPrivilegeEscalation, as contradictions.
     if (pod | given).get("runAsUser") == 0:
         ours.pop("runAsNonRoot", None)
@@ -60,3 +63,8 @@ def container_context(deployment: DeploymentSpec, component: Program) -> Documen
         # Upstream's binary carries this as a file capability, and cannot be executed without it.
         context = merge(context, {"capabilities": {"add": [*added, "NET_BIND_SERVICE"]}})
     return context
+
+
+def _mounts_host_path(deployment: DeploymentSpec, component: Program) -> bool:
+    on_host = {volume["name"] for volume in deployment.additional_volumes if "hostPath" in volume}
+    return any(mount["name"] in on_host for mount in getattr(deployment.additional_volume_mounts, component.attribute))

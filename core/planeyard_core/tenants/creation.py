@@ -51,19 +51,22 @@ def new_claiming_row(asked: TenantRow, plane: ControlPlaneRow) -> TenantRow:
     return _row_around(plane, asked.name, asked.project, asked.plan, ManagedBy.API)
 
 
-def new_applied_row(session: Session, namespace: str, name: str) -> TenantRow:
+def new_applied_row(session: Session, namespace: str, name: str, project: str | None = None) -> TenantRow:
     """Makes the row for a resource.
 
     That has its whole spec, so the plan gives only its limits and its backup schedule.
     """
-    row = _new_row(session, name, providers_project(session), default_plan(session), ManagedBy.KUBERNETES)
+    owner = (chosen_project(session, project) if project and project.isprintable() else None) or providers_project(
+        session
+    )
+    row = new_bare_row(session, name, owner, default_plan(session), ManagedBy.KUBERNETES)
     row.control_plane.namespace, row.control_plane.plan_pod_security = namespace, PodSecurity.PRIVILEGED
     return row
 
 
 def new_erased_row(session: Session, tenant_id: UUID, name: str, project: ProjectRow) -> TenantRow:
     """Makes the row of an erased tenant that is known only from its backups."""
-    row = _new_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
+    row = new_bare_row(session, name, project, default_plan(session), ManagedBy.API, tenant_id)
     plane = row.control_plane
     # It gets no operation for its creation.
     row.generation, plane.phase, plane.purging = 0, Phase.DELETING, True
@@ -87,7 +90,7 @@ def providers_project(session: Session) -> ProjectRow:
     return project
 
 
-def _new_row(
+def new_bare_row(
     session: Session, name: str, project: ProjectRow, plan: PlanRow, managed_by: ManagedBy, known_id: UUID | None = None
 ) -> TenantRow:
     plane = new_control_plane(load_offer(session), name, plan, get_cluster(session, None), known_id)
@@ -112,6 +115,7 @@ def _row_around(
         generation=1,
         revision=1,
         updated_at=now,
+        names_its_owner=False,
         asleep=False,
         wanted_replicas=0,
     )

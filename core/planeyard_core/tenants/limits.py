@@ -46,6 +46,11 @@ def placement_faults(row: TenantRow) -> list[FieldError]:
     return [FieldError("plan", f"'{plan.name}' {cause}")]
 
 
+def is_counted(row: TenantRow) -> bool:
+    """A resource that names no project and no plan is the provider's own, and is under no limit."""
+    return row.managed_by == ManagedBy.API or bool(row.names_its_owner)
+
+
 def enforce_limits(session: Session, row: TenantRow, *, is_new: bool = False, has_new_plan: bool = False) -> None:
     plan, before, wanted = (
         row.plan,
@@ -53,7 +58,7 @@ def enforce_limits(session: Session, row: TenantRow, *, is_new: bool = False, ha
         spec_of(row.control_plane).control_plane.deployment.replicas,
     )
     row.wanted_replicas = wanted
-    if row.managed_by != ManagedBy.API:
+    if not is_counted(row):
         return
     if (is_new or has_new_plan or wanted != before) and not plan.min_replicas <= wanted <= plan.max_replicas:
         span = f"from {plan.min_replicas} to {plan.max_replicas}"

@@ -21,9 +21,10 @@ from planeyard_core.rotations.repository import KeyRotator
 from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.tenants.limits import require_provider
+from planeyard_core.tenants.ownership import transfer_tenant
 from planeyard_core.tenants.relocation import relocate
 from planeyard_core.tenants.repository import lock_for_change, require_living
-from planeyard_core.tenants.schemas import ManagedBy, Relocation, Suspension, Tenant
+from planeyard_core.tenants.schemas import ManagedBy, Relocation, Suspension, Tenant, Transfer
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.workflows.schemas import TransferOptions
@@ -102,6 +103,11 @@ class MaintenanceService(Service):
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
     @with_impact
+    def transfer(self, caller: Caller, tenant_id: UUID, request: Transfer, options: WriteOptions) -> Tenant:
+        caller.require(Role.ADMIN)
+        return self._apply(caller, tenant_id, options, lambda session, row: transfer_tenant(session, row, request))
+
+    @with_impact
     def restore(self, caller: Caller, tenant_id: UUID, request: Restore, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
             project = row.project.name
@@ -116,7 +122,9 @@ class MaintenanceService(Service):
                 if row.managed_by == ManagedBy.API:
                     row.spec = merge(row.spec, {"dataStore": request.data_store})
             how = TransferOptions(request.accept_client_restart)
-            start_transfer(session, row, target, how, field="dataStore", chosen_before=chosen, backup_id=backup.id)
+            start_transfer(
+                session, self._vault, row, target, how, field="dataStore", chosen_before=chosen, backup_id=backup.id
+            )
 
         return self._apply(caller, tenant_id, options, change)
 

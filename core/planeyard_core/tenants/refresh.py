@@ -29,7 +29,7 @@ from planeyard_core.tenants.tables import TenantRow
 
 _KEPT = (
     *IMMUTABLE,
-    *("dataStore", "networkProfile.port", "addons.konnectivity.server.port"),
+    *("dataStore", "dataStoreOverrides", "networkProfile.port", "addons.konnectivity.server.port"),
     *("networkProfile.serviceCidr", "networkProfile.podCidr", "networkProfile.dnsServiceIPs"),
 )
 _FROM_CLUSTER = (SERVICE_TYPE, NODE_PORT_ADDRESS, CLUSTER_GATEWAY, OWN_BALANCER_PORTS)

@@ -4,6 +4,7 @@ The caller holds the shared lock of creations, and then the control plane's.
 """
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from sqlalchemy.orm import Session
 
@@ -18,7 +19,7 @@ from planeyard_core.control_planes.cluster_choice import (
     take_place,
 )
 from planeyard_core.control_planes.effective import own_spec, spec_of
-from planeyard_core.control_planes.names import own_storage_name, unused_names
+from planeyard_core.control_planes.names import own_storage_name, shares_namespace, unused_names
 from planeyard_core.control_planes.reservations import (
     NEW_ENDPOINT,
     fixed_endpoint,
@@ -29,7 +30,7 @@ from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.datastores.paths import why_unreachable
-from planeyard_core.datastores.repository import public_spec
+from planeyard_core.datastores.repository import get_datastore, public_spec
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.conditions import PAUSED
 from planeyard_core.operations.repository import add_warnings
@@ -103,6 +104,9 @@ def _route_on(plane: ControlPlaneRow, cluster: ClusterRow | None) -> str | None:
 
 def _require_relocatable(plane: ControlPlaneRow) -> None:
     driver = public_spec(plane.datastore).driver
+    if shares_namespace(plane):
+        message = f"The tenant began as a resource, and may need objects of the namespace {plane.namespace}."
+        raise WrongStateError("NotRelocatable", f"{message} Clone it onto the other cluster.")
     if driver.capabilities.is_single_pod:
         raise WrongStateError(
             "NotRelocatable", f"The tenant is on {driver}, so its data is on a volume of its cluster."
@@ -114,8 +118,9 @@ def _require_relocatable(plane: ControlPlaneRow) -> None:
 
 def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_endpoint: bool) -> None:
     plane, source = row.control_plane, row.control_plane.cluster
-    if cause := why_unreachable(session, target, plane.datastore):
-        raise WrongStateError.about("cluster", "DataStoreOutOfReach", f"the datastore '{plane.datastore.name}' {cause}")
+    for store in (plane.datastore, *(get_datastore(session, UUID(one["id"])) for one in plane.overrides)):
+        if cause := why_unreachable(session, target, store):
+            raise WrongStateError.about("cluster", "DataStoreOutOfReach", f"the datastore '{store.name}' {cause}")
     if not may_start_tenants(target):
         raise WrongStateError.about("cluster", NOT_ISOLATED, f"'{target.name}' is not known to enforce NetworkPolicy")
     kept, before = {column: getattr(plane, column) for column in OF_CLUSTER}, fixed_endpoint(plane)
@@ -146,6 +151,7 @@ def _start(session: Session, row: TenantRow, target: ClusterRow, *, accept_new_e
         other_cluster=source,
         other_settings=kept,
         datastore_id=plane.datastore.id,
+        overrides=plane.overrides,
         other_login=unused_names(own, spec_of(plane).data_store_username or own)[1] if has_login else None,
         keeps_host=keeps_host,
     )

@@ -169,6 +169,17 @@ class Relocation(Input):
     """Go ahead even if the endpoint cannot move, so that kubeconfigs and nodes have to be given the new one."""
 
 
+class Transfer(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"project": "bakery", "plan": "standard"}]})
+
+    project: Name
+    """It may be the tenant's own, to make a tenant that was applied with kubectl the API's."""
+    plan: Name | None = None
+    """Unless given, the one that it has. Its limits hold at once, and its spec from the tenant's next refresh."""
+    name: Name | None = None
+    """Unless given, the one that it has, which another tenant of that project may have too."""
+
+
 class Suspension(Input):
     reason: OneLine | None = None
     """Shown in the tenant's Ready condition."""

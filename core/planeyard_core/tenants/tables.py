@@ -46,6 +46,10 @@ class TenantRow(Base):
     project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"))
     plan_id: Mapped[UUID] = mapped_column(ForeignKey("plans.id"))
     managed_by: Mapped[ManagedBy]
+    # Its resource has named its project or its plan, so their limits bind it as they do a tenant of the API.
+    names_its_owner: Mapped[bool] = mapped_column(default=False, server_default="false")
+    # This is when it was last transferred to another project. Usage before that is a former owner's.
+    owned_since: Mapped[datetime | None]
     generation: Mapped[int]
     revision: Mapped[int]
     created_at: Mapped[datetime]

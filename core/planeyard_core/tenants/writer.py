@@ -23,6 +23,7 @@ from planeyard_core.control_planes.cluster_choice import (
 from planeyard_core.control_planes.creation import CREATIONS, Offer, admit
 from planeyard_core.control_planes.effective import files_of, own_files, pod_security_of, quota_of, spec_of
 from planeyard_core.control_planes.names import store_with_names
+from planeyard_core.control_planes.overrides import has_its_overrides
 from planeyard_core.control_planes.repository import schedule_passes
 from planeyard_core.control_planes.reservations import node_port_faults, reserve
 from planeyard_core.control_planes.schemas import Inheritance, Phase
@@ -102,6 +103,11 @@ class TenantWriter:
         add_warnings(self._session, row, self._warnings)
         meter(self._session, row)
         touch(row)
+
+    def take_settings(self, row: TenantRow, settings: TenantSettings) -> None:
+        """Gives the row of a control plane that runs already its settings, and checks them."""
+        self._assign(row, settings)
+        self._check(row, None)
 
     def settings_of(self, row: TenantRow) -> Document:
         return {
@@ -209,6 +215,7 @@ class TenantWriter:
         options = TransferOptions(accept_client_restart=True)
         start_transfer(
             self._session,
+            self._vault,
             row,
             row.control_plane.datastore,
             options,
@@ -271,12 +278,15 @@ class TenantWriter:
         if spec.kubernetes.version != old.kubernetes.version:
             kind = OperationKind.UPGRADE
             pin_images(self._session, plane)
-        if spec.data_store in (old.data_store, plane.datastore.name):
+        stays = spec.data_store in (old.data_store, plane.datastore.name)
+        if stays and (spec.data_store_overrides == old.data_store_overrides or has_its_overrides(plane)):
             queue(self._session, row, kind, self._warnings)
             return
         queue(self._session, row, OperationKind.MOVE, self._warnings)
-        target = available_datastores(self._session)[str(spec.data_store)]
-        start_transfer(self._session, row, target, moving, field="spec.dataStore", chosen_before=store_before)
+        target = plane.datastore if stays else available_datastores(self._session)[str(spec.data_store)]
+        start_transfer(
+            self._session, self._vault, row, target, moving, field="spec.dataStore", chosen_before=store_before
+        )
 
     def _effect(self, row: TenantRow) -> object:
         plane = row.control_plane

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    DateTime,
     Numeric,
     Row,
     Select,
@@ -15,6 +16,8 @@ from sqlalchemy import (
     case,
     func,
     literal,
+    literal_column,
+    null,
     or_,
     select,
     true,
@@ -45,11 +48,24 @@ from planeyard_core.usage.schemas import (
     UsageState,
     usage_csv,
 )
-from planeyard_core.usage.tables import UsageSpanRow
+from planeyard_core.usage.tables import FormerOwnerRow, UsageSpanRow
 
-# Records are in the order of their tenants, and then of their plans. No later span moves one.
+# A tenant has a row here for each project that has owned it.
+_OWNER = union_all(
+    select(
+        TenantRow.position,
+        TenantRow.id.label("tenant_id"),
+        TenantRow.project_id,
+        TenantRow.name.label("tenant_name"),
+        TenantRow.external_id.label("tenant_external_id"),
+        TenantRow.owned_since.label("started_at"),
+        null().cast(DateTime(timezone=True)).label("ended_at"),
+    ),
+    select(*FormerOwnerRow.__table__.columns),
+).subquery("owner")
+# Records are in the order of those rows, and then of their plans. No later span moves one.
 _MOST_PLANS = 2**24
-_POSITION = TenantRow.position * _MOST_PLANS + PlanRow.position
+_POSITION = _OWNER.c.position * _MOST_PLANS + PlanRow.position
 _AMOUNTS = (*(name for name in UsageRecord.model_fields if name.endswith("_seconds")), "unsettled_seconds")
 
 
@@ -59,7 +75,7 @@ class UsageService(Service):
             start, end = _period(session, query)
             last = position_after(query, "usage")
             # The first of these conditions follows from the second, but only it can use an index.
-            later = (TenantRow.position >= last // _MOST_PLANS, last < _POSITION)
+            later = (_OWNER.c.position >= last // _MOST_PLANS, last < _POSITION)
             sums = _sums(session, query, start, end).where(*later)
             found = session.execute(sums.limit(query.page_size + 1)).all()
         page = found[: query.page_size]
@@ -88,10 +104,8 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
         "project_id": ProjectRow.id,
         "project": ProjectRow.name,
         "project_external_id": ProjectRow.external_id,
-        "tenant_id": TenantRow.id,
-        "tenant_name": TenantRow.name,
-        "tenant_external_id": TenantRow.external_id,
-        "deleted": ControlPlaneRow.phase == Phase.DELETING,
+        **{name: _OWNER.c[name] for name in ("tenant_id", "tenant_name", "tenant_external_id")},
+        "deleted": (ControlPlaneRow.phase == Phase.DELETING) & _OWNER.c.ended_at.is_(None),
         "plan": PlanRow.name,
         "position": _POSITION,
         "final": totals.c.unsettled_seconds == 0,
@@ -99,15 +113,16 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
     amounts = (totals.c[name] for name in UsageRecord.model_fields if name not in facts)
     sums: Select[*tuple[Any, ...]] = (
         select(*(column.label(name) for name, column in facts.items()), *amounts)
-        .join_from(TenantRow, totals, true())
+        .join_from(_OWNER, TenantRow, TenantRow.id == _OWNER.c.tenant_id)
+        .join(totals, true())
         .join(ControlPlaneRow, ControlPlaneRow.id == TenantRow.id)
-        .join(ProjectRow, ProjectRow.id == TenantRow.project_id)
+        .join(ProjectRow, ProjectRow.id == _OWNER.c.project_id)
         .join(PlanRow, PlanRow.id == totals.c.plan_id)
-        .where(in_scope(session, TenantRow.project_id))
-        .order_by(TenantRow.position, PlanRow.position)
+        .where(in_scope(session, ProjectRow.id))
+        .order_by(_OWNER.c.position, PlanRow.position)
     )
     if filters.project:
-        sums = sums.where(TenantRow.project_id == newest_project_named(filters.project))
+        sums = sums.where(_OWNER.c.project_id == newest_project_named(filters.project))
     if filters.tenant_id:
         sums = sums.where(TenantRow.id == filters.tenant_id)
     return sums
@@ -115,7 +130,10 @@ def _sums(session: Session, filters: UsageFilters, start: datetime, end: datetim
 
 def _totals_of_tenant(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
     """Selects a row for each of a tenant's plans. Summing one tenant at a time lets a page stop when it is full."""
-    parts = union_all(_spans(start, end), _backups(start, end)).subquery()
+    # The columns are named in text, since SQLAlchemy would not take them from so far outside a subquery.
+    since = func.greatest(start, literal_column("owner.started_at"))
+    until = func.least(end, literal_column("owner.ended_at"))
+    parts = union_all(_spans(since, until), _backups(since, until)).subquery()
     plan_id = func.coalesce(parts.c.plan_id, TenantRow.plan_id).label("plan_id")
     totals = (func.sum(parts.c[name]).cast(BigInteger).label(name) for name in _AMOUNTS)
     return (
@@ -123,7 +141,7 @@ def _totals_of_tenant(start: datetime, end: datetime) -> Select[*tuple[Any, ...]
     )
 
 
-def _spans(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
+def _spans(start: ColumnElement[Any], end: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     span = UsageSpanRow
     seconds = _overlap(span.started_at, span.ended_at, start, end)
 
@@ -144,7 +162,7 @@ def _spans(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
     return select(span.tenant_id, span.plan_id, *_columns(amounts)).where(*is_within)
 
 
-def _backups(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
+def _backups(start: ColumnElement[Any], end: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """Selects the usage of backups. Each counts from the second when it became ready until its file was removed."""
     since, until = (func.date_trunc("second", moment) for moment in (OperationRow.finished_at, BackupRow.deleted_at))
     seconds = _overlap(since, until, start, end)
@@ -154,7 +172,7 @@ def _backups(start: datetime, end: datetime) -> Select[*tuple[Any, ...]]:
 
 
 def _overlap(
-    since: SQLColumnExpression[Any], until: SQLColumnExpression[Any], start: datetime, end: datetime
+    since: SQLColumnExpression[Any], until: SQLColumnExpression[Any], start: ColumnElement[Any], end: ColumnElement[Any]
 ) -> ColumnElement[Any]:
     return func.extract("epoch", func.least(until, end) - func.greatest(since, start))
 

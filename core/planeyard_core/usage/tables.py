@@ -32,3 +32,18 @@ class UsageSpanRow(Base):
     storage_bytes: Mapped[int] = mapped_column(BigInteger, default=0)
     started_at: Mapped[datetime]
     ended_at: Mapped[datetime | None] = mapped_column(index=True)
+
+
+class FormerOwnerRow(Base):
+    """Records a time in which a tenant was another project's, and what that project called it."""
+
+    __tablename__ = "former_owners"
+
+    # This is drawn from the tenants' sequence, so that usage can be paged over both tables.
+    position: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    tenant_id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id"), index=True)
+    project_id: Mapped[UUID] = mapped_column(ForeignKey("projects.id"), index=True)
+    tenant_name: Mapped[str]
+    tenant_external_id: Mapped[str | None]
+    started_at: Mapped[datetime | None]
+    ended_at: Mapped[datetime]

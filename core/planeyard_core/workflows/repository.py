@@ -7,6 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.overrides import has_its_overrides
 from planeyard_core.control_planes.repository import lock_control_plane
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
@@ -113,6 +114,10 @@ def _leave_other_datastore(session: Session, tenant: TenantRow, transfer: Transf
     # A resource owns its spec. It goes on naming the target, and nothing moves until that name changes again.
     if is_back and tenant.managed_by == ManagedBy.API:
         tenant.spec = merge(tenant.spec, {"dataStore": transfer.chosen_before})
+        tenant.revision += 1
+    if tenant.managed_by == ManagedBy.API and not has_its_overrides(plane := tenant.control_plane):
+        present = [{key: one[key] for key in ("resource", "dataStore")} for one in plane.overrides]
+        tenant.spec = merge(tenant.spec, {"dataStoreOverrides": present})
         tenant.revision += 1
 
 

@@ -12,10 +12,12 @@ from typing import Self
 
 from planeyard_core.errors import InvalidError
 
-_ACCEPT = "planeyard.io/accept-client-restart"
+ACCEPT_ANNOTATION = "planeyard.io/accept-client-restart"
 TIMEOUT_ANNOTATION = "kamaji.clastix.io/migration-timeout"
-_UNITS = {"h": 3600, "m": 60, "s": 1}
-_SPAN = r"([0-9]{1,5}(?:\.[0-9]{1,5})?)([hms])"
+_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "ns": 1e-9}
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})([mun\u00b5]?s|[hm])"
+# The column that holds it has 32 bits, and a year is as good as no limit.
+_LONGEST_SECONDS = 365 * 24 * 3600
 
 
 class WorkflowKind(StrEnum):
@@ -64,9 +66,9 @@ class TransferOptions:
     @classmethod
     def from_annotations(cls, annotations: Mapping[str, str]) -> Self:
         text = annotations.get(TIMEOUT_ANNOTATION, "")
-        if not re.fullmatch(f"(?:{_SPAN}){{0,3}}", text):
+        if not re.fullmatch(rf"0|\+?(?:{_SPAN}){{0,6}}", text):
             raise InvalidError.at(
                 f"metadata.annotations.{TIMEOUT_ANNOTATION}", "must be a duration, such as 90s or 1h30m"
             )
         seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
-        return cls(annotations.get(_ACCEPT) == "true", math.ceil(seconds) or None)
+        return cls(annotations.get(ACCEPT_ANNOTATION) == "true", min(math.ceil(seconds), _LONGEST_SECONDS) or None)

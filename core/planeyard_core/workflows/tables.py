@@ -35,6 +35,8 @@ class TransferRow(Base):
     backup_id: Mapped[UUID | None] = mapped_column(ForeignKey("backups.id"), index=True)
     source_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
     target_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    # These are the overrides that the new storage gets.
+    overrides: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     # This is what the caller's `spec.dataStore` was before. A failure puts it back.
     chosen_before: Mapped[str | None]
     accept_client_restart: Mapped[bool]
@@ -68,6 +70,7 @@ class RelocationRow(Base):
     other_settings: Mapped[Document]
     # Each side has a login of its own to the same storage, so that one can be ended. A shared login cannot.
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"))
+    overrides: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     other_login: Mapped[str | None]
     login_ended_at: Mapped[datetime | None]
     # If true, clients dial the same host as before, and may remember its old address for a while.
@@ -93,6 +96,7 @@ class InactiveStorageRow(Base):
     datastore_id: Mapped[UUID] = mapped_column(ForeignKey("datastores.id"), index=True)
     name: Mapped[str]
     login: Mapped[str]
+    overrides: Mapped[list[Document]] = mapped_column(default=list, server_default="[]")
     # This is true of the storage that the control plane was on when the transfer began.
     is_source: Mapped[bool]
     erased_at: Mapped[datetime | None]

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.overrides import place_overrides
 from planeyard_core.control_planes.placement import count_incoming
 from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -14,8 +15,10 @@ from planeyard_core.datastores.repository import get_datastore, public_spec
 from planeyard_core.datastores.rules import why_not_copyable
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, WrongStateError
+from planeyard_core.models.base import Document
 from planeyard_core.models.merge import merge
 from planeyard_core.platform.database import utc_now
+from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.repository import start_workflow
 from planeyard_core.workflows.schemas import TransferOptions, WorkflowKind
@@ -24,6 +27,7 @@ from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow, Wor
 
 def start_transfer(
     session: Session,
+    vault: Vault,
     tenant: TenantRow,
     target: DataStoreRow,
     options: TransferOptions,
@@ -53,6 +57,7 @@ def start_transfer(
         backup_id=backup_id,
         source_id=plane.datastore.id,
         target_id=target.id,
+        overrides=place_overrides(session, vault, plane, target),
         chosen_before=chosen_before,
         accept_client_restart=options.accept_client_restart,
         copy_seconds=options.copy_seconds,
@@ -73,10 +78,16 @@ def highest_revision(session: Session, tenant_id: UUID) -> int:
 
 
 def add_inactive_storage(
-    session: Session, transfer_id: UUID, store_id: UUID, name: str, login: str
+    session: Session, transfer_id: UUID, store_id: UUID, name: str, login: str, overrides: list[Document]
 ) -> InactiveStorageRow:
     row = InactiveStorageRow(
-        id=uuid4(), transfer_id=transfer_id, datastore_id=store_id, name=name, login=login, is_source=False
+        id=uuid4(),
+        transfer_id=transfer_id,
+        datastore_id=store_id,
+        name=name,
+        login=login,
+        overrides=overrides,
+        is_source=False,
     )
     session.add(row)
     return row
@@ -106,6 +117,7 @@ def swap_storage(session: Session, plane: ControlPlaneRow, other: InactiveStorag
     plane.datastore = store = get_datastore(session, other.datastore_id)
     plane.storage_name, plane.storage_user = other.name, other.login
     other.datastore_id, other.name, other.login = left
+    plane.overrides, other.overrides = other.overrides, plane.overrides
     other.is_source = not other.is_source
     # The control plane now looks as if it had been placed there, so a spec that names no store moves nothing.
     plane.defaults = merge(plane.defaults, {"dataStore": store.name})
@@ -118,6 +130,8 @@ def note_restored(session: Session, plane: ControlPlaneRow, *, from_other_tenant
     # The backup may hold a block on writes, or objects of a plan, that are no longer wanted. The next pass looks.
     plane.writes_blocked = plane.has_manifest_record = True
     plane.has_retired_keys_inside = bool(plane.retired_keys)
+    # It may be from before the Secrets of a tenant that came from Kamaji were encrypted.
+    plane.unencrypted_after = ""
     plane.inheritance = Inheritance.COPIED if from_other_tenant else None
     kept = update(TransferRow).filter_by(keeps_source=True).where(_is_of(plane.id))
     session.execute(kept.values(source_is_unique=True))

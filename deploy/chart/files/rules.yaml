@@ -8,11 +8,11 @@ dispatcher:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: [list, watch]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes], verbs: [list, watch]}
-  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes, datastores], verbs: [list, watch]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes, datastores, kubeconfiggenerators], verbs: [list, watch]}
   - &read-crds
     apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [tenantcontrolplanes.kamaji.clastix.io, datastores.kamaji.clastix.io]
+    resourceNames: [tenantcontrolplanes.kamaji.clastix.io, datastores.kamaji.clastix.io, kubeconfiggenerators.kamaji.clastix.io]
     verbs: [get]
 
 worker:
@@ -26,7 +26,9 @@ worker:
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get]}
   - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes], verbs: [get, create, patch, update, delete]}
   - {apiGroups: [kamaji.clastix.io], resources: [datastores], verbs: [get, update]}
-  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes/status, tenantcontrolplanes/finalizers, datastores/status], verbs: [update]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes/status, tenantcontrolplanes/finalizers, datastores/status, kubeconfiggenerators/status], verbs: [update]}
+  - {apiGroups: [kamaji.clastix.io], resources: [kubeconfiggenerators], verbs: [list]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [planeyard], verbs: [get, create, patch]}
   - *read-crds
   # These give the cluster's own ranges, and where a datastore's Service leads.
   - {apiGroups: [""], resources: [nodes], verbs: [list]}

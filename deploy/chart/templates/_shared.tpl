@@ -23,6 +23,13 @@ labels:
   app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 {{- end }}
 
+{{- /* Another cluster cannot reach a Service of this one by its name. */}}
+{{- define "planeyard.admissionUrl" -}}
+{{- $own := printf "%s.%s.svc" (include "planeyard.name" (list . "admission")) .Release.Namespace }}
+{{- $host := .Values.admission.host | default (ternary "" $own (not (empty .Values.kubeconfigSecretName))) }}
+{{- if and .Values.admission.enabled $host }}https://{{ $host }}:{{ .Values.admission.port }}{{ end }}
+{{- end }}
+
 {{- define "planeyard.pod" -}}
 enableServiceLinks: false
 securityContext:

@@ -1,5 +1,5 @@
 {{- /* Raise this with a migration that the processes of earlier releases cannot work with. */}}
-{{- $oldestSchema := "0009" }}
+{{- $oldestSchema := "0010" }}
 {{- range $name := list "api" "dispatcher" "worker" }}
 {{- $own := get $.Values $name }}
 {{- $it := list $ $name }}
@@ -59,6 +59,9 @@ spec:
             {{- else }}
             {{- include "planeyard.secrets" (list $ "database-url" "redis-url" "master-keys") | nindent 12 }}
             - {name: PLANEYARD_WORKER_THREADS, value: {{ quote $own.threads }}}
+            {{- with include "planeyard.admissionUrl" $ }}
+            - {name: PLANEYARD_ADMISSION_URL, value: {{ quote . }}}
+            {{- end }}
             {{- end }}
             {{- if $hasTls }}
             - {name: PLANEYARD_TLS_CERT_FILE, value: /tls/tls.crt}
@@ -75,6 +78,8 @@ spec:
             {{- if $isApi }}
             - {name: http, containerPort: 8080}
             - {name: grpc, containerPort: 9090}
+            {{- else if eq $name "worker" }}
+            - {name: admission, containerPort: {{ $.Values.admission.port }}}
             {{- end }}
           {{- $health := dict "path" "/healthz" "port" "metrics" }}
           {{- if $isApi }}

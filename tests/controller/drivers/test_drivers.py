@@ -185,7 +185,7 @@ def test_a_worker_hangs_up_on_a_store_that_it_is_no_longer_asked_about(store, ac
     vault, deleted = Vault(new_master_key()), uuid4()
     sealed = vault.seal(DATASTORE_ACCESS, deleted, replace(access, username=name, password=login.password))
     pool, sessions = (
-        DataStorePool(vault, idle_seconds=0),
+        DataStorePool(vault, None, idle_seconds=0),
         f"SELECT 1 FROM pg_stat_activity WHERE usename = '{name}'",
     )
     pool.open(DataStoreRow(id=deleted, sealed_access=sealed), lambda: None).admin.occupied(login)

@@ -18,38 +18,11 @@ from tests.support.clients.rest import condition, expect, ready_condition
 from tests.support.servers.ports import reserve_port
 from tests.support.servers.processes import planeyard_process
 from tests.support.servers.stores import query
-from tests.support.specs import ASLEEP, deployment, network, resource, sidecar
+from tests.support.specs import ASLEEP, deployment, network, resource, service, sidecar
 
 CRD_NAME = crd_name("tenantcontrolplanes")
 UNDELETE = "planeyard.io/undelete"
 ONE = deployment(replicas=1)
-
-
-class Namespace:
-    def __init__(self, installation):
-        self.api, self.name = installation.api, f"team-{uuid4().hex[:6]}"
-        self.until = installation.until
-        self.kubectl = installation.within(self.name)
-
-    def tenants(self, **filters):
-        return [tenant for tenant in self.api.tenants(**filters) if tenant["status"]["namespace"] == self.name]
-
-    def reaches(self, name, reason, kind="Ready"):
-        def found():
-            return [t for t in self.tenants(name=name) if condition(t, kind).get("reason") == reason]
-
-        return self.until(found, f"{kind} of {name} has the reason {reason}")[0]
-
-    def events(self):
-        events = self.kubectl.items("events", "--field-selector=involvedObject.kind=TenantControlPlane")
-        return {event["reason"]: event["type"] for event in events}
-
-
-@pytest.fixture
-def team(installation):
-    namespace = Namespace(installation)
-    installation.kubectl("create", "namespace", namespace.name)
-    return namespace
 
 
 def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, api, team, until):
@@ -66,7 +39,15 @@ def test_a_resource_is_reconciled_listed_scaled_kept_and_revived(installation, a
     )
     endpoint = tenant["status"]["endpoint"].removeprefix("https://")
     row = kubectl("get", "kamaji", "--no-headers").split()
-    assert row[:7] == ["shop", "1.34.3", "v1.34.3", "Ready", endpoint, "shop-admin-kubeconfig", "etcd"]
+    assert row[:7] == [
+        "tenantcontrolplane.kamaji.clastix.io/shop",
+        "1.34.3",
+        "v1.34.3",
+        "Ready",
+        endpoint,
+        "shop-admin-kubeconfig",
+        "etcd",
+    ]
     until(lambda: team.events().get("Ready") == "Normal", "an event says so")
     assert installation.writes_of_idle_passes(tenant) == []
     admin = installation.kubectl_with(installation.secrets(tenant)["admin-kubeconfig"]["admin.conf"])
@@ -235,13 +216,6 @@ def test_a_resource_that_cannot_be_served_harms_nothing(installation, team, unti
     assert kubectl.items("services,secrets,deployments") == theirs
 
 
-def test_datastore_overrides_are_refused_by_name(team, tmp_path):
-    file = tmp_path / "tcp.json"
-    file.write_text(json.dumps(resource("split", {"dataStoreOverrides": [{"resource": "/events", "dataStore": "b"}]})))
-
-    assert "dataStoreOverrides is not supported" in team.kubectl.attempt("create", f"--filename={file}").stderr
-
-
 def test_a_ca_that_came_too_late_is_not_overwritten(team, until):
     kubectl, ca = team.kubectl, new_ca("late", utc_now())
     kubectl.apply(resource("late", ASLEEP))
@@ -318,3 +292,60 @@ def test_a_resource_that_came_while_no_dispatcher_ran_is_taken_in(cluster, store
         )
 
     assert found == [("early", "early")]
+
+
+@pytest.mark.parametrize("kind", ["NodePort", "LoadBalancer"])
+def test_a_service_that_was_made_ahead_is_taken_over_with_its_node_port(installation, team, until, kind):
+    ports = [{"name": "kube-apiserver", "port": 6443, "nodePort": 31555}]
+    spec = {"type": kind, "selector": {"kamaji.clastix.io/name": "held"}, "ports": ports}
+    team.kubectl.apply({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "held"}, "spec": spec})
+    before = team.kubectl.get("service/held")
+    port = {"port": 31555} if kind == "NodePort" else {}
+
+    team.kubectl.apply(resource("held", merge(ASLEEP, service(serviceType=kind), network(address="192.0.2.1", **port))))
+
+    tenant, after = team.reaches("held", "Sleeping"), team.kubectl.get("service/held")
+    assert (after["metadata"]["uid"], after["spec"]["clusterIP"]) == (
+        before["metadata"]["uid"],
+        before["spec"]["clusterIP"],
+    )
+    assert [(one["port"], one["nodePort"]) for one in after["spec"]["ports"]] == [(port.get("port", 6443), 31555)]
+    assert installation.writes_of_idle_passes(tenant) == []
+
+
+def test_a_resource_goes_to_a_project_and_then_to_the_api_with_no_restart(installation, api, team, until):
+    kubectl = team.kubectl
+    for name in ("bakery", "florist"):
+        api.make("projects", name=name)
+    kubectl("create", "configmap", "theirs")
+    kubectl.apply(resource("shop", ONE))
+    tenant = team.reaches("shop", "Ready")
+    pods, providers = kubectl.names("pods"), installation.inside(tenant)
+
+    kubectl("annotate", "tcp/shop", "planeyard.io/project=bakery")
+    until(lambda: api.read(tenant)["project"] == "bakery", "the annotation is followed")
+    api.succeed(api.read(tenant))
+    assert not providers.works("get", "nodes")
+    bakers = installation.inside(tenant)
+    api.join_token(tenant)
+
+    given = api.settle(api.act(tenant, "transfer", project="florist", name="store"))
+
+    assert (given["managedBy"], given["project"], given["name"], kubectl.names("pods")) == (
+        "api",
+        "florist",
+        "store",
+        pods,
+    )
+    assert not bakers.works("get", "nodes")
+    assert installation.inside(tenant).names("secrets", "--namespace=kube-system") == set()
+    assert installation.kubectl.get("namespace", team.name)["metadata"]["labels"].keys() == {
+        "kubernetes.io/metadata.name"
+    }
+    kubectl.patch("tcp/shop", {"spec": deployment(nodeSelector={"a": "b"})})
+    until(lambda: "nodeSelector" not in json.dumps(kubectl.get("tcp/shop")["spec"]), "an edit is put back")
+    assert kubectl.names("pods") == pods
+    assert installation.writes_of_idle_passes(tenant) == []
+
+    api.succeed(api.erase(tenant))
+    assert kubectl.names("tcp,configmaps,secrets,services,deployments") == {"theirs", "kube-root-ca.crt"}

@@ -178,9 +178,10 @@ def test_a_chosen_name_goes_to_one_of_those_who_race_for_it(api, name, field):
     ("spec", "field"),
     [
         ({"dataStoreSchema": 'a"; DROP DATABASE b; --'}, "dataStoreSchema"),
+        ({"dataStoreSchema": ".."}, "dataStoreSchema"),
         ({"dataStoreSchema": "a/b"}, "dataStoreSchema"),
         ({"dataStoreUsername": "a`b"}, "dataStoreUsername"),
-        ({"dataStoreUsername": "x" * 33}, "dataStoreUsername"),
+        ({"dataStoreUsername": "x" * 256}, "dataStoreUsername"),
         ({"dataStoreUsername": "Root"}, "dataStoreUsername"),
     ],
 )

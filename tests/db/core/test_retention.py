@@ -18,7 +18,7 @@ OLD = "now() - interval '31 days'"
 # These stay the same size, or go with a row of another table, or have a time of their own.
 ELSEWHERE = {
     *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys", "pod_templates"),
-    *("events", "deliveries", "idempotency_keys", "sessions", "inspections"),
+    *("events", "deliveries", "idempotency_keys", "sessions", "inspections", "admission_keys", "displaced_objects"),
 }
 
 
@@ -56,6 +56,8 @@ def tenant_with_a_past(store, name, **fields):
         "INSERT INTO relocations (id, other_cluster_id, other_settings, datastore_id, keeps_host, login_ended_at, "
         f"cleared_at) SELECT w.id, cluster_id, '{{}}', datastore_id, true, {OLD}, {OLD} "
         "FROM workflows w JOIN control_planes p ON p.id = tenant_id WHERE tenant_id = :id",
+        "INSERT INTO former_owners (position, tenant_id, project_id, tenant_name, ended_at) "
+        f"SELECT -position, id, project_id, name, {OLD} FROM tenants WHERE id = :id",
         f"UPDATE operations SET finished_at = {OLD} WHERE tenant_id = :id",
     ):
         store.sql(statement, id=tenant.id)

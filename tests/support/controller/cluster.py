@@ -19,6 +19,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.connect import management_client
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.kinds import path_of
+from planeyard_worker.render.blueprint import NAME_LABEL
 from tests.support.clients.rest import Json
 from tests.support.sandbox.handles import ClusterHandles
 from tests.support.sandbox.installation import throwaway_sandbox
@@ -74,6 +75,11 @@ class Cluster(ClusterHandles):
                     with ignoring_races():
                         self.client.call("PUT", f"{path_of(namespace)}/finalize", namespace | {"spec": {}})
 
+    def tenant_pods(self) -> list[Json]:
+        """Includes those that Kamaji has made, which bear no tenant's id."""
+        pods = self.client.items(kinds.POD, None, "")
+        return [pod for pod in pods if pod["metadata"].get("labels", {}).keys() & {TENANT_LABEL, NAME_LABEL}]
+
     def remove_pod(self, pod: Json) -> None:
         with ignoring_races():
             self.client.call("DELETE", path_of(pod), {"gracePeriodSeconds": 0})
@@ -84,10 +90,11 @@ class Cluster(ClusterHandles):
             with ignoring_races():
                 self.client.call("PATCH", path_of(store), {"metadata": {"finalizers": None}}, headers=MERGE_PATCH)
             self.client.delete(path_of(store))
+        self.client.delete(kinds.GENERATOR.path())
         own = "kubernetes.io/metadata.name notin (default,kube-system,kube-public,kube-node-lease)"
         for namespace in self.client.items(kinds.NAMESPACE, None, own):
             self.client.delete(path_of(namespace))
-        for pod in self.client.items(kinds.POD, None, TENANT_LABEL):
+        for pod in self.tenant_pods():
             self.remove_pod(pod)
         self.finish_namespaces()
         return not self.client.items(kinds.NAMESPACE, None, own)

@@ -102,7 +102,8 @@ class ControlPlane:
         return variables
 
     def _files_of(self, folder: str, volume: Json) -> Iterator[tuple[str, bytes]]:
-        for source in volume.get("projected", {}).get("sources", ()):
+        # Kamaji's pods also have a service-account token, which no program here reads.
+        for source in (one for one in volume.get("projected", {}).get("sources", ()) if "secret" in one):
             name, items = source["secret"]["name"], source["secret"]["items"]
             yield from ((f"{folder}/{item['path']}", self._secret(name, item["key"])) for item in items)
         if "configMap" in volume:

@@ -15,6 +15,8 @@ from planeyard_core.platform import hints
 from planeyard_core.settings import WorkerSettings
 from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_sandbox.stores.base import Store as DataStore
+from planeyard_worker.adoption.command import Adoption
+from planeyard_worker.adoption.report import Line
 from planeyard_worker.controllers.registry import CONTROLLERS
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.queue import JOB_QUEUES
@@ -142,6 +144,17 @@ class InProcess(Handles):
         for _ in range(count):
             self.sql("UPDATE work SET due_at = now() WHERE subject_id = %s", subject["id"])
             self._runner.reconcile(UUID(subject["id"]))
+
+    def meanwhile(self, call: Callable[[], T]) -> T:
+        """Makes passes for as long as a call that waits for the workers takes."""
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(call)
+            self.until(job.done, "the call returns")
+        return job.result()
+
+    def adopt(self, *, dry_run: bool = False) -> dict[str, Line]:
+        adoption = Adoption(self.sandbox.kubeconfig, self.database, self.vault, dry_run=dry_run)
+        return {line.subject: line for line in self.meanwhile(lambda: list(adoption.run()))}
 
     def check_datastore(self, name: str) -> Json:
         """Its first pass adds its paths, and the one after theirs has the verdict."""

@@ -12,9 +12,9 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.spec import reserved
 from planeyard_core.spec.resource import TENANT_LABEL
 from planeyard_sandbox.layout import NODE_NAME
-from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of
 from planeyard_worker.kube.pods import pod_state
+from planeyard_worker.render.blueprint import NAME_LABEL
 from tests.support.clients.rest import Json
 from tests.support.controller.cluster import MERGE_PATCH, Cluster, ignoring_races
 from tests.support.controller.control_plane import ControlPlane
@@ -31,7 +31,7 @@ class Pods:
         self._served: set[str] = set()
 
     def sync(self) -> None:
-        pods = [(pod, pod_state(pod)) for pod in self._client.items(kinds.POD, None, TENANT_LABEL)]
+        pods = [(pod, pod_state(pod)) for pod in self._cluster.tenant_pods()]
         served = {_tenant_of(pod) for pod, state in pods if state.ready and not state.leaving}
         # A pod goes only after its processes can write no more, which is what a move relies on.
         for tenant_id in self._served - served:
@@ -49,6 +49,9 @@ class Pods:
             binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": NODE_NAME}}
             self._client.call("POST", f"{path_of(pod)}/binding", binding)
         if not (fault := self.fault_of(pod)):
+            # The process of a pod that Kamaji has made is in the way, since it has the Service's address.
+            if _tenant_of(pod) != _place_of(pod) and (kamajis := self._control_planes.get(_place_of(pod))):
+                kamajis.stop()
             self._serve(_tenant_of(pod), ControlPlane(self._cluster, pod, self.containers))
         ready = {"type": "Ready", "status": "True", "lastTransitionTime": utc_now().isoformat()}
         status = fault or {"phase": "Running", "conditions": [ready]}
@@ -68,7 +71,11 @@ class Pods:
 
 
 def _tenant_of(pod: Json) -> str:
-    return str(pod["metadata"]["labels"][TENANT_LABEL])
+    return str(pod["metadata"]["labels"].get(TENANT_LABEL) or _place_of(pod))
+
+
+def _place_of(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['labels'].get(NAME_LABEL)}"
 
 
 def image_missing(pod: Json) -> Json | None:

@@ -51,8 +51,9 @@ from planeyard_core.rollouts.schemas import (
 )
 from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.generator import GeneratorSpec, GeneratorStatus
 from planeyard_core.spec.resource import TenantControlPlaneStatus
-from planeyard_core.tenants.schemas import Relocation, TenantCreate, TenantPage, TenantQuery
+from planeyard_core.tenants.schemas import Relocation, TenantCreate, TenantPage, TenantQuery, Transfer
 from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery
 from planeyard_core.versions.schemas import VersionCreate, VersionPage
 from planeyard_core.webhooks.schemas import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
@@ -149,6 +150,7 @@ def never_returned(tenant):
         (RolloutCreate, rollouts_pb2.CreateRolloutRequest, {"dryRun", "idempotencyKey"}),
         (RolloutTenantPage, rollouts_pb2.ListRolloutTenantsResponse, set()),
         (RolloutTenantQuery, rollouts_pb2.ListRolloutTenantsRequest, {"id"}),
+        (Transfer, tenants_pb2.TransferTenantRequest, {"id", "etag", "dryRun"}),
         (Resumption, rollouts_pb2.ResumeRolloutRequest, {"id", "etag", "dryRun"}),
         (VersionPage, versions_pb2.ListVersionsResponse, set()),
         (VersionCreate, versions_pb2.CreateVersionRequest, {"dryRun", "idempotencyKey"}),
@@ -160,12 +162,14 @@ def test_the_protos_have_exactly_the_fields_of_the_models(model, message, beside
 
 def test_the_crd_has_exactly_the_fields_of_the_models():
     crds = yaml.load_all((ROOT / "deploy/crds.yaml").read_text(), yaml.CSafeLoader)
-    tenant, store = (crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] for crd in crds)
+    tenant, store, generator = (crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] for crd in crds)
 
-    assert set(schema_paths(tenant["spec"])) == model_paths(TenantControlPlaneSpec) | {"dataStoreOverrides"}
+    assert set(schema_paths(tenant["spec"])) == model_paths(TenantControlPlaneSpec)
     assert set(schema_paths(tenant["status"])) == model_paths(TenantControlPlaneStatus)
     assert set(schema_paths(store["spec"])) == model_paths(DataStoreSpec)
     assert set(schema_paths(store["status"])) == model_paths(DataStoreResourceStatus)
+    assert set(schema_paths(generator["spec"])) == model_paths(GeneratorSpec)
+    assert set(schema_paths(generator["status"])) == model_paths(GeneratorStatus)
 
 
 def test_the_field_reference_describes_exactly_the_fields_of_the_models():

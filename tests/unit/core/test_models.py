@@ -74,7 +74,7 @@ def test_a_bad_list_item_is_named_by_its_index():
         ("spec.kubernetes.zzz", "known here: version, kubelet, admissionControllers"),
         ("spec.controlPlane.deployment.affinity.nodeAfinity", "did you mean 'nodeAffinity'?"),
         ("spec.deployment", "belongs under controlPlane, as spec.controlPlane.deployment"),
-        ("spec.dataStoreOverrides", "is not supported: all of a tenant's objects are in one datastore"),
+        ("spec.dataStoreOverride", "did you mean 'dataStoreOverrides'?"),
         ("effectiveSpec", "is read-only"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from planeyard_core.pki.identity import Identity, Keys
 from planeyard_worker.components.component import Component
-from planeyard_worker.render.addresses import Addresses
+from planeyard_worker.render.addresses import Addresses, admin_servers
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import CLIENTS, IssuerAndSubject, LeafName
 from planeyard_worker.render.secrets import KUBECONFIG, Part, Secrets, kubeconfig_of, secret
@@ -17,14 +17,9 @@ class AdminKubeconfig(Component):
         return {leaf: (identity.issuer, CLIENTS[leaf]) for leaf in ADMIN_LEAVES}
 
     def secrets(self, blueprint: Blueprint, addresses: Addresses, keys: Keys) -> Secrets:
-        gateway = blueprint.spec.control_plane.gateway
-        servers = {
-            "conf": (f"https://{addresses.public}", gateway.address if gateway else None),
-            "svc": (blueprint.url(blueprint.service_name), None),
-        }
         files = {
             f"{leaf}.{suffix}": kubeconfig_of(blueprint, keys, leaf, CLIENTS[leaf].common_name, *server)
             for leaf in ADMIN_LEAVES
-            for suffix, server in servers.items()
+            for suffix, server in admin_servers(blueprint, addresses).items()
         }
         return secret(blueprint, Part.ADMIN_KUBECONFIG, files, KUBECONFIG)

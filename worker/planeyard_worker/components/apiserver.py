@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of
 from planeyard_core.pki.certificates import Subject
-from planeyard_core.pki.identity import Identity, Keys
+from planeyard_core.pki.identity import UNENCRYPTED, Identity, Keys
 from planeyard_core.spec import reserved
 from planeyard_core.spec.arguments import audit_log_folder, flag_values, parse_flags
 from planeyard_core.spec.reserved import EGRESS_FOLDER, PKI_FOLDER
@@ -25,6 +25,8 @@ from planeyard_worker.render.tenant_objects import parts
 from planeyard_worker.render.volumes import datastore_files, projected_volume, read_only_mounts, secret_files
 
 _USUAL_ISSUER = "https://kubernetes.default.svc.cluster.local"
+# No such version is on offer, but a tenant that was adopted from Kamaji may run one.
+_ADDED_IN = {"shutdown-send-retry-after": 23, "shutdown-watch-termination-grace-period": 27}
 _CERTIFICATES = {
     Part.API_SERVER: LeafName.API_SERVER,
     Part.KUBELET_CLIENT: LeafName.KUBELET_CLIENT,
@@ -122,6 +124,9 @@ def _arguments(blueprint: Blueprint, addresses: Addresses) -> list[str]:
         "shutdown-send-retry-after": "true",
         "shutdown-watch-termination-grace-period": "1s",
     }
+    for flag, first_minor in _ADDED_IN.items():
+        if spec.kubernetes.minor < first_minor:
+            del flags[flag]
     if "authorization-config" in given:
         del flags["authorization-mode"]
     if node_proxy_of(blueprint, addresses):
@@ -183,8 +188,13 @@ def _server_names(blueprint: Blueprint, addresses: Addresses) -> tuple[str, ...]
 
 def _encryption_config(identity: Identity) -> str:
     # aesgcm is not used: it binds a value to its key path, which a move to another datastore changes.
-    keys = [{"name": hashlib.sha256(key.encode()).hexdigest()[:8], "secret": key} for key in identity.encryption_keys]
-    resources = [{"resources": ["secrets"], "providers": [{"secretbox": {"keys": keys}}]}]
+    keys = [
+        {"name": hashlib.sha256(key.encode()).hexdigest()[:8], "secret": key} for key in identity.encryption_keys if key
+    ]
+    providers: list[Document] = [{"secretbox": {"keys": keys}}]
+    if UNENCRYPTED in identity.encryption_keys:
+        providers.insert(0 if identity.writes_unencrypted else 1, {"identity": {}})
+    resources = [{"resources": ["secrets"], "providers": providers}]
     return json.dumps(
         {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources}
     )

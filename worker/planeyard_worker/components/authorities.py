@@ -23,7 +23,7 @@ class Authorities(Component):
             "front-proxy-ca.key": identity.front_proxy_cas[0].private_key,
         }
         signing = {
-            "sa.pub": "".join(key.public_key for key in identity.service_account_keys),
+            "sa.pub": identity.public_signing_keys,
             "sa.key": identity.service_account_keys[0].private_key,
         }
         return {

@@ -29,6 +29,7 @@ def pod_inputs_digest(
         "hasNodeProxy": bool(node_proxy_of(blueprint, addresses)),
         "takesAnyStoreName": not blueprint.storage.access.verifies_hostname,
         "storage": _storage(blueprint.storage, keys),
+        "overrides": blueprint.storage.overrides,
         "identity": _identity(keys.identity),
         "leaves": {name: leaf.pair.certificate for name, leaf in keys.leaves.items() if name not in ADMIN_LEAVES},
         "files": files_checksum,

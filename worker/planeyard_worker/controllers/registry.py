@@ -4,6 +4,7 @@ from planeyard_worker.controllers.backup.controller import BackupController
 from planeyard_worker.controllers.cluster.controller import ClusterController
 from planeyard_worker.controllers.control_plane.controller import ControlPlaneController
 from planeyard_worker.controllers.datastore.controller import DataStoreController
+from planeyard_worker.controllers.generators.controller import GeneratorsController
 from planeyard_worker.controllers.inspection.controller import InspectionController
 from planeyard_worker.controllers.path.controller import PathController
 from planeyard_worker.controllers.pool.controller import PoolController
@@ -26,4 +27,5 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     RelocationController,
     WebhookController,
     InspectionController,
+    GeneratorsController,
 )

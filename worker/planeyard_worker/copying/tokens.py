@@ -20,7 +20,7 @@ _SIGNATURE = re.compile(rb"(\.eyJ[\w-]++\.)[\w-]{40}")
 
 
 def invalidate_tokens(records: Iterable[Record], encryption_keys: Iterable[str]) -> Iterator[Record]:
-    boxes = [SecretBox(b64decode(key)) for key in encryption_keys]
+    boxes = [SecretBox(b64decode(key)) for key in encryption_keys if key]
     for record in records:
         yield record._replace(value=_voided(record.value, boxes)) if record.key.startswith(b"secrets/") else record
 
@@ -30,5 +30,11 @@ def _voided(value: bytes, boxes: list[SecretBox]) -> bytes:
         for box in boxes:
             with suppress(CryptoError):
                 if _TYPE in (plain := box.decrypt(envelope[2])):
-                    return envelope[1] + box.encrypt(_SIGNATURE.sub(rb"\1" + b"A" * 40, plain))
+                    return envelope[1] + box.encrypt(_spoilt(plain))
+    elif _TYPE in value and not value.startswith(b"k8s:enc:"):
+        return _spoilt(value)
     return value
+
+
+def _spoilt(secret: bytes) -> bytes:
+    return _SIGNATURE.sub(rb"\1" + b"A" * 40, secret)

@@ -30,6 +30,8 @@ class TenantStorage:
     """Says whether it has been set up before, and so may hold data."""
     has_served: bool = False
     """Says whether an API server has run on it, in which case it cannot be empty."""
+    may_be_empty: bool = False
+    """It holds only the resources that are overridden to it, so having none of those is no loss."""
     # These three are for storage that lives in the tenant's own pod.
     cluster: Applier | None = None
     blueprint: Blueprint | None = None
@@ -73,6 +75,11 @@ class Admin(ABC):
     @abstractmethod
     def verify(self, storage: TenantStorage) -> None:
         """Tries the tenant's own login, before any pod depends on it."""
+
+    def holds_objects(self, storage: TenantStorage) -> bool:
+        """Tries a login that someone else has made, and says whether an API server has run on it. It writes nothing."""
+        self.verify(storage)
+        return bool(self.occupied(storage))
 
     def try_as_tenant(self, storage: TenantStorage) -> None:
         """Makes storage and a login that no tenant has, tries them, and erases them again."""

@@ -102,3 +102,7 @@ class SharesHistory(SharesSpace):
     @abstractmethod
     def resume_writes(self, quota: int) -> bool:
         """Lets a datastore that was full take writes again. Returns False if it is still too near its quota."""
+
+
+class TakesOverrides(CopiesObjects, HasOwnLogins, SharesHistory):
+    """It can hold a part of a tenant's objects, and can be loaded bit by bit."""

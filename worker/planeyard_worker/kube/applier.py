@@ -5,12 +5,20 @@ before the client last renewed the lease, so a holder that froze in between cann
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from planeyard_core.models.base import Document
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import NotOursError, RefusedError
 from planeyard_worker.kube.kinds import CONFIG_MAP, NAMESPACE, SECRET, Kind, path_of
-from planeyard_worker.kube.ownership import CREATOR, FIELD_MANAGER, as_if_applied, is_applied, stamped
+from planeyard_worker.kube.ownership import (
+    CREATOR,
+    FIELD_MANAGER,
+    as_if_applied,
+    has_kamajis_fields,
+    is_applied,
+    stamped,
+)
 
 # The server ignores the version when it creates, and no object has this one: "only if absent".
 _ABSENT = "1"
@@ -25,6 +33,8 @@ class Applier:
     def __init__(self, client: KubeClient, may_overwrite: Callable[[Document], bool] | None = None) -> None:
         self._client = client
         self._may_overwrite = may_overwrite
+        # While this is set, a write also removes what Kamaji has put into the object and our manifest lacks.
+        self.succeeds_kamaji = False
         # A namespace that this applier has made holds only what it has written since, so the rest needs no read.
         # Should that be wrong, the write finds out: it is made only if the object is absent.
         self._new_namespace: str | None = None
@@ -57,9 +67,9 @@ class Applier:
     def apply_over(self, manifest: Document, live: Document | None, tries: int = 3) -> Document:
         """Applies the manifest without reading first. `live` is the object as last read, or None if it was absent."""
         manifest, path = stamped(manifest), path_of(manifest)
-        while not (live and is_applied(manifest, live)):
-            if live and self._may_overwrite and not self._may_overwrite(live):
-                raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
+        while not (live and self.is_done(manifest, live)):
+            if live:
+                self._require_ours(live)
             self._written.append(path)
             try:
                 written = self._write(path, manifest, live)
@@ -74,6 +84,23 @@ class Applier:
             live = self.get(path)
         return live
 
+    def is_done(self, manifest: Document, live: Document) -> bool:
+        """Says whether the manifest, which comes from `stamped`, needs no write."""
+        return is_applied(manifest, live) and not (self.succeeds_kamaji and has_kamajis_fields(live))
+
+    def _require_ours(self, live: Document) -> None:
+        if self._may_overwrite and not self._may_overwrite(live):
+            raise NotOursError(f"the {live['kind']} {live['metadata']['name']}")
+
+    def overwrite(self, live: Document, fields: Document) -> Document:
+        """Makes these fields of the spec exactly as given, whoever has written them. An apply has to follow."""
+        self._require_ours(live)
+        steps = {"/metadata/resourceVersion": live["metadata"]["resourceVersion"]}
+        steps |= {f"/spec/{name}": value for name, value in fields.items()}
+        patch: Any = [{"op": "add", "path": path, "value": value} for path, value in steps.items()]
+        headers = {"Content-Type": "application/json-patch+json"}
+        return self._client.call("PATCH", path_of(live), patch, query={"fieldManager": CREATOR}, headers=headers)
+
     def apply_all(self, wanted: Sequence[tuple[Document, Document | None]]) -> None:
         """Does `apply_over` for each small Secret or ConfigMap and its live object, with fewer round trips."""
         new = [manifest for manifest, live in wanted if live is None]
@@ -87,7 +114,7 @@ class Applier:
     def _write(self, path: str, manifest: Document, live: Document | None) -> Document:
         if live is None and manifest["kind"] in _CREATED_PLAINLY:
             return manifest | {"metadata": self._client.create(path.rpartition("/")[0], manifest, _CREATING)}
-        if live and (fields := as_if_applied(live)):
+        if live and (fields := as_if_applied(live, with_kamajis=self.succeeds_kamaji)):
             live = self.patch(live, {"metadata": {"managedFields": fields}})
         return self.apply_at(path, manifest, live)
 

@@ -6,7 +6,7 @@ from planeyard_core.errors import WrongStateError
 from planeyard_core.manifests.crds import crd_name, crds, foreign_crd, is_ours
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
-from planeyard_worker.kube.kinds import CRD, DATASTORE, TENANT_CONTROL_PLANE, Kind
+from planeyard_worker.kube.kinds import CRD, DATASTORE, GENERATOR, TENANT_CONTROL_PLANE, Kind
 
 
 class Crds:
@@ -44,7 +44,7 @@ class Crds:
         return True
 
     def install(self) -> None:
-        for kind in (TENANT_CONTROL_PLANE, DATASTORE):
+        for kind in (TENANT_CONTROL_PLANE, DATASTORE, GENERATOR):
             self.is_installed(kind)
         for crd in crds():
             Applier(self._client, is_ours).apply(crd)

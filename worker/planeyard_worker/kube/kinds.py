@@ -51,6 +51,13 @@ ADMISSION_BINDING = Kind(
 )
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 DATASTORE = Kind(resource.API_VERSION, resource.DATASTORE_KIND, resource.DATASTORE_PLURAL)
+GENERATOR = Kind(resource.API_VERSION, resource.GENERATOR_KIND, resource.GENERATOR_PLURAL)
+VALIDATING_WEBHOOKS = Kind(
+    "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"
+)
+MUTATING_WEBHOOKS = Kind(
+    "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"
+)
 ACCESS_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
 TENANT_CONTROL_PLANE = Kind(resource.API_VERSION, resource.KIND, resource.PLURAL)
 

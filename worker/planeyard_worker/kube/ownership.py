@@ -13,22 +13,22 @@ import json
 from typing import Any
 
 from planeyard_core.models.base import Document
-from planeyard_core.models.merge import at_path
+from planeyard_core.models.merge import at_path, merge
 
 FIELD_MANAGER, CREATOR = "planeyard", "planeyard-create"
 _APPLIED, _CREATED = (FIELD_MANAGER, "Apply", None), (CREATOR, "Update", None)
-_STAMP = "planeyard.io/applied"
+STAMP = "planeyard.io/applied"
 
 
 def stamped(manifest: Document) -> Document:
     digest = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:32]
     metadata = manifest["metadata"]
-    return manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | {_STAMP: digest}}}
+    return manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | {STAMP: digest}}}
 
 
 def is_applied(manifest: Document, live: Document) -> bool:
     """Says whether applying would change nothing. `manifest` comes from `stamped`."""
-    if live["metadata"].get("annotations", {}).get(_STAMP) != manifest["metadata"]["annotations"][_STAMP]:
+    if live["metadata"].get("annotations", {}).get(STAMP) != manifest["metadata"]["annotations"][STAMP]:
         return False
     tracked = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
     tracked["metadata"] = {k: v for k, v in manifest["metadata"].items() if k not in ("name", "namespace")}
@@ -40,7 +40,7 @@ def is_applied(manifest: Document, live: Document) -> bool:
 def applied_state(live: Document) -> object:
     """Returns a value that changes whenever `is_applied` may, but not with the status or with what others add."""
     metadata = live["metadata"]
-    return metadata.get("annotations", {}).get(_STAMP), "deletionTimestamp" in metadata, _applied_fields(live)
+    return metadata.get("annotations", {}).get(STAMP), "deletionTimestamp" in metadata, _applied_fields(live)
 
 
 def _applied_fields(live: Document) -> list[Document]:
@@ -60,16 +60,26 @@ def _writer(entry: Document) -> tuple[object, object, object]:
     return entry.get("manager"), entry.get("operation"), entry.get("subresource")
 
 
-def as_if_applied(live: Document) -> list[Document] | None:
+def as_if_applied(live: Document, *, with_kamajis: bool = False) -> list[Document] | None:
     """Returns `managedFields` with the creator's fields given to the applier, or None if the creator has none.
 
     An apply removes only the fields that its own manager has applied before.
     """
-    writers = [_writer(entry) for entry in _entries(live)]
-    if _CREATED not in writers or _APPLIED in writers:
+    given = [entry for entry in _entries(live) if _writer(entry) == _CREATED or (with_kamajis and _is_kamajis(entry))]
+    if not given:
         return None
-    applier = {"manager": FIELD_MANAGER, "operation": "Apply"}
-    return [entry | applier if _writer(entry) == _CREATED else entry for entry in _entries(live)]
+    given += (entry for entry in _entries(live) if _writer(entry) == _APPLIED)
+    fields = merge({}, *(entry.get("fieldsV1", {}) for entry in given))
+    applied = given[0] | {"manager": FIELD_MANAGER, "operation": "Apply", "fieldsV1": fields}
+    return [applied, *(entry for entry in _entries(live) if entry not in given)]
+
+
+def _is_kamajis(entry: Document) -> bool:
+    return entry.get("manager") == "kamaji" and not entry.get("subresource")
+
+
+def has_kamajis_fields(live: Document) -> bool:
+    return any(map(_is_kamajis, _entries(live)))
 
 
 def was_written_by_us(live: Document) -> bool:

@@ -84,3 +84,12 @@ def load_balancer_of(spec: TenantControlPlaneSpec, service: Document) -> str | N
 def _of_primary_family(spec: TenantControlPlaneSpec, hosts: Iterable[str]) -> str | None:
     primary = family_of(spec.network_profile.service_cidr)
     return next((host for host in hosts if family_of(host) == primary), None)
+
+
+def admin_servers(blueprint: Blueprint, addresses: Addresses) -> dict[str, tuple[str, str | None]]:
+    """Returns the URL of each kind of admin kubeconfig, and any address that it dials in place of the hostname."""
+    gateway = blueprint.spec.control_plane.gateway
+    return {
+        "conf": (f"https://{addresses.public}", gateway.address if gateway else None),
+        "svc": (blueprint.url(blueprint.service_name), None),
+    }

@@ -45,7 +45,8 @@ class Storage:
     name: str
     """Names the database, bucket, folder or key prefix."""
     user: str
-
+    overrides: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Maps each resource that is kept in another datastore to the endpoints of that."""
     uses_kine: ClassVar[bool] = True
 
     def kine_endpoint(self, password: str) -> str:

@@ -1,6 +1,7 @@
 """Names a control plane's Secrets as Kamaji does, and helps to render them. Their content comes from PostgreSQL."""
 
 import hashlib
+from base64 import b64decode
 from enum import StrEnum
 
 from planeyard_core.models.base import Document
@@ -11,6 +12,7 @@ from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.certificates import LeafName
 
 _CHECKSUM = "kamaji.clastix.io/checksum"
+ROTATE_ANNOTATION = "certs.kamaji.clastix.io/rotate"
 LIFECYCLE_LABEL = "kamaji.clastix.io/certificate_lifecycle_controller"
 # These are the values of that label.
 X509, KUBECONFIG = "x509", "kubeconfig"
@@ -89,3 +91,7 @@ def config_map(blueprint: Blueprint, component: str, data: dict[str, str]) -> Do
     metadata = blueprint.metadata(component, blueprint.name_of(component))
     metadata["annotations"] = checksum_annotation(data)
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+
+
+def texts_of(live: Document) -> dict[str, str]:
+    return {key: b64decode(value).decode("ascii", "ignore") for key, value in (live.get("data") or {}).items()}

@@ -2,7 +2,7 @@
 
 from planeyard_core.models.base import Document
 from planeyard_core.network import family_of
-from planeyard_core.spec.reserved import PROXY, PROXY_PORT
+from planeyard_core.spec.reserved import API_SERVER_PORT_NAME, PROXY, PROXY_PORT
 from planeyard_worker.render.blueprint import Blueprint
 
 
@@ -54,4 +54,14 @@ def render_proxy_service(blueprint: Blueprint) -> Document | None:
         "kind": "Service",
         "metadata": blueprint.metadata(PROXY, proxy_service_name(blueprint)),
         "spec": {"selector": blueprint.selector, "ports": [port]},
+    }
+
+
+def node_ports_of(live: Document) -> dict[str, int]:
+    """Returns a Service's node ports by name. Its only port is the API server's, whatever it is called."""
+    ports = live["spec"].get("ports", ())
+    return {
+        port["name"] if len(ports) > 1 else API_SERVER_PORT_NAME: port["nodePort"]
+        for port in ports
+        if "nodePort" in port
     }

@@ -25,7 +25,7 @@ class Context:
             require_current_schema(self.database)
             require_keys_of_backups(self.database, self.vault)
         self.clusters = Clusters(settings.kubeconfig, self.database, self.vault)
-        self.datastores = DataStorePool(self.vault)
+        self.datastores = DataStorePool(self.vault, self.database)
 
     @property
     def operation_deadline(self) -> timedelta:

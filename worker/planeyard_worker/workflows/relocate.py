@@ -25,7 +25,7 @@ from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.workflows.relocations import get_relocation, has_only_old_login, swap_logins
 from planeyard_core.workflows.schemas import Stage, WorkflowKind
 from planeyard_core.workflows.tables import RelocationRow, WorkflowRow
-from planeyard_worker.copying.storage import open_storage
+from planeyard_worker.copying.storage import Place, open_storage
 from planeyard_worker.drivers.capabilities import HasOwnLogins
 from planeyard_worker.drivers.errors import DataStoreError, require_up
 from planeyard_worker.kube import kinds
@@ -85,8 +85,7 @@ def _check_and_add_login(job: Job, relocation: RelocationRow, keys: KeysRow | No
         old, new = (
             open_storage(
                 context.datastores,
-                plane.datastore,
-                (plane.storage_name, login),
+                Place.of(plane)._replace(login=login),
                 identity.datastore_password,
                 job.lease.renew,
             )
@@ -182,7 +181,7 @@ def _relocation_and_store(job: Job) -> tuple[RelocationRow, DataStoreRow]:
 
 
 def _end_other_login(job: Job, relocation: RelocationRow, row: DataStoreRow) -> None:
-    if relocation.other_login and (store := job.context.datastores.open(row, job.lease.renew)):
+    if relocation.other_login and (store := job.context.datastores.open(row, job.lease.renew, relocation.overrides)):
         assert isinstance(store.admin, HasOwnLogins)
         require_up(row, writing=False)
         store.admin.end_login(relocation.other_login)

@@ -8,6 +8,7 @@ from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.reserved import METADATA_DOMAINS
 from planeyard_core.spec.rules.access import audit_faults, oidc_faults
 from planeyard_core.spec.rules.addons import addon_faults
+from planeyard_core.spec.rules.common import repeats
 from planeyard_core.spec.rules.flags import flag_faults
 from planeyard_core.spec.rules.network import network_faults
 from planeyard_core.spec.rules.pod import pod_faults
@@ -35,6 +36,8 @@ def spec_faults(spec: TenantControlPlaneSpec, level: PodSecurity) -> Iterator[Fi
     yield from oidc_faults(spec)
     yield from audit_faults(spec)
     yield from _metadata_faults(spec)
+    for index in repeats(override.resource for override in spec.data_store_overrides):
+        yield FieldError(f"spec.dataStoreOverrides[{index}].resource", "is listed twice")
 
 
 def _metadata_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:

@@ -40,7 +40,7 @@ class Operation(_message.Message):
     tenant_id: _builtins.str
     kind: _builtins.str
     """create, update, scale, upgrade, refresh, sleep, wake, suspend, resume, rotate, move, relocate, backup, restore,
-    delete, undelete, purge or recover.
+    delete, undelete, purge, recover, adopt or transfer.
     """
     state: _builtins.str
     """pending, running, succeeded, failed or superseded."""

@@ -38,6 +38,7 @@ class TenantControlPlaneSpec(_message.Message):
     REMOVE_FROM_PLAN_FIELD_NUMBER: _builtins.int
     AUTHENTICATION_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
+    DATA_STORE_OVERRIDES_FIELD_NUMBER: _builtins.int
     data_store: _builtins.str
     data_store_schema: _builtins.str
     data_store_username: _builtins.str
@@ -57,6 +58,8 @@ class TenantControlPlaneSpec(_message.Message):
     def authentication(self) -> Global___AuthenticationSpec: ...
     @_builtins.property
     def audit(self) -> Global___AuditSpec: ...
+    @_builtins.property
+    def data_store_overrides(self) -> _containers.RepeatedCompositeFieldContainer[Global___DataStoreOverride]: ...
     def __init__(
         self,
         *,
@@ -71,10 +74,11 @@ class TenantControlPlaneSpec(_message.Message):
         remove_from_plan: _abc.Iterable[_builtins.str] | None = ...,
         authentication: Global___AuthenticationSpec | None = ...,
         audit: Global___AuditSpec | None = ...,
+        data_store_overrides: _abc.Iterable[Global___DataStoreOverride] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "audit", b"audit", "authentication", b"authentication", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "write_permissions", b"write_permissions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "audit", b"audit", "authentication", b"authentication", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "remove_from_plan", b"remove_from_plan", "write_permissions", b"write_permissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_data_store_schema", b"_data_store_schema", "_data_store_username", b"_data_store_username", "addons", b"addons", "audit", b"audit", "authentication", b"authentication", "control_plane", b"control_plane", "data_store", b"data_store", "data_store_overrides", b"data_store_overrides", "data_store_schema", b"data_store_schema", "data_store_username", b"data_store_username", "kubernetes", b"kubernetes", "network_profile", b"network_profile", "remove_from_plan", b"remove_from_plan", "write_permissions", b"write_permissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__data_store: _TypeAlias = _typing.Literal["data_store"]  # noqa: Y015
     _WhichOneofArgType__data_store: _TypeAlias = _typing.Literal["_data_store", b"_data_store"]  # noqa: Y015
@@ -90,6 +94,35 @@ class TenantControlPlaneSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store_username) -> _WhichOneofReturnType__data_store_username | None: ...
 
 Global___TenantControlPlaneSpec: _TypeAlias = TenantControlPlaneSpec  # noqa: Y015
+
+@_typing.final
+class DataStoreOverride(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESOURCE_FIELD_NUMBER: _builtins.int
+    DATA_STORE_FIELD_NUMBER: _builtins.int
+    resource: _builtins.str
+    data_store: _builtins.str
+    def __init__(
+        self,
+        *,
+        resource: _builtins.str | None = ...,
+        data_store: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_resource", b"_resource", "data_store", b"data_store", "resource", b"resource"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data_store", b"_data_store", "_resource", b"_resource", "data_store", b"data_store", "resource", b"resource"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__data_store: _TypeAlias = _typing.Literal["data_store"]  # noqa: Y015
+    _WhichOneofArgType__data_store: _TypeAlias = _typing.Literal["_data_store", b"_data_store"]  # noqa: Y015
+    _WhichOneofReturnType__resource: _TypeAlias = _typing.Literal["resource"]  # noqa: Y015
+    _WhichOneofArgType__resource: _TypeAlias = _typing.Literal["_resource", b"_resource"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__data_store) -> _WhichOneofReturnType__data_store | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resource) -> _WhichOneofReturnType__resource | None: ...
+
+Global___DataStoreOverride: _TypeAlias = DataStoreOverride  # noqa: Y015
 
 @_typing.final
 class AuthenticationSpec(_message.Message):

@@ -120,6 +120,11 @@ class TenantServiceStub:
                 request_serializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.FromString,
                 _registered_method=True)
+        self.TransferTenant = channel.unary_unary(
+                '/planeyard.v1.TenantService/TransferTenant',
+                request_serializer=planeyard_dot_v1_dot_tenants__pb2.TransferTenantRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_tenants__pb2.TransferTenantResponse.FromString,
+                _registered_method=True)
 
 
 class TenantServiceServicer:
@@ -229,6 +234,13 @@ class TenantServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TransferTenant(self, request, context):
+        """Gives it to a project with no restart, and revokes its credentials. A kubectl tenant becomes the API's.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TenantServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -316,6 +328,11 @@ def add_TenantServiceServicer_to_server(servicer, server):
                     servicer.RelocateTenant,
                     request_deserializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.SerializeToString,
+            ),
+            'TransferTenant': grpc.unary_unary_rpc_method_handler(
+                    servicer.TransferTenant,
+                    request_deserializer=planeyard_dot_v1_dot_tenants__pb2.TransferTenantRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_tenants__pb2.TransferTenantResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -778,6 +795,33 @@ class TenantService:
             '/planeyard.v1.TenantService/RelocateTenant',
             planeyard_dot_v1_dot_tenants__pb2.RelocateTenantRequest.SerializeToString,
             planeyard_dot_v1_dot_tenants__pb2.RelocateTenantResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TransferTenant(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.TenantService/TransferTenant',
+            planeyard_dot_v1_dot_tenants__pb2.TransferTenantRequest.SerializeToString,
+            planeyard_dot_v1_dot_tenants__pb2.TransferTenantResponse.FromString,
             options,
             channel_credentials,
             insecure,

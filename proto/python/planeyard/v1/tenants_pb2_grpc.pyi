@@ -51,6 +51,8 @@ class TenantServiceStub:
     RestoreTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]
     RelocateTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.RelocateTenantRequest, _tenants_pb2.RelocateTenantResponse]
     """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
+    TransferTenant: _grpc.UnaryUnaryMultiCallable[_tenants_pb2.TransferTenantRequest, _tenants_pb2.TransferTenantResponse]
+    """Gives it to a project with no restart, and revokes its credentials. A kubectl tenant becomes the API's."""
 
 @_typing.type_check_only
 class TenantServiceAsyncStub(TenantServiceStub):
@@ -75,6 +77,8 @@ class TenantServiceAsyncStub(TenantServiceStub):
     RestoreTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RestoreTenantRequest, _tenants_pb2.RestoreTenantResponse]  # type: ignore[assignment]
     RelocateTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.RelocateTenantRequest, _tenants_pb2.RelocateTenantResponse]  # type: ignore[assignment]
     """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
+    TransferTenant: _aio.UnaryUnaryMultiCallable[_tenants_pb2.TransferTenantRequest, _tenants_pb2.TransferTenantResponse]  # type: ignore[assignment]
+    """Gives it to a project with no restart, and revokes its credentials. A kubectl tenant becomes the API's."""
 
 class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
     """Changes return at once. Follow one with OperationService and `tenant.operation.id`."""
@@ -198,5 +202,13 @@ class TenantServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_tenants_pb2.RelocateTenantResponse, _abc.Awaitable[_tenants_pb2.RelocateTenantResponse]]:
         """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
+
+    @_abc_1.abstractmethod
+    def TransferTenant(
+        self,
+        request: _tenants_pb2.TransferTenantRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tenants_pb2.TransferTenantResponse, _abc.Awaitable[_tenants_pb2.TransferTenantResponse]]:
+        """Gives it to a project with no restart, and revokes its credentials. A kubectl tenant becomes the API's."""
 
 def add_TenantServiceServicer_to_server(servicer: TenantServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -82,6 +82,7 @@ CASES = {
     **crud("Cluster", "cluster", "admin", CLUSTER, {"unisolated": True}),
     "DrainCluster": Case("admin", ("cluster",)),
     "DrainDataStore": Case("admin", ("store",)),
+    "TransferTenant": Case("admin", TENANT, body={"project": "default"}),
     "RelocateTenant": Case("admin", TENANT, body={"cluster": "far", "acceptNewEndpoint": True}),
     "CreateRollout": Case("admin", body=ROLLOUT),
     "ListRollouts": Case("admin"),

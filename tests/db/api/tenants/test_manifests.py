@@ -158,7 +158,7 @@ def test_files_go_to_the_tenants_that_use_them(api, name):
         (
             [resource("a") | {"kind": "KubeconfigGenerator"}],
             "documents[0].kind",
-            "KubeconfigGenerator is not supported",
+            "apply it there with kubectl",
         ),
         ([resource("a") | {"kind": "Pod"}], "documents[0].kind", "Pod cannot be applied"),
         ([resource("a") | {"apiVersion": "v1"}], "documents[0].apiVersion", "kamaji.clastix.io/v1alpha1"),
@@ -168,7 +168,11 @@ def test_files_go_to_the_tenants_that_use_them(api, name):
         ([resource("1st")], "documents[0].metadata.name", "starting with a letter"),
         ([resource("a"), resource("a", namespace="b")], "documents[1].metadata.name", "also the name of documents[0]"),
         ([resource("a", {"service": {}})], "documents[0].spec.service", "belongs under controlPlane"),
-        ([resource("a", {"dataStoreOverrides": [{}]})], "documents[0].spec.dataStoreOverrides", "not supported"),
+        (
+            [resource("a", {"dataStoreOverrides": [{"resource": "events", "dataStore": "spare"}]})],
+            "documents[0].spec.dataStoreOverrides[0].resource",
+            "such as /events",
+        ),
         ([resource("a"), resource("b"), config_map("c")], "documents[2]", "uses the ConfigMap 'c'"),
         ([resource("a"), config_map("c", 1)], "documents[1].data.k", "put it in quotes"),
         ([resource(f"a{n}") for n in range(101)], "documents[100].kind", "can hold 100"),

@@ -18,8 +18,6 @@ from planeyard_core.control_planes.keys import find_keys, open_identity
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.status import set_conditions
 from planeyard_core.control_planes.tables import KeysRow
-from planeyard_core.datastores.repository import get_datastore
-from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.conditions import BACKED_UP, ConditionState
 from planeyard_core.operations.repository import end_operation
 from planeyard_core.operations.schemas import OperationState
@@ -33,7 +31,7 @@ from planeyard_core.workflows.transfers import get_inactive_storage
 from planeyard_worker.copying.archive import Header, write_archive
 from planeyard_worker.copying.location import BackupLocation, open_backup
 from planeyard_worker.copying.records import RecordDigest
-from planeyard_worker.copying.storage import open_storage
+from planeyard_worker.copying.storage import Place, open_storage
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
@@ -92,10 +90,10 @@ class _Job:
         if keys is None:
             raise JobError("TenantDeleted", "The tenant was erased before its backup could be taken.")
         identity = open_identity(keys, self._vault)
-        (store, names), location = self._source(backup), BackupLocation(backup.location_url, renew)
+        source, location = self._source(backup), BackupLocation(backup.location_url, renew)
         backup.path, written = f"{_folder(backup)}/{self._lease.claim.epoch}.backup", RecordDigest()
         self._enter("Copying")
-        with open_storage(self._pool, store, names, identity.datastore_password, renew).snapshot() as snapshot:
+        with open_storage(self._pool, source, identity.datastore_password, renew).snapshot() as snapshot:
             header = self._header(tenant, identity, snapshot.revision)
             pieces = write_archive(self._vault, backup.id, header, written.hashing(snapshot.records))
             backup.size_bytes, backup.sha256 = location.write(backup.path, pieces)
@@ -107,13 +105,11 @@ class _Job:
         backup.sealed_original = self._vault.seal(ORIGINAL, backup.id, header.original)
         self._conclude(backup, ConditionState(True, "BackedUp", "The last scheduled backup is ready."))
 
-    def _source(self, backup: BackupRow) -> tuple[DataStoreRow, tuple[str, str]]:
+    def _source(self, backup: BackupRow) -> Place:
         if backup.inactive_storage_id is None:
-            plane = backup.tenant.control_plane
-            return plane.datastore, (plane.storage_name, plane.storage_user)
+            return Place.of(backup.tenant.control_plane)
         with self._lease.transaction() as session:
-            storage = get_inactive_storage(session, backup.inactive_storage_id)
-            return get_datastore(session, storage.datastore_id), (storage.name, storage.login)
+            return Place.of_inactive(session, get_inactive_storage(session, backup.inactive_storage_id))
 
     def _header(self, tenant: TenantRow, identity: Identity, revision: int) -> Header:
         original = Original(

@@ -8,7 +8,7 @@ from functools import partial
 
 import structlog
 
-from planeyard_core.control_planes.effective import is_applied_with_kubectl
+from planeyard_core.control_planes.names import shares_namespace
 from planeyard_core.control_planes.repository import hold_control_plane
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import PlaneyardError
@@ -27,11 +27,18 @@ from planeyard_worker.controllers.control_plane.phases.certificates import issue
 from planeyard_worker.controllers.control_plane.phases.deployment import observe_rollout, write_deployment
 from planeyard_worker.controllers.control_plane.phases.expiry import rotate_expiring_ca
 from planeyard_worker.controllers.control_plane.phases.files import remove_unused_files, write_mounted_files
+from planeyard_worker.controllers.control_plane.phases.generators import write_generated_kubeconfigs
 from planeyard_worker.controllers.control_plane.phases.isolation import require_isolation
+from planeyard_worker.controllers.control_plane.phases.kamaji_pods import (
+    follow_kamaji_pods,
+    forget_kamaji,
+    judge_kamaji_pods,
+)
 from planeyard_worker.controllers.control_plane.phases.network import write_network_policy, write_service
 from planeyard_worker.controllers.control_plane.phases.own_resource import write_own_resource
 from planeyard_worker.controllers.control_plane.phases.pause import check_pause
 from planeyard_worker.controllers.control_plane.phases.relocation import await_own_login, observe_endpoint
+from planeyard_worker.controllers.control_plane.phases.restored import require_current_rows
 from planeyard_worker.controllers.control_plane.phases.routes import write_routes
 from planeyard_worker.controllers.control_plane.phases.stopping import keep_pods_off
 from planeyard_worker.controllers.control_plane.phases.storage import (
@@ -65,6 +72,7 @@ FIRST: tuple[PassPhase, ...] = (
     serve_waiting_callers,
     check_availability,
     await_own_login,
+    require_current_rows,
     check_pause,
     follow_applied_resource,
 )
@@ -76,16 +84,20 @@ LIVING: tuple[PassPhase, ...] = (
     claim_storage_names,
     write_service,
     issue_certificates,
+    judge_kamaji_pods,
     write_mounted_files,
     provision_storage,
     write_network_policy,
     write_deployment,
     write_routes,
+    write_generated_kubeconfigs,
     observe_rollout,
+    follow_kamaji_pods,
     remove_unused_files,
     detect_blocked_probes,
     observe_endpoint,
     reconcile_inside,
+    forget_kamaji,
     rotate_expiring_ca,
 )
 
@@ -123,8 +135,9 @@ class ControlPlaneController(Controller):
     def _begin(self, lease: Lease) -> Pass:
         with self.context.database.autocommit() as session:
             current = Pass(self.context, lease, session)
-        if is_applied_with_kubectl(current.plane):
+        if shares_namespace(current.plane):
             current.cluster = current.cluster.with_overwrite_check(partial(may_overwrite, current))
+        current.cluster.succeeds_kamaji = bool(current.plane.kamaji_pods) and not current.keeps_kamaji_pods
         return current
 
 

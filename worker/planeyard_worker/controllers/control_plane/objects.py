@@ -5,7 +5,8 @@ from planeyard_core.models.conditions import ConditionState
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import NotOursError
-from planeyard_worker.render.blueprint import tenant_of, tenant_selector
+from planeyard_worker.kube.kamaji import objects_of
+from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.render.draining import USUAL_GRACE_SECONDS
 
 _SHORT_GRACE_SECONDS = 3
@@ -23,7 +24,7 @@ def write_or_remove(current: Pass, kind: kinds.Kind, manifest: Document | None, 
 
 
 def owned_objects(current: Pass, kind: kinds.Kind) -> dict[str, Document]:
-    return current.cluster.items(kind, current.plane.namespace, tenant_selector(current.plane.id))
+    return objects_of(current.cluster, current.plane, kind)
 
 
 def cut_drain_short(current: Pass) -> None:

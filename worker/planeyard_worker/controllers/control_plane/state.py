@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 from uuid import UUID
 
+from planeyard_core.control_planes.kamaji_pods import keeps_kamaji_pods
 from planeyard_core.control_planes.pass_rows import pass_rows
 from planeyard_core.control_planes.repository import (
     find_pod_template,
@@ -47,6 +48,7 @@ LOOK_AGAIN = Result(again_in=timedelta(seconds=0.25))
 
 
 AUTHENTICATION_PENDING, MANIFESTS_PENDING = "AuthenticationPending", "ManifestsPending"
+ENCRYPTION_PENDING = "EncryptionPending"
 
 
 class NotReadyError(Exception):
@@ -88,6 +90,8 @@ class ObservedInside:
     """Says how the plan's manifests have fared. It is None if there are none."""
     authentication: ConditionState | None = None
     """Says whether the API servers use the spec's OIDC settings. It is None if there are none."""
+    encryption: ConditionState | None = None
+    """Says why some Secrets that Kamaji has stored are not encrypted yet. It is None if all are."""
     bound: set[UUID] = field(default_factory=set)
     unbound: set[UUID] = field(default_factory=set)
     unconfirmed: set[UUID] = field(default_factory=set)
@@ -98,8 +102,9 @@ class ObservedInside:
     @property
     def pending(self) -> ConditionState | None:
         """Returns what an operation still waits for, although the control plane is ready."""
-        states = (self.authentication, self.manifests)
-        return next((one for one in states if one and one.reason in (AUTHENTICATION_PENDING, MANIFESTS_PENDING)), None)
+        states = (self.authentication, self.manifests, self.encryption)
+        reasons = (AUTHENTICATION_PENDING, MANIFESTS_PENDING, ENCRYPTION_PENDING)
+        return next((one for one in states if one and one.reason in reasons), None)
 
 
 @dataclass
@@ -125,7 +130,8 @@ class Observed:
 
     is_paused: bool | None = None
     resource: Document | None = None
-    spec_accepted: bool = False
+    spec_warnings: list[str] | None = None
+    """This is set, if only to an empty list, once the spec of a resource has been accepted."""
     spec_refusal: str | None = None
     """Says why the spec of a resource that was applied with kubectl is not taken."""
     pods_stopped: bool = False
@@ -203,6 +209,7 @@ class Pass:
         self.management = context.clusters.of(self.plane.cluster)
         self.cluster = Applier(self.management.identity.guarded_client(lease.renew, self.plane.cluster.uid))
         # An earlier phase leaves these for a later one.
+        self.first_seen_resource: Document | None = None
         self.live_secrets: dict[str, Document] = {}
         self.gateways: dict[str, Document | None] = {}
         self.unused_files: list[Document] = []
@@ -222,6 +229,10 @@ class Pass:
     def keys(self) -> Keys:
         assert self.observed.keys
         return self.observed.keys
+
+    @property
+    def keeps_kamaji_pods(self) -> bool:
+        return keeps_kamaji_pods(self.plane)
 
     @property
     def is_arriving(self) -> bool:

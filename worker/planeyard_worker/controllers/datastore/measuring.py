@@ -24,6 +24,7 @@ from planeyard_worker.drivers.admin import TenantStorage
 from planeyard_worker.drivers.capabilities import SharesHistory, SharesSpace
 from planeyard_worker.drivers.errors import DataStoreError
 from planeyard_worker.drivers.pool import OpenDataStore
+from planeyard_worker.drivers.split import SplitAdmin
 from planeyard_worker.runtime.context import Context
 from planeyard_worker.runtime.lease import Lease
 
@@ -37,7 +38,7 @@ _NOISE_BYTES = 1024
 class SizeMeter:
     def __init__(self, context: Context, short_period: timedelta) -> None:
         """A tenant that is near its quota is measured after `short_period`."""
-        self._database, self._vault = context.database, context.vault
+        self._database, self._vault, self._pool = context.database, context.vault, context.datastores
         self._period = timedelta(seconds=context.settings.measure_seconds)
         self._short_period = min(self._period, short_period)
 
@@ -85,12 +86,22 @@ class SizeMeter:
         """Measures and records one control plane's size. Returns its storage, or None if it could not be measured."""
         size = None
         try:
-            storage = storage_with_login(rows, store.access, self._vault)
-            size = measure(storage)
+            storage = storage_with_login(rows, store, self._vault)
+            size = self._with_overrides(rows.plane, storage, measure(storage))
         except (DataStoreError, PlaneyardError) as error:
             log.warning("a tenant was not measured", tenant=str(rows.plane.id), cause=str(error))
         self._record(rows.plane, size)
         return None if size is None else storage
+
+    def _with_overrides(self, plane: ControlPlaneRow, storage: TenantStorage, size: int | None) -> int | None:
+        """Adds what it has in other datastores. Their own passes never visit it, so a hold there is lifted here too."""
+        store = self._pool.open(plane.datastore, lambda: None, plane.overrides) if plane.overrides else None
+        if size is None or store is None or not isinstance(store.admin, SplitAdmin):
+            return size
+        for admin in set(store.admin.overrides.values()):
+            size += admin.measure(storage) or 0
+            self._lift_forgotten_holds(admin, [storage], lambda: None)
+        return size
 
     def _record(self, plane: ControlPlaneRow, size: int | None) -> None:
         now, old = utc_now(), plane.storage_bytes

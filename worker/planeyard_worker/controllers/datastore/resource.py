@@ -3,12 +3,14 @@
 from contextlib import suppress
 
 from planeyard_core.control_planes.by_datastore import resource_names
+from planeyard_core.datastores.overriding import count_overriding
 from planeyard_core.datastores.repository import forget_datastore, get_datastore, register_datastore, set_spec
 from planeyard_core.datastores.schemas import DataStoreResourceStatus
 from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, WrongStateError
-from planeyard_core.models.base import Document, clip
+from planeyard_core.manifests.resources import causes_of
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, VERSION_SAFE, Condition, ConditionState, update_conditions
 from planeyard_core.models.documents import checked
 from planeyard_core.models.merge import at_path
@@ -28,6 +30,8 @@ VALIDATION = f"{GROUP}/DataStoreValidation"
 _DELETION = f"{GROUP}/DataStoreAllowedDeletion"
 _FINALIZER = f"{GROUP}/TenantControlPlane"
 _MAX_LISTED = 5000
+_STILL_USED = ConditionState(False, "DataStoreStillUsed", "It has tenants.")
+_UNUSED = ConditionState(True, "DataStoreUnused", "It has no tenants.")
 _CLASH = ConditionState(
     False, "NameTaken", "A datastore made through the API has this name. Give the resource another."
 )
@@ -65,7 +69,7 @@ class StoreResource:
         with self._lease.transaction() as session:
             row = get_datastore(session, store_id)
             row.leaving = self._live is None or "deletionTimestamp" in self._live["metadata"]
-            if row.leaving and not row.tenants:
+            if row.leaving and not (row.tenants or count_overriding(session, row.id)):
                 forget_datastore(session, row)
             elif self._live:
                 try:
@@ -73,8 +77,7 @@ class StoreResource:
                         session, self._vault, row, DataStoreSpec.parse(checked(self._live["spec"], "spec"), "spec")
                     )
                 except InvalidError as error:
-                    causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10])
-                    self.fault = ConditionState(False, "InvalidSpec", clip(causes, 2000))
+                    self.fault = ConditionState(False, "InvalidSpec", causes_of(error))
 
     def report(self, row: DataStoreRow) -> None:
         if self._live is None:
@@ -88,8 +91,8 @@ class StoreResource:
                 states = {
                     c["type"]: ConditionState(c["status"] == "True", c["reason"], c["message"]) for c in row.conditions
                 }
-                states[_DELETION] = _deletion_state(row)
                 used_by = self._used_by(row)
+                states[_DELETION] = _STILL_USED if row.tenants or used_by else _UNUSED
             earlier = [Condition.model_validate(entry) for entry in at_path(live, "status.conditions") or ()]
             earlier = [condition for condition in earlier if condition.type != VERSION_SAFE or VERSION_SAFE in states]
             status = DataStoreResourceStatus(
@@ -124,9 +127,3 @@ class StoreResource:
 
 def _finalizers(live: Document) -> list[str]:
     return list(live["metadata"].get("finalizers", ()))
-
-
-def _deletion_state(row: DataStoreRow) -> ConditionState:
-    if row.tenants:
-        return ConditionState(False, "DataStoreStillUsed", "It has tenants.")
-    return ConditionState(True, "DataStoreUnused", "It has no tenants.")

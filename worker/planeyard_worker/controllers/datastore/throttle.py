@@ -36,7 +36,7 @@ class Throttle:
     def __init__(self, context: Context, row: DataStoreRow, store: OpenDataStore) -> None:
         assert isinstance(store.admin, SharesSpace)
         self._database, self._vault = context.database, context.vault
-        self._row, self._access, self._admin = row, store.access, store.admin
+        self._row, self._store, self._admin = row, store, store.admin
 
     def named(self, names: Collection[str]) -> list[tuple[ControlPlaneRow, TenantStorage]]:
         """Returns the control planes whose storage has one of these names."""
@@ -81,7 +81,7 @@ class Throttle:
                 log.warning("a tenant's writes are held back", tenant=str(plane.id), datastore=self._row.name)
 
     def _with_storage(self, matches: Iterable[PlaneWithKeys]) -> list[tuple[ControlPlaneRow, TenantStorage]]:
-        return [(one.plane, storage_with_login(one, self._access, self._vault)) for one in matches]
+        return [(one.plane, storage_with_login(one, self._store, self._vault)) for one in matches]
 
     def _note(self, plane: ControlPlaneRow, *, held: bool) -> None:
         # This is done without the store's lock, which a control plane's pass takes after its own.

@@ -15,16 +15,17 @@ from planeyard_core.spec import reserved
 from planeyard_worker.controllers.inspection.audit_events import is_event, read_event, tells_of_audit
 from planeyard_worker.controllers.inspection.redaction import Redaction
 from planeyard_worker.kube import kinds
+from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError
-from planeyard_worker.render.blueprint import tenant_selector
+from planeyard_worker.kube.kamaji import objects_of
 
 _MOST_CHARACTERS, _LONGEST_LINE = 512 * 1024, 16 * 1024
 _SECONDS = 8
 
 
 def read_log(cluster: KubeClient, plane: ControlPlaneRow, query: LogQuery, redaction: Redaction) -> Log:
-    pods = cluster.items(kinds.POD, plane.namespace, tenant_selector(plane.id))
+    pods = list(objects_of(Applier(cluster), plane, kinds.POD).values())
     container = reserved.API_SERVER.container if query.component == AUDIT else query.component
     names = {
         one["name"] for pod in pods for one in (*pod["spec"]["containers"], *pod["spec"].get("initContainers", ()))

@@ -10,7 +10,7 @@ from planeyard_core.platform.tables import WorkKind
 from planeyard_core.rollouts.rehearsals import fail_rehearsal, lock_rehearsal, note_copied
 from planeyard_core.rollouts.repository import get_member
 from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, filter_records
-from planeyard_worker.copying.storage import OpenStorage, open_storage
+from planeyard_worker.copying.storage import OpenStorage, Place, open_storage
 from planeyard_worker.runtime.controller import Controller
 from planeyard_worker.runtime.lease import Lease
 from planeyard_worker.runtime.result import DONE, FAILED, Result
@@ -63,9 +63,8 @@ class RehearsalController(Controller):
         def opened(rows: PassRows) -> OpenStorage:
             if rows.keys is None:
                 raise JobError("TenantDeleted", "The tenant has been erased.")
-            plane, password = rows.plane, open_identity(rows.keys, self.context.vault).datastore_password
-            names = plane.storage_name, plane.storage_user
-            return open_storage(self.context.datastores, plane.datastore, names, password, renew)
+            password = open_identity(rows.keys, self.context.vault).datastore_password
+            return open_storage(self.context.datastores, Place.of(rows.plane), password, renew)
 
         source, target = opened(original), opened(clone)
         if lease.claim.attempts:

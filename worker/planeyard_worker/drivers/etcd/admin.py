@@ -12,7 +12,10 @@ from planeyard_core.pki.certificates import KeyPair, Subject, issue
 from planeyard_core.platform.database import utc_now
 from planeyard_worker.drivers import errors
 from planeyard_worker.drivers.admin import TenantStorage
-from planeyard_worker.drivers.capabilities import CopiesObjects, HasOwnLogins, SharesHistory, StoreStatus
+from planeyard_worker.drivers.capabilities import (
+    StoreStatus,
+    TakesOverrides,
+)
 from planeyard_worker.drivers.etcd import api_pb2 as pb
 from planeyard_worker.drivers.etcd import keys
 from planeyard_worker.drivers.etcd.connection import LONG_CALL_SECONDS, SERVER, Connection
@@ -46,7 +49,7 @@ def _permission(name: str, *, writable: bool) -> pb.Permission:
     return pb.Permission(type=pb.Permission.READWRITE if writable else pb.Permission.READ, key=key, range_end=range_end)
 
 
-class EtcdAdmin(CopiesObjects, HasOwnLogins, SharesHistory):
+class EtcdAdmin(TakesOverrides):
     def __init__(self, access: StoreAccess) -> None:
         super().__init__(access)
         self._admin = Connection(access.endpoints, access.ca_bundle, access.admin)
@@ -89,7 +92,7 @@ class EtcdAdmin(CopiesObjects, HasOwnLogins, SharesHistory):
 
     def provision(self, storage: TenantStorage) -> None:
         name = storage.name
-        if storage.has_served:
+        if storage.has_served and not storage.may_be_empty:
             keys.revision_of(self._admin, name, self._renew)
         permission, held_back = (_permission(name, writable=writable) for writable in (True, False))
         # The first time there is nothing to look up, and each call costs etcd a write to its log.
@@ -112,6 +115,10 @@ class EtcdAdmin(CopiesObjects, HasOwnLogins, SharesHistory):
         self._renew()
         self._require_confined(storage.certificate, key_range(storage.name)[0])
 
+    def holds_objects(self, storage: TenantStorage) -> bool:
+        self.verify(storage)
+        return keys.probe(self._admin, storage.name, self._renew).count > 0
+
     def try_as_tenant(self, storage: TenantStorage) -> None:
         """Does nothing: `check` has tried a tenant's certificate, and root can do all that a tenant needs."""
 
@@ -127,7 +134,7 @@ class EtcdAdmin(CopiesObjects, HasOwnLogins, SharesHistory):
         return growth(self._admin, names, since, until, self._renew)
 
     def snapshot(self, storage: TenantStorage) -> AbstractContextManager[Snapshot]:
-        return nullcontext(keys.snapshot(self._admin, storage.name, self._renew))
+        return nullcontext(keys.snapshot(self._admin, storage.name, self._renew, may_be_empty=storage.may_be_empty))
 
     def load(self, storage: TenantStorage, records: Iterable[Record], above: int) -> None:
         """Ignores `above`, since the revision is the whole datastore's. See `raise_revision`."""

@@ -34,12 +34,17 @@ def key_range(storage_name: str) -> tuple[bytes, bytes]:
     return f"/{storage_name}/".encode(), f"/{storage_name}0".encode()
 
 
-def revision_of(etcd: Connection, name: str, renew: RenewLease) -> int:
-    """Returns etcd's present revision. Raises if the tenant's keys are not there at that revision."""
+def probe(etcd: Connection, name: str, renew: RenewLease) -> pb.Page:
+    """Counts the one key that every cluster has."""
     renew()
     found = etcd.call("KV/Range", pb.KeyRange(key=key_range(name)[0] + ALWAYS_THERE, count_only=True))
-    page = pb.Page.FromString(found or b"")
-    if not page.count:
+    return pb.Page.FromString(found or b"")
+
+
+def revision_of(etcd: Connection, name: str, renew: RenewLease, *, may_be_empty: bool = False) -> int:
+    """Returns etcd's present revision. Raises if the tenant's keys are not there at that revision."""
+    page = probe(etcd, name, renew)
+    if not (page.count or may_be_empty):
         raise errors.missing(name)
     return page.header.revision
 
@@ -64,14 +69,14 @@ def pages(etcd: Connection, name: str, renew: RenewLease, revision: int = 0) -> 
         limit = max(_FEWEST_KEYS, min(limit * 8, _MOST_KEYS, _PAGE_BYTES * limit // len(answer)))
 
 
-def snapshot(etcd: Connection, name: str, renew: RenewLease) -> Snapshot:
+def snapshot(etcd: Connection, name: str, renew: RenewLease, *, may_be_empty: bool) -> Snapshot:
     @cache
     def expiry_of(lease: int) -> int:
         renew()
         answer = etcd.call("Lease/LeaseTimeToLive", pb.LeaseQuery(id=lease), unless=grpc.StatusCode.NOT_FOUND)
         return round(time.time()) + pb.Lease.FromString(answer or b"").seconds
 
-    prefix, revision = key_range(name)[0], revision_of(etcd, name, renew)
+    prefix, revision = key_range(name)[0], revision_of(etcd, name, renew, may_be_empty=may_be_empty)
     entries = (entry for page in pages(etcd, name, renew, revision) for entry in page.entries)
     return Snapshot(revision, (Record(e.key[len(prefix) :], e.value, e.lease and expiry_of(e.lease)) for e in entries))
 

@@ -77,6 +77,11 @@ class MysqlAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
         self._renew()
         self._as_tenant(storage, connections.CONNECT_SECONDS).close()
 
+    def holds_objects(self, storage: TenantStorage) -> bool:
+        self._renew()
+        with closing(self._as_tenant(storage, connections.STATEMENT_SECONDS)) as connection:
+            return bool(connection.run("SHOW TABLES LIKE 'kine'")) and kine_table.has_objects(connection.run)
+
     def measure(self, storage: TenantStorage) -> int | None:
         with closing(self._as_tenant(storage, connections.MEASURE_SECONDS)) as connection:
             has_table = connection.run("SHOW TABLES LIKE 'kine'")
@@ -88,14 +93,18 @@ class MysqlAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
             ((version,),) = query("SELECT version()")
             files = "innodb_sys_tablespaces" if "MariaDB" in version else "innodb_tablespaces"
             found = query(f"SELECT name, file_size FROM information_schema.{files} WHERE name LIKE %s", "%/kine")
-        # MySQL writes a hyphen in a file's name as @002d.
-        return {name.removesuffix("/kine").replace("@002d", "-"): int(size) for name, size in found}
+        # MySQL writes a hyphen and a dot in a file's name by their codes.
+        return {
+            name.removesuffix("/kine").replace("@002d", "-").replace("@002e", "."): int(size) for name, size in found
+        }
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
         with self._admin.borrow(self._renew) as query:
-            if query("SELECT Insert_priv FROM mysql.db WHERE User = %s", storage.user) == [("N" if writable else "Y",)]:
+            # The grant is named as it was made, since Kamaji escapes nothing in it.
+            differing = "SELECT Db FROM mysql.db WHERE User = %s AND Insert_priv = %s"
+            for (database,) in query(differing, storage.user, "N" if writable else "Y"):
                 change = "GRANT INSERT ON {} TO %s@%s" if writable else "REVOKE INSERT ON {} FROM %s@%s"
-                query(change.format(_in_grant(query, storage.name)), storage.user, _ANY_HOST)
+                query(change.format(f"{_quoted(database)}.*"), storage.user, _ANY_HOST)
                 # A session keeps the rights on its database that it began with.
                 _end_sessions(query, storage.user)
 

@@ -47,6 +47,15 @@ _SIZES = """
     SELECT datname, pg_database_size(oid) FROM pg_database
     WHERE NOT datistemplate AND has_database_privilege(oid, 'CONNECT')
 """
+_COLLATION = """
+    SELECT CASE collname WHEN 'default' THEN datcollate::text ELSE collname::text END
+    FROM pg_attribute JOIN pg_collation ON pg_collation.oid = attcollation, pg_database
+    WHERE attrelid = to_regclass('public.kine') AND attname = 'name' AND datname = current_database()
+"""
+_OTHER_COLLATION = (
+    "An early kine has made its table, whose names sort in a way that makes today's kine miss objects. "
+    'Run this in the database {}: ALTER TABLE kine ALTER COLUMN name TYPE text COLLATE "C"'
+)
 _KINE_TABLE = """
     CREATE TABLE kine (
         id bigserial PRIMARY KEY, name text COLLATE "C", created integer, deleted integer, create_revision bigint,
@@ -111,6 +120,15 @@ class PostgresAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
             if tenant.run(_MAY_CREATE) != [(True,)]:
                 cause = f"the role {self._access.username} cannot let a tenant create tables in the schema public"
                 raise errors.refused(_SERVER, cause)
+
+    def holds_objects(self, storage: TenantStorage) -> bool:
+        self._renew()
+        with closing(self._as_tenant(storage)) as connection:
+            if not (found := connection.run(_COLLATION)):
+                return False
+            if found[0][0] not in ("C", "POSIX", "C.UTF-8", "C.utf8"):
+                raise errors.DataStoreError("StorageOutdated", _OTHER_COLLATION.format(storage.name))
+            return kine_table.has_objects(connection.run)
 
     def measure(self, storage: TenantStorage) -> int | None:
         with closing(self._as_tenant(storage)) as connection:

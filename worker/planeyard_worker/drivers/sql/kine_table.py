@@ -36,9 +36,13 @@ INDEXES = (
 )
 
 
+def has_objects(query: Query) -> bool:
+    return bool(query("SELECT 1 FROM kine WHERE name = %s LIMIT 1", _PREFIX + ALWAYS_THERE.decode()))
+
+
 def snapshot(query: Query, name: str) -> Snapshot:
     """Reads the live records. `query` must be inside a repeatable-read transaction."""
-    if not query("SELECT 1 FROM kine WHERE name = %s LIMIT 1", _PREFIX + ALWAYS_THERE.decode()):
+    if not has_objects(query):
         raise errors.missing(name)
     return Snapshot(last_revision(query), _records(query))
 

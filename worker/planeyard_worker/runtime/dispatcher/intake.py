@@ -1,10 +1,12 @@
-"""Gives each TenantControlPlane and DataStore that was applied with kubectl a row, and so a place in the work queue."""
+"""Gives each resource that was applied with kubectl a row, and so a place in the work queue."""
 
 import threading
 from contextlib import suppress
 from uuid import UUID
 
 from planeyard_core.datastores.repository import named_datastore, register_datastore
+from planeyard_core.generators.repository import mark_generators_due
+from planeyard_core.manifests.resources import named_project
 from planeyard_core.models.base import Document
 from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, Session
@@ -17,7 +19,7 @@ from planeyard_worker.kube.events import Event, record_event
 _UNKNOWN_TENANT = Event(
     "UnknownTenant",
     f"The label {TENANT_LABEL} names no tenant that has this resource, so it is left alone. "
-    "Remove the label to make it a new tenant.",
+    "After a restore of the database, run `planeyard admin adopt`. For a new tenant, remove the label.",
     warning=True,
 )
 
@@ -39,13 +41,14 @@ class Intake:
         self._database = database
         self._crds = cluster.crds
         self._identity = cluster.identity
-        self._waiting: dict[tuple[str, str], tuple[Document, bool]] = {}
+        self._waiting: dict[tuple[kinds.Kind, str, str], tuple[Document, bool]] = {}
         self._changed = threading.Condition()
 
-    def note(self, metadata: Document, *, gone: bool) -> None:
+    def note(self, kind: kinds.Kind, metadata: Document, *, gone: bool) -> None:
         kept: Document = {key: metadata[key] for key in ("namespace", "name", "uid", "labels") if key in metadata}
+        kept["project"] = named_project(metadata)
         with self._changed:
-            self._waiting[metadata.get("namespace", ""), metadata["name"]] = (
+            self._waiting[kind, metadata.get("namespace", ""), metadata["name"]] = (
                 kept,
                 gone or "deletionTimestamp" in metadata,
             )
@@ -59,12 +62,16 @@ class Intake:
             entry = self._waiting.pop(key)
         try:
             self._identity.require()
-            # Of the two kinds, only a DataStore has no namespace.
-            (self._take_tenant if key[0] else self._take_datastore)(*entry)
+            takers = {kinds.DATASTORE: self._take_datastore, kinds.GENERATOR: self._take_generator}
+            takers.get(key[0], self._take_tenant)(*entry)
         except Exception:
             with self._changed:
                 self._waiting.setdefault(key, entry)
             raise
+
+    def _take_generator(self, metadata: Document, gone: bool) -> None:
+        with self._database.transaction() as session:
+            mark_generators_due(session)
 
     def _take_datastore(self, metadata: Document, gone: bool) -> None:
         with self._database.transaction() as session:
@@ -93,7 +100,7 @@ class Intake:
             record_event(self._cluster, metadata, _UNKNOWN_TENANT)
             return
         with self._database.transaction() as session:
-            resources.register(session, namespace, name)
+            resources.register(session, namespace, name, metadata["project"])
 
 
 def _deleted_tenant(session: Session, label: str | None, metadata: Document) -> UUID | None:

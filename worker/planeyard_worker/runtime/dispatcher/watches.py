@@ -6,11 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from uuid import UUID
 
-from planeyard_core.manifests.schemas import ANNOTATIONS
+from planeyard_core.manifests.resources import READ_ANNOTATIONS
 from planeyard_core.models.base import Document
 from planeyard_core.platform.database import Database
-from planeyard_core.spec.resource import TENANT_LABEL, UNDELETE_ANNOTATION, is_paused
-from planeyard_core.workflows.schemas import TIMEOUT_ANNOTATION
+from planeyard_core.spec.resource import TENANT_LABEL, is_paused
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.clusters import ManagementCluster
 from planeyard_worker.kube.errors import RefusedError
@@ -20,22 +19,22 @@ from planeyard_worker.runtime.dispatcher.intake import Intake
 from planeyard_worker.runtime.dispatcher.marks import MarkWriters
 from planeyard_worker.runtime.dispatcher.repeat import repeat_in_background
 
-_RESOURCES = (kinds.TENANT_CONTROL_PLANE, kinds.DATASTORE)
+_OF_FIRST_CLUSTER = (kinds.DATASTORE, kinds.GENERATOR)
+_RESOURCES = (kinds.TENANT_CONTROL_PLANE, *_OF_FIRST_CLUSTER)
 WATCHED = (*_RESOURCES, kinds.NAMESPACE, kinds.POD, kinds.VOLUME_CLAIM, *kinds.RENDERED)
-_READ_ANNOTATIONS = (ANNOTATIONS["storageQuota"], TIMEOUT_ANNOTATION, UNDELETE_ANNOTATION)
 # For these kinds an event is news only if this part of the object has changed. A starting pod's status changes
 # a dozen times, and each pass would take processor time from that very pod.
 _RELEVANT_PART: dict[kinds.Kind, Callable[[Document], object]] = {
     kinds.POD: pod_state,
     kinds.TENANT_CONTROL_PLANE: lambda resource: [
-        *(resource["metadata"].get(key) for key in ("generation", "labels")),
-        *map(resource["metadata"].get("annotations", {}).get, _READ_ANNOTATIONS),
+        *(resource["metadata"].get(key) for key in ("generation", "labels", "ownerReferences")),
+        *map(resource["metadata"].get("annotations", {}).get, READ_ANNOTATIONS),
         is_paused(resource),
     ],
-    kinds.DATASTORE: lambda resource: [resource["metadata"]["generation"], is_paused(resource)],
+    **dict.fromkeys(_OF_FIRST_CLUSTER, lambda resource: [resource["metadata"]["generation"], is_paused(resource)]),
     kinds.DISRUPTION_BUDGET: lambda budget: [budget["metadata"].get(key) for key in ("generation", "labels")],
 }
-_LOOK_FOR_GATEWAY_API_SECONDS = 5
+_LOOK_FOR_CRD_SECONDS = 5
 
 
 class Watches:
@@ -55,7 +54,7 @@ class Watches:
     def start(self, ended: threading.Event) -> None:
         self._ended = ended
         for kind in WATCHED:
-            if self._cluster_id is None or kind != kinds.DATASTORE:
+            if self._cluster_id is None or kind not in _OF_FIRST_CLUSTER:
                 name = f"watch {kind.plural} {self._cluster_id or ''}".strip()
                 repeat_in_background(name, partial(self._watch, kind), ended=ended)
         repeat_in_background("take in resources", self._intake.take_next, ended=ended)
@@ -78,13 +77,13 @@ class Watches:
                 if label and event["type"] == "ADDED" and is_only_ours(event["object"]):
                     self._created.note(label)
                 elif is_resource:
-                    self._intake.note(metadata, gone=event["type"] == "DELETED")
+                    self._intake.note(kind, metadata, gone=event["type"] == "DELETED")
                 else:
                     self._changed.note(label)
         except RefusedError as error:
             self._versions.pop(kind, None)
-            if (kind, error.status) == (kinds.TLS_ROUTE, 404):
-                time.sleep(_LOOK_FOR_GATEWAY_API_SECONDS)
+            if kind in (kinds.TLS_ROUTE, kinds.GENERATOR) and error.status == 404:
+                time.sleep(_LOOK_FOR_CRD_SECONDS)
             elif error.status != 410:
                 raise
 
@@ -93,7 +92,10 @@ class Watches:
         version = self._cluster.current_version(kind)
         if kind in _RESOURCES:
             for metadata in self._cluster.all_metadata(kind):
-                self._intake.note(metadata, gone=False)
+                self._intake.note(kind, metadata, gone=False)
+        if kind == kinds.GENERATOR:
+            # The last one may have been deleted meanwhile.
+            self._intake.note(kind, {"name": ""}, gone=True)
         self._versions[kind], self._last_seen[kind] = version, {}
         self._changed.note_all(self._cluster_id)
 

@@ -15,8 +15,8 @@ from planeyard_core.backups.repository import get_backup
 from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.keys import find_keys, open_identity
 from planeyard_core.control_planes.names import own_storage_name, unused_names
+from planeyard_core.control_planes.overrides import stores_by_resource
 from planeyard_core.datastores.repository import get_datastore
-from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.operations.repository import add_warnings
 from planeyard_core.platform.database import Session, utc_now
 from planeyard_core.tenants.tables import TenantRow
@@ -25,7 +25,7 @@ from planeyard_core.workflows.transfers import add_inactive_storage, get_inactiv
 from planeyard_worker.copying.archive import Header
 from planeyard_worker.copying.location import open_backup
 from planeyard_worker.copying.records import RecordDigest
-from planeyard_worker.copying.storage import OpenStorage, open_storage
+from planeyard_worker.copying.storage import OpenStorage, Place, open_storage
 from planeyard_worker.drivers.capabilities import SharesHistory
 from planeyard_worker.drivers.records import Record
 from planeyard_worker.runtime.tries import JobError
@@ -62,24 +62,24 @@ class Transfer:
         return open_backup(self._backup, self.job.context.vault, self._renew)
 
     def present_storage(self) -> OpenStorage:
-        plane = self.job.tenant.control_plane
-        return self.open(plane.datastore, plane.storage_name, plane.storage_user)
+        return self.open(Place.of(self.job.tenant.control_plane))
 
-    def open(self, store: DataStoreRow, name: str, login: str) -> OpenStorage:
+    def open(self, place: Place) -> OpenStorage:
         assert self.keys
         password = open_identity(self.keys, self.job.context.vault).datastore_password
-        return open_storage(self.job.context.datastores, store, (name, login), password, self._renew)
+        return open_storage(self.job.context.datastores, place, password, self._renew)
 
     def check_target(self, revision: int) -> None:
-        target = self.open(self.target, "none", "none")
+        target = self.open(Place(self.target, "none", "none", self.row.overrides))
         target.admin.check()
-        self._raise_revision(target, revision)
+        self._raise_revisions(target, revision)
 
     def fill_new_storage(self, records: Iterable[Record], revision: int) -> Copy:
         """Loads and verifies new storage. `revision` is the highest that the tenant's clients may have seen."""
         row, written = self._add_storage(), RecordDigest()
-        target = self.open(self.target, row.name, row.login)
-        if not self._raise_revision(target, revision):
+        target = self.open(Place(self.target, row.name, row.login, row.overrides))
+        revision, has_fallen = self._raise_revisions(target, revision)
+        if has_fallen:
             with self.job.changing() as (session, tenant):
                 warning = "The revision has fallen. Restart the kubelets and every other program that watches it."
                 add_warnings(session, tenant, [warning])
@@ -95,17 +95,35 @@ class Transfer:
         row = get_transfer(session, self.row.id)
         row.digest, row.revision = copy.digest, copy.revision
 
-    def _raise_revision(self, target: OpenStorage, revision: int) -> bool:
+    def _raise_revisions(self, target: OpenStorage, revision: int) -> tuple[int, bool]:
+        """Raises each of the target's datastores above those that its resources come from.
+
+        Returns the revision that its own datastore needs, and whether any has to fall.
+        """
+        plane, own, needed = self.job.tenant.control_plane, revision, []
+        before, after = stores_by_resource(plane.overrides), stores_by_resource(self.row.overrides)
+        for resource in before | after:
+            if before.get(resource, plane.datastore.name) == after.get(resource, self.target.name):
+                continue
+            seen = self.present_storage().overrides[resource].revision() if resource in before else revision
+            if resource in after:
+                needed.append((after[resource], target.overrides[resource], seen))
+            else:
+                own = max(own, seen)
+        raised = [self._raise_revision(*one) for one in (*needed, (self.target.name, target.history, own))]
+        return own, not all(raised)
+
+    def _raise_revision(self, name: str, history: SharesHistory | None, revision: int) -> bool:
         """A watcher that has seen a higher revision than the store has would wait for it, and see nothing.
 
         Returns False if the revision has to fall, and the caller has accepted that.
         """
-        if not isinstance(target.admin, SharesHistory) or target.admin.raise_revision(revision):
+        if history is None or history.raise_revision(revision):
             return True
         if not self.row.accept_client_restart:
             raise JobError(
                 "ClientRestartNeeded",
-                f"The tenant's clients may have seen revision {revision}, and the etcd '{self.target.name}' is too "
+                f"The tenant's clients may have seen revision {revision}, and the etcd '{name}' is too "
                 "far behind that. Ask again with acceptClientRestart, and afterwards restart the kubelets and every "
                 "other program that watches the tenant.",
             )
@@ -116,7 +134,7 @@ class Transfer:
         spec, own = spec_of(self.job.tenant.control_plane), own_storage_name(self.job.tenant.id)
         name, login = unused_names(spec.data_store_schema or own, spec.data_store_username or own)
         with self.job.changing() as (session, _):
-            return add_inactive_storage(session, self.row.id, self.target.id, name, login)
+            return add_inactive_storage(session, self.row.id, self.target.id, name, login, self.row.overrides)
 
     def _renew(self) -> None:
         if time.monotonic() > self._until:

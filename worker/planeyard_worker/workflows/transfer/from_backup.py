@@ -9,7 +9,6 @@ from planeyard_core.workflows.transfers import highest_revision, note_restored
 from planeyard_worker.copying.archive import Header
 from planeyard_worker.copying.records import NOT_CLONED, NOT_RESTORED, RecordDigest, filter_records
 from planeyard_worker.copying.tokens import invalidate_tokens
-from planeyard_worker.drivers.capabilities import SharesHistory
 from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError
 from planeyard_worker.runtime.tries import TRIES
 from planeyard_worker.workflows.job import Job
@@ -61,7 +60,7 @@ def _served_revision(transfer: Transfer, header: Header) -> int:
         beyond_all = max(header.revision, highest_revision(session, job.tenant.id)) + _UNKNOWN_REVISIONS
     if job.workflow.kind == WorkflowKind.CLONE:
         # An etcd that has got as far as the backup is taken for the one that the tenant was on.
-        is_same = isinstance(source.admin, SharesHistory) and source.admin.revision() >= header.revision
+        is_same = source.history and source.history.revision() >= header.revision
         return header.revision if is_same else beyond_all
     try:
         with source.snapshot() as snapshot:
@@ -70,7 +69,7 @@ def _served_revision(transfer: Transfer, header: Header) -> int:
         store = job.tenant.control_plane.datastore
         if not (error.reason == STORAGE_MISSING or store.fault_reason or job.lease.claim.attempts + 2 >= TRIES):
             raise
-        if isinstance(source.admin, SharesHistory) and transfer.target.id == store.id:
+        if source.history and transfer.target.id == store.id:
             return max(header.revision, store.highest_revision + _SINCE_LAST_CHECK)
         return beyond_all
 

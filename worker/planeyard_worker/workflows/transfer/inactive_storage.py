@@ -33,7 +33,7 @@ def erase_inactive_storage(job: Job, *, source_too: bool) -> list[str]:
         try:
             require_up(row, writing=False)
             # A store that has been deleted may have no login any more.
-            if store := pool.open(row, lease.renew):
+            if store := pool.open(row, lease.renew, storage.overrides):
                 store.admin.erase(TenantStorage(storage.name, storage.login))
         except DataStoreError as error:
             log.warning("storage was not erased", name=storage.name, cause=str(error))

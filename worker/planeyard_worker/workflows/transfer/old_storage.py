@@ -12,12 +12,11 @@ from planeyard_core.backups.repository import backup_of_inactive, get_backup, la
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.control_planes.repository import get_control_plane
 from planeyard_core.control_planes.tables import ControlPlaneRow
-from planeyard_core.datastores.repository import get_datastore
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.platform.database import Session
 from planeyard_core.workflows.tables import InactiveStorageRow, TransferRow
 from planeyard_core.workflows.transfers import get_transfer, old_storage
-from planeyard_worker.copying.storage import OpenStorage
+from planeyard_worker.copying.storage import OpenStorage, Place
 from planeyard_worker.drivers.errors import STORAGE_MISSING, DataStoreError, require_up
 from planeyard_worker.runtime.tries import JobError
 from planeyard_worker.workflows.transfer.copy import Transfer
@@ -41,13 +40,13 @@ def secure_old_storage(transfer: Transfer) -> OldStorage:
     with job.lease.transaction() as session:
         if transfer.row.source_is_saved or (old := old_storage(session, job.workflow.id)) is None:
             return OldStorage.SAVED
-        store, backup = get_datastore(session, old.datastore_id), backup_of_inactive(session, job.tenant.id, old.id)
+        place, backup = Place.of_inactive(session, old), backup_of_inactive(session, job.tenant.id, old.id)
     if backup:
         outcome = _by_backup(backup)
     else:
         try:
-            require_up(store, writing=False)
-            outcome = _by_contents(transfer.row, transfer.open(store, old.name, old.login))
+            require_up(place.store, writing=False)
+            outcome = _by_contents(transfer.row, transfer.open(place))
         except (DataStoreError, JobError):
             return OldStorage.UNREADABLE
     with job.lease.transaction() as session:

@@ -19,7 +19,7 @@ from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.spec.rules.changes import version_faults
 from planeyard_core.spec.rules.common import DEPLOYMENT
-from planeyard_core.tenants.schemas import Relocation, Scale, Suspension, Tenant, TenantPatch
+from planeyard_core.tenants.schemas import ManagedBy, Relocation, Scale, Suspension, Tenant, TenantPatch, Transfer
 
 router = PageRouter("/tenants/{tenant_id:uuid}")
 
@@ -101,6 +101,27 @@ def relocate(ctx: PageContext, tenant_id: UUID) -> Form:
     target = Field("cluster", "Cluster", Kind.CHOICE, hint=hint, choices=others, required=True)
     intro = "It starts on another cluster that reaches its datastore. Nothing is copied, and its CA stays."
     return tenant_form(tenant, "Relocate", intro, run, target, ACCEPT_NEW_ENDPOINT)
+
+
+@router.form("/transfer", Role.ADMIN)
+def transfer(ctx: PageContext, tenant_id: UUID) -> Form:
+    def run(document: Document, options: WriteOptions) -> Tenant:
+        return ctx.services.maintenance.transfer(ctx.caller, tenant_id, Transfer.parse(document), options)
+
+    tenant = ctx.tenant(tenant_id)
+    plans = {plan.name: plan.name for plan in ctx.services.plans.list(ctx.caller, LARGEST_PAGE).items}
+    intro = "Nothing restarts. Its backups go with it, and the credentials and join tokens of its project are revoked."
+    if tenant.managed_by == ManagedBy.KUBERNETES:
+        intro += " From then on it is changed here, and no longer with kubectl."
+    return tenant_form(
+        tenant,
+        "Transfer",
+        intro,
+        run,
+        Field("project", "Project", hint=f"It is in {tenant.project}.", required=True),
+        Field("plan", "Plan", Kind.CHOICE, hint=f"Unless chosen, it stays on {tenant.plan}.", choices=plans),
+        Field("name", "Name", hint=f"Unless given, it stays {tenant.name}."),
+    )
 
 
 @router.form("/maintenance", Role.MEMBER)

@@ -67,6 +67,7 @@ def _actions(ctx: PageContext, tenant: Tenant) -> list[Action]:
         Action("back-up", "Back up"): True,
         Action("move", "Move"): is_api_managed and caller.is_admin,
         Action("relocate", "Relocate"): is_api_managed and caller.is_admin,
+        Action("transfer", "Transfer"): caller.is_admin,
         Action("spec", "Edit the spec"): is_api_managed and any(field.startswith("spec.") for field in settable),
         Action("sign-on", "Sign-on"): is_api_managed and MemberField.OIDC in settable,
         Action("auditing", "Auditing"): is_api_managed and MemberField.AUDIT in settable,

@@ -15,6 +15,7 @@ from planeyard_core.tenants.schemas import (
     TenantCreate,
     TenantPatch,
     TenantQuery,
+    Transfer,
     Undelete,
 )
 
@@ -127,3 +128,11 @@ class Tenants(Servicer, TenantServiceServicer):
             self.services.maintenance.relocate, call.caller, call.uuid("id"), request, call.options()
         )
         return pb.RelocateTenantResponse(tenant=to_message(tenant, pb.Tenant))
+
+    @rpc
+    async def TransferTenant(self, call: Call[pb.TransferTenantRequest]) -> pb.TransferTenantResponse:
+        request = Transfer.parse(call.body())
+        tenant = await to_thread(
+            self.services.maintenance.transfer, call.caller, call.uuid("id"), request, call.options()
+        )
+        return pb.TransferTenantResponse(tenant=to_message(tenant, pb.Tenant))

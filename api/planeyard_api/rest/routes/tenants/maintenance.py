@@ -7,7 +7,7 @@ from planeyard_api.rest.problems import problem_responses
 from planeyard_core.backups.schemas import Restore
 from planeyard_core.models.requests import Nothing
 from planeyard_core.rotations.schemas import Rotation
-from planeyard_core.tenants.schemas import Relocation, Suspension, Tenant
+from planeyard_core.tenants.schemas import Relocation, Suspension, Tenant, Transfer
 
 router = api_router("/tenants/{id}", "Tenants")
 
@@ -74,3 +74,11 @@ def relocate_tenant(
 ) -> Response:
     """Takes it to another management cluster. Both serve until its endpoint leads to the new one."""
     return json_response(services.maintenance.relocate(caller, tenant_id, body, options), 202)
+
+
+@_action("/transfer")
+def transfer_tenant(
+    tenant_id: PathId, body: Transfer, options: ChangeOptions, caller: CallerDep, services: ServicesDep
+) -> Response:
+    """Gives it to a project with no restart, and revokes its credentials. A kubectl tenant becomes the API's."""
+    return json_response(services.maintenance.transfer(caller, tenant_id, body, options), 202)

@@ -168,6 +168,22 @@ def relocate(ref: TenantRef, cluster: str, accept_new_endpoint: bool, yes: bool,
 
 @command.command()
 @tenant_argument
+@click.argument("new_project", metavar="PROJECT")
+@click.option("--plan", help="Unless given, the one that it has.")
+@click.option("--name", help="Its name in that project.")
+@yes_option
+@wait_options
+def transfer(
+    ref: TenantRef, new_project: str, plan: str | None, name: str | None, yes: bool, options: WaitOptions
+) -> None:
+    """Give it to a project, and make it the API's."""
+    body = {"project": new_project, "plan": plan, "name": name}
+    question = f"Give {ref.tenant} to {new_project}? A project that loses it keeps no credential and no backup."
+    _start_operation(ref.path("transfer"), body, options, None if yes else question)
+
+
+@command.command()
+@tenant_argument
 @click.argument("backup")
 @click.option("--datastore", help="Unless given, the one that it is on.")
 @restart_option

@@ -1,34 +1,75 @@
 """Decides which existing objects a resource applied with kubectl may take over in the namespace that it shares."""
 
-from base64 import b64decode
 from dataclasses import replace
 from typing import NoReturn
 
 from planeyard_core.control_planes.keys import open_identity
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path
 from planeyard_core.pki.certificates import KeyPair, authority_fault, signing_key_from
 from planeyard_core.pki.identity import Identity
 from planeyard_core.spec.resource import KIND
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
+from planeyard_worker.kube.kamaji import is_its_own
 from planeyard_worker.kube.ownership import was_written_by_us
-from planeyard_worker.render.blueprint import tenant_of
-from planeyard_worker.render.secrets import Part
+from planeyard_worker.render.blueprint import NAME_LABEL, tenant_of
+from planeyard_worker.render.secrets import Part, texts_of
+from planeyard_worker.render.service import node_ports_of
 
 
 def may_overwrite(current: Pass, live: Document) -> bool:
     if owner := tenant_of(live):
         return owner == str(current.plane.id)
+    if is_its_own(current.plane, live):
+        return True
+    if live["kind"] == kinds.SERVICE.name:
+        return _is_made_ahead(current.plane, live) or was_written_by_us(live)
     if live["kind"] != "Secret" or current.sealed_keys is None:
         return was_written_by_us(live)
     # An adopted Secret holds a key that is the control plane's now. Overwriting any other key would lose it.
     identity = open_identity(current.sealed_keys, current.vault)
     ours = {pair.private_key for pair in (*identity.cas, *identity.front_proxy_cas)}
     ours |= {key.private_key for key in identity.service_account_keys}
-    texts = _texts(live).values()
+    texts = texts_of(live).values()
     keys = {*texts, *(key.private_key for text in texts if (key := signing_key_from(text)))}
-    return bool(ours & keys) or was_written_by_us(live)
+    # For a datastore without TLS, Kamaji leaves an empty Secret with no label and no owner.
+    is_empty = not texts and live["metadata"]["name"] == _name(current.plane, Part.DATASTORE_CERTIFICATE)
+    return bool(ours & keys) or was_written_by_us(live) or is_empty
+
+
+def _is_made_ahead(plane: ControlPlaneRow, service: Document) -> bool:
+    """Says whether the Service only holds an address or a port for the tenant, and serves nothing else."""
+    metadata, spec = service["metadata"], service["spec"]
+    if metadata.get("ownerReferences") or tenant_of(service) or metadata["name"] != plane.resource_name:
+        return False
+    if spec.get("clusterIP") in (None, "None") or (metadata["namespace"], metadata["name"]) == (
+        "default",
+        "kubernetes",
+    ):
+        return False
+    return not spec.get("selector") or spec["selector"].get(NAME_LABEL) == plane.resource_name
+
+
+def node_ports_made_ahead(current: Pass) -> dict[str, int]:
+    """Returns the node ports of a Service that was there before the resource, by the names that ours have."""
+    service = current.cluster.get(kinds.SERVICE.path(current.plane.namespace, current.plane.resource_name))
+    return node_ports_of(service) if service and may_overwrite(current, service) else {}
+
+
+def require_no_storage(current: Pass, resource: Document) -> None:
+    """Ends the pass over a resource that has its data somewhere already, and must not start empty."""
+    config = current.cluster.get(
+        kinds.SECRET.path(current.plane.namespace, _name(current.plane, Part.DATASTORE_CONFIG))
+    )
+    is_kamajis = config and not (tenant_of(config) or _is_garbage(config, resource["metadata"]["uid"]))
+    if (is_kamajis and "DB_SCHEMA" in texts_of(config or {})) or at_path(resource, "status.storage.setup.schema"):
+        message = (
+            "It has data from Kamaji, or from before Planeyard's database was restored, and is left as it is. "
+            "`planeyard admin adopt` takes it over, or says what stands in the way."
+        )
+        raise NotReadyError("AwaitsAdoption", message)
 
 
 def first_identity(current: Pass) -> Identity:
@@ -54,7 +95,7 @@ def brought_ca_key(current: Pass, resource: Document) -> str | None:
     secret = current.cluster.get(kinds.SECRET.path(current.plane.namespace, _name(current.plane, Part.CA)))
     if secret is None or _is_garbage(secret, resource["metadata"]["uid"]):
         return None
-    texts = _texts(secret)
+    texts = texts_of(secret)
     return texts.get("ca.key", texts.get("tls.key", "")).strip()
 
 
@@ -84,11 +125,7 @@ def _read(current: Pass, part: Part) -> dict[str, str] | None:
                 "Recreating", "Waiting for an earlier resource's objects to be collected.", watched=False
             )
         _refuse(current, part, "it is another tenant's")
-    return _texts(secret)
-
-
-def _texts(secret: Document) -> dict[str, str]:
-    return {key: b64decode(value).decode("ascii", "ignore") for key, value in secret.get("data", {}).items()}
+    return texts_of(secret)
 
 
 def _name(plane: ControlPlaneRow, part: Part) -> str:

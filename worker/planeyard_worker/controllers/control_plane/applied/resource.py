@@ -1,34 +1,27 @@
 """Puts the spec of a resource that was applied with kubectl into the rows, if it is valid. Later phases read those."""
 
 from planeyard_core.control_planes.effective import is_applied_with_kubectl
-from planeyard_core.control_planes.reservations import reserve
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NoDataStoreError, WrongStateError
-from planeyard_core.manifests.schemas import ANNOTATIONS
-from planeyard_core.models.base import Document, clip
-from planeyard_core.models.documents import checked
-from planeyard_core.models.merge import merge, nested
-from planeyard_core.operations.schemas import OperationKind
+from planeyard_core.manifests.resources import asked_for, causes_of, named_project, read_resource, unknown_predecessor
+from planeyard_core.models.base import Document
 from planeyard_core.platform import work
-from planeyard_core.spec.merging.layers import REPLICAS
-from planeyard_core.spec.old_spellings import Modernized
 from planeyard_core.spec.resource import UNDELETE_ANNOTATION
-from planeyard_core.spec.security import PodSecurity
 from planeyard_core.tenants import applied as resources
 from planeyard_core.tenants.deletion import start_deletion
-from planeyard_core.tenants.schemas import TenantCreate
-from planeyard_core.tenants.writer import TenantWriter
-from planeyard_core.workflows.schemas import TransferOptions
-from planeyard_worker.controllers.control_plane.applied.adoption import first_identity
-from planeyard_worker.controllers.control_plane.applied.succession import asked_for, claimed_among, predecessor
+from planeyard_core.tenants.schemas import ManagedBy
+from planeyard_worker.controllers.control_plane.applied.adoption import (
+    first_identity,
+    node_ports_made_ahead,
+    require_no_storage,
+)
+from planeyard_worker.controllers.control_plane.applied.succession import claimed_among, predecessor
 from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, NotReadyError, Pass
 from planeyard_worker.kube import kinds
+from planeyard_worker.kube.kamaji import remove_kamaji_finalizers
+from planeyard_worker.kube.namespaces import pod_security_in
 from planeyard_worker.render.blueprint import tenant_of
-from planeyard_worker.render.resource import POD_SECURITY_LABEL
 from planeyard_worker.runtime.result import DONE, Result
-
-_MAX_LABELS = 64
-_KAMAJI_FINALIZER = "finalizer.kamaji.clastix.io"
 
 
 def follow_applied_resource(current: Pass) -> Result:
@@ -44,7 +37,9 @@ def follow_applied_resource(current: Pass) -> Result:
     else:
         current.management.identity.require(plane.cluster.uid, afresh=True)
         with current.changing() as (session, row):
-            start_deletion(session, row)
+            # If it has been transferred meanwhile, its resource is put back.
+            if row.managed_by == ManagedBy.KUBERNETES:
+                start_deletion(session, row)
     # The name is free only after this pass, so a resource that waits for it needs one more.
     is_awaited = live and current.plane.phase == Phase.DELETING and not current.plane.deleted_at
     return result | LOOK_AGAIN if is_awaited else result
@@ -55,10 +50,8 @@ def _present_resource(current: Pass) -> Document | None:
     live = current.cluster.get(path) if current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE) else None
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
-    if finalizers := live["metadata"].get("finalizers"):
-        # Kamaji's finalizers come along when a resource is copied, and nothing else here would remove them.
-        others = [name for name in finalizers if not name.startswith(_KAMAJI_FINALIZER)]
-        current.cluster.replace(live, "metadata", live["metadata"] | {"finalizers": others})
+    # Kamaji's finalizers come along when a resource is copied, and nothing else here would remove them.
+    remove_kamaji_finalizers(current.cluster, live)
     return None
 
 
@@ -70,8 +63,10 @@ def _is_its_resource(current: Pass, live: Document) -> bool:
         is_its = predecessor(current, live) is None
     else:
         is_its = plane.resource_uid in (None, uid) or claimed_among(current, live, [plane]) is not None
-    if is_its and plane.resource_uid != uid:
-        current.note(resource_uid=uid)
+    owners = (one for one in live["metadata"].get("ownerReferences", ()) if one.get("controller"))
+    controller = next((f"The {one['kind']} {one['name']}" for one in owners), None)
+    if is_its and (plane.resource_uid, plane.resource_controller) != (uid, controller):
+        current.note(resource_uid=uid, resource_controller=controller)
     return is_its
 
 
@@ -88,17 +83,18 @@ def _hand_over(current: Pass, live: Document) -> Result:
         if former:
             work.mark_due(session, [former.id])
         else:
-            resources.register(session, plane.namespace, plane.resource_name)
+            resources.register(session, plane.namespace, plane.resource_name, named_project(live["metadata"]))
     return DONE
 
 
 def _accept(current: Pass, live: Document) -> Result:
     observed = current.observed
+    if not current.plane.admitted_at:
+        require_no_storage(current, live)
     observed.resource = live
     try:
-        _store(current, live)
+        observed.spec_warnings = _store(current, live)
     except (InvalidError, AlreadyExistsError, WrongStateError, NoDataStoreError) as error:
-        causes = "; ".join(f"{field}: {message}" for field, message in error.errors[:10]) or error.message
         plane, advice = current.plane, ""
         if plane.deleted_at:
             advice = (
@@ -107,52 +103,32 @@ def _accept(current: Pass, live: Document) -> Result:
             )
         elif plane.admitted_at:
             advice = " The last valid spec stays in force."
-        observed.spec_refusal = f"{clip(causes, 2000).removesuffix('.')}.{advice}"
+        observed.spec_refusal = f"{causes_of(error)}.{advice}"
         # No watch reports that another tenant has freed a port, a name or capacity, so those errors are retried.
         refusal = NotReadyError("InvalidSpec", observed.spec_refusal, watched=isinstance(error, InvalidError))
         if plane.deleted_at or not plane.admitted_at:
             raise refusal from None
         return refusal.result
-    observed.spec_accepted = True
     return DONE
 
 
-def _store(current: Pass, live: Document) -> None:
-    plane, tenant = current.plane, current.plane.owner
-    settings = _settings(current, live)
-    wanted = (settings.spec.document(), settings.labels, settings.pod_security, settings.storage_quota)
-    stored = (tenant.spec, tenant.labels, tenant.pod_security, tenant.storage_quota)
-    if plane.admitted_at and not plane.deleted_at and wanted == stored:
-        return
+def _store(current: Pass, live: Document) -> list[str]:
+    """Returns warnings."""
+    plane = current.plane
+    asked = read_resource(live, pod_security_in(current.cluster, plane.namespace))
+    if plane.admitted_at and not plane.deleted_at and resources.is_in_force(plane.owner, asked):
+        return asked.warnings
     if not plane.admitted_at and asked_for(live):
-        cause = "names no deleted tenant of this namespace and name whose data is kept; remove it to start empty"
-        raise InvalidError.at(f"metadata.annotations.{UNDELETE_ANNOTATION}", cause)
+        raise unknown_predecessor()
     identity = None if plane.admitted_at else first_identity(current)
+    node_ports = {} if plane.admitted_at else node_ports_made_ahead(current)
     with current.changing() as (session, row):
-        writer = TenantWriter(session, current.vault)
+        if row.managed_by != ManagedBy.KUBERNETES or bool(row.control_plane.admitted_at) == bool(identity):
+            raise NotReadyError("Queued", "The tenant has been transferred or adopted meanwhile.")
         if identity:
-            writer.admit(row, settings, identity)
+            row.control_plane.node_ports = node_ports
+            resources.admit_resource(session, current.vault, row, asked, identity)
         else:
-            was_retained = row.deleted_at is not None
-            uncounted = [merge(spec, nested(REPLICAS, None)) for spec in (row.spec, wanted[0])]
-            kind = OperationKind.SCALE if uncounted[0] == uncounted[1] else OperationKind.UPDATE
-            if was_retained:
-                resources.revive(session, row)
-                row.control_plane.resource_uid = live["metadata"]["uid"]
-            writer.edit(row, settings, kind, TransferOptions.from_annotations(live["metadata"].get("annotations", {})))
-            if was_retained:
-                reserve(session, row.control_plane)
-
-
-def _settings(current: Pass, live: Document) -> TenantCreate:
-    metadata = live["metadata"]
-    namespace = current.cluster.get(kinds.NAMESPACE.path(None, metadata["namespace"])) or {"metadata": {}}
-    return TenantCreate.parse(
-        {
-            "name": metadata["name"],
-            "labels": dict(sorted(metadata.get("labels", {}).items())[:_MAX_LABELS]),
-            "spec": Modernized(checked(live["spec"], "spec"), metadata["name"], metadata["namespace"]).spec,
-            "podSecurity": namespace["metadata"].get("labels", {}).get(POD_SECURITY_LABEL, PodSecurity.PRIVILEGED),
-            "storageQuota": metadata.get("annotations", {}).get(ANNOTATIONS["storageQuota"]),
-        }
-    )
+            resources.follow_resource(session, current.vault, row, asked)
+            row.control_plane.resource_uid = live["metadata"]["uid"]
+    return asked.warnings

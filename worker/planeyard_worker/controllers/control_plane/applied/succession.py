@@ -8,15 +8,11 @@ from collections.abc import Sequence
 
 from planeyard_core.control_planes.keys import find_keys, open_identity
 from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.manifests.resources import asked_for
 from planeyard_core.models.base import Document
-from planeyard_core.spec.resource import UNDELETE_ANNOTATION
 from planeyard_core.tenants import applied as resources
 from planeyard_worker.controllers.control_plane.applied.adoption import brought_ca_key
 from planeyard_worker.controllers.control_plane.state import Pass
-
-
-def asked_for(live: Document) -> str:
-    return str(live["metadata"].get("annotations", {}).get(UNDELETE_ANNOTATION, "")).strip().lower()
 
 
 def predecessor(current: Pass, live: Document) -> ControlPlaneRow | None:

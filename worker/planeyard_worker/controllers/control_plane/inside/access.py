@@ -11,7 +11,9 @@ from planeyard_worker.controllers.control_plane.inside.authentication import adm
 from planeyard_worker.controllers.control_plane.inside.availability import ask_if_serving
 from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
+from planeyard_worker.controllers.control_plane.inside.encryption import encrypt_secrets
 from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
+from planeyard_worker.controllers.control_plane.inside.kamaji import remove_kamaji_webhooks
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
 from planeyard_worker.controllers.control_plane.inside.manifests import reconcile_manifests
 from planeyard_worker.controllers.control_plane.inside.objects import reconcile_objects
@@ -77,7 +79,8 @@ def reconcile_inside(current: Pass) -> Result:
     except KubeError as error:
         inside.error = error
     inside.was_reconciled = True
-    return result | reconcile_manifests(current, api) | _result_of_grants(current) | (FAILED if inside.error else DONE)
+    result |= reconcile_manifests(current, api) | encrypt_secrets(current, api)
+    return result | _result_of_grants(current) | (FAILED if inside.error else DONE)
 
 
 def _result_of_grants(current: Pass) -> Result:
@@ -89,7 +92,7 @@ def _reconcile_parts(current: Pass, api: TenantApi, client: KubeClient) -> KubeE
     """The write block comes first, since the tenant's admin can make each other step use up the pass's time."""
     inside = current.observed.inside
     faults = [
-        reconcile_write_block(current, client),
+        reconcile_write_block(current, client) or remove_kamaji_webhooks(current, client),
         Bindings(current, api, client).reconcile_all(),
         _reconcile_rendered(current, api, client),
     ]

@@ -6,13 +6,14 @@ from functools import partial
 
 from planeyard_core.models.base import Document
 from planeyard_worker.controllers.control_plane.inside.inventory import Inventory, fingerprint, take_inventory
+from planeyard_worker.controllers.control_plane.inside.kamaji import beside_kamaji_pods
 from planeyard_worker.controllers.control_plane.inside.steps import first_fault
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube.applier import Applier
 from planeyard_worker.kube.client import KubeClient
 from planeyard_worker.kube.errors import KubeError, RefusedError
 from planeyard_worker.kube.kinds import path_of
-from planeyard_worker.kube.ownership import is_applied, stamped, was_written_by_us
+from planeyard_worker.kube.ownership import has_kamajis_fields, stamped, was_written_by_us
 from planeyard_worker.render.blueprint import PROJECT
 from planeyard_worker.render.tenant_objects.parts import ADDON_LABEL, SYSTEM
 
@@ -27,14 +28,17 @@ def reconcile_objects(current: Pass, client: KubeClient, wanted: Sequence[Docume
         present: Inventory = {} if is_new else take_inventory(client)
     except KubeError as error:
         return error
+    if current.keeps_kamaji_pods:
+        wanted = beside_kamaji_pods(wanted, present)
     by_path = {path_of(manifest): manifest for manifest in wanted}
     unwanted = [live for path, live in present.items() if path not in by_path and _is_our_addon(live)]
-    changed = [m for path, m in by_path.items() if not (path in present and is_applied(stamped(m), present[path]))]
-
-    steps = [partial(Applier(client).delete, live) for live in unwanted]
+    # An addon may be the owner's own, under the same names. The rest can only be ours.
+    of_addons, of_rest = Applier(client, _was_ours), Applier(client)
+    of_addons.succeeds_kamaji = of_rest.succeeds_kamaji = current.cluster.succeeds_kamaji
+    changed = [m for path, m in by_path.items() if not (path in present and of_rest.is_done(stamped(m), present[path]))]
+    steps = [partial(of_rest.delete, live) for live in unwanted]
     for manifest in changed:
-        # An addon may be the owner's own, under the same names. The rest can only be ours.
-        inside = Applier(client, _was_ours if _addon_of(manifest) else None)
+        inside = of_addons if _addon_of(manifest) else of_rest
         steps.append(partial(_write, inside, manifest, present.get(path_of(manifest))))
     with ThreadPoolExecutor(_PARALLEL_WRITES) as pool:
         faults = list(pool.map(first_fault, (steps[lane::_PARALLEL_WRITES] for lane in range(_PARALLEL_WRITES))))
@@ -71,4 +75,4 @@ def _is_our_addon(live: Document) -> bool:
 def _was_ours(live: Document) -> bool:
     """Says whether we wrote the object, or Kamaji did. Kamaji's have the project's label and no addon label."""
     is_kamajis = PROJECT.items() <= live["metadata"].get("labels", {}).items() and not _addon_of(live)
-    return was_written_by_us(live) or is_kamajis
+    return was_written_by_us(live) or is_kamajis or has_kamajis_fields(live)

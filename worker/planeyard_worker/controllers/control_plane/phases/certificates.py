@@ -12,10 +12,8 @@ from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.events import Event
 from planeyard_worker.render.certificates import LeafName
-from planeyard_worker.render.secrets import Part
+from planeyard_worker.render.secrets import ROTATE_ANNOTATION, Part
 from planeyard_worker.runtime.result import DONE, Result
-
-ROTATE_ANNOTATION = "certs.kamaji.clastix.io/rotate"
 
 _HELD_BY = {
     Part.API_SERVER: (LeafName.API_SERVER,),

@@ -6,7 +6,7 @@ from the stored one, and otherwise the stored template is applied again, whateve
 
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
-from planeyard_core.models.merge import at_path, merge
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.operations.schemas import OperationState
 from planeyard_core.spec.authentication import reloads_oidc
 from planeyard_worker.components.pod_inputs import pod_inputs_digest
@@ -19,6 +19,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.draining import Port, api_server_port
 from planeyard_worker.kube.ownership import others_own
 from planeyard_worker.kube.pods import is_observed
+from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.render.deployment import render_deployment, render_disruption_budget
 from planeyard_worker.render.files import files_checksum
 from planeyard_worker.render.flags import join_flags
@@ -31,21 +32,38 @@ _NOT_OURS = {"creationTimestamp": None, "annotations": {"kubectl.kubernetes.io/r
 
 def write_deployment(current: Pass) -> Result:
     plane, blueprint, observed, stored = current.plane, current.blueprint, current.observed, current.template
+    live = current.cluster.get(kinds.DEPLOYMENT.path(blueprint.namespace, blueprint.name))
+    if current.keeps_kamaji_pods:
+        # With no template in our manifest, the one that is there stays as it is.
+        _apply(current, merge(render_deployment(blueprint, {}), nested("spec.template", None)), live)
+        return DONE
     checksum = files_checksum(blueprint, current.files, current.keys.identity.datastore_password)
     digest = pod_inputs_digest(blueprint, current.addresses, current.keys, checksum, plane.refreshed_at)
-    live = current.cluster.get(kinds.DEPLOYMENT.path(blueprint.namespace, blueprint.name))
     kept = stored.template if stored and stored.inputs_digest == digest else None
     template = kept or _new_template(current, live, checksum)
     if blueprint.spec.oidc and not reloads_oidc(template):
         kept, template = None, _render(current, checksum)
-    observed.deployment = require_not_deleting(current.cluster.apply_over(render_deployment(blueprint, template), live))
-    current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
-    observed.stays_empty = bool(live and is_observed(live) and not (live["spec"]["replicas"] or observed.wants_pods))
-    observed.has_just_started = live is None and plane.endpoint is None and not current.is_arriving
+    _apply(current, render_deployment(blueprint, template), live)
     if kept is None:
         observed.new_template = digest, template
     write_or_remove(current, kinds.DISRUPTION_BUDGET, render_disruption_budget(blueprint))
     return DONE
+
+
+def _apply(current: Pass, manifest: Document, live: Document | None) -> None:
+    observed, before = current.observed, live
+    if (
+        live
+        and "template" in manifest["spec"]
+        and not tenant_of(live["spec"]["template"])
+        and current.plane.kamaji_pods
+    ):
+        # Applying would leave those of Kamaji's containers and volumes that ours do not have.
+        before = current.cluster.overwrite(live, {"template": manifest["spec"]["template"]})
+    observed.deployment = require_not_deleting(current.cluster.apply_over(manifest, before))
+    current.has_changed_template = at_path(live, "spec.template") != observed.deployment["spec"]["template"]
+    observed.stays_empty = bool(live and is_observed(live) and not (live["spec"]["replicas"] or observed.wants_pods))
+    observed.has_just_started = live is None and current.plane.endpoint is None and not current.is_arriving
 
 
 def _new_template(current: Pass, live: Document | None, checksum: str | None) -> Document:
@@ -64,7 +82,7 @@ def _is_up_to_date(current: Pass, live: Document, rendered: Document) -> bool:
     """Says whether a Deployment whose template is not stored was made from today's inputs, so that it can be kept."""
     plane, operation, template = current.plane, current.operation, live["spec"]["template"]
     is_applied = plane.phase in _SETTLED or (operation is not None and operation.state == OperationState.SUCCEEDED)
-    if not is_applied or plane.refreshed_at or others_own(live, "spec", "template", "spec"):
+    if not is_applied or plane.kamaji_pods or plane.refreshed_at or others_own(live, "spec", "template", "spec"):
         return False
     # Certificates and the datastore's settings change without an operation, so those are compared.
     has_same_checksums = all(

@@ -1,5 +1,6 @@
 """Writes the Secrets and the ConfigMaps that the pods mount, and removes those that they no longer do."""
 
+from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.spec.files import files_used, is_provided
 from planeyard_core.spec.reserved import EGRESS_CONFIG
@@ -9,7 +10,7 @@ from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.kube import kinds
 from planeyard_worker.render.blueprint import COMPONENT_LABEL
 from planeyard_worker.render.files import FILE_COMPONENT, render_files
-from planeyard_worker.render.secrets import Part
+from planeyard_worker.render.secrets import Part, checksum_annotation, texts_of
 from planeyard_worker.runtime.result import DONE, Result
 
 _OPTIONAL = (
@@ -24,6 +25,10 @@ _OPTIONAL = (
 def write_mounted_files(current: Pass) -> Result:
     blueprint, addresses = current.blueprint, current.addresses
     secrets, config_maps = render_secrets(blueprint, addresses, current.keys), render_config_maps(blueprint, addresses)
+    current.observed.secrets, current.observed.config_maps = secrets, config_maps
+    if current.keeps_kamaji_pods:
+        current.observed.secrets = {part: _as_kamaji_left_it(current, ours) for part, ours in secrets.items()}
+        return DONE
     listed = (*current.live_secrets.values(), *owned_objects(current, kinds.CONFIG_MAP).values())
     unmatched = {kinds.path_of(live): live for live in listed}
     ours = (*secrets.values(), *config_maps.values())
@@ -39,8 +44,16 @@ def write_mounted_files(current: Pass) -> Result:
     current.unused_files = [
         live for live in unmatched.values() if live["metadata"]["labels"].get(COMPONENT_LABEL) in _OPTIONAL
     ]
-    current.observed.secrets, current.observed.config_maps = secrets, config_maps
     return DONE
+
+
+def _as_kamaji_left_it(current: Pass, ours: Document) -> Document:
+    """Returns the Secret whose checksum the status is to show."""
+    live = current.live_secrets.get(ours["metadata"]["name"])
+    if live is None:
+        return ours
+    annotations = checksum_annotation(texts_of(live)) | live["metadata"].get("annotations", {})
+    return live | {"metadata": live["metadata"] | {"annotations": annotations}}
 
 
 def remove_unused_files(current: Pass) -> Result:

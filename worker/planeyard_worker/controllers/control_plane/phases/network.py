@@ -16,7 +16,7 @@ from planeyard_worker.kube import kinds
 from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.ownership import we_own
 from planeyard_worker.render.addresses import Addresses, addresses_of, load_balancer_of
-from planeyard_worker.render.blueprint import Blueprint
+from planeyard_worker.render.blueprint import Blueprint, tenant_of
 from planeyard_worker.render.network_policy import (
     datastore_only_rules,
     egress_rules,
@@ -78,8 +78,12 @@ def _write(current: Pass, blueprint: Blueprint) -> Document:
     if live:
         # An address that the server has picked stays out of the manifest, since adding it would take one more write.
         address = live["spec"].get("clusterIP") if we_own(live, "spec", "clusterIP") else None
+    manifest = render_service(blueprint, address)
+    if live and not tenant_of(live) and not current.keeps_kamaji_pods:
+        # Applying would only add to the ports and to the selector of a Service that was made ahead of its tenant.
+        live = cluster.overwrite(live, {name: manifest["spec"][name] for name in ("type", "selector", "ports")})
     try:
-        service = cluster.apply_over(render_service(blueprint, address), live)
+        service = cluster.apply_over(manifest, live)
     except RefusedError as error:
         if live or not any(field.startswith("spec.clusterIP") for field in error.invalid_fields):
             raise
@@ -109,6 +113,9 @@ def _give_way(current: Pass, blueprint: Blueprint, port: int) -> NoReturn:
 
 def write_network_policy(current: Pass) -> Result:
     plane = current.plane
+    # Kamaji's pods have run without one, and may be dialling addresses that it would close.
+    if current.keeps_kamaji_pods:
+        return DONE
     if current.egress is None:
         # The policy that is there stays as it is. The check of the path wakes this control plane.
         if not current.is_new_here:

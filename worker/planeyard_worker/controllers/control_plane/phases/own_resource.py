@@ -1,9 +1,10 @@
 """Writes the namespace and the TenantControlPlane. The rows own its spec, all but a count set by `kubectl scale`."""
 
 from planeyard_core.control_planes.effective import is_applied_with_kubectl, spec_of
+from planeyard_core.control_planes.names import shares_namespace
 from planeyard_core.errors import AlreadyExistsError, InvalidError, WrongStateError
 from planeyard_core.models.base import Document
-from planeyard_core.models.merge import at_path
+from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.spec.merging.layers import REPLICAS
 from planeyard_core.tenants.writer import TenantWriter, require_editable
 from planeyard_worker.blueprints import namespace_of
@@ -25,10 +26,7 @@ def write_own_resource(current: Pass) -> Result:
     if not current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE, afresh=not current.is_first):
         message = "The management cluster lacks the CRD. Run `planeyard admin install-crds`."
         raise NotReadyError("CrdMissing", message, watched=False)
-    namespace = namespace_of(plane)
-    # Should the namespace be there after all, the write finds out.
-    live = None if current.is_first else current.cluster.get(kinds.path_of(namespace))
-    require_not_deleting(current.cluster.apply_over(namespace, live))
+    _write_namespace(current)
     while True:
         try:
             current.observed.resource = _write(current)
@@ -38,6 +36,17 @@ def write_own_resource(current: Pass) -> Result:
             tries -= 1
             if error.status != 409 or not tries:
                 raise
+
+
+def _write_namespace(current: Pass) -> None:
+    namespace = namespace_of(current.plane)
+    # Should the namespace be there after all, the write finds out.
+    live = None if current.is_first else current.cluster.get(kinds.path_of(namespace))
+    if shares_namespace(current.plane):
+        # It is someone else's, and so gets no label of ours, even if it has to be made again.
+        require_not_deleting(live or current.cluster.apply(merge(namespace, nested("metadata.labels", None))))
+    else:
+        require_not_deleting(current.cluster.apply_over(namespace, live))
 
 
 def _write(current: Pass) -> Document:

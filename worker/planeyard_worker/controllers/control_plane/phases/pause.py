@@ -13,7 +13,7 @@ def check_pause(current: Pass) -> Result:
     plane = current.plane
     has_resource = not plane.deleted_at and (is_applied_with_kubectl(plane) or plane.resource_replicas is not None)
     if has_resource and not _is_overruled(current):
-        live = current.cluster.get(kinds.TENANT_CONTROL_PLANE.path(plane.namespace, plane.resource_name))
+        live = current.first_seen_resource
         if live and is_paused(live) and current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE):
             current.observed.is_paused, current.observed.resource = True, live
             raise NotReadyError(PAUSE.reason, PAUSE.message)

@@ -5,8 +5,8 @@ from planeyard_core.control_planes.schemas import Inheritance
 from planeyard_worker.controllers.control_plane.objects import cut_drain_short, owned_objects
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
+from planeyard_worker.kube.kamaji import is_its_own
 from planeyard_worker.kube.pods import is_observed, pod_state
-from planeyard_worker.render.blueprint import tenant_of
 from planeyard_worker.runtime.result import DONE, Result
 from planeyard_worker.workflows.registry import table_of
 
@@ -19,7 +19,9 @@ def keep_pods_off(current: Pass) -> Result:
         if plane.replicas or plane.ready_replicas:
             current.note(replicas=0, ready_replicas=0)
         current.observed.pods_stopped = _stop_pods(current)
-        raise NotReadyError(*table_of(workflow).condition[1:])
+        # No watch reports on the pods that Kamaji has made.
+        is_watched = current.observed.pods_stopped or not plane.kamaji_pods
+        raise NotReadyError(*table_of(workflow).condition[1:], watched=is_watched)
     if is_empty and plane.is_rehearsal:
         raise NotReadyError("Queued", "It waits for the copy of the tenant's objects.")
     if is_empty:
@@ -33,7 +35,7 @@ def _stop_pods(current: Pass) -> bool:
     """Scales to zero, and returns whether all pods are gone. It renders nothing, so no other fault can block it."""
     plane, cluster = current.plane, current.cluster
     deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
-    if deployment and tenant_of(deployment) == str(plane.id):
+    if deployment and is_its_own(plane, deployment):
         if deployment["spec"]["replicas"]:
             cut_drain_short(current)
             # Its status may have changed since it was read, and with that its version.

@@ -18,7 +18,7 @@ _PATIENCE_WITH_DELETED_STORE = timedelta(days=1)
 
 def _open_datastore(current: Pass) -> OpenDataStore:
     row = current.plane.datastore
-    if store := current.context.datastores.open(row, current.lease.renew):
+    if store := current.context.datastores.open(row, current.lease.renew, current.plane.overrides):
         return store
     cause = next(condition["message"] for condition in row.conditions if condition["type"] == READY)
     raise DataStoreError("DataStoreNotReady", f"The datastore '{row.name}' has never been ready. {cause}")
@@ -31,7 +31,7 @@ def load_blueprint(current: Pass) -> Result:
     assert current.observed.resource
     owner = owner_reference(current.observed.resource)
     current.datastore, current.files = _open_datastore(current), files_of(current.plane, current.vault)
-    current.observed.blueprint = blueprint_of(current.plane, current.datastore.access, owner)
+    current.observed.blueprint = blueprint_of(current.plane, current.datastore, owner)
     return DONE
 
 
@@ -73,7 +73,8 @@ def provision_storage(current: Pass) -> Result:
 
 def erase_storage(current: Pass) -> None:
     plane = current.plane
-    store = current.context.datastores.open(plane.datastore, current.lease.renew) if plane.owns_storage else None
+    pool = current.context.datastores
+    store = pool.open(plane.datastore, current.lease.renew) if plane.owns_storage else None
     # Once it has been erased, a name that the caller chose may be someone else's by the time of the last sweep.
     is_chosen = {plane.storage_name, plane.storage_user} != {own_storage_name(plane.id)}
     if store is None or (is_chosen and plane.erased_at and not plane.storage_left_behind):
@@ -83,7 +84,8 @@ def erase_storage(current: Pass) -> None:
         return
     try:
         require_up(plane.datastore, writing=False)
-        store.admin.erase(storage_of(plane, blueprint_of(plane, store.access), cluster=current.cluster))
+        whole = pool.open(plane.datastore, current.lease.renew, plane.overrides) or store
+        whole.admin.erase(storage_of(plane, blueprint_of(plane, store), cluster=current.cluster))
     except DataStoreError as error:
         # A warm control plane has no operation, and no data that would be worth waiting for.
         operation = current.operation

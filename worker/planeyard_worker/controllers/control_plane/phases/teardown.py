@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from planeyard_core.backups.repository import has_pending_backup
 from planeyard_core.control_planes.effective import is_applied_with_kubectl, spec_of
+from planeyard_core.control_planes.names import shares_namespace
 from planeyard_core.control_planes.reservations import has_its_node_ports
 from planeyard_core.control_planes.schemas import Inheritance, Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -15,7 +16,8 @@ from planeyard_worker.controllers.control_plane.objects import cut_drain_short, 
 from planeyard_worker.controllers.control_plane.phases.storage import erase_storage
 from planeyard_worker.controllers.control_plane.state import NotReadyError, Pass
 from planeyard_worker.kube import kinds
-from planeyard_worker.render.blueprint import COMPONENT_LABEL, tenant_of, tenant_selector
+from planeyard_worker.kube.kamaji import is_its_own
+from planeyard_worker.render.blueprint import COMPONENT_LABEL
 from planeyard_worker.runtime.result import DONE, Result
 
 
@@ -52,14 +54,19 @@ def remove_pods(current: Pass) -> Result:
         return DONE
     deployment = cluster.get(kinds.DEPLOYMENT.path(plane.namespace, plane.resource_name))
     # Ownership is read from the label, since a later resource of the same name has another id.
-    if deployment and is_applied_with_kubectl(plane) and tenant_of(deployment) != str(plane.id):
+    if deployment and shares_namespace(plane) and not is_its_own(plane, deployment):
         deployment = None
     if deployment:
         cut_drain_short(current)
         cluster.delete(deployment)
-    selector = f"{tenant_selector(plane.id)},{COMPONENT_LABEL}=deployment"
-    if deployment or cluster.items(kinds.POD, plane.namespace, selector):
-        raise NotReadyError("StoppingPods", "Waiting for the control-plane pods to stop.")
+    components = (
+        pod["metadata"]["labels"].get(COMPONENT_LABEL, "deployment")
+        for pod in owned_objects(current, kinds.POD).values()
+    )
+    if deployment or "deployment" in components:
+        raise NotReadyError(
+            "StoppingPods", "Waiting for the control-plane pods to stop.", watched=not plane.kamaji_pods
+        )
     return DONE
 
 
@@ -96,15 +103,22 @@ def keep_data(current: Pass) -> Result:
 
 def _empty_namespace(current: Pass) -> None:
     """Removes our objects. The namespace stays, with SQLite's claim and whatever the provider has put there."""
-    plane, cluster = current.plane, current.cluster
+    cluster = current.cluster
     for kind in kinds.RENDERED:
         for live in owned_objects(current, kind).values():
             if kind != kinds.SERVICE or not _holds_the_endpoint(current, live):
                 cluster.delete(live)
             elif "ownerReferences" in live["metadata"]:
                 cluster.patch(live, {"metadata": {"ownerReferences": None}})
-    if resource := cluster.get(kinds.TENANT_CONTROL_PLANE.path(plane.namespace, plane.resource_name)):
-        cluster.delete(resource)
+    _remove_resource(current)
+
+
+def _remove_resource(current: Pass) -> None:
+    plane = current.plane
+    resource = current.cluster.get(kinds.TENANT_CONTROL_PLANE.path(plane.namespace, plane.resource_name))
+    # In a namespace that it shares, someone may have applied another resource with its name since.
+    if resource and (not shares_namespace(plane) or is_its_own(plane, resource)):
+        current.cluster.delete(resource)
 
 
 def _holds_the_endpoint(current: Pass, service: Document) -> bool:
@@ -132,10 +146,12 @@ def erase_data(current: Pass) -> Result:
 
 def _remove_objects(current: Pass) -> None:
     plane, cluster = current.plane, current.cluster
-    if is_applied_with_kubectl(plane):
+    if shares_namespace(plane):
         for kind in kinds.RENDERED:
             for live in owned_objects(current, kind).values():
                 cluster.delete(live)
+        if not is_applied_with_kubectl(plane):
+            _remove_resource(current)
     # The namespace's name includes part of the control plane's id, which proves that it is ours.
     elif namespace := cluster.get(kinds.NAMESPACE.path(None, plane.namespace)):
         cluster.delete(namespace)

@@ -10,10 +10,13 @@ from planeyard_core.control_planes.effective import (
     spec_of,
     suspension_of,
 )
+from planeyard_core.control_planes.kamaji_pods import kamaji_pods_of
+from planeyard_core.control_planes.overrides import has_its_overrides
 from planeyard_core.control_planes.quota import HELD_BACK, QuotaLevel, quota_condition
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.conditions import (
+    ADOPTED,
     AUTHENTICATION_READY,
     AUTHORITIES_VALID,
     DATASTORE_READY,
@@ -23,6 +26,7 @@ from planeyard_core.models.conditions import (
     REACHABLE_FROM_PODS,
     READY,
     ROUTE_READY,
+    SECRETS_ENCRYPTED,
     SPEC_ACCEPTED,
     TENANT_OBJECTS_READY,
     WITHIN_QUOTA,
@@ -63,13 +67,15 @@ def conditions_of(
         states[PAUSED] = None
     if observed.spec_refusal:
         states[SPEC_ACCEPTED] = ConditionState(False, "InvalidSpec", observed.spec_refusal)
-    elif observed.spec_accepted:
-        states[SPEC_ACCEPTED] = ConditionState(True, "Accepted", "The spec is valid.")
+    elif observed.spec_warnings is not None:
+        remarks = "".join(f" {warning}." for warning in observed.spec_warnings)
+        states[SPEC_ACCEPTED] = ConditionState(True, "Accepted", f"The spec is valid.{remarks}")
     if observed.resource and plane.admitted_at and plane.phase != Phase.DELETING:
         states[ON_DATASTORE] = None if workflow else _on_datastore(plane, operation)
     if observed.keys:
         states[AUTHORITIES_VALID] = _authorities_valid(observed.keys.identity, now)
     if observed.secrets:
+        states[ADOPTED] = _adopted(plane)
         quota = quota_of(plane)
         states[WITHIN_QUOTA] = quota_condition(quota_level_of(plane), quota) if quota else None
         states[WRITES_ALLOWED] = HELD_BACK if plane.held_until else None
@@ -79,6 +85,7 @@ def conditions_of(
         states[ROUTE_READY] = route_ready(observed)
     if observed.inside.was_reconciled:
         states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside.error)
+        states[SECRETS_ENCRYPTED] = observed.inside.encryption
         states[REACHABLE_FROM_PODS] = reachable_from_pods(observed)
         states[MANIFESTS_APPLIED], states[AUTHENTICATION_READY] = (
             observed.inside.manifests,
@@ -138,12 +145,23 @@ def _at_rest(plane: ControlPlaneRow) -> ConditionState:
 
 def _on_datastore(plane: ControlPlaneRow, operation: OperationRow | None) -> ConditionState | None:
     """A resource goes on naming the target of a move that failed, so its owner has to be told."""
-    if (wanted := spec_of(plane).data_store) == plane.datastore.name:
-        return None
     cause = f" {operation.error_message}" if operation and operation.error_reason else ""
+    if (wanted := spec_of(plane).data_store) == plane.datastore.name:
+        elsewhere = ConditionState(False, "NotMoved", f"Its objects are not where dataStoreOverrides says.{cause}")
+        return None if has_its_overrides(plane) else elsewhere
     return ConditionState(
         False, "NotMoved", f"The tenant is on '{plane.datastore.name}', and not on '{wanted}'.{cause}"
     )
+
+
+def _adopted(plane: ControlPlaneRow) -> ConditionState | None:
+    if not ((kamaji := kamaji_pods_of(plane)) and kamaji.is_kept):
+        return None
+    message = (
+        "It runs the pods that Kamaji has made, without a NetworkPolicy or Planeyard's encryption of Secrets. "
+        f"They are replaced at its next change or refresh, or else on {kamaji.kept_until:%Y-%m-%d}."
+    )
+    return ConditionState(True, "KamajiPodsKept", message)
 
 
 def authority_expiries(identity: Identity) -> dict[str, datetime]:

@@ -12,6 +12,7 @@ from planeyard_core.models.conditions import READY, SPEC_ACCEPTED, Condition, Co
 from planeyard_core.network import host_port
 from planeyard_core.spec import resource
 from planeyard_core.spec.reserved import API_SERVER_PORT_NAME
+from planeyard_core.tenants.tables import TenantRow
 from planeyard_worker.components.kubeadm import KUBEADM_CONFIG
 from planeyard_worker.controllers.control_plane.state import Pass
 from planeyard_worker.controllers.control_plane.status.addons import inside_status
@@ -35,11 +36,16 @@ def report_to_resource(current: Pass, ready: ConditionState, states: Conditions,
     try:
         old = resource.TenantControlPlaneStatus.model_validate(live.get("status", {}))
     except ValidationError:
+        # This is Kamaji's, which its clients go on reading until a pass has seen enough to replace all of it.
+        if current.plane.kamaji_pods and not (observed.secrets and observed.deployment):
+            return
         old = resource.TenantControlPlaneStatus()
     changes: dict[str, Any] = {
         "conditions": update_conditions(old.conditions, states, current.now),
         "kubernetes_resources": _kubernetes_resources(current, old, _state(current, ready, has_failed=has_failed)),
     }
+    if current.plane.tenant and current.plane.admitted_at:
+        changes["tenant"] = _recorded(current.plane.tenant)
     if observed.blueprint and observed.addresses and observed.secrets and observed.deployment:
         now = current.now.replace(microsecond=0)
         if observed.spec_refusal is None:
@@ -50,6 +56,17 @@ def report_to_resource(current: Pass, ready: ConditionState, states: Conditions,
     status = old.model_copy(update=changes).model_dump(mode="json", exclude_none=True)
     current.cluster.replace(live, "status", status)
     observed.events += _news(old.conditions, changes["conditions"])
+
+
+def _recorded(tenant: TenantRow) -> resource.RecordedTenant:
+    same = ("id", "generation", "name", "external_id", "storage_quota", "deletion_protection")
+    return resource.RecordedTenant(
+        **{name: getattr(tenant, name) for name in same},
+        project=tenant.project.name,
+        project_id=tenant.project.id,
+        project_external_id=tenant.project.external_id,
+        plan=tenant.plan.name,
+    )
 
 
 def _news(old: list[Condition], new: list[Condition]) -> Iterator[Event]:
@@ -70,7 +87,10 @@ def _kubernetes_resources(
     current: Pass, old: resource.TenantControlPlaneStatus, state: resource.VersionState
 ) -> resource.KubernetesResourcesStatus:
     observed, blueprint = current.observed, current.observed.blueprint
-    version = resource.VersionStatus(version=observed.version or current.plane.running_version, status=state)
+    # Cluster API waits for the version that it has asked for, which Kamaji shows for a sleeping tenant too.
+    asleep_on = blueprint.spec.kubernetes.version if blueprint and state == "Sleeping" else None
+    running = observed.version or asleep_on or current.plane.running_version
+    version = resource.VersionStatus(version=running, status=state)
     if not (blueprint and observed.service and observed.deployment):
         unchanged = dict(old.kubernetes_resources or ())
         return resource.KubernetesResourcesStatus(**unchanged | {"version": version})

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import structlog
 
 from planeyard_core.control_planes.effective import is_stopped_by_provider
+from planeyard_core.control_planes.kamaji_pods import kamaji_pods_of
 from planeyard_core.control_planes.pass_rows import pass_rows
 from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.repository import store_pod_template
@@ -29,6 +30,7 @@ from planeyard_worker.controllers.control_plane.status.backup_schedule import st
 from planeyard_worker.controllers.control_plane.status.conditions import Conditions, authority_expiries
 from planeyard_worker.controllers.control_plane.status.rotations import rotations_of
 from planeyard_worker.drivers.errors import STORAGE_NAME_TAKEN
+from planeyard_worker.render.service import node_ports_of
 from planeyard_worker.runtime.metrics import TIME_TO_READY
 from planeyard_worker.workflows.engine import advance
 from planeyard_worker.workflows.table import Observation
@@ -37,6 +39,7 @@ log = structlog.get_logger(__name__)
 
 # A worker that froze before a deletion may still create something afterwards, so one more pass follows.
 _LAST_SWEEP_AFTER = timedelta(hours=1)
+_REVOKING = ConditionState(False, "RevokingCredentials", "A credential of its former project is still bound in it.")
 # Only these wait for sign-on and for the plan's manifests, so that a fault of either fails no scaling or upgrade.
 _CHANGING_SETTINGS = (OperationKind.CREATE, OperationKind.UPDATE, OperationKind.REFRESH)
 
@@ -120,8 +123,14 @@ def _record_status(
             TIME_TO_READY.observe((utc_now() - plane.tenant.created_at).total_seconds())
     may_have_caused_it = ready.holds and operation and operation.kind in _CHANGING_SETTINGS
     awaited = (may_have_caused_it and current.observed.inside.pending) or ready
+    if operation and operation.kind == OperationKind.TRANSFER and ready.holds and _has_revoked_grants(current):
+        awaited = _REVOKING
     if operation and (ending := _advance_operation(operation, awaited, current.observed, current.now)):
         end_operation(session, plane.owner, operation, ending)
+
+
+def _has_revoked_grants(current: Pass) -> bool:
+    return any(row.revoked_at and row.id not in current.observed.inside.unbound for row in current.grants)
 
 
 def _record_phase(
@@ -178,6 +187,8 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
         dates = authority_expiries(keys.identity) | {
             name: keys.leaves[name].pair.expires_at for name in sorted(keys.leaves)
         }
+        if (kamaji := kamaji_pods_of(plane)) and kamaji.is_kept:
+            dates = authority_expiries(keys.identity) | kamaji.expiries
         plane.certificates = [CertificateStatus(name=name, expires_at=at).document() for name, at in dates.items()]
         plane.first_expiry = min(dates.values())
     if observed.new_template:
@@ -191,8 +202,7 @@ def _record_observations(session: Session, plane: ControlPlaneRow, observed: Obs
 def _record_serving_side(current: Pass, plane: ControlPlaneRow) -> None:
     observed = current.observed
     if observed.service:
-        ports = observed.service["spec"]["ports"]
-        plane.served_node_ports = {port["name"]: port["nodePort"] for port in ports if "nodePort" in port}
+        plane.served_node_ports = node_ports_of(observed.service)
     if observed.way_in and observed.addresses and observed.deployment:
         status = observed.deployment.get("status", {})
         plane.endpoint = f"https://{observed.addresses.public}"
