@@ -7,19 +7,21 @@ from pydantic import BaseModel
 from planeyard_core.datastores.spec import DataStoreSpec
 from planeyard_core.models.base import Document
 from planeyard_core.spec import TenantControlPlaneSpec
+from planeyard_core.spec.generator import GeneratorSpec
 
 _HEAD = """\
 # Fields
 
 <!-- Generated from the models by `make generate`. -->
 
-This page lists every field of a tenant's [spec](spec.md), and then of a [datastore's](#datastorespec). A type that
-starts with `k8s` is Kubernetes' own, as of 1.34. A field that is null or an empty string counts as not given.
+This page lists every field of a tenant's [spec](spec.md), then of a [datastore's](#datastorespec), and then of a
+[KubeconfigGenerator's](#generatorspec). A type that starts with `k8s` is Kubernetes' own, as of 1.34.
+A field that is null or an empty string counts as not given.
 """
 
 
 def field_reference() -> str:
-    return "\n".join([_HEAD, *_sections(TenantControlPlaneSpec), *_sections(DataStoreSpec)])
+    return "\n".join([_HEAD, *_sections(TenantControlPlaneSpec), *_sections(DataStoreSpec), *_sections(GeneratorSpec)])
 
 
 def _sections(root: type[BaseModel]) -> list[str]:

@@ -32,12 +32,16 @@ def namespace(installation, api):
     installation.kubectl("create", "namespace", name)
     yield name
 
-    def its():
-        return [one for one in api.tenants() + api.tenants(deleted=True) if one["status"]["namespace"] == name]
+    installation.within(name)("delete", "tcp", "--all", "--wait=false")
 
-    for tenant in its():
-        api.post(f"/tenants/{tenant['id']}/transfer", json={"project": "default", "name": f"t{uuid4().hex[:8]}"})
-    installation.erase(its())
+    def its(**filters):
+        return [one for one in api.tenants(**filters) if one["status"]["namespace"] == name]
+
+    def is_gone_or_apis():
+        return all(one["managedBy"] == "api" or one["status"]["phase"] == "Deleting" for one in its())
+
+    until(is_gone_or_apis, "the deletions of the resources are seen")
+    installation.erase(its() + its(deleted=True))
     installation.kubectl("delete", "namespace", name, "--wait=false")
 
 
@@ -79,7 +83,8 @@ def join_node(installation, web, command):
 def test_a_tenant_with_a_node_is_adopted_under_a_client_and_then_lives_as_any_other(
     installation, api, kamaji, namespace
 ):
-    installation.compile_konnectivity()
+    # The sandbox imports it by itself only for Planeyard's pods.
+    installation.control.import_images(installation.compile_konnectivity(), {"PATH": installation.programs.path})
     kamaji.add_datastore("default", store := installation.store("etcd"))
     web = KamajiTenant(kamaji, namespace, "web", addons(coreDNS={}, kubeProxy=KUBE_PROXY, konnectivity={}))
     until(web.is_ready, "Kamaji's pod serves")
@@ -124,7 +129,7 @@ def test_a_tenant_with_a_node_is_adopted_under_a_client_and_then_lives_as_any_ot
 
     api.succeed(api.act(tenant, "refresh"))
 
-    assert not pods_of(web.kubectl).keys() & pods[0].keys()
+    until(lambda: not pods_of(web.kubectl).keys() & pods[0].keys(), "Kamaji's pod has gone")
     assert b"plain-as-day" not in raw_data(store, web.schema, "")
     old_ways_in_work()
     assert api.back_up(tenant)["state"] == "ready"

@@ -18,6 +18,7 @@ EXAMPLES = {
 OUTPUTS = {
     "README.md": r"Hello from hello",
     "docs/getting-started/credentials.md": r"(?s)kube-system.*kube-system.* viewer +revok",
+    "docs/getting-started/generators.md": r"-gitops +Opaque +1",
     "docs/getting-started/kubectl.md": r"kube-system",
     "docs/getting-started/locking-out.md": r"admin +revok\w+ +\S+ +leaver +leaver",
     "docs/getting-started/logs.md": r"ann@example.com +sandbox +delete +configmaps +default +prices +200",
@@ -48,6 +49,7 @@ OUTPUTS = {
     "docs/selling/portal.md": r"account-42 order-1001 starter 0\.00",
     "docs/selling/projects.md": r"(?s)owner +member +dairy +active.*owner +member +dairy +revoked",
     "docs/selling/stopping.md": r"(?s)Sleeping.*Ready.*Suspended.*Ready",
+    "docs/selling/transferring.md": r"shop +florist +standard +Sleeping",
     "docs/selling/usage.md": r",metered,",
     "docs/selling/warm-pools.md": r"state: succeeded\n +stage: Done\n +warm: true",
     "docs/selling/webhooks.md": r"billing +whsec_",

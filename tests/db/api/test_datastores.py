@@ -7,6 +7,7 @@ import yaml
 from planeyard_core.catalog.schemas import Catalog
 from planeyard_core.catalog.service import seed
 from planeyard_core.datastores.repository import find_datastore, full_spec
+from planeyard_core.datastores.tables import DATASTORE_ACCESS
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.migrations import migrate
 from planeyard_core.models.merge import merge
@@ -16,6 +17,7 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.tenants.schemas import TenantCreate
 from planeyard_sandbox.stores.base import inline, inline_pair
 from tests.support.clients.rest import expect, faults
+from tests.support.servers.stores import access_to
 from tests.support.specs import deployment, resource
 
 CA = new_ca("stores", utc_now())
@@ -277,3 +279,48 @@ def test_the_example_is_accepted(api):
     text = (Path(__file__).parents[3] / "examples/datastore.yaml").read_text()
 
     assert expect(api.apply(text), 202)["items"][0]["dataStore"]["spec"]["capacity"] == 50
+
+
+@pytest.mark.parametrize(
+    ("driver", "field", "longest"),
+    [
+        ("PostgreSQL", "dataStoreSchema", 63),
+        ("PostgreSQL", "dataStoreUsername", 63),
+        ("MySQL", "dataStoreSchema", 64),
+        ("NATS", "dataStoreSchema", 252),
+    ],
+)
+def test_a_name_may_be_as_long_as_its_driver_takes(server, api, name, driver, field, longest):
+    api.add_datastore(name, SQL | {"driver": driver})
+    server.store.pass_checks()
+
+    def create(length):
+        return api.post("/tenants", json={"name": name, "spec": {"dataStore": name, field: name.ljust(length, "x")}})
+
+    assert faults(create(longest + 1)) == {f"spec.{field}": f"can have {longest} characters on {driver}"}
+    expect(create(longest), 202)
+
+
+def test_overrides_need_etcds_with_one_ca_and_keep_them_from_being_deleted(server, api, name, catalog):
+    etcd, other_ca = catalog["dataStores"][0]["spec"], {"certificateAuthority": inline_pair(CA)}
+    foreign = etcd | {"tlsConfig": other_ca | {"clientCertificate": inline_pair(CLIENT)}}
+    for suffix, spec in (("sql", SQL), ("foreign", foreign), ("twin", etcd)):
+        api.add_datastore(f"{name}-{suffix}", spec)
+    server.store.pass_checks()
+    for store, spec in (("etcd", etcd), (f"{name}-foreign", foreign)):
+        store_id = api.datastore(store)["id"]
+        sealed = server.store.vault.seal(DATASTORE_ACCESS, store_id, access_to(spec))
+        server.store.sql("UPDATE datastores SET sealed_access = :sealed WHERE id = :id", sealed=sealed, id=store_id)
+
+    def create(*suffixes, own="etcd"):
+        overrides = [{"resource": "/events", "dataStore": f"{name}-{suffix}"} for suffix in suffixes]
+        return api.post("/tenants", json={"name": name, "spec": {"dataStore": own, "dataStoreOverrides": overrides}})
+
+    first = "spec.dataStoreOverrides[0].dataStore"
+    assert "only etcd" in faults(create("sql"))[first]
+    assert "another CA" in faults(create("foreign"))[first]
+    assert list(faults(create("missing"))) == [first]
+    assert faults(create("twin", "twin")) == {"spec.dataStoreOverrides[1].resource": "is listed twice"}
+    assert "to be etcd" in faults(create("twin", own=f"{name}-sql"))["spec.dataStoreOverrides"]
+    expect(create("twin"), 202)
+    assert "dataStoreOverrides" in expect(api.delete(f"/datastores/{name}-twin"), 409)["detail"]

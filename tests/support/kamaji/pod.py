@@ -1,8 +1,14 @@
 """The pod template that Kamaji gives a tenant."""
 
+from typing import TYPE_CHECKING
+
+from planeyard_core.models.base import Document
 from planeyard_core.spec.images import KINE_IMAGE
 from planeyard_core.spec.reserved import EGRESS_CONFIG
 from planeyard_sandbox.stores.postgresql import Postgresql
+
+if TYPE_CHECKING:
+    from tests.support.kamaji.tenant import KamajiTenant
 
 PKI = "/etc/kubernetes/pki"
 _CA_FOLDERS = ("/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates")
@@ -10,7 +16,7 @@ _TUNNEL = "/run/konnectivity"
 _EGRESS = "/etc/kubernetes/konnectivity/configurations"
 
 
-def pod_template(tenant):
+def pod_template(tenant: "KamajiTenant") -> Document:
     name, is_on_kine = tenant.name, tenant.store.uses_kine
     in_pki = [
         {
@@ -26,7 +32,7 @@ def pod_template(tenant):
     if not is_on_kine:
         items = [{"key": key, "path": f"etcd/{key}"} for key in tenant.files["datastore-certificate"]]
         in_pki.append({"secret": {"name": f"{name}-datastore-certificate", "items": items}})
-    volumes = {"etc-kubernetes-pki": {"projected": {"sources": in_pki}}}
+    volumes: Document = {"etc-kubernetes-pki": {"projected": {"sources": in_pki}}}
     volumes |= {_volume_at(folder): {"secret": {"secretName": f"{name}-ca"}} for folder in _CA_FOLDERS}
     for part in ("scheduler-kubeconfig", "controller-manager-kubeconfig"):
         volumes[part] = {"secret": {"secretName": f"{name}-{part}"}}
@@ -60,11 +66,11 @@ def pod_template(tenant):
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}
 
 
-def _volume_at(folder):
+def _volume_at(folder: str) -> str:
     return folder[1:].replace("/", "-")
 
 
-def _container(name, image, command, flags, mounts):
+def _container(name: str, image: str, command: str, flags: Document, mounts: dict[str, str]) -> Document:
     return {
         "name": name,
         "image": image,
@@ -74,14 +80,16 @@ def _container(name, image, command, flags, mounts):
     }
 
 
-def _program(tenant, name, flags, mounts, port, ready_at="/healthz"):
+def _program(
+    tenant: "KamajiTenant", name: str, flags: Document, mounts: dict[str, str], port: int, ready_at: str = "/healthz"
+) -> Document:
     # Kamaji's probes run every 10 s, which would only make each test wait.
     probe = {"httpGet": {"path": ready_at, "port": port, "scheme": "HTTPS"}, "periodSeconds": 1, "failureThreshold": 30}
     image = f"registry.k8s.io/{name}:{tenant.spec['kubernetes']['version']}"
     return _container(name, image, name, flags, mounts) | {"readinessProbe": probe}
 
 
-def _api_server_flags(tenant):
+def _api_server_flags(tenant: "KamajiTenant") -> Document:
     store = tenant.store
     on_etcd = {
         "etcd-servers": f"https://{store.host}:{store.port}",
@@ -120,12 +128,12 @@ def _api_server_flags(tenant):
     }
 
 
-def _logins(program):
+def _logins(program: str) -> Document:
     flags = ("kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig")
     return dict.fromkeys(flags, f"/etc/kubernetes/{program}.conf") | {"bind-address": "0.0.0.0", "leader-elect": "true"}
 
 
-def _controller_flags(tenant):
+def _controller_flags(tenant: "KamajiTenant") -> Document:
     return _logins("controller-manager") | {
         **dict.fromkeys(("client-ca-file", "root-ca-file", "cluster-signing-cert-file"), f"{PKI}/ca.crt"),
         "allocate-node-cidrs": "true",
@@ -139,7 +147,7 @@ def _controller_flags(tenant):
     }
 
 
-def _kine(tenant):
+def _kine(tenant: "KamajiTenant") -> Document:
     endpoint = "postgres://{}@{}/{}" if isinstance(tenant.store, Postgresql) else "mysql://{}@tcp({})/{}"
     flags = {
         "endpoint": endpoint.format("$(DB_USER):$(DB_PASSWORD)", "$(DB_CONNECTION_STRING)", "$(DB_SCHEMA)"),
@@ -149,7 +157,7 @@ def _kine(tenant):
     return _container("kine", KINE_IMAGE, "/bin/kine", flags, {"/uds": "kine-uds"}) | variables
 
 
-def _konnectivity():
+def _konnectivity() -> Document:
     flags = {
         "uds-name": f"{_TUNNEL}/konnectivity-server.socket",
         "cluster-cert": f"{PKI}/apiserver.crt",

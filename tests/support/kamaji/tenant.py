@@ -2,18 +2,22 @@
 
 import hashlib
 import json
+from typing import Any
 from uuid import uuid4
 
-from planeyard_core.models.merge import merge
+from planeyard_core.models.base import Document
+from planeyard_core.models.merge import at_path, merge
 from planeyard_core.pki.kubeconfig import kubeconfig
 from planeyard_core.spec.reserved import EGRESS_CONFIG
 from planeyard_sandbox.shell import attempt
+from planeyard_sandbox.stores.etcd import Etcd
 from planeyard_sandbox.stores.postgresql import Postgresql
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.kinds import path_of
 from planeyard_worker.render.resource import owner_reference
 from planeyard_worker.render.secrets import pair_files
 from tests.support.kamaji.keys import Authority, key_text, new_key, public_text
+from tests.support.kamaji.operator import Kamaji
 from tests.support.kamaji.pod import pod_template
 from tests.support.servers.stores import access_to, query
 from tests.support.specs import resource
@@ -46,7 +50,17 @@ _DEFAULTED = {
 
 
 class KamajiTenant:
-    def __init__(self, kamaji, namespace, name, spec=None, *, schema=None, days=365, **metadata):
+    def __init__(
+        self,
+        kamaji: Kamaji,
+        namespace: str,
+        name: str,
+        spec: Document | None = None,
+        *,
+        schema: str | None = None,
+        days: int = 365,
+        **metadata: Any,
+    ) -> None:
         """Its certificates end in `days`."""
         self.kamaji, self.namespace, self.name = kamaji, namespace, name
         self.spec, self.kubectl = merge(_DEFAULTED, spec or {}), kamaji.handles.within(namespace)
@@ -74,20 +88,21 @@ class KamajiTenant:
         self.report()
 
     @property
-    def kubeconfig(self):
+    def kubeconfig(self) -> str:
         return self.files["admin-kubeconfig"]["admin.conf"]
 
-    def checksum(self, part):
+    def checksum(self, part: str) -> str:
         joined = "".join(text for _, text in sorted(self.files[part].items()))
         return hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
 
-    def is_ready(self):
-        return self.kamaji.client.get(kinds.DEPLOYMENT.path(self.namespace, self.name))["status"].get("readyReplicas")
+    def is_ready(self) -> bool:
+        deployment = self.kamaji.client.get(kinds.DEPLOYMENT.path(self.namespace, self.name))
+        return bool(at_path(deployment, "status.readyReplicas"))
 
-    def report(self, **changes):
+    def report(self, **changes: Any) -> None:
         """Writes the status, with the empty values that Go leaves in it."""
 
-        def of(part):
+        def of(part: str) -> Document:
             return {"secretName": f"{self.name}-{part}", "checksum": self.checksum(part)}
 
         state = "Ready" if self.spec["controlPlane"]["deployment"]["replicas"] else "Sleeping"
@@ -110,7 +125,9 @@ class KamajiTenant:
             "PATCH", path, {"status": merge(status, changes)}, query={"fieldManager": "kamaji"}, headers=headers
         )
 
-    def _create(self, api_version, kind, component, name, metadata=None, **body):
+    def _create(
+        self, api_version: str, kind: str, component: str, name: str, metadata: Document | None = None, **body: Any
+    ) -> Document:
         labels = {"project": "kamaji", "name": self.name, "component": component}
         ours = {
             "name": name,
@@ -122,8 +139,8 @@ class KamajiTenant:
             {"apiVersion": api_version, "kind": kind, "metadata": merge(ours, metadata or {}), **body}
         )
 
-    def _create_secret(self, part, files):
-        metadata = {"annotations": {"kamaji.clastix.io/checksum": self.checksum(part)}}
+    def _create_secret(self, part: str, files: dict[str, str]) -> None:
+        metadata: Document = {"annotations": {"kamaji.clastix.io/checksum": self.checksum(part)}}
         if part == "datastore-config":
             metadata["finalizers"] = ["finalizer.kamaji.clastix.io/datastore-secret"]
         if not files:
@@ -131,7 +148,7 @@ class KamajiTenant:
         kind = "kubernetes.io/tls" if part == "konnectivity-certificate" else "Opaque"
         self._create("v1", "Secret", part, f"{self.name}-{part}", metadata, stringData=files, type=kind)
 
-    def _keys(self):
+    def _keys(self) -> dict[str, dict[str, str]]:
         ca, front, signing, days = self.ca, Authority.new("front-proxy-ca"), new_key(), self._days
         inner = f"{self.name}.{self.namespace}.svc"
         hosts = [
@@ -145,7 +162,7 @@ class KamajiTenant:
             "kubernetes.default",
         ]
 
-        def login(host, user, group=None):
+        def login(host: str, user: str, group: str | None = None) -> str:
             pair, server = ca.issue(user, group, days=days), f"https://{host}:6443"
             return kubeconfig(cluster=self.name, server=server, ca_bundle=ca.pair.certificate, user=user, pair=pair)
 
@@ -175,7 +192,7 @@ class KamajiTenant:
             files["konnectivity-kubeconfig"] = {"konnectivity-server.conf": login("localhost", *user)}
         return files
 
-    def _storage(self):
+    def _storage(self) -> dict[str, dict[str, str]]:
         store, name, password, certificate = self.store, self.schema, str(uuid4()), {}
         if isinstance(store, Postgresql):
             query(store, f"CREATE ROLE \"{name}\" LOGIN PASSWORD '{password}'")
@@ -185,11 +202,13 @@ class KamajiTenant:
             query(store, f"CREATE USER `{name}`@`%` IDENTIFIED BY '{password}'")
             query(store, f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX ON `{name}`.* TO `{name}`@`%`")
         else:
+            assert isinstance(store, Etcd)
             grant = f"role grant-permission {name} --prefix readwrite /{name}/"
             for step in (f"user add {name} --no-password", f"role add {name}", grant, f"user grant-role {name} {name}"):
                 # Two tenants of Kamaji can be given the same names.
                 attempt(*store.etcdctl(), *step.split(), env={})
             issuer = access_to(store.spec()).issuer
+            assert issuer
             certificate = {"ca.crt": issuer.certificate} | pair_files(
                 "server", Authority.of(issuer).issue(name, "system:masters", days=3650)
             )
@@ -198,7 +217,7 @@ class KamajiTenant:
         return {"datastore-config": config, "datastore-certificate": certificate}
 
 
-def _egress_selector():
+def _egress_selector() -> dict[str, str]:
     connection = {
         "proxyProtocol": "GRPC",
         "transport": {"uds": {"udsName": "/run/konnectivity/konnectivity-server.socket"}},

@@ -65,14 +65,17 @@ def _is_routed(api: Rest) -> bool:
 
 
 @contextmanager
-def installed_chart(installation: Installation, folder: Path, **catalog: object) -> Iterator[Release]:
+def installed_chart(
+    installation: Installation, folder: Path, *, has_kamaji: bool = False, **catalog: object
+) -> Iterator[Release]:
     sandbox, kubectl = installation.sandbox, installation.within(NAMESPACE)
     stores = [{"name": name, "spec": installation.store(name).spec()} for name in ("etcd", "postgresql")]
     stores.append({"name": "scratch", "spec": {"driver": "SQLite", "sqlite": {"ephemeral": True}}})
     installation.add_version(VERSION)
     for name in PLANEYARD_PROCESSES:
         installation.control.stop(name)
-    kubectl("delete", "customresourcedefinitions", "--all")
+    if not has_kamaji:
+        kubectl("delete", "customresourcedefinitions", "--all")
     enforce_policies(installation)
     installation.compile_konnectivity(version_numbers(VERSION)[1])
     newer = Path(images.__file__).read_text().replace(images.KINE_IMAGE, NEW_KINE)
@@ -95,6 +98,7 @@ def installed_chart(installation: Installation, folder: Path, **catalog: object)
         "secretName": "settings",
         "tls": {"secretName": "tls"},
         "withoutBackups": True,
+        "crds": {"install": not has_kamaji},
         "catalog": {
             "serviceType": "NodePort",
             "nodePortAddress": sandbox.addresses.node,

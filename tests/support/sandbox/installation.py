@@ -134,9 +134,9 @@ class Installation(Handles):
         """With images of that release's real programs."""
         versions.add_version(self.sandbox, version, nullcontext)
 
-    def compile_konnectivity(self, minor: int = MINOR) -> None:
+    def compile_konnectivity(self, minor: int = MINOR) -> Path:
         """Ahead of the sandbox, which would do it while the tenant's operation waits."""
-        server_image(self.programs, minor, nullcontext)
+        return server_image(self.programs, minor, nullcontext)
 
     def remove_nodes(self) -> None:
         for worker in Sandbox(self.sandbox.name, self.sandbox.folder).state.workers:

@@ -1,3 +1,4 @@
+from base64 import encodebytes
 from datetime import timedelta
 
 import pytest
@@ -7,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from planeyard_core.control_planes.tables import IDENTITY
 from planeyard_core.errors import InvalidError, UnavailableError
-from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, pair_fault
+from planeyard_core.pki.certificates import KeyPair, Subject, issue, new_ca, pair_fault, signing_key_from
 from planeyard_core.pki.identity import refresh_leaves
 from planeyard_core.platform.tables import REPLAY
 from planeyard_core.platform.vault import Vault, new_master_key
@@ -32,6 +33,23 @@ def test_someone_elses_rsa_ca_can_sign(form):
 
     assert pair_fault(authority) is None
     load(issue(authority, Subject("t1"), NOW)).verify_directly_issued_by(load(authority))
+
+
+def test_an_rsa_key_with_a_damaged_part_is_refused():
+    key = rsa.generate_private_key(65537, 2048)
+    form = serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    whole, parts = key.private_bytes(serialization.Encoding.DER, *form), key.private_numbers()
+
+    def read(der):
+        label = "RSA PRIVATE KEY-----"
+        return signing_key_from(f"-----BEGIN {label}\n{encodebytes(der).decode()}-----END {label}\n")
+
+    def without(number):
+        return whole.replace(*((one % 2**128).to_bytes(16) for one in (number, number ^ 2)))
+
+    assert read(whole)
+    damaged = map(without, (parts.d, parts.p, parts.q, parts.dmp1, parts.dmq1, parts.iqmp, parts.public_numbers.n))
+    assert list(map(read, damaged)) == [None] * 7
 
 
 def test_a_pair_that_cannot_be_used_says_why():
