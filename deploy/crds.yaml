@@ -1364,6 +1364,13 @@ spec:
                     type: string
                   generation:
                     type: integer
+                  operationId:
+                    description: The operation that began that generation.
+                    format: uuid
+                    type: string
+                  revision:
+                    description: It also counts the edits that start no operation.
+                    type: integer
                   name:
                     type: string
                   project:
@@ -1384,6 +1391,8 @@ spec:
                 required:
                 - id
                 - generation
+                - operationId
+                - revision
                 - name
                 - project
                 - projectId

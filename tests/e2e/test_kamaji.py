@@ -123,7 +123,10 @@ def test_a_tenant_with_a_node_is_adopted_under_a_client_and_then_lives_as_any_ot
     project = api.make("projects", name=namespace)["name"]
     given = api.settle(api.act(tenant, "transfer", project=project))
     assert (given["status"]["phase"], given["managedBy"]) == ("Ready", "api")
-    assert expect(api.get(f"/tenants/{tenant['id']}/logs", params={"component": "kube-apiserver"}), 200)["items"]
+    with api.with_key("member", project) as member:
+        logs = (expect(one.get(f"/tenants/{tenant['id']}/logs", params={"tail": 2000}), 200) for one in (api, member))
+        whole, since_the_transfer = (log["items"] for log in logs)
+    assert whole[0] not in since_the_transfer
     assert (pods_of(web.kubectl), pods_of(admin, "--all-namespaces")) == pods
     assert b"plain-as-day" in raw_data(store, web.schema, "")
 
@@ -141,9 +144,9 @@ def test_a_tenant_with_a_node_is_adopted_under_a_client_and_then_lives_as_any_ot
 
 @pytest.mark.parametrize("driver", ["postgresql", *further("mariadb")])
 def test_a_tenant_on_kine_is_adopted_backed_up_and_upgraded(installation, api, kamaji, namespace, driver):
-    installation.add_version("v1.34.2")
+    installation.add_version("v1.33.4")
     kamaji.add_datastore(name := f"kamaji-{driver}", store := installation.store(driver))
-    spec = {"dataStore": name, "kubernetes": {"version": "v1.34.2"}}
+    spec = {"dataStore": name, "kubernetes": {"version": "v1.33.4"}}
     web = KamajiTenant(kamaji, namespace, "web", spec, schema=f"{namespace}_web".replace("-", "_"))
     until(web.is_ready, "Kamaji's pod serves")
     furnish(web)

@@ -32,6 +32,8 @@ class Found:
     storage_user: str | None
     """This is None on a datastore where a tenant has no login of its own."""
     has_objects: bool
+    storage_bytes: int
+    """Only a tenant that is new to Planeyard is measured."""
     service: Document | None
     node_ports: dict[str, int]
     has_proxy: bool

@@ -11,11 +11,12 @@ from planeyard_core.control_planes.removal import note_deleted, note_erased
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
-from planeyard_core.operations.repository import end_operation, newest_operation
+from planeyard_core.operations.repository import supersede_operation
 from planeyard_core.operations.schemas import OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform import work
 from planeyard_core.platform.database import utc_now
+from planeyard_core.spec.resource import RecordedTenant
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.repository import note_no_pod
 
@@ -48,11 +49,23 @@ def adoptions(session: Session, tenant_ids: Collection[UUID]) -> list[tuple[UUID
     ]
 
 
+def is_behind(session: Session, row: TenantRow, recorded: RecordedTenant) -> bool:
+    """Says whether the tenant's resource shows a change that the rows have forgotten."""
+    if recorded.generation > row.generation or recorded.revision > row.revision:
+        return True
+    # A change since the restore may have been given the number of one that was forgotten.
+    operation = OperationRow
+    since = select(operation.id, operation.generation, operation.kind).filter_by(tenant_id=row.id)
+    found = session.execute(since.where(operation.generation >= recorded.generation)).all()
+    is_other = any(one.generation == recorded.generation and one.id != recorded.operation_id for one in found)
+    is_mended = any(one.generation > recorded.generation and one.kind == OperationKind.ADOPT for one in found)
+    return is_other and not is_mended
+
+
 def give_up(session: Session, row: TenantRow) -> None:
     """Records the tenant as erased, and touches nothing of it. The caller holds the control plane's lock."""
     plane, now = row.control_plane, utc_now()
-    if not (operation := newest_operation(session, row)).state.ended:
-        end_operation(session, row, operation, OperationState.SUPERSEDED)
+    supersede_operation(session, row)
     plane.phase, plane.purging, plane.owns_storage = Phase.DELETING, True, False
     note_no_pod(session, row)
     note_deleted(session, plane, now, None)

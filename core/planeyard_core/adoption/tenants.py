@@ -12,12 +12,13 @@ from planeyard_core.backups.imports import project_for
 from planeyard_core.backups.schemas import Ownership
 from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.control_planes.creation import CREATIONS, copy_plan_limits
-from planeyard_core.control_planes.effective import spec_of
+from planeyard_core.control_planes.effective import quota_of, spec_of
 from planeyard_core.control_planes.kamaji_pods import settings_digest
 from planeyard_core.control_planes.keys import find_keys, open_identity, replace_identity, store_identity, store_leaves
 from planeyard_core.control_planes.names import store_with_names
 from planeyard_core.control_planes.overrides import place_overrides
 from planeyard_core.control_planes.placement import count_leaving, count_tenant
+from planeyard_core.control_planes.quota import QuotaLevel, quota_level
 from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
 from planeyard_core.control_planes.reservations import release, reserve
 from planeyard_core.control_planes.schemas import Phase
@@ -27,6 +28,7 @@ from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
+from planeyard_core.manifests.schemas import PLACES
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import READY, ConditionState
 from planeyard_core.models.merge import at_path, merge
@@ -78,8 +80,16 @@ def adopt_tenant(session: Session, vault: Vault, found: Found) -> TenantRow:
     row.wanted_replicas = spec_of(plane).control_plane.deployment.replicas
     if found.tenant_id is None:
         enforce_limits(session, row, is_new=True)
+        _require_room(plane, found.storage_bytes)
     _begin(session, row, found)
     return row
+
+
+def _require_room(plane: ControlPlaneRow, used: int) -> None:
+    """Kamaji has no storage quota, and ours would refuse a large tenant's writes, or stop it."""
+    if quota_level(used, quota := quota_of(plane)) >= QuotaLevel.NEAR:
+        cause = f"must be raised, since its objects take {used} bytes, and its quota would be {quota}"
+        raise InvalidError.at(PLACES["storageQuota"], cause)
 
 
 def _row_for(session: Session, found: Found) -> TenantRow:
@@ -218,6 +228,7 @@ def _begin(session: Session, row: TenantRow, found: Found) -> None:
     operation = add_operation(session, row, OperationKind.ADOPT)
     if found.recorded:
         row.generation = operation.generation = max(row.generation, found.recorded.generation + 1)
+        row.revision = max(row.revision, found.recorded.revision + 1)
     if found.tenant_id and not found.kamaji_pods:
         # A pass takes the Deployment's template over only from a tenant that has no change under way.
         operation.stage = "Done"

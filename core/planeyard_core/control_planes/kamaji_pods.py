@@ -8,7 +8,8 @@ from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document, Model
 from planeyard_core.models.merge import merge, nested
-from planeyard_core.pki.identity import Identity, KeyTarget
+from planeyard_core.pki.certificates import LEAF_LIFETIME
+from planeyard_core.pki.identity import RENEW_BEFORE_EXPIRY, Identity, KeyTarget
 from planeyard_core.pki.rotation import key_ids
 from planeyard_core.spec.merging.layers import REPLICAS
 
@@ -23,6 +24,7 @@ class KamajiPods(Model):
     """These are the names of the Secrets that Kamaji had made."""
     expiries: dict[str, datetime]
     """This has the end of each of Kamaji's certificates."""
+    adopted_at: datetime
     settings: str = ""
     """This is `settings_digest` from the time of the adoption."""
     inputs: str | None = None
@@ -30,7 +32,9 @@ class KamajiPods(Model):
 
     @property
     def kept_until(self) -> datetime:
-        return min(self.expiries.values()) - _REPLACED_BEFORE_EXPIRY
+        # The certificates that were issued for our own pods at the adoption are inputs too, and are then renewed.
+        renewal = self.adopted_at + LEAF_LIFETIME - RENEW_BEFORE_EXPIRY - timedelta(days=1)
+        return min(renewal, min(self.expiries.values()) - _REPLACED_BEFORE_EXPIRY)
 
     def stored(self, **changes: object) -> Document:
         return self.model_copy(update=changes).model_dump(mode="json")

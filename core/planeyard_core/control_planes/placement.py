@@ -16,7 +16,7 @@ from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.drivers import TenantLogin
 from planeyard_core.datastores.paths import why_unreachable
 from planeyard_core.datastores.repository import available_datastores, get_datastore, public_spec
-from planeyard_core.datastores.rules import override_faults, placement_rule_faults, storage_faults, why_not_copyable
+from planeyard_core.datastores.rules import name_faults, override_faults, storage_faults, why_not_copyable
 from planeyard_core.datastores.spec import NEARLY_FULL, DataStoreSpec
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import FieldError, InvalidError, NoDataStoreError, WrongStateError, not_available
@@ -47,7 +47,9 @@ def place_storage(session: Session, plane: ControlPlaneRow, plan: PlanRow, spec:
     )
     if len(candidates) > 1:
         warm = warm_by_datastore(session)
-        candidates.sort(key=lambda store: _rank(store, warm[store.id]))
+        # A store that is meant for single resources has little load, and would attract the whole tenant.
+        overriding = {override.data_store for override in spec.data_store_overrides}
+        candidates.sort(key=lambda store: (store.name in overriding, _rank(store, warm[store.id])))
     causes = []
     for store in candidates:
         # A store that the spec names may be down. A tenant then waits for it.
@@ -183,9 +185,10 @@ def _faults(plane: ControlPlaneRow, store: DataStoreRow) -> Iterator[FieldError]
     spec = effective_spec(_defaults(plane, store), plane.plan_spec, own_spec(plane), plane.id)
     driver = public_spec(store).driver
     yield from storage_faults(spec, driver)
-    # Storage that is filled from a backup gets new names, and its overrides are checked with the transfer.
+    yield from override_faults(spec, driver)
+    # Storage that is filled from a backup gets new names.
     if not plane.inheritance:
-        yield from placement_rule_faults(spec, driver)
+        yield from name_faults(spec, driver)
     if plane.inheritance and (cause := why_not_copyable(spec, driver)):
         yield FieldError("spec.dataStore", f"'{store.name}' {cause}")
 

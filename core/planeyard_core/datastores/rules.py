@@ -16,7 +16,7 @@ def is_admin_name(login: str) -> bool:
     return login.lower() in _ADMIN_NAMES or login.lower().startswith("pg_")
 
 
-def placement_rule_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
+def name_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:
     """Checks what matters only where the storage is first made. A move gives it other names."""
     can, name = driver.capabilities, spec.data_store_schema or ""
     if len(name) > can.longest_storage_name:
@@ -25,7 +25,6 @@ def placement_rule_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Itera
         yield FieldError("spec.dataStoreSchema", f"can have no '.' on {driver}")
     if len(spec.data_store_username or "") > can.longest_login:
         yield FieldError("spec.dataStoreUsername", f"can have {can.longest_login} characters on {driver}")
-    yield from override_faults(spec, driver)
 
 
 def override_faults(spec: TenantControlPlaneSpec, driver: Driver) -> Iterator[FieldError]:

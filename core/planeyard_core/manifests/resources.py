@@ -48,8 +48,11 @@ def read_resource(live: Document, pod_security: str) -> Asked:
         settings = TenantCreate.parse(given | {"podSecurity": pod_security})
     except InvalidError as error:
         raise InvalidError.of([FieldError(PLACES.get(field, field), cause) for field, cause in error.errors]) from None
-    unheeded = [f"The annotation {clip(key)} has no effect, since {cause}" for key, cause in _unheeded(annotations)]
-    return Asked(settings, annotations, [*modern.warnings, *unheeded][:10])
+    return Asked(settings, annotations, [*modern.warnings, *annotation_warnings(annotations)][:10])
+
+
+def annotation_warnings(annotations: dict[str, str]) -> list[str]:
+    return [f"The annotation {clip(key)} has no effect, since {cause}" for key, cause in _unheeded(annotations)][:10]
 
 
 def _unheeded(annotations: dict[str, str]) -> Iterator[tuple[str, str]]:

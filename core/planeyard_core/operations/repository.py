@@ -52,8 +52,7 @@ def add_operation(
 ) -> OperationRow:
     """Opens the tenant's next generation, and ends the unfinished operation before it. A creation is the first."""
     if kind != OperationKind.CREATE:
-        if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
-            end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
+        supersede_operation(session, tenant)
         tenant.generation += 1
     operation = OperationRow(
         id=uuid4(),
@@ -69,6 +68,11 @@ def add_operation(
     session.add(operation)
     record_start(session, tenant, operation)
     return operation
+
+
+def supersede_operation(session: Session, tenant: TenantRow) -> None:
+    if tenant.generation and not (earlier := newest_operation(session, tenant)).state.ended:
+        end_operation(session, tenant, earlier, OperationState.SUPERSEDED)
 
 
 def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -> None:

@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 _CA_LIFETIME = timedelta(days=3650)
-_LEAF_LIFETIME = timedelta(days=365)
+LEAF_LIFETIME = timedelta(days=365)
 # The verifier's clock may be behind ours.
 _BACKDATE = timedelta(minutes=5)
 # A client that has missed more rotations than this can no longer verify the control plane.
@@ -116,7 +116,7 @@ def cross_signed(new: KeyPair, old: KeyPair, now: datetime) -> KeyPair:
     return replace(new, chain="".join([cross, *certificates_in(old.chain)][:_MOST_CROSS_CERTIFICATES]))
 
 
-def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta = _LEAF_LIFETIME) -> KeyPair:
+def issue(issuer: KeyPair, subject: Subject, now: datetime, lifetime: timedelta = LEAF_LIFETIME) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     usages = [ExtendedKeyUsageOID.CLIENT_AUTH] if subject.client else []
     builder = _builder(_name(subject), key, now, now + lifetime, is_ca=False)

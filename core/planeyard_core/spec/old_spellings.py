@@ -1,5 +1,7 @@
 """Turns what earlier versions of Kamaji took into today's fields, with a warning for each."""
 
+from contextlib import suppress
+from ipaddress import ip_interface
 from typing import Any
 
 from planeyard_core.errors import InvalidError
@@ -28,6 +30,7 @@ class Modernized:
         self.spec = merge({}, spec)
         self.warnings: list[str] = []
         self._drop_zero_values()
+        self._mask_ranges()
         for path in _SWITCHED:
             self._switch(path)
         for path in _DROPPED:
@@ -48,6 +51,15 @@ class Modernized:
         if isinstance(ports := at_path(self.spec, path), list):
             ports = [merge(port, {"targetPort": None}) if at_path(port, "targetPort") == 0 else port for port in ports]
             self.spec = merge(self.spec, nested(path, ports))
+
+    def _mask_ranges(self) -> None:
+        """Go reads 10.244.0.0/12 as 10.240.0.0/12."""
+        for path in (f"networkProfile.{kind}Cidr{ending}" for kind in ("pod", "service") for ending in ("", "s")):
+            given = at_path(self.spec, path)
+            masked = [_masked(one) for one in given] if isinstance(given, list) else _masked(given)
+            if masked != given:
+                self.spec = merge(self.spec, nested(path, masked))
+                self.warnings.append(f"spec.{path} does not start at a range's first address; it is read as {masked}")
 
     def _take(self, path: str, advice: str) -> Any:
         value = at_path(self.spec, path)
@@ -89,3 +101,10 @@ class Modernized:
                 raise InvalidError.at(f"spec.{path}.imageOverride", "must look like <repository>/kube-proxy:<tag>")
             self._set_unless_given(f"{path}.imageRepository", repository)
             self._set_unless_given(f"{path}.imageTag", tag or "latest")
+
+
+def _masked(text: Any) -> Any:
+    with suppress(ValueError):
+        if isinstance(text, str) and (given := ip_interface(text)).ip != given.network.network_address:
+            return str(given.network)
+    return text

@@ -185,6 +185,10 @@ class RecordedTenant(Model):
 
     id: UUID
     generation: int
+    operation_id: UUID
+    """The operation that began that generation."""
+    revision: int
+    """It also counts the edits that start no operation."""
     name: str
     project: str
     project_id: UUID

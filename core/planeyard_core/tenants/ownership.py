@@ -12,7 +12,7 @@ from planeyard_core.backups.repository import launch_backup, new_backup, require
 from planeyard_core.backups.tables import BackupRow
 from planeyard_core.control_planes.creation import copy_plan_limits
 from planeyard_core.control_planes.effective import pod_security_of
-from planeyard_core.control_planes.names import store_with_names
+from planeyard_core.control_planes.names import shares_namespace, store_with_names
 from planeyard_core.control_planes.repository import note_owner
 from planeyard_core.credentials.repository import revoke_grants
 from planeyard_core.credentials.tables import GrantRow
@@ -20,6 +20,7 @@ from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.manifests.schemas import ANNOTATIONS, PROJECT_ANNOTATION
+from planeyard_core.operations.repository import supersede_operation
 from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.plans.repository import chosen_plan, no_such_plan
 from planeyard_core.plans.tables import PlanRow
@@ -39,6 +40,7 @@ _OLD_WAYS_IN = (
     "What the former project has made inside the tenant still works, such as service-account tokens, nodes and the "
     "OIDC and audit settings. To shut those out, change the settings, and rotate its CA and its service-account key."
 )
+_SHARED_NAMESPACE = "Whoever can read the Secrets in its namespace stays an admin of it, even after a rotation."
 
 
 def transfer_tenant(session: Session, row: TenantRow, request: Transfer) -> None:
@@ -60,6 +62,8 @@ def transfer_tenant(session: Session, row: TenantRow, request: Transfer) -> None
     if (plan or was_applied) and (row.plan.spec, row.plan.manifests_id) != (plane.plan_spec, plane.plan_manifests_id):
         # No plan has this edition, so the tenant shows as one that a refresh would change.
         plane.plan_edition = 0
+    # This comes first, so that the project which has started the operation hears of its end.
+    supersede_operation(session, row)
     warnings = change_project(session, row, project, request.name, ManagedBy.API)
     if plan and (faults := placement_faults(row)):
         raise InvalidError.of(faults)
@@ -88,6 +92,8 @@ def take_named_owner(session: Session, row: TenantRow, project_name: str | None,
     project = _project_named(session, project_name or row.project.name, f"metadata.annotations.{PROJECT_ANNOTATION}")
     if project.id == row.project.id:
         return is_new
+    if row.control_plane.admitted_at:
+        supersede_operation(session, row)
     warnings = change_project(session, row, project, None, row.managed_by)
     if row.control_plane.admitted_at:
         touch(row)
@@ -111,7 +117,9 @@ def change_project(
     store_with_names(session, row.control_plane)
     note_owner(session, row.control_plane)
     record_about(session, row, EventType.TENANT_TRANSFERRED, {"direction": "in", "plan": row.plan.name})
-    return [_OLD_WAYS_IN] if is_new_owner else []
+    if not is_new_owner:
+        return []
+    return [_OLD_WAYS_IN, *([_SHARED_NAMESPACE] if shares_namespace(row.control_plane) else ())]
 
 
 def _project_named(session: Session, name: str, field: str) -> ProjectRow:

@@ -3,12 +3,14 @@
 import json
 from base64 import b64decode
 from contextlib import suppress
+from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
 
 from planeyard_core.errors import WrongStateError
 from planeyard_core.models.merge import at_path, merge
+from planeyard_core.platform.database import utc_now
 from planeyard_worker.adoption.command import Adoption
 from planeyard_worker.adoption.operator import running_kamaji
 from planeyard_worker.adoption.undo import undo_adoption
@@ -68,6 +70,14 @@ def test_a_tenant_is_adopted_as_it_runs_can_be_given_back_and_gets_our_pods_with
     with pytest.raises(WrongStateError, match="Kamaji still runs"):
         installation.adopt()
     assert (api.tenants(), installation.kubectl.get(CRD)["spec"]) == ([], crd["spec"])
+
+    assert [line for line in report.values() if line.is_obstacle] == []
+    until_day = report[f"tenant {team.name}/web"].notes[0].rpartition(" ")[2]
+    assert until_day == f"{utc_now() + timedelta(days=274):%Y-%m-%d}."
+    team.kubectl("annotate", "tcp/web", "planeyard.io/storage-quota=1Mi")
+    admin("create", "configmap", "large", "--from-file=a=/dev/stdin", stdin="x" * 900_000)
+    assert "must be raised" in installation.adopt(dry_run=True)[f"tenant {team.name}/web"].notes[0]
+    team.kubectl("annotate", "tcp/web", "planeyard.io/storage-quota-")
 
     kamaji.stop()
     assert [line for line in installation.adopt().values() if line.is_obstacle] == []

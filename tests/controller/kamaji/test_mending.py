@@ -104,3 +104,26 @@ def test_a_tenant_that_says_storage_missing_is_mended_from_its_resources_status(
     installation.reaches(tenant, "Ready")
     assert installation.storage_name(tenant) == storage
     assert installation.inside(tenant).works("get", "configmap/marker")
+
+
+def test_a_change_is_not_forgotten_because_it_has_no_operation_or_its_number_is_used_again(
+    installation, api, back_up_database
+):
+    guarded, edited = (api.settle(api.create(name, spec=ASLEEP)) for name in ("guarded", "edited"))
+    restore = back_up_database()
+    api.change(guarded, deletionProtection=True)
+    spec = api.settle(api.change(edited, spec=deployment(nodeSelector={"a": "b"})))["spec"]
+    for tenant in (guarded, edited):
+        installation.make_passes(tenant, 1)
+    restore()
+    api.act(edited, "refresh")
+
+    installation.make_passes(guarded, 1)
+    for tenant in (guarded, edited):
+        installation.reaches(tenant, "DatabaseBehind")
+    assert len(installation.adopt()) == 2
+
+    for tenant in (guarded, edited):
+        installation.reaches(tenant, "Sleeping")
+    assert (api.read(guarded)["deletionProtection"], api.read(edited)["spec"]) == (True, spec)
+    assert installation.adopt() == {}

@@ -90,6 +90,8 @@ def test_a_change_is_judged_against_the_tenant_and_its_projects_quota(installati
     api.make("projects", name="bakery", quota={"tenants": 1, "replicas": 1})
     theirs = {"planeyard.io/project": "bakery"}
     team.kubectl.apply(resource("shop", ASLEEP | version("v1.34.3"), annotations=theirs))
+    slip = team.kubectl.attempt("annotate", "tcp/shop", "planeyard.io/projcet=a", "--dry-run=server")
+    assert "projcet has no effect" in slip.stderr
     tenant = team.reaches("shop", "Sleeping")
 
     def change(spec):

@@ -324,3 +324,12 @@ def test_overrides_need_etcds_with_one_ca_and_keep_them_from_being_deleted(serve
     assert "to be etcd" in faults(create("twin", own=f"{name}-sql"))["spec.dataStoreOverrides"]
     expect(create("twin"), 202)
     assert "dataStoreOverrides" in expect(api.delete(f"/datastores/{name}-twin"), 409)["detail"]
+
+
+def test_a_tenant_is_not_placed_on_the_datastore_of_its_override(api, name):
+    api.make("plans", name=name, dataStores=["etcd", "spare"])
+    for events, own in (("etcd", "spare"), ("spare", "etcd")):
+        spec = {"dataStoreOverrides": [{"resource": "/events", "dataStore": events}]}
+        dry = api.post("/tenants?dryRun=true", json={"name": name, "plan": name, "spec": spec})
+
+        assert expect(dry, 202)["status"]["dataStore"] == own

@@ -177,5 +177,5 @@ def test_the_field_reference_describes_exactly_the_fields_of_the_models():
 
     described = {(name, field) for name, text in sections for field in re.findall(r"(?m)^\| `(\w+)` .*\. \|$", text)}
 
-    fields = model_fields(TenantControlPlaneSpec | DataStoreSpec)
+    fields = model_fields(TenantControlPlaneSpec | DataStoreSpec | GeneratorSpec)
     assert described == {(model.__name__, path.rpartition(".")[2]) for path, model in fields}

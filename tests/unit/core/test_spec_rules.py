@@ -44,6 +44,7 @@ def flags(*given, component="apiServer"):
     "spec",
     [
         *({}, specs.NODE_PORT, specs.INGRESS, specs.DUAL_STACK_GATEWAY, specs.EXTENDED),
+        network(podCidr="10.0.0.0/8"),
         network(address="", advertiseAddress=None, dnsServiceIPs=[]),
         ports({}, {"name": "quic", "protocol": "UDP"}, {"name": "same", "port": 6443, "protocol": "SCTP"}),
         containers({"name": "kine", "image": "example.test/kine:1"}),
@@ -66,7 +67,7 @@ REFUSED = [
     (network(port=10257), "networkProfile.port", "controller manager"),
     (network(serviceCidr="10.96.0.0/29"), "serviceCidr", "/12 to /28"),
     (network(podCidr="10.244.0.0/25"), "podCidr", "/8 to /24"),
-    (network(podCidr="10.0.0.0/8"), "podCidr", "overlaps"),
+    (network(podCidr="10.96.0.0/16"), "podCidr", "overlaps"),
     (network(podCidrs=["10.244.0.0/16", "fd00::/32"]), "podCidrs[1]", "/48 to /64"),
     (network(serviceCidrs=["10.96.0.0/16", "10.97.0.0/16"]), "serviceCidrs", "one family"),
     (network(serviceCidrs=["fd00:96::/108", "10.96.0.0/16"], address="192.0.2.1"), "address", "one family"),

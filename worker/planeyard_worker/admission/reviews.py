@@ -7,7 +7,13 @@ import structlog
 from planeyard_core.admission.trials import try_datastore, try_scale, try_tenant
 from planeyard_core.datastores.repository import available_datastores
 from planeyard_core.errors import AlreadyExistsError, InvalidError, PlaneyardError, WrongStateError
-from planeyard_core.manifests.resources import READ_ANNOTATIONS, causes_of, read_generator, read_resource
+from planeyard_core.manifests.resources import (
+    READ_ANNOTATIONS,
+    annotation_warnings,
+    causes_of,
+    read_generator,
+    read_resource,
+)
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path
 from planeyard_core.spec import TenantControlPlaneSpec
@@ -41,8 +47,10 @@ def review(context: Context, request: Document) -> Document:
 def _warnings_or_refusal(context: Context, request: Document) -> list[str]:
     live, old = request["object"], request.get("oldObject")
     # A finalizer or a pause must get through, even on a resource whose spec would be refused today.
-    if "deletionTimestamp" in live["metadata"] or (old and _asks_for(old) == _asks_for(live)):
+    if "deletionTimestamp" in live["metadata"]:
         return []
+    if old and _asks_for(old) == _asks_for(live):
+        return annotation_warnings(dict(_annotations(live).items() - _annotations(old).items()))
     try:
         context.clusters.first.crds.is_installed(kinds.TENANT_CONTROL_PLANE)
     except WrongStateError:
@@ -62,9 +70,12 @@ def _warnings_or_refusal(context: Context, request: Document) -> list[str]:
     return []
 
 
+def _annotations(live: Document) -> dict[str, str]:
+    return live["metadata"].get("annotations") or {}
+
+
 def _asks_for(live: Document) -> object:
-    annotations = live["metadata"].get("annotations") or {}
-    return live.get("spec"), [annotations.get(key) for key in READ_ANNOTATIONS]
+    return live.get("spec"), [_annotations(live).get(key) for key in READ_ANNOTATIONS]
 
 
 def _review_tenant(context: Context, live: Document, old: Document | None) -> list[str]:

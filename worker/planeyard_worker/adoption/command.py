@@ -14,7 +14,7 @@ from uuid import UUID
 import yaml
 
 from planeyard_core.adoption.found import Found
-from planeyard_core.adoption.repository import adoptions, known_control_plane
+from planeyard_core.adoption.repository import adoptions, is_behind, known_control_plane
 from planeyard_core.adoption.tenants import adopt_tenant
 from planeyard_core.clusters.repository import living_clusters
 from planeyard_core.control_planes.creation import not_seeded
@@ -66,7 +66,7 @@ class Adoption:
             message = f"Kamaji still runs: {'; '.join(signs)}. Scale it to 0, and wait until its lease has run out."
             if not dry_run:
                 raise WrongStateError("KamajiRunning", message)
-            yield Line("Kamaji", "has to be stopped", [message], is_obstacle=True)
+            yield Line("Kamaji", "has to be stopped", [message])
         yield from take_over_crd(client, database, kinds.DATASTORE, dry_run=dry_run)
         stores = DataStores(client, database, self._vault)
         if not dry_run:
@@ -132,12 +132,13 @@ class Adoption:
         """Returns None for a resource that needs nothing, and is not worth a line."""
         subject, metadata = _subject(examination), examination.resource["metadata"]
         try:
+            recorded = examination.recorded
             with self._database.transaction() as session:
                 plane = known_control_plane(session, examination.tenant_id, metadata["uid"])
-            recorded = examination.recorded
+                has_changed = plane and plane.tenant and recorded and is_behind(session, plane.tenant, recorded)
             if plane and plane.tenant and plane.admitted_at:
-                is_behind = plane.is_behind_cluster or (recorded and recorded.generation > plane.tenant.generation)
-                if not (is_behind or (not plane.deleted_at and examination.is_gone(plane))):
+                is_outdated = plane.is_behind_cluster or has_changed
+                if not (is_outdated or (not plane.deleted_at and examination.is_gone(plane))):
                     if plane.kamaji_pods and not plane.deleted_at:
                         self._from_kamaji[plane.id] = examination.resource
                         return Line(subject, "has been adopted")

@@ -122,6 +122,7 @@ class Examination:
             storage_name=name,
             storage_user=login if has_login else None,
             has_objects=has_objects,
+            storage_bytes=(admin.measure(storage) or 0) if has_objects and not self.tenant_id else 0,
             service=service,
             node_ports=node_ports_of(service) if service else {},
             has_proxy=not pods.is_kept if pods else has_sidecar or not needs_sidecar,
@@ -167,7 +168,7 @@ class Examination:
         secrets = sorted(
             name for name, live in self._secrets.items() if was_made_by_kamaji(live, self.resource["metadata"]["uid"])
         )
-        pods = KamajiPods(is_kept=True, secrets=secrets, expiries=expiries)
+        pods = KamajiPods(is_kept=True, secrets=secrets, expiries=expiries, adopted_at=utc_now())
         version = spec.kubernetes.version.removeprefix("v")
         has_version = any(
             one["name"] == reserved.API_SERVER.container and version in one["image"] for one in self._containers

@@ -4,7 +4,7 @@ from planeyard_core.models.base import Document
 from planeyard_core.pki.certificates import KeyPair, certificates_in
 from planeyard_core.pki.identity import Keys
 from planeyard_core.spec import reserved
-from planeyard_core.spec.rules.pod import added_containers
+from planeyard_core.spec.rules.pod import mounted_volumes
 from planeyard_worker.components.component import Component
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
@@ -33,9 +33,7 @@ class Authorities(Component):
         }
 
     def volumes(self, blueprint: Blueprint) -> list[Document]:
-        deployment = blueprint.spec.control_plane.deployment
-        mounts = [mount for mounts in deployment.additional_volume_mounts.document().values() for mount in mounts]
-        mounts += [mount for added in added_containers(deployment).values() for mount in added.get("volumeMounts", ())]
-        aliases = [name for name in reserved.CA_VOLUME_ALIASES if any(mount["name"] == name for mount in mounts)]
+        mounted = mounted_volumes(blueprint.spec.control_plane.deployment)
+        aliases = [name for name in reserved.CA_VOLUME_ALIASES if name in mounted]
         certificate = secret_files(blueprint, Part.CA, "ca.crt")
         return [projected_volume(name, certificate) for name in (reserved.CA_VOLUME, *aliases)]

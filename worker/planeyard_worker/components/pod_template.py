@@ -3,12 +3,14 @@
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.spec import reserved
+from planeyard_core.spec.rules.pod import mounted_volumes
 from planeyard_core.spec.security import pod_context
 from planeyard_worker.components.registry import enabled_components
 from planeyard_worker.render.addresses import Addresses
 from planeyard_worker.render.blueprint import Blueprint
 from planeyard_worker.render.draining import grace_seconds
 from planeyard_worker.render.secrets import Part, Secrets, checksum_of
+from planeyard_worker.render.volumes import socket_volume
 
 _SPREAD_OVER = ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
 _CHECKSUM_LABELS = {
@@ -46,6 +48,7 @@ def render_pod_template(
 def _pod(blueprint: Blueprint, addresses: Addresses) -> Document:
     deployment, components = blueprint.spec.control_plane.deployment, enabled_components(blueprint)
     volumes = {volume["name"]: volume for component in components for volume in component.volumes(blueprint)}
+    volumes = {name: socket_volume(name) for name in mounted_volumes(deployment) & reserved.OPTIONAL_VOLUMES} | volumes
     ordered = [volumes.pop(name) for name in _VOLUME_ORDER if name in volumes]
     own_pods = {"matchLabels": blueprint.selector}
     optional = {

@@ -22,7 +22,8 @@ def network_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     yield from _size_faults(spec, services, pods)
     for field, cidr in pods.items():
         for other in services.values():
-            if cidr.version == other.version and cidr.overlaps(other):
+            # The controller manager gives no node a part of the Service range, so a wider range has some left.
+            if cidr.version == other.version and cidr.overlaps(other) and cidr.prefixlen >= other.prefixlen:
                 yield FieldError(field, f"overlaps the Service range {other}")
 
     primary = ip_network(network.service_cidr)

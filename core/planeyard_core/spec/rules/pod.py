@@ -25,10 +25,17 @@ def added_containers(deployment: DeploymentSpec) -> dict[str, Document]:
     return {f"{DEPLOYMENT}.{name}[{i}]": item for name, items in lists.items() for i, item in enumerate(items)}
 
 
+def mounted_volumes(deployment: DeploymentSpec) -> set[str]:
+    """Returns the names of the volumes that the spec mounts in any container."""
+    lists = [container.get("volumeMounts", ()) for container in added_containers(deployment).values()]
+    lists += deployment.additional_volume_mounts.document().values()
+    return {mount["name"] for mounts in lists for mount in mounts}
+
+
 def pod_faults(spec: TenantControlPlaneSpec) -> Iterator[FieldError]:
     deployment = spec.control_plane.deployment
     yield from _volume_faults(deployment.additional_volumes)
-    volumes = {*reserved.SHARED_VOLUMES, *reserved.CA_VOLUME_ALIASES}
+    volumes = {*reserved.SHARED_VOLUMES, *reserved.OPTIONAL_VOLUMES, *reserved.CA_VOLUME_ALIASES}
     volumes |= {volume["name"] for volume in deployment.additional_volumes}
 
     containers = added_containers(deployment)

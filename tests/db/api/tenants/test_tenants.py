@@ -63,7 +63,7 @@ def test_long_names_that_share_a_start_get_their_own_namespaces(api, name):
 
 def test_every_faulty_field_is_named_and_nothing_is_stored(api, server, name):
     before = everything(server)
-    spec = {"dataStore": "nope", "kubernetes": {"version": "1.99.0"}, "networkProfile": {"podCidr": "10.96.0.0/12"}}
+    spec = {"dataStore": "nope", "kubernetes": {"version": "1.99.0"}, "networkProfile": {"podCidr": "10.96.0.0/20"}}
 
     found = faults(api.post("/tenants", json={"name": name, "project": "nope", "plan": "gold", "spec": spec}))
 

@@ -38,6 +38,7 @@ def test_the_former_project_keeps_no_way_to_the_tenant_or_its_backups(server, ap
     assert (member.tenants(), member.get("/backups").json()["items"]) == ([], [])
     assert reason(member.post("/tenants", json={"name": "copy", "fromBackup": backup["id"]}), 404) == "BackupNotFound"
     assert member.events()[-1]["data"] == {"direction": "out", "tenantName": "shop", "externalId": "order-1"}
+    assert member.events()[-2]["type"] == "operation.superseded"
     with api.with_key("member", buyer) as new:
         assert [new.get(path).status_code for path in paths] == [200] * 3
         seen = new.events(tenantId=tenant["id"])

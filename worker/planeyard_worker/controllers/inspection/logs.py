@@ -44,6 +44,9 @@ def read_log(cluster: KubeClient, plane: ControlPlaneRow, query: LogQuery, redac
         except KubeError as error:
             cause = "the provider can see why" if redaction.for_member else str(error)
         warnings.append(f"The log of the pod {name} could not be read: {cause}.")
+    if redaction.for_member and plane.tenant and (owned_since := plane.tenant.owned_since):
+        # A transfer restarts no pod, so their logs tell of the former project's people.
+        lines = [line for line in lines if line.time > owned_since]
     kept = _newest(sorted(lines, key=attrgetter("time")), query.tail)
     return Log(items=kept, truncated=len(kept) < len(lines), warnings=list(dict.fromkeys(warnings)))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from pydantic import ValidationError
 
@@ -44,8 +45,8 @@ def report_to_resource(current: Pass, ready: ConditionState, states: Conditions,
         "conditions": update_conditions(old.conditions, states, current.now),
         "kubernetes_resources": _kubernetes_resources(current, old, _state(current, ready, has_failed=has_failed)),
     }
-    if current.plane.tenant and current.plane.admitted_at:
-        changes["tenant"] = _recorded(current.plane.tenant)
+    if current.plane.tenant and current.operation and current.plane.admitted_at:
+        changes["tenant"] = _recorded(current.plane.tenant, current.operation.id)
     if observed.blueprint and observed.addresses and observed.secrets and observed.deployment:
         now = current.now.replace(microsecond=0)
         if observed.spec_refusal is None:
@@ -58,10 +59,11 @@ def report_to_resource(current: Pass, ready: ConditionState, states: Conditions,
     observed.events += _news(old.conditions, changes["conditions"])
 
 
-def _recorded(tenant: TenantRow) -> resource.RecordedTenant:
-    same = ("id", "generation", "name", "external_id", "storage_quota", "deletion_protection")
+def _recorded(tenant: TenantRow, operation_id: UUID) -> resource.RecordedTenant:
+    same = ("id", "generation", "revision", "name", "external_id", "storage_quota", "deletion_protection")
     return resource.RecordedTenant(
         **{name: getattr(tenant, name) for name in same},
+        operation_id=operation_id,
         project=tenant.project.name,
         project_id=tenant.project.id,
         project_external_id=tenant.project.external_id,
