@@ -114,11 +114,13 @@ def pin_cluster(kubeconfig: Path | None, cluster: str | None) -> None:
 def adopt(kubeconfig: Path | None, dry_run: bool, undo: bool) -> None:
     """Take over the tenants of a stopped Kamaji, or those that a restored database has forgotten."""
     from planeyard_core.errors import UnavailableError
+    from planeyard_core.garbage import tune_collector
     from planeyard_worker.adoption.command import Adoption
     from planeyard_worker.adoption.undo import undo_adoption
     from planeyard_worker.kube.errors import KubeError
 
     database, obstacles = _migrated_database(), 0
+    tune_collector()
     try:
         for line in (
             undo_adoption(kubeconfig, database, dry_run=dry_run)

@@ -47,7 +47,15 @@ def follow_applied_resource(current: Pass) -> Result:
 
 def _present_resource(current: Pass) -> Document | None:
     path = kinds.TENANT_CONTROL_PLANE.path(current.plane.namespace, current.plane.resource_name)
-    live = current.cluster.get(path) if current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE) else None
+    try:
+        is_installed = current.management.crds.is_installed(kinds.TENANT_CONTROL_PLANE)
+    except WrongStateError:
+        if not current.plane.kamaji_pods:
+            raise
+        # Retries would only slow the command, which calls for a pass once it has taken over the CRD.
+        message = "`planeyard admin adopt` has not finished. If it was cut off, run it again."
+        raise NotReadyError("AwaitsAdoption", message) from None
+    live = current.cluster.get(path) if is_installed else None
     if not (live and "deletionTimestamp" in live["metadata"]):
         return live
     # Kamaji's finalizers come along when a resource is copied, and nothing else here would remove them.
