@@ -1,9 +1,14 @@
-"""Adopts a hundred tenants without pods, and compares that with creating as many."""
+"""Adopts a hundred tenants without pods, and compares that with creating as many in the same layout of namespaces.
+
+The layout matters, since the cluster reads a whole namespace to list one tenant's Secrets.
+"""
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from bench.targets import at_most
 from planeyard_sandbox.daemons import planeyard_environment
@@ -21,12 +26,13 @@ def wait_for_sleepers(installation: Installation, count: int) -> None:
     until(lambda: installation.sql(asleep) == [(count,)], "all sleep", seconds=600, period=0.1)
 
 
-def adopt(installation: Installation) -> float:
+def adopt(installation: Installation, namespaces: int) -> float:
     with installed_kamaji(installation) as kamaji:
         kamaji.add_datastore("default", installation.store("etcd"))
-        installation.kubectl("create", "namespace", "theirs")
+        names = [f"theirs-{number}" for number in range(namespaces)]
+        installation.kubectl.apply(*({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in names))
         for number in range(TENANTS):
-            KamajiTenant(kamaji, "theirs", f"adopted-{number}", ASLEEP)
+            KamajiTenant(kamaji, names[number % namespaces], f"adopted-{number}", ASLEEP)
         kamaji.stop()
         command = [
             sys.executable,
@@ -59,14 +65,21 @@ def create_by_api(installation: Installation) -> float:
     return time.monotonic() - started
 
 
+def seconds_of(way: Callable[[Installation], float]) -> float:
+    with throwaway_installation("adoption") as installation:
+        return way(installation)
+
+
 def main() -> None:
-    seconds = {}
-    for way in (adopt, create_by_kubectl, create_by_api):
-        with throwaway_installation("adoption") as installation:
-            seconds[way] = way(installation)
-        print(f"{way.__name__}: {seconds[way]:.1f} s", flush=True)
-    fastest = min(seconds[create_by_kubectl], seconds[create_by_api])
-    sys.exit(0 if at_most("Adoption against the faster way to create", seconds[adopt] / fastest, 1) else 1)
+    met = []
+    for layout, namespaces, create in (
+        ("a namespace each", TENANTS, create_by_api),
+        ("one namespace", 1, create_by_kubectl),
+    ):
+        adopted, created = seconds_of(partial(adopt, namespaces=namespaces)), seconds_of(create)
+        print(f"{layout}: adopted in {adopted:.1f} s, created in {created:.1f} s", flush=True)
+        met.append(at_most(f"adoption against creation, {layout}", adopted / created, 1))
+    sys.exit(0 if all(met) else "A target was missed.")
 
 
 if __name__ == "__main__":
