@@ -2,6 +2,7 @@
 
 import json
 
+from planeyard_sandbox.shell import attempt
 from tests.support.kamaji.inside import furnish
 from tests.support.kamaji.operator import installed_kamaji
 from tests.support.kamaji.tenant import KamajiTenant
@@ -15,10 +16,12 @@ from tests.support.waiting import until
 def adopt(installation, *flags):
     command = ("planeyard", "admin", "adopt", "--kubeconfig=/dev/stdin", *flags)
     admins = installation.kubectl("config", "view", "--minify", "--flatten")
-    return installation.within(NAMESPACE).attempt("exec", "-i", "deployment/py-worker", "--", *command, stdin=admins)
+    inside = (*installation.within(NAMESPACE).command, "exec", "-i", "deployment/py-worker", "--")
+    return attempt(*inside, *command, stdin=admins, env={}, seconds=200)
 
 
 def test_the_chart_is_installed_beside_kamaji_adopts_its_tenant_and_gives_it_back(installation, tmp_path):
+    installation.store("postgresql")
     for name in ("dispatcher", "worker"):
         installation.control.stop(name)
     installation.kubectl("create", "namespace", "team")
@@ -28,9 +31,11 @@ def test_the_chart_is_installed_beside_kamaji_adopts_its_tenant_and_gives_it_bac
         until(web.is_ready, "Kamaji's pod serves")
         furnish(web)
         admin, pods = installation.kubectl_with(web.kubeconfig), web.kubectl.names("pods")
-        with installed_chart(installation, tmp_path, has_kamaji=True) as release:
+        with installed_chart(installation, tmp_path, has_kamaji=True, initialWarmPool=0) as release:
             api = release.api
-            report = adopt(installation, "--dry-run").stdout
+            dry_run = adopt(installation, "--dry-run")
+            assert dry_run.returncode == 0, dry_run.stdout + dry_run.stderr
+            report = dry_run.stdout
             assert "tenant team/web: would be adopted" in report
             assert "v1.34.3 is not on offer" in report
             kamaji.stop()
@@ -46,7 +51,8 @@ def test_the_chart_is_installed_beside_kamaji_adopts_its_tenant_and_gives_it_bac
             unfit = json.dumps(resource("old", ASLEEP | version("v1.26.0")))
 
             def refusal():
-                return web.kubectl.attempt("apply", "--dry-run=server", "--filename=-", stdin=unfit).stderr
+                applying = ("apply", "--dry-run=server", "--filename=-")
+                return attempt(*web.kubectl.command, *applying, stdin=unfit, env={}).stderr
 
             until(lambda: "is not on offer" in refusal(), "the workers' webhook answers")
             (tenant,) = api.tenants()

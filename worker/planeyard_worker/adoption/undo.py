@@ -82,6 +82,8 @@ def undo_adoption(kubeconfig: Path | None, database: Database, *, dry_run: bool)
 def _why_not(session: Session, plane: ControlPlaneRow) -> str | None:
     if plane.admitted_at is None:
         return None
+    if plane.tenant is None:
+        return "It belongs to a warm pool, or to a rehearsal. Set the plan's warmPool to 0, or let the rollout end."
     if not (keeps_kamaji_pods(plane) and is_applied_with_kubectl(plane)) or plane.workflow_id:
         return f"Kamaji would break it, as it has changed. Delete it, or annotate it with {PAUSE_ANNOTATION}."
     if open_grants(session, plane.id):
