@@ -49,7 +49,7 @@ OUTPUTS = {
     "docs/selling/portal.md": r"account-42 order-1001 starter 0\.00",
     "docs/selling/projects.md": r"(?s)owner +member +dairy +active.*owner +member +dairy +revoked",
     "docs/selling/stopping.md": r"(?s)Sleeping.*Ready.*Suspended.*Ready",
-    "docs/selling/transferring.md": r"shop +florist +standard +Sleeping",
+    "docs/selling/transferring.md": r"shop +tailor +standard +Sleeping",
     "docs/selling/usage.md": r",metered,",
     "docs/selling/warm-pools.md": r"state: succeeded\n +stage: Done\n +warm: true",
     "docs/selling/webhooks.md": r"billing +whsec_",

@@ -56,7 +56,9 @@ def assemble_planeyard(folder: Path, variants: Mapping[str, Mapping[str, str]]) 
     (user,), (program,) = re.findall(r"(?m)^USER (.*)", dockerfile), re.findall(r'ENTRYPOINT \["(\w+)"]', dockerfile)
     module, _, function = metadata.entry_points(group="console_scripts")[program].value.partition(":")
     script = f"#!{_PYTHON}\nfrom {module} import {function}\n{function}()\n"
-    settings = {"User": user, "Entrypoint": [program], "Env": ["PATH=/opt/planeyard/bin", "PYTHONHOME=/opt/planeyard"]}
+    # Debian's Python would not look in site-packages by itself.
+    variables = ["PATH=/opt/planeyard/bin", "PYTHONHOME=/opt/planeyard", f"PYTHONPATH={SITE}"]
+    settings = {"User": user, "Entrypoint": [program], "Env": variables}
 
     def layer(name: str, files: Mapping[str, Path]) -> Path:
         with tarfile.open(folder / name, "w", dereference=True) as tar:
