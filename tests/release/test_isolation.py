@@ -1,6 +1,7 @@
 """Datastores as a provider runs them, behind a NetworkPolicy that kube-router enforces."""
 
 import signal
+from uuid import uuid4
 
 import pytest
 
@@ -113,5 +114,6 @@ def test_a_tenant_follows_a_failover_by_dns_while_planeyard_is_down(installation
     control.run(Program("address", ["ip", "address", "delete", f"{old}/32", "dev", "lo"], env, once=True))
     installation.beside(tenant)("delete", "pods", "--all")
 
-    until(lambda: inside.works("create", "configmap", "after"), "the tenant writes again", seconds=180)
+    # A write that has timed out may still have been stored, so each try takes a new name.
+    until(lambda: inside.works("create", "configmap", uuid4().hex), "the tenant writes again", seconds=180)
     assert new not in installation.beside(tenant)("get", "networkpolicy", "--output=json")
