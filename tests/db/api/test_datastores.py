@@ -308,7 +308,7 @@ def test_overrides_need_etcds_with_one_ca_and_keep_them_from_being_deleted(serve
         api.add_datastore(f"{name}-{suffix}", spec)
     server.store.pass_checks()
     for store, spec in (("etcd", etcd), (f"{name}-foreign", foreign)):
-        store_id = api.datastore(store)["id"]
+        store_id = expect(api.get(f"/datastores/{store}"), 200)["id"]
         sealed = server.store.vault.seal(DATASTORE_ACCESS, store_id, access_to(spec))
         server.store.sql("UPDATE datastores SET sealed_access = :sealed WHERE id = :id", sealed=sealed, id=store_id)
 
