@@ -22,6 +22,22 @@ ON_DATASTORE = "OnDataStore"
 ADOPTED = "Adopted"
 SECRETS_ENCRYPTED = "SecretsEncrypted"
 
+LASTING_REASONS = frozenset(
+    {
+        *("ImagePullFailed", "ContainerFailing", "PodsRejected", "FileMissing"),
+        *("InvalidSpec", "NameTaken", "AddonNameTaken", "SecretUnfit", "AwaitsAdoption", "DatabaseBehind"),
+        *("NodePortTaken", "AddressFamilyMismatch", "GatewayApiMissing"),
+        *("StorageMissing", "StorageOutdated", "StorageNameTaken", "StorageLimitReached", "ClaimMissing"),
+        *("DataStoreFull", "DataStoreNotIsolated", "CloneFailed"),
+        *("WrongCluster", "CrdMissing", "CrdForeign", "MasterKeyMissing", "StoredDataDamaged", "IdentityMissing"),
+    }
+)
+"""The reasons of a tenant's false Ready condition that stay until somebody acts, so that waiting is of no use.
+
+A reason is left out if an ordinary start, a failover or a short outage can give it too. `Unschedulable` is one, since
+a pod has it while its volume is bound or a node is added. So is a stop that somebody has asked for, such as `Sleeping`.
+"""
+
 
 class Condition(Model):
     type: str
