@@ -1,4 +1,4 @@
-"""Measures the API and the dashboard over 10,000 and 100,000 stored copies of a Ready tenant, with no worker."""
+"""Measures the API over 10,000 and 100,000 stored copies of a Ready tenant, with no worker."""
 
 import asyncio
 import os
@@ -6,68 +6,22 @@ import random
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 import httpx
 
+from bench.copies import FEW, MANY, stop_all_but_api, store_copies, tenant_copies
 from bench.load import Grpc, Http, Request, latencies, most_a_second
 from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
-from planeyard_core.schema import all_tables
 from planeyard_sandbox.lifecycle import free_port
-from tests.support.clients.dashboard import Dashboard
 from tests.support.sandbox.installation import Installation, throwaway_installation
 from tests.support.waiting import until
 
-FEW, MANY, PROJECTS = 10_000, 100_000, 100
+PROJECTS = 100
 RATE, MIXED_SECONDS, FLAT_OUT_SECONDS, ROUNDS = 200, 10, 3, 5
-PAGES = ("/dashboard", "/tenants", "/tenants?search=py-77", "/tenants?phase=Ready&project=p7", "/events", "/usage")
-
-_ID = "md5(n::text)::uuid"
-_COPIES = {
-    "control_planes": {
-        "id": _ID,
-        **dict.fromkeys(("namespace", "resource_name", "storage_name", "storage_user"), "'copy-' || n"),
-    },
-    "tenants": {
-        "id": _ID,
-        "name": "'copy-' || n",
-        "project_id": f"(SELECT id FROM projects WHERE name = 'p' || mod(n, {PROJECTS}))",
-    },
-    "operations": {"id": "gen_random_uuid()", "tenant_id": _ID},
-    "usage_spans": {"tenant_id": _ID},
-    "control_plane_keys": {"control_plane_id": _ID},
-    "work": {"subject_id": _ID},
-}
-
-
-def prepare(installation: Installation) -> str:
-    """Creates the tenant to copy, and returns its id. It stops the processes that would only compete for the cores."""
-    original = installation.api.settle(installation.api.create("original"))
-    for name in ("dispatcher", "worker"):
-        installation.control.stop(name)
-    installation.kubectl("delete", "namespace", original["status"]["namespace"])
-    for name in ("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kube-apiserver", "coredns"):
-        installation.control.stop(name, grace_seconds=1)
-    for number in range(PROJECTS):
-        installation.api.make("projects", name=f"p{number}")
-    return str(original["id"])
-
-
-def store_copies(installation: Installation, original: str, numbers: range) -> list[str]:
-    """Returns the ids of all copies."""
-    for table, changes in _COPIES.items():
-        columns = [column.name for column in all_tables().tables[table].columns if column.name != "position"]
-        owner = next(name for name, value in changes.items() if value == _ID)
-        values = ", ".join(changes.get(name, f"one.{name}") for name in columns)
-        source = f"{table} one, generate_series({numbers.start}, {numbers.stop - 1}) n WHERE one.{owner} = %s"
-        installation.sql(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM {source}", original)
-    for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
-        installation.sql(statement)
-    return [row[0] for row in installation.sql("SELECT id::text FROM tenants")]
 
 
 async def mixed_p99(port: int, token: str, ids: list[str]) -> dict[str, float]:
@@ -125,29 +79,21 @@ async def gets_a_second(installation: Installation, bare_port: int, token: str, 
     return {name: statistics.median(one[name] for one in rounds) for name in requests}
 
 
-def show_pages(installation: Installation, original: str) -> dict[str, float]:
-    """Prints and returns the median time of each page. The returned times are in seconds."""
-    dashboard, medians = Dashboard(installation.sandbox.url, installation.api.token), {}
-    for path in (*PAGES, f"/tenants/{original}"):
-        seconds = []
-        for _ in range(11):
-            started = time.monotonic()
-            dashboard.get(path.removeprefix("/dashboard")).raise_for_status()
-            seconds.append(time.monotonic() - started)
-        medians[path] = statistics.median(seconds)
-        print(f"  {path[:32]:32} {1000 * medians[path]:4.0f} ms", flush=True)
-    return medians
-
-
 def main() -> None:
-    p99, pages = {}, {}
+    p99 = {}
     with throwaway_installation("stored") as installation:
-        original, port = prepare(installation), installation.sandbox.state.http_port
+        tenant = installation.api.settle(installation.api.create("original"))
+        stop_all_but_api(installation, tenant)
+        for number in range(PROJECTS):
+            installation.api.make("projects", name=f"p{number}")
+        original, port = tenant["id"], installation.sandbox.state.http_port
         token = installation.api.with_key("admin", requestsPerMinute=1_000_000).token
         for numbers in (range(FEW), range(FEW, MANY)):
-            ids = store_copies(installation, original, numbers)
+            store_copies(installation.sql, tenant_copies(PROJECTS), original, numbers)
+            for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
+                installation.sql(statement)
+            ids = [row[0] for row in installation.sql("SELECT id::text FROM tenants")]
             print(f"{numbers.stop} stored")
-            pages[numbers.stop] = show_pages(installation, original)
             p99[numbers.stop] = asyncio.run(mixed_p99(port, token, ids))
             print("  p99:", ", ".join(f"{name} {ms:.1f} ms" for name, ms in p99[numbers.stop].items()), flush=True)
         with bare_route(installation, f"/tenants/{original}") as bare_port:
@@ -157,7 +103,6 @@ def main() -> None:
         at_least("REST against bare", rates["REST"] / rates["bare"], 0.5),
         at_least("gRPC against REST", rates["gRPC"] / rates["REST"], 0.9),
         *(at_most(f"p99 of {name}, {MANY} against {FEW}", p99[MANY][name] / ms, 1.5) for name, ms in p99[FEW].items()),
-        at_most(f"a page of usage, {MANY} against {FEW}", pages[MANY]["/usage"] / pages[FEW]["/usage"], 2),
         # A server that falls behind has a p99 that grows with the length of the run, and ratios that mean nothing.
         at_most("the worst p99, in seconds", max(max(one.values()) for one in p99.values()) / 1000, 1),
     ]

@@ -60,6 +60,10 @@ class AlreadyExistsError(PlaneyardError):
     pass
 
 
+class AnsweredBeforeError(AlreadyExistsError):
+    """The request has been carried out before, and its answer is not to be given a second time."""
+
+
 class WrongStateError(PlaneyardError):
     """The request is well formed, but the resource cannot take it now."""
 

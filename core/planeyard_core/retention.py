@@ -20,7 +20,7 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
 from planeyard_core.schema import all_tables
 from planeyard_core.tenants.tables import TenantRow
-from planeyard_core.usage.tables import FormerOwnerRow, UsageSpanRow
+from planeyard_core.usage.tables import FormerOwnerRow, UsageDayRow, UsageSpanRow
 from planeyard_core.workflows.tables import InactiveStorageRow, RelocationRow, TransferRow, WorkflowRow
 
 _BATCH = 1000
@@ -83,6 +83,7 @@ def _endings(before: datetime) -> dict[type[Base], ColumnElement[bool]]:
         RolloutTenantRow: RolloutTenantRow.rollout_id.in_(select(RolloutRow.id).where(RolloutRow.finished_at < before)),
         RolloutRow: RolloutRow.finished_at < before,
         UsageSpanRow: UsageSpanRow.ended_at < before,
+        UsageDayRow: UsageDayRow.start < before - timedelta(days=1),
         FormerOwnerRow: FormerOwnerRow.ended_at < before,
         grant: grant.expires_at < before,
         InactiveStorageRow: InactiveStorageRow.erased_at < before,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network
 
+from planeyard_core.access.draft_service import DraftService
 from planeyard_core.access.service import ApiKeyService
 from planeyard_core.access.session_service import SessionService
 from planeyard_core.backups.service import BackupService
@@ -37,6 +38,7 @@ class Services:
         self.changes = ChangeFeed(database)
         self.api_keys = ApiKeyService(database, vault)
         self.sessions = SessionService(database, vault)
+        self.drafts = DraftService(database, vault)
         self.clusters = ClusterService(database, vault)
         self.fleet = FleetService(database, vault)
         self.rollouts = RolloutService(database, vault, self.changes)

@@ -26,10 +26,12 @@ _ORDER = (
     "rollouts.progress",
     "datastores",
     "clusters",
-    "plans",
+    "plans.settings",
     "projects",
+    "keys",
     "webhooks",
     "history",
+    "usage",
 )
 _ROUTERS: list[PageRouter] = [module.router for module in modules_in(pages, first=_ORDER)]
 ROUTES = [route for router in _ROUTERS for route in router.routes]

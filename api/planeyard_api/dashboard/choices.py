@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
 from planeyard_core.clusters.schemas import Cluster
+from planeyard_core.events.schemas import EventType
+
+EVENT_PATTERNS = sorted({*EventType, *(f"{kind.partition('.')[0]}.*" for kind in EventType)})
 
 
 def all_clusters(ctx: PageContext) -> list[Cluster]:

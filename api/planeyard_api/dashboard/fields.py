@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -10,14 +10,17 @@ from planeyard_core.errors import FieldError, InvalidError
 from planeyard_core.models.base import Document
 from planeyard_core.models.documents import load_documents
 from planeyard_core.models.strict_yaml import write_yaml
-from planeyard_core.rollouts.windows import MaintenanceWindow
 
 
 class Kind(StrEnum):
     TEXT = "text"
     NUMBER = "number"
     CHOICE = "choice"
+    PROJECT = "project"
+    """It is a text input that suggests the names of projects."""
     CHECK = "check"
+    CHECKS = "checks"
+    """It has a check box for each choice, and gives a list."""
     YES_OR_NO = "yes-or-no"
     """Unlike a check box, it can be left unanswered."""
     WORDS = "words"
@@ -26,12 +29,6 @@ class Kind(StrEnum):
     MULTILINE = "multiline"
     LABELS = "labels"
     YAML = "yaml"
-    CONTENT = "content"
-    """The text goes to the service in base64."""
-    SECRET = "secret"
-    """The text goes to the service in base64, and is never shown again."""
-    SECRET_FILE = "secret-file"
-    """The lines go to the service as they are, and are never shown again."""
 
 
 @dataclass(frozen=True)
@@ -42,22 +39,24 @@ class Field:
     value: object = None
     hint: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)
-    """It maps each value to its label. A text input shows the values as suggestions."""
+    """It maps each value to its label."""
     required: bool = False
     folded: bool = False
     is_whole_request: bool = False
     """The input holds the whole request, so every error is shown beside it."""
     heading: str = ""
     """It begins a group of inputs."""
+    is_secret: bool = False
+    """The text is never shown again, and is not trimmed."""
+    in_base64: bool = False
+    """The service wants the text in base64."""
     secret_key: str = ""
     """YAML with this key is refused and not shown again, since the key's value is a secret."""
 
     @property
-    def is_secret(self) -> bool:
-        return self.kind in (Kind.SECRET, Kind.SECRET_FILE)
-
-    @property
     def initial_text(self) -> str:
+        if self.kind == Kind.YES_OR_NO and self.value is not None:
+            return str(self.value).lower()
         if self.value is None or self.value is False or self.value == {}:
             return ""
         if isinstance(self.value, dict):
@@ -66,8 +65,10 @@ class Field:
         separator = "\n" if self.kind == Kind.LINES else " "
         return separator.join(self.value) if isinstance(self.value, list) else str(self.value)
 
-    def covers(self, path: str) -> bool:
-        return self.is_whole_request or path == self.name or path.startswith((f"{self.name}.", f"{self.name}["))
+    def options(self, text: str) -> Mapping[str, str]:
+        """Returns the choices, and what the input holds beyond them, which would otherwise be changed unseen."""
+        held = text.split() if self.kind == Kind.CHECKS else [text]
+        return {**self.choices, **{value: value for value in held if value and value not in self.choices}}
 
     def echo(self, text: str) -> str:
         """Returns what the input holds when its form is shown again."""
@@ -94,11 +95,9 @@ class Field:
                 raise InvalidError.at(self.name, "must be true or false")
             case Kind.YES_OR_NO:
                 return text == "true"
-            case Kind.SECRET_FILE | Kind.MULTILINE:
-                return text
             case Kind.YAML if self._has_secret_key(text):
                 raise InvalidError.at(self.name, f"cannot have `{self.secret_key}`, so your text was dropped")
-            case Kind.WORDS:
+            case Kind.WORDS | Kind.CHECKS:
                 return words
             case Kind.LINES:
                 return list(filter(None, map(str.strip, text.splitlines())))
@@ -112,45 +111,9 @@ class Field:
                 if others or not isinstance(first, dict):
                     raise InvalidError.at(self.name, "must be one YAML object, with lines like `name: value`")
                 return first
-            case Kind.CONTENT | Kind.SECRET:
-                return b64encode(text.encode()).decode()
-        return text.strip()
-
-
-def choices_of(names: Iterable[str], none: str = "") -> dict[str, str]:
-    """Labels each choice with its own name. `none`, if given, labels an empty choice that comes first."""
-    return ({"": none} if none else {}) | {name: name for name in names}
-
-
-def ttl_field(value: int | None, none: str = "") -> Field:
-    hours = {"1 hour": 1, "1 day": 24, "7 days": 7 * 24, "30 days": 30 * 24, "1 year": 365 * 24}
-    choices = choices_of((), none) | {str(count * 3600): label for label, count in hours.items()}
-    return Field("ttlSeconds", "Expires after", Kind.NUMBER, value, choices=choices)
-
-
-def yes_or_no(unanswered: str) -> dict[str, str]:
-    return {"": unanswered, "true": "Yes", "false": "No"}
-
-
-def window_fields(window: MaintenanceWindow | None, hint: str, *, folded: bool = False) -> list[Field]:
-    shown, heading = window.model_dump() if window else {}, {"start": "Maintenance window"}
-    return [
-        Field(
-            f"maintenanceWindow.{name}",
-            label,
-            kind,
-            shown.get(name),
-            about,
-            folded=folded,
-            heading=heading.get(name, ""),
-        )
-        for name, label, kind, about in (
-            ("start", "Opens at", Kind.TEXT, f"Such as 02:30. {hint}"),
-            ("timeZone", "Time zone", Kind.TEXT, "Such as Europe/Berlin or UTC."),
-            ("days", "Days", Kind.WORDS, "Such as Sat Sun. Unless given, every day."),
-            ("durationMinutes", "Minutes that it stays open", Kind.NUMBER, "Unless given, 240."),
-        )
-    ]
+        if not (self.is_secret or self.kind == Kind.MULTILINE):
+            text = text.strip()
+        return b64encode(text.encode()).decode() if self.in_base64 else text
 
 
 def document_of(fields: Sequence[Field], posted: Mapping[str, str]) -> Document:
@@ -167,6 +130,24 @@ def document_of(fields: Sequence[Field], posted: Mapping[str, str]) -> Document:
     if faults:
         raise InvalidError.of(faults)
     return document
+
+
+def field_at(path: str, fields: Sequence[Field], posted: Mapping[str, str]) -> Field | None:
+    """Returns the input that an error belongs to: the one that the value was typed into, or else is missing from."""
+    above = sorted(
+        (one for one in fields if one.is_whole_request or _is_within(path, one.name)), key=lambda one: -len(one.name)
+    )
+    below = [one for one in fields if _is_within(one.name, path) and one not in above]
+    below.sort(key=lambda one: not posted.get(one.name))
+    plain = [one for one in above if one.kind != Kind.YAML]
+    last_key = re.escape(re.sub(r"\[\d+]", "", path).rpartition(".")[2])
+    typed = [one for one in plain if posted.get(one.name, "").strip()]
+    in_yaml = [one for one in above if re.search(rf"""\b{last_key}["']?\s*:""", posted.get(one.name, ""))]
+    return next(iter([*typed, *in_yaml, *plain, *(one for one in above if one.name == path), *below, *above]), None)
+
+
+def _is_within(path: str, parent: str) -> bool:
+    return path == parent or path.startswith((f"{parent}.", f"{parent}["))
 
 
 def _place(document: Document, path: str, value: object) -> None:

@@ -1,8 +1,8 @@
 """Pages are closed by default: every route checks the session, the role and, on a POST, where the form came from."""
 
-import hmac
 from collections.abc import Callable
 from functools import partial
+from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -13,7 +13,8 @@ from starlette.routing import Route
 
 from planeyard_api.bodies import read_body
 from planeyard_api.dashboard.context import ROOT, PageContext, redirect
-from planeyard_api.dashboard.forms import Form, respond
+from planeyard_api.dashboard.forms import Form
+from planeyard_api.dashboard.submitting import respond
 from planeyard_core.errors import ForbiddenError, InvalidError, PlaneyardError, UnauthenticatedError
 from planeyard_core.models.base import MAX_REQUEST_BYTES
 from planeyard_core.models.documents import checked
@@ -22,9 +23,8 @@ from planeyard_core.models.requests import Role
 Handler = Callable[..., Response]
 
 _THREADS = 4
-_MAX_FIELDS = 64
-_MAX_ANONYMOUS_BYTES = 8192
-_FORGED = "The form did not come from this dashboard, or from an earlier sign-in. Load the page again, and retry."
+_MAX_FIELDS = 1024
+_MAX_SIGN_IN_BYTES = 8192
 
 
 class MenuItem(NamedTuple):
@@ -49,42 +49,55 @@ class PageRouter:
             self.menu.append(MenuItem(self._prefix + path, menu, role))
 
         def add(handler: Handler) -> Handler:
-            self.routes.append(
-                Route(self._prefix + path, partial(_serve, handler, role, self._threads), methods=methods or ["GET"])
-            )
+            serve = partial(self._serve, handler, role, is_form=False)
+            self.routes.append(Route(self._prefix + path, serve, methods=methods or ["GET"]))
             return handler
 
         return add
 
-    def form(self, path: str, role: Role) -> Callable[[Callable[..., Form]], Handler]:
-        def add(build: Callable[..., Form]) -> Handler:
-            return self.page(path, role, "GET", "POST")(lambda ctx, **ids: respond(ctx, build(ctx, **ids)))
+    def form(self, path: str, role: Role) -> Callable[[Callable[..., Form]], Callable[..., Form]]:
+        def add(build: Callable[..., Form]) -> Callable[..., Form]:
+            serve = partial(self._serve, lambda ctx, **ids: respond(ctx, build(ctx, **ids)), role, is_form=True)
+            self.routes.append(Route(self._prefix + path, serve, methods=["GET", "POST"]))
+            return build
 
         return add
 
-
-async def _serve(handler: Handler, role: Role | None, threads: CapacityLimiter, request: Request) -> Response:
-    ctx = PageContext(request)
-    try:
-        if role:
-            ctx.caller = await ctx.services.sessions.resume(ctx.session)
-            ctx.caller.require(role)
-        if ctx.is_post:
-            _require_own_origin(request)
-            ctx.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _MAX_ANONYMOUS_BYTES))
+    async def _serve(self, handler: Handler, role: Role | None, request: Request, *, is_form: bool) -> Response:
+        ctx = PageContext(request)
+        try:
+            if ctx.is_post:
+                _require_own_origin(request)
+                ctx.posted = _fields(await read_body(request, MAX_REQUEST_BYTES if role else _sign_in_limit(ctx)))
             if role:
-                require_csrf_token(ctx)
-        return await to_thread.run_sync(partial(handler, ctx, **request.path_params), limiter=threads)
-    except UnauthenticatedError:
-        wanted = "" if ctx.is_post else ctx.url_with().removeprefix(ROOT).removesuffix("?")
-        return redirect("/sign-in?" + urlencode({"next": wanted or "/"}))
-    except PlaneyardError as error:
-        return ctx.error_page(error)
+                ctx.caller = await ctx.services.sessions.resume(ctx.session)
+                ctx.caller.require(role)
+                # A form checks the token itself, so that it can show what was typed beside the refusal.
+                if ctx.is_post and not is_form:
+                    ctx.require_csrf_token()
+            return await to_thread.run_sync(partial(handler, ctx, **request.path_params), limiter=self._threads)
+        except UnauthenticatedError:
+            return _ask_to_sign_in(ctx, is_form=is_form)
+        except PlaneyardError as error:
+            return ctx.error_page(error)
 
 
-def require_csrf_token(ctx: PageContext) -> None:
-    if not hmac.compare_digest(ctx.posted.get("csrf", "").encode(), ctx.csrf_token.encode()):
-        raise ForbiddenError("FormForged", _FORGED)
+def _ask_to_sign_in(ctx: PageContext, *, is_form: bool) -> Response:
+    here = ctx.url_with(draft=None).removeprefix(ROOT).removesuffix("?")
+    if not ctx.posted:
+        return redirect("/sign-in?" + urlencode({"next": here or "/"}))
+    note = "Your session has ended, so nothing was done."
+    if not is_form:
+        before = ctx.request.headers.get("referer", "").partition(f"{ROOT}/")[2]
+        return ctx.sign_in_page(HTTPStatus.FORBIDDEN, f"/{before}", note=f"{note} Sign in, and try it again.")
+    draft = ctx.services.drafts.seal(ctx.path, ctx.posted)
+    note += " Sign in to return to the form as you have filled it in."
+    return ctx.sign_in_page(HTTPStatus.FORBIDDEN, here, note=note, draft=draft)
+
+
+def _sign_in_limit(ctx: PageContext) -> int:
+    """A sign-in that returns to a form carries that form, in base64."""
+    return 2 * MAX_REQUEST_BYTES if "next" in ctx.parameters else _MAX_SIGN_IN_BYTES
 
 
 def _require_own_origin(request: Request) -> None:
@@ -95,12 +108,16 @@ def _require_own_origin(request: Request) -> None:
     except ValueError:
         is_own = False
     if not is_own:
-        raise ForbiddenError("FormForged", _FORGED)
+        raise ForbiddenError("FormForged", "The form did not come from this dashboard.")
 
 
 def _fields(body: bytes) -> dict[str, str]:
+    """The check boxes of one list share a name, and each that is ticked becomes a line of its text."""
     try:
         pairs = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MAX_FIELDS)
     except ValueError:
         raise InvalidError.at("form", f"must be UTF-8, with at most {_MAX_FIELDS} fields") from None
-    return {checked(name, "form"): checked(value, "form").replace("\r\n", "\n") for name, value in pairs}
+    lines: dict[str, list[str]] = {}
+    for name, value in pairs:
+        lines.setdefault(checked(name, "form"), []).append(checked(value, "form").replace("\r\n", "\n"))
+    return {name: "\n".join(values) for name, values in lines.items()}

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.access.authentication import digest_of, state_of
 from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, IssuedApiKey
-from planeyard_core.access.tables import ApiKeyRow, SessionRow
+from planeyard_core.access.tables import ApiKeyRow, DraftRow, SessionRow
 from planeyard_core.errors import AlreadyExistsError, InvalidError, NotFoundError, UnauthenticatedError
 from planeyard_core.events.repository import record
 from planeyard_core.events.schemas import EventType
@@ -87,4 +87,5 @@ def key_view(row: ApiKeyRow) -> ApiKey:
 
 
 def forget_old_sessions(session: Session) -> None:
-    session.execute(delete(SessionRow).where(SessionRow.expires_at < func.now()))
+    for row_type in (SessionRow, DraftRow):
+        session.execute(delete(row_type).where(row_type.expires_at < func.now()))

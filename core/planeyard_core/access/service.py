@@ -3,11 +3,19 @@
 import re
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
-from planeyard_core.access.authentication import Authenticator, digest_of
+from planeyard_core.access.authentication import Authenticator, digest_of, state_of
 from planeyard_core.access.repository import add_key, find_key, hold_own_key, key_view, revoke_descendants, revoke_keys
-from planeyard_core.access.schemas import ApiKey, ApiKeyCreate, ApiKeyPage, ApiKeyQuery, IssuedApiKey, Revocation
+from planeyard_core.access.schemas import (
+    ApiKey,
+    ApiKeyCreate,
+    ApiKeyPage,
+    ApiKeyQuery,
+    ApiKeyState,
+    IssuedApiKey,
+    Revocation,
+)
 from planeyard_core.access.tables import ApiKeyRow
 from planeyard_core.credentials.repository import revoke_issued_by
 from planeyard_core.errors import InvalidError, NotFoundError, UnauthenticatedError
@@ -15,10 +23,10 @@ from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.platform.database import Database, advisory_lock
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
-from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.projects.repository import newest_project_named
 
 
 class ApiKeyService(Service):
@@ -39,7 +47,7 @@ class ApiKeyService(Service):
     def create(self, caller: Caller, request: ApiKeyCreate, options: WriteOptions) -> IssuedApiKey:
         with self._acting(caller, Role.ADMIN, options) as session:
             hold_own_key(session)
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             issued = keys.once(["create key", request.document()], IssuedApiKey, lambda: add_key(session, request))
         return issued.model_copy(update={"key": ""}) if options.dry_run else issued
 
@@ -51,15 +59,22 @@ class ApiKeyService(Service):
         with self._acting(caller, Role.VIEWER) as session:
             return key_view(find_key(session, caller.key_id))
 
-    def list(self, caller: Caller, query: ApiKeyQuery) -> ApiKeyPage:
-        rows = select(ApiKeyRow)
-        if query.project:
-            rows = rows.where(ApiKeyRow.project.has(ProjectRow.name == query.project))
-        if query.name:
-            rows = rows.filter_by(name=query.name)
+    def list(self, caller: Caller, query: ApiKeyQuery, *, newest_first: bool = False) -> ApiKeyPage:
         with self._acting(caller, Role.ADMIN) as session:
-            page, token = fetch_page(session, rows, ApiKeyRow.position, query, "api-keys")
+            rows = _matching(query)
+            page, token = fetch_page(session, rows, ApiKeyRow.position, query, "api-keys", newest_first=newest_first)
             return ApiKeyPage(items=[key_view(row) for row in page], next_page_token=token)
+
+    def count(self, caller: Caller, query: ApiKeyQuery) -> int:
+        with self._acting(caller, Role.ADMIN) as session:
+            return count_rows(session, _matching(query))
+
+    def leaves_no_admin(self, caller: Caller, key_id: UUID, request: Revocation) -> bool:
+        """Says whether no admin key would work any more after this revocation."""
+        with self._acting(caller, Role.ADMIN, WriteOptions(dry_run=True)) as session:
+            revoked = {key_id} | (revoke_descendants(session, key_id) if request.cascade else set())
+            admins = session.scalars(select(ApiKeyRow).filter_by(role=Role.ADMIN, revoked_at=None))
+            return all(row.id in revoked or state_of(row) != ApiKeyState.ACTIVE for row in admins)
 
     @with_impact
     def revoke(self, caller: Caller, key_id: UUID, request: Revocation, options: WriteOptions) -> ApiKey:
@@ -69,6 +84,13 @@ class ApiKeyService(Service):
             if request.cascade:
                 revoke_issued_by(session, revoke_descendants(session, key_id))
             return key_view(row)
+
+
+def _matching(query: ApiKeyQuery) -> Select[ApiKeyRow]:
+    rows = select(ApiKeyRow)
+    if query.project:
+        rows = rows.where(ApiKeyRow.project_id == newest_project_named(query.project))
+    return rows.filter_by(name=query.name) if query.name else rows
 
 
 def add_admin_key(database: Database, name: str) -> str:

@@ -1,12 +1,16 @@
 from datetime import datetime
 from uuid import UUID
 
+from pydantic import TypeAdapter
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from planeyard_core.models.requests import Role
-from planeyard_core.platform.tables import Base, Id, Position
+from planeyard_core.platform.tables import Base, Id, Position, sealed
+from planeyard_core.platform.vault import Purpose
 from planeyard_core.projects.tables import ProjectRow
+
+DRAFT = Purpose("draft", TypeAdapter(str))
 
 
 class ApiKeyRow(Base):
@@ -46,4 +50,15 @@ class SessionRow(Base):
 
     digest: Mapped[bytes] = mapped_column(primary_key=True)
     api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), index=True)
+    expires_at: Mapped[datetime]
+
+
+class DraftRow(Base):
+    """Holds a form that was sent without a session, from the sign-in until the browser has come back to it."""
+
+    __tablename__ = "drafts"
+
+    id: Mapped[Id]
+    api_key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"), index=True)
+    sealed_form: Mapped[bytes] = sealed(DRAFT)
     expires_at: Mapped[datetime]

@@ -124,7 +124,7 @@ def check_schedule(row: TenantRow) -> None:
             raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
 
 
-def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+def require_backup_can_start(session: Session, tenant: TenantRow) -> None:
     require_backups_possible(tenant)
     if tenant.control_plane.first_ready_at is None or tenant.control_plane.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
@@ -134,6 +134,10 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
     # A backup taken during a restore could hold the data from before it, or from after it.
     if (workflow := running_workflow(session, tenant.control_plane)) and workflow.kind.replaces_data:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
+
+
+def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+    require_backup_can_start(session, tenant)
     row = new_backup(tenant, str(tenant.control_plane.cluster.backup_url))
     row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
     launch_backup(session, row)

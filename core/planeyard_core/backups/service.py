@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.backups import repository as rows
@@ -13,9 +13,9 @@ from planeyard_core.errors import WrongStateError
 from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
-from planeyard_core.projects.tables import ProjectRow
+from planeyard_core.projects.repository import newest_project_named
 from planeyard_core.tenants.repository import find_tenant, lock_for_change, require_living
 from planeyard_core.tenants.schemas import Tenant
 from planeyard_core.tenants.tables import TenantRow
@@ -29,7 +29,7 @@ class BackupService(Service):
     def create(self, caller: Caller, tenant_id: UUID, request: BackupCreate, options: WriteOptions) -> Backup:
         with self._acting(caller, Role.MEMBER, options) as session:
             tenant = lock_for_change(session, tenant_id)
-            return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
+            return IdempotencyKeys(session, self._vault, caller, options).once(
                 ["create backup", str(tenant_id), request.document()],
                 Backup,
                 lambda: rows.backup_view(session, _start(session, tenant, request), dry_run=options.dry_run),
@@ -45,15 +45,14 @@ class BackupService(Service):
         return self.list(caller, BackupQuery.parse(query.document() | {"tenantId": tenant_id}))
 
     def list(self, caller: Caller, query: BackupQuery, *, newest_first: bool = False) -> BackupPage:
-        filters = []
-        if query.tenant_id:
-            filters.append(BackupRow.tenant_id == query.tenant_id)
-        if query.project:
-            filters.append(BackupRow.tenant.has(TenantRow.project.has(ProjectRow.name == query.project)))
         with self._acting(caller, Role.VIEWER) as session:
-            wanted = rows.visible_backups(session).where(*filters)
+            wanted = _matching(session, query)
             page, token = fetch_page(session, wanted, BackupRow.position, query, "backups", newest_first=newest_first)
             return BackupPage(items=[rows.backup_view(session, row) for row in page], next_page_token=token)
+
+    def count(self, caller: Caller, query: BackupQuery) -> int:
+        with self._acting(caller, Role.VIEWER) as session:
+            return count_rows(session, _matching(session, query))
 
     @with_impact
     def delete(self, caller: Caller, backup_id: UUID, options: WriteOptions) -> Backup:
@@ -70,6 +69,13 @@ class BackupService(Service):
         with self._acting(caller, Role.ADMIN, options) as session:
             tenant = recover_tenant(session, self._vault, backup_id, request)
             return TenantWriter(session, self._vault).view(tenant, dry_run=options.dry_run)
+
+
+def _matching(session: Session, query: BackupQuery) -> Select[BackupRow]:
+    wanted = rows.visible_backups(session)
+    if query.project:
+        wanted = wanted.where(BackupRow.tenant.has(TenantRow.project_id == newest_project_named(query.project)))
+    return wanted.filter_by(tenant_id=query.tenant_id) if query.tenant_id else wanted
 
 
 def _start(session: Session, tenant: TenantRow, request: BackupCreate) -> BackupRow:

@@ -16,7 +16,7 @@ from planeyard_core.plans.repository import PLANS
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.tables import WorkKind
 
@@ -29,13 +29,17 @@ class ClusterService(Service):
             return cluster_view(session, register_cluster(session, self._vault, request))
 
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["create cluster", request.document()], Cluster, add)
 
     def list(self, caller: Caller, query: PageQuery) -> ClusterPage:
         with self._acting(caller, Role.ADMIN) as session:
             page, token = fetch_page(session, LIVING_CLUSTERS.order_by(None), ClusterRow.position, query, "clusters")
             return ClusterPage(items=[cluster_view(session, row) for row in page], next_page_token=token)
+
+    def count(self, caller: Caller) -> int:
+        with self._acting(caller, Role.ADMIN) as session:
+            return count_rows(session, LIVING_CLUSTERS)
 
     def get(self, caller: Caller, id_or_name: str) -> Cluster:
         with self._acting(caller, Role.ADMIN) as session:

@@ -23,6 +23,11 @@ RESOURCE_INDEX = "uq_control_planes_resource"
 STORAGE_NAME_INDEX = "uq_control_planes_storage_name"
 STORAGE_USER_INDEX = "uq_control_planes_storage_user"
 HAS_OVERRIDES = "overrides <> '[]'"
+# This is true of few, among them all that need a person's attention. A query must repeat it for the index to be used.
+MAY_BE_UNHEALTHY = (
+    "(control_planes.phase IN ('Provisioning', 'Updating', 'NotReady', 'Failed') OR control_planes.phase <> 'Deleting' "
+    """AND control_planes.conditions @? '$[*] ? (@.status == "False" && @.type != "Ready")')"""
+)
 IDENTITY = Purpose("identity", TypeAdapter(Identity))
 LEAVES = Purpose("leaves", TypeAdapter(Leaves))
 
@@ -50,6 +55,7 @@ class ControlPlaneRow(Base):
         Index("ix_control_planes_kept", "id", postgresql_where=text("deleted_at IS NOT NULL AND erased_at IS NULL")),
         Index("ix_control_planes_pool_id", "pool_id", postgresql_where=text("pool_id IS NOT NULL")),
         Index("ix_control_planes_overriding", "id", postgresql_where=text(HAS_OVERRIDES)),
+        Index("ix_control_planes_unhealthy", "id", postgresql_where=text(MAY_BE_UNHEALTHY)),
         Index("ix_control_planes_left_behind", "datastore_id", postgresql_where=text("storage_left_behind")),
     )
 
@@ -89,7 +95,7 @@ class ControlPlaneRow(Base):
     # These say how far it is in its life. A resource applied with kubectl has a row before it has a valid spec.
     admitted_at: Mapped[datetime | None]
     storage_ready_at: Mapped[datetime | None]
-    first_ready_at: Mapped[datetime | None]
+    first_ready_at: Mapped[datetime | None] = mapped_column(index=True)
     # Raising this count renews every leaf certificate.
     rotation: Mapped[int] = mapped_column(default=0)
     # These name the keys that rotations have dropped, so that no backup brings one back.

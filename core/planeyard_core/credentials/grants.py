@@ -8,7 +8,7 @@ from functools import partial
 from typing import Generic, TypeVar
 from uuid import UUID, uuid4
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.access.repository import hold_own_key
@@ -29,7 +29,7 @@ from planeyard_core.platform import work
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database, utc_now
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
 from planeyard_core.tenants.repository import find_tenant, lock_for_change, require_running
@@ -66,7 +66,7 @@ class Grants(Service, Generic[Row]):
             with self._acting(caller, Role.MEMBER, options) as session:
                 hold_own_key(session)
                 tenant = lock_for_change(session, tenant_id)
-                return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
+                return IdempotencyKeys(session, self._vault, caller, options).once(
                     [f"create {self._noun}", str(tenant_id), request.document()],
                     answer_type,
                     lambda: self._add(session, tenant, request, issue),
@@ -92,12 +92,20 @@ class Grants(Service, Generic[Row]):
     def page(
         self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool
     ) -> tuple[list[Row], str | None]:
-        issued = select(self._row_type).where(GrantRow.tenant_id == tenant_id, GrantRow.bound_at.is_not(None))
+        issued = self._issued(tenant_id)
         with self._acting(caller, Role.VIEWER) as session:
             find_tenant(session, tenant_id)
             return fetch_page(
                 session, issued, GrantRow.position, query, f"{self._noun}s/{tenant_id}", newest_first=newest_first
             )
+
+    def count(self, caller: Caller, tenant_id: UUID) -> int:
+        with self._acting(caller, Role.VIEWER) as session:
+            return count_rows(session, self._issued(find_tenant(session, tenant_id).id))
+
+    def get(self, caller: Caller, tenant_id: UUID, grant_id: UUID) -> Row:
+        with self._acting(caller, Role.VIEWER) as session:
+            return self._find(session, find_tenant(session, tenant_id).id, grant_id)
 
     async def revoke(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> Row:
         """Waits a little for the revocation to take effect. If it has not, the state is `revoking`."""
@@ -106,6 +114,9 @@ class Grants(Service, Generic[Row]):
             return row
         read = partial(asyncio.to_thread, self._read, tenant_id, grant_id)
         return await self._changes.wait(tenant_id, _REVOKE_SECONDS, read, lambda row: bool(row.unbound_at))
+
+    def _issued(self, tenant_id: UUID) -> Select[Row]:
+        return select(self._row_type).where(GrantRow.tenant_id == tenant_id, GrantRow.bound_at.is_not(None))
 
     def _add(
         self,
@@ -155,7 +166,7 @@ class Grants(Service, Generic[Row]):
             row = self._find(session, waited_for.tenant_id, waited_for.id)
             if not (was_served(row) or row.revoked_at):
                 row.revoked_at = utc_now()
-                IdempotencyKeys(session, self._vault, caller, options.idempotency_key).forget()
+                IdempotencyKeys(session, self._vault, caller, options).forget()
             return was_served(row)
 
     def _mark_revoked(self, caller: Caller, tenant_id: UUID, grant_id: UUID, options: WriteOptions) -> tuple[Row, bool]:

@@ -8,9 +8,12 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, select, update
 from sqlalchemy.orm import Session
 
+from planeyard_core.control_planes.effective import quota_level_of
+from planeyard_core.control_planes.quota import QuotaLevel
 from planeyard_core.control_planes.repository import get_control_plane, lock_control_plane
 from planeyard_core.credentials.schemas import GrantState, Issuer
 from planeyard_core.credentials.tables import CredentialRow, GrantRow, JoinTokenRow
+from planeyard_core.errors import WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
 from planeyard_core.events.tables import EventRow
@@ -41,6 +44,11 @@ def record_grant(session: Session, tenant: TenantRow, row: GrantRow, what: str) 
     role = {"role": row.role} if isinstance(row, CredentialRow) else {}
     data = {"expiresAt": row.expires_at} | role | ({"name": row.name} if row.name else {})
     return record_about(session, tenant, EventType(f"{row.kind.replace('-', '_')}.{what}"), data, row.id)
+
+
+def require_room_for_nodes(tenant: TenantRow) -> None:
+    if quota_level_of(tenant.control_plane) >= QuotaLevel.OVER:
+        raise WrongStateError("QuotaExceeded", "The tenant is over its storage quota, so no node can join.")
 
 
 def was_served(row: GrantRow) -> bool:

@@ -9,10 +9,9 @@ import shlex
 import string
 from uuid import UUID
 
-from planeyard_core.control_planes.effective import quota_level_of, spec_of
-from planeyard_core.control_planes.quota import QuotaLevel
+from planeyard_core.control_planes.effective import spec_of
 from planeyard_core.credentials.grants import Grants
-from planeyard_core.credentials.repository import shared_fields
+from planeyard_core.credentials.repository import require_room_for_nodes, shared_fields
 from planeyard_core.credentials.schemas import (
     HOLDER_PREFIX,
     ISSUER_PREFIX,
@@ -27,7 +26,6 @@ from planeyard_core.credentials.schemas import (
     credential_username,
 )
 from planeyard_core.credentials.tables import JOIN_SECRET, CredentialRow, JoinTokenRow
-from planeyard_core.errors import WrongStateError
 from planeyard_core.models.requests import Caller, PageQuery, WriteOptions
 from planeyard_core.pki.certificates import Subject, issue, public_key_pin
 from planeyard_core.pki.identity import Identity
@@ -55,6 +53,12 @@ class CredentialService:
     def list(self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool = False) -> CredentialPage:
         rows, token = self._grants.page(caller, tenant_id, query, newest_first=newest_first)
         return CredentialPage(items=[_view(row) for row in rows], next_page_token=token)
+
+    def count(self, caller: Caller, tenant_id: UUID) -> int:
+        return self._grants.count(caller, tenant_id)
+
+    def get(self, caller: Caller, tenant_id: UUID, credential_id: UUID) -> Credential:
+        return _view(self._grants.get(caller, tenant_id, credential_id))
 
     async def revoke(self, caller: Caller, tenant_id: UUID, credential_id: UUID, options: WriteOptions) -> Credential:
         view = _view(await self._grants.revoke(caller, tenant_id, credential_id, options))
@@ -94,8 +98,7 @@ class JoinTokenService:
         self, caller: Caller, tenant_id: UUID, request: JoinTokenCreate, options: WriteOptions
     ) -> IssuedJoinToken:
         def complete(row: JoinTokenRow, tenant: TenantRow, identity: Identity) -> IssuedJoinToken:
-            if quota_level_of(tenant.control_plane) >= QuotaLevel.OVER:
-                raise WrongStateError("QuotaExceeded", "The tenant is over its storage quota, so no node can join.")
+            require_room_for_nodes(tenant)
             row.token_id, secret = _random_text(6), _random_text(16)
             row.sealed_secret = self._vault.seal(JOIN_SECRET, row.id, secret)
             endpoint, token = str(tenant.control_plane.endpoint).removeprefix("https://"), f"{row.token_id}.{secret}"
@@ -114,6 +117,12 @@ class JoinTokenService:
     def list(self, caller: Caller, tenant_id: UUID, query: PageQuery, *, newest_first: bool = False) -> JoinTokenPage:
         rows, token = self._grants.page(caller, tenant_id, query, newest_first=newest_first)
         return JoinTokenPage(items=[_token_view(row) for row in rows], next_page_token=token)
+
+    def count(self, caller: Caller, tenant_id: UUID) -> int:
+        return self._grants.count(caller, tenant_id)
+
+    def get(self, caller: Caller, tenant_id: UUID, join_token_id: UUID) -> JoinToken:
+        return _token_view(self._grants.get(caller, tenant_id, join_token_id))
 
     async def revoke(self, caller: Caller, tenant_id: UUID, join_token_id: UUID, options: WriteOptions) -> JoinToken:
         view = _token_view(await self._grants.revoke(caller, tenant_id, join_token_id, options))

@@ -36,7 +36,7 @@ class DataStoreService(Service):
     @with_impact
     def create(self, caller: Caller, request: DataStoreCreate, options: WriteOptions) -> DataStore:
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(
                 ["create datastore", request.document()], DataStore, lambda: self._create(session, request)
             )

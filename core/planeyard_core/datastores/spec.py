@@ -152,6 +152,18 @@ def patched(spec: Document, patch: Document) -> Document:
     return merge(spec, patch)
 
 
+def has_use(path: str, driver: Driver) -> bool:
+    """Says whether a datastore with this driver can have that field of the spec."""
+    unused = (*_unused_fields(driver), *(() if driver.capabilities.shares_space else ("sizeLimit",)))
+    return not any(f"{path}.".startswith(f"{one}.") for one in unused)
+
+
+def _unused_fields(driver: Driver) -> list[str]:
+    can = driver.capabilities
+    foreign = (path for other in CAPABILITIES.values() for path in other.own_fields if path not in can.own_fields)
+    return [*can.unused_fields, *foreign]
+
+
 def datastore_faults(spec: DataStoreSpec) -> Iterator[FieldError]:
     values, document = spec.values(), spec.document()
     for path, ref in values.items():
@@ -160,11 +172,10 @@ def datastore_faults(spec: DataStoreSpec) -> Iterator[FieldError]:
     for index in repeats(spec.endpoints):
         yield FieldError(f"spec.endpoints[{index}]", "is listed twice")
     driver, can = spec.driver, spec.driver.capabilities
-    foreign = (path for other in CAPABILITIES.values() for path in other.own_fields if path not in can.own_fields)
     for path in can.required_fields:
         if not at_path(document, path):
             yield FieldError(f"spec.{path}", f"is required for {driver}")
-    for path in (*can.unused_fields, *foreign):
+    for path in _unused_fields(driver):
         if at_path(document, path) not in (None, [], {}):
             yield FieldError(f"spec.{path}", f"has no use with {driver}")
     if "basicAuth" not in can.unused_fields and not (spec.basic_auth or at_path(document, ADMIN_PAIR)):

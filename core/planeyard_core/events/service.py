@@ -29,7 +29,7 @@ from planeyard_core.models.requests import Caller, Role
 from planeyard_core.platform.batches import Batches
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.database import Database
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.repository import newest_project_named
@@ -70,6 +70,10 @@ class EventService(Service):
             rows = rows.where(in_scope(session, EventRow.project_id))
             page, token = fetch_page(session, rows, EventRow.position, query, "events", newest_first=True)
         return EventHistory(items=_views(caller, page), next_page_token=token)
+
+    def count(self, caller: Caller, topics: EventTopics) -> int:
+        with self._acting(caller, Role.VIEWER) as session:
+            return count_rows(session, _about(topics).where(in_scope(session, EventRow.project_id)))
 
     async def follow(self, caller: Caller, filters: EventFilters) -> AsyncGenerator[EventPage, None]:
         """Yields pages as events come.

@@ -2,16 +2,15 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Select, and_, cast, or_, select
+from sqlalchemy import ColumnElement, Select, and_, cast, false, or_, select, text
 from sqlalchemy.dialects.postgresql import JSONPATH
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import CertificateStatus, Phase
-from planeyard_core.control_planes.tables import ControlPlaneRow
+from planeyard_core.control_planes.tables import MAY_BE_UNHEALTHY, ControlPlaneRow
 from planeyard_core.fleet.schemas import Concern, Problem
-from planeyard_core.models.conditions import READY, Condition
+from planeyard_core.models.conditions import LASTING_REASONS, READY, Condition
 from planeyard_core.models.member_messages import for_members
-from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.database import utc_now
@@ -21,20 +20,29 @@ from planeyard_core.tenants.tables import TenantRow
 STUCK_AFTER = timedelta(minutes=2)
 # Leaf certificates are renewed with 90 days left, so by this time something has kept that from happening.
 EXPIRING_WITHIN = timedelta(days=30)
-_FAILING_BESIDE_READY = f'$[*] ? (@.status == "False" && @.type != "{READY}")'
+_IS_LASTING = " || ".join(f'@.reason == "{reason}"' for reason in sorted(LASTING_REASONS))
+_NEEDS_SOMEONE = f'$[*] ? (@.status == "False" && (@.type != "{READY}" || {_IS_LASTING}))'
+_DOWN = (Phase.NOT_READY, Phase.FAILED)
 
 
 def has_problem(problem: Problem) -> ColumnElement[bool]:
-    is_staying = ControlPlaneRow.phase != Phase.DELETING
     match problem:
         case Problem.STUCK:
             stuck = _stuck_operations().with_only_columns(OperationRow.tenant_id)
             return TenantRow.id.in_(stuck)
         case Problem.UNHEALTHY:
-            failing = ControlPlaneRow.conditions.op("@?", is_comparison=True)(cast(_FAILING_BESIDE_READY, JSONPATH))
-            return or_(ControlPlaneRow.phase.in_((Phase.NOT_READY, Phase.FAILED)), and_(is_staying, failing))
+            failing = ControlPlaneRow.conditions.op("@?", is_comparison=True)(cast(_NEEDS_SOMEONE, JSONPATH))
+            return and_(text(MAY_BE_UNHEALTHY), or_(ControlPlaneRow.phase.in_(_DOWN), failing))
         case Problem.EXPIRING:
-            return and_(is_staying, ControlPlaneRow.first_expiry < utc_now() + EXPIRING_WITHIN)
+            return and_(
+                ControlPlaneRow.phase != Phase.DELETING, ControlPlaneRow.first_expiry < utc_now() + EXPIRING_WITHIN
+            )
+
+
+def is_listed_for(problem: Problem) -> ColumnElement[bool]:
+    """A tenant whose operation is stuck for a cause that makes it unhealthy is listed only as that."""
+    is_repeated = has_problem(Problem.UNHEALTHY) if problem == Problem.STUCK else false()
+    return and_(has_problem(problem), ~is_repeated)
 
 
 def concern(session: Session, row: TenantRow, problem: Problem) -> Concern:
@@ -50,10 +58,10 @@ def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, 
         case Problem.STUCK:
             operation = session.scalar(_stuck_operations().filter_by(tenant_id=row.id).limit(1))
             cause = failing[0].message if failing else ""
-            return (f"Its {operation.kind} has not ended. {cause}", operation.created_at) if operation else None
+            return (f"Its {operation.kind.noun} has not ended. {cause}", operation.created_at) if operation else None
         case Problem.UNHEALTHY:
-            if plane.phase not in (Phase.NOT_READY, Phase.FAILED):
-                failing = [condition for condition in failing if condition.type != READY]
+            if plane.phase not in _DOWN:
+                failing = [one for one in failing if one.type != READY or one.reason in LASTING_REASONS]
             return (failing[0].message, failing[0].last_transition_time) if failing else None
         case Problem.EXPIRING:
             soonest = min(map(CertificateStatus.model_validate, plane.certificates), key=lambda one: one.expires_at)
@@ -61,5 +69,5 @@ def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, 
 
 
 def _stuck_operations() -> Select[OperationRow]:
-    is_open = OperationRow.state.in_((OperationState.PENDING, OperationState.RUNNING))
+    is_open = OperationRow.finished_at.is_(None)
     return select(OperationRow).where(is_open, OperationRow.created_at < utc_now() - STUCK_AFTER)

@@ -66,7 +66,7 @@ class Concerns(Model):
 
 
 class TimeToReady(Model):
-    """Of the tenants that became Ready in the last week."""
+    """Of the tenants that became Ready in the last week, or of the last 1,000 if there are more."""
 
     counts: dict[int | None, int]
     """By the bucket's upper bound in seconds. The last has none."""

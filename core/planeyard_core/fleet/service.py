@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
-from planeyard_core.fleet.repository import concern, has_problem
+from planeyard_core.fleet.repository import concern, is_listed_for
 from planeyard_core.fleet.schemas import (
     Concerns,
     Overview,
@@ -33,6 +33,7 @@ from planeyard_core.tenants.repository import visible_tenants
 from planeyard_core.tenants.tables import TenantRow
 
 _LISTED_CONCERNS = 5
+_MOST_TIMED = 1000
 _READY_BOUNDS = (5, 10, 20, 40, 80)
 
 
@@ -65,7 +66,7 @@ def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
     if query.phase:
         yield ControlPlaneRow.phase == query.phase
     if query.problem:
-        yield has_problem(query.problem)
+        yield is_listed_for(query.problem)
 
 
 def _matches(text: str) -> Iterator[ColumnElement[bool]]:
@@ -103,24 +104,27 @@ def _summary(row: TenantRow) -> TenantSummary:
 
 
 def _concerns(session: Session, problem: Problem) -> Concerns:
-    affected = visible_tenants(session).where(has_problem(problem))
+    affected = visible_tenants(session).where(is_listed_for(problem))
     total = _count(session, affected)
     first = session.scalars(affected.order_by(TenantRow.position).limit(_LISTED_CONCERNS)).all() if total else []
     return Concerns(total=total, first=[concern(session, row, problem) for row in first])
 
 
 def _time_to_ready(session: Session) -> TimeToReady:
-    took = ControlPlaneRow.first_ready_at - TenantRow.created_at
+    ready_at = ControlPlaneRow.first_ready_at
+    newest = (
+        select((ready_at - TenantRow.created_at).label("took"))
+        .join_from(TenantRow, TenantRow.control_plane)
+        .where(ready_at > utc_now() - timedelta(days=7), in_scope(session, TenantRow.project_id))
+        .order_by(ready_at.desc())
+        .limit(_MOST_TIMED)
+    )
+    took = newest.subquery().c.took
     bucket = func.width_bucket(took, array([timedelta(seconds=bound) for bound in _READY_BOUNDS]))
     bounds = (*_READY_BOUNDS, None)
-    # One statement gives all of it, since joining the two tables is most of the cost.
     figures = select(
         *(func.percentile_disc(share).within_group(took) for share in (0.5, 0.95)),
         *(func.count().filter(bucket == index) for index in range(len(bounds))),
-    ).where(
-        ControlPlaneRow.id == TenantRow.id,
-        ControlPlaneRow.first_ready_at > utc_now() - timedelta(days=7),
-        in_scope(session, TenantRow.project_id),
     )
     median, p95, *counts = session.execute(figures).one()
     return TimeToReady(

@@ -73,7 +73,7 @@ class ManifestService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             if not (caller.is_admin or try_advisory_lock(session, f"upload/{caller.project_id}")):
                 raise RateLimitedError("UploadInProgress", "The project can apply one upload at a time.", 1)
-            return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
+            return IdempotencyKeys(session, self._vault, caller, options).once(
                 ["apply manifests", choices.document(), hashlib.sha256(data).hexdigest()],
                 AppliedManifests,
                 lambda: _Application(session, self._vault, choices).run(upload, dry_run=options.dry_run),

@@ -13,6 +13,8 @@ from planeyard_core.models.base import Input
 from planeyard_core.models.text import Shape
 
 IdempotencyKey = Annotated[str, Shape("[ -~]+", 255, "printable ASCII, not empty")]
+# The count of a list stops just beyond this, so that its time does not grow with a log.
+MOST_COUNTED = 10_000
 
 
 class Role(StrEnum):
@@ -58,6 +60,8 @@ class PageQuery(Input):
 class WriteOptions:
     dry_run: bool = False
     idempotency_key: str | None = None
+    may_replay: bool = True
+    """If false, a request that is repeated with its idempotency key is refused, since the answer holds a secret."""
     etags: frozenset[str] | None = None
     """The write happens only if the resource has one of these."""
     before_rollback: Callable[[Any], None] | None = None

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
+from planeyard_core.models.base import Document
 from planeyard_core.models.member_messages import member_message
 from planeyard_core.operations.schemas import Operation, OperationError, OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
@@ -31,6 +32,7 @@ class OperationRecord(NamedTuple):
     id: UUID
     tenant_id: UUID
     kind: str
+    target: str | None
     state: str
     stage: str
     warm: bool
@@ -48,7 +50,7 @@ OPERATION_COLUMNS = [
 
 
 def add_operation(
-    session: Session, tenant: TenantRow, kind: OperationKind, warnings: Sequence[str] = ()
+    session: Session, tenant: TenantRow, kind: OperationKind, warnings: Sequence[str] = (), target: str | None = None
 ) -> OperationRow:
     """Opens the tenant's next generation, and ends the unfinished operation before it. A creation is the first."""
     if kind != OperationKind.CREATE:
@@ -59,6 +61,7 @@ def add_operation(
         tenant_id=tenant.id,
         generation=tenant.generation,
         kind=kind,
+        target=target,
         state=OperationState.PENDING,
         stage="Queued",
         warm=False,
@@ -76,14 +79,18 @@ def supersede_operation(session: Session, tenant: TenantRow) -> None:
 
 
 def record_start(session: Session, tenant: TenantRow, operation: OperationRow) -> None:
-    record_about(session, tenant, EventType.OPERATION_STARTED, {"kind": operation.kind}, operation.id)
+    record_about(session, tenant, EventType.OPERATION_STARTED, _about(operation), operation.id)
 
 
 def end_operation(session: Session, tenant: TenantRow, operation: OperationRow, state: OperationState) -> None:
     operation.state, operation.finished_at = state, utc_now()
-    data = operation_view(operation, for_member=False).model_dump(include={"kind", "error", "warnings"})
-    record_about(session, tenant, _ENDINGS[state], data, operation.id)
+    data = operation_view(operation, for_member=False).model_dump(include={"error", "warnings"})
+    record_about(session, tenant, _ENDINGS[state], _about(operation) | data, operation.id)
     announce_change(session, tenant.id)
+
+
+def _about(operation: OperationRow) -> Document:
+    return {"kind": operation.kind} | ({"target": operation.target} if operation.target else {})
 
 
 def add_warnings(session: Session, tenant: TenantRow, warnings: Sequence[str]) -> None:
@@ -104,6 +111,7 @@ def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> 
         id=row.id,
         tenant_id=row.tenant_id,
         kind=row.kind,
+        target=row.target,
         state=row.state,
         stage=row.stage,
         warm=row.warm,

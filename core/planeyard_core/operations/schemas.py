@@ -35,6 +35,27 @@ class OperationKind(StrEnum):
     def removes(self) -> bool:
         return self in (OperationKind.DELETE, OperationKind.PURGE)
 
+    @property
+    def noun(self) -> str:
+        """Returns the word for a sentence such as "Its creation failed"."""
+        return _NOUNS.get(self, self.value)
+
+
+_NOUNS = {
+    OperationKind.CREATE: "creation",
+    OperationKind.SCALE: "scaling",
+    OperationKind.SLEEP: "going to sleep",
+    OperationKind.WAKE: "waking",
+    OperationKind.SUSPEND: "suspension",
+    OperationKind.RESUME: "resumption",
+    OperationKind.ROTATE: "rotation",
+    OperationKind.RELOCATE: "relocation",
+    OperationKind.DELETE: "deletion",
+    OperationKind.UNDELETE: "undeletion",
+    OperationKind.RECOVER: "recovery",
+    OperationKind.ADOPT: "adoption",
+}
+
 
 class OperationState(StrEnum):
     PENDING = "pending"
@@ -59,6 +80,9 @@ class Operation(Model):
     id: UUID
     tenant_id: UUID
     kind: OperationKind
+    target: str | None = None
+    """The replicas of a scale, the version of an upgrade, the datastore of a move, the cluster of a relocation, or
+    what a rotation replaces."""
     state: OperationState
     stage: str
     """`Queued`, then the stage of a workflow or the reason of the tenant's Ready condition, then `Done`."""

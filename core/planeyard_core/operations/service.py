@@ -3,7 +3,8 @@
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Uuid, any_, bindparam, select
+from sqlalchemy import ARRAY, Select, Uuid, any_, bindparam, select
+from sqlalchemy.orm import Session
 
 from planeyard_core.errors import NotFoundError
 from planeyard_core.models.requests import Caller, Role
@@ -14,7 +15,7 @@ from planeyard_core.platform.batches import Batches
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database, HotStatement
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.tables import ProjectRow
@@ -58,11 +59,8 @@ class OperationService(Service):
 
     def list(self, caller: Caller, query: OperationQuery) -> OperationPage:
         """Returns a page, the newest first."""
-        same = {name: value for name in ("tenant_id", "kind", "state", "rollout_id") if (value := getattr(query, name))}
-        places = FleetFilters.model_construct(project=query.project, cluster=query.cluster)
         with self._acting(caller, Role.VIEWER) as session:
-            rows = select(OperationRow).filter_by(**same).join(TenantRow).join(TenantRow.control_plane)
-            rows = rows.where(in_scope(session, TenantRow.project_id), *fleet_filters(places))
+            rows = _matching(session, query)
             page, token = fetch_page(session, rows, OperationRow.position, query, "operations", newest_first=True)
             owners = select(TenantRow.id, TenantRow.name, ProjectRow.name).join(TenantRow.project)
             found = session.execute(owners.where(TenantRow.id.in_({row.tenant_id for row in page})))
@@ -72,3 +70,15 @@ class OperationService(Service):
             for row in page
         ]
         return OperationPage(items=items, next_page_token=token)
+
+    def count(self, caller: Caller, query: OperationQuery) -> int:
+        with self._acting(caller, Role.VIEWER) as session:
+            return count_rows(session, _matching(session, query))
+
+
+def _matching(session: Session, query: OperationQuery) -> Select[OperationRow]:
+    same = {name: value for name in ("tenant_id", "kind", "state", "rollout_id") if (value := getattr(query, name))}
+    places = FleetFilters.model_construct(project=query.project, cluster=query.cluster)
+    # PostgreSQL leaves out an outer join that no filter needs.
+    rows = select(OperationRow).filter_by(**same).outerjoin(TenantRow).outerjoin(TenantRow.control_plane)
+    return rows.where(in_scope(session, TenantRow.project_id), *fleet_filters(places))

@@ -12,6 +12,7 @@ class OperationRow(Base):
     __tablename__ = "operations"
     __table_args__ = (
         Index("uq_operations_generation", "tenant_id", "generation", unique=True),
+        Index("ix_operations_open", "created_at", postgresql_where=text("finished_at IS NULL")),
         Index("ix_operations_rollout_id", "rollout_id", postgresql_where=text("rollout_id IS NOT NULL")),
     )
 
@@ -21,6 +22,7 @@ class OperationRow(Base):
     # A backup has no generation, since it runs beside the tenant's other operations.
     generation: Mapped[int | None]
     kind: Mapped[OperationKind]
+    target: Mapped[str | None]
     state: Mapped[OperationState]
     stage: Mapped[str]
     warm: Mapped[bool] = mapped_column(default=False, server_default="false")

@@ -41,7 +41,7 @@ class PlanService(Service):
             return self._view(session, row)
 
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["create plan", request.document()], Plan, add)
 
     def get(self, caller: Caller, id_or_name: str) -> Plan:

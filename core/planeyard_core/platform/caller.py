@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, true
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import ColumnElement, SQLColumnExpression, true
+from sqlalchemy.orm import Session
 
 from planeyard_core.models.requests import Caller
 
@@ -19,7 +19,7 @@ def member_of(session: Session) -> Caller | None:
     return None if caller is None or caller.is_admin else caller
 
 
-def in_scope(session: Session, project_id: InstrumentedAttribute[Any]) -> ColumnElement[bool]:
+def in_scope(session: Session, project_id: SQLColumnExpression[Any]) -> ColumnElement[bool]:
     """Filters on the caller's project. It fails if there is no caller, so a forgotten one cannot open every project."""
     caller: Caller = session.info[Caller]
     return true() if caller.is_admin else project_id == caller.project_id

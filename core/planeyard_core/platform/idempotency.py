@@ -10,9 +10,9 @@ from sqlalchemy import delete, func
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from planeyard_core.errors import FieldError, InvalidError
+from planeyard_core.errors import AnsweredBeforeError, FieldError, InvalidError
 from planeyard_core.models.base import Model
-from planeyard_core.models.requests import Caller
+from planeyard_core.models.requests import Caller, WriteOptions
 from planeyard_core.platform.tables import REPLAY, REQUEST_DIGEST, IdempotencyKeyRow
 from planeyard_core.platform.vault import Vault
 
@@ -22,11 +22,11 @@ _KEPT_FOR = timedelta(hours=24)
 
 
 class IdempotencyKeys:
-    def __init__(self, session: Session, vault: Vault, caller: Caller, key: str | None) -> None:
+    def __init__(self, session: Session, vault: Vault, caller: Caller, options: WriteOptions) -> None:
         self._session = session
         self._vault = vault
         self._caller = caller
-        self._key = key
+        self._key, self._may_replay = options.idempotency_key, options.may_replay
 
     def once(self, request: object, answer_type: type[Answer], create: Callable[[], Answer]) -> Answer:
         """Calls `create` unless this key has an answer already. `request` is any JSON that identifies it."""
@@ -48,6 +48,8 @@ class IdempotencyKeys:
             fault = FieldError("Idempotency-Key", "was already used for another request")
             raise InvalidError("IdempotencyKeyReused", f"The idempotency key {fault.message}.", [fault])
         if row.sealed_answer is not None:
+            if not self._may_replay:
+                raise AnsweredBeforeError("AnsweredBefore", "This has been done, and its answer is given only once.")
             return answer_type.model_validate_json(self._vault.open(REPLAY, owner, row.sealed_answer))
         answer = create()
         row.sealed_answer = self._vault.seal(REPLAY, owner, answer.model_dump_json(exclude_unset=True))

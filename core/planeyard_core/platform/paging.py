@@ -6,11 +6,11 @@ import json
 import struct
 from typing import Any, TypeVar
 
-from sqlalchemy import Select
+from sqlalchemy import Select, func, literal, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from planeyard_core.errors import InvalidError
-from planeyard_core.models.requests import PageQuery
+from planeyard_core.models.requests import MOST_COUNTED, PageQuery
 
 Row = TypeVar("Row")
 
@@ -33,6 +33,12 @@ def fetch_page(
     )
     page = found[: query.page_size]
     return page, page_token(getattr(page[-1], position.key), query, scope) if len(found) > len(page) else None
+
+
+def count_rows(session: Session, rows: Select[*tuple[Any, ...]]) -> int:
+    """Counts the rows, but no more than one over `MOST_COUNTED`."""
+    counted = rows.with_only_columns(literal(1), maintain_column_froms=True).order_by(None).limit(MOST_COUNTED + 1)
+    return session.scalars(select(func.count()).select_from(counted.subquery())).one()
 
 
 def page_token(position: int, query: PageQuery, scope: str) -> str:

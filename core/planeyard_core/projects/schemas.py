@@ -50,6 +50,8 @@ class ProjectPatch(Input):
 
 
 class ProjectQuery(PageQuery):
+    search: OneLine | None = None
+    """Part of a name or of an external id, in any case, or a whole id."""
     external_id: OneLine | None = None
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from uuid import UUID
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.changes import cordon
@@ -25,7 +25,7 @@ from planeyard_core.platform import work
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
 from planeyard_core.rollouts.changes import request_faults
@@ -154,9 +154,13 @@ class RolloutService(Service):
     def list(self, caller: Caller, query: RolloutQuery) -> RolloutPage:
         """Returns a page, the newest first."""
         with self._acting(caller, Role.ADMIN) as session:
-            rows = select(RolloutRow).filter_by(state=query.state) if query.state else select(RolloutRow)
+            rows = _matching(query)
             page, token = fetch_page(session, rows, RolloutRow.position, query, "rollouts", newest_first=True)
             return RolloutPage(items=[rollout_view(session, row) for row in page], next_page_token=token)
+
+    def count(self, caller: Caller, query: RolloutQuery) -> int:
+        with self._acting(caller, Role.ADMIN) as session:
+            return count_rows(session, _matching(query))
 
     def _start(
         self, caller: Caller, call: object, options: WriteOptions, prepare: Callable[[Session], RolloutCreate]
@@ -173,8 +177,12 @@ class RolloutService(Service):
             return rollout_view(session, row)
 
         with self._acting(caller, Role.ADMIN, options) as session:
-            view = IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(call, Rollout, add)
+            view = IdempotencyKeys(session, self._vault, caller, options).once(call, Rollout, add)
         return view.model_copy(update=trial.run(self._database, self._vault)._asdict()) if trial else view
+
+
+def _matching(query: RolloutQuery) -> Select[RolloutRow]:
+    return select(RolloutRow).filter_by(state=query.state) if query.state else select(RolloutRow)
 
 
 def _drain(session: Session, kind: str, name: str, given: Document) -> RolloutCreate:

@@ -90,7 +90,7 @@ class KeyRotator:
 
     def _begin(self, stage: Stage, warnings: Sequence[str] = ()) -> None:
         touch(self._tenant)
-        queue(self._session, self._tenant, OperationKind.ROTATE, warnings)
+        queue(self._session, self._tenant, OperationKind.ROTATE, warnings, self._target)
         start_workflow(self._session, self._tenant, _WORKFLOWS[self._target], stage)
         newest_operation(self._session, self._tenant).stage = stage
 

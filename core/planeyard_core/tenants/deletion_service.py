@@ -22,7 +22,7 @@ from planeyard_core.spec.resource import UNDELETE_ANNOTATION
 from planeyard_core.tenants.deletion import bring_back, start_deletion, start_purge
 from planeyard_core.tenants.limits import require_quota
 from planeyard_core.tenants.relocation import leave_deleted_cluster
-from planeyard_core.tenants.repository import lock_deleted, lock_listed
+from planeyard_core.tenants.repository import lock_deleted, lock_listed, require_unprotected
 from planeyard_core.tenants.schemas import DeleteOptions, ManagedBy, Tenant, Undelete
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import TenantWriter, queue, require_editable
@@ -34,9 +34,7 @@ class DeletionService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_listed(session, tenant_id, options)
             _require_forcible(caller, how)
-            if row.deletion_protection:
-                message = "The tenant is protected. Set deletionProtection to false, then delete it."
-                raise WrongStateError("DeletionProtected", message)
+            require_unprotected(row)
             if row.control_plane.phase != Phase.DELETING:
                 require_editable(row)
                 start_deletion(session, row)

@@ -20,11 +20,12 @@ from planeyard_core.platform.service import Service
 from planeyard_core.rotations.repository import KeyRotator
 from planeyard_core.rotations.schemas import Rotation
 from planeyard_core.spec.merging.layers import REPLICAS
+from planeyard_core.tenants.actions import state_of
 from planeyard_core.tenants.limits import require_provider
 from planeyard_core.tenants.ownership import transfer_tenant
 from planeyard_core.tenants.relocation import relocate
-from planeyard_core.tenants.repository import lock_for_change, require_living
-from planeyard_core.tenants.schemas import ManagedBy, Relocation, Suspension, Tenant, Transfer
+from planeyard_core.tenants.repository import find_tenant, lock_for_change, require_admitted, require_living
+from planeyard_core.tenants.schemas import ManagedBy, Relocation, Suspension, Tenant, TenantState, Transfer
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.tenants.writer import TenantWriter, queue, require_editable, touch
 from planeyard_core.workflows.schemas import TransferOptions
@@ -32,6 +33,10 @@ from planeyard_core.workflows.transfers import start_transfer
 
 
 class MaintenanceService(Service):
+    def state(self, caller: Caller, tenant_id: UUID) -> TenantState:
+        with self._acting(caller, Role.VIEWER) as session:
+            return state_of(session, find_tenant(session, tenant_id))
+
     @with_impact
     def sleep(self, caller: Caller, tenant_id: UUID, options: WriteOptions) -> Tenant:
         def change(session: Session, row: TenantRow) -> None:
@@ -82,7 +87,7 @@ class MaintenanceService(Service):
         def change(session: Session, row: TenantRow) -> None:
             if (target := request.key_target()) is None:
                 row.control_plane.rotation += 1
-                _start(session, row, OperationKind.ROTATE)
+                _start(session, row, OperationKind.ROTATE, request.target)
             elif request.phase == "start":
                 KeyRotator(session, self._vault, row, target).start()
             else:
@@ -134,12 +139,11 @@ class MaintenanceService(Service):
         with self._acting(caller, Role.MEMBER, options) as session:
             row = lock_for_change(session, tenant_id, options)
             require_living(row)
-            if row.control_plane.admitted_at is None:
-                raise WrongStateError("TenantNeverReady", "The tenant's resource has never had a valid spec.")
+            require_admitted(row)
             change(session, row)
             return TenantWriter(session, self._vault).view(row, dry_run=options.dry_run)
 
 
-def _start(session: Session, row: TenantRow, kind: OperationKind) -> None:
+def _start(session: Session, row: TenantRow, kind: OperationKind, target: str | None = None) -> None:
     touch(row)
-    queue(session, row, kind)
+    queue(session, row, kind, target=target)

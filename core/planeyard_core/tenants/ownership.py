@@ -47,10 +47,7 @@ def transfer_tenant(session: Session, row: TenantRow, request: Transfer) -> None
     """Makes the tenant that project's, and the API's."""
     plane, was_counted, was_applied = row.control_plane, is_counted(row), row.managed_by == ManagedBy.KUBERNETES
     require_no_workflow(session, row)
-    if was_applied and plane.resource_controller:
-        message = f"{plane.resource_controller} writes its resource, and would fight the API over the spec."
-        advice = f"Give the resource the annotation {PROJECT_ANNOTATION} instead."
-        raise WrongStateError("ManagedByController", f"{message} {advice}")
+    require_transferable(row)
     project, plan = _project_named(session, request.project, "project"), next_plan(session, row, request.plan)
     is_new_owner = project.id != row.project.id
     if not (is_new_owner or was_applied):
@@ -72,6 +69,13 @@ def transfer_tenant(session: Session, row: TenantRow, request: Transfer) -> None
     queue(session, row, OperationKind.TRANSFER, warnings)
     if is_new_owner:
         _back_up_for_new_owner(session, row)
+
+
+def require_transferable(row: TenantRow) -> None:
+    if row.managed_by == ManagedBy.KUBERNETES and (controller := row.control_plane.resource_controller):
+        message = f"{controller} writes its resource, and would fight the API over the spec."
+        advice = f"Give the resource the annotation {PROJECT_ANNOTATION} instead."
+        raise WrongStateError("ManagedByController", f"{message} {advice}")
 
 
 def take_named_owner(session: Session, row: TenantRow, project_name: str | None, plan_name: str | None) -> bool:

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.creation import copy_plan, copy_plan_limits
 from planeyard_core.control_planes.effective import spec_of, version_left_running
-from planeyard_core.errors import InvalidError
+from planeyard_core.errors import InvalidError, WrongStateError
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
 from planeyard_core.plans.repository import chosen_plan, no_such_plan
@@ -80,3 +80,9 @@ def take_plan(row: TenantRow, plan: PlanRow, vault: Vault) -> None:
 
 def _keeping(new: Document, old: Document, paths: Iterable[str]) -> Document:
     return merge(new, *(nested(path, at_path(old, path)) for path in paths if at_path(old, path) != at_path(new, path)))
+
+
+def require_plan_to_take(row: TenantRow) -> None:
+    if row.plan.deleted_at and row.managed_by == ManagedBy.API:
+        message = f"The plan '{row.plan.name}' was deleted while the tenant was. Give the tenant another first."
+        raise WrongStateError("PlanDeleted", message)

@@ -51,17 +51,22 @@ def relocate(session: Session, row: TenantRow, name: str | None, *, accept_new_e
     """Without a name, it goes to the best other cluster that its plan has in the same region."""
     require_editable(row)
     require_no_workflow(session, row)
+    require_can_leave(row)
+    if name == row.control_plane.cluster.name:
+        raise WrongStateError.about("cluster", "AlreadyThere", f"the tenant is on '{name}'")
+    target = _choose_target(session, row, name, keeps_endpoint=not accept_new_endpoint)
+    touch(row)
+    queue(session, row, OperationKind.RELOCATE, target=target.name)
+    _start(session, row, target, accept_new_endpoint=accept_new_endpoint)
+
+
+def require_can_leave(row: TenantRow) -> None:
     plane = row.control_plane
     if any(condition["type"] == PAUSED for condition in plane.conditions) and not plane.cluster.is_down:
         raise WrongStateError("TenantPaused", "The tenant's resource is paused. Remove the annotation first.")
     if plane.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has no data, since its backup could not be copied.")
-    if name == plane.cluster.name:
-        raise WrongStateError.about("cluster", "AlreadyThere", f"the tenant is on '{name}'")
-    target = _choose_target(session, row, name, keeps_endpoint=not accept_new_endpoint)
-    touch(row)
-    queue(session, row, OperationKind.RELOCATE)
-    _start(session, row, target, accept_new_endpoint=accept_new_endpoint)
+    _require_relocatable(plane)
 
 
 def leave_deleted_cluster(session: Session, row: TenantRow) -> None:
@@ -82,7 +87,6 @@ def _near(row: TenantRow, clusters: Sequence[ClusterRow]) -> list[ClusterRow]:
 
 
 def _choose_target(session: Session, row: TenantRow, name: str | None, *, keeps_endpoint: bool) -> ClusterRow:
-    _require_relocatable(row.control_plane)
     clusters = living_clusters(session)
     allowed = [named_cluster(clusters, name, "cluster")] if name else _near(row, clusters)
     return _best_of(session, row, allowed, keeps_endpoint=keeps_endpoint)

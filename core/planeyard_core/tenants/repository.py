@@ -80,6 +80,17 @@ def require_living(row: TenantRow) -> None:
         raise WrongStateError("TenantDeleting", f"The tenant '{row.name}' is being deleted and cannot be changed.")
 
 
+def require_admitted(row: TenantRow) -> None:
+    if row.control_plane.admitted_at is None:
+        raise WrongStateError("TenantNeverReady", "The tenant's resource has never had a valid spec.")
+
+
+def require_unprotected(row: TenantRow) -> None:
+    if row.deletion_protection:
+        message = "The tenant is protected. Set deletionProtection to false, then delete it."
+        raise WrongStateError("DeletionProtected", message)
+
+
 def schedule_of(row: TenantRow) -> BackupSchedule | None:
     return full_schedule(row.control_plane.plan_backup_schedule if row.backup_schedule is None else row.backup_schedule)
 

@@ -1,7 +1,7 @@
 """A tenant as callers write it and read it."""
 
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 from uuid import UUID
 
 from pydantic import ConfigDict, StrictBool
@@ -253,6 +253,43 @@ class Tenant(Changeable):
     status: TenantStatus
     operation: Operation | None
     """The newest operation; null in the answer to a dry run."""
+
+
+class Action(StrEnum):
+    SCALE = auto()
+    UPGRADE = auto()
+    SLEEP = auto()
+    WAKE = auto()
+    BACK_UP = auto()
+    SCHEDULE_BACKUPS = auto()
+    RESTORE = auto()
+    MOVE = auto()
+    RELOCATE = auto()
+    TRANSFER = auto()
+    EDIT_SPEC = auto()
+    EDIT_SETTINGS = auto()
+    REFRESH = auto()
+    ROTATE = auto()
+    SUSPEND = auto()
+    RESUME = auto()
+    ISSUE_CREDENTIAL = auto()
+    ISSUE_JOIN_TOKEN = auto()
+    DELETE = auto()
+
+
+class TenantState(Model):
+    """What the dashboard needs to know beside the tenant itself."""
+
+    refusals: dict[Action, str]
+    """The actions that its state forbids now, whoever asks, each with the cause."""
+    versions: list[str]
+    """This and the next two are what it could change to."""
+    data_stores: list[str]
+    clusters: list[str]
+    suspension: str | None
+    """The provider's reason, which may be empty."""
+    is_serving: bool
+    """Its API server answered at the last check, and reached its datastore."""
 
 
 class TenantPage(Model):

@@ -1,9 +1,11 @@
 """Serves tenants. A change commits the rows, their operation and "work is due" together, and calls nothing else."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam
+from sqlalchemy import Select, bindparam
+from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import InvalidError
@@ -13,7 +15,7 @@ from planeyard_core.operations.schemas import OperationKind
 from planeyard_core.platform.caller import in_scope
 from planeyard_core.platform.database import HotStatement
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import page_token, position_after
+from planeyard_core.platform.paging import count_rows, page_token, position_after
 from planeyard_core.platform.service import Service
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.spec.merging.switches import patched
@@ -44,7 +46,7 @@ class TenantService(Service):
     def create(self, caller: Caller, request: TenantCreate, options: WriteOptions) -> Tenant:
         with self._acting(caller, Role.MEMBER, options) as session:
             writer = TenantWriter(session, self._vault)
-            return IdempotencyKeys(session, self._vault, caller, options.idempotency_key).once(
+            return IdempotencyKeys(session, self._vault, caller, options).once(
                 ["create tenant", request.document()],
                 Tenant,
                 lambda: writer.view(writer.create(request, may_claim=not options.dry_run), dry_run=options.dry_run),
@@ -58,24 +60,17 @@ class TenantService(Service):
         return tenant_view(found[0], self._vault, for_member=not caller.is_admin)
 
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
-        filters = [TenantRow.position > position_after(query, "tenants"), *fleet_filters(query)]
-        if query.phase:
-            filters.append(ControlPlaneRow.phase == query.phase)
-        if query.name:
-            filters.append(TenantRow.name == query.name)
-        if query.external_id:
-            filters.append(TenantRow.external_id == query.external_id)
-        if query.labels:
-            filters.append(TenantRow.labels.contains(query.labels))
         with self._acting(caller, Role.VIEWER) as session:
-            rows = (DELETED_TENANTS if query.deleted else LISTED_TENANTS).where(
-                in_scope(session, TenantRow.project_id), *filters
-            )
+            rows = _matching(session, query).where(TenantRow.position > position_after(query, "tenants"))
             found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
         items = [tenant_view(one, self._vault, for_member=not caller.is_admin) for one in page]
         return TenantPage(items=items, next_page_token=token)
+
+    def count(self, caller: Caller, query: TenantQuery) -> int:
+        with self._acting(caller, Role.VIEWER) as session:
+            return count_rows(session, _matching(session, query))
 
     @with_impact
     def update(self, caller: Caller, tenant_id: UUID, patches: Sequence[TenantPatch], options: WriteOptions) -> Tenant:
@@ -120,3 +115,16 @@ class TenantService(Service):
             require_editable(row)
             writer.scale(row, scale.replicas)
             return writer.view(row, dry_run=options.dry_run)
+
+
+def _matching(session: Session, query: TenantQuery) -> Select[*tuple[Any, ...]]:
+    filters = [in_scope(session, TenantRow.project_id), *fleet_filters(query)]
+    if query.phase:
+        filters.append(ControlPlaneRow.phase == query.phase)
+    if query.name:
+        filters.append(TenantRow.name == query.name)
+    if query.external_id:
+        filters.append(TenantRow.external_id == query.external_id)
+    if query.labels:
+        filters.append(TenantRow.labels.contains(query.labels))
+    return (DELETED_TENANTS if query.deleted else LISTED_TENANTS).where(*filters)

@@ -55,14 +55,14 @@ from planeyard_core.tenants.creation import new_claiming_row, new_tenant_row
 from planeyard_core.tenants.handover import hand_over
 from planeyard_core.tenants.limits import allowance_of, enforce_limits, placement_faults, require_allowed
 from planeyard_core.tenants.read_model import read_tenant
-from planeyard_core.tenants.refresh import take_newest_layers, take_plan
+from planeyard_core.tenants.refresh import require_plan_to_take, take_newest_layers, take_plan
 from planeyard_core.tenants.repository import require_living
 from planeyard_core.tenants.schemas import ManagedBy, Tenant, TenantCreate, TenantSettings
 from planeyard_core.tenants.tables import FILES, TenantRow
 from planeyard_core.usage.repository import meter, start_metering
 from planeyard_core.versions.lifetime import version_warnings
 from planeyard_core.versions.repository import available_versions, pin_images
-from planeyard_core.workflows.repository import end_workflow, give_way_to_suspension, require_no_workflow
+from planeyard_core.workflows.repository import end_workflow, require_no_workflow, yields_to_suspension
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import start_transfer
 
@@ -176,13 +176,11 @@ class TenantWriter:
         self._check(row, old_spec)
         pin_images(self._session, plane)
         touch(row)
-        queue(self._session, row, OperationKind.UPGRADE, self._warnings)
+        queue(self._session, row, OperationKind.UPGRADE, self._warnings, version)
 
     def refresh(self, row: TenantRow) -> None:
         plane = row.control_plane
-        if row.plan.deleted_at and row.managed_by == ManagedBy.API:
-            message = f"The plan '{row.plan.name}' was deleted while the tenant was. Give the tenant another first."
-            raise WrongStateError("PlanDeleted", message)
+        require_plan_to_take(row)
         old_spec = spec_of(plane)
         take_newest_layers(row, self._vault)
         self._check(row, old_spec)
@@ -280,10 +278,11 @@ class TenantWriter:
             pin_images(self._session, plane)
         stays = spec.data_store in (old.data_store, plane.datastore.name)
         if stays and (spec.data_store_overrides == old.data_store_overrides or has_its_overrides(plane)):
-            queue(self._session, row, kind, self._warnings)
+            targets = {OperationKind.SCALE: str(row.wanted_replicas), OperationKind.UPGRADE: spec.kubernetes.version}
+            queue(self._session, row, kind, self._warnings, targets.get(kind))
             return
-        queue(self._session, row, OperationKind.MOVE, self._warnings)
         target = plane.datastore if stays else available_datastores(self._session)[str(spec.data_store)]
+        queue(self._session, row, OperationKind.MOVE, self._warnings, target.name)
         start_transfer(
             self._session, self._vault, row, target, moving, field="spec.dataStore", chosen_before=store_before
         )
@@ -353,18 +352,20 @@ def launch(session: Session, row: TenantRow, warnings: Sequence[str] = ()) -> No
     schedule_passes(session, row.control_plane)
 
 
-def queue(session: Session, row: TenantRow, kind: OperationKind, warnings: Sequence[str] = ()) -> None:
+def queue(
+    session: Session, row: TenantRow, kind: OperationKind, warnings: Sequence[str] = (), target: str | None = None
+) -> None:
     plane = row.control_plane
     if kind.removes:
         if plane.workflow_id:
             end_workflow(session, row, None, for_deletion=True)
         phase = Phase.DELETING
     else:
-        if kind == OperationKind.SUSPEND:
-            give_way_to_suspension(session, row)
+        if kind == OperationKind.SUSPEND and yields_to_suspension(session, row):
+            end_workflow(session, row, None)
         require_no_workflow(session, row)
         phase = Phase.UPDATING if plane.first_ready_at else Phase.PROVISIONING
-    add_operation(session, row, kind, warnings)
+    add_operation(session, row, kind, warnings, target)
     set_conditions(session, plane, {READY: _QUEUED}, row.updated_at)
     enter_phase(session, plane, phase, _QUEUED)
     work.mark_due(session, [row.id])

@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NamedTuple, Self
 from uuid import UUID
 
 from pydantic import BeforeValidator
@@ -90,6 +90,44 @@ class UsagePage(Model):
     """Never in the future."""
     items: list[UsageRecord]
     next_page_token: str | None
+
+
+class UsageTotal(Model):
+    """The sums over the records of a period."""
+
+    start: datetime
+    end: datetime
+    ready_seconds: int = 0
+    asleep_seconds: int = 0
+    unavailable_seconds: int = 0
+    suspended_seconds: int = 0
+    starting_seconds: int = 0
+    fault_seconds: int = 0
+    replica_seconds: int = 0
+    storage_byte_seconds: float = 0
+    """This and the next are floating-point numbers, since a fleet's sum does not fit into 64 bits."""
+    backup_byte_seconds: float = 0
+    final: bool
+
+
+class UsageTotals(UsageTotal):
+    """Over all projects, a period that lasts until now may end up to two minutes ago."""
+
+    days: list[UsageTotal]
+    """The period, cut at each midnight in UTC."""
+
+    @classmethod
+    def of(cls, start: datetime, days: Sequence[UsageTotal]) -> Self:
+        amounts = (name for name in UsageTotal.model_fields if name.endswith("_seconds"))
+        sums = {name: sum(getattr(day, name) for day in days) for name in amounts}
+        end = days[-1].end if days else start
+        return cls(start=start, end=end, final=all(day.final for day in days), days=days, **sums)
+
+
+class UsageFile(NamedTuple):
+    start: datetime
+    end: datetime
+    csv: str
 
 
 def usage_csv(start: datetime, end: datetime, records: Iterable[UsageRecord]) -> str:

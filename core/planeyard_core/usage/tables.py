@@ -4,6 +4,7 @@ from uuid import UUID
 from sqlalchemy import BigInteger, ForeignKey, Identity, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
+from planeyard_core.models.base import Document
 from planeyard_core.platform.tables import Base
 from planeyard_core.usage.schemas import UsageCause, UsageState
 
@@ -47,3 +48,15 @@ class FormerOwnerRow(Base):
     tenant_external_id: Mapped[str | None]
     started_at: Mapped[datetime | None]
     ended_at: Mapped[datetime]
+
+
+class UsageDayRow(Base):
+    """Holds one day's totals over all tenants. See `days.py`."""
+
+    __tablename__ = "usage_days"
+
+    start: Mapped[datetime] = mapped_column(primary_key=True)
+    total: Mapped[Document]
+    stored_at: Mapped[datetime]
+    # The day is over and all of it is settled, so it is not summed again.
+    is_closed: Mapped[bool]

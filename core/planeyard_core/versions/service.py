@@ -35,7 +35,7 @@ class VersionService(Service):
     @with_impact
     def create(self, caller: Caller, request: VersionCreate, options: WriteOptions) -> OfferedVersion:
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["create version", request.document()], OfferedVersion, lambda: _add(session, request))
 
     def get(self, caller: Caller, name: str) -> OfferedVersion:

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.events.repository import record
+from planeyard_core.events.repository import event_view, record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import WriteOptions
@@ -34,4 +34,5 @@ def delivery_view(row: DeliveryRow) -> Delivery:
     same = {
         name: getattr(row, name) for name in ("id", "webhook_id", "event_id", "state", "next_attempt_at", "created_at")
     }
-    return Delivery(**same, event_type=row.event.type, attempts=[Attempt.model_validate(one) for one in row.attempts])
+    attempts = [Attempt.model_validate(one) for one in row.attempts]
+    return Delivery(**same, event_type=row.event.type, event=event_view(row.event), attempts=attempts)

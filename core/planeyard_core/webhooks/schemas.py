@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool
 
-from planeyard_core.events.schemas import TypePattern
+from planeyard_core.events.schemas import Event, TypePattern
 from planeyard_core.impact.schemas import Changeable
 from planeyard_core.models.base import Input, Model
 from planeyard_core.models.requests import PageQuery
@@ -104,6 +104,8 @@ class Delivery(Changeable):
     webhook_id: UUID
     event_id: UUID
     event_type: str
+    event: Event | None = None
+    """What is sent."""
     state: DeliveryState
     attempts: list[Attempt]
     """The last 10."""

@@ -9,7 +9,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 from urllib.parse import urlsplit
 from uuid import UUID
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select
 
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.ordering import number_events
@@ -22,7 +22,7 @@ from planeyard_core.platform import work
 from planeyard_core.platform.database import Database, advisory_lock, utc_now
 from planeyard_core.platform.idempotency import IdempotencyKeys
 from planeyard_core.platform.named import living, new_named
-from planeyard_core.platform.paging import fetch_page
+from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.tables import WorkKind, WorkRow
 from planeyard_core.platform.vault import Vault
@@ -65,7 +65,7 @@ class WebhookService(Service):
             return WebhookWithSecret(**dict(webhook_view(row)), secret=secret)
 
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["create webhook", request.document()], WebhookWithSecret, add)
 
     def get(self, caller: Caller, id_or_name: str) -> Webhook:
@@ -96,7 +96,7 @@ class WebhookService(Service):
             return WebhookWithSecret(**dict(webhook_view(row)), secret=secret)
 
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["rotate webhook", id_or_name], WebhookWithSecret, renew)
 
     @with_impact
@@ -112,13 +112,15 @@ class WebhookService(Service):
         self, caller: Caller, id_or_name: str, query: DeliveryQuery, *, newest_first: bool = False
     ) -> DeliveryPage:
         with self._acting(caller, Role.ADMIN) as session:
-            rows = select(DeliveryRow).filter_by(webhook_id=(webhook_id := find_webhook(session, id_or_name).id))
-            if query.state:
-                rows = rows.filter_by(state=query.state)
+            rows = _deliveries(webhook_id := find_webhook(session, id_or_name).id, query)
             page, token = fetch_page(
                 session, rows, DeliveryRow.position, query, f"deliveries/{webhook_id}", newest_first=newest_first
             )
             return DeliveryPage(items=[delivery_view(row) for row in page], next_page_token=token)
+
+    def count_deliveries(self, caller: Caller, webhook_id: UUID, query: DeliveryQuery) -> int:
+        with self._acting(caller, Role.ADMIN) as session:
+            return count_rows(session, _deliveries(webhook_id, query))
 
     @with_impact
     def redeliver(self, caller: Caller, id_or_name: str, delivery_id: UUID, options: WriteOptions) -> Delivery:
@@ -152,3 +154,8 @@ class WebhookService(Service):
         with self._acting(caller, Role.ADMIN) as session:
             page, token = fetch_page(session, living(WebhookRow), WebhookRow.position, query, "webhooks")
             return WebhookPage(items=[webhook_view(row) for row in page], next_page_token=token)
+
+
+def _deliveries(webhook_id: UUID, query: DeliveryQuery) -> Select[DeliveryRow]:
+    rows = select(DeliveryRow).filter_by(webhook_id=webhook_id)
+    return rows.filter_by(state=query.state) if query.state else rows

@@ -92,17 +92,17 @@ def end_workflow(session: Session, tenant: TenantRow, deadline: datetime | None,
     _announce(session, workflow_id, tenant)
 
 
-def give_way_to_suspension(session: Session, tenant: TenantRow) -> None:
-    """Ends a relocation or a rotation, which may wait long, and a workflow that is queued, as it stays during a pause.
+def yields_to_suspension(session: Session, tenant: TenantRow) -> bool:
+    """A suspension ends a relocation or a rotation, which may wait long, and a queued workflow, which a pause holds.
 
     A clone's stays, since it needs the data.
     """
     workflow = running_workflow(session, tenant.control_plane)
     if workflow is None or workflow.kind == WorkflowKind.CLONE:
-        return
+        return False
     relocation = session.get(RelocationRow, workflow.id)
-    if workflow.stage == Stage.QUEUED or workflow.kind.rotates or (relocation and not has_only_old_login(relocation)):
-        end_workflow(session, tenant, None)
+    is_relocating = relocation is not None and not has_only_old_login(relocation)
+    return workflow.stage == Stage.QUEUED or workflow.kind.rotates or is_relocating
 
 
 def _leave_other_datastore(session: Session, tenant: TenantRow, transfer: TransferRow) -> None:

@@ -44,9 +44,7 @@ def start_transfer(
     for store in (plane.datastore, target):
         if cause := why_not_copyable(spec_of(plane), public_spec(store).driver):
             raise InvalidError.at(field, f"'{store.name}' {cause}")
-    if plane.first_ready_at is None and plane.inheritance is None:
-        message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
-        raise WrongStateError("TenantNeverReady", message)
+    require_transfer_can_start(tenant)
     if target.id != plane.datastore.id:
         count_incoming(session, plane, target, field)
     from_backup = WorkflowKind.CLONE if plane.inheritance else WorkflowKind.RESTORE
@@ -66,6 +64,13 @@ def start_transfer(
     )
     session.add(transfer)
     return transfer
+
+
+def require_transfer_can_start(tenant: TenantRow) -> None:
+    plane = tenant.control_plane
+    if plane.first_ready_at is None and plane.inheritance is None:
+        message = "The tenant has never been Ready. Wait until it is, or delete it and make another."
+        raise WrongStateError("TenantNeverReady", message)
 
 
 def get_transfer(session: Session, workflow_id: UUID) -> TransferRow:

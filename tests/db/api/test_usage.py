@@ -78,3 +78,19 @@ def test_the_future_is_not_billed_and_a_bad_period_is_named(member, tenants):
     assert member.get("/usage", params={"start": "2999-01-01"}).json()["items"] == []
     assert "with its zone" in faults(member.get("/usage?start=2020-01-01T00:00:00"))["start"]
     assert "before start" in faults(member.get("/usage?start=2020-02-01&end=2020-01-01"))["end"]
+
+
+def test_totals_are_the_sums_of_the_records_by_day_over_rest_and_grpc(api, rpc, member, project, tenants):
+    period = {"start": "2020-01-31T18:00:00Z", "end": "2020-02-02"}
+
+    totals = expect(member.get("/usage/totals", params=period), 200)
+
+    records = member.get("/usage", params=period).json()["items"]
+    assert [totals[state] for state in STATES] == [sum(record[state] for record in records) for state in STATES]
+    assert [[day[state] / 3600 for state in STATES] for day in totals["days"]] == [[12, 0, 0], [12, 0, 36]]
+    assert [totals["final"], *(day["final"] for day in totals["days"])] == [False, True, False]
+    assert api.get("/usage/totals", params=period | {"project": project}).json() == totals
+    assert member.get("/usage/totals", params=period | {"project": "default"}).json()["readySeconds"] == 0
+    one = rpc("GetUsageTotals", start={"seconds": 1580428800}, end={"seconds": 1580601600}, tenant_id=tenants[0]["id"])
+    assert int(one["readySeconds"]) == 18 * 3600
+    assert list(faults(member.get("/usage/totals", params={"start": "2000-01-01"}))) == ["start"]

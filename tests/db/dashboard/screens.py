@@ -34,3 +34,12 @@ def confirm(dashboard: Dashboard, path: str, typed: dict[str, str] | None = None
     reviewed = dashboard.send_form(path, typed)
     assert impact(reviewed)
     return dashboard.send_form(reviewed)
+
+
+def part(screen: Screen, element_id: str) -> str:
+    """Returns the text of the element with that id, and nothing if there is none."""
+    return " ".join(word for one in screen.main.find(id=element_id) for word in one.text.split())
+
+
+def link(screen: Screen, label: str) -> str:
+    return next(one.attributes["href"] for one in screen.main.find("a") if one.text == label)

@@ -24,11 +24,10 @@ def test_a_cluster_is_registered_without_its_kubeconfig_ever_showing(api, admin,
             {"kubeconfig": KUBECONFIG.replace(f"{TOKEN}}}", f"{TOKEN}]")},
         )
     ]
-    made = admin.send_form(refusals[0], typed)
+    made = admin.send_form(refusals[0], dataStores="etcd")
 
     assert [list(screen.errors) for screen in refusals] == [["dataStores"], ["kubeconfig"], ["kubeconfig"]]
     assert (refusals[0].fields["region"], refusals[0].fields["kubeconfig"]) == ("eu", "")
-    assert "Enter it again." in refusals[0].text
     assert "at https://k8s.example.test:6443" in made.text
     assert "etcd is being checked" in made.text
     assert not any(TOKEN in screen.response.text for screen in (*refusals, made, admin.see(f"{made.url.path}/edit")))
@@ -66,7 +65,8 @@ def test_the_list_and_the_overview_say_why_a_cluster_is_not_ready(server, api, a
 
     assert f"{name} Not readyIt is silent. Unreachable {name} 1 of 5" in admin.see("/clusters").text
     assert "It is silent." in attention(admin.see("/dashboard"))[f"Cluster {name}"]
-    assert "Drain it first." in admin.send_form(f"{path}/delete", confirm=name).text
+    assert "Drain it first." in admin.see(f"{path}/delete").text
+    assert "Delete" not in actions(admin.see(path))
 
 
 def test_a_region_is_offered_to_a_member_only_if_a_plan_allows_it(api, admin, customer, cluster, name):

@@ -27,14 +27,23 @@ def world(server, api):
     store, name = server.store, f"own-{uuid4().hex[:8]}"
     settable = ["spec.controlPlane.deployment.replicas", "spec.kubernetes.version", "region", "maintenanceWindow"]
     settable += ["spec.authentication.oidc", "spec.audit"]
+    files = {"configMaps": {"notes": {"data": {"a.txt": MARKUP}}}}
     manifests = {"cni": {"content": f"# {MARKUP}\n{{apiVersion: v1, kind: Namespace, metadata: {{name: cni}}}}"}}
-    api.make("plans", name=name, description=MARKUP, memberFields=settable, podSecurity="baseline", manifests=manifests)
+    api.make(
+        "plans",
+        name=name,
+        description=MARKUP,
+        memberFields=settable,
+        podSecurity="baseline",
+        manifests=manifests,
+        files=files,
+    )
     project = api.make("projects", name=name, externalId=MARKUP, quota={"tenants": 5})
     webhook = api.make("webhooks", name=name, url="https://a.example.test/?" + MARKUP.replace(" ", "/"))
     sidecar = {"name": "side", "image": "busybox", "args": [MARKUP]}
     oidc = {"issuerUrl": "https://login.example.test", "audiences": [MARKUP]}
     spec = deployment(additionalContainers=[sidecar]) | {"authentication": {"oidc": oidc}, "audit": {}}
-    tenant = store.pass_for_ready(api.create(name, project=name, plan=name, externalId=MARKUP, spec=spec))
+    tenant = store.pass_for_ready(api.create(name, project=name, plan=name, externalId=MARKUP, spec=spec, files=files))
     backup = store.pass_for_taken(api.act(tenant, "backups"), tenant)
     held = api.act(api.create(f"{name}-held", project=name), "suspend", reason=MARKUP)
     api.act(api.create(f"{name}-asleep", project=name), "sleep")
@@ -56,6 +65,7 @@ def world(server, api):
         "'started', 'startedAt', now(), 'nodeCount', 0, 'nodes', '[]'::jsonb, 'joinTokens', '[]'::jsonb, "
         "'credentials', "
         "jsonb_build_array(jsonb_build_object('id', id, 'name', CAST(:text AS text))))) WHERE id = :tenant",
+        "UPDATE control_planes SET endpoint = 'https://192.0.2.1:6443' WHERE id = :tenant",
         "UPDATE operations SET state = 'failed', error_reason = 'X', error_message = :text WHERE tenant_id = :tenant",
         "UPDATE operations SET rollout_id = :rollout WHERE tenant_id = :tenant",
         "UPDATE rollouts SET message = :text WHERE id = :rollout",
@@ -92,13 +102,13 @@ def test_every_link_works_and_markup_shows_as_text(server, world):
     assert {path: screen.status for path, screen in screens.items() if screen.status != 200} == {}
     unvisited = [r.path for r in ROUTES if not any(r.path_regex.match(path.partition("?")[0]) for path in screens)]
     ends = sorted(path.rpartition("/")[2] for path in unvisited)
-    assert ends == ["csv", "pause", "redeliver", "sign-in", "sign-out"]
+    assert ends == ["csv", "pause", "redeliver", "sign-in", "sign-out", "suggestions"]
     for path, screen in screens.items():
         assert screen.page.find("marquee") == [], path
         assert [one for one in screen.page.inside if {"onstart", "style"} & one.attributes.keys()] == [], path
         assert all(link.startswith("/dashboard") for link in screen.links), path
     tenant = f"/dashboard/tenants/{world['tenant_id']}"
-    for path in ("/dashboard/tenants", "/dashboard/plans", "/dashboard/tenants/new", tenant):
+    for path in ("/dashboard/tenants", "/dashboard/plans", "/dashboard/tenants/new", "/dashboard/projects", tenant):
         assert MARKUP in screens[path].main.text, path
     rollout, cluster = (f"{noun}s/{world[f'{noun}_id']}" for noun in ("rollout", "cluster"))
     for path in ("operations", "rollouts", rollout, f"{rollout}?state=failed", "clusters", cluster):
@@ -141,7 +151,8 @@ def test_a_member_is_offered_only_what_it_may_do(server, api, world):
     assert [path.split("/")[3] for path in screens if path.endswith("/scale")] == [world["tenant_id"]]
     assert [path.split("/")[3] for path in screens if path.endswith("/maintenance")] == [world["tenant_id"]]
     providers = re.compile(
-        r"/(datastores|cluster|rollouts|keys|webhooks|(plans|projects)/)|.*/(move|relocate|suspend|resume)$"
+        r"/(datastores|cluster|rollouts|keys|webhooks|plans/|projects/.*(new|edit|delete)$)"
+        r"|.*/(move|relocate|transfer|suspend|resume|files/.*)$"
     )
     for route in ROUTES:
         if providers.match(path := address(route, world)):
@@ -154,14 +165,16 @@ def test_another_project_sees_and_changes_nothing(server, api, world, project):
     cursor = api.newest_cursor()
 
     for route in ROUTES:
-        if {"tenant_id", "backup_id"} & route.param_convertors.keys():
+        if {"tenant_id", "backup_id", "project_id"} & route.param_convertors.keys():
             for method in route.methods - {"HEAD"}:
                 answer = other.request(
                     method, address(route, world), data={"csrf": other.csrf, "confirm": world["name"]}
                 )
-                assert answer.status_code in (403, 404) or (method, route.path[-6:]) == ("GET", "revoke"), route.path
+                assert answer.status_code in (403, 404), route.path
     lists = ("tenants", "backups", "operations", "events", "usage", "usage/csv")
     pages = [f"/{path}?project={world['name']}" for path in lists]
+    pages += [f"/projects{path}={world['name']}" for path in ("?search", "/suggestions?search")]
+    assert (other.get(f"/projects/named/{world['name']}").status_code, other.get(pages[-1]).json()) == (404, {})
     texts = [*(other.get(path).text for path in pages), *(screen.response.text for screen in other.crawl().values())]
 
     assert [text for text in texts if world["tenant_id"] in text or world["project_id"] in text] == []
@@ -197,7 +210,12 @@ def test_odd_text_is_refused_or_finds_nothing(admin, world, text):
         "rollouts/new": ("plan", "behindPlan"),
         f"rollouts/{world['rollout_id']}": ("state", "pageToken"),
         "events": ("type", "tenantId"),
-        "usage": ("start",),
+        "usage": ("start", "project"),
+        "usage/csv": ("end", "project"),
+        "projects": ("search",),
+        "projects/suggestions": ("search",),
+        "projects/new": ("draft",),
+        "datastores/new": ("driver",),
         "tenants/new": ("fromBackup", "project"),
     }
     answers = [admin.get(f"/{path}", params={name: text}) for path, names in filters.items() for name in names]

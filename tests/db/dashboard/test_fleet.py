@@ -1,6 +1,9 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from tests.db.dashboard.observed import observe
 from tests.db.dashboard.screens import attention, names
 
 
@@ -56,7 +59,7 @@ def test_the_overview_names_what_needs_attention_and_nothing_else(server, api, c
 
     found = {name.removeprefix(f"{project} / "): text for name, text in attention(screen).items()}
     assert list(found) == ["stuck", "failed", "full", "old"]
-    assert "Its create has not ended" in found["stuck"]
+    assert "Its creation has not ended" in found["stuck"]
     assert "Nearly full." in found["full"]
     assert f"valid until {soon:%Y-%m-%d}" in found["old"]
     assert "Provisioning 1 Ready 3 Failed 1" in screen.text
@@ -92,3 +95,19 @@ def test_operations_are_listed_within_the_scope_of_the_key(server, api, admin, c
     assert names(customer.see("/operations?project=default")) == []
     assert "Sleep Failed It broke." in admin.see(f"/operations?state=failed&project={project}").text
     assert "Sleep Failed The details may quote" in customer.see("/operations?state=failed").text
+
+
+@pytest.mark.parametrize("phase", ["Provisioning", "Updating"])
+def test_a_cause_that_will_not_pass_needs_attention_at_once_and_is_listed_once(server, api, customer, project, phase):
+    pulling, starting = (api.create(name, project=project) for name in ("pulling", "starting"))
+    observe(server, pulling, phase, "ImagePullFailed", "No such image.")
+    observe(server, starting, phase, "PodsStarting")
+
+    at_once = attention(customer.see("/dashboard"))
+    server.store.sql(
+        "UPDATE operations SET created_at = now() - interval '3 minutes' WHERE tenant_id = :id", id=pulling["id"]
+    )
+
+    assert list(at_once) == [f"{project} / pulling"]
+    assert "No such image." in at_once[f"{project} / pulling"]
+    assert customer.see("/dashboard").text.count("No such image.") == 1

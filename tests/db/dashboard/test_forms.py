@@ -1,6 +1,8 @@
 import pytest
 
-from tests.db.dashboard.screens import confirm, impact
+from planeyard_core.control_planes.effective import own_files
+from planeyard_core.tenants.tables import TenantRow
+from tests.db.dashboard.screens import confirm, facts, impact, link, part
 from tests.support.clients.rest import expect
 from tests.support.specs import deployment
 
@@ -42,6 +44,8 @@ def test_a_preview_stores_nothing_and_a_form_sent_twice_makes_one_tenant(api, ad
         ({REPLICAS: "two", "labels": "gold"}, {REPLICAS: "must be a whole number", "labels": "must be key=value"}),
         ({REPLICAS: "99"}, {REPLICAS: "15"}),
         ({"spec": "kubernets: {}"}, {"spec": "spec.kubernets: unknown field; did you mean 'kubernetes'?"}),
+        ({"spec": "controlPlane: {deployment: {replicas: 99}}"}, {"spec": "deployment.replicas: Input should be less"}),
+        ({"spec": "kubernetes: {version: v1.20.1}"}, {"spec": "spec.kubernetes.version: v1.20.1 is not on offer"}),
         ({"spec": "a: [\n"}, {"spec": "is not valid YAML"}),
         ({"spec": "- a"}, {"spec": "must be one YAML object"}),
         ({"spec": "controlPlane: 1", REPLICAS: "1"}, {REPLICAS: "`controlPlane` in the YAML is not an object"}),
@@ -104,7 +108,7 @@ def test_settings_change_only_what_was_changed(server, api, admin, tenant, path)
 
     assert (refused.status, api.read(tenant)["labels"]) == (412, {"b": "3", "c": "4"})
     assert api.events(tenantId=tenant["id"])[-1]["data"]["fields"] == ["labels", "deletionProtection"]
-    assert "protected" in admin.send_form(f"{path}/delete", confirm=tenant["name"]).text
+    assert "protected" in admin.see(f"{path}/delete").text
 
 
 @pytest.mark.parametrize(
@@ -117,6 +121,8 @@ def test_settings_change_only_what_was_changed(server, api, admin, tenant, path)
     ],
 )
 def test_each_action_starts_its_operation_and_shows_its_stages(api, admin, tenant, path, form, typed, kind):
+    if before := {"wake": "sleep", "resume": "suspend"}.get(form):
+        tenant = api.act(tenant, before)
     screen = admin.see(f"{path}/{form}")
     if screen.main.find("label"):
         screen = admin.send_form(screen, typed)
@@ -126,13 +132,14 @@ def test_each_action_starts_its_operation_and_shows_its_stages(api, admin, tenan
     screen = admin.send_form(screen)
 
     assert api.read(tenant)["operation"]["kind"] == kind
+    assert screen.notice == f"Accepted: {form} {tenant['name']}."
     assert [step.text for step in screen.main.find("li", **{"aria-current": "step"})] == ["Queued"]
 
 
-def test_an_upgrade_offers_no_earlier_minor(admin, path):
+def test_an_upgrade_offers_neither_an_earlier_minor_nor_the_present_version(admin, path):
     offered = [option.text for option in admin.see(f"{path}/upgrade").main.find("option")]
 
-    assert (offered[0], "v1.35.0" in offered, "v1.33.4" in offered) == ("v1.34.3", True, False)
+    assert offered == ["v1.35.0"]
 
 
 def test_deleting_and_restoring_need_the_name(server, api, admin, tenant, path, name):
@@ -168,77 +175,53 @@ def test_a_deleted_tenant_is_undeleted_or_purged_and_an_erased_one_recovered(ser
     assert api.read(tenant)["operation"]["kind"] == "recover"
 
 
-def test_a_datastore_is_added_and_edited_without_its_password_showing(server, api, admin, name):
-    typed = {"name": name, "spec.basicAuth.username.content": "u", "spec.basicAuth.password.content": "hunter2"}
-    refused = admin.send_form("/datastores/new", typed)
-    admin.send_form(refused, typed | {"spec.endpoints": "a.test:5432, b.test:5432"})
-    path = f"/datastores/{expect(api.get(f'/datastores/{name}'), 200)['id']}"
-    editor = admin.see(f"{path}/edit")
-    admin.send_form(admin.send_form(editor, settings=editor.fields["settings"].replace("b.test", "c.test")))
-    admin.send_form(f"{path}/placement", {"spec.cordoned": "on", "spec.capacity": "7"})
-
-    assert refused.errors.keys() == {"spec.endpoints"}
-    assert not any(secret in s.response.text for s in (refused, editor) for secret in ("hunter2", "aHVudGVyMg"))
-    spec = api.get(path).json()["spec"]
-    assert (spec["endpoints"], spec["cordoned"], spec["capacity"]) == (["a.test:5432", "c.test:5432"], True, 7)
-    admin.send_form(f"{path}/delete", confirm=name)
-    assert api.get(path).status_code == 404
-
-
-def test_a_plan_is_made_and_edited_and_keeps_its_files(api, admin, name):
-    admin.send_form("/plans/new", name=name, maxReplicas="4")
-    plan = expect(api.patch(f"/plans/{name}", json={"files": {"secrets": {"s": {"stringData": {"k": "v"}}}}}), 200)
-    editor = admin.see(f"/plans/{plan['id']}/edit")
-
-    reviewed = admin.send_form(editor, settings=editor.fields["settings"].replace("maxReplicas: 4", "maxReplicas: 5"))
-    admin.send_form(reviewed)
-
-    assert changed_lines(reviewed) == ["-maxReplicas: 4", "+maxReplicas: 5"]
-    edited = api.get(f"/plans/{name}").json()
-    assert {field for field in plan if plan[field] != edited[field]} == {"maxReplicas", "etag", "updatedAt"}
-
-
-def test_a_project_gets_a_quota_and_a_key_that_is_shown_once(api, admin, name):
-    admin.send_form("/projects/new", {"name": name, "quota.tenants": "2", "quota.replicas": "6"})
-    admin.send_form(f"/projects/{api.get(f'/projects/{name}').json()['id']}/edit", {"quota.tenants": ""})
-    key = admin.send_form(f"/keys/new?project={name}", name="portal").main.find(id="secret")[0].text
-
-    as_member = {"Authorization": f"Bearer {key}"}
-    assert api.get(f"/projects/{name}", headers=as_member).json()["quota"] == {"replicas": 6}
-    listed = admin.see(f"/keys?project={name}")
-    assert key not in listed.response.text
-    admin.send_form(next(link for link in listed.links if link.endswith("/revoke")))
-    assert api.get("/tenants", headers=as_member).status_code == 401
-
-
-def test_a_webhook_is_made_paused_given_a_new_secret_and_deleted(api, admin, name):
-    assert "not a public address" in admin.send_form("/webhooks/new", name=name, url="http://127.0.0.1/").errors["url"]
-    made = admin.send_form("/webhooks/new", name=name, url="https://a.example.test", eventTypes="tenant.*")
-    path = f"/webhooks/{api.get(f'/webhooks/{name}').json()['id']}"
-    admin.send_form(f"{path}/edit", paused="on", eventTypes="")
-    renewed = admin.send_form(f"{path}/rotate")
-
-    assert len({screen.main.find(id="secret")[0].text for screen in (made, renewed)}) == 2
-    assert (api.get(path).json()["paused"], api.get(path).json()["eventTypes"]) == (True, [])
-    admin.send_form(f"{path}/delete", confirm=name)
-    assert api.get(path).status_code == 404
-
-
 def test_the_quota_of_another_plan_shows_before_it_is_taken(api, admin, path, name):
     api.make("plans", name=name, storageQuota="1Gi")
 
     assert "+storageQuota: 1Gi" in changed_lines(admin.send_form(f"{path}/settings", plan=name))
 
 
-def test_a_warm_pool_is_sized_and_shows_its_counts_and_what_holds_it_up(server, api, admin, customer, name):
-    plan = api.make("plans", name=name)
+def test_a_tenant_gets_a_schedule_of_its_own_and_follows_the_plan_again(api, customer, project, name):
+    api.make("plans", name=name, memberFields=["backupSchedule"], backupSchedule={"keep": 3})
+    path = f"/tenants/{api.create(name, project=project, plan=name)['id']}"
+    form, interval = link(customer.see(path), "Backup schedule"), "backupSchedule.intervalSeconds"
 
-    assert "0 of 4 ready" in admin.send_form(f"/plans/{plan['id']}/pool", warmPool="4").text
-    api.create(name, plan=name)
-    server.store.sql("UPDATE pools SET message = 'No room here.' WHERE plan_id = :id", id=plan["id"])
+    assert customer.send_form(form, {"backupSchedule.keep": "0"}).errors.keys() == {"backupSchedule.keep"}
+    assert facts(confirm(customer, form, {interval: "3600"}))["Backed up"] == "Every 1 h, keeping 3"
+    assert facts(confirm(customer, form, {interval: "0"}))["Backed up"] == "On request"
+    assert facts(confirm(customer, form, {interval: ""}))["Backed up"] == "Every 24 h, keeping 3"
+    etag = api.get(path).json()["etag"]
+    confirm(customer, form)
+    assert api.get(path).json()["etag"] == etag
 
-    for page in ("/plans", "/dashboard"):
-        assert "0 warm, 1 cold" in admin.see(page).text
-        assert "No room here." in admin.see(page).text
-        assert "warm" not in customer.see(page).text.lower()
-    api.patch(f"/plans/{name}", json={"warmPool": 0})
+
+def test_files_are_added_edited_and_removed_and_a_secret_one_is_never_shown(server, api, admin, tenant, path):
+    def stored():
+        with server.store.database.transaction() as session:
+            return own_files(session.get_one(TenantRow, tenant["id"]), server.store.vault).contents()
+
+    confirm(admin, f"{path}/files/configMaps/new", {"name": "notes", "key": "a.txt", "content": " one\r\ntwo\r\n"})
+    refused = admin.send_form(f"{path}/files/secrets/new", name="login", key="a/b", content="hunter2")
+    reviewed = admin.send_form(refused, key=".token")
+    listed = admin.send_form(reviewed)
+
+    assert refused.errors.keys() == {"key"}
+    assert not any(
+        "hunter2" in one.response.text or "aHVudGVyMg" in one.response.text for one in (refused, reviewed, listed)
+    )
+    assert stored() == {
+        "configMaps": {"notes": {"data": {"a.txt": " one\ntwo\n"}}},
+        "secrets": {"login": {"data": {".token": "aHVudGVyMg=="}}},
+    }
+    assert "notes/a.txt ConfigMap Edit Remove login/.token Secret" in part(listed, "files")
+    for typed, field in (
+        ({"name": "Notes"}, "name"),
+        ({"key": "a.txt"}, "key"),
+        ({"content": "x" * 600_000}, "content"),
+    ):
+        screen = admin.send_form(f"{path}/files/configMaps/new", {"name": "notes", "key": "b", "content": "x"} | typed)
+        assert screen.errors.keys() == {field}
+    assert admin.see(link(listed, "Edit")).fields["content"] == " one\ntwo\n"
+    confirm(admin, link(listed, "Edit"), {"content": "three"})
+    admin.send_form(f"{path}/files/secrets/login/.token/remove")
+    assert stored() == {"configMaps": {"notes": {"data": {"a.txt": "three"}}}, "secrets": {}}

@@ -37,7 +37,7 @@ def test_a_confirmation_says_at_once_that_it_would_be_refused(api, admin, tenant
     screen = admin.see(f"/tenants/{tenant['id']}/wake")
 
     assert "The tenant is suspended." in screen.text
-    assert buttons(screen) == ["Check again"]
+    assert buttons(screen) == []
 
 
 def test_values_that_are_edited_after_the_review_are_reviewed_again(api, admin, tenant):
@@ -58,7 +58,7 @@ def test_an_edit_of_a_datastore_says_that_its_tenants_restart(api, admin, tenant
     store = api.get("/datastores/etcd").json()
     editor = admin.see(f"/datastores/{store['id']}/edit")
 
-    reviewed = admin.send_form(editor, settings=editor.fields["settings"].replace("etcd.example", "new.example"))
+    reviewed = admin.send_form(editor, {"spec.endpoints": "new.example.test:2379"})
 
     assert facts(reviewed)["Pods restart"] == "Yes"
     assert "datastore etcd: endpoints" in impact(reviewed)

@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 
 from planeyard_core.access.session_service import MAX_PER_KEY
@@ -39,7 +41,7 @@ def test_a_wrong_key_is_told_so_and_not_shown_again(stranger):
 
 def test_sign_in_leads_to_the_page_that_was_asked_for_and_nowhere_else(server, stranger):
     assert stranger.send_form("/events?type=plan.created", key=server.token).url.query == b"type=plan.created"
-    for elsewhere in ("//a.test", "https://a.test", "/../docs", ".a.test", "/\\a.test"):
+    for elsewhere in ("//a.test", "https://a.test", "/../docs", "/a/../../docs", ".a.test", "/\\a.test"):
         answer = stranger.post(
             "/sign-in", params={"next": elsewhere}, data={"key": server.token}, follow_redirects=False
         )
@@ -107,3 +109,50 @@ def test_every_answer_has_the_strict_policy(admin, path):
     assert (policy["default-src"], policy["frame-ancestors"]) == ("'none'", "'none'")
     assert set(policy.values()) == {"'none'", "'self'"}
     assert headers["cache-control"] == ("no-cache" if "static" in path else "no-store")
+
+
+def test_a_form_that_is_sent_after_the_session_has_ended_comes_back_filled_in(server, api, admin, name):
+    password = "spec.basicAuth.password.content"
+    typed = {"name": name, "spec.endpoints": "a.test:3306", "spec.basicAuth.username.content": "u", password: "hunter2"}
+    typed["spec"] = "sizeLimit: 1Gi\n" + "# <é>\n" * 5000
+    form = admin.see("/datastores/new?driver=MySQL")
+    server.store.sql("DELETE FROM sessions")
+
+    asked = admin.send_form(form, typed)
+    mistyped = admin.send_form(asked, key="pyk_mistyped")
+    back = admin.send_form(mistyped, key=server.token)
+
+    assert "Your session has ended, so nothing was done." in asked.text
+    assert "It has not been sent yet." in back.text
+    assert {field: back.fields[field] for field in typed} == typed | {password: ""}
+    assert not any("hunter2" in screen.response.text for screen in (asked, mistyped, back))
+    assert api.get(f"/datastores/{name}").status_code == 404
+    admin.send_form(back)
+    assert api.datastore(name)["spec"]["driver"] == "MySQL"
+
+
+def test_a_draft_opens_only_for_its_key_and_its_form(server, api, admin, stranger):
+    back = stranger.send_form(Screen(stranger.post("/projects/new", data={"name": "typed"})), key=server.token)
+    with api.with_key("admin") as other:
+        elsewhere = Dashboard(server.url, other.token).see(f"/projects/new?{back.url.query.decode()}")
+
+    assert (back.fields["name"], elsewhere.fields["name"]) == ("typed", "")
+    assert admin.see(f"/plans/new?{back.url.query.decode()}").fields["name"] == ""
+
+
+def test_a_form_from_before_another_sign_in_is_refused_once_and_keeps_its_text(server, admin, name):
+    form = admin.see("/projects/new")
+    admin.send_form("/sign-in", key=server.token)
+
+    refused = admin.send_form(form, name=name)
+
+    assert (refused.status, refused.fields["name"]) == (403, name)
+    assert admin.send_form(refused).notice == f"The project {name} is created."
+
+
+def test_a_button_that_is_pressed_without_a_session_leads_back_to_its_page(server, stranger):
+    referer = {"Referer": f"{server.url}/dashboard/rollouts?state=paused"}
+    asked = Screen(stranger.post(f"/rollouts/{uuid4()}/pause", data={"csrf": "old"}, headers=referer))
+
+    assert "nothing was done" in asked.text
+    assert stranger.send_form(asked, key=server.token).url == referer["Referer"]

@@ -51,6 +51,11 @@ class Screen(HTMLParser):
         return " ".join(self.main.text.split())
 
     @property
+    def notice(self) -> str:
+        """The confirmation of the change that has led here."""
+        return "".join(one.text for one in self.page.find(id="notice"))
+
+    @property
     def links(self) -> list[str]:
         return [link.attributes["href"] for link in self.page.find("a") if link.attributes["href"] != "#main"]
 
@@ -67,7 +72,9 @@ class Screen(HTMLParser):
         for control in (one for one in self.main.inside if one.tag in ("input", "select", "textarea")):
             name, options = control.attributes["name"], control.find("option")
             if control.attributes.get("type") == "checkbox":
-                sent |= {name: "on"} if "checked" in control.attributes else {}
+                if "checked" in control.attributes:
+                    # The dashboard reads the boxes of one list as the lines of one text.
+                    sent[name] = f"{sent.get(name, '')}\n{control.attributes.get('value', 'on')}".lstrip()
             elif options:
                 sent[name] = (control.find("option", selected="") or options)[0].attributes["value"]
             else:
@@ -88,14 +95,15 @@ class Dashboard(httpx.Client):
 
     def send_form(self, screen: Screen | str, changes: dict[str, str] | None = None, **more: str) -> Screen:
         screen = self.see(screen) if isinstance(screen, str) else screen
-        return Screen(self.post(screen.url, data=screen.fields | (changes or {}) | more))
+        actions = [form.attributes.get("action", "") for form in screen.main.find("form")]
+        return Screen(self.post(screen.url.join(next(iter(actions), "")), data=screen.fields | (changes or {}) | more))
 
     def crawl(self) -> dict[str, Screen]:
         """Every page that links lead to."""
         seen: dict[str, Screen] = {}
         waiting = ["/dashboard"]
         while waiting:
-            if (path := waiting.pop()) not in seen and "/csv" not in path:
+            if (path := waiting.pop().partition("#")[0]) not in seen:
                 seen[path] = self.see(path)
                 waiting += seen[path].links
         return seen

@@ -54,7 +54,7 @@ from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.generator import GeneratorSpec, GeneratorStatus
 from planeyard_core.spec.resource import TenantControlPlaneStatus
 from planeyard_core.tenants.schemas import Relocation, TenantCreate, TenantPage, TenantQuery, Transfer
-from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery
+from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery, UsageTotals
 from planeyard_core.versions.schemas import VersionCreate, VersionPage
 from planeyard_core.webhooks.schemas import DeliveryPage, DeliveryQuery, WebhookCreate, WebhookWithSecret
 
@@ -137,6 +137,8 @@ def never_returned(tenant):
         (UsagePage, usage_pb2.ListUsageResponse, set()),
         (UsageQuery, usage_pb2.ListUsageRequest, set()),
         (UsageFilters, usage_pb2.ExportUsageRequest, set()),
+        (UsageFilters, usage_pb2.GetUsageTotalsRequest, set()),
+        (UsageTotals, usage_pb2.GetUsageTotalsResponse, set()),
         (ClusterPage, clusters_pb2.ListClustersResponse, {"items.kubeconfig"}),
         (ClusterCreate, clusters_pb2.CreateClusterRequest, {"dryRun", "idempotencyKey"}),
         (ClusterDrain, clusters_pb2.DrainClusterRequest, {"id", "dryRun", "idempotencyKey"}),

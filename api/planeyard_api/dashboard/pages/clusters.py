@@ -5,14 +5,15 @@ from uuid import UUID
 
 from starlette.responses import Response
 
-from planeyard_api.dashboard.choices import datastore_choices
+from planeyard_api.dashboard.choices import all_clusters, datastore_choices
+from planeyard_api.dashboard.common_fields import choices_of
 from planeyard_api.dashboard.context import PageContext, redirect
-from planeyard_api.dashboard.fields import Field, Kind, choices_of
+from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.clusters.schemas import Cluster, ClusterCreate, ClusterExposure, ClusterPatch, ClusterSettings
 from planeyard_core.models.base import Document
-from planeyard_core.models.requests import PageQuery, Role, WriteOptions
+from planeyard_core.models.requests import Role, WriteOptions
 
 router = PageRouter()
 
@@ -20,22 +21,24 @@ _ONE = "/clusters/{cluster_id:uuid}"
 _KUBECONFIG = Field(
     "kubeconfig",
     "Kubeconfig",
-    Kind.SECRET_FILE,
+    Kind.MULTILINE,
     hint="Paste the file, with a token or a client certificate inline. It is stored encrypted, and never shown again.",
     required=True,
+    is_secret=True,
 )
 
 
 @router.page("/clusters", Role.ADMIN, menu="Clusters")
 def clusters(ctx: PageContext) -> Response:
-    page = ctx.services.clusters.list(ctx.caller, ctx.query(PageQuery))
-    return ctx.render("clusters/list", title="Clusters", page=page)
+    return ctx.render("clusters/list", title="Clusters", clusters=all_clusters(ctx))
 
 
 @router.page(_ONE, Role.ADMIN)
 def show(ctx: PageContext, cluster_id: UUID) -> Response:
     cluster = _read(ctx, cluster_id)
-    return ctx.render("clusters/detail", title=cluster.name, cluster=cluster)
+    return ctx.render(
+        "clusters/detail", title=cluster.name, cluster=cluster, has_others=ctx.services.clusters.count(ctx.caller) > 1
+    )
 
 
 @router.page("/clusters/named/{name}", Role.ADMIN)
@@ -47,16 +50,22 @@ def by_name(ctx: PageContext, name: str) -> Response:
 @router.form("/clusters/new", Role.ADMIN)
 def register(ctx: PageContext) -> Form:
     def run(document: Document, options: WriteOptions) -> Response:
-        return redirect(
-            f"/clusters/{ctx.services.clusters.create(ctx.caller, ClusterCreate.parse(document), options).id}"
-        )
+        cluster = ctx.services.clusters.create(ctx.caller, ClusterCreate.parse(document), options)
+        return redirect(f"/clusters/{cluster.id}", f"The cluster {cluster.name} is registered.")
 
-    stores = f"Those that its pods can reach, with spaces between them, of: {', '.join(datastore_choices(ctx))}."
+    stores = datastore_choices(ctx)
     service_types = choices_of(["LoadBalancer", "NodePort", "ClusterIP"])
     fields = [
         Field("name", "Name", required=True),
         _KUBECONFIG,
-        Field("dataStores", "Datastores", Kind.WORDS, hint=stores, required=True),
+        Field(
+            "dataStores",
+            "Datastores",
+            Kind.CHECKS,
+            hint="Those that its pods can reach.",
+            choices=stores,
+            required=True,
+        ),
         Field("region", "Region", hint="Tenants can ask for it, and a drain keeps them within it."),
         Field("capacity", "Capacity", Kind.NUMBER, hint="In control planes. Empty is no limit."),
         Field("serviceType", "Service type", Kind.CHOICE, hint="ClusterIP needs a gateway.", choices=service_types),
@@ -84,14 +93,17 @@ def edit(ctx: PageContext, cluster_id: UUID) -> Form:
     if found.registered:
         intro += " The kubeconfig has a form of its own."
     update = partial(_patch, ctx, cluster_id)
-    return yaml_editor(found.name, back, intro, found, settings, update, etag=found.etag, secret_key=_KUBECONFIG.name)
+    return yaml_editor(
+        "cluster", found.name, back, intro, found, settings, update, etag=found.etag, secret_key=_KUBECONFIG.name
+    )
 
 
 @router.form(f"{_ONE}/kubeconfig", Role.ADMIN)
 def replace_kubeconfig(ctx: PageContext, cluster_id: UUID) -> Form:
-    title, run = f"Another kubeconfig for {_read(ctx, cluster_id).name}", partial(_patch, ctx, cluster_id)
+    name, run = _read(ctx, cluster_id).name, partial(_patch, ctx, cluster_id)
+    title, done = f"Another kubeconfig for the cluster {name}", f"The kubeconfig of {name} is replaced."
     intro = "It must lead to the same cluster. No pod restarts, and no API pauses."
-    return Form(title, "Replace the kubeconfig", f"/clusters/{cluster_id}", run, [_KUBECONFIG], intro)
+    return Form(title, "Replace the kubeconfig", f"/clusters/{cluster_id}", run, [_KUBECONFIG], intro, done)
 
 
 @router.form(f"{_ONE}/cordon", Role.ADMIN)
@@ -108,25 +120,22 @@ def uncordon(ctx: PageContext, cluster_id: UUID) -> Form:
 
 @router.form(f"{_ONE}/delete", Role.ADMIN)
 def delete(ctx: PageContext, cluster_id: UUID) -> Form:
-    def run(_: Document, options: WriteOptions) -> Response:
+    def run(_: Document, options: WriteOptions) -> None:
         ctx.services.clusters.delete(ctx.caller, str(cluster_id), options)
-        return redirect("/clusters")
 
-    cluster, intro = (
-        _read(ctx, cluster_id),
-        "It must have no tenants. Planeyard forgets it, and removes nothing from it.",
-    )
+    cluster, intro = _read(ctx, cluster_id), "Planeyard forgets it, and removes nothing from it."
     if leftovers := cluster.status.leftovers:
         intro += f" The old namespaces of {leftovers} relocated tenant(s) are still there."
-    return deletion_form("cluster", cluster.name, f"/clusters/{cluster_id}", intro, run)
+    return deletion_form("cluster", cluster.name, "/clusters", intro, run)
 
 
 def _cordon_form(ctx: PageContext, cluster_id: UUID, verb: str, intro: str, *, cordoned: bool) -> Form:
     def run(_: Document, options: WriteOptions) -> Cluster:
         return _patch(ctx, cluster_id, {"cordoned": cordoned}, options)
 
-    title = f"{verb} {_read(ctx, cluster_id).name}"
-    return Form(title, verb, f"/clusters/{cluster_id}", run, intro=intro, shows_impact=True)
+    name = _read(ctx, cluster_id).name
+    title, done = f"{verb} the cluster {name}", f"The cluster {name} is {verb.lower()}ed."
+    return Form(title, verb, f"/clusters/{cluster_id}", run, intro=intro, done=done, shows_impact=True)
 
 
 def _read(ctx: PageContext, cluster_id: UUID) -> Cluster:

@@ -2,9 +2,12 @@ from uuid import UUID
 
 from starlette.responses import Response
 
+from planeyard_api.dashboard.choices import EVENT_PATTERNS
+from planeyard_api.dashboard.common_fields import choices_of
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form, deletion_form, secret_page
+from planeyard_api.dashboard.listing import listing
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
@@ -20,9 +23,14 @@ def webhooks(ctx: PageContext) -> Response:
 
 @router.page("/{webhook_id:uuid}", Role.ADMIN)
 def deliveries(ctx: PageContext, webhook_id: UUID) -> Response:
-    service, query = ctx.services.webhooks, ctx.query(DeliveryQuery)
+    service = ctx.services.webhooks
     webhook = service.get(ctx.caller, str(webhook_id))
-    page = service.deliveries(ctx.caller, str(webhook_id), query, newest_first=True)
+    page = listing(
+        ctx,
+        DeliveryQuery,
+        lambda caller, query: service.deliveries(caller, str(webhook_id), query, newest_first=True),
+        lambda caller, query: service.count_deliveries(caller, webhook_id, query),
+    )
     return ctx.render("webhook", title=webhook.name, webhook=webhook, page=page)
 
 
@@ -32,7 +40,15 @@ def create(ctx: PageContext) -> Form:
         return _secret(ctx, ctx.services.webhooks.create(ctx.caller, WebhookCreate.parse(document), options))
 
     fields = [Field("name", "Name", required=True), *_settings({})]
-    return Form("New webhook", "Create the webhook", "/webhooks", run, fields, "Events are posted to it, signed.")
+    return Form(
+        "New webhook",
+        "Create the webhook",
+        "/webhooks",
+        run,
+        fields,
+        "Events are posted to it, signed.",
+        shows_secret=True,
+    )
 
 
 @router.form("/{webhook_id:uuid}/edit", Role.ADMIN)
@@ -42,7 +58,16 @@ def edit(ctx: PageContext, webhook_id: UUID) -> Form:
 
     webhook = ctx.services.webhooks.get(ctx.caller, str(webhook_id))
     fields, back = _settings(webhook.document()), f"/webhooks/{webhook_id}"
-    return Form(f"Edit {webhook.name}", "Save", back, run, fields, etag=webhook.etag, is_patch=True)
+    return Form(
+        f"Edit the webhook {webhook.name}",
+        "Save",
+        back,
+        run,
+        fields,
+        done=f"The webhook {webhook.name} is saved.",
+        etag=webhook.etag,
+        is_patch=True,
+    )
 
 
 @router.form("/{webhook_id:uuid}/rotate", Role.ADMIN)
@@ -50,9 +75,15 @@ def rotate(ctx: PageContext, webhook_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> Response:
         return _secret(ctx, ctx.services.webhooks.rotate(ctx.caller, str(webhook_id), options))
 
-    title = f"A new secret for {ctx.services.webhooks.get(ctx.caller, str(webhook_id)).name}"
+    webhook = ctx.services.webhooks.get(ctx.caller, str(webhook_id))
     return Form(
-        title, "Make a new secret", f"/webhooks/{webhook_id}", run, intro="The old one signs for 24 hours more."
+        f"A new secret for the webhook {webhook.name}",
+        "Make a new secret",
+        f"/webhooks/{webhook_id}",
+        run,
+        intro="The old one signs for 24 hours more.",
+        subject=f"It sends to {webhook.url}",
+        shows_secret=True,
     )
 
 
@@ -67,16 +98,16 @@ def delete(ctx: PageContext, webhook_id: UUID) -> Form:
 
 @router.page("/{webhook_id:uuid}/deliveries/{delivery_id:uuid}/redeliver", Role.ADMIN, "POST")
 def redeliver(ctx: PageContext, webhook_id: UUID, delivery_id: UUID) -> Response:
-    ctx.services.webhooks.redeliver(ctx.caller, str(webhook_id), delivery_id, WriteOptions())
-    return redirect(f"/webhooks/{webhook_id}")
+    delivery = ctx.services.webhooks.redeliver(ctx.caller, str(webhook_id), delivery_id, WriteOptions())
+    return redirect(f"/webhooks/{webhook_id}", f"The event {delivery.event_type} will be sent again.")
 
 
 def _settings(webhook: Document) -> list[Field]:
-    hint = "Such as operation.failed or tenant.*, with spaces between them. Empty is all."
+    hint = "If none is ticked, all. One that ends in * also stands for the types that later releases add."
     return [
         Field("url", "URL", value=webhook.get("url"), required=True),
-        Field("eventTypes", "Events", Kind.WORDS, webhook.get("eventTypes"), hint),
         Field("paused", "Pause it: events wait until it is resumed", Kind.CHECK, webhook.get("paused")),
+        Field("eventTypes", "Events", Kind.CHECKS, webhook.get("eventTypes"), hint, choices_of(EVENT_PATTERNS)),
     ]
 
 

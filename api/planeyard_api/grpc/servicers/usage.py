@@ -15,5 +15,10 @@ class Usage(Servicer, UsageServiceServicer):
 
     @rpc
     async def ExportUsage(self, call: Call[pb.ExportUsageRequest]) -> pb.ExportUsageResponse:
-        text = await to_thread(self.services.usage.export, call.caller, UsageFilters.parse(call.fields))
-        return pb.ExportUsageResponse(csv=text)
+        file = await to_thread(self.services.usage.export, call.caller, UsageFilters.parse(call.fields))
+        return pb.ExportUsageResponse(csv=file.csv)
+
+    @rpc
+    async def GetUsageTotals(self, call: Call[pb.GetUsageTotalsRequest]) -> pb.GetUsageTotalsResponse:
+        totals = await to_thread(self.services.usage.totals, call.caller, UsageFilters.parse(call.fields))
+        return to_message(totals, pb.GetUsageTotalsResponse)

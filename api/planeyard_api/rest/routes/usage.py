@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from fastapi import Header, Query, Response
 
 from planeyard_api.rest.conventions import CallerDep, ServicesDep, api_router, json_response
-from planeyard_core.usage.schemas import UsagePage, UsageQuery
+from planeyard_core.usage.schemas import UsageFilters, UsagePage, UsageQuery, UsageTotals
 
 router = api_router("/usage", "Usage")
 
@@ -24,5 +24,11 @@ def list_usage(
 ) -> Response:
     """Seconds ready, asleep and unavailable, for each tenant and plan. Deleted tenants are included."""
     if (query.format or ("csv" if _CSV in accept else "json")) == "csv":
-        return Response(services.usage.export(caller, query), media_type=_CSV)
+        return Response(services.usage.export(caller, query).csv, media_type=_CSV)
     return json_response(services.usage.list(caller, query))
+
+
+@router.get("/totals", response_model=UsageTotals)
+def get_usage_totals(filters: Annotated[UsageFilters, Query()], caller: CallerDep, services: ServicesDep) -> Response:
+    """The sums over all records of the period, and those of each day. The period can have 1,000 days."""
+    return json_response(services.usage.totals(caller, filters))

@@ -14,7 +14,15 @@ command = resource(
     {"URL": "url", "TYPES": "eventTypes", "PAUSED": "paused", "FAILING SINCE": "failingSince"},
 )
 
-_DELIVERY = {"ID": "id", "TYPE": "eventType", "STATE": "state", "NEXT": "nextAttemptAt", "LAST ERROR": "attempts.error"}
+_DELIVERY = {
+    "ID": "id",
+    "TYPE": "eventType",
+    "PROJECT": "event.project",
+    "TENANT": "event.data.tenantName",
+    "STATE": "state",
+    "NEXT": "nextAttemptAt",
+    "LAST ERROR": "attempts.error",
+}
 
 
 @command.command()

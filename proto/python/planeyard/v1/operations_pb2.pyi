@@ -36,6 +36,7 @@ class Operation(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     WARM_FIELD_NUMBER: _builtins.int
     ROLLOUT_ID_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
@@ -49,6 +50,10 @@ class Operation(_message.Message):
     """True for a creation that was served from the plan's warm pool, and false for one that starts cold."""
     rollout_id: _builtins.str
     """The rollout that has asked for it, if one has."""
+    target: _builtins.str
+    """The replicas of a scale, the version of an upgrade, the datastore of a move, the cluster of a relocation, or what a
+    rotation replaces.
+    """
     @_builtins.property
     def error(self) -> Global___OperationError: ...
     @_builtins.property
@@ -71,14 +76,20 @@ class Operation(_message.Message):
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         warm: _builtins.bool = ...,
         rollout_id: _builtins.str | None = ...,
+        target: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "tenant_id", b"tenant_id", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__rollout_id: _TypeAlias = _typing.Literal["rollout_id"]  # noqa: Y015
     _WhichOneofArgType__rollout_id: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id"]  # noqa: Y015
+    _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
+    _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rollout_id) -> _WhichOneofReturnType__rollout_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target) -> _WhichOneofReturnType__target | None: ...
 
 Global___Operation: _TypeAlias = Operation  # noqa: Y015
 
@@ -230,6 +241,7 @@ class ListedOperation(_message.Message):
     ROLLOUT_ID_FIELD_NUMBER: _builtins.int
     TENANT_NAME_FIELD_NUMBER: _builtins.int
     PROJECT_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
@@ -239,6 +251,7 @@ class ListedOperation(_message.Message):
     rollout_id: _builtins.str
     tenant_name: _builtins.str
     project: _builtins.str
+    target: _builtins.str
     @_builtins.property
     def error(self) -> Global___OperationError: ...
     @_builtins.property
@@ -263,13 +276,19 @@ class ListedOperation(_message.Message):
         rollout_id: _builtins.str | None = ...,
         tenant_name: _builtins.str = ...,
         project: _builtins.str = ...,
+        target: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "project", b"project", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "project", b"project", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__rollout_id: _TypeAlias = _typing.Literal["rollout_id"]  # noqa: Y015
     _WhichOneofArgType__rollout_id: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id"]  # noqa: Y015
+    _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
+    _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rollout_id) -> _WhichOneofReturnType__rollout_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target) -> _WhichOneofReturnType__target | None: ...
 
 Global___ListedOperation: _TypeAlias = ListedOperation  # noqa: Y015

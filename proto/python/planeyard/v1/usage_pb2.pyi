@@ -222,3 +222,155 @@ class ExportUsageResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportUsageResponse: _TypeAlias = ExportUsageResponse  # noqa: Y015
+
+@_typing.final
+class GetUsageTotalsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
+    TENANT_ID_FIELD_NUMBER: _builtins.int
+    project: _builtins.str
+    tenant_id: _builtins.str
+    @_builtins.property
+    def start(self) -> _timestamp_pb2.Timestamp:
+        """Unless given, the start of this month in UTC."""
+
+    @_builtins.property
+    def end(self) -> _timestamp_pb2.Timestamp:
+        """Not included. Unless given, now."""
+
+    def __init__(
+        self,
+        *,
+        start: _timestamp_pb2.Timestamp | None = ...,
+        end: _timestamp_pb2.Timestamp | None = ...,
+        project: _builtins.str = ...,
+        tenant_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "project", b"project", "start", b"start", "tenant_id", b"tenant_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetUsageTotalsRequest: _TypeAlias = GetUsageTotalsRequest  # noqa: Y015
+
+@_typing.final
+class UsageTotal(_message.Message):
+    """The sums over the records of a period."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    READY_SECONDS_FIELD_NUMBER: _builtins.int
+    ASLEEP_SECONDS_FIELD_NUMBER: _builtins.int
+    UNAVAILABLE_SECONDS_FIELD_NUMBER: _builtins.int
+    SUSPENDED_SECONDS_FIELD_NUMBER: _builtins.int
+    STARTING_SECONDS_FIELD_NUMBER: _builtins.int
+    FAULT_SECONDS_FIELD_NUMBER: _builtins.int
+    REPLICA_SECONDS_FIELD_NUMBER: _builtins.int
+    STORAGE_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    BACKUP_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    ready_seconds: _builtins.int
+    asleep_seconds: _builtins.int
+    unavailable_seconds: _builtins.int
+    suspended_seconds: _builtins.int
+    starting_seconds: _builtins.int
+    fault_seconds: _builtins.int
+    replica_seconds: _builtins.int
+    storage_byte_seconds: _builtins.float
+    backup_byte_seconds: _builtins.float
+    final: _builtins.bool
+    @_builtins.property
+    def start(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def end(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        start: _timestamp_pb2.Timestamp | None = ...,
+        end: _timestamp_pb2.Timestamp | None = ...,
+        ready_seconds: _builtins.int = ...,
+        asleep_seconds: _builtins.int = ...,
+        unavailable_seconds: _builtins.int = ...,
+        suspended_seconds: _builtins.int = ...,
+        starting_seconds: _builtins.int = ...,
+        fault_seconds: _builtins.int = ...,
+        replica_seconds: _builtins.int = ...,
+        storage_byte_seconds: _builtins.float = ...,
+        backup_byte_seconds: _builtins.float = ...,
+        final: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asleep_seconds", b"asleep_seconds", "backup_byte_seconds", b"backup_byte_seconds", "end", b"end", "fault_seconds", b"fault_seconds", "final", b"final", "ready_seconds", b"ready_seconds", "replica_seconds", b"replica_seconds", "start", b"start", "starting_seconds", b"starting_seconds", "storage_byte_seconds", b"storage_byte_seconds", "suspended_seconds", b"suspended_seconds", "unavailable_seconds", b"unavailable_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UsageTotal: _TypeAlias = UsageTotal  # noqa: Y015
+
+@_typing.final
+class GetUsageTotalsResponse(_message.Message):
+    """Over all projects, a period that lasts until now may end up to two minutes ago."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    READY_SECONDS_FIELD_NUMBER: _builtins.int
+    ASLEEP_SECONDS_FIELD_NUMBER: _builtins.int
+    UNAVAILABLE_SECONDS_FIELD_NUMBER: _builtins.int
+    SUSPENDED_SECONDS_FIELD_NUMBER: _builtins.int
+    STARTING_SECONDS_FIELD_NUMBER: _builtins.int
+    FAULT_SECONDS_FIELD_NUMBER: _builtins.int
+    REPLICA_SECONDS_FIELD_NUMBER: _builtins.int
+    STORAGE_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    BACKUP_BYTE_SECONDS_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    DAYS_FIELD_NUMBER: _builtins.int
+    ready_seconds: _builtins.int
+    asleep_seconds: _builtins.int
+    unavailable_seconds: _builtins.int
+    suspended_seconds: _builtins.int
+    starting_seconds: _builtins.int
+    fault_seconds: _builtins.int
+    replica_seconds: _builtins.int
+    storage_byte_seconds: _builtins.float
+    backup_byte_seconds: _builtins.float
+    final: _builtins.bool
+    @_builtins.property
+    def start(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def end(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def days(self) -> _containers.RepeatedCompositeFieldContainer[Global___UsageTotal]:
+        """The period, cut at each midnight in UTC."""
+
+    def __init__(
+        self,
+        *,
+        start: _timestamp_pb2.Timestamp | None = ...,
+        end: _timestamp_pb2.Timestamp | None = ...,
+        ready_seconds: _builtins.int = ...,
+        asleep_seconds: _builtins.int = ...,
+        unavailable_seconds: _builtins.int = ...,
+        suspended_seconds: _builtins.int = ...,
+        starting_seconds: _builtins.int = ...,
+        fault_seconds: _builtins.int = ...,
+        replica_seconds: _builtins.int = ...,
+        storage_byte_seconds: _builtins.float = ...,
+        backup_byte_seconds: _builtins.float = ...,
+        final: _builtins.bool = ...,
+        days: _abc.Iterable[Global___UsageTotal] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asleep_seconds", b"asleep_seconds", "backup_byte_seconds", b"backup_byte_seconds", "days", b"days", "end", b"end", "fault_seconds", b"fault_seconds", "final", b"final", "ready_seconds", b"ready_seconds", "replica_seconds", b"replica_seconds", "start", b"start", "starting_seconds", b"starting_seconds", "storage_byte_seconds", b"storage_byte_seconds", "suspended_seconds", b"suspended_seconds", "unavailable_seconds", b"unavailable_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetUsageTotalsResponse: _TypeAlias = GetUsageTotalsResponse  # noqa: Y015

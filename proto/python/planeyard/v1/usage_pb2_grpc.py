@@ -45,6 +45,11 @@ class UsageServiceStub:
                 request_serializer=planeyard_dot_v1_dot_usage__pb2.ExportUsageRequest.SerializeToString,
                 response_deserializer=planeyard_dot_v1_dot_usage__pb2.ExportUsageResponse.FromString,
                 _registered_method=True)
+        self.GetUsageTotals = channel.unary_unary(
+                '/planeyard.v1.UsageService/GetUsageTotals',
+                request_serializer=planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsRequest.SerializeToString,
+                response_deserializer=planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsResponse.FromString,
+                _registered_method=True)
 
 
 class UsageServiceServicer:
@@ -63,6 +68,13 @@ class UsageServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetUsageTotals(self, request, context):
+        """The sums over all records of the period, and those of each day. The period can have 1,000 days.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_UsageServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -75,6 +87,11 @@ def add_UsageServiceServicer_to_server(servicer, server):
                     servicer.ExportUsage,
                     request_deserializer=planeyard_dot_v1_dot_usage__pb2.ExportUsageRequest.FromString,
                     response_serializer=planeyard_dot_v1_dot_usage__pb2.ExportUsageResponse.SerializeToString,
+            ),
+            'GetUsageTotals': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUsageTotals,
+                    request_deserializer=planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsRequest.FromString,
+                    response_serializer=planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -132,6 +149,33 @@ class UsageService:
             '/planeyard.v1.UsageService/ExportUsage',
             planeyard_dot_v1_dot_usage__pb2.ExportUsageRequest.SerializeToString,
             planeyard_dot_v1_dot_usage__pb2.ExportUsageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUsageTotals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planeyard.v1.UsageService/GetUsageTotals',
+            planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsRequest.SerializeToString,
+            planeyard_dot_v1_dot_usage__pb2.GetUsageTotalsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class UsageServiceStub:
     def __new__(cls, channel: _aio.Channel) -> UsageServiceAsyncStub: ...
     ListUsage: _grpc.UnaryUnaryMultiCallable[_usage_pb2.ListUsageRequest, _usage_pb2.ListUsageResponse]
     ExportUsage: _grpc.UnaryUnaryMultiCallable[_usage_pb2.ExportUsageRequest, _usage_pb2.ExportUsageResponse]
+    GetUsageTotals: _grpc.UnaryUnaryMultiCallable[_usage_pb2.GetUsageTotalsRequest, _usage_pb2.GetUsageTotalsResponse]
+    """The sums over all records of the period, and those of each day. The period can have 1,000 days."""
 
 @_typing.type_check_only
 class UsageServiceAsyncStub(UsageServiceStub):
@@ -43,6 +45,8 @@ class UsageServiceAsyncStub(UsageServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListUsage: _aio.UnaryUnaryMultiCallable[_usage_pb2.ListUsageRequest, _usage_pb2.ListUsageResponse]  # type: ignore[assignment]
     ExportUsage: _aio.UnaryUnaryMultiCallable[_usage_pb2.ExportUsageRequest, _usage_pb2.ExportUsageResponse]  # type: ignore[assignment]
+    GetUsageTotals: _aio.UnaryUnaryMultiCallable[_usage_pb2.GetUsageTotalsRequest, _usage_pb2.GetUsageTotalsResponse]  # type: ignore[assignment]
+    """The sums over all records of the period, and those of each day. The period can have 1,000 days."""
 
 class UsageServiceServicer(metaclass=_abc_1.ABCMeta):
     """Seconds ready, asleep and unavailable, for each tenant and plan."""
@@ -60,5 +64,13 @@ class UsageServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _usage_pb2.ExportUsageRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_usage_pb2.ExportUsageResponse, _abc.Awaitable[_usage_pb2.ExportUsageResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetUsageTotals(
+        self,
+        request: _usage_pb2.GetUsageTotalsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_usage_pb2.GetUsageTotalsResponse, _abc.Awaitable[_usage_pb2.GetUsageTotalsResponse]]:
+        """The sums over all records of the period, and those of each day. The period can have 1,000 days."""
 
 def add_UsageServiceServicer_to_server(servicer: UsageServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

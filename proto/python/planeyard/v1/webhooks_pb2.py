@@ -24,54 +24,55 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from planeyard.v1 import events_pb2 as planeyard_dot_v1_dot_events__pb2
 from planeyard.v1 import impact_pb2 as planeyard_dot_v1_dot_impact__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/webhooks.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/impact.proto\"\xac\x02\n\x07Webhook\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x13\n\x0b\x65vent_types\x18\x04 \x03(\t\x12\x0e\n\x06paused\x18\x05 \x01(\x08\x12\x31\n\rfailing_since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x65tag\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06secret\x18\n \x01(\t\x12$\n\x06impact\x18\x0b \x01(\x0b\x32\x14.planeyard.v1.Impact\"\x93\x02\n\x08\x44\x65livery\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nwebhook_id\x18\x02 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x03 \x01(\t\x12\x12\n\nevent_type\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\'\n\x08\x61ttempts\x18\x06 \x03(\x0b\x32\x15.planeyard.v1.Attempt\x12\x33\n\x0fnext_attempt_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06impact\x18\t \x01(\x0b\x32\x14.planeyard.v1.Impact\"o\n\x07\x41ttempt\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06status\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_statusB\x08\n\x06_error\"\x80\x01\n\x14\x43reateWebhookRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x13\n\x0b\x65vent_types\x18\x03 \x03(\t\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\"?\n\x15\x43reateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"\x1f\n\x11GetWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"<\n\x13ListWebhooksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListWebhooksResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Webhook\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07webhook\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Webhook\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"A\n\x14\x44\x65leteWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"L\n\x14RotateWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15RotateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"Y\n\x15ListDeliveriesRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\"X\n\x16ListDeliveriesResponse\x12%\n\x05items\x18\x01 \x03(\x0b\x32\x16.planeyard.v1.Delivery\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"D\n\x10RedeliverRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"=\n\x11RedeliverResponse\x12(\n\x08\x64\x65livery\x18\x01 \x01(\x0b\x32\x16.planeyard.v1.Delivery2\xcb\x05\n\x0eWebhookService\x12X\n\rCreateWebhook\x12\".planeyard.v1.CreateWebhookRequest\x1a#.planeyard.v1.CreateWebhookResponse\x12O\n\nGetWebhook\x12\x1f.planeyard.v1.GetWebhookRequest\x1a .planeyard.v1.GetWebhookResponse\x12U\n\x0cListWebhooks\x12!.planeyard.v1.ListWebhooksRequest\x1a\".planeyard.v1.ListWebhooksResponse\x12X\n\rUpdateWebhook\x12\".planeyard.v1.UpdateWebhookRequest\x1a#.planeyard.v1.UpdateWebhookResponse\x12X\n\rDeleteWebhook\x12\".planeyard.v1.DeleteWebhookRequest\x1a#.planeyard.v1.DeleteWebhookResponse\x12X\n\rRotateWebhook\x12\".planeyard.v1.RotateWebhookRequest\x1a#.planeyard.v1.RotateWebhookResponse\x12[\n\x0eListDeliveries\x12#.planeyard.v1.ListDeliveriesRequest\x1a$.planeyard.v1.ListDeliveriesResponse\x12L\n\tRedeliver\x12\x1e.planeyard.v1.RedeliverRequest\x1a\x1f.planeyard.v1.RedeliverResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bplaneyard/v1/webhooks.proto\x12\x0cplaneyard.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19planeyard/v1/events.proto\x1a\x19planeyard/v1/impact.proto\"\xac\x02\n\x07Webhook\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x13\n\x0b\x65vent_types\x18\x04 \x03(\t\x12\x0e\n\x06paused\x18\x05 \x01(\x08\x12\x31\n\rfailing_since\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x65tag\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06secret\x18\n \x01(\t\x12$\n\x06impact\x18\x0b \x01(\x0b\x32\x14.planeyard.v1.Impact\"\xb7\x02\n\x08\x44\x65livery\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nwebhook_id\x18\x02 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x03 \x01(\t\x12\x12\n\nevent_type\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\'\n\x08\x61ttempts\x18\x06 \x03(\x0b\x32\x15.planeyard.v1.Attempt\x12\x33\n\x0fnext_attempt_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06impact\x18\t \x01(\x0b\x32\x14.planeyard.v1.Impact\x12\"\n\x05\x65vent\x18\n \x01(\x0b\x32\x13.planeyard.v1.Event\"o\n\x07\x41ttempt\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x06status\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_statusB\x08\n\x06_error\"\x80\x01\n\x14\x43reateWebhookRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x13\n\x0b\x65vent_types\x18\x03 \x03(\t\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\"?\n\x15\x43reateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"\x1f\n\x11GetWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\"<\n\x12GetWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"<\n\x13ListWebhooksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListWebhooksResponse\x12$\n\x05items\x18\x01 \x03(\x0b\x32\x15.planeyard.v1.Webhook\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x14UpdateWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x07webhook\x18\x02 \x01(\x0b\x32\x15.planeyard.v1.Webhook\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"?\n\x15UpdateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"A\n\x14\x44\x65leteWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15\x44\x65leteWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"L\n\x14RotateWebhookRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"?\n\x15RotateWebhookResponse\x12&\n\x07webhook\x18\x01 \x01(\x0b\x32\x15.planeyard.v1.Webhook\"Y\n\x15ListDeliveriesRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\"X\n\x16ListDeliveriesResponse\x12%\n\x05items\x18\x01 \x03(\x0b\x32\x16.planeyard.v1.Delivery\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"D\n\x10RedeliverRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x02 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"=\n\x11RedeliverResponse\x12(\n\x08\x64\x65livery\x18\x01 \x01(\x0b\x32\x16.planeyard.v1.Delivery2\xcb\x05\n\x0eWebhookService\x12X\n\rCreateWebhook\x12\".planeyard.v1.CreateWebhookRequest\x1a#.planeyard.v1.CreateWebhookResponse\x12O\n\nGetWebhook\x12\x1f.planeyard.v1.GetWebhookRequest\x1a .planeyard.v1.GetWebhookResponse\x12U\n\x0cListWebhooks\x12!.planeyard.v1.ListWebhooksRequest\x1a\".planeyard.v1.ListWebhooksResponse\x12X\n\rUpdateWebhook\x12\".planeyard.v1.UpdateWebhookRequest\x1a#.planeyard.v1.UpdateWebhookResponse\x12X\n\rDeleteWebhook\x12\".planeyard.v1.DeleteWebhookRequest\x1a#.planeyard.v1.DeleteWebhookResponse\x12X\n\rRotateWebhook\x12\".planeyard.v1.RotateWebhookRequest\x1a#.planeyard.v1.RotateWebhookResponse\x12[\n\x0eListDeliveries\x12#.planeyard.v1.ListDeliveriesRequest\x1a$.planeyard.v1.ListDeliveriesResponse\x12L\n\tRedeliver\x12\x1e.planeyard.v1.RedeliverRequest\x1a\x1f.planeyard.v1.RedeliverResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.webhooks_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_WEBHOOK']._serialized_start=140
-  _globals['_WEBHOOK']._serialized_end=440
-  _globals['_DELIVERY']._serialized_start=443
-  _globals['_DELIVERY']._serialized_end=718
-  _globals['_ATTEMPT']._serialized_start=720
-  _globals['_ATTEMPT']._serialized_end=831
-  _globals['_CREATEWEBHOOKREQUEST']._serialized_start=834
-  _globals['_CREATEWEBHOOKREQUEST']._serialized_end=962
-  _globals['_CREATEWEBHOOKRESPONSE']._serialized_start=964
-  _globals['_CREATEWEBHOOKRESPONSE']._serialized_end=1027
-  _globals['_GETWEBHOOKREQUEST']._serialized_start=1029
-  _globals['_GETWEBHOOKREQUEST']._serialized_end=1060
-  _globals['_GETWEBHOOKRESPONSE']._serialized_start=1062
-  _globals['_GETWEBHOOKRESPONSE']._serialized_end=1122
-  _globals['_LISTWEBHOOKSREQUEST']._serialized_start=1124
-  _globals['_LISTWEBHOOKSREQUEST']._serialized_end=1184
-  _globals['_LISTWEBHOOKSRESPONSE']._serialized_start=1186
-  _globals['_LISTWEBHOOKSRESPONSE']._serialized_end=1271
-  _globals['_UPDATEWEBHOOKREQUEST']._serialized_start=1274
-  _globals['_UPDATEWEBHOOKREQUEST']._serialized_end=1428
-  _globals['_UPDATEWEBHOOKRESPONSE']._serialized_start=1430
-  _globals['_UPDATEWEBHOOKRESPONSE']._serialized_end=1493
-  _globals['_DELETEWEBHOOKREQUEST']._serialized_start=1495
-  _globals['_DELETEWEBHOOKREQUEST']._serialized_end=1560
-  _globals['_DELETEWEBHOOKRESPONSE']._serialized_start=1562
-  _globals['_DELETEWEBHOOKRESPONSE']._serialized_end=1625
-  _globals['_ROTATEWEBHOOKREQUEST']._serialized_start=1627
-  _globals['_ROTATEWEBHOOKREQUEST']._serialized_end=1703
-  _globals['_ROTATEWEBHOOKRESPONSE']._serialized_start=1705
-  _globals['_ROTATEWEBHOOKRESPONSE']._serialized_end=1768
-  _globals['_LISTDELIVERIESREQUEST']._serialized_start=1770
-  _globals['_LISTDELIVERIESREQUEST']._serialized_end=1859
-  _globals['_LISTDELIVERIESRESPONSE']._serialized_start=1861
-  _globals['_LISTDELIVERIESRESPONSE']._serialized_end=1949
-  _globals['_REDELIVERREQUEST']._serialized_start=1951
-  _globals['_REDELIVERREQUEST']._serialized_end=2019
-  _globals['_REDELIVERRESPONSE']._serialized_start=2021
-  _globals['_REDELIVERRESPONSE']._serialized_end=2082
-  _globals['_WEBHOOKSERVICE']._serialized_start=2085
-  _globals['_WEBHOOKSERVICE']._serialized_end=2800
+  _globals['_WEBHOOK']._serialized_start=167
+  _globals['_WEBHOOK']._serialized_end=467
+  _globals['_DELIVERY']._serialized_start=470
+  _globals['_DELIVERY']._serialized_end=781
+  _globals['_ATTEMPT']._serialized_start=783
+  _globals['_ATTEMPT']._serialized_end=894
+  _globals['_CREATEWEBHOOKREQUEST']._serialized_start=897
+  _globals['_CREATEWEBHOOKREQUEST']._serialized_end=1025
+  _globals['_CREATEWEBHOOKRESPONSE']._serialized_start=1027
+  _globals['_CREATEWEBHOOKRESPONSE']._serialized_end=1090
+  _globals['_GETWEBHOOKREQUEST']._serialized_start=1092
+  _globals['_GETWEBHOOKREQUEST']._serialized_end=1123
+  _globals['_GETWEBHOOKRESPONSE']._serialized_start=1125
+  _globals['_GETWEBHOOKRESPONSE']._serialized_end=1185
+  _globals['_LISTWEBHOOKSREQUEST']._serialized_start=1187
+  _globals['_LISTWEBHOOKSREQUEST']._serialized_end=1247
+  _globals['_LISTWEBHOOKSRESPONSE']._serialized_start=1249
+  _globals['_LISTWEBHOOKSRESPONSE']._serialized_end=1334
+  _globals['_UPDATEWEBHOOKREQUEST']._serialized_start=1337
+  _globals['_UPDATEWEBHOOKREQUEST']._serialized_end=1491
+  _globals['_UPDATEWEBHOOKRESPONSE']._serialized_start=1493
+  _globals['_UPDATEWEBHOOKRESPONSE']._serialized_end=1556
+  _globals['_DELETEWEBHOOKREQUEST']._serialized_start=1558
+  _globals['_DELETEWEBHOOKREQUEST']._serialized_end=1623
+  _globals['_DELETEWEBHOOKRESPONSE']._serialized_start=1625
+  _globals['_DELETEWEBHOOKRESPONSE']._serialized_end=1688
+  _globals['_ROTATEWEBHOOKREQUEST']._serialized_start=1690
+  _globals['_ROTATEWEBHOOKREQUEST']._serialized_end=1766
+  _globals['_ROTATEWEBHOOKRESPONSE']._serialized_start=1768
+  _globals['_ROTATEWEBHOOKRESPONSE']._serialized_end=1831
+  _globals['_LISTDELIVERIESREQUEST']._serialized_start=1833
+  _globals['_LISTDELIVERIESREQUEST']._serialized_end=1922
+  _globals['_LISTDELIVERIESRESPONSE']._serialized_start=1924
+  _globals['_LISTDELIVERIESRESPONSE']._serialized_end=2012
+  _globals['_REDELIVERREQUEST']._serialized_start=2014
+  _globals['_REDELIVERREQUEST']._serialized_end=2082
+  _globals['_REDELIVERRESPONSE']._serialized_start=2084
+  _globals['_REDELIVERRESPONSE']._serialized_end=2145
+  _globals['_WEBHOOKSERVICE']._serialized_start=2148
+  _globals['_WEBHOOKSERVICE']._serialized_end=2863
 # @@protoc_insertion_point(module_scope)

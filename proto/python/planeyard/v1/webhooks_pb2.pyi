@@ -9,6 +9,7 @@ from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from planeyard.v1 import events_pb2 as _events_pb2
 from planeyard.v1 import impact_pb2 as _impact_pb2
 import builtins as _builtins
 import sys
@@ -91,6 +92,7 @@ class Delivery(_message.Message):
     NEXT_ATTEMPT_AT_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     IMPACT_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     webhook_id: _builtins.str
     event_id: _builtins.str
@@ -109,6 +111,10 @@ class Delivery(_message.Message):
     def impact(self) -> _impact_pb2.Impact:
         """Only in the answer to a dry run."""
 
+    @_builtins.property
+    def event(self) -> _events_pb2.Event:
+        """What is sent."""
+
     def __init__(
         self,
         *,
@@ -121,10 +127,11 @@ class Delivery(_message.Message):
         next_attempt_at: _timestamp_pb2.Timestamp | None = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         impact: _impact_pb2.Impact | None = ...,
+        event: _events_pb2.Event | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "impact", b"impact", "next_attempt_at", b"next_attempt_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "event", b"event", "impact", b"impact", "next_attempt_at", b"next_attempt_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "created_at", b"created_at", "event_id", b"event_id", "event_type", b"event_type", "id", b"id", "impact", b"impact", "next_attempt_at", b"next_attempt_at", "state", b"state", "webhook_id", b"webhook_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "created_at", b"created_at", "event", b"event", "event_id", b"event_id", "event_type", b"event_type", "id", b"id", "impact", b"impact", "next_attempt_at", b"next_attempt_at", "state", b"state", "webhook_id", b"webhook_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -53,6 +53,7 @@ CASES = {
     "ApplyManifests": Case("member", foreign=NO_SUCH_PROJECT, body=resource("new"), query={"project": "$name"}),
     **dict.fromkeys(("ListTenants", "ListBackups", "ListEvents", "WatchEvents"), Case("viewer", foreign=LEFT_OUT)),
     **dict.fromkeys(("ListUsage", "ExportUsage", "ListOperations"), Case("viewer", foreign=LEFT_OUT)),
+    "GetUsageTotals": Case("viewer", foreign=SHARED),
     **dict.fromkeys(("GetTenant", "GetTenantScale", "GetTenantManifest"), Case("viewer", TENANT)),
     **dict.fromkeys(("ListTenantBackups", "ListCredentials", "ListJoinTokens"), Case("viewer", TENANT)),
     **{f"{verb}Tenant": Case("member", TENANT) for verb in ("Delete", "Sleep", "Wake", "Refresh", "Rotate")},

@@ -25,6 +25,7 @@ from planeyard_core.platform.vault import Vault
 from planeyard_core.retention import forget_spent_logins, prune_history
 from planeyard_core.rollouts.automatic import start_automatic_rollouts
 from planeyard_core.settings import DispatcherSettings
+from planeyard_core.usage.days import STORED_EVERY, days_to_store, store_day
 from planeyard_core.webhooks.deliveries import wake_webhooks
 from planeyard_core.webhooks.schemas import MAX_WEBHOOKS
 from planeyard_worker.kube.connect import management_client
@@ -87,6 +88,14 @@ def _upgrade(database: Database) -> None:
         start_automatic_rollouts(session)
 
 
+def _store_usage(database: Database) -> None:
+    with database.transaction() as session:
+        days = days_to_store(session)
+    for day in days:
+        with database.transaction() as session:
+            store_day(session, day)
+
+
 def _tidy(database: Database, settings: DispatcherSettings) -> None:
     has_more = True
     while has_more:
@@ -108,6 +117,7 @@ def serve(settings: DispatcherSettings) -> None:
     repeat_in_background("upgrade automatically", partial(_upgrade, database), _UPGRADE_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("number events", partial(_number_events, database), _NUMBER_SECONDS)
+    repeat_in_background("store usage totals", partial(_store_usage, database), STORED_EVERY.total_seconds())
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     dispatcher = Dispatcher(settings, database)
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)

@@ -13,11 +13,16 @@ from planeyard_api.dashboard.choices import (
     regions_of,
     version_choices,
 )
+from planeyard_api.dashboard.common_fields import (
+    ACCEPT_NEW_ENDPOINT,
+    ACCEPT_RESTART,
+    LABELS_HINT,
+    choices_of,
+    yes_or_no,
+)
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
-from planeyard_api.dashboard.fields import Field, Kind, choices_of, yes_or_no
+from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form
-from planeyard_api.dashboard.pages.tenants.changes import ACCEPT_NEW_ENDPOINT, ACCEPT_RESTART
-from planeyard_api.dashboard.pages.tenants.search import LABELS_HINT
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
@@ -87,7 +92,7 @@ def drain_cluster(ctx: PageContext, cluster_id: UUID) -> Form:
         "It is cordoned, and a rollout relocates its tenants. "
         "If it is down, they go in one wave that no failure pauses, unless you set the pace."
     )
-    return _form(f"Drain {name}", "Drain the cluster", f"/clusters/{cluster_id}", start, fields, intro)
+    return _form(f"Drain the cluster {name}", "Drain the cluster", f"/clusters/{cluster_id}", start, fields, intro)
 
 
 @router.form("/datastores/{store_id:uuid}/drain", Role.ADMIN)
@@ -100,7 +105,7 @@ def drain_datastore(ctx: PageContext, store_id: UUID) -> Form:
     target = Field("dataStore", "To the datastore", Kind.CHOICE, choices=targets)
     intro = "It is cordoned, and a rollout moves its tenants. Each one's API pauses while its objects are copied."
     fields = [target, ACCEPT_RESTART, _URGENT, *_pace_fields()]
-    return _form(f"Drain {name}", "Drain the datastore", "/datastores", start, fields, intro)
+    return _form(f"Drain the datastore {name}", "Drain the datastore", "/datastores", start, fields, intro)
 
 
 def _form(
@@ -113,7 +118,7 @@ def _form(
 ) -> Form:
     def run(document: Document, options: WriteOptions) -> Rollout | Response:
         rollout = start(document, options)
-        return rollout if options.dry_run else redirect(f"/rollouts/{rollout.id}")
+        return rollout if options.dry_run else redirect(f"/rollouts/{rollout.id}", "The rollout is started.")
 
     return Form(title, button, back, run, fields, intro, shows_impact=True)
 
@@ -130,7 +135,7 @@ def _selector_fields(ctx: PageContext, plans: Iterable[str], stores: Iterable[st
     clusters = all_clusters(ctx)
     behind = Field("selector.behindPlan", "Behind their plan", Kind.YES_OR_NO, choices=yes_or_no("Either"))
     if given := ctx.parameters.get("behindPlan"):
-        behind = replace(behind, value=str(FleetFilters.parse({"behindPlan": given}).behind_plan).lower())
+        behind = replace(behind, value=FleetFilters.parse({"behindPlan": given}).behind_plan)
     hint = "A tenant must match all that is given. If nothing is, every tenant matches."
     return [
         replace(choice("version", "Version", version_choices(ctx)), heading="Which tenants", hint=hint),
@@ -139,7 +144,7 @@ def _selector_fields(ctx: PageContext, plans: Iterable[str], stores: Iterable[st
         choice("region", "Region", regions_of(clusters)),
         choice("dataStore", "Datastore", stores),
         behind,
-        Field("selector.project", "Project", value=ctx.parameters.get("project")),
+        Field("selector.project", "Project", Kind.PROJECT, ctx.parameters.get("project")),
         Field("selector.labels", "Labels", Kind.LABELS, hint=LABELS_HINT),
         Field("selector.clusterLabels", "Labels of their cluster", Kind.LABELS, folded=True, heading="Which tenants"),
         Field("selector.tenantIds", "Ids", Kind.WORDS, hint="With spaces between them.", folded=True),

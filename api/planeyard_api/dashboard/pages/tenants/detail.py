@@ -8,21 +8,50 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
 from planeyard_api.dashboard.routing import PageRouter
+from planeyard_api.dashboard.tenant_forms import Target
 from planeyard_core.backups.schemas import BackupQuery
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.errors import NotFoundError, WrongStateError
 from planeyard_core.events.schemas import EventHistoryQuery
 from planeyard_core.models.requests import Role
 from planeyard_core.plans.member_fields import MemberField
-from planeyard_core.tenants.schemas import ManagedBy, Tenant
+from planeyard_core.tenants.schemas import Action, Tenant
 from planeyard_core.versions.lifetime import end_of_life
 
 router = PageRouter("/tenants/{tenant_id:uuid}")
 
 
-class Action(NamedTuple):
+class Offer(NamedTuple):
     path: str
     label: str
+    action: Action
+    member_fields: tuple[str, ...] | None = None
+    """A member needs one of these from its plan. With none listed, it is only for admins."""
+
+
+_OFFERS = (
+    Offer("scale", "Scale", Action.SCALE, (MemberField.REPLICAS,)),
+    Offer("upgrade", "Upgrade", Action.UPGRADE, (MemberField.VERSION,)),
+    Offer("sleep", "Sleep", Action.SLEEP),
+    Offer("wake", "Wake", Action.WAKE),
+    Offer("back-up", "Back up", Action.BACK_UP),
+    Offer("backup-schedule", "Backup schedule", Action.SCHEDULE_BACKUPS, (MemberField.BACKUP_SCHEDULE,)),
+    Offer("move", "Move", Action.MOVE, ()),
+    Offer("relocate", "Relocate", Action.RELOCATE, ()),
+    Offer("transfer", "Transfer", Action.TRANSFER, ()),
+    Offer("spec", "Edit the spec", Action.EDIT_SPEC, tuple(one for one in MemberField if one.startswith("spec."))),
+    Offer("sign-on", "Sign-on", Action.EDIT_SPEC, (MemberField.OIDC,)),
+    Offer("auditing", "Auditing", Action.EDIT_SPEC, (MemberField.AUDIT,)),
+    Offer("settings", "Settings", Action.EDIT_SETTINGS),
+    Offer(
+        "maintenance", "Maintenance", Action.EDIT_SETTINGS, (MemberField.MAINTENANCE_WINDOW, MemberField.AUTO_UPGRADE)
+    ),
+    Offer("refresh", "Refresh", Action.REFRESH),
+    Offer("rotate", "Rotate", Action.ROTATE),
+    Offer("suspend", "Suspend", Action.SUSPEND, ()),
+    Offer("resume", "Resume", Action.RESUME, ()),
+    Offer("delete", "Delete", Action.DELETE),
+)
 
 
 @router.page("", Role.VIEWER)
@@ -32,18 +61,21 @@ def show(ctx: PageContext, tenant_id: UUID) -> Response:
     backups = services.backups.list(caller, BackupQuery.parse(of_tenant | {"pageSize": 5}), newest_first=True)
     shared = {"tenant_id": tenant_id, "events": events, "backups": backups}
     try:
-        tenant = ctx.tenant(tenant_id)
+        target = Target(ctx, tenant_id)
     except NotFoundError:
+        retained = _retained(ctx, tenant_id)
         names = [event.data["tenantName"] for event in events] + [backup.tenant_name for backup in backups.items]
-        if not names:
+        if not (retained or names):
             raise
-        return ctx.render("tenants/deleted_detail", title=names[0], retained=_retained(ctx, tenant_id), **shared)
-    if tenant.deleted_at:
-        return ctx.render("tenants/deleted_detail", title=tenant.name, retained=tenant, **shared)
+        title = retained.name if retained else names[0]
+        return ctx.render("tenants/deleted_detail", title=title, retained=retained, **shared)
+    tenant = target.tenant
     version = tenant.status.version or tenant.effective_spec.kubernetes.version
     chosen = {one.name: one.end_of_life for one in services.versions.list(caller, LARGEST_PAGE).items}
     shared["end_of_life"] = end_of_life(version, chosen.get(version))
-    return ctx.render("tenants/detail", title=tenant.name, tenant=tenant, actions=_actions(ctx, tenant), **shared)
+    return ctx.render(
+        "tenants/detail", title=tenant.name, tenant=tenant, state=target.state, offers=_offers(ctx, target), **shared
+    )
 
 
 def _retained(ctx: PageContext, tenant_id: UUID) -> Tenant | None:
@@ -52,31 +84,15 @@ def _retained(ctx: PageContext, tenant_id: UUID) -> Tenant | None:
     return None
 
 
-def _actions(ctx: PageContext, tenant: Tenant) -> list[Action]:
-    caller, is_api_managed = ctx.caller, tenant.managed_by == ManagedBy.API
-    if not caller.has(Role.MEMBER):
+def _offers(ctx: PageContext, target: Target) -> list[Offer]:
+    if not ctx.caller.has(Role.MEMBER):
         return []
-    if tenant.status.phase == Phase.DELETING:
-        return [Action("delete", "Finish deleting")] if caller.is_admin else []
-    settable = list(MemberField) if caller.is_admin else ctx.services.plans.get(caller, tenant.plan).member_fields
-    is_stopped = tenant.asleep or not tenant.effective_spec.control_plane.deployment.replicas
-    availability = {
-        Action("scale", "Scale"): is_api_managed and MemberField.REPLICAS in settable,
-        Action("upgrade", "Upgrade"): is_api_managed and MemberField.VERSION in settable,
-        Action("wake", "Wake") if is_stopped else Action("sleep", "Sleep"): is_api_managed and not tenant.suspended,
-        Action("back-up", "Back up"): True,
-        Action("move", "Move"): is_api_managed and caller.is_admin,
-        Action("relocate", "Relocate"): is_api_managed and caller.is_admin,
-        Action("transfer", "Transfer"): caller.is_admin,
-        Action("spec", "Edit the spec"): is_api_managed and any(field.startswith("spec.") for field in settable),
-        Action("sign-on", "Sign-on"): is_api_managed and MemberField.OIDC in settable,
-        Action("auditing", "Auditing"): is_api_managed and MemberField.AUDIT in settable,
-        Action("settings", "Settings"): is_api_managed,
-        Action("maintenance", "Maintenance"): is_api_managed
-        and (MemberField.MAINTENANCE_WINDOW in settable or MemberField.AUTO_UPGRADE in settable),
-        Action("refresh", "Refresh"): is_api_managed,
-        Action("rotate", "Rotate"): True,
-        Action("resume", "Resume") if tenant.suspended else Action("suspend", "Suspend"): caller.is_admin,
-        Action("delete", "Delete"): is_api_managed,
-    }
-    return [action for action, is_available in availability.items() if is_available]
+    if target.tenant.status.phase == Phase.DELETING:
+        return [Offer("delete", "Finish deleting", Action.DELETE)] if ctx.caller.is_admin else []
+    settable = set(target.settable())
+    return [
+        one
+        for one in _OFFERS
+        if one.action not in target.state.refusals
+        and (ctx.caller.is_admin or one.member_fields is None or settable.intersection(one.member_fields))
+    ]

@@ -4,14 +4,16 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 from uuid import UUID
 
-from fastapi import Response
+from starlette.responses import Response
 
-from planeyard_api.dashboard.context import PageContext
+from planeyard_api.dashboard.context import PageContext, Query
+from planeyard_api.dashboard.listing import filtered
 from planeyard_api.dashboard.routing import PageRouter
-from planeyard_core.errors import InvalidError, UnavailableError, WrongStateError
+from planeyard_api.dashboard.tenant_forms import Target
+from planeyard_core.errors import UnavailableError, WrongStateError
 from planeyard_core.inspections.schemas import AUDIT, OWNERS_COMPONENTS, LogQuery, NodeQuery
 from planeyard_core.models.base import Document
-from planeyard_core.models.requests import Role
+from planeyard_core.models.requests import Caller, Role
 from planeyard_core.spec import reserved
 from planeyard_core.spec.rules.pod import added_containers
 from planeyard_core.tenants.schemas import Tenant
@@ -38,20 +40,27 @@ def audit_log(ctx: PageContext, tenant_id: UUID) -> Response:
 
 
 def _log_page(ctx: PageContext, tenant: Tenant, title: str, components: list[str], fixed: Document) -> Response:
-    found = _asked(ctx, lambda: ctx.services.inspections.log(ctx.caller, tenant.id, ctx.query(LogQuery, **fixed)))
+    found = _asked(ctx, tenant, LogQuery, ctx.services.inspections.log, **fixed)
     return ctx.render("tenants/logs", title=title, tenant=tenant, components=components, since=_SINCE, **found)
 
 
 @router.page("/nodes", Role.VIEWER)
 def nodes(ctx: PageContext, tenant_id: UUID) -> Response:
-    tenant = ctx.tenant(tenant_id)
-    found = _asked(ctx, lambda: ctx.services.inspections.nodes(ctx.caller, tenant_id, ctx.query(NodeQuery)))
-    return ctx.render("tenants/nodes", title="Nodes", tenant=tenant, **found)
+    target = Target(ctx, tenant_id)
+    found = _asked(ctx, target.tenant, NodeQuery, ctx.services.inspections.nodes)
+    return ctx.render("tenants/nodes", title="Nodes", tenant=target.tenant, state=target.state, **found)
 
 
-def _asked(ctx: PageContext, ask: Callable[[], Coroutine[Any, Any, object]]) -> Document:
+def _asked(
+    ctx: PageContext,
+    tenant: Tenant,
+    model: type[Query],
+    ask: Callable[[Caller, UUID, Query], Coroutine[Any, Any, object]],
+    **fixed: object,
+) -> Document:
     """A tenant that sleeps or is down has nothing to show, and the page says so in place of its list."""
     try:
-        return {"found": ctx.run_async(ask()), "problem": None}
-    except (InvalidError, WrongStateError, UnavailableError) as error:
+        found = filtered(ctx, model, lambda caller, query: ctx.run_async(ask(caller, tenant.id, query)), **fixed)
+        return {"found": found, "problem": None}
+    except (WrongStateError, UnavailableError) as error:
         return {"found": None, "problem": error.message}

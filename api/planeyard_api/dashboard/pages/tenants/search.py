@@ -1,5 +1,7 @@
 """These pages search for tenants, and create one."""
 
+from urllib.parse import urlencode
+
 from starlette.responses import Response
 
 from planeyard_api.dashboard.choices import (
@@ -9,9 +11,11 @@ from planeyard_api.dashboard.choices import (
     regions_of,
     version_choices,
 )
+from planeyard_api.dashboard.common_fields import LABELS_HINT, choices_of
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
-from planeyard_api.dashboard.fields import Field, Kind, choices_of
+from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form, Preview
+from planeyard_api.dashboard.listing import Listing, filtered
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.fleet.schemas import TenantSearch
@@ -19,23 +23,21 @@ from planeyard_core.models.base import Document
 from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.models.strict_yaml import write_yaml
 from planeyard_core.plans.member_fields import MemberField
-from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectQuery
+from planeyard_core.projects.schemas import DEFAULT_PROJECT
 from planeyard_core.tenants.schemas import FleetFilters, Tenant, TenantCreate
 
 router = PageRouter("/tenants")
 
-LABELS_HINT = "Pairs such as tier=gold, with spaces between them."
-
 
 @router.page("", Role.VIEWER, menu="Tenants")
 def search(ctx: PageContext) -> Response:
-    services, caller, query = ctx.services, ctx.caller, ctx.query(TenantSearch)
+    services, caller = ctx.services, ctx.caller
     plans = services.plans.list(caller, LARGEST_PAGE).items
     clusters = all_clusters(ctx) if caller.is_admin else []
     return ctx.render(
         "tenants/search",
         title="Tenants",
-        page=services.fleet.search(caller, query),
+        page=filtered(ctx, TenantSearch, services.fleet.search) or Listing[object](),
         phases=list(Phase),
         plans=[plan.name for plan in plans],
         versions=version_choices(ctx),
@@ -54,7 +56,11 @@ def create(ctx: PageContext) -> Form:
 
     def run(document: Document, options: WriteOptions) -> Tenant | Response:
         tenant = services.tenants.create(caller, TenantCreate.parse(document | origin), options)
-        return tenant if options.dry_run else redirect(f"/tenants/{tenant.id}")
+        return (
+            tenant
+            if options.dry_run
+            else redirect(f"/tenants/{tenant.id}", f"Accepted: create {tenant.name} in the project {tenant.project}.")
+        )
 
     def preview(tenant: Tenant) -> list[Preview]:
         place = f"on the datastore {tenant.status.data_store} and the cluster {tenant.cluster}"
@@ -66,7 +72,9 @@ def create(ctx: PageContext) -> Form:
         if backup_id
         else ("New tenant", "A name and a plan are enough. The plan decides the rest.")
     )
-    return Form(title, "Create the tenant", "/tenants", run, _fields(ctx, is_clone=bool(backup_id)), intro, preview)
+    back = "/tenants?" + urlencode({name: ctx.parameters[name] for name in ("project",) if name in ctx.parameters})
+    fields = _fields(ctx, is_clone=bool(backup_id))
+    return Form(title, "Create the tenant", back.removesuffix("?"), run, fields, intro, preview=preview)
 
 
 def _fields(ctx: PageContext, *, is_clone: bool) -> list[Field]:
@@ -79,7 +87,7 @@ def _fields(ctx: PageContext, *, is_clone: bool) -> list[Field]:
     versions = choices_of((version.name for version in services.versions.list(caller, LARGEST_PAGE).items), source)
     fields = [
         Field("name", "Name", hint="Lower-case letters, digits and hyphens.", required=True),
-        Field("plan", "Plan", Kind.CHOICE, choices=plan_choices),
+        Field("plan", "Plan", Kind.CHOICE, ctx.parameters.get("plan"), choices=plan_choices),
     ]
     choosable = {region for plan in plans if MemberField.REGION in plan.member_fields for region in plan.regions}
     if regions := regions_of(all_clusters(ctx)) if caller.is_admin else sorted(choosable):
@@ -87,11 +95,11 @@ def _fields(ctx: PageContext, *, is_clone: bool) -> list[Field]:
         fields.append(Field(MemberField.REGION, "Region", Kind.CHOICE, None, hint, choices_of(regions, "Any")))
     if caller.is_admin:
         clusters = choices_of((), "The one with the most room") | cluster_choices(ctx)
-        projects = choices_of(
-            one.name for one in services.projects.list(caller, ProjectQuery.parse({"pageSize": 200})).items
-        )
+        project = ctx.parameters.get("project", DEFAULT_PROJECT)
         fields += [
-            Field("project", "Project", value=ctx.parameters.get("project", DEFAULT_PROJECT), choices=projects),
+            Field(
+                "project", "Project", Kind.PROJECT, project, "The customer who owns it, and is billed.", required=True
+            ),
             Field("cluster", "Cluster", Kind.CHOICE, choices=clusters, folded=True),
             Field("externalId", "External id", hint="Your own reference, such as an order number.", folded=True),
         ]

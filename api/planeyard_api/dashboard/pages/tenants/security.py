@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from planeyard_api.dashboard.common_fields import choices_of
 from planeyard_api.dashboard.context import PageContext
-from planeyard_api.dashboard.fields import Field, Kind, choices_of
+from planeyard_api.dashboard.fields import Field, Kind
 from planeyard_api.dashboard.forms import Form
-from planeyard_api.dashboard.pages.tenants.changes import tenant_form
 from planeyard_api.dashboard.routing import PageRouter
+from planeyard_api.dashboard.tenant_forms import Target
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, nested
 from planeyard_core.models.requests import Role, WriteOptions
 from planeyard_core.plans.member_fields import MemberField
 from planeyard_core.rotations.schemas import Rotation
-from planeyard_core.tenants.schemas import Tenant, TenantPatch
+from planeyard_core.tenants.schemas import Action, Tenant
 
 router = PageRouter("/tenants/{tenant_id:uuid}")
 _TARGETS = {
@@ -36,7 +37,7 @@ def sign_on(ctx: PageContext, tenant_id: UUID) -> Form:
         ("caBundle", "The issuer's CAs", Kind.MULTILINE, _PEM),
     )
     intro = "Users and groups get the prefix oidc: in the tenant. Empty every field to follow the plan."
-    return _part_form(ctx, tenant_id, "Sign-on of", intro, MemberField.OIDC, fields)
+    return _part_form(ctx, tenant_id, "Sign-on", intro, MemberField.OIDC, fields)
 
 
 @router.form("/auditing", Role.MEMBER)
@@ -47,20 +48,19 @@ def auditing(ctx: PageContext, tenant_id: UUID) -> Form:
         ("webhook.caBundle", "The webhook's CAs", Kind.MULTILINE, _PEM),
     )
     intro = "A change replaces its pods, and their logs go with them."
-    return _part_form(ctx, tenant_id, "Auditing of", intro, MemberField.AUDIT, fields)
+    return _part_form(ctx, tenant_id, "Auditing", intro, MemberField.AUDIT, fields)
 
 
 def _part_form(
-    ctx: PageContext, tenant_id: UUID, verb: str, intro: str, part: str, fields: Sequence[tuple[str, str, Kind, str]]
+    ctx: PageContext, tenant_id: UUID, noun: str, intro: str, part: str, fields: Sequence[tuple[str, str, Kind, str]]
 ) -> Form:
     """Edits one part of the tenant's own spec, which is replaced whole by what the form has."""
 
     def run(document: Document, options: WriteOptions) -> Tenant:
-        patches = [TenantPatch.parse(patch) for patch in (nested(part, None), document)]
-        return ctx.services.tenants.update(ctx.caller, tenant_id, patches, options)
+        return target.patch_in_turn([nested(part, None), document], options)
 
-    tenant = ctx.tenant(tenant_id)
-    own = {"spec": tenant.spec.document()}
+    target = Target(ctx, tenant_id)
+    own = {"spec": target.tenant.spec.document()}
     levels = choices_of(["None", "Metadata", "Request", "RequestResponse"], "Follow the plan")
     inputs = [
         Field(
@@ -68,7 +68,7 @@ def _part_form(
         )
         for name, label, kind, hint in fields
     ]
-    return replace(tenant_form(tenant, verb, intro, run, *inputs), button="Apply", etag=tenant.etag)
+    return target.editor(Action.EDIT_SPEC, noun, intro, run, *inputs)
 
 
 @router.form("/rotate", Role.MEMBER)
@@ -78,10 +78,11 @@ def rotate(ctx: PageContext, tenant_id: UUID) -> Form:
         return ctx.services.maintenance.rotate(ctx.caller, tenant_id, Rotation.parse(document | phase), options)
 
     hint = "With two phases, this is the first: the old key stays trusted until you complete the rotation."
-    target = Field("target", "What to replace", Kind.CHOICE, hint=hint, choices=_TARGETS)
-    return tenant_form(
-        ctx.tenant(tenant_id), "Rotate", "Its pods are replaced. Kubeconfigs and nodes keep working.", run, target
-    )
+    target = Target(ctx, tenant_id)
+    started = [one.target for one in target.tenant.status.rotations if one.state != "starting"]
+    choices = {name: label for name, label in _TARGETS.items() if name not in started}
+    what = Field("target", "What to replace", Kind.CHOICE, hint=hint, choices=choices)
+    return target.form(Action.ROTATE, "Rotate", "Its pods are replaced. Kubeconfigs and nodes keep working.", run, what)
 
 
 @router.form("/rotations/{target}/complete", Role.MEMBER)
@@ -92,7 +93,6 @@ def complete_rotation(ctx: PageContext, tenant_id: UUID, target: str) -> Form:
 
     ending = "Kubeconfigs and certificates from the old CA" if target == "ca" else "Tokens signed with the old key"
     force = Field("force", "Go ahead even if nodes still depend on the old one", Kind.CHECK)
-    form = tenant_form(
-        ctx.tenant(tenant_id), "Complete the rotation of", f"{ending} stop working for good.", run, force
-    )
+    verb = f"Complete the rotation of the {'CA' if target == 'ca' else 'service-account key'} of"
+    form = Target(ctx, tenant_id).form(Action.ROTATE, verb, f"{ending} stop working for good.", run, force)
     return replace(form, button="Complete", is_dangerous=True)

@@ -1,0 +1,1 @@
+"""These pages manage the plans and the Kubernetes versions that tenants can choose."""
