@@ -20,6 +20,7 @@ worker:
   - {apiGroups: [""], resources: [services, secrets, configmaps], verbs: &manage [get, list, create, patch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create, list]}
   - {apiGroups: [apps], resources: [deployments], verbs: *manage}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: *manage}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies, ingresses], verbs: *manage}
   - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes], verbs: *manage}

@@ -31,6 +31,7 @@ def has_drained(found):
 DRAINED = pod(leaving=True)
 NONE_READY = deployment(ready=0)
 CRASHED = {"terminated": {"exitCode": 1, "message": "starting\nunknown flag: --x\n"}}
+NO_ACCOUNT = [{"type": "ReplicaFailure", "status": "True", "message": 'a/default: serviceaccount "default" not found'}]
 REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates PodSecurity"}]
 
 
@@ -57,12 +58,49 @@ REJECTED = [{"type": "ReplicaFailure", "status": "True", "message": "violates Po
         (NONE_READY, [pod(False, state={"running": {}}, lastState=CRASHED, restartCount=1)], "PodsStarting"),
         (NONE_READY, [pod(False, state={"running": {}}, lastState=CRASHED, restartCount=3)], "ContainerFailing"),
         (deployment(total=0, updated=0, ready=0, conditions=REJECTED), [], "PodsRejected"),
+        (deployment(total=0, updated=0, ready=0, conditions=NO_ACCOUNT), [], "PodsStarting"),
     ],
 )
 def test_the_state_names_what_holds_a_rollout_up(live, pods, reason):
     state = rollout_state(live, pods, has_drained)
 
     assert (state.reason, state.holds) == (reason, reason == "RolledOut")
+
+
+def template(name, **labels):
+    return {"metadata": {"labels": {"app": "a"} | labels}, "spec": {"containers": [{"image": name}]}}
+
+
+def replica_set(name, conditions=()):
+    labels = {"pod-template-hash": name}
+    spec = {"template": template(name, **labels)}
+    return {"metadata": {"labels": labels}, "spec": spec, "status": {"conditions": conditions}}
+
+
+def pod_of(name, waiting):
+    labels = {"pod-template-hash": name}
+    return pod(False, state={"waiting": {"reason": waiting}}) | {"metadata": {"labels": labels}}
+
+
+OLD, NEW, UNPULLED = replica_set("old"), replica_set("new"), pod_of("old", "ErrImagePull")
+
+
+@pytest.mark.parametrize(
+    ("replica_sets", "pods", "conditions", "reason"),
+    [
+        ([OLD], [UNPULLED], [], "PodsStarting"),
+        ([OLD, NEW], [UNPULLED, pod_of("new", "ContainerCreating")], [], "PodsStarting"),
+        ([OLD, NEW], [UNPULLED, pod_of("new", "RunContainerError")], [], "ContainerFailing"),
+        ([replica_set("old", REJECTED), NEW], [], REJECTED, "PodsStarting"),
+        ([OLD, replica_set("new", REJECTED)], [UNPULLED], REJECTED, "PodsRejected"),
+        (None, [UNPULLED], [], "ImagePullFailed"),
+    ],
+)
+def test_only_what_comes_of_the_present_spec_is_blamed(replica_sets, pods, conditions, reason):
+    live = deployment(ready=0, conditions=conditions)
+    live["spec"]["template"] = template("new")
+
+    assert rollout_state(live, pods, has_drained, replica_sets=lambda: replica_sets).reason == reason
 
 
 def test_a_crash_is_reported_with_its_last_line():

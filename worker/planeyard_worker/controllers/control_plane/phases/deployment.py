@@ -4,6 +4,8 @@ Running pods change only when their inputs do. The pod template is rendered anew
 from the stored one, and otherwise the stored template is applied again, whatever today's code would render.
 """
 
+from functools import partial
+
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, merge, nested
@@ -17,6 +19,7 @@ from planeyard_worker.controllers.control_plane.state import LOOK_AGAIN, Pass, r
 from planeyard_worker.controllers.control_plane.status.rollout import rollout_state
 from planeyard_worker.kube import kinds
 from planeyard_worker.kube.draining import Port, api_server_port
+from planeyard_worker.kube.errors import RefusedError
 from planeyard_worker.kube.ownership import others_own
 from planeyard_worker.kube.pods import is_observed
 from planeyard_worker.render.blueprint import tenant_of
@@ -112,7 +115,24 @@ def observe_rollout(current: Pass) -> Result:
     observed.pods = list(owned_objects(current, kinds.POD).values())
     # A Deployment that stays at no pods has nothing to roll out, so its controller is not waited for.
     was_settled = observed.stays_empty or (current.plane.phase in _SETTLED and not current.has_changed_template)
-    observed.rollout = rollout_state(observed.deployment, observed.pods, has_drained, was_settled=was_settled)
+    observed.rollout = rollout_state(
+        observed.deployment,
+        observed.pods,
+        has_drained,
+        was_settled=was_settled,
+        replica_sets=partial(_replica_sets, current),
+    )
     if observed.wants_pods and not observed.is_rolled_out:
         observed.rollout = missing_file(current) or observed.rollout
     return LOOK_AGAIN if draining else DONE
+
+
+def _replica_sets(current: Pass) -> list[Document] | None:
+    selector = ",".join(f"{key}={value}" for key, value in current.blueprint.selector.items())
+    try:
+        return list(current.cluster.items(kinds.REPLICA_SET, current.plane.namespace, selector).values())
+    except RefusedError as error:
+        # The login of a cluster that was registered under an earlier release may lack this right.
+        if error.status == 403:
+            return None
+        raise
