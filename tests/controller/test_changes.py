@@ -25,7 +25,7 @@ def test_a_new_port_and_name_reach_everything_in_one_rollout(installation, api, 
     assert kubectl.get("deployment/acme")["metadata"]["generation"] <= generation + 2
 
 
-def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(installation, api, tenant, clock):
+def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(installation, api, tenant, clock, until):
     def images(**settings):
         return deployment(registrySettings=settings)
 
@@ -58,8 +58,19 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
     assert its_resource["status"]["conditions"][0]["reason"] == "ImagePullFailed"
 
     assert installation.inside(tenant).works("get", "nodes")
+    last_event = api.events(tenantId=tenant["id"], type="tenant.phase_changed")[-1]["data"]
+    for told in (errors[2], ready_condition(api.read(tenant)), last_event):
+        assert told["message"].startswith("The API still serves. The image registry.k8s.io/missing")
+    assert "serves" not in errors[0]["message"]
+
     deleting = api.remove(wrong)
     mended = [api.change(missing, spec=images(tagSuffix=None)), api.change(tenant, spec=images(apiServerImage=None))]
+    # Kubernetes keeps the pod with the missing image until its successor is ready.
+    installation.pods.fault_of = lambda pod: image_missing(pod) or {"phase": "Pending"}
+    until(lambda: len(installation.beside(missing).names("pods")) == 2, "it has the old pod and a new one")
+    installation.make_passes(missing, 1)
+    assert ready_condition(api.read(missing))["reason"] == "PodsStarting"
+    installation.pods.fault_of = image_missing
     assert [api.settle(subject)["status"]["phase"] for subject in mended] == ["Ready", "Ready"]
     api.succeed(deleting)
 

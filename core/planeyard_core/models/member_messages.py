@@ -7,6 +7,7 @@ its reason is listed here, and a new reason is hidden until someone has thought 
 from typing import Any
 
 from planeyard_core.models.base import Document
+from planeyard_core.models.conditions import STILL_SERVES
 
 _SHOWN = frozenset(
     {
@@ -36,7 +37,9 @@ _HIDDEN = "The details may quote the provider's servers, so only the provider ca
 
 
 def member_message(reason: str, message: str) -> str:
-    return message if reason in _SHOWN else _HIDDEN
+    if reason in _SHOWN:
+        return message
+    return STILL_SERVES + _HIDDEN if message.startswith(STILL_SERVES) else _HIDDEN
 
 
 def for_members(document: Document) -> Document:

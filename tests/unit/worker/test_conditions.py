@@ -19,14 +19,18 @@ BLOCKED = ObservedInside(was_reconciled=True, error=RefusedError(403, "no"))
 NO_PODS = {"spec": {"replicas": 0}}
 
 
-def reason(observed, workflow=None, **columns):
+def ready(observed, workflow=None, **columns):
     usual = {
         "deployment": {"spec": {"replicas": 1}},
         "rollout": ROLLED_OUT,
         "way_in": (RENDERED.blueprint.url(RENDERED.addresses.cluster_ip), None),
     }
     seen = Observed(blueprint=RENDERED.blueprint, addresses=RENDERED.addresses, **usual | observed)
-    return ready_condition(ControlPlaneRow(**{"first_ready_at": NOW} | columns), workflow, seen).reason
+    return ready_condition(ControlPlaneRow(**{"first_ready_at": NOW} | columns), workflow, seen)
+
+
+def reason(observed, workflow=None, **columns):
+    return ready(observed, workflow, **columns).reason
 
 
 @pytest.mark.parametrize(
@@ -50,6 +54,34 @@ def reason(observed, workflow=None, **columns):
 )
 def test_ready_names_the_cause_that_matters_most(observed, expected):
     assert reason(observed) == expected
+
+
+ONE_READY = {"spec": {"replicas": 1}, "status": {"readyReplicas": 1}}
+NO_CLUSTER = {"deployment": None, "interruption": ConditionState(False, "ClusterUnreachable", "")}
+
+
+@pytest.mark.parametrize(
+    ("observed", "others", "expected"),
+    [
+        ({}, {}, True),
+        (NO_CLUSTER, {}, True),
+        ({"rollout": ROLLED_OUT}, {}, False),
+        ({"inside": ObservedInside()}, {}, False),
+        ({}, {"first_ready_at": None}, False),
+        ({"deployment": ONE_READY | {"status": {}}}, {}, False),
+        ({"deployment": ONE_READY | NO_PODS}, {}, False),
+        ({"deployment": ONE_READY | {"spec": {"replicas": 1, "strategy": {"type": "Recreate"}}}}, {}, False),
+        ({"lacks_load_balancer": True}, {}, False),
+        ({"storage_error": IS_FULL}, {}, False),
+        (NO_CLUSTER, {"phase": "Deleting"}, False),
+        (NO_CLUSTER, {"tenant": TenantRow(suspension="")}, False),
+        (NO_CLUSTER, {"workflow": WorkflowRow(kind=WorkflowKind.MOVE)}, False),
+    ],
+)
+def test_a_false_ready_says_that_the_api_serves_only_if_it_answers_and_is_not_being_stopped(observed, others, expected):
+    updating = {"deployment": ONE_READY, "rollout": STARTING, "inside": ObservedInside(serves=True)}
+
+    assert ready(updating | observed, **others).message.startswith("The API still serves. ") == expected
 
 
 def test_only_the_first_ready_waits_for_our_objects_in_the_tenant():

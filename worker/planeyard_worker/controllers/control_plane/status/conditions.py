@@ -28,11 +28,13 @@ from planeyard_core.models.conditions import (
     ROUTE_READY,
     SECRETS_ENCRYPTED,
     SPEC_ACCEPTED,
+    STILL_SERVES,
     TENANT_OBJECTS_READY,
     WITHIN_QUOTA,
     WRITES_ALLOWED,
     ConditionState,
 )
+from planeyard_core.models.merge import at_path
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import EXPIRES_SOON
@@ -41,6 +43,7 @@ from planeyard_worker.controllers.control_plane.state import Observed
 from planeyard_worker.controllers.control_plane.status.routes import reachable_from_pods, route_ready
 from planeyard_worker.drivers.errors import WRITES_REFUSED
 from planeyard_worker.kube.errors import KubeError, NotOursError
+from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.workflows.registry import table_of
 
 Conditions = dict[str, ConditionState | None]
@@ -95,6 +98,27 @@ def conditions_of(
 
 
 def ready_condition(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> ConditionState:
+    ready = _readiness(plane, workflow, observed)
+    if ready.holds or (workflow and ready == table_of(workflow).condition):
+        return ready
+    return ready._replace(message=STILL_SERVES + ready.message) if _still_serves(plane, workflow, observed) else ready
+
+
+def _still_serves(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> bool:
+    """The API server may have been asked early in the pass, so its answer counts only if no pod is being stopped."""
+    # The workers may come in by the Service while the way that users take is closed.
+    is_cut_off = observed.lacks_load_balancer or observed.route_fault
+    if is_cut_off or not (observed.inside.serves and plane.first_ready_at) or plane.phase == Phase.DELETING:
+        return False
+    if observed.storage_error and observed.storage_error.reason in WRITES_REFUSED:
+        return False
+    if observed.deployment is None:
+        return not (workflow or is_stopped_by_provider(plane))
+    is_recreating = at_path(observed.deployment, "spec.strategy.type") == "Recreate" and not observed.is_rolled_out
+    return observed.wants_pods and ready_replicas(observed.deployment) > 0 and not is_recreating
+
+
+def _readiness(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> ConditionState:
     if observed.interruption:
         return observed.interruption
     if observed.removal.erased:
