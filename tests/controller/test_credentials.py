@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import yaml
 
 from planeyard_sandbox.shell import run
+from planeyard_worker.controllers.control_plane.inside import access
 from tests.support import waiting
 from tests.support.clients.rest import Rest, expect, ready_condition
 from tests.support.specs import refusing_policy
@@ -122,10 +123,26 @@ def test_a_fault_inside_a_ready_tenant_sets_a_condition_and_not_the_phase(instal
     assert expect(api.delete(f"/tenants/{tenant['id']}/credentials/{credential['id']}"), 202)["state"] == "revoking"
 
     until(lambda: condition()["reason"] == "TenantObjectsBlocked", "the condition says so")
+    assert "Its owner has to mend a webhook or a policy" in condition()["message"]
     assert api.read(tenant)["status"]["phase"] == "Ready"
     assert installation.inside(tenant).works("get", "nodes")
     admin("delete", "validatingadmissionpolicybinding/keep")
     until(lambda: condition()["status"] == "True", "the condition clears")
+
+
+def test_a_slow_tenant_without_webhooks_is_the_providers_to_look_at(installation, api, tenant, monkeypatch):
+    ask = access.ask_if_serving
+
+    def ask_until_the_time_is_spent(current, tenant_api, client):
+        serves, client._spent_at = ask(current, tenant_api, client), 0
+        return serves
+
+    monkeypatch.setattr(access, "ask_if_serving", ask_until_the_time_is_spent)
+
+    installation.make_passes(tenant, 1)
+
+    (blocked,) = (one for one in api.read(tenant)["status"]["conditions"] if one["reason"] == "TenantObjectsBlocked")
+    assert "has not answered in time. It has no admission webhooks. The provider should" in blocked["message"]
 
 
 def test_tenants_are_strangers(installation, api, tenant, admin, tmp_path):

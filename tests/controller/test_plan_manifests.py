@@ -138,6 +138,7 @@ def test_an_object_whose_webhook_hangs_holds_up_no_other(installation, api, tena
     assert (shipped["status"]["phase"], state["reason"], admin.names("cm")) == ("Ready", "ManifestRefused", {"fine"})
     assert "ResourceQuota held" in state["message"]
     assert "has not answered in time" in state["message"]
+    assert "it has admission webhooks" in state["message"]
 
     admin("delete", "validatingwebhookconfiguration/owners")
     until(lambda: clock.move(seconds=31) or admin.names("quota") == {"held"}, "it is tried again")

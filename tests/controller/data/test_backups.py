@@ -149,6 +149,7 @@ def test_a_clone_that_serves_and_is_never_ready_is_measured(installation, api, t
     )
 
     clone = installation.reaches(api.create("clone", fromBackup=api.back_up(tenant)["id"]), "TenantObjectsBlocked")
+    assert "Its owner has to mend a webhook" in clone["status"]["conditions"][0]["message"]
     clock.move(seconds=10)
 
     assert until(lambda: api.read(clone)["status"]["storageBytes"], "it is measured") > 50_000

@@ -16,7 +16,7 @@ from pydantic_core import from_json, to_json
 
 from planeyard_core.models.base import Document, clip
 from planeyard_worker.kube.connection import Connection, Request
-from planeyard_worker.kube.errors import OversizedError, RefusedError, UnreachableError
+from planeyard_worker.kube.errors import OversizedError, RefusedError, TimedOutError, UnreachableError
 from planeyard_worker.kube.kinds import Kind, path_of
 from planeyard_worker.kube.transport import Transport
 
@@ -233,7 +233,7 @@ class KubeClient:
     def _begin_call(self) -> None:
         self._renew()
         if time.monotonic() > self._spent_at:
-            raise UnreachableError("its answers are too slow")
+            raise TimedOutError("its answers are too slow")
 
     def _read(self, connection: Connection, deadline: float) -> bytes:
         data = bytearray()

@@ -14,6 +14,10 @@ class UnreachableError(KubeError):
     """There was no usable answer: the connection or TLS failed, or the answer was late, malformed or too large."""
 
 
+class TimedOutError(UnreachableError):
+    pass
+
+
 class OversizedError(UnreachableError):
     pass
 

@@ -11,7 +11,7 @@ import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError
 
 from planeyard_worker.kube.connection import Connection, Request
-from planeyard_worker.kube.errors import UnreachableError
+from planeyard_worker.kube.errors import TimedOutError, UnreachableError
 
 
 class Transport:
@@ -36,7 +36,7 @@ class Transport:
                 else:
                     connection.close()
         except (HTTPError, HTTPException, OSError) as error:
-            raise UnreachableError(_cause(error)) from error
+            raise _failure(error) from error
 
     def close(self) -> None:
         for connection in (connection for idle in self._idle.values() for connection in idle):
@@ -50,12 +50,12 @@ class Transport:
         return None
 
 
-def _cause(error: Exception) -> str:
+def _failure(error: Exception) -> UnreachableError:
     """Describes the failure. The library's text has memory addresses, which would change a condition every pass."""
     if isinstance(error, ssl.SSLError):
-        return "the TLS handshake failed"
+        return UnreachableError("the TLS handshake failed")
     if isinstance(error, NewConnectionError | ConnectionRefusedError):
-        return "the connection was refused"
+        return UnreachableError("the connection was refused")
     if isinstance(error, urllib3.exceptions.TimeoutError | TimeoutError):
-        return "it did not answer in time"
-    return "the connection broke"
+        return TimedOutError("it did not answer in time")
+    return UnreachableError("the connection broke")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from typing import TypeVar
 from uuid import UUID
 
@@ -68,6 +69,15 @@ def require_not_deleting(live: Document) -> Document:
     return live
 
 
+class Webhooks(Enum):
+    """Says whether a tenant has admission webhooks."""
+
+    SOME = auto()
+    NONE = auto()
+    UNKNOWN = auto()
+    """It has not answered the question."""
+
+
 @dataclass
 class ObservedInside:
     """Holds what was seen through the tenant's own API server."""
@@ -78,6 +88,10 @@ class ObservedInside:
     was_reconciled: bool = False
     error: KubeError | None = None
     """This is the first write or read there that has failed."""
+    cause: str = ""
+    """Explains that error."""
+    webhooks: Webhooks | None = None
+    """This is looked up only after a timeout."""
     objects: list[Document] | None = None
     """These are our objects, if all of them are in place."""
     changed_addons: set[str] = field(default_factory=set)

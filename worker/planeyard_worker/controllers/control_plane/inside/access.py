@@ -12,6 +12,7 @@ from planeyard_worker.controllers.control_plane.inside.availability import ask_i
 from planeyard_worker.controllers.control_plane.inside.bindings import Bindings
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect, known_api
 from planeyard_worker.controllers.control_plane.inside.encryption import encrypt_secrets
+from planeyard_worker.controllers.control_plane.inside.faults import explain
 from planeyard_worker.controllers.control_plane.inside.join_tokens import JoinTokens
 from planeyard_worker.controllers.control_plane.inside.kamaji import remove_kamaji_webhooks
 from planeyard_worker.controllers.control_plane.inside.leaders import free_dead_leaders
@@ -78,6 +79,8 @@ def reconcile_inside(current: Pass) -> Result:
             )
     except KubeError as error:
         inside.error = error
+    if inside.error:
+        inside.cause = explain(current, api, inside.error)
     inside.was_reconciled = True
     result |= reconcile_manifests(current, api) | encrypt_secrets(current, api)
     return result | _result_of_grants(current) | (FAILED if inside.error else DONE)

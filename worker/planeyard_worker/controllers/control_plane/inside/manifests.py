@@ -5,9 +5,9 @@ No object holds up another: one that has failed is tried again only after all th
 
 import random
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from uuid import UUID
 
 from planeyard_core.models.base import Document, clip
@@ -16,6 +16,7 @@ from planeyard_core.models.merge import at_path
 from planeyard_core.plans.manifests import Mode, objects_in
 from planeyard_core.plans.repository import open_manifests
 from planeyard_worker.controllers.control_plane.inside.connection import TenantApi, connect
+from planeyard_worker.controllers.control_plane.inside.faults import explain
 from planeyard_worker.controllers.control_plane.inside.inventory import fingerprint
 from planeyard_worker.controllers.control_plane.inside.manifest_record import (
     Fault,
@@ -52,14 +53,15 @@ def reconcile_manifests(current: Pass, api: TenantApi) -> Result:
         current.note(has_manifest_record=True)
     try:
         with connect(current, api) as client:
-            run = _Run(client, wanted, {kinds.path_of(ours) for ours in inside.objects or ()})
+            our_paths = {kinds.path_of(ours) for ours in inside.objects or ()}
+            run = _Run(client, wanted, our_paths, partial(explain, current, api))
             run.reconcile()
         # The first client's time may have run out.
         if run.record != run.stored:
             with connect(current, api) as client:
                 write_record(Applier(client), run.record)
     except KubeError as error:
-        message = f"The plan's manifests cannot be applied: {_quoted(error)}"
+        message = f"The plan's manifests cannot be applied. {explain(current, api, error)}"
         inside.manifests = ConditionState(False, "ManifestRefused", message)
         return _AFTER_A_REFUSAL
     noted = {"healed_kinds": run.record.healed_kinds, "has_manifest_record": bool(wanted or run.record.applied)}
@@ -88,7 +90,14 @@ def _parsed(context: Context, manifests_id: UUID) -> list[tuple[Mode, Document]]
 
 
 class _Run:
-    def __init__(self, client: KubeClient, wanted: Sequence[PlannedObject], our_paths: Collection[str]) -> None:
+    def __init__(
+        self,
+        client: KubeClient,
+        wanted: Sequence[PlannedObject],
+        our_paths: Collection[str],
+        cause_of: Callable[[KubeError], str],
+    ) -> None:
+        self._cause_of = cause_of
         self._objects, self._wanted = PlannedObjects(client, our_paths), {one.identity: one for one in wanted}
         self.stored = read_record(Applier(client))
         self.record = self.stored.model_copy(deep=True)
@@ -153,7 +162,7 @@ class _Run:
             message = f"The {subject} is there already, as someone else's."
             return Fault(digest=digest, reason="ManifestNameTaken", message=message, tries_left=0)
         tries = (earlier.tries_left - 1 if earlier else _TRIES_WHILE_PASSING) if self._may_pass(identity, error) else 0
-        message = f"The tenant does not take the {subject}: {_quoted(error)}"
+        message = f"The tenant does not take the {subject}. {self._cause_of(error)}"
         return Fault(digest=digest, reason="ManifestRefused", message=message, tries_left=max(tries, 0))
 
     def _may_pass(self, identity: str, error: KubeError) -> bool:
@@ -164,10 +173,3 @@ class _Run:
         crds = (one.manifest for one in self._wanted.values() if one.manifest["kind"] == kinds.CRD.name)
         its_kind = (manifest["apiVersion"].partition("/")[0], manifest["kind"])
         return any((at_path(crd, "spec.group"), at_path(crd, "spec.names.kind")) == its_kind for crd in crds)
-
-
-def _quoted(error: KubeError) -> str:
-    """Members read this, and a failure of the server itself can name the datastore."""
-    if not isinstance(error, RefusedError):
-        return "its API server has not answered in time; check its admission webhooks"
-    return str(error) if error.status < 500 or "calling webhook" in str(error) else f"HTTP {error.status}"

@@ -39,10 +39,10 @@ from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import EXPIRES_SOON
 from planeyard_core.workflows.tables import WorkflowRow
-from planeyard_worker.controllers.control_plane.state import Observed
+from planeyard_worker.controllers.control_plane.state import Observed, ObservedInside
 from planeyard_worker.controllers.control_plane.status.routes import reachable_from_pods, route_ready
 from planeyard_worker.drivers.errors import WRITES_REFUSED
-from planeyard_worker.kube.errors import KubeError, NotOursError
+from planeyard_worker.kube.errors import NotOursError
 from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.workflows.registry import table_of
 
@@ -87,7 +87,7 @@ def conditions_of(
     if observed.route_fault or observed.routes_written:
         states[ROUTE_READY] = route_ready(observed)
     if observed.inside.was_reconciled:
-        states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside.error)
+        states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside)
         states[SECRETS_ENCRYPTED] = observed.inside.encryption
         states[REACHABLE_FROM_PODS] = reachable_from_pods(observed)
         states[MANIFESTS_APPLIED], states[AUTHENTICATION_READY] = (
@@ -148,7 +148,7 @@ def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
         return ConditionState(False, "ApiServerUnreachable", f"The API server cannot be used at {url}: {error}.")
     # The tenant's owner can break what is inside it, so only the first Ready waits for that.
     if observed.inside.error and plane.is_starting:
-        return _tenant_objects_ready(observed.inside.error)
+        return _tenant_objects_ready(observed.inside)
     if observed.inside.is_admin_unconfirmed:
         return ConditionState(False, "PodsStarting", "A replica does not accept the admin kubeconfig yet.")
     return ConditionState(
@@ -207,11 +207,10 @@ def _datastore_ready(observed: Observed) -> ConditionState:
     return ConditionState(True, "Provisioned", "The tenant's storage is in place.")
 
 
-def _tenant_objects_ready(error: KubeError | None) -> ConditionState:
-    if error is None:
+def _tenant_objects_ready(inside: ObservedInside) -> ConditionState:
+    if (error := inside.error) is None:
         return ConditionState(True, "Applied", "Our objects in the tenant are in place.")
     if isinstance(error, NotOursError):
         message = f"The tenant's owner made {error}. Remove it, or turn the addon off."
         return ConditionState(False, "AddonNameTaken", message)
-    message = f"The tenant does not take our objects; check its admission webhooks and policies. Cause: {error}"
-    return ConditionState(False, "TenantObjectsBlocked", message)
+    return ConditionState(False, "TenantObjectsBlocked", f"The tenant does not take our objects. {inside.cause}")
