@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Select, and_, func, select
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
 from planeyard_core.backups.schemas import Backup, BackupSchedule, BackupState, Original
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
@@ -21,6 +21,7 @@ from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
+from planeyard_core.models.member_messages import member_refusal
 from planeyard_core.operations.repository import end_operation, operation_view, record_start
 from planeyard_core.operations.schemas import OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
@@ -121,7 +122,9 @@ def check_schedule(row: TenantRow) -> None:
         try:
             require_backups_possible(row)
         except WrongStateError as error:
-            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
+            session = object_session(row)
+            told = member_refusal(error) if session and member_of(session) else error
+            raise InvalidError.at("backupSchedule", f"cannot be kept. {told.message}") from None
 
 
 def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:

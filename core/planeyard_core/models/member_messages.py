@@ -1,11 +1,13 @@
 """Hides from a project's keys each message that may quote the provider's servers.
 
 Such a message can hold the address of a datastore, a bucket or the management cluster. So a message is shown only if
-its reason is listed here, and a new reason is hidden until someone has thought about it.
+its reason is listed here, and a new reason is hidden until someone has thought about it. A refusal that only the
+provider can mend is likewise told to a member without the advice.
 """
 
 from typing import Any
 
+from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.base import Document
 from planeyard_core.models.conditions import STILL_SERVES
 
@@ -34,11 +36,22 @@ _SHOWN = frozenset(
     }
 )
 _HIDDEN = "The details may quote the provider's servers, so only the provider can read them."
+# Events and conditions that an earlier release has stored end with this.
+_EARLY_ADVICE = " If this lasts, check that the dispatcher, Redis and a worker run."
+_REFUSALS = {
+    "NotSeeded": "This installation is not set up yet.",
+    "ClusterNotIsolated": "The management cluster takes no new tenants now.",
+    "BackupsNotSetUp": "This installation has no place for backups.",
+    "DataStoreDeleted": "A datastore of the tenant has been deleted.",
+    "DataStoreOutOfReach": "The tenant's cluster does not reach the datastore.",
+    "MasterKeyMissing": "Stored data cannot be read now.",
+    "StoredDataDamaged": "Stored data cannot be read now.",
+}
 
 
 def member_message(reason: str, message: str) -> str:
     if reason in _SHOWN:
-        return message
+        return message.removesuffix(_EARLY_ADVICE)
     return STILL_SERVES + _HIDDEN if message.startswith(STILL_SERVES) else _HIDDEN
 
 
@@ -48,3 +61,10 @@ def for_members(document: Document) -> Document:
     if "reason" in shown and "message" in shown:
         shown["message"] = member_message(shown["reason"], shown["message"])
     return shown
+
+
+def member_refusal(error: PlaneyardError) -> PlaneyardError:
+    if error.reason not in _REFUSALS:
+        return error
+    message = f"{_REFUSALS[error.reason]} Ask your provider."
+    return type(error)(error.reason, message, [fault._replace(message=message) for fault in error.errors])

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from sqlalchemy.orm import Session
 
+from planeyard_core.errors import PlaneyardError
+from planeyard_core.models.member_messages import member_refusal
 from planeyard_core.models.requests import Caller, Role, WriteOptions
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.vault import Vault
@@ -21,6 +23,11 @@ class Service:
         caller.require(role)
         with self._database.transaction(dry_run=bool(options and options.dry_run)) as session:
             session.info[Caller] = caller
-            yield session
+            try:
+                yield session
+            except PlaneyardError as error:
+                if caller.is_admin or (told := member_refusal(error)) is error:
+                    raise
+                raise told from error
             if options and options.before_rollback:
                 options.before_rollback(session)

@@ -16,12 +16,14 @@ from planeyard_core.control_planes.repository import IS_KEPT
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import Document
+from planeyard_core.models.late_advice import with_late_advice
 from planeyard_core.models.member_messages import for_members
 from planeyard_core.models.requests import etag_of
 from planeyard_core.operations.repository import OPERATION_COLUMNS, OperationRecord, operation_view
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform.caller import member_of
+from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
@@ -124,6 +126,10 @@ def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_op
     """Builds the view from `found`, which is a result row of `LISTED_TENANTS` or `DELETED_TENANTS`."""
     split = len(TenantRecord._fields)
     row, operation = TenantRecord(*found[:split]), OperationRecord(*found[split:])
+    if for_member:
+        conditions = list(map(for_members, row.conditions))
+    else:
+        conditions = with_late_advice(row.conditions, operation.created_at, utc_now())
     status = TenantStatus(
         phase=row.phase,
         endpoint=row.endpoint,
@@ -141,7 +147,7 @@ def tenant_view(found: Sequence[Any], vault: Vault, *, for_member: bool, with_op
         node_ports=row.served_node_ports,
         certificates=row.certificates,
         rotations=row.key_rotations,
-        conditions=list(map(for_members, row.conditions)) if for_member else row.conditions,
+        conditions=conditions,
     )
     return Tenant(
         id=row.id,

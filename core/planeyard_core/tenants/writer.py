@@ -66,7 +66,7 @@ from planeyard_core.workflows.repository import end_workflow, give_way_to_suspen
 from planeyard_core.workflows.schemas import TransferOptions
 from planeyard_core.workflows.transfers import start_transfer
 
-_QUEUED = ConditionState(False, "Queued", "Accepted. If this lasts, check that the dispatcher, Redis and a worker run.")
+_QUEUED = ConditionState(False, "Queued", "Accepted. A worker has yet to take it up.")
 
 
 class TenantWriter:

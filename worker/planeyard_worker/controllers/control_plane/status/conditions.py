@@ -49,12 +49,7 @@ from planeyard_worker.workflows.registry import table_of
 Conditions = dict[str, ConditionState | None]
 """A condition that is not named stays as it was, and None removes one."""
 
-LOAD_BALANCER_PENDING = ConditionState(
-    False,
-    "LoadBalancerPending",
-    "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
-    "or choose another serviceType.",
-)
+LOAD_BALANCER_PENDING = ConditionState(False, "LoadBalancerPending", "The Service has no load balancer yet.")
 
 
 def conditions_of(
