@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from uuid import uuid4
 
-from sqlalchemy import Select, delete, func, select, update
+from sqlalchemy import Select, delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.kubeconfig import ClusterAccess, read_kubeconfig
@@ -15,7 +15,8 @@ from planeyard_core.control_planes.names import shares_namespace
 from planeyard_core.control_planes.repository import IS_KEPT, mark_control_planes_due
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow, ReservationRow
-from planeyard_core.datastores.drivers import TenantLogin
+from planeyard_core.datastores.drivers import SINGLE_POD_DRIVERS, TenantLogin
+from planeyard_core.datastores.paths import doubt_unchecked_paths
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.tables import DataStoreRow, PathRow
 from planeyard_core.errors import AlreadyExistsError, FieldError, InvalidError, WrongStateError, not_available
@@ -35,6 +36,15 @@ from planeyard_core.workflows.schemas import Stage
 from planeyard_core.workflows.tables import RelocationRow
 
 _CATALOGS = "is set by the catalog for the first cluster"
+_IS_BOUND_TO_CLUSTER = or_(
+    ControlPlaneRow.tenant.has(managed_by=ManagedBy.KUBERNETES),
+    ControlPlaneRow.resource_uid.is_not(None),
+    ControlPlaneRow.datastore.has(DataStoreRow.spec["driver"].as_string().in_(SINGLE_POD_DRIVERS)),
+)
+_SKIPPED = (
+    " A drain skips {} of them. Clone each that began as a resource onto another cluster, and delete it."
+    " One whose data is on a volume of this cluster can only be deleted."
+)
 
 
 def register_cluster(session: Session, vault: Vault, request: ClusterCreate) -> ClusterRow:
@@ -75,6 +85,7 @@ def patch_cluster(session: Session, vault: Vault, row: ClusterRow, patches: Sequ
         if texts[-1] is None:
             raise InvalidError.at("kubeconfig", "cannot be removed; give another")
         _set_access(row, vault, read_kubeconfig(texts[-1]))
+        _forget_checks(session, row)
         fields.append("kubeconfig")
     parts = [{name: one.pop(name) for name in ClusterExposure.wire_names() if name in one} for one in documents]
     before = _exposure_of(row)
@@ -116,6 +127,14 @@ def _set_exposure(row: ClusterRow, exposure: ClusterExposure | None) -> None:
 
 def _set_access(row: ClusterRow, vault: Vault, access: ClusterAccess) -> None:
     row.sealed_access, row.server = vault.seal(CLUSTER_ACCESS, row.id, access), access.server
+
+
+def _forget_checks(session: Session, row: ClusterRow) -> None:
+    """Drops what was found with the former login. Placement goes on as before until the new one has been checked."""
+    row.checked_at = None
+    if row.setup_reason:
+        row.setup_digest = row.setup_reason = row.setup_message = None
+    doubt_unchecked_paths(session, row.id)
 
 
 def _check(session: Session, row: ClusterRow, settings: ClusterSettings) -> None:
@@ -177,12 +196,14 @@ def _why_needed(session: Session, row: ClusterRow) -> str | None:
     def count(rows: Select[ControlPlaneRow]) -> int:
         return session.scalars(rows.with_only_columns(func.count(ControlPlaneRow.id))).one()
 
-    if tenants := count(_living_on(row).where(ControlPlaneRow.tenant.has(), ControlPlaneRow.phase != Phase.DELETING)):
-        return f"has {tenants} tenant(s). Drain it first."
+    with_tenants = _living_on(row).where(ControlPlaneRow.tenant.has(), ControlPlaneRow.phase != Phase.DELETING)
+    if tenants := count(with_tenants):
+        skipped = count(with_tenants.where(_IS_BOUND_TO_CLUSTER))
+        return f"has {tenants} tenant(s). Drain it first.{_SKIPPED.format(skipped) if skipped else ''}"
     if len(living_clusters(session)) == 1:
         return "is the only one. Register another first."
     if plan := session.scalar(living(PlanRow).where(PlanRow.clusters.has_key(row.name)).limit(1)):
-        return f"is in the `clusters` of the plan '{plan.name}'."
+        return f"is in the `clusters` of the plan '{plan.name}'. Take it out of that plan first."
     if not row.is_registered:
         for store in available_datastores(session).values():
             values = public_spec(store).values().values()

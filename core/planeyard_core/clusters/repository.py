@@ -81,10 +81,15 @@ def wake_control_planes_on(session: Session, cluster_id: UUID | None) -> None:
     mark_control_planes_due(session, is_there, ControlPlaneRow.deleted_at.is_(None))
 
 
-def note_check(session: Session, cluster_id: UUID | None, fault: ConditionState | None, seen: Document) -> bool:
-    """Stores the outcome of a check. `seen` has the columns that it could fill. Returns whether the outcome is news."""
+def note_check(
+    session: Session, cluster_id: UUID | None, login: bytes | None, fault: ConditionState | None, seen: Document
+) -> bool:
+    """Stores the outcome of a check, unless the sealed `login` that made it has been replaced meanwhile.
+
+    `seen` has the columns that it could fill. Returns whether the outcome is news.
+    """
     row = session.scalar(LIVING_CLUSTERS.where(_is(cluster_id)).with_for_update(key_share=True))
-    if row is None:
+    if row is None or row.sealed_access != login:
         return False
     if is_news := row.is_down != bool(fault):
         data = {"name": row.name, "ready": not fault, "reason": fault.reason if fault else "Ready"}

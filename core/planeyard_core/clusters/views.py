@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.isolation import is_marked_unisolated, isolation_message
@@ -10,6 +11,8 @@ from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.cluster_choice import places_taken
 from planeyard_core.control_planes.reservations import count_node_ports
 from planeyard_core.datastores.paths import path_states
+from planeyard_core.events.schemas import EventType
+from planeyard_core.events.tables import EventRow
 from planeyard_core.models.conditions import ConditionState
 from planeyard_core.models.requests import etag_of
 from planeyard_core.platform import work
@@ -18,6 +21,7 @@ from planeyard_core.platform.tables import WorkRow
 from planeyard_core.workflows.relocations import count_leftovers
 
 _TRUSTED_FOR = timedelta(minutes=1)
+_AWAITS_CHECK = ConditionState(False, "NotChecked", "No dispatcher has checked it yet.")
 
 
 def cluster_etag(row: ClusterRow) -> str:
@@ -26,7 +30,8 @@ def cluster_etag(row: ClusterRow) -> str:
 
 def cluster_view(session: Session, row: ClusterRow) -> Cluster:
     session.flush()
-    health, places = cluster_health(row), places_taken(session)[row.id]
+    health = _AWAITS_CHECK if row.checked_at is None and _has_new_login(session, row) else cluster_health(row)
+    places = places_taken(session)[row.id]
     is_its = WorkRow.cluster_id == row.id
     backlogs = work.backlogs(session, is_its if row.is_registered else is_its | WorkRow.cluster_id.is_(None)).values()
     status = ClusterStatus(
@@ -55,6 +60,14 @@ def cluster_view(session: Session, row: ClusterRow) -> Cluster:
     given |= {"unisolated": is_marked_unisolated(row), "cordoned": row.is_cordoned, "registered": row.is_registered}
     same = {name: getattr(row, name) for name in Cluster.model_fields.keys() - {*given, "etag", "status", "impact"}}
     return Cluster(**same, **given, etag=cluster_etag(row), status=status)
+
+
+def _has_new_login(session: Session, row: ClusterRow) -> bool:
+    """Says whether it is too early to suspect the dispatcher. Only its event has the time of a new kubeconfig."""
+    since = utc_now() - _TRUSTED_FOR
+    edits = select(EventRow).filter_by(tenant_id=None, type=EventType.CLUSTER_UPDATED, subject=str(row.id))
+    replaced = edits.where(EventRow.created_at > since, EventRow.data.contains({"fields": ["kubeconfig"]}))
+    return row.created_at > since or bool(session.scalar(select(exists(replaced))))
 
 
 def cluster_health(row: ClusterRow) -> ConditionState:

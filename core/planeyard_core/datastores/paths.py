@@ -94,9 +94,18 @@ def clusters_using(session: Session, store_id: UUID) -> set[UUID]:
 
 
 def adopt_tried_rules(session: Session, store_id: UUID, generation: int) -> None:
-    """Gives control planes the rules for the settings that they are about to get."""
-    tried = update(PathRow).filter_by(datastore_id=store_id, tried_generation=generation)
+    """Gives control planes the rules for the settings that they are about to get.
+
+    A later generation counts too, since an edit that leaves the connection alone takes the paths along.
+    """
+    tried = update(PathRow).filter_by(datastore_id=store_id).where(PathRow.tried_generation >= generation)
     session.execute(tried.where(PathRow.tried_egress.is_not(None)).values(egress=PathRow.tried_egress))
+
+
+def doubt_unchecked_paths(session: Session, cluster_id: UUID) -> None:
+    """Drops the verdicts that say only that the cluster's former login could not make the check."""
+    unchecked = PathRow.fault_reason.in_(("ClusterUnreachable", "PathNotChecked"))
+    session.execute(update(PathRow).filter_by(cluster_id=cluster_id).where(unchecked).values(tried_generation=0))
 
 
 def wake_users_of(session: Session, path: PathRow) -> None:

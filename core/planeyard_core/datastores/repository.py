@@ -15,13 +15,14 @@ from planeyard_core.datastores.connection import inline_values, value_faults
 from planeyard_core.datastores.overriding import names_store, overrides_in, uses_store
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStoreStatus, LeftBehind
 from planeyard_core.datastores.spec import DataStoreSpec, datastore_faults
-from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow, StorageSizesRow
+from planeyard_core.datastores.tables import DATASTORE_SPEC, DataStoreRow, PathRow, StorageSizesRow
 from planeyard_core.errors import FieldError, InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
 from planeyard_core.manifests.schemas import Action
 from planeyard_core.models.base import clip
 from planeyard_core.models.conditions import READY, Condition, ConditionState, update_conditions
+from planeyard_core.models.late_advice import with_late_advice
 from planeyard_core.models.requests import etag_of
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock, utc_now
@@ -31,7 +32,10 @@ from planeyard_core.tenants.schemas import ManagedBy
 from planeyard_core.workflows.tables import InactiveStorageRow, WorkflowRow
 
 _STORAGES = select(ControlPlaneRow.id, ControlPlaneRow.storage_name, ControlPlaneRow.storage_user)
-_UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet. If this lasts, check that the workers run.")
+_UNCHECKED = ConditionState(False, "Queued", "No worker has connected yet.")
+_EDITED = ConditionState(
+    False, "Queued", "No worker has checked its new settings yet. Tenants get them only once one has."
+)
 
 
 @cache
@@ -142,6 +146,7 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
     row.spec, row.sealed_spec = spec.redacted(), vault.seal(DATASTORE_SPEC, row.id, spec.document())
     row.generation, row.updated_at = row.generation + 1, utc_now()
     if old:
+        _follow_edit(session, row, keeps_connection=old.connects_like(spec))
         fields = changed_fields(old.document(), spec.document())
         record(session, EventType.DATASTORE_UPDATED, row.id, {"name": row.name, "fields": fields})
     else:
@@ -149,6 +154,16 @@ def set_spec(session: Session, vault: Vault, row: DataStoreRow, spec: DataStoreS
     work.mark_due(session, [row.id])
     work.nudge(session, WorkKind.POOL)
     return True
+
+
+def _follow_edit(session: Session, row: DataStoreRow, *, keeps_connection: bool) -> None:
+    """Keeps or drops the verdicts. `ready` stays either way, since tenants go on with the settings that are proven."""
+    if keeps_connection:
+        tried = update(PathRow).filter_by(datastore_id=row.id, tried_generation=row.generation - 1)
+        session.execute(tried.values(tried_generation=row.generation))
+    else:
+        row.checked_at = None
+        row.conditions = [condition.document() for condition in update_conditions([], {READY: _EDITED}, row.updated_at)]
 
 
 def _change_faults(session: Session, row: DataStoreRow, old: DataStoreSpec, new: DataStoreSpec) -> Iterator[FieldError]:
@@ -214,7 +229,7 @@ def datastore_view(session: Session, row: DataStoreRow) -> DataStore:
         limit_bytes=row.limit_bytes,
         left_behind=_left_behind(session, row),
         kept=_kept(session, row),
-        conditions=[Condition.model_validate(condition) for condition in row.conditions],
+        conditions=list(map(Condition.model_validate, with_late_advice(row.conditions, row.updated_at, utc_now()))),
     )
     return DataStore(
         id=row.id,

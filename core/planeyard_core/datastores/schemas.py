@@ -55,6 +55,7 @@ class DataStoreStatus(Model):
     """Whether a worker could use it, at its last check."""
     observed_generation: int
     checked_at: datetime | None
+    """Null until a worker has checked its present way to connect. Meanwhile, `ready` is about the former one."""
     tenants: int
     warm: int = 0
     """Control planes of warm pools. They count against `spec.capacity` too, until a tenant needs their place."""

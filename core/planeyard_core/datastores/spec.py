@@ -34,6 +34,8 @@ _ClaimName = Annotated[
 COMPACTION_STEP = 0.9
 # Once it has used this share of its limit, a store takes no new tenant.
 NEARLY_FULL = 0.8
+# No check of a store depends on these fields.
+_BESIDE_CONNECTION = ("capacity", "sizeLimit", "cordoned", "compactionIntervalSeconds")
 
 
 class SecretReference(Part):
@@ -138,6 +140,11 @@ class DataStoreSpec(Part):
         """Returns the credentials and certificates that the spec has, by their paths."""
         document = self.document()
         return {path: ContentRef.parse(ref) for path in VALUE_PATHS if (ref := at_path(document, path)) is not None}
+
+    def connects_like(self, other: "DataStoreSpec") -> bool:
+        """Says whether a check of the one holds for the other."""
+        ours, theirs = (merge(spec.document(), dict.fromkeys(_BESIDE_CONNECTION)) for spec in (self, other))
+        return ours == theirs
 
     def redacted(self) -> Document:
         return merge(self.document(), *(nested(f"{path}.content", None) for path in self.values()))

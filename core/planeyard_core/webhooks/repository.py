@@ -20,6 +20,8 @@ def webhook_settings(row: WebhookRow) -> Document:
 
 
 def note_change(session: Session, row: WebhookRow, fields: list[str]) -> None:
+    if "url" in fields:
+        row.failing_since = None
     if revise(session, row):
         record(session, EventType.WEBHOOK_CREATED, row.id, {"name": row.name})
     else:

@@ -71,3 +71,18 @@ def test_mysql_that_wants_tls_is_not_ready_without_a_tls_config(installation, cl
     del spec["tlsConfig"]
 
     assert "require_secure_transport" in refusal_of(installation, "plain", spec)["message"]
+
+
+def test_an_edit_has_no_verdict_until_its_own_settings_have_been_tried(installation, api, cluster, cluster_outage):
+    login = {"password": {"secretReference": {"name": "absent", "namespace": "default", "keyPath": "password"}}}
+    installation.register("edited", cluster.store("postgresql"))
+
+    with cluster_outage():
+        store = expect(api.patch("/datastores/edited", json={"spec": {"basicAuth": login}}), 202)
+        installation.make_passes(store, 1)
+
+    waiting = expect(api.get("/datastores/edited"), 200)
+    assert (waiting["status"]["checkedAt"], waiting["status"]["ready"]) == (None, True)
+    assert ready_condition(waiting)["reason"] == "ClusterUnreachable"
+    installation.make_passes(store, 1)
+    assert ready_condition(api.datastore("edited"))["reason"] == "BasicAuthValidationFailed"

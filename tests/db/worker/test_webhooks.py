@@ -81,6 +81,28 @@ def test_an_event_that_is_refused_backs_off_holds_up_no_other_fails_and_is_redel
     assert hook.services.webhooks.get(store.admin, "portal").failing_since is None
 
 
+def test_a_new_url_is_not_failing_for_what_the_old_one_has_answered(store, hook):
+    def failing_since():
+        return hook.services.webhooks.get(store.admin, "portal").failing_since
+
+    def replace_url_and_fail(_):
+        hook.change(url=f"{hook.receiver.url}/new", paused=True)
+        return 500
+
+    hook.receiver.status_for = lambda _: 500
+    hook.tell("first")
+    with hook.receiver.listening():
+        hook.run()
+        hook.change(eventTypes=["project.created"])
+        assert failing_since()
+
+        hook.receiver.status_for = replace_url_and_fail
+        hook.tell("second")
+        hook.run()
+
+    assert failing_since() is None
+
+
 def test_a_redirect_is_not_followed(hook):
     hook.receiver.status_for = lambda _: 307
     hook.tell("moved")

@@ -39,6 +39,9 @@ def set_up(lease: Lease, row: ClusterRow, cluster: KubeClient, known: Crds) -> b
         fault = error.reason, error.message
     with lease.transaction() as session:
         stored = get_cluster(session, row.id)
+        # The outcome says nothing of a kubeconfig that has been given meanwhile.
+        if stored.sealed_access != row.sealed_access:
+            return False
         stored.setup_reason, stored.setup_message = fault or (None, None)
         if fault is None:
             stored.setup_digest = digest

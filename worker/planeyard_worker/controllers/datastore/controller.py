@@ -1,7 +1,8 @@
 """Makes a pass over a datastore: follows its resource, checks the server, keeps it from filling, and measures."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import structlog
@@ -43,6 +44,7 @@ log = structlog.get_logger(__name__)
 
 _VALID = ConditionState(True, "DataStoreIsValid", "Every value of the spec could be read.")
 _CONNECTED = ConditionState(True, "Connected", "A worker has connected, and has the rights that it needs.")
+_UNREAD = ConditionState(False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster.")
 
 
 class _Server(NamedTuple):
@@ -62,6 +64,11 @@ class _Checked:
     """Says why the settings that the tenants have do not work."""
     server: _Server | None = None
     """This is None if no server has passed the check."""
+
+    @property
+    def is_undecided(self) -> bool:
+        """Says whether the settings in the spec are still to be tried."""
+        return self.ready in (CHECKING_PATH, _UNREAD)
 
 
 class DataStoreController(Controller):
@@ -158,13 +165,13 @@ class DataStoreController(Controller):
         serving = attempt(known.admin) if known else None
         if known and ready is None and serving == _CONNECTED:
             ready = usability.check_known(known)
-        unread = ConditionState(
-            False, "ClusterUnreachable", "The store's Secrets cannot be read from the management cluster."
-        )
         fault = serving if serving and not serving.holds else None
+        # That the former settings work says nothing of an edit whose Secrets could not be read.
+        if validation is None and row.checked_at is None and fault is None:
+            ready = ready or _UNREAD
         # The settings in force were tried last.
         server = servers[-1] if servers else None
-        return _Checked(validation, ready or serving or unread, None, fault, server)
+        return _Checked(validation, ready or serving or _UNREAD, None, fault, server)
 
     def _wanted(self, cluster: Applier, row: DataStoreRow) -> tuple[StoreAccess | None, ConditionState | None]:
         spec = full_spec(row, self._vault)
@@ -184,11 +191,13 @@ class DataStoreController(Controller):
         now = utc_now()
         with lease.transaction() as session:
             row = get_datastore(session, checked_row.id)
-            if row.deleted_at:
+            if row.deleted_at or self._has_other_connection(row, checked_row):
                 return row
             before = _what_tenants_go_by(row)
-            # A datastore that serves stays ready while the way to its new endpoints is being checked.
-            if checked.ready == CHECKING_PATH and row.ready and checked.fault is None:
+            # A datastore that serves stays ready until its new settings have been tried.
+            if checked.is_undecided and row.ready and checked.fault is None:
+                if row.checked_at is None:
+                    _set_conditions(row, {READY: checked.ready}, now)
                 return row
             if row.ready != checked.ready.holds:
                 data = {"name": row.name, "ready": checked.ready.holds, "reason": checked.ready.reason}
@@ -197,20 +206,19 @@ class DataStoreController(Controller):
                 row.sealed_access = self._vault.seal(DATASTORE_ACCESS, row.id, checked.proven)
                 adopt_tried_rules(session, row.id, checked_row.generation)
             row.fault_reason, row.fault_message = checked.fault[1:] if checked.fault else (None, None)
-            row.ready, row.checked_at = checked.ready.holds, now
+            row.ready = checked.ready.holds
             if trial:
                 row.tried_at, row.trial_fault = now, trial.fault
             # Callers take the status for the outcome of their change once this has caught up.
             if checked.ready != CHECKING_PATH:
-                row.observed_generation = checked_row.generation
+                row.observed_generation, row.checked_at = checked_row.generation, now
             warning = None
             if checked.server:
                 warning, row.lacks_watch_progress = checked.server
             harm = ConditionState(False, "VersionHarmsTenants", warning) if warning else None
             states = {READY: checked.ready, VERSION_SAFE: harm}
             states |= {VALIDATION: checked.validation} if checked.validation else {}
-            conditions = update_conditions(map(Condition.model_validate, row.conditions), states, now)
-            row.conditions = [condition.document() for condition in conditions]
+            _set_conditions(row, states, now)
             announce_change(session, row.id)
         # This is done without the store's lock, which a control plane's pass takes after its own.
         with self.context.database.transaction() as session:
@@ -220,6 +228,18 @@ class DataStoreController(Controller):
             if row.fault_reason is None:
                 wake_left_behind(session, row.id)
         return row
+
+    def _has_other_connection(self, row: DataStoreRow, checked_row: DataStoreRow) -> bool:
+        """Says whether an edit during the check has made its outcome useless. That edit has called for another."""
+        if row.generation == checked_row.generation:
+            return False
+        present, checked = full_spec(row, self._vault), full_spec(checked_row, self._vault)
+        return not (present and checked and present.connects_like(checked))
+
+
+def _set_conditions(row: DataStoreRow, states: Mapping[str, ConditionState | None], now: datetime) -> None:
+    conditions = update_conditions(map(Condition.model_validate, row.conditions), states, now)
+    row.conditions = [condition.document() for condition in conditions]
 
 
 def _what_tenants_go_by(row: DataStoreRow) -> object:

@@ -96,7 +96,7 @@ class StoreResource:
             earlier = [Condition.model_validate(entry) for entry in at_path(live, "status.conditions") or ()]
             earlier = [condition for condition in earlier if condition.type != VERSION_SAFE or VERSION_SAFE in states]
             status = DataStoreResourceStatus(
-                ready=states[READY].holds,
+                ready=row.ready and row.managed_by == ManagedBy.KUBERNETES,
                 observed_generation=live["metadata"]["generation"],
                 used_by=used_by,
                 conditions=update_conditions(earlier, states, utc_now()),

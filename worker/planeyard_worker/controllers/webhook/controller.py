@@ -59,6 +59,7 @@ def _deliver(lease: Lease, vault: Vault, allowed: Ranges) -> Result:
             _note(session, delivery.id, sent.attempt)
             # An answer from a URL that has been replaced meanwhile says nothing of the new one.
             if (row := get_webhook(session, webhook.id)).url == webhook.url:
+                row.failing_since = (row.failing_since or sent.attempt.at) if sent.attempt.error else None
                 _heed(session, row, sent)
         # The receiver cannot be reached or is overloaded, so the other deliveries would fail too.
         if not sent.is_reached or sent.attempt.status in _OVERLOADED:
@@ -78,8 +79,7 @@ def _note(session: Session, delivery_id: UUID, attempt: Attempt) -> None:
     # Its event may have been pruned meanwhile.
     if (row := find_delivery(session, delivery_id)) is None:
         return
-    webhook, now = get_webhook(session, row.webhook_id), utc_now()
-    webhook.failing_since = (webhook.failing_since or attempt.at) if attempt.error else None
+    now = utc_now()
     row.attempts = [*row.attempts, attempt.document()][-_KEPT_ATTEMPTS:]
     # A redelivery that was asked for during the attempt is still owed.
     if row.requested_at > attempt.at:

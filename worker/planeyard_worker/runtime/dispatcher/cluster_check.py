@@ -13,7 +13,7 @@ from planeyard_worker.kube.errors import RefusedError, UnreachableError, WrongCl
 from planeyard_worker.kube.nodes import count_nodes
 
 
-def check_cluster(cluster: ManagementCluster, database: Database, cluster_id: UUID | None) -> bool:
+def check_cluster(cluster: ManagementCluster, database: Database, cluster_id: UUID | None, login: bytes | None) -> bool:
     """Returns whether the cluster can be used."""
     seen: Document = {}
     fault = None
@@ -31,13 +31,15 @@ def check_cluster(cluster: ManagementCluster, database: Database, cluster_id: UU
         fault = ConditionState(False, "ClusterRefused", f"Its API refuses the dispatcher: {error}")
     except (LookupError, TypeError, ValueError):
         fault = ConditionState(False, "ClusterUnreachable", "What answers at its address is no Kubernetes API server.")
-    record_check(database, cluster_id, fault, seen)
+    record_check(database, cluster_id, login, fault, seen)
     return fault is None
 
 
-def record_check(database: Database, cluster_id: UUID | None, fault: ConditionState | None, seen: Document) -> None:
+def record_check(
+    database: Database, cluster_id: UUID | None, login: bytes | None, fault: ConditionState | None, seen: Document
+) -> None:
     with database.transaction() as session:
-        is_news = note_check(session, cluster_id, fault, seen)
+        is_news = note_check(session, cluster_id, login, fault, seen)
     if is_news:
         with database.transaction() as session:
             if fault is None:

@@ -45,12 +45,12 @@ class ClusterThreads:
         except PlaneyardError as error:
             fault = ConditionState(False, error.reason, error.message)
             repeat_in_background(
-                name, partial(record_check, self._database, cluster_id, fault, {}), _CHECK_SECONDS, ended
+                name, partial(record_check, self._database, cluster_id, sealed, fault, {}), _CHECK_SECONDS, ended
             )
             return ended
 
         def check() -> None:
-            is_up = check_cluster(cluster, self._database, cluster_id)
+            is_up = check_cluster(cluster, self._database, cluster_id, sealed)
             ended.wait(_CHECK_SECONDS if is_up else _CHECK_WHILE_DOWN_SECONDS)
 
         Watches(cluster, self._database, self._marks, cluster_id).start(ended)
