@@ -6,10 +6,8 @@ from functools import partial, reduce
 
 from sqlalchemy.orm import Session
 
-from planeyard_core.clusters.repository import living_clusters
-from planeyard_core.control_planes.overrides import stores_by_resource
 from planeyard_core.datastores import repository as rows
-from planeyard_core.datastores.overriding import count_overriding
+from planeyard_core.datastores.in_use import why_in_use
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePage, DataStorePatch
 from planeyard_core.datastores.spec import DataStoreSpec, patched
 from planeyard_core.datastores.tables import DataStoreRow
@@ -17,12 +15,10 @@ from planeyard_core.errors import AlreadyExistsError, FieldError, WrongStateErro
 from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
 from planeyard_core.operations.schemas import WaitQuery
-from planeyard_core.plans.tables import PlanRow
 from planeyard_core.platform import work
 from planeyard_core.platform.changes import ChangeFeed
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.named import living
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
@@ -71,21 +67,8 @@ class DataStoreService(Service):
         """Deletes the datastore, but nothing on its server. Deleted tenants' kept data is still erased at its time."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _lock_for_change(session, id_or_name, options)
-            if row.tenants:
-                message = f"The datastore '{row.name}' has {row.tenants} tenant(s). Drain it first."
-                raise WrongStateError("DataStoreInUse", message)
-            if overriding := count_overriding(session, row.id):
-                message = f"{overriding} tenant(s) name the datastore '{row.name}' in dataStoreOverrides."
-                raise WrongStateError("DataStoreInUse", message)
-            for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
-                overrides = stores_by_resource(plan.spec.get("dataStoreOverrides", ())).values()
-                if row.name in (plan.spec.get("dataStore"), *plan.data_stores, *overrides):
-                    raise WrongStateError("DataStoreInUse", f"The plan '{plan.name}' names the datastore '{row.name}'.")
-            for cluster in living_clusters(session):
-                if cluster.settings.get("dataStores") == [row.name]:
-                    raise WrongStateError(
-                        "DataStoreInUse", f"It is the only datastore of the cluster '{cluster.name}'."
-                    )
+            if cause := why_in_use(session, row):
+                raise WrongStateError("DataStoreInUse", cause)
             rows.forget_datastore(session, row)
             work.mark_due(session, [row.id])
             return rows.datastore_view(session, row)

@@ -71,10 +71,15 @@ class PlanService(Service):
             if row.is_default:
                 raise WrongStateError("PlanInUse", "It is the default plan. Make another the default first.")
             if tenant := session.scalar(visible_tenants(session).filter_by(plan_id=row.id).limit(1)):
-                message = f"The tenant {tenant.id} is on it. To stop selling a plan, make it private."
+                message = (
+                    f"The tenant {tenant.id} is on it. Take its tenants to another plan first, as a rollout can. "
+                    "To only stop selling a plan, make it private."
+                )
                 raise WrongStateError("PlanInUse", message)
             if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
-                raise WrongStateError("PlanInUse", f"The project '{project.name}' lists it in privatePlans.")
+                raise WrongStateError(
+                    "PlanInUse", f"The project '{project.name}' lists it in privatePlans. Take it out there first."
+                )
             view = self._view(session, row)
             row.deleted_at, row.sealed_files, row.manifests_id = utc_now(), None, None
             record(session, EventType.PLAN_DELETED, row.id, {"name": row.name})

@@ -63,7 +63,10 @@ class VersionService(Service):
                 if (
                     at_path(plan.spec, "kubernetes.version") or default_version(available_versions(session))
                 ) == row.name:
-                    raise WrongStateError("VersionInUse", f"New tenants of the plan '{plan.name}' get {row.name}.")
+                    raise WrongStateError(
+                        "VersionInUse",
+                        f"New tenants of the plan '{plan.name}' get {row.name}. Give that plan another version first.",
+                    )
             session.delete(row)
             record(session, EventType.VERSION_DELETED, row.name, {"name": row.name})
             return version_view(row)
