@@ -114,6 +114,27 @@ def test_a_tenant_can_come_in_one_file_with_its_datastore(installation, cluster,
     team.kubectl.apply(head | {"spec": cluster.store("etcd").spec()}, resource("shop", ASLEEP | {"dataStore": "fresh"}))
 
     team.reaches("shop", "Sleeping")
+    tenants_own = team.kubectl.attempt("annotate", "datastore/fresh", "planeyard.io/pod-security=a", "--dry-run=server")
+    assert (tenants_own.returncode, tenants_own.stderr) == (0, "")
+
+
+def test_a_resource_of_kamajis_crd_gets_no_warning(installation, team, webhook):
+    def warnings():
+        return team.kubectl.attempt("annotate", "tcp/shop", "kamaji.clastix.io/theirs=a", "--dry-run=server").stderr
+
+    def describe(text):
+        edit = [{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/description", "value": text}]
+        installation.kubectl("patch", "crd", crd, "--type=json", f"--patch={json.dumps(edit)}")
+
+    crd = "tenantcontrolplanes.kamaji.clastix.io"
+    ours = installation.kubectl.get("crd", crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"]
+    team.kubectl.apply(resource("shop", ASLEEP))
+    assert "theirs has no effect" in warnings()
+    describe("Someone else's schema.")
+    try:
+        waiting.until(lambda: not warnings(), "the webhook keeps quiet")
+    finally:
+        describe(ours)
 
 
 def test_while_planeyard_is_down_applying_works_and_a_condition_says_what_is_wrong(team, webhook):

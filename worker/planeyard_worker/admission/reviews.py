@@ -50,11 +50,11 @@ def _warnings_or_refusal(context: Context, request: Document) -> list[str]:
     if "deletionTimestamp" in live["metadata"]:
         return []
     if old and _asks_for(old) == _asks_for(live):
-        return annotation_warnings(dict(_annotations(live).items() - _annotations(old).items()))
-    try:
-        context.clusters.first.crds.is_installed(kinds.TENANT_CONTROL_PLANE)
-    except WrongStateError:
-        # The CRD is Kamaji's again, and its resources are not ours to refuse.
+        # What is known of annotations is about those of a tenant.
+        added = dict(_annotations(live).items() - _annotations(old).items()) if live["kind"] == KIND else {}
+        warnings = annotation_warnings(added)
+        return warnings if warnings and _is_crd_ours(context) else []
+    if not _is_crd_ours(context):
         return []
     if live["kind"] == GENERATOR_KIND:
         read_generator(live)
@@ -68,6 +68,15 @@ def _warnings_or_refusal(context: Context, request: Document) -> list[str]:
                 replicas = at_path(live, "spec.replicas") or 0
                 try_scale(session, context.vault, request["namespace"], request["name"], replicas)
     return []
+
+
+def _is_crd_ours(context: Context) -> bool:
+    """If the CRD is Kamaji's again, its resources are not ours to refuse or to warn of."""
+    try:
+        context.clusters.first.crds.is_installed(kinds.TENANT_CONTROL_PLANE)
+    except WrongStateError:
+        return False
+    return True
 
 
 def _annotations(live: Document) -> dict[str, str]:
