@@ -3,6 +3,7 @@
 from ipaddress import IPv4Address
 
 from planeyard_sandbox.stores.postgresql import Postgresql
+from planeyard_worker.controllers.datastore.controller import DataStoreController
 from tests.support.clients.rest import expect, ready_condition
 from tests.support.servers.stores import names_in
 
@@ -86,3 +87,20 @@ def test_an_edit_has_no_verdict_until_its_own_settings_have_been_tried(installat
     assert ready_condition(waiting)["reason"] == "ClusterUnreachable"
     installation.make_passes(store, 1)
     assert ready_condition(api.datastore("edited"))["reason"] == "BasicAuthValidationFailed"
+
+
+def test_a_check_that_an_edit_has_overtaken_is_not_recorded(installation, api, cluster, monkeypatch):
+    store = api.datastore(installation.register("edited", cluster.store("postgresql")))
+    check = DataStoreController._check
+
+    def check_and_edit(*arguments):
+        checked = check(*arguments)
+        expect(api.patch("/datastores/edited", json={"spec": {"adminDatabase": "other"}}), 202)
+        return checked
+
+    monkeypatch.setattr(DataStoreController, "_check", check_and_edit)
+
+    installation.make_passes(store, 1)
+
+    edited = expect(api.get("/datastores/edited"), 200)
+    assert (edited["status"]["checkedAt"], ready_condition(edited)["reason"]) == (None, "Queued")

@@ -114,8 +114,8 @@ def test_a_tenant_can_come_in_one_file_with_its_datastore(installation, cluster,
     team.kubectl.apply(head | {"spec": cluster.store("etcd").spec()}, resource("shop", ASLEEP | {"dataStore": "fresh"}))
 
     team.reaches("shop", "Sleeping")
-    tenants_own = team.kubectl.attempt("annotate", "datastore/fresh", "planeyard.io/pod-security=a", "--dry-run=server")
-    assert (tenants_own.returncode, tenants_own.stderr) == (0, "")
+    noted = team.kubectl.attempt("annotate", "datastore/fresh", "planeyard.io/note=a", "--dry-run=server")
+    assert (noted.returncode, noted.stderr) == (0, "")
 
 
 def test_a_resource_of_kamajis_crd_gets_no_warning(installation, team, webhook):
