@@ -39,6 +39,7 @@ TEMPLATES.filters |= {
     "schedule": formatting.schedule,
     "with_labels": formatting.with_labels,
     "headline": tenant_status.headline,
+    "cause": tenant_status.cause,
     "failure": tenant_status.failure,
     "change": tenant_status.change,
     "steps": tenant_status.steps,

@@ -51,6 +51,12 @@ _STAGES: dict[OperationKind, tuple[str, ...]] = {
     OperationKind.DELETE: ("Queued", "StoppingPods", "Done"),
 }
 _ROTATED = {"certificates": "certificates", KeyTarget.CA: "CA", KeyTarget.SERVICE_ACCOUNT_KEY: "service-account key"}
+_NOT_SERVING = {
+    Phase.PROVISIONING: "The control plane is starting",
+    Phase.UPDATING: "A change is under way",
+    Phase.DELETING: "The control plane is being deleted",
+    **dict.fromkeys((Phase.SLEEPING, Phase.SUSPENDED), "The control plane is stopped"),
+}
 _SETTLED = (Phase.READY, Phase.SLEEPING, Phase.SUSPENDED)
 # When one of these fails, the tenant goes on as it was. Any other change is tried on, and may still take effect.
 _TAKEN_BACK = (OperationKind.MOVE, OperationKind.RESTORE, OperationKind.RELOCATE, OperationKind.ROTATE)
@@ -66,42 +72,39 @@ class Message(NamedTuple):
     tone: str
 
 
-def headline(condition: Condition, phase: Phase, is_serving: bool) -> Message:
-    if condition.type == conditions.READY and condition.status == "False":
-        return Message(
-            _why_not_ready(phase, is_serving=is_serving), "warn" if is_serving and tone(phase) == "bad" else tone(phase)
-        )
-    text = HEADLINES.get(condition.type, (words(condition.type),) * 2)[condition.status == "False"]
-    return Message(
-        text, "warn" if condition.type == conditions.PAUSED else "good" if condition.status == "True" else "bad"
-    )
+def headline(condition: Condition, phase: Phase) -> Message:
+    is_true = condition.status == "True"
+    if condition.type == conditions.READY and not is_true:
+        return _not_ready(phase, serves=condition.message.startswith(conditions.STILL_SERVES))
+    text = HEADLINES.get(condition.type, (words(condition.type),) * 2)[not is_true]
+    return Message(text, "warn" if condition.type == conditions.PAUSED else "good" if is_true else "bad")
 
 
-def _why_not_ready(phase: Phase, *, is_serving: bool) -> str:
-    match phase:
-        case Phase.SLEEPING | Phase.SUSPENDED:
-            return "The control plane is stopped"
-        case Phase.DELETING:
-            return "The control plane is being deleted"
-        case Phase.PROVISIONING | Phase.UPDATING if is_serving:
-            return "Its API serves while the change is made"
-    return "Its API still serves, but something is wrong" if is_serving else "The control plane is not ready"
+def cause(condition: Condition) -> str:
+    """Leaves out what the headline has said."""
+    return condition.message.removeprefix(conditions.STILL_SERVES)
+
+
+def _not_ready(phase: Phase, *, serves: bool) -> Message:
+    if not serves:
+        return Message(_NOT_SERVING.get(phase, HEADLINES[conditions.READY][1]), tone(phase))
+    if phase in (Phase.PROVISIONING, Phase.UPDATING):
+        return Message("Its API serves while the change is made", tone(phase))
+    return Message("Its API still serves, but something is wrong", "warn")
 
 
 def failure(tenant: Tenant) -> Message | None:
     """Says how the tenant stands after its last operation has failed."""
     if not (operation := tenant.operation) or not operation.error:
         return None
-    noun, cause = operation.kind.noun, operation.error.message
+    noun, why = operation.kind.noun, operation.error.message.removeprefix(conditions.STILL_SERVES)
     if not operation.state.ended:
-        return Message(f"Its {noun} has failed, and is being taken back: {cause}", "bad")
+        return Message(f"Its {noun} has failed, and is being taken back: {why}", "bad")
     if tenant.status.phase not in _SETTLED:
-        return Message(f"Its {noun} failed: {cause}", "bad")
+        return Message(f"Its {noun} failed: {why}", "bad")
     if operation.kind in _TAKEN_BACK:
-        return Message(f"Its {noun} failed, but the tenant has come through it. The cause was: {cause}", "warn")
-    return Message(
-        f"It has recovered: its {noun} had failed, and has taken effect since. The cause was: {cause}", "good"
-    )
+        return Message(f"Its {noun} failed, but the tenant has come through it. The cause was: {why}", "warn")
+    return Message(f"It has recovered: its {noun} had failed, and has taken effect since. The cause was: {why}", "good")
 
 
 def change(kind: str, target: str | None) -> str:

@@ -10,6 +10,7 @@ from planeyard_core.control_planes.schemas import CertificateStatus, Phase
 from planeyard_core.control_planes.tables import MAY_BE_UNHEALTHY, ControlPlaneRow
 from planeyard_core.fleet.schemas import Concern, Problem
 from planeyard_core.models.conditions import LASTING_REASONS, READY, Condition
+from planeyard_core.models.late_advice import with_late_advice
 from planeyard_core.models.member_messages import for_members
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.caller import member_of
@@ -52,7 +53,8 @@ def concern(session: Session, row: TenantRow, problem: Problem) -> Concern:
 
 def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, datetime] | None:
     plane = row.control_plane
-    shown = map(for_members, plane.conditions) if member_of(session) else plane.conditions
+    advised = with_late_advice(plane.conditions, row.updated_at, utc_now())
+    shown = map(for_members, plane.conditions) if member_of(session) else advised
     failing = [Condition.model_validate(condition) for condition in shown if condition["status"] == "False"]
     match problem:
         case Problem.STUCK:

@@ -73,7 +73,8 @@ class ProjectService(Service):
             row = find_named(session, _visible(session), id_or_name, options)
             if session.scalar(visible_tenants(session).filter_by(project_id=row.id).limit(1)):
                 raise WrongStateError(
-                    "ProjectInUse", "The project has tenants. Transfer them, or delete them and wait until they are gone."
+                    "ProjectInUse",
+                    "The project has tenants. Transfer them, or delete them and wait until they are gone.",
                 )
             _let_backups_go(session, row)
             row.deleted_at = utc_now()

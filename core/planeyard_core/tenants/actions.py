@@ -62,7 +62,6 @@ def state_of(session: Session, row: TenantRow) -> TenantState:
         data_stores=stores,
         clusters=clusters,
         suspension=row.suspension,
-        is_serving=row.is_serving and plane.ready_replicas > 0,
     )
 
 

@@ -288,8 +288,6 @@ class TenantState(Model):
     clusters: list[str]
     suspension: str | None
     """The provider's reason, which may be empty."""
-    is_serving: bool
-    """Its API server answered at the last check, and reached its datastore."""
 
 
 class TenantPage(Model):

@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+from planeyard_core.models.conditions import STILL_SERVES
 from tests.support.clients.rest import Json
 
 
 def observe(server: Any, tenant: Json, phase: str, reason: str, message: str = "", *, serves: bool = False) -> None:
+    message = STILL_SERVES + message if serves and phase != "Ready" else message
     ready = {"type": "Ready", "status": str(phase == "Ready"), "reason": reason, "message": message}
     server.store.sql(
         "UPDATE control_planes SET phase = :phase, conditions = :conditions, replicas = 1, ready_replicas = :ready, "
@@ -16,4 +18,3 @@ def observe(server: Any, tenant: Json, phase: str, reason: str, message: str = "
         ready=int(serves),
         id=tenant["id"],
     )
-    server.store.sql("UPDATE tenants SET is_serving = :serves WHERE id = :id", serves=serves, id=tenant["id"])

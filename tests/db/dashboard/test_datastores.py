@@ -28,6 +28,10 @@ TYPED = {
 }
 
 
+def read(api, name):
+    return api.get(f"/datastores/{name}").json()
+
+
 def stored_values(server, name):
     with server.store.database.transaction() as session:
         spec = full_spec(find_datastore(session, name), server.store.vault)
@@ -48,11 +52,11 @@ def test_each_driver_has_a_form_that_takes_its_values_as_they_are(server, api, a
     assert added.notice == f"The datastore {name} is added. A worker now checks it."
     assert f"{name} Not checked yet" in part(added, added.url.fragment)
     assert stored_values(server, name) == {path: text for path, text in typed.items() if path.endswith(".content")}
-    store = api.datastore(name)
+    store = read(api, name)
     editor = admin.see(f"/datastores/{store['id']}/edit")
     assert all(editor.fields[path] == text for path, text in typed.items() if not path.endswith(".content"))
     admin.send_form(admin.send_form(editor))
-    assert (store["spec"]["driver"], api.datastore(name)["etag"]) == (driver, store["etag"])
+    assert (store["spec"]["driver"], read(api, name)["etag"]) == (driver, store["etag"])
     secrets = ("hunter2", "ss:/@", CA.private_key.splitlines()[1], CLIENT.private_key.splitlines()[1])
     assert not any(secret in screen.response.text for screen in (refused, added, editor) for secret in secrets)
 
@@ -75,7 +79,7 @@ def test_an_error_stands_beside_the_input_that_it_is_about(admin, name, driver, 
 
 def test_a_password_is_replaced_after_a_review_and_an_edit_is_not_checked_yet(server, api, admin, name):
     admin.send_form("/datastores/new", LOGIN, name=name)
-    path = f"/datastores/{api.datastore(name)['id']}"
+    path = f"/datastores/{read(api, name)['id']}"
     server.store.sql("UPDATE datastores SET ready = true, checked_at = now(), observed_generation = generation")
     assert "Checkedjust now" in part(admin.see("/datastores"), f"store-{path.rpartition('/')[2]}")
 
@@ -90,7 +94,7 @@ def test_a_password_is_replaced_after_a_review_and_an_edit_is_not_checked_yet(se
 
 def test_a_datastore_is_edited_as_yaml_cordoned_and_deleted(api, admin, name):
     admin.send_form("/datastores/new", LOGIN, name=name)
-    path = f"/datastores/{api.datastore(name)['id']}"
+    path = f"/datastores/{read(api, name)['id']}"
 
     confirm(
         admin, f"{path}/yaml", {"settings": admin.see(f"{path}/yaml").fields["settings"].replace("a.test", "c.test")}
@@ -105,7 +109,7 @@ def test_a_datastore_is_edited_as_yaml_cordoned_and_deleted(api, admin, name):
 
 def test_a_datastore_in_use_is_to_be_drained(api, admin, name):
     api.create(name)
-    store = api.datastore("etcd")
+    store = read(api, "etcd")
 
     assert part(admin.see("/datastores"), f"store-{store['id']}").endswith("Drain To delete it, drain it first.")
     assert "Drain it" in admin.see(f"/datastores/{store['id']}/delete").text
