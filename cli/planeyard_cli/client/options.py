@@ -48,6 +48,25 @@ class Fields:
             body = _overlay(body, nested(path, value))
         return body
 
+    def named_body(self, name: str | None, flags: Json | None = None) -> Json:
+        """Returns the body of a creation, whose name can be an argument, one of its fields, or both."""
+        body = self.body(flags)
+        own = body.get("name")
+        if name is None and own is None:
+            advice = (
+                "For a manifest, use `planeyard apply -f`" if "kind" in body else "Give NAME, or `name` in the file"
+            )
+            raise CommandError(Exit.INVALID, f"name: is missing. {advice}")
+        # YAML reads a name of digits as a number.
+        if name is not None and own is not None and str(own) != name:
+            raise CommandError(Exit.INVALID, f"name: is '{own}' in the file or in --set, and '{name}' as an argument")
+        return body if name is None else body | {"name": name}
+
+
+def without_same(patch: Json, **present: object) -> Json:
+    """Leaves out the fields that only say which resource is meant, so that the file of a creation can update it too."""
+    return {field: value for field, value in patch.items() if field not in present or value != present[field]}
+
 
 def option_group(name: str, kind: Any, *parameters: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
     """Makes a decorator that gives a verb the parameters, and hands it their values as one dataclass."""
@@ -65,6 +84,7 @@ def option_group(name: str, kind: Any, *parameters: Callable[[Callback], Callbac
     return decorate
 
 
+name_argument = click.argument("name", required=False)
 project_option = click.option("--project", "-p", envvar="PLANEYARD_PROJECT", help="The project's name.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal nothing is asked anyway.")
 label_option = click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE")

@@ -12,7 +12,9 @@ from planeyard_cli.client.options import (
     change_options,
     confirm,
     field_options,
+    name_argument,
     output_options,
+    without_same,
     yes_option,
 )
 from planeyard_cli.client.output import Columns, show, show_all
@@ -37,12 +39,12 @@ def resource(
         secret = {"SECRET": "secret"} if "secret" in item else {}
         show(item if options.dry_run else wait_until_ready(item), columns | secret, options.output)
 
-    @app.command(help="Create one from the fields given.")
-    @click.argument("name")
+    @app.command(help="Create one from the fields given, which can include its NAME.")
+    @name_argument
     @field_options
     @change_options
-    def create(name: str, fields: Fields, options: ChangeOptions) -> None:
-        show_changed(write("POST", f"/{collection}", fields.body({"name": name}), options), options)
+    def create(name: str | None, fields: Fields, options: ChangeOptions) -> None:
+        show_changed(write("POST", f"/{collection}", fields.named_body(name), options), options)
 
     @app.command("list", help="List them.")
     @output_options
@@ -61,7 +63,7 @@ def resource(
     @change_options
     def update(name: str, fields: Fields, options: ChangeOptions) -> None:
         send = write_after_preview if previews_updates else write
-        show_changed(send("PATCH", path_to(collection, name), fields.body(), options), options)
+        show_changed(send("PATCH", path_to(collection, name), without_same(fields.body(), name=name), options), options)
 
     @app.command(help="Delete one.")
     @click.argument("name")

@@ -8,6 +8,7 @@ import yaml
 from planeyard_core.tenants.applied import register
 from tests.support.clients.command import Planeyard
 from tests.support.servers.ports import reserve_port
+from tests.support.servers.registered import cluster_kubeconfig
 from tests.support.specs import deployment, resource
 
 
@@ -71,6 +72,25 @@ def test_the_providers_resources_have_the_same_verbs(planeyard, name, tmp_path):
     for kind in ("webhooks", "projects", "plans"):
         planeyard(kind, "delete", name)
     planeyard.failure(3, "plans", "get", name)
+
+
+def test_a_creation_takes_its_name_from_the_file_which_can_then_update_it(planeyard, name, tmp_path):
+    (file := tmp_path / "it.yaml").write_text(f"name: {name}\n")
+    (config := tmp_path / "config").write_text(cluster_kubeconfig())
+    more = {
+        "plans": (),
+        "tenants": ("--no-wait",),
+        "clusters": ("--kubeconfig", config, "--datastore=etcd", "--no-wait"),
+    }
+
+    for kind, flags in more.items():
+        assert planeyard.json(kind, "create", "-f", file, *flags)["name"] == name
+        assert planeyard.json(kind, "update", name, "-f", file)["name"] == name
+        clash = planeyard.failure(2, kind, "create", "else", "-f", file, *flags)
+        assert f"is '{name}' in the file or in --set, and 'else' as an argument" in clash
+    assert planeyard.json("projects", "create", name, "-f", file)["name"] == name
+    assert "Give NAME, or `name` in the file" in planeyard.failure(2, "plans", "create")
+    assert "planeyard apply -f" in planeyard.failure(2, "tenants", "create", "--set=kind=TenantControlPlane")
 
 
 def test_text_that_the_terminal_cannot_show_is_escaped(server, planeyard, name):

@@ -16,9 +16,11 @@ from planeyard_cli.client.options import (
     field_options,
     label_option,
     labels_in,
+    name_argument,
     object_in,
     option_group,
     wait_options,
+    without_same,
     yes_option,
 )
 from planeyard_cli.client.output import print_stderr, show
@@ -55,19 +57,17 @@ class _Settings:
     cordon: bool | None
     fields: Fields
 
-    def body(self) -> Json:
+    def flags(self) -> Json:
         if any(assignment.startswith("kubeconfig=") for assignment in self.fields.assignments):
             raise CommandError(Exit.INVALID, "--set: other users can see arguments, so use --kubeconfig FILE")
-        return self.fields.body(
-            {
-                "kubeconfig": None if self.kubeconfig is None else _kubeconfig_in(self.kubeconfig),
-                "region": self.region,
-                "dataStores": list(self.datastores) or None,
-                "capacity": self.capacity,
-                "labels": labels_in(self.labels),
-                "cordoned": self.cordon,
-            }
-        )
+        return {
+            "kubeconfig": None if self.kubeconfig is None else _kubeconfig_in(self.kubeconfig),
+            "region": self.region,
+            "dataStores": list(self.datastores) or None,
+            "capacity": self.capacity,
+            "labels": labels_in(self.labels),
+            "cordoned": self.cordon,
+        }
 
 
 def _kubeconfig_in(name: str) -> str:
@@ -92,14 +92,14 @@ _setting_options = option_group(
 
 
 @command.command()
-@click.argument("name")
+@name_argument
 @_setting_options
 @change_options
 @click.option("--wait/--no-wait", default=True, help="Until it is ready or has a fault.")
 @click.option("--timeout", type=click.FloatRange(0), default=120, metavar="SECONDS", help="Then stop waiting.")
-def create(name: str, settings: _Settings, wait: bool, timeout: float, options: ChangeOptions) -> None:
-    """Register one, and wait until it is ready."""
-    cluster = write("POST", "/clusters", settings.body() | {"name": name}, options)
+def create(name: str | None, settings: _Settings, wait: bool, timeout: float, options: ChangeOptions) -> None:
+    """Register one, and wait until it is ready. NAME can be in the file."""
+    cluster = write("POST", "/clusters", settings.fields.named_body(name, settings.flags()), options)
     show(_wait_until_ready(cluster, timeout) if wait and not options.dry_run else cluster, _COLUMNS, options.output)
 
 
@@ -109,7 +109,8 @@ def create(name: str, settings: _Settings, wait: bool, timeout: float, options: 
 @change_options
 def update(name: str, settings: _Settings, options: ChangeOptions) -> None:
     """Apply the fields given as a merge patch."""
-    show(write_after_preview("PATCH", path_to("clusters", name), settings.body(), options), _COLUMNS, options.output)
+    patch = without_same(settings.fields.body(settings.flags()), name=name)
+    show(write_after_preview("PATCH", path_to("clusters", name), patch, options), _COLUMNS, options.output)
 
 
 @command.command()

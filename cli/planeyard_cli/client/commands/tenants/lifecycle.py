@@ -15,11 +15,13 @@ from planeyard_cli.client.options import (
     field_options,
     label_option,
     labels_in,
+    name_argument,
     output_options,
     project_option,
     restart_option,
     set_project,
     wait_options,
+    without_same,
     yes_option,
 )
 from planeyard_cli.client.output import print_stderr, show, show_all
@@ -54,7 +56,7 @@ _force_option = click.option("--force", is_flag=True, help="Even if its datastor
 
 
 @command.command()
-@click.argument("name")
+@name_argument
 @field_options
 @project_option
 @_plan_option
@@ -66,7 +68,7 @@ _force_option = click.option("--force", is_flag=True, help="Even if its datastor
 @click.option("--cluster", help="The management cluster, which only an admin can choose.")
 @wait_options
 def create(
-    name: str,
+    name: str | None,
     fields: Fields,
     project: str | None,
     plan: str | None,
@@ -78,9 +80,11 @@ def create(
     cluster: str | None,
     options: WaitOptions,
 ) -> None:
-    """Create one, and wait until it is ready."""
-    flags = {"name": name, "plan": plan, "fromBackup": from_backup, "labels": labels_in(labels)}
-    body = fields.body(flags | {_VERSION: version, _REPLICAS: replicas, "region": region, "cluster": cluster})
+    """Create one, and wait until it is ready. NAME can be in the file."""
+    flags = {"plan": plan, "fromBackup": from_backup, "labels": labels_in(labels)}
+    body = fields.named_body(
+        name, flags | {_VERSION: version, _REPLICAS: replicas, "region": region, "cluster": cluster}
+    )
     set_project(body, project)
     finish_operation(write("POST", "/tenants", body, options), options)
 
@@ -123,7 +127,9 @@ def update(
     ref: TenantRef, fields: Fields, plan: str | None, labels: Sequence[str], protect: bool | None, options: WaitOptions
 ) -> None:
     """Change its plan, or apply a merge patch."""
-    _patch(ref, fields.body({"plan": plan, "labels": labels_in(labels), "deletionProtection": protect}), options)
+    patch = fields.body({"plan": plan, "labels": labels_in(labels), "deletionProtection": protect})
+    tenant = ref.find()
+    _patch(tenant, without_same(patch, name=tenant["name"], project=tenant["project"]), options)
 
 
 @command.command()
@@ -132,7 +138,7 @@ def update(
 @wait_options
 def scale(ref: TenantRef, replicas: int, options: WaitOptions) -> None:
     """Set its count of control-plane pods."""
-    _patch(ref, {"replicas": replicas}, options, "scale")
+    _patch(ref.find(), {"replicas": replicas}, options, "scale")
 
 
 @command.command()
@@ -141,7 +147,7 @@ def scale(ref: TenantRef, replicas: int, options: WaitOptions) -> None:
 @wait_options
 def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
     """Take it to another patch, or to the next minor."""
-    _patch(ref, Fields().body({_VERSION: version}), options)
+    _patch(ref.find(), Fields().body({_VERSION: version}), options)
 
 
 @command.command()
@@ -151,7 +157,7 @@ def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
 @wait_options
 def move(ref: TenantRef, datastore: str, accept_client_restart: bool, options: WaitOptions) -> None:
     """Move it to another datastore."""
-    _patch(ref, {"spec": {"dataStore": datastore}, "acceptClientRestart": accept_client_restart}, options)
+    _patch(ref.find(), {"spec": {"dataStore": datastore}, "acceptClientRestart": accept_client_restart}, options)
 
 
 @command.command()
@@ -294,9 +300,8 @@ _action("resume", "Lift its suspension.")
 _action("refresh", "Give it its plan, the defaults and the images as they are today.")
 
 
-def _patch(ref: TenantRef, body: Json, options: WaitOptions, *below: str) -> None:
+def _patch(before: Json, body: Json, options: WaitOptions, *below: str) -> None:
     """Waits only if the edit starts an operation, so that an earlier operation's failure is not blamed on it."""
-    before = ref.find()
     tenant = write_after_preview("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, options)
     if tenant["generation"] == before["generation"]:
         show(tenant, _COLUMNS, options.output)
