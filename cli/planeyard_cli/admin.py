@@ -121,6 +121,8 @@ def adopt(kubeconfig: Path | None, dry_run: bool, undo: bool) -> None:
 
     database, obstacles = _migrated_database(), 0
     tune_collector()
+    if dry_run:
+        click.echo("This is a dry run. Nothing is changed.", err=True)
     try:
         for line in (
             undo_adoption(kubeconfig, database, dry_run=dry_run)

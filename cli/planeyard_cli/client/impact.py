@@ -11,6 +11,8 @@ Body = Json | bytes | None
 def write(method: str, path: str, body: Body, options: ChangeOptions, query: Json | None = None) -> Json:
     """With --dry-run it shows the impact, unless the verb prints the whole answer, which has that."""
     answer = call(method, path, body, dryRun=options.dry_run, **query or {})
+    if options.dry_run:
+        print_stderr("This is a dry run. Nothing is stored, and nothing starts.")
     if options.output == "table":
         show_impact(answer)
     return answer
@@ -45,7 +47,9 @@ def show_impact(answer: Json) -> None:
 def _described(change: Json) -> str:
     subject, field, before, after = map(change.get, ("subject", "field", "before", "after"))
     if field is None:
-        return f"{subject}: " + (after or "changes").strip('"').replace("_", " ")
+        # This is the last part of an event's type, such as `created` or `redelivery_requested`.
+        *noun, verb = (after or "changed").strip('"').split("_")
+        return f"{subject}: " + " ".join([*noun, "would be", verb])
     if before is None and after is None:
         return f"{subject}: {field} changes"
     return f"{subject}: {field}: {before or 'none'} -> {after or 'none'}"

@@ -3,24 +3,47 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from planeyard_cli.client.rest import Json
 
 OutputFormat = Literal["table", "json", "yaml"]
-Columns = Mapping[str, str]
-"""It maps each heading to the dotted path of its value."""
+Columns = Mapping[str, str | Callable[[Json], object]]
+"""It maps each heading to the dotted path of its value, or to a function of the row."""
+
+NOT_STORED: Columns = {"DRY RUN": lambda _: "nothing stored"}
+# In the answer to a dry run, these describe work that has not begun, or a secret that does not exist.
+_PROGRESS = ("status.", "counts.", "state", "wave", "nextAttemptAt", "secret")
 
 # This also matches the Unicode marks that break a line or reverse its direction.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def show(item: Json, columns: Columns, output: OutputFormat) -> None:
-    if output == "table":
-        show_all([item], columns, output)
-    else:
+    if output != "table":
         dump(item, output)
+    elif is_dry_run(item):
+        show_all([item], _dry_run_columns(item, columns), output)
+    else:
+        show_all([item], columns, output)
+
+
+def is_dry_run(answer: Json) -> bool:
+    return "impact" in answer
+
+
+def _dry_run_columns(answer: Json, columns: Columns) -> Columns:
+    """What would be created has an id only for the length of the dry run, so that is left out too."""
+    is_new = any(
+        change.get("after") == '"created"' and not change.get("field") for change in answer["impact"]["changes"]
+    )
+    untrue = {
+        heading
+        for heading, path in columns.items()
+        if isinstance(path, str) and (path.startswith(_PROGRESS) or (is_new and path == "id"))
+    }
+    return {**{heading: path for heading, path in columns.items() if heading not in untrue}, **NOT_STORED}
 
 
 def show_all(items: Iterable[Json], columns: Columns, output: OutputFormat) -> None:
@@ -44,7 +67,7 @@ def dump(document: Json, output: OutputFormat) -> None:
 
 
 def cells(item: Json, columns: Columns) -> Sequence[str]:
-    return [_cell(_at(item, path)) for path in columns.values()]
+    return [_cell(_at(item, path) if isinstance(path, str) else path(item)) for path in columns.values()]
 
 
 def print_stderr(line: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.impact import show_impact, write
 from planeyard_cli.client.options import WaitOptions, confirm
-from planeyard_cli.client.output import OutputFormat, print_stderr, show, show_all
+from planeyard_cli.client.output import Columns, OutputFormat, print_stderr, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 COLUMNS = {
@@ -17,13 +17,13 @@ COLUMNS = {
     "CHANGE": "change",
     "SELECTOR": "selector",
 }
-TENANT_COLUMNS = {
+# Every tenant that nothing holds up has the reason `Queued`, which is untrue of a rollout that does not exist.
+_TRIAL_COLUMNS: Columns = {
     "NAME": "name",
     "PROJECT": "project",
-    "STATE": "state",
-    "WAVE": "wave",
-    "REASON": "reason",
-    "MESSAGE": "message",
+    "DRY RUN": lambda one: {"waiting": "would change", "skipped": "would skip"}.get(one["state"], "would fail"),
+    "REASON": lambda one: None if one["reason"] == "Queued" else one["reason"],
+    "MESSAGE": lambda one: None if one["reason"] == "Queued" else one["message"],
 }
 
 _POLL_SECONDS = 2
@@ -67,7 +67,7 @@ def follow_rollout(rollout_id: str, timeout: float) -> Json:
 
 def _show_trial(trial: Json, output: OutputFormat) -> None:
     if output == "table":
-        show_all(trial["tenants"], TENANT_COLUMNS, output)
+        show_all(trial["tenants"], _TRIAL_COLUMNS, output)
     else:
         show(trial, COLUMNS, output)
 

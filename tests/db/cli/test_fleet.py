@@ -224,8 +224,10 @@ def test_a_rollout_says_whom_it_would_touch_and_skip_and_asks(planeyard, api, pr
 
     trial, declined = planeyard.attempt(*create, "--dry-run"), on_terminal(planeyard, b"n\n", *create)
 
-    found = [(row["NAME"], row["STATE"], row["REASON"]) for row in rows(trial.stdout)]
-    assert found == [("old", "waiting", "Queued"), ("new", "skipped", "AlreadyNewer")]
+    assert [line.split()[:5] for line in trial.stdout.splitlines()[1:]] == [
+        ["old", project, "would", "change", "-"],
+        ["new", project, "would", "skip", "AlreadyNewer"],
+    ]
     assert all('"v1.33.4" -> "v1.34.3"' in result.stderr for result in (trial, declined))
     assert declined.stderr.index(f"would skip: {project}/new") < declined.stderr.index("Start the rollout?")
     assert planeyard.json(*create, "--dry-run").keys() >= {"impact", "tenants"}

@@ -3,7 +3,7 @@ import click
 from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.impact import write
 from planeyard_cli.client.options import ChangeOptions, change_options, read_file
-from planeyard_cli.client.output import show_all
+from planeyard_cli.client.output import NOT_STORED, show_all
 from planeyard_cli.client.resources import resource
 from planeyard_cli.client.rest import Json, call, path_to
 
@@ -51,4 +51,5 @@ def remove_manifest(plan: str, name: str, options: ChangeOptions) -> None:
 
 def _patch_manifests(plan: str, patch: Json, options: ChangeOptions) -> None:
     changed = write("PATCH", path_to("plans", plan), {"manifests": patch}, options)
-    show_all(({"name": name} | one for name, one in changed["manifests"].items()), _COLUMNS, options.output)
+    columns = {**_COLUMNS, **NOT_STORED} if options.dry_run else _COLUMNS
+    show_all(({"name": name} | one for name, one in changed["manifests"].items()), columns, options.output)

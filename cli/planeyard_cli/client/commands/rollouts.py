@@ -27,9 +27,18 @@ from planeyard_cli.client.options import (
 from planeyard_cli.client.output import print_stderr, show, show_all
 from planeyard_cli.client.pace import Limits, Pace, limit_options, pace_options
 from planeyard_cli.client.rest import Json, call, items_of, path_to
-from planeyard_cli.client.rollouts import COLUMNS, TENANT_COLUMNS, finish_rollout, follow_rollout, start_rollout
+from planeyard_cli.client.rollouts import COLUMNS, finish_rollout, follow_rollout, start_rollout
 
 command = click.Group("rollouts", help="One change to many tenants, in waves.")
+
+_TENANT_COLUMNS = {
+    "NAME": "name",
+    "PROJECT": "project",
+    "STATE": "state",
+    "WAVE": "wave",
+    "REASON": "reason",
+    "MESSAGE": "message",
+}
 
 _rollout_argument = click.argument("rollout", metavar="ID")
 
@@ -167,7 +176,7 @@ def get(rollout: str, options: OutputOptions) -> None:
 @output_options
 def tenants(rollout: str, state: str | None, options: OutputOptions) -> None:
     """List its tenants, and how each has fared."""
-    show_all(items_of(path_to("rollouts", rollout, "tenants"), state=state), TENANT_COLUMNS, options.output)
+    show_all(items_of(path_to("rollouts", rollout, "tenants"), state=state), _TENANT_COLUMNS, options.output)
 
 
 @command.command()

@@ -8,9 +8,10 @@ from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.impact import write_after_preview
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import WaitOptions, documents_in, project_option, read_file, wait_options
-from planeyard_cli.client.output import dump, print_stderr, show_all
+from planeyard_cli.client.output import Columns, dump, print_stderr, show_all
 
 _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
+_DRY_RUN_COLUMNS: Columns = {"KIND": "kind", "NAME": "name", "DRY RUN": lambda item: f"would be {item['action']}"}
 
 
 @click.command("apply")
@@ -43,7 +44,7 @@ def command(
     if options.output != "table" and "impact" in applied:
         dump({"items": applied["items"], "impact": applied["impact"]}, options.output)
     else:
-        show_all(applied["items"], _COLUMNS, options.output)
+        show_all(applied["items"], _DRY_RUN_COLUMNS if options.dry_run else _COLUMNS, options.output)
     for item in applied["items"]:
         operation = item.get("tenant", {}).get("operation")
         if operation and operation["state"] in ("pending", "running"):
