@@ -2,7 +2,7 @@
 
 from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.options import ChangeOptions, confirm
-from planeyard_cli.client.output import print_stderr
+from planeyard_cli.client.output import print_stderr, warn
 from planeyard_cli.client.rest import Json, call
 
 Body = Json | bytes | None
@@ -29,7 +29,7 @@ def write_after_preview(
             # The write would meet a refusal too. A failure of the server may lie in the dry run alone.
             if error.code != Exit.FAILED:
                 raise
-            print_stderr(f"warning: The impact is not known, since the dry run has failed. {error.lines[0]}")
+            warn(f"The impact is not known, since the dry run has failed. {error.lines[0]}")
     if question:
         confirm(question, options, yes=False)
     return write(method, path, body, options, query)
@@ -41,7 +41,7 @@ def show_impact(answer: Json) -> None:
         for change in impact["changes"]:
             print_stderr(f"  {_described(change)}")
         for warning in impact["warnings"]:
-            print_stderr(f"  warning: {warning}")
+            warn(warning, indent="  ")
 
 
 def _described(change: Json) -> str:

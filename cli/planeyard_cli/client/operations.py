@@ -4,7 +4,7 @@ import time
 
 from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.options import WaitOptions
-from planeyard_cli.client.output import print_stderr
+from planeyard_cli.client.output import print_stderr, warn
 from planeyard_cli.client.rest import Json, call, path_to
 
 _POLL_SECONDS = 0.5
@@ -29,7 +29,7 @@ def follow(operation_id: str, timeout: float) -> Json:
                 Exit.TIMED_OUT, f"The {kind} goes on. Follow it: planeyard operations wait {operation_id}"
             )
     for warning in operation["warnings"]:
-        print_stderr(f"warning: {warning}")
+        warn(warning)
     if state == "superseded":
         raise CommandError(Exit.FAILED, f"The {kind} was superseded by a later change.")
     if state == "failed":

@@ -18,6 +18,7 @@ _PROGRESS = ("status.", "counts.", "state", "wave", "nextAttemptAt", "secret")
 
 # This also matches the Unicode marks that break a line or reverse its direction.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_warned: set[str] = set()
 
 
 def show(item: Json, columns: Columns, output: OutputFormat) -> None:
@@ -72,6 +73,13 @@ def cells(item: Json, columns: Columns) -> Sequence[str]:
 
 def print_stderr(line: str) -> None:
     print(escaped(line), file=sys.stderr, flush=True)
+
+
+def warn(warning: str, indent: str = "") -> None:
+    """Prints it once, although a change's impact, its answer and its operation may each have it."""
+    if warning not in _warned:
+        _warned.add(warning)
+        print_stderr(f"{indent}warning: {warning}")
 
 
 def _at(value: Any, path: str) -> Any:

@@ -8,7 +8,7 @@ from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.impact import write_after_preview
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import WaitOptions, documents_in, project_option, read_file, wait_options
-from planeyard_cli.client.output import Columns, dump, print_stderr, show_all
+from planeyard_cli.client.output import Columns, dump, show_all, warn
 
 _COLUMNS = {"KIND": "kind", "NAME": "name", "ACTION": "action"}
 _DRY_RUN_COLUMNS: Columns = {"KIND": "kind", "NAME": "name", "DRY RUN": lambda item: f"would be {item['action']}"}
@@ -40,7 +40,7 @@ def command(
     }
     applied = write_after_preview("POST", "/manifests", _joined(files), options, choices)
     for warning in applied["warnings"]:
-        print_stderr(f"warning: {warning}")
+        warn(warning)
     if options.output != "table" and "impact" in applied:
         dump({"items": applied["items"], "impact": applied["impact"]}, options.output)
     else:

@@ -3,7 +3,7 @@ import click
 from planeyard_cli.client.commands.tenants import lifecycle
 from planeyard_cli.client.lookup import TenantRef, tenant_argument
 from planeyard_cli.client.options import OutputOptions, output_options
-from planeyard_cli.client.output import dump, escaped, print_stderr, show_all
+from planeyard_cli.client.output import dump, escaped, print_stderr, show_all, warn
 from planeyard_cli.client.rest import call, items_of
 
 _AUDIT_COLUMNS = {
@@ -59,7 +59,7 @@ def command(
         for line in log["items"]:
             print(escaped((f"{line['pod']} " if has_many_pods else "") + line["text"].expandtabs()))
     for warning in log["warnings"]:
-        print_stderr(f"warning: {warning}")
+        warn(warning)
 
 
 @lifecycle.command.command()
