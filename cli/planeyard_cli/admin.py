@@ -1,12 +1,18 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+from planeyard_cli.client.errors import CommandError, Exit
 
 if TYPE_CHECKING:
     from planeyard_core.platform.database import Database
     from planeyard_core.platform.vault import Vault
+    from planeyard_core.settings import Settings
+
+_AnySettings = TypeVar("_AnySettings", bound="Settings")
+_IN_A_WORKER = "kubectl -n planeyard exec -i deployment/planeyard-worker --"
 
 app = click.Group("admin", help="Set up an installation, with direct access to its database.")
 _kubeconfig_option = click.option(
@@ -30,7 +36,8 @@ def master_keys() -> None:
     """List the master keys by id, with what needs each."""
     from planeyard_core.master_keys import key_use
 
-    held, use = _vault().key_ids, key_use(_migrated_database())
+    database, vault = _database_and_vault()
+    held, use = vault.key_ids, key_use(database)
     for key_id in dict.fromkeys([*held, *use.values, *use.backups]):
         role = "encrypts" if key_id == held[0] else "decrypts" if key_id in held else "MISSING"
         click.echo(f"{key_id}  {role}  {use.values[key_id]} stored value(s), {use.backups[key_id]} backup(s)")
@@ -41,7 +48,7 @@ def rotate_master_key() -> None:
     """Encrypt all that is stored again, under the first of PLANEYARD_MASTER_KEYS."""
     from planeyard_core.master_keys import reseal_all
 
-    click.echo(f"Encrypted {reseal_all(_migrated_database(), _vault())} value(s) again.")
+    click.echo(f"Encrypted {reseal_all(*_database_and_vault())} value(s) again.")
     click.get_current_context().invoke(master_keys)
 
 
@@ -51,8 +58,8 @@ def retire_master_key(key_id: str) -> None:
     """Fail unless this key can be taken out of PLANEYARD_MASTER_KEYS."""
     from planeyard_core.master_keys import require_unused
 
-    vault = _vault()
-    require_unused(_migrated_database(), vault, key_id)
+    database, vault = _database_and_vault()
+    require_unused(database, vault, key_id)
     click.echo(f"Nothing needs it. Remove key number {vault.key_ids.index(key_id) + 1} from PLANEYARD_MASTER_KEYS.")
 
 
@@ -119,15 +126,16 @@ def adopt(kubeconfig: Path | None, dry_run: bool, undo: bool) -> None:
     from planeyard_worker.adoption.undo import undo_adoption
     from planeyard_worker.kube.errors import KubeError
 
-    database, obstacles = _migrated_database(), 0
+    database, vault = (_migrated_database(), None) if undo else _database_and_vault()
+    obstacles = 0
     tune_collector()
     if dry_run:
         click.echo("This is a dry run. Nothing is changed.", err=True)
     try:
         for line in (
-            undo_adoption(kubeconfig, database, dry_run=dry_run)
-            if undo
-            else Adoption(kubeconfig, database, _vault(), dry_run=dry_run).run()
+            Adoption(kubeconfig, database, vault, dry_run=dry_run).run()
+            if vault
+            else undo_adoption(kubeconfig, database, dry_run=dry_run)
         ):
             click.echo("\n    ".join([f"{line.subject}: {line.outcome}", *line.notes]))
             obstacles += line.is_obstacle
@@ -145,7 +153,7 @@ def import_backups(url: str | None) -> None:
     from planeyard_worker.copying import importing
 
     imported, unreadable = 0, 0
-    for found in importing.import_backups(_migrated_database(), _vault(), url):
+    for found in importing.import_backups(*_database_and_vault(), url):
         if isinstance(found, str):
             unreadable += 1
             click.echo(f"error: {found}", err=True)
@@ -174,7 +182,7 @@ def seed(file: Path) -> None:
     from planeyard_core.models.documents import load_yaml
 
     catalog = Catalog.parse(load_yaml(file.read_bytes(), str(file)))
-    service.seed(_migrated_database(), _vault(), catalog)
+    service.seed(*_database_and_vault(), catalog)
     plans, stores, versions = len(catalog.plans), len(catalog.data_stores), len(catalog.versions)
     click.echo(f"Stored {plans} plan(s), {stores} datastore(s), {versions} version(s).")
 
@@ -205,20 +213,44 @@ def revoke_key(name: str) -> None:
     from planeyard_core.access.service import revoke_admin_key
 
     revoke_admin_key(_migrated_database(), name)
+    click.echo(f"The key {name} is revoked. If it was the last, `planeyard admin create-key NAME` makes one.", err=True)
+
+
+def _settings(kind: type[_AnySettings]) -> _AnySettings:
+    from planeyard_core.errors import InvalidError
+
+    try:
+        return kind.load()
+    except InvalidError as error:
+        if missing := [name for name, _ in error.errors if not os.environ.get(name)]:
+            verb = click.get_current_context().command_path
+            raise CommandError(
+                Exit.FAILED,
+                f"`{verb}` needs {' and '.join(missing)}, with the workers' values.",
+                "It does not go through the API, so the variables of `planeyard env` do not help.",
+                f"Run it beside a worker. With the chart: {_IN_A_WORKER} {verb}",
+            ) from None
+        raise
+
+
+def _database_and_vault() -> "tuple[Database, Vault]":
+    # The vault's settings include the database's, so one error names all that are missing.
+    vault = _vault()
+    return _migrated_database(), vault
 
 
 def _vault() -> "Vault":
     from planeyard_core.platform.vault import Vault
     from planeyard_core.settings import VaultSettings
 
-    return Vault(VaultSettings.load().master_keys.get_secret_value())
+    return Vault(_settings(VaultSettings).master_keys.get_secret_value())
 
 
 def _database() -> "Database":
     from planeyard_core.platform.database import Database
     from planeyard_core.settings import Settings
 
-    return Database(Settings.load().database_url.get_secret_value())
+    return Database(_settings(Settings).database_url.get_secret_value())
 
 
 def _migrated_database() -> "Database":

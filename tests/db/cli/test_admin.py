@@ -26,7 +26,8 @@ def test_an_empty_database_becomes_an_installation(empty_store, catalog, tmp_pat
 
     assert empty_store.caller(key)
     assert empty_store.sql("SELECT name FROM plans WHERE is_default") == [("standard",)]
-    assert planeyard("admin", "revoke-key", "portal", env=env).returncode == 0
+    revoked = planeyard("admin", "revoke-key", "portal", env=env)
+    assert (revoked.returncode, "planeyard admin create-key" in revoked.stderr) == (0, True)
     assert "no API key named 'portal'" in planeyard("admin", "revoke-key", "portal", env=env).stderr
 
 
@@ -41,6 +42,17 @@ def test_bad_settings_are_named_without_their_values():
         "PLANEYARD_HTTP_PORT",
     ]
     assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("verb", "needs"),
+    [("adopt", "PLANEYARD_DATABASE_URL and PLANEYARD_MASTER_KEYS"), ("migrate", "PLANEYARD_DATABASE_URL")],
+)
+def test_with_only_a_clients_variables_it_says_what_it_needs_and_where_to_run_it(verb, needs):
+    result = planeyard("admin", verb, env={"PLANEYARD_URL": "http://127.0.0.1:1", "PLANEYARD_TOKEN": "key"})
+
+    assert (result.returncode, f"`planeyard admin {verb}` needs {needs}," in result.stderr) == (1, True)
+    assert f"deployment/planeyard-worker -- planeyard admin {verb}" in result.stderr
 
 
 def test_a_key_from_a_secret_is_adopted_once_replaced_by_the_next_and_never_revived(store):
