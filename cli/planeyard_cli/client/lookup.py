@@ -32,11 +32,16 @@ class TenantRef:
     def id(self) -> str:
         return self.tenant if is_id(self.tenant) else str(self.find()["id"])
 
-    def deleted_id(self) -> str:
+    def find_deleted(self) -> Json:
         if is_id(self.tenant):
-            return self.tenant
+            # Only a list shows a deleted tenant.
+            same = (one for one in items_of("/tenants", deleted=True) if one["id"] == self.tenant.lower())
+            return next(same, None) or self.find()
         named = items_of("/tenants", name=self.tenant, project=self.project, deleted=True) if self.tenant else ()
-        return str(exactly_one(list(named), "deleted tenant", self.tenant)["id"])
+        return exactly_one(list(named), "deleted tenant", self.tenant)
+
+    def deleted_id(self) -> str:
+        return self.tenant if is_id(self.tenant) else str(self.find_deleted()["id"])
 
     def path(self, *below: str) -> str:
         return path_to("tenants", self.id(), *below)
@@ -52,6 +57,12 @@ tenant_option = click.option(
 
 def id_of(tenant: str | None, project: str | None) -> str | None:
     return None if tenant is None else TenantRef(tenant, project).id()
+
+
+def backup_described(backup_id: str) -> str:
+    backup = call("GET", path_to("backups", backup_id))
+    when = backup["takenAt"] or backup["createdAt"]
+    return f"the backup of {backup['project']}/{backup['tenantName']} from {when}"
 
 
 def exactly_one(found: list[Json], noun: str, name: str) -> Json:

@@ -6,6 +6,7 @@ from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.options import WaitOptions
 from planeyard_cli.client.output import print_stderr, warn
 from planeyard_cli.client.rest import Json, call, path_to
+from planeyard_cli.client.tenant_notes import full_name, has_recovered, old_pods_note, tenant_of
 
 _POLL_SECONDS = 0.5
 
@@ -33,7 +34,14 @@ def follow(operation_id: str, timeout: float) -> Json:
     if state == "superseded":
         raise CommandError(Exit.FAILED, f"The {kind} was superseded by a later change.")
     if state == "failed":
-        raise CommandError(
-            Exit.FAILED, f"The {kind} failed: {operation['error']['message']} ({operation['error']['reason']})"
-        )
+        cause = f"The {kind} failed: {operation['error']['message']} ({operation['error']['reason']})"
+        raise CommandError(Exit.FAILED, " ".join(filter(None, [cause, _since_failure(operation)])))
     return operation
+
+
+def _since_failure(operation: Json) -> str | None:
+    if (tenant := tenant_of(operation)) is None:
+        return None
+    if has_recovered(operation, tenant):
+        return f"Since then {full_name(tenant)} has recovered, and it is Ready."
+    return old_pods_note(tenant)

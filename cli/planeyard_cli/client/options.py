@@ -156,8 +156,12 @@ def documents_in(name: str) -> list[Any]:
         raise CommandError(Exit.INVALID, error.message) from None
 
 
+def will_ask(options: ChangeOptions, yes: bool) -> bool:
+    return sys.stdin.isatty() and not (yes or options.dry_run)
+
+
 def confirm(question: str, options: ChangeOptions, yes: bool) -> None:
-    if sys.stdin.isatty() and not (yes or options.dry_run):
+    if will_ask(options, yes):
         click.confirm(question, abort=True, err=True)
 
 

@@ -14,6 +14,7 @@ from planeyard_cli.client.options import (
     field_options,
     name_argument,
     output_options,
+    will_ask,
     without_same,
     yes_option,
 )
@@ -70,7 +71,9 @@ def resource(
     @yes_option
     @change_options
     def delete(name: str, yes: bool, options: ChangeOptions) -> None:
-        confirm(f"Delete {name}?", options, yes)
+        if will_ask(options, yes):
+            found = call("GET", path_to(collection, name))
+            confirm(f"Delete the {collection.removesuffix('s')} {found['name']}?", options, yes)
         show(write("DELETE", path_to(collection, name), None, options), columns, options.output)
 
     return app

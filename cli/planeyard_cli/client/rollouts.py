@@ -32,7 +32,8 @@ _MOST_NAMED = 20
 _HARMLESS = ("AlreadyDone", "TenantDeleting")
 
 
-def start_rollout(path: str, body: Json, question: str, yes: bool, options: WaitOptions) -> None:
+def start_rollout(path: str, body: Json, action: str, yes: bool, options: WaitOptions) -> None:
+    """`action` begins the question that is asked on a terminal, such as "Drain the cluster fra-1"."""
     if options.dry_run:
         _show_trial(write("POST", path, body, options), options.output)
         return
@@ -40,7 +41,7 @@ def start_rollout(path: str, body: Json, question: str, yes: bool, options: Wait
     _name(
         [one for one in trial["tenants"] if one["state"] == "skipped" and one["reason"] not in _HARMLESS], "would skip"
     )
-    confirm(question, options, yes)
+    confirm(f"{action}, which changes {trial['counts']['waiting']} tenant(s)?", options, yes)
     finish_rollout(call("POST", path, body), options)
 
 

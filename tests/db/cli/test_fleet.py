@@ -153,7 +153,8 @@ def test_a_relocation_asks_on_a_terminal_after_its_impact(server, planeyard, api
 
     declined = on_terminal(planeyard, b"n\n", *relocate)
 
-    assert declined.stderr.index(f'cluster: "local" -> "{name}"') < declined.stderr.index(f"Relocate one to {name}?")
+    question = f"Relocate {project}/one from the cluster local to {name}?"
+    assert declined.stderr.index(f'cluster: "local" -> "{name}"') < declined.stderr.index(question)
     assert (declined.returncode, api.read(tenant)["cluster"]) == (1, "local")
     assert (on_terminal(planeyard, b"", *relocate, "--yes").returncode, api.read(tenant)["cluster"]) == (0, name)
 
@@ -166,6 +167,25 @@ def test_a_relocation_asks_on_a_terminal_after_its_impact(server, planeyard, api
         ["create"],
         ["relocate"],
     )
+
+
+def test_a_question_names_what_it_acts_on_even_if_an_id_was_typed(server, planeyard, api, project, name, add_tenant):
+    tenant, gone = add_tenant("one"), server.store.pass_for_deleted(api.remove(add_tenant("gone")))
+    backup = server.store.pass_for_taken(api.act(tenant, "backups"), tenant)
+    server.store.pass_for_changed(tenant)
+    plan = api.make("plans", name=name)
+    questions = {
+        ("tenants", "delete", tenant["id"]): f"Delete the tenant {project}/one?",
+        ("tenants", "transfer", tenant["id"], "other"): f"Give {project}/one to other?",
+        ("tenants", "restore", tenant["id"], backup["id"]): f"{project}/one with those in the backup of {project}/one",
+        ("tenants", "purge", gone["id"]): f"Erase the data of {project}/gone for good?",
+        ("backups", "delete", backup["id"]): f"Erase the backup of {project}/one from 20",
+        ("plans", "delete", plan["id"]): f"Delete the plan {name}?",
+        ("datastores", "drain", "spare"): "Drain the datastore spare, which changes 0 tenant(s)?",
+    }
+
+    for verb, question in questions.items():
+        assert question in on_terminal(planeyard, b"n\n", *verb).stderr
 
 
 def test_an_older_verb_shows_its_impact_without_asking_or_changing_its_result(planeyard, api, add_tenant):
@@ -229,7 +249,8 @@ def test_a_rollout_says_whom_it_would_touch_and_skip_and_asks(planeyard, api, pr
         ["new", project, "would", "skip", "AlreadyNewer"],
     ]
     assert all('"v1.33.4" -> "v1.34.3"' in result.stderr for result in (trial, declined))
-    assert declined.stderr.index(f"would skip: {project}/new") < declined.stderr.index("Start the rollout?")
+    question = 'Start the rollout of {"version": "v1.34.3"}, which changes 1 tenant(s)?'
+    assert declined.stderr.index(f"would skip: {project}/new") < declined.stderr.index(question)
     assert planeyard.json(*create, "--dry-run").keys() >= {"impact", "tenants"}
     assert newest_rollout(api) == before
 

@@ -5,8 +5,8 @@ import click
 from planeyard_cli.client.impact import write
 from planeyard_cli.client.lookup import exactly_one, is_id
 from planeyard_cli.client.options import ChangeOptions, OutputOptions, change_options, output_options, ttl_option
-from planeyard_cli.client.output import show, show_all
-from planeyard_cli.client.rest import call, items_of, path_to
+from planeyard_cli.client.output import print_stderr, show, show_all, warn
+from planeyard_cli.client.rest import Json, call, items_of, path_to
 
 command = click.Group("api-keys", help="Keys for this API.")
 
@@ -36,6 +36,8 @@ def create(
     issued = write("POST", "/api-keys", body, options)
     if options.output == "table" and not options.dry_run:
         print(issued["key"])
+        reach = f"the project {issued['project']}" if issued["project"] else "every project"
+        print_stderr(f"This key has the role {role} in {reach}, until {issued['expiresAt'] or 'it is revoked'}.")
     else:
         show(issued, _COLUMNS, options.output)
 
@@ -71,11 +73,21 @@ def whoami(options: OutputOptions) -> None:
 @change_options
 def revoke(key: str, project: str | None, cascade: bool, options: ChangeOptions) -> None:
     """Make one stop working."""
-    show(
-        write("DELETE", _path(key, project, also_revoked=cascade), None, options, {"cascade": cascade}),
-        _COLUMNS,
-        options.output,
-    )
+    path = _path(key, project, also_revoked=cascade)
+    _warn_of_lockout(call("GET", path), cascade)
+    show(write("DELETE", path, None, options, {"cascade": cascade}), _COLUMNS, options.output)
+
+
+def _warn_of_lockout(key: Json, cascade: bool) -> None:
+    """This comes before the revocation, since afterwards the caller may be unable to list the keys."""
+    if key["role"] != "admin":
+        return
+    working = (one for one in items_of("/api-keys") if (one["role"], one["state"]) == ("admin", "active"))
+    way_back = "`planeyard admin create-key NAME`, run beside a worker, makes a new one."
+    if all(one["id"] == key["id"] for one in working):
+        warn(f"{key['name']} is the last admin key that works. Without it, only {way_back}")
+    elif cascade:
+        warn(f"The cascade includes the admin keys that {key['name']} has made. If none is left, {way_back}")
 
 
 def _path(key: str, project: str | None, *, also_revoked: bool = False) -> str:

@@ -126,7 +126,7 @@ def drain(
 ) -> None:
     """Cordon one, and relocate its tenants with a rollout."""
     body = fields.body({"cluster": to, "acceptNewEndpoint": accept_new_endpoint or None} | pace.fields())
-    start_rollout(path_to("clusters", name, "drain"), body, f"Drain {name}?", yes, options)
+    start_rollout(path_to("clusters", name, "drain"), body, f"Drain the cluster {name}", yes, options)
 
 
 def _wait_until_ready(cluster: Json, timeout: float) -> Json:

@@ -44,4 +44,4 @@ def drain(
 ) -> None:
     """Cordon one, and move its tenants with a rollout."""
     body = fields.body({"dataStore": to, "acceptClientRestart": accept_client_restart or None} | pace.fields())
-    start_rollout(path_to("datastores", name, "drain"), body, f"Drain {name}?", yes, options)
+    start_rollout(path_to("datastores", name, "drain"), body, f"Drain the datastore {name}", yes, options)

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -149,7 +150,7 @@ def create(selection: _Selection, change: _Change, pace: Pace, fields: Fields, y
     if "change" not in body:
         choices = "--to-version, --refresh, --to-plan, --to-datastore, --to-cluster or --leave"
         raise CommandError(Exit.INVALID, f"Say what to change, with {choices}.")
-    start_rollout("/rollouts", body, "Start the rollout?", yes, options)
+    start_rollout("/rollouts", body, f"Start the rollout of {json.dumps(body['change'])}", yes, options)
 
 
 @command.command("list")

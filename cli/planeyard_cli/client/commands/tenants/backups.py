@@ -2,7 +2,7 @@ import click
 
 from planeyard_cli.client.commands.tenants.lifecycle import finish_operation
 from planeyard_cli.client.impact import write
-from planeyard_cli.client.lookup import TenantRef, id_of, tenant_argument, tenant_option
+from planeyard_cli.client.lookup import TenantRef, backup_described, id_of, tenant_argument, tenant_option
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
     ChangeOptions,
@@ -14,6 +14,7 @@ from planeyard_cli.client.options import (
     project_option,
     ttl_option,
     wait_options,
+    will_ask,
     yes_option,
 )
 from planeyard_cli.client.output import show, show_all
@@ -28,6 +29,7 @@ _COLUMNS = {
     "OBJECTS": "objects",
     "BYTES": "sizeBytes",
     "TAKEN": "takenAt",
+    "PROJECT": "project",
 }
 
 
@@ -90,5 +92,6 @@ def recover(
 @change_options
 def delete(backup: str, yes: bool, options: ChangeOptions) -> None:
     """Erase one."""
-    confirm(f"Erase the backup {backup}?", options, yes)
+    if will_ask(options, yes):
+        confirm(f"Erase {backup_described(backup)}?", options, yes)
     show(write("DELETE", path_to("backups", backup), None, options), _COLUMNS, options.output)

@@ -4,12 +4,12 @@ import click
 
 from planeyard_cli.client.commands.tenants import lifecycle
 from planeyard_cli.client.exec_plugin import DEFAULT_TTL, ExecLogin, parsed_kubeconfig
-from planeyard_cli.client.grants import grant_group, holder_option, issue
+from planeyard_cli.client.grants import POWERS, grant_group, holder_option, issue, show_secret
 from planeyard_cli.client.kubeconfig_file import merge_kubeconfig, own_kubeconfig, read_kubeconfig
 from planeyard_cli.client.lookup import TenantRef, tenant_argument
 from planeyard_cli.client.options import OutputOptions, output_options, ttl_option
 from planeyard_cli.client.output import dump, print_stderr
-from planeyard_cli.client.rest import call
+from planeyard_cli.client.tenant_notes import full_name
 
 command = grant_group("credentials", "A tenant's kubeconfigs.", {"ROLE": "role"})
 _role_option = click.option("--role", type=click.Choice(["admin", "viewer", "monitoring"]), default="admin")
@@ -29,18 +29,21 @@ def create(
     """Print a new kubeconfig."""
     body = {"role": role, "name": name}
     if not (merge or renews):
-        issue(ref.path("credentials"), body, ttl, "kubeconfig", options)
+        show_secret(issue(ref, "credentials", body, ttl), "kubeconfig", options)
         return
     if merge:
         # A file that cannot be merged into is refused before anything is issued.
         read_kubeconfig(own_kubeconfig())
     if renews:
-        login = ExecLogin(ref.id(), role, DEFAULT_TTL if ttl is None else ttl, name)
+        tenant = ref.find()
+        login = ExecLogin(tenant["id"], role, DEFAULT_TTL if ttl is None else ttl, name)
         config = login.kubeconfig(login.issue())
-    else:
-        config = parsed_kubeconfig(
-            call("POST", ref.path("credentials"), body | ({} if ttl is None else {"ttlSeconds": ttl}))
+        print_stderr(
+            f"With this kubeconfig, kubectl can {POWERS[role]} {full_name(tenant)} for as long as the key in "
+            f"PLANEYARD_TOKEN works. Each credential that it fetches lasts {login.ttl} s."
         )
+    else:
+        config = parsed_kubeconfig(issue(ref, "credentials", body, ttl))
     if merge:
         merge_kubeconfig(own_kubeconfig(), config)
         print_stderr(f"The context {config['current-context']} is in {own_kubeconfig()}, and is the current one.")

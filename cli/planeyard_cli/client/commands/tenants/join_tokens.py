@@ -1,5 +1,5 @@
 from planeyard_cli.client.commands.tenants import lifecycle
-from planeyard_cli.client.grants import grant_group, holder_option, issue
+from planeyard_cli.client.grants import grant_group, holder_option, issue, show_secret
 from planeyard_cli.client.lookup import TenantRef, tenant_argument
 from planeyard_cli.client.options import OutputOptions, output_options, ttl_option
 
@@ -13,7 +13,7 @@ command = grant_group("join-tokens", "A tenant's tokens for kubeadm join.", {"TO
 @output_options
 def create(ref: TenantRef, ttl: int | None, name: str | None, options: OutputOptions) -> None:
     """Print a new command that joins a node."""
-    issue(ref.path("join-tokens"), {"name": name}, ttl, "command", options)
+    show_secret(issue(ref, "join-tokens", {"name": name}, ttl), "command", options)
 
 
 lifecycle.command.add_command(create, "join-command")

@@ -5,7 +5,7 @@ import click
 
 from planeyard_cli.client.filters import TenantFilters, filter_options
 from planeyard_cli.client.impact import write, write_after_preview
-from planeyard_cli.client.lookup import TenantRef, tenant_argument
+from planeyard_cli.client.lookup import TenantRef, backup_described, tenant_argument
 from planeyard_cli.client.operations import wait_for_operation
 from planeyard_cli.client.options import (
     Fields,
@@ -21,12 +21,14 @@ from planeyard_cli.client.options import (
     restart_option,
     set_project,
     wait_options,
+    will_ask,
     without_same,
     yes_option,
 )
-from planeyard_cli.client.output import print_stderr, show, show_all
+from planeyard_cli.client.output import Columns, print_stderr, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to, text_of
 from planeyard_cli.client.rotations import show_rotations
+from planeyard_cli.client.tenant_notes import full_name, note_on, old_pods_note, same_version_note
 
 command = click.Group("tenants", help="Control planes. TENANT is a name or an id.")
 
@@ -41,6 +43,7 @@ _COLUMNS = {
     "ENDPOINT": "status.endpoint",
     "ID": "id",
     "CLUSTER": "cluster",
+    "REPLICAS": "effectiveSpec.controlPlane.deployment.replicas",
 }
 _DELETED_COLUMNS = {
     "NAME": "name",
@@ -99,8 +102,8 @@ def list_tenants(
     filters: TenantFilters, phase: str | None, external_id: str | None, deleted: bool, options: OutputOptions
 ) -> None:
     """List them."""
-    found = items_of("/tenants", phase=phase, externalId=external_id, deleted=deleted, **filters.query())
-    show_all(found, _DELETED_COLUMNS if deleted else _COLUMNS, options.output)
+    found = list(items_of("/tenants", phase=phase, externalId=external_id, deleted=deleted, **filters.query()))
+    show_all(found, _DELETED_COLUMNS if deleted else _columns_for(found, options), options.output)
 
 
 @command.command()
@@ -109,11 +112,14 @@ def list_tenants(
 def get(ref: TenantRef, options: OutputOptions) -> None:
     """Show one, and what is wrong with it."""
     show(tenant := ref.find(), _COLUMNS, options.output)
+    if options.output != "table":
+        return
     for condition in tenant["status"]["conditions"]:
-        if options.output == "table" and condition["status"] == "False":
+        if condition["status"] == "False":
             print_stderr(f"{condition['reason']}: {condition['message']}")
-    if options.output == "table":
-        show_rotations(tenant)
+    if note := old_pods_note(tenant):
+        print_stderr(note)
+    show_rotations(tenant)
 
 
 @command.command()
@@ -147,7 +153,10 @@ def scale(ref: TenantRef, replicas: int, options: WaitOptions) -> None:
 @wait_options
 def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
     """Take it to another patch, or to the next minor."""
-    _patch(ref.find(), Fields().body({_VERSION: version}), options)
+    before = ref.find()
+    if remark := same_version_note(before, version):
+        print_stderr(remark)
+    _patch(before, Fields().body({_VERSION: version}), options)
 
 
 @command.command()
@@ -169,7 +178,9 @@ def move(ref: TenantRef, datastore: str, accept_client_restart: bool, options: W
 def relocate(ref: TenantRef, cluster: str, accept_new_endpoint: bool, yes: bool, options: WaitOptions) -> None:
     """Take it to another management cluster."""
     body = {"cluster": cluster, "acceptNewEndpoint": accept_new_endpoint}
-    _start_operation(ref.path("relocate"), body, options, None if yes else f"Relocate {ref.tenant} to {cluster}?")
+    tenant = ref.find()
+    question = f"Relocate {full_name(tenant)} from the cluster {tenant['cluster']} to {cluster}?"
+    _start_operation(_path(tenant, "relocate"), body, options, None if yes else question)
 
 
 @command.command()
@@ -184,8 +195,9 @@ def transfer(
 ) -> None:
     """Give it to a project, and make it the API's."""
     body = {"project": new_project, "plan": plan, "name": name}
-    question = f"Give {ref.tenant} to {new_project}? A project that loses it keeps no credential and no backup."
-    _start_operation(ref.path("transfer"), body, options, None if yes else question)
+    tenant = ref.find()
+    question = f"Give {full_name(tenant)} to {new_project}? A project that loses it keeps no credential and no backup."
+    _start_operation(_path(tenant, "transfer"), body, options, None if yes else question)
 
 
 @command.command()
@@ -200,7 +212,10 @@ def restore(
 ) -> None:
     """Replace its objects with those of a backup."""
     body = {"backupId": backup, "dataStore": datastore, "acceptClientRestart": accept_client_restart}
-    _start_operation(ref.path("restore"), body, options, None if yes else f"Replace every object in {ref.tenant}?")
+    tenant, question = ref.find(), None
+    if will_ask(options, yes):
+        question = f"Replace every object in {full_name(tenant)} with those in {backup_described(backup)}?"
+    _start_operation(_path(tenant, "restore"), body, options, question)
 
 
 @command.command()
@@ -212,8 +227,9 @@ def restore(
 @wait_options
 def rotate(ref: TenantRef, target: str, phase: str | None, force: bool, yes: bool, options: WaitOptions) -> None:
     """Issue its certificates again, or replace its CA or its service-account key."""
-    question = f"End the trust in the old {target} of {ref.tenant}?" if phase == "complete" and not yes else None
-    _start_operation(ref.path("rotate"), {"target": target, "phase": phase, "force": force}, options, question)
+    tenant, body = ref.find(), {"target": target, "phase": phase, "force": force}
+    question = f"End the trust in the old {target} of {full_name(tenant)}?"
+    _start_operation(_path(tenant, "rotate"), body, options, question if phase == "complete" and not yes else None)
     if phase == "start" and options.output == "table" and options.wait and not options.dry_run:
         show_rotations(ref.find())
 
@@ -237,9 +253,9 @@ def delete(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None
     tenant = ref.find()
     # Once a tenant's resource has been deleted with kubectl, this call can only mean the data that is kept.
     erases = (tenant["managedBy"], tenant["status"]["phase"]) == ("kubernetes", "Deleting")
-    question = f"{ref.tenant} is deleted already. Erase its data for good?" if erases else f"Delete {ref.tenant}?"
-    path = path_to("tenants", tenant["id"])
-    tenant = write_after_preview("DELETE", path, None, options, {"force": force}, None if yes else question)
+    name = full_name(tenant)
+    question = f"{name} is deleted already. Erase its data for good?" if erases else f"Delete the tenant {name}?"
+    tenant = write_after_preview("DELETE", _path(tenant), None, options, {"force": force}, None if yes else question)
     if _wait_for_removal(tenant, options):
         kept = items_of("/tenants", name=tenant["name"], project=tenant["project"], deleted=True)
         until = next((one["retainedUntil"] for one in kept if one["id"] == tenant["id"]), None)
@@ -264,7 +280,7 @@ def undelete(ref: TenantRef, name: str | None, options: WaitOptions) -> None:
 def purge(ref: TenantRef, force: bool, yes: bool, options: WaitOptions) -> None:
     """Erase a deleted one's data now."""
     path = path_to("tenants", ref.deleted_id(), "purge")
-    question = None if yes else f"Erase the data of {ref.tenant} for good?"
+    question = f"Erase the data of {full_name(ref.find_deleted())} for good?" if will_ask(options, yes) else None
     tenant = write_after_preview("POST", path, {"force": force}, options, question=question)
     if _wait_for_removal(tenant, options):
         print_stderr(f"{tenant['name']} is erased.")
@@ -300,11 +316,15 @@ _action("resume", "Lift its suspension.")
 _action("refresh", "Give it its plan, the defaults and the images as they are today.")
 
 
+def _path(tenant: Json, *below: str) -> str:
+    return path_to("tenants", tenant["id"], *below)
+
+
 def _patch(before: Json, body: Json, options: WaitOptions, *below: str) -> None:
     """Waits only if the edit starts an operation, so that an earlier operation's failure is not blamed on it."""
-    tenant = write_after_preview("PUT" if below else "PATCH", path_to("tenants", before["id"], *below), body, options)
+    tenant = write_after_preview("PUT" if below else "PATCH", _path(before, *below), body, options)
     if tenant["generation"] == before["generation"]:
-        show(tenant, _COLUMNS, options.output)
+        show(tenant, _columns_for([tenant], options), options.output)
     else:
         finish_operation(tenant, options)
 
@@ -314,8 +334,11 @@ def _start_operation(path: str, body: Json | None, options: WaitOptions, questio
 
 
 def finish_operation(tenant: Json, options: WaitOptions) -> None:
-    show(
-        call("GET", path_to("tenants", tenant["id"])) if wait_for_operation(tenant, options) else tenant,
-        _COLUMNS,
-        options.output,
-    )
+    if wait_for_operation(tenant, options):
+        tenant = call("GET", _path(tenant))
+    show(tenant, _columns_for([tenant], options), options.output)
+
+
+def _columns_for(tenants: list[Json], options: OutputOptions) -> Columns:
+    """The table is wide already, so it has a column of notes only if there is one."""
+    return {**_COLUMNS, "NOTE": note_on} if options.output == "table" and any(map(note_on, tenants)) else _COLUMNS
