@@ -39,6 +39,7 @@ def python_client(folder: Path) -> None:
     pip = [sys.executable, "-m", "pip", "--python", f"{tools}/bin/python", "install", "--quiet", "--no-compile"]
     subprocess.run([*pip, f"--requirement={PINS}/requirements.txt"], check=True)
     generate = [f"{tools}/bin/openapi-python-client", "generate", "--path=openapi.json", f"--config={PINS}/python.yaml"]
+    generate.append(f"--custom-template-path={PINS}/templates")
     subprocess.run([*generate, "--output-path=python", "--overwrite", "--fail-on-warning"], cwd=folder, check=True)
 
 

@@ -1,4 +1,7 @@
-"""The examples of docs/selling/sdks.md, each on a client that knows nothing of Planeyard's own code."""
+"""The examples of docs/selling/sdks.md, each on a client that knows nothing of Planeyard's own code.
+
+The Python client must also work beside the command.
+"""
 
 import re
 import subprocess
@@ -10,6 +13,9 @@ import yaml
 
 from planeyard_sandbox.shell import run
 from scripts.sdk import path_with_node
+from tests.support.packaging.venvs import install_command
+from tests.support.servers.database import fill, new_store
+from tests.support.servers.processes import api_process
 
 ROOT = Path(__file__).parents[2]
 
@@ -65,3 +71,20 @@ def test_three_generated_clients_each_create_wait_get_a_kubeconfig_and_delete(in
     names = ["from-python", "from-typescript", "from-grpc"]
     assert [yaml.safe_load(text)["clusters"][0]["name"].rpartition("-")[0] for text in printed] == names
     assert {event["data"]["tenantName"] for event in api.events(type="tenant.deleted")} >= set(names)
+
+
+def test_the_python_client_is_installed_beside_the_command(postgres, tmp_path):
+    run("make", "-C", ROOT, "sdk", f"SDK={tmp_path}", seconds=900)
+    programs = install_command(str(ROOT), ROOT / "constraints.txt", tmp_path / "both").parent
+    install = ("install", "--no-compile", "--constraint", ROOT / "constraints.txt", tmp_path / "python")
+    example = (
+        "import sys; from planeyard_client import AuthenticatedClient; "
+        "from planeyard_client.api.projects import list_projects; "
+        "print(list_projects.sync(client=AuthenticatedClient(*sys.argv[1:])).items[0].name)"
+    )
+
+    run(programs / "pip", *install, seconds=600)
+
+    run(programs / "pip", "check")
+    with new_store(postgres) as store, api_process(fill(store, {"projects": ["bakery"]}), tmp_path) as server:
+        assert run(programs / "python", "-c", example, server.url, server.token).strip() == "bakery"
