@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import cast
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -25,15 +26,30 @@ SERVICE_NAMES = [servicer.service_name() for servicer in _SERVICERS]
 _HEALTH_PERIOD_SECONDS = 2
 
 
+class _GenericHandlersOnly:
+    """Stands in for the server while generated code adds a service, which it does in two ways.
+
+    grpc.aio keeps a task for each registered method, and waits on all of them anew after every call. With some ninety
+    methods that slows every call down. Generic handlers share one task.
+    """
+
+    def __init__(self, server: grpc.aio.Server) -> None:
+        self.add_generic_rpc_handlers = server.add_generic_rpc_handlers
+
+    def add_registered_method_handlers(self, *_: object) -> None:
+        pass
+
+
 @asynccontextmanager
 async def serving_grpc(services: Services, address: str, tls: grpc.ServerCredentials | None) -> AsyncIterator[None]:
     # With port reuse on, a second server would silently take half the calls.
     server = grpc.aio.server(options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)])
+    handlers = cast(grpc.aio.Server, _GenericHandlersOnly(server))
     for servicer in _SERVICERS:
-        servicer(services).add_to(server)
+        servicer(services).add_to(handlers)
     health_servicer = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(health_servicer, server)
-    reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    health_pb2_grpc.add_HealthServicer_to_server(health_servicer, handlers)
+    reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], handlers)
     if tls:
         server.add_secure_port(address, tls)
     else:
