@@ -1,12 +1,12 @@
 """Wraps every RPC: it checks the API key, refuses unknown fields, and sends errors as `google.rpc` details."""
 
 import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import aclosing
 from dataclasses import dataclass
 from http import HTTPStatus
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 from uuid import UUID
 
 import grpc
@@ -89,9 +89,12 @@ def rpc(
 ) -> Callable[[AnyServicer, Request, Context], Coroutine[Any, Any, Response]]:
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> Response:
-        with _recording(context, method.__name__) as record:
-            async with _aborting_on_error(context, record):
-                return await method(servicer, await _authenticated_call(servicer, request, context))
+        metadata, record = _begin(context, method.__name__)
+        with recording("grpc", record):
+            try:
+                return await method(servicer, await _authenticated_call(servicer, request, metadata))
+            except Exception as error:
+                await _abort(context, record, error)
 
     return handle
 
@@ -101,42 +104,39 @@ def streaming_rpc(
 ) -> Callable[[AnyServicer, Request, Context], AsyncIterator[Response]]:
     @functools.wraps(method)
     async def handle(servicer: AnyServicer, request: Request, context: Context) -> AsyncIterator[Response]:
-        with _recording(context, method.__name__) as record:
-            async with _aborting_on_error(context, record):
-                call = await _authenticated_call(servicer, request, context, is_stream=True)
+        metadata, record = _begin(context, method.__name__)
+        with recording("grpc", record):
+            try:
+                call = await _authenticated_call(servicer, request, metadata, is_stream=True)
                 async with aclosing(method(servicer, call)) as responses:
                     async for response in responses:
                         yield response
+            except Exception as error:
+                await _abort(context, record, error)
 
     return handle
 
 
 async def _authenticated_call(
-    servicer: Servicer, request: Request, context: Context, *, is_stream: bool = False
+    servicer: Servicer, request: Request, metadata: dict[str, Any], *, is_stream: bool = False
 ) -> Call[Request]:
-    metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
     caller = await servicer.services.api_keys.authenticate(metadata.get("authorization"), is_stream=is_stream)
     refuse_unknown_fields(request)
     return Call(request, caller, to_document(request), metadata)
 
 
-@contextmanager
-def _recording(context: Context, name: str) -> Iterator[RequestRecord]:
-    request_id = accept_request_id(dict(iter(context.invocation_metadata() or ())).get(REQUEST_ID))
+def _begin(context: Context, name: str) -> tuple[dict[str, Any], RequestRecord]:
+    """Returns the call's metadata and its record, having put its request id into the answer."""
+    metadata: dict[str, Any] = dict(iter(context.invocation_metadata() or ()))
+    request_id = accept_request_id(metadata.get(REQUEST_ID))
     context.set_trailing_metadata(((REQUEST_ID, request_id),))
-    request = RequestRecord(request_id, name, name.startswith(("Get", "List", "Watch", "Export")), HTTPStatus.OK)
-    with recording("grpc", request):
-        yield request
+    return metadata, RequestRecord(request_id, name, name.startswith(("Get", "List", "Watch", "Export")), HTTPStatus.OK)
 
 
-@asynccontextmanager
-async def _aborting_on_error(context: Context, request: RequestRecord) -> AsyncIterator[None]:
-    try:
-        yield
-        return
-    except PlaneyardError as error:
+async def _abort(context: Context, request: RequestRecord, error: Exception) -> NoReturn:
+    if isinstance(error, PlaneyardError):
         failure = error
-    except Exception:
+    else:
         log.exception("call failed", method=request.route)
         failure = internal_error()
     status, request.status = _status(failure), status_of(failure).http

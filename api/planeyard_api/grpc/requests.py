@@ -1,9 +1,11 @@
 """Messages become the JSON that REST takes, so that one set of models validates both."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from google.protobuf import json_format
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
@@ -14,6 +16,10 @@ from planeyard_core.models.merge import at_path, merge
 
 
 def to_document(message: Message) -> Document:
+    if _is_flat(message.DESCRIPTOR):
+        # Most reads are like this, and need none of the costly steps below.
+        flat: Document = checked({field.json_name: value for field, value in message.ListFields()}, "request")
+        return flat
     plain = type(message)()
     plain.CopyFrom(message)
     # `masked_patches` reads the mask instead, because a mask's JSON form cannot hold map keys.
@@ -25,6 +31,13 @@ def to_document(message: Message) -> Document:
         raise InvalidError.at("request", clip(str(error), 200)) from None
     each_port(message.DESCRIPTOR, document, _join_target)
     return document
+
+
+@cache
+def _is_flat(descriptor: Any) -> bool:
+    """Returns whether each field has one value, which is the same in JSON."""
+    same = (FieldDescriptor.TYPE_STRING, FieldDescriptor.TYPE_BOOL, FieldDescriptor.TYPE_INT32)
+    return all(field.type in same and not field.is_repeated for field in descriptor.fields)
 
 
 def _whole_numbers(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Turns models into messages, by passing their fields to the message's constructor.
 
 `json_format.ParseDict` would do it in one call, but it is pure Python. It takes nearly five times as long for a tenant,
-which costs `GetTenant` a third of its throughput. So it converts only specs, maps and other free-form parts.
+which costs `GetTenant` a third of its throughput. So it converts only specs, files and other free-form parts.
 """
 
 import json
@@ -9,11 +9,12 @@ import weakref
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import cache, lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 from uuid import UUID
 
 from google.protobuf import json_format, message_factory
 from google.protobuf.message import Message
+from pydantic_core import to_jsonable_python
 
 from planeyard.v1 import spec_pb2
 from planeyard_api.grpc.requests import each_port
@@ -34,22 +35,33 @@ def to_message(model: Model, kind: type[AnyMessage]) -> AnyMessage:
 
 
 def _arguments(descriptor: Any, model: Model, _: object = None) -> dict[str, Any]:
-    fields, values, arguments = _fields(type(model), descriptor), vars(model), {}
-    for attribute in model.model_fields_set:
-        if (value := values[attribute]) is not None:
-            name, convert = fields[attribute]
-            arguments[name] = convert(value, model) if convert else str(value) if type(value) in (UUID, date) else value
+    """Most values go to the constructor as they are, and so does None, which it skips."""
+    values, given = vars(model), model.model_fields_set
+    arguments = values.copy() if values.keys() == given else {attribute: values[attribute] for attribute in given}
+    for attribute, name, convert in _conversions(type(model), descriptor):
+        if (value := arguments.pop(attribute, None)) is not None:
+            arguments[name] = convert(value, model)
     return arguments
 
 
 @cache
-def _fields(model: type[Model], descriptor: Any) -> dict[str, tuple[str, _Converter | None]]:
-    by_alias = {field.json_name: field for field in descriptor.fields}
-    fields = {attribute: by_alias[info.alias] for attribute, info in model.model_fields.items()}
-    return {attribute: (field.name, _converter(attribute, field)) for attribute, field in fields.items()}
+def _conversions(model: type[Model], descriptor: Any) -> list[tuple[str, str, _Converter]]:
+    """Lists the attributes that a message has in another form or under another name, each with that name."""
+    by_alias, found = {field.json_name: field for field in descriptor.fields}, []
+    for attribute, info in model.model_fields.items():
+        field = by_alias[info.alias]
+        if field.message_type or field.is_repeated:
+            found.append((attribute, field.name, _converter(attribute, field)))
+        elif field.name != attribute or _needs_text(info.annotation):
+            found.append((attribute, field.name, _plain))
+    return found
 
 
-def _converter(attribute: str, field: Any) -> _Converter | None:
+def _needs_text(annotation: object) -> bool:
+    return annotation in (UUID, date) or any(map(_needs_text, get_args(annotation)))
+
+
+def _converter(attribute: str, field: Any) -> _Converter:
     inner = field.message_type
 
     def by_json(value: Any, model: Model) -> object:
@@ -64,8 +76,8 @@ def _converter(attribute: str, field: Any) -> _Converter | None:
     if field.full_name == "planeyard.v1.Rollout.waves":
         # A wave is a number or a percentage, and only text can hold both.
         return lambda waves, _: list(map(str, waves))
-    if inner is None:
-        return by_json if field.is_repeated else None
+    if inner is None or (inner.GetOptions().map_entry and inner.fields_by_name["value"].message_type is None):
+        return _plain
     if inner.name == "Timestamp":
         return _timestamp
     if inner.name == "TenantControlPlaneSpec":
@@ -75,6 +87,10 @@ def _converter(attribute: str, field: Any) -> _Converter | None:
     if field.is_repeated:
         return lambda items, _: [_arguments(inner, item) for item in items]
     return partial(_arguments, inner)
+
+
+def _plain(value: object, _: Model) -> object:
+    return to_jsonable_python(value)
 
 
 def _timestamp(value: datetime, _: Model) -> object:

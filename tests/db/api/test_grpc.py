@@ -1,3 +1,4 @@
+import asyncio
 from uuid import uuid4
 
 import pytest
@@ -5,7 +6,9 @@ from google.protobuf import json_format
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from planeyard.v1 import tenants_pb2
+from planeyard_api.grpc.server import serving_grpc
 from tests.support.clients.grpc_client import METHODS, RefusalError, Rpc
+from tests.support.servers.ports import reserve_port
 from tests.support.waiting import until
 
 
@@ -17,6 +20,16 @@ def test_no_method_answers_without_a_key_but_health_does(server):
     assert Rpc(server.grpc_address, "wrong").refusal("ListTenants").reason == "ApiKeyInvalid"
     request = health_pb2.HealthCheckRequest(service="planeyard.v1.TenantService")
     until(lambda: health.Check(request).status == health_pb2.HealthCheckResponse.SERVING, "health is SERVING")
+
+
+def test_the_server_keeps_no_task_for_each_method(server):
+    """Every call would pay for each of those."""
+
+    async def count_tasks():
+        async with serving_grpc(server.store.services, f"127.0.0.1:{reserve_port()}", None):
+            return len(asyncio.all_tasks())
+
+    assert asyncio.run(count_tasks()) < 10
 
 
 def test_both_front_ends_show_the_same_tenant(rpc, api, name):
@@ -43,6 +56,7 @@ def test_refusals_carry_the_reason_and_the_fields(rpc, name):
     assert rpc.refusal("CreateTenant", name=name).code == "ALREADY_EXISTS"
     assert rpc.refusal("GetTenant", id=str(uuid4())).code == "NOT_FOUND"
     assert list(rpc.refusal("GetTenant", id="acme").faults) == ["id"]
+    assert "NUL" in rpc.refusal("GetPlan", id="a\0").faults["request"]
     assert list(rpc.refusal("GetOperation", id=str(uuid4()), wait=float("nan")).faults) == ["wait"]
 
 
