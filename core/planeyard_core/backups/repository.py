@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Select, and_, func, select
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
 from planeyard_core.backups.schemas import Backup, BackupSchedule, BackupState, Original
 from planeyard_core.backups.tables import ORIGINAL, BackupRow
@@ -21,6 +21,7 @@ from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.errors import InvalidError, NotFoundError, WrongStateError
 from planeyard_core.events.repository import record_about
 from planeyard_core.events.schemas import EventType
+from planeyard_core.models.member_messages import member_refusal
 from planeyard_core.operations.repository import end_operation, operation_view, record_start
 from planeyard_core.operations.schemas import OperationKind, OperationState
 from planeyard_core.operations.tables import OperationRow
@@ -121,10 +122,12 @@ def check_schedule(row: TenantRow) -> None:
         try:
             require_backups_possible(row)
         except WrongStateError as error:
-            raise InvalidError.at("backupSchedule", f"cannot be kept. {error.message}") from None
+            session = object_session(row)
+            told = member_refusal(error) if session and member_of(session) else error
+            raise InvalidError.at("backupSchedule", f"cannot be kept. {told.message}") from None
 
 
-def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+def require_backup_can_start(session: Session, tenant: TenantRow) -> None:
     require_backups_possible(tenant)
     if tenant.control_plane.first_ready_at is None or tenant.control_plane.inheritance == Inheritance.AWAITED:
         raise WrongStateError("TenantNeverReady", "The tenant has never been Ready, so it has nothing to back up.")
@@ -134,6 +137,10 @@ def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_se
     # A backup taken during a restore could hold the data from before it, or from after it.
     if (workflow := running_workflow(session, tenant.control_plane)) and workflow.kind.replaces_data:
         raise WrongStateError("OperationInProgress", "A restore of the tenant is under way. Wait for its operation.")
+
+
+def start_backup(session: Session, tenant: TenantRow, *, scheduled: bool, ttl_seconds: int | None = None) -> BackupRow:
+    require_backup_can_start(session, tenant)
     row = new_backup(tenant, str(tenant.control_plane.cluster.backup_url))
     row.scheduled, row.expires_at = scheduled, row.created_at + timedelta(seconds=ttl_seconds) if ttl_seconds else None
     launch_backup(session, row)

@@ -35,7 +35,7 @@ class VersionService(Service):
     @with_impact
     def create(self, caller: Caller, request: VersionCreate, options: WriteOptions) -> OfferedVersion:
         with self._acting(caller, Role.ADMIN, options) as session:
-            keys = IdempotencyKeys(session, self._vault, caller, options.idempotency_key)
+            keys = IdempotencyKeys(session, self._vault, caller, options)
             return keys.once(["create version", request.document()], OfferedVersion, lambda: _add(session, request))
 
     def get(self, caller: Caller, name: str) -> OfferedVersion:
@@ -63,7 +63,10 @@ class VersionService(Service):
                 if (
                     at_path(plan.spec, "kubernetes.version") or default_version(available_versions(session))
                 ) == row.name:
-                    raise WrongStateError("VersionInUse", f"New tenants of the plan '{plan.name}' get {row.name}.")
+                    raise WrongStateError(
+                        "VersionInUse",
+                        f"New tenants of the plan '{plan.name}' get {row.name}. Give that plan another version first.",
+                    )
             session.delete(row)
             record(session, EventType.VERSION_DELETED, row.name, {"name": row.name})
             return version_view(row)

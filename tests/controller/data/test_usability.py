@@ -3,6 +3,7 @@
 from ipaddress import IPv4Address
 
 from planeyard_sandbox.stores.postgresql import Postgresql
+from planeyard_worker.controllers.datastore.controller import DataStoreController
 from tests.support.clients.rest import expect, ready_condition
 from tests.support.servers.stores import names_in
 
@@ -71,3 +72,35 @@ def test_mysql_that_wants_tls_is_not_ready_without_a_tls_config(installation, cl
     del spec["tlsConfig"]
 
     assert "require_secure_transport" in refusal_of(installation, "plain", spec)["message"]
+
+
+def test_an_edit_has_no_verdict_until_its_own_settings_have_been_tried(installation, api, cluster, cluster_outage):
+    login = {"password": {"secretReference": {"name": "absent", "namespace": "default", "keyPath": "password"}}}
+    installation.register("edited", cluster.store("postgresql"))
+
+    with cluster_outage():
+        store = expect(api.patch("/datastores/edited", json={"spec": {"basicAuth": login}}), 202)
+        installation.make_passes(store, 1)
+
+    waiting = expect(api.get("/datastores/edited"), 200)
+    assert (waiting["status"]["checkedAt"], waiting["status"]["ready"]) == (None, True)
+    assert ready_condition(waiting)["reason"] == "ClusterUnreachable"
+    installation.make_passes(store, 1)
+    assert ready_condition(api.datastore("edited"))["reason"] == "BasicAuthValidationFailed"
+
+
+def test_a_check_that_an_edit_has_overtaken_is_not_recorded(installation, api, cluster, monkeypatch):
+    store = api.datastore(installation.register("edited", cluster.store("postgresql")))
+    check = DataStoreController._check
+
+    def check_and_edit(*arguments):
+        checked = check(*arguments)
+        expect(api.patch("/datastores/edited", json={"spec": {"adminDatabase": "other"}}), 202)
+        return checked
+
+    monkeypatch.setattr(DataStoreController, "_check", check_and_edit)
+
+    installation.make_passes(store, 1)
+
+    edited = expect(api.get("/datastores/edited"), 200)
+    assert (edited["status"]["checkedAt"], ready_condition(edited)["reason"]) == (None, "Queued")

@@ -28,30 +28,28 @@ from planeyard_core.models.conditions import (
     ROUTE_READY,
     SECRETS_ENCRYPTED,
     SPEC_ACCEPTED,
+    STILL_SERVES,
     TENANT_OBJECTS_READY,
     WITHIN_QUOTA,
     WRITES_ALLOWED,
     ConditionState,
 )
+from planeyard_core.models.merge import at_path
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import EXPIRES_SOON
 from planeyard_core.workflows.tables import WorkflowRow
-from planeyard_worker.controllers.control_plane.state import Observed
+from planeyard_worker.controllers.control_plane.state import Observed, ObservedInside
 from planeyard_worker.controllers.control_plane.status.routes import reachable_from_pods, route_ready
 from planeyard_worker.drivers.errors import WRITES_REFUSED
-from planeyard_worker.kube.errors import KubeError, NotOursError
+from planeyard_worker.kube.errors import NotOursError
+from planeyard_worker.kube.pods import ready_replicas
 from planeyard_worker.workflows.registry import table_of
 
 Conditions = dict[str, ConditionState | None]
 """A condition that is not named stays as it was, and None removes one."""
 
-LOAD_BALANCER_PENDING = ConditionState(
-    False,
-    "LoadBalancerPending",
-    "The Service has no load balancer yet. If this lasts, check that the management cluster can make one, "
-    "or choose another serviceType.",
-)
+LOAD_BALANCER_PENDING = ConditionState(False, "LoadBalancerPending", "The Service has no load balancer yet.")
 
 
 def conditions_of(
@@ -84,7 +82,7 @@ def conditions_of(
     if observed.route_fault or observed.routes_written:
         states[ROUTE_READY] = route_ready(observed)
     if observed.inside.was_reconciled:
-        states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside.error)
+        states[TENANT_OBJECTS_READY] = _tenant_objects_ready(observed.inside)
         states[SECRETS_ENCRYPTED] = observed.inside.encryption
         states[REACHABLE_FROM_PODS] = reachable_from_pods(observed)
         states[MANIFESTS_APPLIED], states[AUTHENTICATION_READY] = (
@@ -95,6 +93,27 @@ def conditions_of(
 
 
 def ready_condition(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> ConditionState:
+    ready = _readiness(plane, workflow, observed)
+    if ready.holds or (workflow and ready == table_of(workflow).condition):
+        return ready
+    return ready._replace(message=STILL_SERVES + ready.message) if _still_serves(plane, workflow, observed) else ready
+
+
+def _still_serves(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> bool:
+    """The API server may have been asked early in the pass, so its answer counts only if no pod is being stopped."""
+    # The workers may come in by the Service while the way that users take is closed.
+    is_cut_off = observed.lacks_load_balancer or observed.route_fault
+    if is_cut_off or not (observed.inside.serves and plane.first_ready_at) or plane.phase == Phase.DELETING:
+        return False
+    if observed.storage_error and observed.storage_error.reason in WRITES_REFUSED:
+        return False
+    if observed.deployment is None:
+        return not (workflow or is_stopped_by_provider(plane))
+    is_recreating = at_path(observed.deployment, "spec.strategy.type") == "Recreate" and not observed.is_rolled_out
+    return observed.wants_pods and ready_replicas(observed.deployment) > 0 and not is_recreating
+
+
+def _readiness(plane: ControlPlaneRow, workflow: WorkflowRow | None, observed: Observed) -> ConditionState:
     if observed.interruption:
         return observed.interruption
     if observed.removal.erased:
@@ -124,7 +143,7 @@ def _answers(plane: ControlPlaneRow, observed: Observed) -> ConditionState:
         return ConditionState(False, "ApiServerUnreachable", f"The API server cannot be used at {url}: {error}.")
     # The tenant's owner can break what is inside it, so only the first Ready waits for that.
     if observed.inside.error and plane.is_starting:
-        return _tenant_objects_ready(observed.inside.error)
+        return _tenant_objects_ready(observed.inside)
     if observed.inside.is_admin_unconfirmed:
         return ConditionState(False, "PodsStarting", "A replica does not accept the admin kubeconfig yet.")
     return ConditionState(
@@ -183,11 +202,10 @@ def _datastore_ready(observed: Observed) -> ConditionState:
     return ConditionState(True, "Provisioned", "The tenant's storage is in place.")
 
 
-def _tenant_objects_ready(error: KubeError | None) -> ConditionState:
-    if error is None:
+def _tenant_objects_ready(inside: ObservedInside) -> ConditionState:
+    if (error := inside.error) is None:
         return ConditionState(True, "Applied", "Our objects in the tenant are in place.")
     if isinstance(error, NotOursError):
         message = f"The tenant's owner made {error}. Remove it, or turn the addon off."
         return ConditionState(False, "AddonNameTaken", message)
-    message = f"The tenant does not take our objects; check its admission webhooks and policies. Cause: {error}"
-    return ConditionState(False, "TenantObjectsBlocked", message)
+    return ConditionState(False, "TenantObjectsBlocked", f"The tenant does not take our objects. {inside.cause}")
