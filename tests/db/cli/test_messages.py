@@ -139,6 +139,7 @@ def test_rows_show_the_count_of_a_scale_and_the_project_of_a_backup(run, project
     tenants = run("tenants", "scale", tenant["id"], 3, "--no-wait").stdout.splitlines()
 
     assert [line.split()[-1] for line in (*backups, *tenants)] == ["PROJECT", project, "REPLICAS", "3"]
+    assert re.search(r" scale +3 ", run("operations", "list", "-p", project).stdout)
 
 
 def test_an_upgrade_to_the_version_that_it_has_says_so(run, project, tenant):

@@ -11,7 +11,14 @@ from planeyard_cli.client.tenant_notes import can_recover, has_recovered, tenant
 
 command = click.Group("operations", help="Changes on their way to taking effect.")
 
-_COLUMNS = {"ID": "id", "KIND": "kind", "STATE": "state", "STAGE": "stage", "ERROR": "error.message"}
+_COLUMNS = {
+    "ID": "id",
+    "KIND": "kind",
+    "TARGET": "target",
+    "STATE": "state",
+    "STAGE": "stage",
+    "ERROR": "error.message",
+}
 _LISTED_COLUMNS = {"CREATED": "createdAt", "TENANT": "tenantName", "PROJECT": "project", **_COLUMNS}
 _SINGLE_COLUMNS = {**_COLUMNS, "CREATED": "createdAt", "TENANT ID": "tenantId"}
 # Each costs a request, which counts against the key's rate limit.
