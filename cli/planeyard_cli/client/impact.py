@@ -2,7 +2,7 @@
 
 from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.options import ChangeOptions, confirm
-from planeyard_cli.client.output import print_stderr
+from planeyard_cli.client.output import print_stderr, warn
 from planeyard_cli.client.rest import Json, call
 
 Body = Json | bytes | None
@@ -11,6 +11,8 @@ Body = Json | bytes | None
 def write(method: str, path: str, body: Body, options: ChangeOptions, query: Json | None = None) -> Json:
     """With --dry-run it shows the impact, unless the verb prints the whole answer, which has that."""
     answer = call(method, path, body, dryRun=options.dry_run, **query or {})
+    if options.dry_run:
+        print_stderr("This is a dry run. Nothing is stored, and nothing starts.")
     if options.output == "table":
         show_impact(answer)
     return answer
@@ -27,7 +29,7 @@ def write_after_preview(
             # The write would meet a refusal too. A failure of the server may lie in the dry run alone.
             if error.code != Exit.FAILED:
                 raise
-            print_stderr(f"warning: The impact is not known, since the dry run has failed. {error.lines[0]}")
+            warn(f"The impact is not known, since the dry run has failed. {error.lines[0]}")
     if question:
         confirm(question, options, yes=False)
     return write(method, path, body, options, query)
@@ -39,13 +41,15 @@ def show_impact(answer: Json) -> None:
         for change in impact["changes"]:
             print_stderr(f"  {_described(change)}")
         for warning in impact["warnings"]:
-            print_stderr(f"  warning: {warning}")
+            warn(warning, indent="  ")
 
 
 def _described(change: Json) -> str:
     subject, field, before, after = map(change.get, ("subject", "field", "before", "after"))
     if field is None:
-        return f"{subject}: " + (after or "changes").strip('"').replace("_", " ")
+        # This is the last part of an event's type, such as `created` or `redelivery_requested`.
+        *noun, verb = (after or "changed").strip('"').split("_")
+        return f"{subject}: " + " ".join([*noun, "would be", verb])
     if before is None and after is None:
         return f"{subject}: {field} changes"
     return f"{subject}: {field}: {before or 'none'} -> {after or 'none'}"
