@@ -32,13 +32,17 @@ def tenant_copies(projects: int) -> Copies:
     }
 
 
-def stop_all_but_api(installation: Installation, original: Mapping[str, Any]) -> None:
-    """The other processes would only compete for the cores."""
+def make_original(installation: Installation, *, is_backed_up: bool = False) -> str:
+    """Creates the tenant to copy, and returns its id. It stops the processes that would only compete for the cores."""
+    original = installation.api.settle(installation.api.create("original"))
+    if is_backed_up:
+        installation.api.back_up(original)
     for name in ("dispatcher", "worker"):
         installation.control.stop(name)
     installation.kubectl("delete", "namespace", original["status"]["namespace"])
     for name in ("kubelet", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kube-apiserver", "coredns"):
         installation.control.stop(name, grace_seconds=1)
+    return str(original["id"])
 
 
 def store_copies(sql: Sql, copies: Copies, original: str, numbers: range) -> None:

@@ -8,8 +8,8 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from bench.copies import make_original
 from bench.load import Http, Request
-from bench.stored import prepare
 from bench.targets import at_most
 from planeyard_core.events.service import MAX_STREAMS
 from tests.support.sandbox.installation import throwaway_installation
@@ -110,7 +110,7 @@ async def measure(port: int, get: Request, keys: list[str], tenant: str, operati
 
 def main() -> bool:
     with throwaway_installation("bench") as installation:
-        api, tenant, port = installation.api, prepare(installation), installation.sandbox.state.http_port
+        api, tenant, port = installation.api, make_original(installation), installation.sandbox.state.http_port
         # No worker runs, so this operation does not end.
         operation = api.create("waited-for")["operation"]["id"]
         own, *keys = (api.with_key("admin", requestsPerMinute=100_000).token for _ in range(1 + BURST // MAX_STREAMS))

@@ -8,9 +8,8 @@ import sys
 import time
 from contextlib import closing
 
-from bench.copies import FEW, ID, MANY, Sql, stop_all_but_api, store_copies, tenant_copies
+from bench.copies import FEW, ID, MANY, Sql, make_original, store_copies, tenant_copies
 from bench.targets import at_most
-from planeyard_api.dashboard.app import ROUTES
 from planeyard_core.platform.database import Database
 from planeyard_core.usage.days import days_to_store, store_day
 from tests.support.clients.dashboard import Dashboard
@@ -89,21 +88,6 @@ def store_usage(database: Database) -> float:
     return time.monotonic() - started
 
 
-def find_pages(dashboard: Dashboard) -> list[str]:
-    """Follows the links, and takes one address of each page for each set of filters that it is linked with."""
-    found: dict[object, str] = {}
-    waiting = ["/dashboard"]
-    while waiting:
-        link = waiting.pop(0).partition("#")[0]
-        path, _, query = link.partition("?")
-        route = next(route.path for route in ROUTES if route.path_regex.match(path))
-        kind = route, *sorted(pair.partition("=")[0] for pair in query.split("&"))
-        if kind not in found and not path.endswith(NOT_TIMED) and "pageToken" not in query:
-            found[kind] = link.removeprefix("/dashboard")
-            waiting += dashboard.see(link).links
-    return [*found.values(), *FILTERED]
-
-
 def time_pages(dashboard: Dashboard, database: Database, pages: list[str]) -> dict[str, float]:
     """Returns the median seconds of each. They take turns, so that a slow moment of the machine hits all alike."""
     seconds: dict[str, list[float]] = {path: [] for path in pages}
@@ -126,17 +110,15 @@ def find_customer(dashboard: Dashboard) -> None:
 
 def main() -> None:
     with throwaway_installation("dashboard") as installation:
-        tenant = installation.api.settle(installation.api.create("original"))
-        installation.api.back_up(tenant)
-        stop_all_but_api(installation, tenant)
+        original = make_original(installation, is_backed_up=True)
         api = installation.api.with_key("admin", requestsPerMinute=1_000_000)
         dashboard, seconds = Dashboard(installation.sandbox.url, api.token), {}
-        prepare(api, installation.sql, tenant["id"])
+        prepare(api, installation.sql, original)
         with closing(Database(installation.sandbox.database_url())) as database:
-            add_tenants(api, installation.sql, database, tenant["id"], range(FEW))
-            pages = find_pages(dashboard)
+            add_tenants(api, installation.sql, database, original, range(FEW))
+            pages = [*dashboard.sample(but=NOT_TIMED), *FILTERED]
             seconds[FEW] = time_pages(dashboard, database, pages)
-            add_tenants(api, installation.sql, database, tenant["id"], range(FEW, MANY))
+            add_tenants(api, installation.sql, database, original, range(FEW, MANY))
             seconds[MANY] = time_pages(dashboard, database, pages)
         find_customer(dashboard)
     ratios = {path: seconds[MANY][path] / seconds[FEW][path] for path in pages}

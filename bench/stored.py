@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import httpx
 
-from bench.copies import FEW, MANY, stop_all_but_api, store_copies, tenant_copies
+from bench.copies import FEW, MANY, make_original, store_copies, tenant_copies
 from bench.load import Grpc, Http, Request, latencies, most_a_second
 from bench.targets import at_least, at_most
 from planeyard.v1.tenants_pb2 import GetTenantRequest
@@ -82,11 +82,9 @@ async def gets_a_second(installation: Installation, bare_port: int, token: str, 
 def main() -> None:
     p99 = {}
     with throwaway_installation("stored") as installation:
-        tenant = installation.api.settle(installation.api.create("original"))
-        stop_all_but_api(installation, tenant)
+        original, port = make_original(installation), installation.sandbox.state.http_port
         for number in range(PROJECTS):
             installation.api.make("projects", name=f"p{number}")
-        original, port = tenant["id"], installation.sandbox.state.http_port
         token = installation.api.with_key("admin", requestsPerMinute=1_000_000).token
         for numbers in (range(FEW), range(FEW, MANY)):
             store_copies(installation.sql, tenant_copies(PROJECTS), original, numbers)

@@ -1,19 +1,19 @@
 """Lists what forms and filters offer. Only an admin may ask for the clusters and the datastores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext
-from planeyard_core.clusters.schemas import Cluster
+from planeyard_core.clusters.schemas import ClusterOutline
 from planeyard_core.events.schemas import EventType
 
 EVENT_PATTERNS = sorted({*EventType, *(f"{kind.partition('.')[0]}.*" for kind in EventType)})
 
 
-def all_clusters(ctx: PageContext) -> list[Cluster]:
-    return ctx.services.clusters.list(ctx.caller, LARGEST_PAGE).items
+def all_clusters(ctx: PageContext) -> Sequence[ClusterOutline]:
+    return ctx.services.clusters.outlines(ctx.caller)
 
 
-def regions_of(clusters: Iterable[Cluster]) -> list[str]:
+def regions_of(clusters: Iterable[ClusterOutline]) -> list[str]:
     return sorted({cluster.region for cluster in clusters if cluster.region})
 
 
@@ -21,7 +21,7 @@ def cluster_choices(ctx: PageContext, but: str = "") -> dict[str, str]:
     """Labels each cluster with its region, and with what would keep a tenant off it."""
     choices = {}
     for one in all_clusters(ctx):
-        notes = [one.region, "cordoned" if one.cordoned else None, None if one.status.ready else "not ready"]
+        notes = [one.region, "cordoned" if one.cordoned else None, None if one.ready else "not ready"]
         if one.name != but:
             choices[one.name] = f"{one.name} ({', '.join(filter(None, notes))})" if any(notes) else one.name
     return choices

@@ -97,7 +97,11 @@ class Field:
                 return text == "true"
             case Kind.YAML if self._has_secret_key(text):
                 raise InvalidError.at(self.name, f"cannot have `{self.secret_key}`, so your text was dropped")
-            case Kind.WORDS | Kind.CHECKS:
+            case Kind.CHECKS:
+                # The boxes come in the order of the page, which must not count as a change of the list.
+                before = [word for word in self.initial_text.split() if word in words]
+                return list(dict.fromkeys([*before, *words]))
+            case Kind.WORDS:
                 return words
             case Kind.LINES:
                 return list(filter(None, map(str.strip, text.splitlines())))

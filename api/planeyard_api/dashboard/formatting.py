@@ -9,7 +9,7 @@ import humanize
 from markupsafe import Markup, escape
 
 from planeyard_core.backups.schemas import BackupSchedule
-from planeyard_core.clusters.schemas import Cluster
+from planeyard_core.clusters.schemas import Cluster, ClusterOutline
 from planeyard_core.models.requests import MOST_COUNTED
 from planeyard_core.plans.schemas import Plan
 from planeyard_core.rollouts.schemas import Rollout, Selector
@@ -84,7 +84,7 @@ def window(opening: MaintenanceWindow | None) -> str:
     return f"{days} at {opening.start} {opening.time_zone}, for {duration(60 * opening.duration_minutes)}"
 
 
-def pool_size(plan: Plan, clusters: Sequence[Cluster]) -> int:
+def pool_size(plan: Plan, clusters: Sequence[Cluster | ClusterOutline]) -> int:
     """A plan has a pool on each of its clusters that is not cordoned, and counts what is ready on all of them."""
     return plan.warm_pool * sum(not one.cordoned and one.name in (plan.clusters or [one.name]) for one in clusters)
 

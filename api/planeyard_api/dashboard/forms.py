@@ -83,7 +83,7 @@ def confirmed_by_name(noun: str, name: str, run: Run) -> tuple[Run, Field]:
     return run_if_named, Field("confirm", f"Type {name} to confirm", required=True)
 
 
-def deletion_form(noun: str, name: str, back: str, intro: str, run: Run) -> Form:
+def deletion_form(noun: str, name: str, back: str, intro: str, run: Run, refusal: str = "") -> Form:
     run_if_named, confirmation = confirmed_by_name(noun, name, run)
     return Form(
         f"Delete the {noun} {name}",
@@ -93,7 +93,7 @@ def deletion_form(noun: str, name: str, back: str, intro: str, run: Run) -> Form
         [confirmation],
         intro,
         done=f"The {noun} {name} is deleted.",
-        refusal=refusal_of(run),
+        refusal=refusal,
         is_dangerous=True,
     )
 

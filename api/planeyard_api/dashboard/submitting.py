@@ -111,7 +111,8 @@ def _show(ctx: PageContext, form: Form, error: PlaneyardError | None = None, rev
     field_errors: dict[str, list[str]] = {one.name: [] for one in form.fields}
     form_errors = [error.message] if error and not error.errors else []
     for path, message in error.errors if error else ():
-        if owner := field_at(path := form.input_of(path), form.fields, ctx.posted):
+        path = path if path in field_errors else form.input_of(path)
+        if owner := field_at(path, form.fields, ctx.posted):
             is_own = path == owner.name or owner.name.startswith(f"{path}.")
             field_errors[owner.name].append(message if is_own else f"{path}: {message}")
         else:

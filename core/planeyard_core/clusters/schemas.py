@@ -230,6 +230,15 @@ class Cluster(Changeable):
     status: ClusterStatus
 
 
+class ClusterOutline(Model):
+    """What is needed to choose among clusters. Unlike a status, it costs no counting."""
+
+    name: str
+    region: str | None
+    cordoned: bool
+    ready: bool
+
+
 class ClusterPage(Model):
     items: list[Cluster]
     next_page_token: str | None

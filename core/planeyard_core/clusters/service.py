@@ -6,9 +6,10 @@ from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.changes import forget_cluster, patch_cluster, register_cluster
 from planeyard_core.clusters.repository import LIVING_CLUSTERS, find_cluster, wake_cluster
-from planeyard_core.clusters.schemas import Cluster, ClusterCreate, ClusterPage, ClusterPatch
+from planeyard_core.clusters.schemas import Cluster, ClusterCreate, ClusterOutline, ClusterPage, ClusterPatch
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.clusters.views import cluster_etag, cluster_view
+from planeyard_core.clusters.views import cluster_etag, cluster_outline, cluster_view
+from planeyard_core.control_planes.cluster_choice import places_taken
 from planeyard_core.control_planes.creation import CREATIONS
 from planeyard_core.impact.assessment import with_impact
 from planeyard_core.models.requests import Caller, PageQuery, Role, WriteOptions
@@ -16,7 +17,7 @@ from planeyard_core.plans.repository import PLANS
 from planeyard_core.platform import work
 from planeyard_core.platform.database import advisory_lock
 from planeyard_core.platform.idempotency import IdempotencyKeys
-from planeyard_core.platform.paging import count_rows, fetch_page
+from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.tables import WorkKind
 
@@ -35,11 +36,12 @@ class ClusterService(Service):
     def list(self, caller: Caller, query: PageQuery) -> ClusterPage:
         with self._acting(caller, Role.ADMIN) as session:
             page, token = fetch_page(session, LIVING_CLUSTERS.order_by(None), ClusterRow.position, query, "clusters")
-            return ClusterPage(items=[cluster_view(session, row) for row in page], next_page_token=token)
+            taken = places_taken(session)
+            return ClusterPage(items=[cluster_view(session, row, taken) for row in page], next_page_token=token)
 
-    def count(self, caller: Caller) -> int:
+    def outlines(self, caller: Caller) -> Sequence[ClusterOutline]:
         with self._acting(caller, Role.ADMIN) as session:
-            return count_rows(session, LIVING_CLUSTERS)
+            return [cluster_outline(row) for row in session.scalars(LIVING_CLUSTERS)]
 
     def get(self, caller: Caller, id_or_name: str) -> Cluster:
         with self._acting(caller, Role.ADMIN) as session:

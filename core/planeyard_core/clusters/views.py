@@ -1,14 +1,16 @@
 """Shows a management cluster to a caller."""
 
+from collections.abc import Mapping
 from datetime import timedelta
+from uuid import UUID
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.isolation import is_marked_unisolated, isolation_message
-from planeyard_core.clusters.schemas import Cluster, ClusterSettings, ClusterStatus, DataStorePath
+from planeyard_core.clusters.schemas import Cluster, ClusterOutline, ClusterSettings, ClusterStatus, DataStorePath
 from planeyard_core.clusters.tables import ClusterRow
-from planeyard_core.control_planes.cluster_choice import places_taken
+from planeyard_core.control_planes.cluster_choice import Places, places_taken
 from planeyard_core.control_planes.reservations import count_node_ports
 from planeyard_core.datastores.paths import path_states
 from planeyard_core.events.schemas import EventType
@@ -28,10 +30,11 @@ def cluster_etag(row: ClusterRow) -> str:
     return etag_of(row.id, row.revision)
 
 
-def cluster_view(session: Session, row: ClusterRow) -> Cluster:
+def cluster_view(session: Session, row: ClusterRow, taken: Mapping[UUID, Places] | None = None) -> Cluster:
+    """A list passes `taken`, so that the tenants are counted once for all its clusters."""
     session.flush()
     health = _AWAITS_CHECK if row.checked_at is None and _has_new_login(session, row) else cluster_health(row)
-    places = places_taken(session)[row.id]
+    places = (places_taken(session) if taken is None else taken)[row.id]
     is_its = WorkRow.cluster_id == row.id
     backlogs = work.backlogs(session, is_its if row.is_registered else is_its | WorkRow.cluster_id.is_(None)).values()
     status = ClusterStatus(
@@ -60,6 +63,10 @@ def cluster_view(session: Session, row: ClusterRow) -> Cluster:
     given |= {"unisolated": is_marked_unisolated(row), "cordoned": row.is_cordoned, "registered": row.is_registered}
     same = {name: getattr(row, name) for name in Cluster.model_fields.keys() - {*given, "etag", "status", "impact"}}
     return Cluster(**same, **given, etag=cluster_etag(row), status=status)
+
+
+def cluster_outline(row: ClusterRow) -> ClusterOutline:
+    return ClusterOutline(name=row.name, region=row.region, cordoned=row.is_cordoned, ready=cluster_health(row).holds)
 
 
 def _has_new_login(session: Session, row: ClusterRow) -> bool:

@@ -3,12 +3,12 @@
 A warm control plane takes only a place that is free. A tenant can also take a warm one's, which its pool then retires.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import false, func, select, true, union_all
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.defaults import exposure_of
@@ -30,13 +30,18 @@ from planeyard_core.platform.database import advisory_lock
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.merging.layers import CLUSTER_GATEWAY, SERVICE_TYPE, effective_spec
 from planeyard_core.spec.rules import spec_faults
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import SummaryRow
 
 _NOT_READY = "is not ready"
-_PLACES = (
-    select(ControlPlaneRow.cluster_id, func.count(TenantRow.id), func.count(ControlPlaneRow.pool_id))
-    .outerjoin(ControlPlaneRow.tenant)
-    .where(ControlPlaneRow.deleted_at.is_(None), ControlPlaneRow.admitted_at.is_not(None))
+_TENANTS = (
+    select(SummaryRow.cluster_id, func.count())
+    .where(~SummaryRow.is_deleted, SummaryRow.datastore_id.is_not(None))
+    .group_by(SummaryRow.cluster_id)
+)
+_WARM = (
+    select(ControlPlaneRow.cluster_id, func.count())
+    .where(ControlPlaneRow.pool_id.is_not(None), ControlPlaneRow.deleted_at.is_(None))
+    .where(ControlPlaneRow.admitted_at.is_not(None))
     .group_by(ControlPlaneRow.cluster_id)
 )
 
@@ -47,7 +52,10 @@ class Places(NamedTuple):
 
 
 def places_taken(session: Session) -> dict[UUID, Places]:
-    return defaultdict(Places, {cluster_id: Places(*counts) for cluster_id, *counts in session.execute(_PLACES)})
+    # One statement reads both, so a control plane that is claimed meanwhile is counted once.
+    found = session.execute(union_all(_TENANTS.add_columns(false()), _WARM.add_columns(true())))
+    counts = Counter({(cluster_id, is_warm): count for cluster_id, count, is_warm in found})
+    return defaultdict(Places, {one: Places(counts[one, False], counts[one, True]) for one, _ in counts})
 
 
 def allowed_clusters(

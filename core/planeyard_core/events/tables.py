@@ -13,6 +13,7 @@ class EventRow(Base):
     __table_args__ = (
         Index(None, "project_id", "position"),
         Index(None, "tenant_id", "position"),
+        Index(None, "type", "position"),
         Index("ix_events_unnumbered", "serial", postgresql_where=text("position IS NULL")),
     )
 

@@ -12,6 +12,7 @@ from planeyard_core.fleet.schemas import Concern, Problem
 from planeyard_core.models.conditions import LASTING_REASONS, READY, Condition
 from planeyard_core.models.late_advice import with_late_advice
 from planeyard_core.models.member_messages import for_members
+from planeyard_core.operations.schemas import OperationState
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.platform.caller import member_of
 from planeyard_core.platform.database import utc_now
@@ -71,5 +72,5 @@ def _describe(session: Session, row: TenantRow, problem: Problem) -> tuple[str, 
 
 
 def _stuck_operations() -> Select[OperationRow]:
-    is_open = OperationRow.finished_at.is_(None)
+    is_open = OperationRow.state.in_((OperationState.PENDING, OperationState.RUNNING))
     return select(OperationRow).where(is_open, OperationRow.created_at < utc_now() - STUCK_AFTER)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Select, func, or_, select
@@ -28,9 +29,9 @@ from planeyard_core.platform.database import utc_now
 from planeyard_core.platform.paging import fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.spec.rules.common import version_numbers
-from planeyard_core.tenants.filters import fleet_filters
+from planeyard_core.tenants.filters import summary_filters
 from planeyard_core.tenants.repository import visible_tenants
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import SummaryRow, TenantRow
 
 _LISTED_CONCERNS = 5
 _MOST_TIMED = 1000
@@ -41,14 +42,17 @@ class FleetService(Service):
     def search(self, caller: Caller, query: TenantSearch) -> TenantSummaries:
         """Returns a page of the matching tenants, the newest first."""
         with self._acting(caller, Role.VIEWER) as session:
-            rows = visible_tenants(session).where(*_filters(query))
-            page, token = fetch_page(session, rows, TenantRow.position, query, "fleet", newest_first=True)
-            return TenantSummaries(items=list(map(_summary, page)), total=_count(session, rows), next_page_token=token)
+            rows = _visible(session).where(*_filters(query))
+            page, token = fetch_page(session, rows, SummaryRow.position, query, "fleet", newest_first=True)
+            listed = select(TenantRow).where(TenantRow.id.in_([one.id for one in page]))
+            items = list(map(_summary, session.scalars(listed.order_by(TenantRow.position.desc()))))
+            total = _count(session, rows) if token or query.page_token else len(page)
+            return TenantSummaries(items=items, total=total, next_page_token=token)
 
     def overview(self, caller: Caller) -> Overview:
         with self._acting(caller, Role.VIEWER) as session:
-            groups = (ControlPlaneRow.phase, ControlPlaneRow.running_version)
-            counting = visible_tenants(session).with_only_columns(*groups, func.count()).group_by(*groups)
+            groups = (SummaryRow.phase, SummaryRow.running_version)
+            counting = _visible(session).with_only_columns(*groups, func.count()).group_by(*groups)
             counts = session.execute(counting).all()
             versions = sorted({version for _, version, _ in counts if version}, key=version_numbers, reverse=True)
             return Overview(
@@ -59,28 +63,32 @@ class FleetService(Service):
             )
 
 
+def _visible(session: Session) -> Select[SummaryRow]:
+    return select(SummaryRow).where(~SummaryRow.is_deleted, in_scope(session, SummaryRow.project_id))
+
+
 def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
     if query.search:
         yield or_(*_matches(query.search))
-    yield from fleet_filters(query)
+    yield from summary_filters(query)
     if query.phase:
-        yield ControlPlaneRow.phase == query.phase
+        yield SummaryRow.phase == query.phase
     if query.problem:
-        yield is_listed_for(query.problem)
+        yield SummaryRow.id.in_(select(TenantRow.id).join(TenantRow.control_plane).where(is_listed_for(query.problem)))
 
 
 def _matches(text: str) -> Iterator[ColumnElement[bool]]:
-    yield TenantRow.name.contains(text.lower(), autoescape=True)
-    yield TenantRow.external_id.icontains(text, autoescape=True)
+    yield SummaryRow.name.contains(text.lower(), autoescape=True)
+    yield SummaryRow.external_id.icontains(text, autoescape=True)
     key, equals, value = text.partition("=")
     if equals:
-        yield TenantRow.labels.contains({key: value})
+        yield SummaryRow.id.in_(select(TenantRow.id).where(TenantRow.labels.contains({key: value})))
     with suppress(ValueError):
-        yield TenantRow.id == UUID(text)
+        yield SummaryRow.id == UUID(text)
 
 
-def _count(session: Session, rows: Select[TenantRow]) -> int:
-    return session.scalars(rows.with_only_columns(func.count(TenantRow.id))).one()
+def _count(session: Session, rows: Select[Any]) -> int:
+    return session.scalars(rows.with_only_columns(func.count(), maintain_column_froms=True)).one()
 
 
 def _summary(row: TenantRow) -> TenantSummary:

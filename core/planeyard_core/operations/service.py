@@ -19,9 +19,9 @@ from planeyard_core.platform.paging import count_rows, fetch_page
 from planeyard_core.platform.service import Service
 from planeyard_core.platform.vault import Vault
 from planeyard_core.projects.tables import ProjectRow
-from planeyard_core.tenants.filters import fleet_filters
+from planeyard_core.tenants.filters import summary_filters
 from planeyard_core.tenants.schemas import FleetFilters
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import SummaryRow, TenantRow
 
 _BY_IDS = HotStatement(
     select(TenantRow.project_id, *OPERATION_COLUMNS)
@@ -80,5 +80,5 @@ def _matching(session: Session, query: OperationQuery) -> Select[OperationRow]:
     same = {name: value for name in ("tenant_id", "kind", "state", "rollout_id") if (value := getattr(query, name))}
     places = FleetFilters.model_construct(project=query.project, cluster=query.cluster)
     # PostgreSQL leaves out an outer join that no filter needs.
-    rows = select(OperationRow).filter_by(**same).outerjoin(TenantRow).outerjoin(TenantRow.control_plane)
-    return rows.where(in_scope(session, TenantRow.project_id), *fleet_filters(places))
+    rows = select(OperationRow).filter_by(**same).outerjoin(SummaryRow, SummaryRow.id == OperationRow.tenant_id)
+    return rows.where(in_scope(session, SummaryRow.project_id), *summary_filters(places))

@@ -12,7 +12,8 @@ class OperationRow(Base):
     __tablename__ = "operations"
     __table_args__ = (
         Index("uq_operations_generation", "tenant_id", "generation", unique=True),
-        Index("ix_operations_open", "created_at", postgresql_where=text("finished_at IS NULL")),
+        Index(None, "state", "position"),
+        Index(None, "kind", "position"),
         Index("ix_operations_rollout_id", "rollout_id", postgresql_where=text("rollout_id IS NOT NULL")),
     )
 

@@ -8,7 +8,6 @@ from sqlalchemy import ScalarSelect, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.schemas import Phase
-from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.errors import FieldError, InvalidError, WrongStateError
 from planeyard_core.events.repository import changed_fields, record
 from planeyard_core.events.schemas import EventType
@@ -19,7 +18,7 @@ from planeyard_core.platform.named import existing_or_new, living, revise
 from planeyard_core.projects.schemas import DEFAULT_PROJECT, ProjectSettings, QuotaUse
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.tenants.schemas import ManagedBy
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import SummaryRow
 
 _CHOSEN = living(ProjectRow).filter_by(name=bindparam("name")).with_for_update(key_share=True)
 
@@ -91,12 +90,11 @@ def quota_use(session: Session, project_ids: Collection[UUID]) -> dict[UUID, Quo
     project or its plan.
     """
     sums = (
-        select(TenantRow.project_id, func.count(), func.sum(TenantRow.wanted_replicas))
-        .join(TenantRow.control_plane)
-        .where(TenantRow.project_id.in_(project_ids))
-        .where((TenantRow.managed_by == ManagedBy.API) | TenantRow.names_its_owner)
-        .where(ControlPlaneRow.phase != Phase.DELETING)
-        .group_by(TenantRow.project_id)
+        select(SummaryRow.project_id, func.count(), func.sum(SummaryRow.wanted_replicas))
+        .where(SummaryRow.project_id.in_(project_ids))
+        .where((SummaryRow.managed_by == ManagedBy.API) | SummaryRow.names_its_owner)
+        .where(SummaryRow.phase != Phase.DELETING)
+        .group_by(SummaryRow.project_id)
     )
     used = {found: QuotaUse(tenants=tenants, replicas=replicas) for found, tenants, replicas in session.execute(sums)}
     return defaultdict(lambda: QuotaUse(tenants=0, replicas=0), used)

@@ -10,6 +10,7 @@ from sqlalchemy import (
     SQLColumnExpression,
     Text,
     cast,
+    exists,
     false,
     func,
     literal_column,
@@ -25,10 +26,9 @@ from planeyard_core.datastores.tables import DataStoreRow
 from planeyard_core.models.base import Document
 from planeyard_core.plans.tables import PlanRow
 from planeyard_core.projects.repository import newest_project_named
-from planeyard_core.tenants.schemas import FleetFilters, ManagedBy
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.schemas import FleetFilters
+from planeyard_core.tenants.tables import SummaryRow, TenantRow
 
-_OF_PLAN = select(PlanRow).where(PlanRow.id == TenantRow.plan_id).correlate_except(PlanRow)
 _OF_CLUSTER = select(ClusterRow.id).correlate(None)
 
 
@@ -42,35 +42,47 @@ def numbers_of(version: SQLColumnExpression[str]) -> ColumnElement[Sequence[int]
 
 
 WANTED_VERSION = func.coalesce(*map(_version_in, (TenantRow.spec, ControlPlaneRow.plan_spec, ControlPlaneRow.defaults)))
-# These three need the plan in the query too. Unlike its spec, these settings of a plan reach its tenants at once.
+# These two need the plan in the query too. Unlike its spec, these settings of a plan reach its tenants at once.
 WINDOW = func.coalesce(TenantRow.maintenance_window, PlanRow.maintenance_window, type_=JSONB(none_as_null=True))
 AUTO_UPGRADE = func.coalesce(TenantRow.auto_upgrade, PlanRow.auto_upgrade)
-BEHIND_PLAN = (ControlPlaneRow.plan_edition != PlanRow.edition) | func.coalesce(
-    (TenantRow.managed_by == literal_column(f"'{ManagedBy.API}'"))
-    & _version_in(TenantRow.spec).is_(None)
-    & (numbers_of(WANTED_VERSION) < numbers_of(_version_in(PlanRow.spec))),
-    false(),
-)
+_PLANS_VERSION = numbers_of(_version_in(PlanRow.spec))
+
+
+def is_behind(
+    edition: SQLColumnExpression[int] = PlanRow.edition, version: SQLColumnExpression[Any] = _PLANS_VERSION
+) -> ColumnElement[bool]:
+    """Compares a tenant's summary with its plan."""
+    return (SummaryRow.plan_edition != edition) | func.coalesce(SummaryRow.followed_version < version, false())
 
 
 def fleet_filters(query: FleetFilters) -> Iterator[ColumnElement[bool]]:
-    plane = ControlPlaneRow
     if query.project:
         yield TenantRow.project_id == newest_project_named(query.project)
+    if others := list(summary_filters(query.model_copy(update={"project": None}))):
+        yield TenantRow.id.in_(select(SummaryRow.id).where(*others).correlate(None))
+
+
+def summary_filters(query: FleetFilters) -> Iterator[ColumnElement[bool]]:
+    """Yields the same filters, for a query of the summaries alone."""
+    summary = SummaryRow
+    if query.project:
+        yield summary.project_id == newest_project_named(query.project)
     if query.plan:
-        yield _OF_PLAN.where(PlanRow.name == query.plan).exists()
+        yield summary.plan_id.in_(select(PlanRow.id).filter_by(name=query.plan).correlate(None))
     if query.behind_plan is not None:
-        yield _OF_PLAN.where(BEHIND_PLAN if query.behind_plan else ~BEHIND_PLAN).exists()
+        # The offset makes PostgreSQL read each plan's version once, and not for each of its tenants.
+        plans = select(PlanRow.id, PlanRow.edition, _PLANS_VERSION.label("version")).offset(0).subquery()
+        behind = is_behind(plans.c.edition, plans.c.version)
+        yield exists().where(plans.c.id == summary.plan_id, behind if query.behind_plan else ~behind)
     if query.version:
-        is_running = (plane.replicas > 0) & _is_version(plane.running_version, query.version)
-        yield _is_version(WANTED_VERSION, query.version) | is_running
+        is_running = summary.has_pods & _is_version(summary.running_version, query.version)
+        yield _is_version(summary.wanted_version, query.version) | is_running
     if query.data_store:
-        named = select(DataStoreRow.id).filter_by(name=query.data_store).correlate(None)
-        yield plane.datastore_id.in_(named) & plane.admitted_at.is_not(None)
+        yield summary.datastore_id.in_(select(DataStoreRow.id).filter_by(name=query.data_store).correlate(None))
     if query.cluster:
-        yield on_cluster_with(ClusterRow.name == query.cluster)
+        yield summary.cluster_id.in_(_OF_CLUSTER.where(ClusterRow.name == query.cluster))
     if query.region:
-        yield on_cluster_with(ClusterRow.settings.contains({"region": query.region}))
+        yield summary.cluster_id.in_(_OF_CLUSTER.where(ClusterRow.settings.contains({"region": query.region})))
 
 
 def on_cluster_with(which: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -29,10 +29,10 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import effective_spec
-from planeyard_core.tenants.filters import AUTO_UPGRADE, BEHIND_PLAN, WINDOW
+from planeyard_core.tenants.filters import AUTO_UPGRADE, WINDOW, is_behind
 from planeyard_core.tenants.repository import IS_LISTED, full_schedule
 from planeyard_core.tenants.schemas import Tenant, TenantStatus
-from planeyard_core.tenants.tables import FILES, TenantRow
+from planeyard_core.tenants.tables import FILES, SummaryRow, TenantRow
 
 
 class TenantRecord(NamedTuple):
@@ -95,7 +95,7 @@ _DERIVED = {
     "region": ClusterRow.settings.op("->>", return_type=Text)(literal_column("'region'")),
     "maintenance_window": WINDOW,
     "auto_upgrade": AUTO_UPGRADE,
-    "behind_plan": BEHIND_PLAN,
+    "behind_plan": is_behind(),
     "datastore": DataStoreRow.name,
     "pod_security": func.coalesce(TenantRow.pod_security, ControlPlaneRow.plan_pod_security),
     "storage_quota": func.coalesce(TenantRow.storage_quota, ControlPlaneRow.plan_storage_quota),
@@ -105,6 +105,7 @@ _COLUMNS: dict[str, Any] = {**ControlPlaneRow.__table__.columns, **TenantRow.__t
 _TENANTS = (
     select(*(_COLUMNS[name].label(name) for name in TenantRecord._fields), *OPERATION_COLUMNS)
     .join_from(TenantRow, TenantRow.control_plane)
+    .join(SummaryRow, SummaryRow.id == TenantRow.id)
     .join(TenantRow.project)
     .join(TenantRow.plan)
     .join(ControlPlaneRow.cluster)

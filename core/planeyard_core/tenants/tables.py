@@ -2,10 +2,11 @@ from datetime import datetime
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import ForeignKey, Index, event, text
+from sqlalchemy import ARRAY, BigInteger, ForeignKey, Index, Integer, event, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 from sqlalchemy.orm.attributes import set_committed_value
 
+from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.plans.tables import PlanRow
@@ -82,6 +83,42 @@ class TenantRow(Base):
     project: Mapped[ProjectRow] = relationship(lazy="joined", innerjoin=True)
     plan: Mapped[PlanRow] = relationship(lazy="joined", innerjoin=True)
     control_plane: Mapped[ControlPlaneRow] = relationship(lazy="joined", innerjoin=True, back_populates="tenant")
+
+
+class SummaryRow(Base):
+    """Holds copies of what tenants are counted, searched and filtered by. Only triggers write it.
+
+    The rows of a tenant and its control plane are too wide to read for a whole fleet, and workers rewrite them all the
+    time. The triggers run in the transaction of each change, so a copy is never out of date. Migration 0011 has them.
+    """
+
+    __tablename__ = "tenant_summaries"
+    __table_args__ = (
+        Index(None, "project_id", "position"),
+        Index(None, "cluster_id", postgresql_where=text("NOT is_deleted AND datastore_id IS NOT NULL")),
+        Index(None, "phase", "running_version", postgresql_where=text("NOT is_deleted")),
+    )
+
+    id: Mapped[UUID] = mapped_column(ForeignKey("tenants.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(BigInteger, unique=True)
+    project_id: Mapped[UUID]
+    plan_id: Mapped[UUID]
+    cluster_id: Mapped[UUID]
+    # This is set once it has been admitted.
+    datastore_id: Mapped[UUID | None]
+    plan_edition: Mapped[int]
+    wanted_replicas: Mapped[int]
+    is_deleted: Mapped[bool]
+    has_pods: Mapped[bool]
+    names_its_owner: Mapped[bool]
+    managed_by: Mapped[ManagedBy]
+    phase: Mapped[Phase]
+    running_version: Mapped[str | None]
+    wanted_version: Mapped[str | None]
+    # These are the numbers of the wanted version, if a refresh would take it to its plan's.
+    followed_version: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
+    name: Mapped[str]
+    external_id: Mapped[str | None]
 
 
 # SQLAlchemy loads a pair in one statement, but links only the side that was asked for. Workers read rows after their

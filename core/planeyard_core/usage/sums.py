@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     DateTime,
+    FromClause,
     Numeric,
     Select,
     SQLColumnExpression,
@@ -104,15 +105,20 @@ def by_period(session: Session, periods: Sequence[Period], filters: UsageFilters
         return []
     moment = DateTime(timezone=True)
     listed = values(column("since", moment), column("until", moment), name="period").data(periods)
-    since: ColumnElement[Any] = literal_column("period.since")
-    until: ColumnElement[Any] = literal_column("period.until")
+    since, until = _while_owned(listed.c.since, listed.c.until) if filters else (listed.c.since, listed.c.until)
+    kinds = [
+        one.add_columns(listed.c.since).join(listed, true()) for one in (_spans(since, until), _backups(since, until))
+    ]
     if filters:
-        since, until = _while_owned(since, until)
-    parts = union_all(_spans(since, until), _backups(since, until)).lateral()
-    sums = select(listed.c.since, *(func.sum(parts.c[name]) for name in _AMOUNTS)).select_from(listed)
-    if filters:
-        sums = sums.join(_OWNER, true()).where(parts.c.tenant_id == _OWNER.c.tenant_id, *_chosen(session, filters))
-    found = {start: amounts for start, *amounts in session.execute(sums.join(parts, true()).group_by(listed.c.since))}
+        # Each tenant's rows are looked up once, for all periods.
+        its = (one.where(one.selected_columns.tenant_id == literal_column("owner.tenant_id")) for one in kinds)
+        parts: FromClause = union_all(*its).offset(0).lateral()
+        rows = select(parts.c.since).join_from(_OWNER, parts, true()).where(*_chosen(session, filters))
+    else:
+        parts = union_all(*kinds).subquery()
+        rows = select(parts.c.since)
+    sums = rows.add_columns(*(func.sum(parts.c[name]) for name in _AMOUNTS)).group_by(parts.c.since)
+    found = {start: amounts for start, *amounts in session.execute(sums)}
     return [_total(period, dict(zip(_AMOUNTS, found.get(period.start, ()), strict=False))) for period in periods]
 
 
@@ -163,7 +169,7 @@ def _spans(start: ColumnElement[Any], end: ColumnElement[Any]) -> Select[*tuple[
         "storage_byte_seconds": seconds * span.storage_bytes,
     }
     is_within = (span.started_at < end, or_(span.ended_at.is_(None), span.ended_at > start), seconds > 0)
-    return select(span.tenant_id, span.plan_id, *_columns(amounts)).where(*is_within)
+    return select(span.tenant_id, span.plan_id, *_columns(amounts)).select_from(span).where(*is_within)
 
 
 def _backups(start: ColumnElement[Any], end: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:

@@ -14,7 +14,7 @@ def test_a_plan_is_made_with_its_replicas_its_schedule_and_what_members_may_set(
     made = admin.send_form(refused, maxReplicas="3")
 
     assert sorted(boxes) == sorted(MemberField)
-    assert refused.errors.keys() == {"minReplicas"}
+    assert refused.errors.keys() == {"maxReplicas"}
     plan = api.plan(name)
     assert (plan["minReplicas"], plan["memberFields"], plan["storageQuota"]) == (2, ["region", "backupSchedule"], None)
     assert plan["backupSchedule"] == {"intervalSeconds": 21600, "keep": 4}

@@ -48,7 +48,7 @@ def test_a_projects_page_has_its_tenants_keys_quota_usage_and_events(server, api
     screen = admin.see(link(admin.see(f"/projects?search={project}"), project))
 
     assert [row.find("a")[0].text for row in screen.main.find(id="tenants")[0].find("tr")[1:]] == ["web"]
-    assert "member Active" in part(screen, "keys")
+    assert f"{project} member" in part(screen, "keys")
     assert facts(screen).items() >= {"Tenants": "1 of 1", "Replicas": "1, no limit"}.items()
     assert screen.main.find(id="usage")[0].find("rect")
     assert "web · Tenant created" in part(screen, "timeline")

@@ -2,8 +2,6 @@ import csv
 
 import pytest
 
-from tests.db.dashboard.screens import part
-
 PERIOD = {"start": "2020-01-30", "end": "2020-02-02"}
 
 
@@ -21,7 +19,7 @@ def tenants(server, api, project, name):
 def test_the_totals_and_the_chart_cover_all_pages_of_the_filter(admin, project, tenants):
     screen = admin.see(f"/usage?start={PERIOD['start']}&end={PERIOD['end']}&project={project}&pageSize=1")
 
-    assert "Ready 36 h Asleep 0 s Unavailable 0 s" in part(screen, "totals")
+    assert [one.text for one in screen.main.find("b", **{"class": "figure"})] == ["36 h", "0 s", "0 s"]
     days = screen.main.find(id="totals")[0].find("g")
     assert [day.text.split(",")[0].strip() for day in days] == [
         "2020-01-30: 0 s ready",

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
+from urllib.parse import parse_qsl
 
 import httpx
 
+from planeyard_api.dashboard.app import ROUTES
 from tests.support.clients.rest import NO_TLS
 
 
@@ -106,4 +108,18 @@ class Dashboard(httpx.Client):
             if (path := waiting.pop().partition("#")[0]) not in seen:
                 seen[path] = self.see(path)
                 waiting += seen[path].links
+        return seen
+
+    def sample(self, but: tuple[str, ...] = ()) -> dict[str, Screen]:
+        """One page of each route for each set of parameters that links have, unless its path has one of these ends."""
+        kinds, seen, waiting = set(), {}, ["/dashboard"]
+        while waiting:
+            link = waiting.pop(0).partition("#")[0]
+            path, _, query = link.partition("?")
+            route = next(route.path for route in ROUTES if route.path_regex.match(path))
+            kind = route, *sorted(name for name, _ in parse_qsl(query))
+            if kind not in kinds and not path.endswith(but) and "pageToken" not in query:
+                kinds.add(kind)
+                seen[link.removeprefix("/dashboard")] = screen = self.see(link)
+                waiting += screen.links
         return seen

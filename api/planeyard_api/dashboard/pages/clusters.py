@@ -7,9 +7,9 @@ from starlette.responses import Response
 
 from planeyard_api.dashboard.choices import all_clusters, datastore_choices
 from planeyard_api.dashboard.common_fields import choices_of
-from planeyard_api.dashboard.context import PageContext, redirect
+from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind
-from planeyard_api.dashboard.forms import Form, deletion_form, yaml_editor
+from planeyard_api.dashboard.forms import Form, deletion_form, refusal_of, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.clusters.schemas import Cluster, ClusterCreate, ClusterExposure, ClusterPatch, ClusterSettings
 from planeyard_core.models.base import Document
@@ -30,15 +30,15 @@ _KUBECONFIG = Field(
 
 @router.page("/clusters", Role.ADMIN, menu="Clusters")
 def clusters(ctx: PageContext) -> Response:
-    return ctx.render("clusters/list", title="Clusters", clusters=all_clusters(ctx))
+    return ctx.render(
+        "clusters/list", title="Clusters", clusters=ctx.services.clusters.list(ctx.caller, LARGEST_PAGE).items
+    )
 
 
 @router.page(_ONE, Role.ADMIN)
 def show(ctx: PageContext, cluster_id: UUID) -> Response:
     cluster = _read(ctx, cluster_id)
-    return ctx.render(
-        "clusters/detail", title=cluster.name, cluster=cluster, has_others=ctx.services.clusters.count(ctx.caller) > 1
-    )
+    return ctx.render("clusters/detail", title=cluster.name, cluster=cluster, has_others=len(all_clusters(ctx)) > 1)
 
 
 @router.page("/clusters/named/{name}", Role.ADMIN)
@@ -126,7 +126,7 @@ def delete(ctx: PageContext, cluster_id: UUID) -> Form:
     cluster, intro = _read(ctx, cluster_id), "Planeyard forgets it, and removes nothing from it."
     if leftovers := cluster.status.leftovers:
         intro += f" The old namespaces of {leftovers} relocated tenant(s) are still there."
-    return deletion_form("cluster", cluster.name, "/clusters", intro, run)
+    return deletion_form("cluster", cluster.name, "/clusters", intro, run, refusal_of(run))
 
 
 def _cordon_form(ctx: PageContext, cluster_id: UUID, verb: str, intro: str, *, cordoned: bool) -> Form:

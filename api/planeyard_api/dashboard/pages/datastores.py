@@ -10,7 +10,7 @@ from starlette.responses import Response
 from planeyard_api.dashboard.common_fields import yes_or_no
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind
-from planeyard_api.dashboard.forms import Form, Preview, deletion_form, yaml_editor
+from planeyard_api.dashboard.forms import Form, Preview, deletion_form, refusal_of, yaml_editor
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.datastores.drivers import Driver
 from planeyard_core.datastores.schemas import DataStore, DataStoreCreate, DataStorePatch
@@ -142,7 +142,7 @@ def delete(ctx: PageContext, store_id: UUID) -> Form:
     store, intro = _read(ctx, store_id), "Planeyard forgets it. Nothing on its server is touched now."
     if kept := len(store.status.kept):
         intro += f" The data of {kept} deleted tenant(s) is erased at its time, and cannot be undeleted without it."
-    return deletion_form("datastore", store.name, "/datastores", intro, run)
+    return deletion_form("datastore", store.name, "/datastores", intro, run, refusal_of(run))
 
 
 def _fields(driver: Driver) -> Iterator[Field]:

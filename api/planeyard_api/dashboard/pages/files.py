@@ -1,5 +1,6 @@
 """These forms set the files of a tenant or of a plan. A file is one key of a ConfigMap or of a Secret."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -65,7 +66,7 @@ def _add(owner: _Owner, group: str) -> Form:
         return owner.patch(group, name, _with_content(group, key, document["content"]), options)
 
     def input_of(path: str) -> str:
-        return "content" if path == "files" else "key" if ".data." in path or "Data." in path else "name"
+        return "content" if path == "files" else "key" if re.search(r"\.(data|stringData)\b", path) else "name"
 
     owner.keys(group, "")
     fields = [

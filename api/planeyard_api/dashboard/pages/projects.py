@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from planeyard_api.dashboard.common_fields import choices_of
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind
-from planeyard_api.dashboard.forms import Form, deletion_form
+from planeyard_api.dashboard.forms import Form, deletion_form, refusal_of
 from planeyard_api.dashboard.listing import filtered, listing
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.access.schemas import ApiKeyQuery
@@ -94,7 +94,9 @@ def delete(ctx: PageContext, project_id: UUID) -> Form:
         ctx.services.projects.delete(ctx.caller, str(project_id), options)
 
     name = _read(ctx, project_id).name
-    return deletion_form("project", name, "/projects", "Its keys are revoked, and its usage stays.", run)
+    return deletion_form(
+        "project", name, "/projects", "Its keys are revoked, and its usage stays.", run, refusal_of(run)
+    )
 
 
 def _read(ctx: PageContext, project_id: UUID) -> Project:

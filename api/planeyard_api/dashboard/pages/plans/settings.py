@@ -9,7 +9,7 @@ from planeyard_api.dashboard.choices import all_clusters, cluster_choices, datas
 from planeyard_api.dashboard.common_fields import folded, pod_security_field, schedule_fields, window_fields
 from planeyard_api.dashboard.context import LARGEST_PAGE, PageContext, redirect
 from planeyard_api.dashboard.fields import Field, Kind, document_of
-from planeyard_api.dashboard.forms import Form, Preview, deletion_form
+from planeyard_api.dashboard.forms import Form, Preview, deletion_form, refusal_of
 from planeyard_api.dashboard.routing import PageRouter
 from planeyard_core.models.base import Document
 from planeyard_core.models.merge import at_path, patch_between
@@ -114,7 +114,7 @@ def delete(ctx: PageContext, plan_id: UUID) -> Form:
     def run(_: Document, options: WriteOptions) -> None:
         ctx.services.plans.delete(ctx.caller, str(plan_id), options)
 
-    return deletion_form("plan", read_plan(ctx, plan_id).name, "/plans", "Its usage stays.", run)
+    return deletion_form("plan", read_plan(ctx, plan_id).name, "/plans", "Its usage stays.", run, refusal_of(run))
 
 
 def read_plan(ctx: PageContext, plan_id: UUID) -> Plan:
