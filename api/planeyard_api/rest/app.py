@@ -49,7 +49,7 @@ def create_app(services: Services, lifespan: Lifespan[FastAPI] | None = None) ->
         generate_unique_id_function=lambda route: to_camel(route.name),
     )
     app.state.services = services
-    app.add_middleware(RequireApiKey, api_keys=services.api_keys)
+    app.add_middleware(RequireApiKey)
     add_error_handlers(app)
     for module in modules_in(routes, first=_ORDER):
         app.include_router(module.router)

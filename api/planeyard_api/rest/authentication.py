@@ -13,16 +13,16 @@ OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/docs"})
 
 
 class RequireApiKey:
-    def __init__(self, app: ASGIApp, api_keys: ApiKeyService) -> None:
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._api_keys = api_keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not _is_open(scope["path"]):
             headers = Headers(scope=scope)
             is_stream = EVENT_STREAM in headers.get("accept", "")
+            api_keys: ApiKeyService = scope["app"].state.services.api_keys
             try:
-                scope["caller"] = await self._api_keys.authenticate(headers.get("authorization"), is_stream=is_stream)
+                scope["caller"] = await api_keys.authenticate(headers.get("authorization"), is_stream=is_stream)
             except PlaneyardError as error:
                 await problem_response(error)(scope, receive, send)
                 return

@@ -17,6 +17,16 @@ from tests.support.servers.database import Store
 
 LOOPBACK = [ip_network("127.0.0.0/8")]
 
+# An application takes a second to build, and all that it knows of a database is in its services.
+_idle_apps: list[FastAPI] = []
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    listening = asyncio.create_task(app.state.services.changes.listen())
+    yield
+    listening.cancel()
+
 
 @contextmanager
 def api_thread(store: Store) -> Iterator[str]:
@@ -25,14 +35,9 @@ def api_thread(store: Store) -> Iterator[str]:
         # uvicorn would set this only on a socket of its own, and without it each answer waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         services = Services(database, store.vault, LOOPBACK)
-
-        @asynccontextmanager
-        async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-            listening = asyncio.create_task(services.changes.listen())
-            yield
-            listening.cancel()
-
-        server = uvicorn.Server(uvicorn.Config(create_app(services, lifespan), log_config=None, access_log=False))
+        app = _idle_apps.pop() if _idle_apps else create_app(services, _lifespan)
+        app.state.services = services
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -40,3 +45,4 @@ def api_thread(store: Store) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
+            _idle_apps.append(app)
