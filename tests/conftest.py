@@ -4,6 +4,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import HealthCheck, settings
 
+from planeyard_core.garbage import tune_collector
 from tests.support.servers.postgres import running_postgres
 
 UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
@@ -21,6 +22,11 @@ def pytest_collection_modifyitems(config, items):
         items.sort(
             key=lambda item: [random.Random(f"{seed}{part}").random() for part in (item.location[0], item.nodeid)]
         )
+
+
+def pytest_collection_finish():
+    """By now Planeyard is imported, and the collector would spend a fifth of this process's time on its modules."""
+    tune_collector()
 
 
 @pytest.fixture(scope="session")
