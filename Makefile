@@ -1,6 +1,8 @@
 PYTHON ?= python3
 SEED ?= 1
 ORDER ?= 0
+# With 0, pytest runs the tests in its own process.
+CONTROLLER_PROCESSES ?= 2
 SDK ?= build/sdk
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -19,8 +21,9 @@ up: root $(INSTALLED)  ## Start the sandbox and create the tenant demo
 down: $(INSTALLED)  ## Stop the sandbox, keeping its state
 	@$(BIN)/planeyard down
 
+# Downloads and journeys leave the processor half idle, so the rest runs beside them. Two cores carry two sandboxes, not three.
 test: root $(INSTALLED)  ## The checks, and every tier but `release`
-	@$(BIN)/python -m scripts.run_checks programs lint unit db controller e2e
+	@CONTROLLER_PROCESSES=0 $(BIN)/python -m scripts.run_checks 'programs | lint unit' 'e2e | db controller'
 
 test-long: root $(INSTALLED)  ## The tier `release`
 	@$(BIN)/python -m scripts.run_checks programs release release-cases
@@ -38,7 +41,7 @@ db: $(INSTALLED)  ## The API, the command and the dashboard on a bare PostgreSQL
 	$(PYTEST) tests/db $(BY_FILE)
 
 controller: root $(INSTALLED)  ## Passes against a real kube-apiserver and real datastores, with no kubelet
-	$(PYTEST) tests/controller -m 'not release' --numprocesses=2 --dist=worksteal
+	$(PYTEST) tests/controller -m 'not release' --numprocesses=$(CONTROLLER_PROCESSES) --dist=worksteal
 
 e2e: root $(INSTALLED) browser  ## Journeys on real pods, in one sandbox
 	$(PYTEST) tests/e2e -m 'not release'

@@ -1,12 +1,18 @@
-"""Runs each make target that it is given, even after one has failed, and ends with a summary that fits one screen."""
+"""Runs each make target that it is given, even after one has failed, and ends with a summary that fits one screen.
+
+Each argument is a stage, which begins when the one before it has ended. The stage `a | b c` has two lanes: it runs `a`,
+and beside it `b` and then `c`.
+"""
 
 import subprocess
 import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from xml.etree import ElementTree
 
 REPORTS = Path("build/reports")
@@ -35,14 +41,29 @@ class Step:
     cases: list[Case] = field(default_factory=list)
 
 
-def run(target: str) -> Step:
+def run_stage(stage: str) -> list[Step]:
+    lanes = [lane.split() for lane in stage.split("|")]
+    stopping = Event()
+
+    def run_lane(targets: Sequence[str]) -> list[Step]:
+        return [run(target, f"[{target}] " if len(lanes) > 1 else "") for target in targets if not stopping.is_set()]
+
+    with ThreadPoolExecutor(len(lanes)) as pool:
+        try:
+            return [step for steps in pool.map(run_lane, lanes) for step in steps]
+        finally:
+            # Ctrl-C ends the targets that are running, and their lanes must not go on to the next.
+            stopping.set()
+
+
+def run(target: str, prefix: str) -> Step:
     started, last_lines = time.monotonic(), deque[str](maxlen=_OUTPUT_LINES)
     report = REPORTS / f"{target}.xml"
     report.unlink(missing_ok=True)
     command = ["make", "--no-print-directory", target]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as make:
         for line in make.stdout or ():
-            print(line, end="", flush=True)
+            print(prefix + line, end="", flush=True)
             if line.strip():
                 last_lines.append(line.rstrip())
     cases = list(read_cases(report)) if report.exists() else []
@@ -61,12 +82,12 @@ def read_cases(report: Path) -> Iterator[Case]:
         yield Case(f"{module.replace('.', '/')}.py::{name}" if module else name, float(case.get("time", 0)), cause)
 
 
-def summary(steps: Sequence[Step]) -> list[str]:
+def summary(steps: Sequence[Step], seconds: float) -> list[str]:
     cases = [case for step in steps for case in step.cases]
     failed = [case for case in cases if case.cause is not None]
     lines = ["", "The slowest tests:"]
     lines += [f"{case.seconds:7.1f} s  {case.name}" for case in sorted(cases, key=lambda c: -c.seconds)[:_SLOWEST]]
-    lines += ["The targets:", *map(_line_of, steps), f"{sum(step.seconds for step in steps):7.0f} s  in all"]
+    lines += ["The targets:", *map(_line_of, steps), f"{seconds:7.0f} s  in all"]
     for step in steps:
         if step.exit_code and not any(case.cause is not None for case in step.cases):
             lines += [f"FAILED make {step.target}, which ended with:", *(f"    {line}" for line in step.last_lines)]
@@ -88,9 +109,10 @@ def _failures(failed: Sequence[Case], room: int) -> list[str]:
     return lines if len(lines) <= room else [*lines[: room - 1], "; ".join(lines[room - 1 :])]
 
 
-def main(targets: Sequence[str]) -> None:
-    steps = [run(target) for target in targets]
-    print(*summary(steps), sep="\n")
+def main(stages: Sequence[str]) -> None:
+    started = time.monotonic()
+    steps = [step for stage in stages for step in run_stage(stage)]
+    print(*summary(steps, time.monotonic() - started), sep="\n")
     is_red = any(step.exit_code or any(case.cause is not None for case in step.cases) for step in steps)
     sys.exit(int(is_red))
 
