@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# A distribution's Python is built with optimisations that pyenv's lacks, so it is taken if it will do.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import ensurepip, tomllib; print("/usr/bin/python3")' 2>/dev/null || echo python3)
 SEED ?= 1
 ORDER ?= 0
 # With 0, pytest runs the tests in its own process.
