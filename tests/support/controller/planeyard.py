@@ -165,10 +165,7 @@ class InProcess(Handles):
         return store
 
     def sql(self, statement: str, *parameters: object) -> Rows:
-        """On a pooled connection, since a new one costs more than most statements."""
-        with self._store.database.transaction() as session:
-            result = session.connection().exec_driver_sql(statement, parameters or None)
-            return [tuple(row) for row in result] if result.returns_rows else []
+        return self._store.run_sql(statement, *parameters)
 
     def inside_by_service(self, tenant: Json, server_name: str = "kubernetes") -> Kubectl:
         """For a tenant whose endpoint leads nowhere here. Its certificate is checked against `server_name`."""

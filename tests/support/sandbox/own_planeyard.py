@@ -11,7 +11,7 @@ from tests.support.sandbox.handles import Handles
 from tests.support.sandbox.installation import Installation
 from tests.support.servers.database import new_store
 from tests.support.servers.ports import reserve_port
-from tests.support.servers.postgres import Postgres, running_postgres
+from tests.support.servers.postgres import Postgres, Rows, running_postgres
 from tests.support.servers.processes import Process, Server, api_process, errors_in, planeyard_process
 from tests.support.specs import deployment
 
@@ -28,6 +28,9 @@ class OwnPlaneyard(Handles):
         env = server.store.environment | places
         self.worker = planeyard_process("worker", env | {"PLANEYARD_METRICS_PORT": str(self.metrics_port)}, folder)
         self.dispatcher = planeyard_process("dispatcher", env, folder)
+
+    def sql(self, statement: str, *parameters: object) -> Rows:
+        return self.server.store.run_sql(statement, *parameters)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ from planeyard_core.platform.vault import Vault, new_master_key
 from planeyard_core.services import Services
 from planeyard_core.tenants.tables import TenantRow
 from tests.support.clients.rest import Json
-from tests.support.servers.postgres import Postgres
+from tests.support.servers.postgres import Postgres, Rows
 
 
 @dataclass
@@ -130,6 +130,12 @@ class Store:
         with self.database.transaction() as session:
             result = session.execute(text(statement), parameters)
             return result.all() if result.returns_rows else None
+
+    def run_sql(self, statement: str, *parameters: object) -> Rows:
+        """Takes psycopg's placeholders. Its connection is pooled, since a new one costs more than most statements."""
+        with self.database.autocommit() as session:
+            result = session.connection().exec_driver_sql(statement, parameters or None)
+            return [tuple(row) for row in result] if result.returns_rows else []
 
 
 @contextmanager
