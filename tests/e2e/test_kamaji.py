@@ -181,6 +181,8 @@ def test_an_audit_log_on_a_host_path_is_written_and_what_cannot_work_is_refused(
     policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]}
     kubectl("create", "configmap", "rules", f"--from-literal=rules.yaml={json.dumps(policy)}")
     trail = {"name": "trail", "mountPath": "/trail"}
+    # A bare `sleep` would ignore SIGTERM as process 1, and hold up the pod's deletion for 30 s.
+    idle = ["sh", "-c", "trap exit TERM; sleep 600 & wait"]
     spec = deployment(
         replicas=1,
         additionalVolumes=[
@@ -188,9 +190,7 @@ def test_an_audit_log_on_a_host_path_is_written_and_what_cannot_work_is_refused(
             {"name": "trail", "hostPath": {"path": folder, "type": "DirectoryOrCreate"}},
         ],
         additionalVolumeMounts={"apiServer": [{"name": "rules", "mountPath": "/rules"}, trail]},
-        additionalContainers=[
-            {"name": "reader", "image": BUSYBOX, "command": ["sleep", "600"], "volumeMounts": [trail]}
-        ],
+        additionalContainers=[{"name": "reader", "image": BUSYBOX, "command": idle, "volumeMounts": [trail]}],
         extraArgs={"apiServer": ["--audit-policy-file=/rules/rules.yaml", "--audit-log-path=/trail/audit.log"]},
     )
 
