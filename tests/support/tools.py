@@ -4,7 +4,8 @@ As a script, this installs all that `make test` needs, so that no download or co
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,7 +49,16 @@ def install_all() -> None:
     programs().install(_announce)
     for name in (*_PACKAGES, _OASDIFF.name):
         tool(name)
-    for program in (go_programs.KINE, go_programs.NATS_SERVER, *vars(go_programs.addon_programs(MINOR)).values()):
+    # Alone, a build leaves a core idle while it downloads, compiles C or links. These two lists have different
+    # compiler flags, so neither repeats the other's work.
+    stores = (go_programs.KINE, go_programs.NATS_SERVER, go_programs.ETCD_36)
+    addons = vars(go_programs.addon_programs(MINOR)).values()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_build_in_turn, (stores, addons)))
+
+
+def _build_in_turn(wanted: Iterable[GoProgram]) -> None:
+    for program in wanted:
         built(programs(), program, _announce)
 
 
