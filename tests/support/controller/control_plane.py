@@ -21,6 +21,8 @@ from tests.support.controller.cluster import LAZY_COLLECTOR, Cluster
 
 # These make service accounts and their tokens.
 _CONTROLLERS = "serviceaccount-controller,serviceaccount-token-controller"
+# Starts of API servers are the largest cost of this tier, and one that collects no garbage takes a third less.
+_NO_COLLECTION_AT_START = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
 
 class ControlPlane:
@@ -96,6 +98,8 @@ class ControlPlane:
 
     def _variables(self, container: Json) -> dict[str, str]:
         variables = {"PATH": self._cluster.programs.path, **LAZY_COLLECTOR}
+        if container["name"] == reserved.API_SERVER.container:
+            variables |= _NO_COLLECTION_AT_START
         for variable in container.get("env", ()):
             source = variable["valueFrom"]["secretKeyRef"]
             variables[variable["name"]] = self._secret(source["name"], source["key"]).decode()
