@@ -18,6 +18,9 @@ from tests.support.clients.kubectl import Kubectl
 from tests.support.waiting import until
 
 _PERIOD_SECONDS = 0.05
+# With this many objects waiting, the second kubectl already sends without a pause. More would only lengthen the wait
+# for it at the end. They are still fed slowly, since an object whose request has failed is never seen.
+_BACKLOG, _BACKLOG_PERIOD_SECONDS = 10, 0.5
 
 
 @dataclass
@@ -31,10 +34,14 @@ def traffic(kubectl: Kubectl) -> Iterator[Traffic]:
     """One kubectl creates ConfigMaps as they are fed to it, and a second reads each and annotates it `seen`."""
     made, done, prefix = Traffic(), threading.Event(), uuid4().hex[:8]
 
+    def is_behind() -> bool:
+        # kubectl reads 4 KiB before it takes the first object, so there is no backlog until one has been seen.
+        return 0 < Path(seen.name).read_bytes().count(b"\n") < len(made.sent) - _BACKLOG
+
     def feed() -> None:
         assert creator.stdin
         with creator.stdin as pipe:
-            while not done.wait(_PERIOD_SECONDS):
+            while not done.wait(_BACKLOG_PERIOD_SECONDS if is_behind() else _PERIOD_SECONDS):
                 made.sent.append(name := f"{prefix}-{len(made.sent)}")
                 pipe.write(json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}).encode())
                 pipe.flush()
