@@ -38,7 +38,7 @@ browser:  ## Chromium, for the dashboard's tests
 unit: $(INSTALLED)  ## No server
 	$(PYTEST) tests/unit $(BY_FILE)
 
-db: $(INSTALLED)  ## The API, the command and the dashboard on a bare PostgreSQL, without root
+db: $(INSTALLED) browser  ## The API, the command and the dashboard on a bare PostgreSQL, without root
 	$(PYTEST) tests/db $(BY_FILE)
 
 controller: root $(INSTALLED)  ## Passes against a real kube-apiserver and real datastores, with no kubelet
@@ -84,6 +84,7 @@ bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
 	$(BIN)/python -m bench.idle
 	$(BIN)/python -m bench.stored
 	$(BIN)/python -m bench.crowd
+	$(BIN)/python -m bench.dashboard
 	$(BIN)/python -m bench.stall
 	$(BIN)/python -m bench.room
 
