@@ -75,6 +75,20 @@ def test_a_tenant_whose_image_cannot_start_says_so_fails_and_can_be_mended(insta
     api.succeed(deleting)
 
 
+def test_a_change_that_takes_effect_after_its_deadline_says_when(installation, api, clock, until):
+    installation.pods.fault_of = lambda _: {"phase": "Pending"}
+    late = api.create("late")
+    installation.reaches(late, "PodsStarting")
+    clock.move(seconds=300)
+    assert [api.outcome(late)[field] for field in ("state", "recoveredAt")] == ["failed", None]
+
+    installation.pods.fault_of = lambda _: None
+    until(lambda: api.read(late)["status"]["phase"] == "Ready", "it is Ready")
+
+    recovered = api.outcome(late)
+    assert (recovered["state"], recovered["recoveredAt"] >= recovered["finishedAt"]) == ("failed", True)
+
+
 def test_every_field_reaches_the_cluster_costs_no_idle_write_and_leaves_again(installation, api):
     name = "acme"
     bare = json.dumps(specs.resource(name, specs.ASLEEP))

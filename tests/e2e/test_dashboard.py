@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients.browser import chromium, sign_in
+from tests.support.clients.dashboard import Dashboard
 
 expect.set_options(timeout=120_000)
 
@@ -44,12 +47,17 @@ def test_a_tenant_is_made_used_scaled_and_deleted_in_a_browser(own, page):
         page.get_by_role("button", name="Download a kubeconfig").click()
     kubectl = own.kubectl_with(download.value.path().read_text())
     assert (download.value.suggested_filename, "kube-system" in kubectl.names("ns")) == (f"{name}.kubeconfig", True)
+    assert download.value.path().read_text().startswith(f"# This grants the role admin in default/{name} until 20")
 
     page.get_by_role("button", name="Get a join command").click()
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     command = page.locator("#secret").inner_text()
+    expect(page.get_by_text("It lets any join until 20")).to_be_visible()
     page.get_by_role("link", name="Done").click()
+    with closing(Dashboard(own.server.url, api.token)) as plain:
+        form = plain.see(f"/tenants/{api.tenants(name=name)[0]['id']}/join-tokens/new")
+        assert ["kubeadm join" in plain.send_form(form).text for _ in range(2)] == [True, False]
 
     page.get_by_role("link", name="Scale").click()
     replicas = page.get_by_label("Replicas")

@@ -11,12 +11,12 @@ from uuid import UUID
 from starlette.responses import Response
 
 from planeyard_api.dashboard.context import PageContext, redirect
-from planeyard_api.dashboard.fields import document_of, field_at
+from planeyard_api.dashboard.fields import Field, Kind, document_of, field_at
 from planeyard_api.dashboard.forms import Form, Preview
 from planeyard_api.statuses import status_of
 from planeyard_core.errors import AnsweredBeforeError, PlaneyardError, StaleEtagError, WrongStateError
 from planeyard_core.models.base import Document
-from planeyard_core.models.merge import patch_between
+from planeyard_core.models.merge import at_path, merge, nested, patch_between
 from planeyard_core.models.requests import WriteOptions
 
 _STALE = "Someone changed this after you opened the form. Nothing was saved. If you go on, yours replaces theirs."
@@ -33,9 +33,8 @@ class Review:
 
 
 def respond(ctx: PageContext, form: Form) -> Response:
-    if not ctx.is_post:
-        with suppress(ValueError):
-            ctx.posted = ctx.services.drafts.load(ctx.caller, ctx.path, UUID(ctx.parameters.get("draft", "")))
+    if not ctx.is_post and (draft_id := _draft_id(ctx)):
+        ctx.posted = ctx.services.drafts.load(ctx.caller, ctx.path, draft_id)
     _bring_back_secrets(ctx, form)
     # A form that is shown again stays tied to the state in which it was opened.
     as_opened = replace(form, etag=ctx.posted.get("etag") or "none") if ctx.posted and form.etag else form
@@ -47,6 +46,12 @@ def respond(ctx: PageContext, form: Form) -> Response:
         return ctx.render("shared/secret", HTTPStatus.CONFLICT, title=form.title, secret=None, note="", back=form.back)
     except PlaneyardError as error:
         return _show(ctx, as_opened, error)
+
+
+def _draft_id(ctx: PageContext) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(ctx.parameters.get("draft", ""))
+    return None
 
 
 def _first_page(ctx: PageContext, form: Form) -> Response:
@@ -68,11 +73,14 @@ def _submit(ctx: PageContext, form: Form) -> Response:
     document = document_of(form.fields, ctx.posted)
     if form.is_patch:
         shown = {one.name: ctx.posted.get(f"was.{one.name}", "") for one in form.fields}
-        document = _changes(document_of([replace(one, required=False) for one in form.fields], shown), document)
+        before = document_of([replace(one, required=False) for one in form.fields], shown)
+        document = _changes(form.fields, before, document)
     is_asked = "preview" in ctx.posted and (form.preview or form.shows_impact)
     if is_asked or (form.shows_impact and ctx.posted.get("seen") != _digest(ctx, form, document)):
         return _show(ctx, form, review=_review(ctx, form, document, options))
     outcome = form.run(document, options)
+    if draft_id := _draft_id(ctx):
+        ctx.services.drafts.discard(ctx.caller, draft_id)
     return outcome if isinstance(outcome, Response) else redirect(form.back, form.done)
 
 
@@ -102,9 +110,11 @@ def _review(ctx: PageContext, form: Form, document: Document, options: WriteOpti
     return Review(digest, answer, form.preview(answer) if form.preview else ())
 
 
-def _changes(shown: Document, typed: Document) -> Document:
+def _changes(fields: Sequence[Field], shown: Document, typed: Document) -> Document:
     """An object whose last field was emptied stays, since it may have others that the form does not show."""
-    return patch_between(shown, {name: {} for name, value in shown.items() if isinstance(value, dict)} | typed)
+    holders = (one.name if one.kind == Kind.LABELS else one.name.rpartition(".")[0] for one in fields)
+    kept = (nested(path, {}) for path in holders if isinstance(at_path(shown, path), dict))
+    return patch_between(shown, merge({}, *kept, typed))
 
 
 def _show(ctx: PageContext, form: Form, error: PlaneyardError | None = None, review: Review | None = None) -> Response:

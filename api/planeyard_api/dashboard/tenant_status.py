@@ -6,6 +6,7 @@ from planeyard_api.dashboard.formatting import counted, tone, words
 from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.models import conditions
 from planeyard_core.models.conditions import Condition
+from planeyard_core.models.serving import STILL_SERVES
 from planeyard_core.operations.schemas import Operation, OperationKind
 from planeyard_core.pki.identity import KeyTarget
 from planeyard_core.tenants.schemas import Tenant
@@ -75,14 +76,14 @@ class Message(NamedTuple):
 def headline(condition: Condition, phase: Phase) -> Message:
     is_true = condition.status == "True"
     if condition.type == conditions.READY and not is_true:
-        return _not_ready(phase, serves=condition.message.startswith(conditions.STILL_SERVES))
+        return _not_ready(phase, serves=condition.message.startswith(STILL_SERVES))
     text = HEADLINES.get(condition.type, (words(condition.type),) * 2)[not is_true]
     return Message(text, "warn" if condition.type == conditions.PAUSED else "good" if is_true else "bad")
 
 
 def cause(condition: Condition) -> str:
     """Leaves out what the headline has said."""
-    return condition.message.removeprefix(conditions.STILL_SERVES)
+    return condition.message.removeprefix(STILL_SERVES)
 
 
 def _not_ready(phase: Phase, *, serves: bool) -> Message:
@@ -97,14 +98,17 @@ def failure(tenant: Tenant) -> Message | None:
     """Says how the tenant stands after its last operation has failed."""
     if not (operation := tenant.operation) or not operation.error:
         return None
-    noun, why = operation.kind.noun, operation.error.message.removeprefix(conditions.STILL_SERVES)
+    noun, why = operation.kind.noun, operation.error.message.removeprefix(STILL_SERVES)
     if not operation.state.ended:
         return Message(f"Its {noun} has failed, and is being taken back: {why}", "bad")
-    if tenant.status.phase not in _SETTLED:
-        return Message(f"Its {noun} failed: {why}", "bad")
-    if operation.kind in _TAKEN_BACK:
+    is_settled = tenant.status.phase in _SETTLED
+    if operation.recovered_at:
+        recovery = f"It has recovered: its {noun} had failed, and has taken effect since. The cause was: {why}"
+        # A later outage has a cause of its own, which the conditions show.
+        return Message(recovery, "good") if is_settled else None
+    if is_settled and operation.kind in _TAKEN_BACK:
         return Message(f"Its {noun} failed, but the tenant has come through it. The cause was: {why}", "warn")
-    return Message(f"It has recovered: its {noun} had failed, and has taken effect since. The cause was: {why}", "good")
+    return Message(f"Its {noun} failed: {why}", "bad")
 
 
 def change(kind: str, target: str | None) -> str:

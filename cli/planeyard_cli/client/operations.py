@@ -6,9 +6,9 @@ from planeyard_cli.client.errors import CommandError, Exit
 from planeyard_cli.client.options import WaitOptions
 from planeyard_cli.client.output import print_stderr, warn
 from planeyard_cli.client.rest import Json, call, path_to
-from planeyard_cli.client.tenant_notes import full_name, has_recovered, old_pods_note, tenant_of
 
 _POLL_SECONDS = 0.5
+_RECOVERED = " The tenant has recovered since, and the change has taken effect."
 
 
 def wait_for_operation(answer: Json, options: WaitOptions) -> Json | None:
@@ -35,13 +35,5 @@ def follow(operation_id: str, timeout: float) -> Json:
         raise CommandError(Exit.FAILED, f"The {kind} was superseded by a later change.")
     if state == "failed":
         cause = f"The {kind} failed: {operation['error']['message']} ({operation['error']['reason']})"
-        raise CommandError(Exit.FAILED, " ".join(filter(None, [cause, _since_failure(operation)])))
+        raise CommandError(Exit.FAILED, cause + (_RECOVERED if operation.get("recoveredAt") else ""))
     return operation
-
-
-def _since_failure(operation: Json) -> str | None:
-    if (tenant := tenant_of(operation)) is None:
-        return None
-    if has_recovered(operation, tenant):
-        return f"Since then {full_name(tenant)} has recovered, and it is Ready."
-    return old_pods_note(tenant)

@@ -64,7 +64,8 @@ def resource(
     @change_options
     def update(name: str, fields: Fields, options: ChangeOptions) -> None:
         send = write_after_preview if previews_updates else write
-        show_changed(send("PATCH", path_to(collection, name), without_same(fields.body(), name=name), options), options)
+        path = path_to(collection, name)
+        show_changed(send("PATCH", path, without_own_name(fields.body(), path), options), options)
 
     @app.command(help="Delete one.")
     @click.argument("name")
@@ -77,3 +78,8 @@ def resource(
         show(write("DELETE", path_to(collection, name), None, options), columns, options.output)
 
     return app
+
+
+def without_own_name(patch: Json, path: str) -> Json:
+    """The path may have the resource's id, so its name is looked up."""
+    return without_same(patch, name=call("GET", path)["name"]) if "name" in patch else patch

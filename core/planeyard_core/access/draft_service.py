@@ -49,3 +49,7 @@ class DraftService(Service):
         with self._acting(caller, Role.VIEWER) as session:
             stored = session.scalar(its.where(DraftRow.expires_at > func.now()))
         return self.open(form, self._vault.open(DRAFT, draft_id, stored)) if stored else {}
+
+    def discard(self, caller: Caller, draft_id: UUID) -> None:
+        with self._acting(caller, Role.VIEWER) as session:
+            session.execute(delete(DraftRow).filter_by(id=draft_id, api_key_id=caller.key_id))

@@ -45,6 +45,12 @@ class DataStoreService(Service):
         read = partial(asyncio.to_thread, self._read, caller, str(store.id))
         return await self._changes.wait(store.id, query.wait, read, _is_checked)
 
+    def in_use(self, caller: Caller) -> dict[str, str]:
+        """Returns the names of those that cannot be deleted, each with the cause."""
+        with self._acting(caller, Role.ADMIN) as session:
+            stores = session.scalars(rows.living_datastores())
+            return {row.name: cause for row in stores if (cause := why_in_use(session, row))}
+
     def list(self, caller: Caller, query: PageQuery) -> DataStorePage:
         with self._acting(caller, Role.ADMIN) as session:
             page, token = fetch_page(session, rows.living_datastores(), DataStoreRow.position, query, "datastores")

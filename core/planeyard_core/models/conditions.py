@@ -22,9 +22,6 @@ ON_DATASTORE = "OnDataStore"
 ADOPTED = "Adopted"
 SECRETS_ENCRYPTED = "SecretsEncrypted"
 
-# The message of a false Ready condition starts with this if the tenant's API server has just answered a worker.
-STILL_SERVES = "The API still serves. "
-
 LASTING_REASONS = frozenset(
     {
         *("ImagePullFailed", "ContainerFailing", "PodsRejected", "FileMissing"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from planeyard_core.errors import PlaneyardError
 from planeyard_core.models.base import Document
-from planeyard_core.models.conditions import STILL_SERVES
+from planeyard_core.models.serving import STILL_SERVES
 
 _SHOWN = frozenset(
     {

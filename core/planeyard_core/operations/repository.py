@@ -42,6 +42,7 @@ class OperationRecord(NamedTuple):
     warnings: list[str]
     created_at: datetime
     finished_at: datetime | None
+    recovered_at: datetime | None
 
 
 OPERATION_COLUMNS = [
@@ -120,4 +121,5 @@ def operation_view(row: OperationRow | OperationRecord, *, for_member: bool) -> 
         warnings=row.warnings,
         created_at=row.created_at,
         finished_at=row.finished_at,
+        recovered_at=row.recovered_at,
     )

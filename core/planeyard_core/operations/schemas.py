@@ -94,6 +94,8 @@ class Operation(Model):
     warnings: list[str]
     created_at: datetime
     finished_at: datetime | None
+    recovered_at: datetime | None = None
+    """When the change took effect after all, if the operation had failed by then."""
 
 
 class OperationQuery(PageQuery):

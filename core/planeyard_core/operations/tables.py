@@ -35,3 +35,4 @@ class OperationRow(Base):
     created_at: Mapped[datetime]
     deadline_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    recovered_at: Mapped[datetime | None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Select, or_
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session
 
 from planeyard_core.clusters.repository import living_clusters
@@ -29,7 +29,7 @@ from planeyard_core.pools.tables import PoolRow
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec.files import spell_out_removals
 from planeyard_core.tenants.repository import visible_tenants
-from planeyard_core.tenants.tables import TenantRow
+from planeyard_core.tenants.tables import SummaryRow, TenantRow
 
 
 class PlanService(Service):
@@ -68,23 +68,18 @@ class PlanService(Service):
     def delete(self, caller: Caller, id_or_name: str, options: WriteOptions) -> Plan:
         with self._acting(caller, Role.ADMIN, options) as session:
             row = find_named(session, living(PlanRow), id_or_name, options)
-            if row.is_default:
-                raise WrongStateError("PlanInUse", "It is the default plan. Make another the default first.")
-            if tenant := session.scalar(visible_tenants(session).filter_by(plan_id=row.id).limit(1)):
-                message = (
-                    f"The tenant {tenant.id} is on it. Take its tenants to another plan first, as a rollout can. "
-                    "To only stop selling a plan, make it private."
-                )
-                raise WrongStateError("PlanInUse", message)
-            if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
-                raise WrongStateError(
-                    "PlanInUse", f"The project '{project.name}' lists it in privatePlans. Take it out there first."
-                )
+            if cause := _why_in_use(session, row):
+                raise WrongStateError("PlanInUse", cause)
             view = self._view(session, row)
             row.deleted_at, row.sealed_files, row.manifests_id = utc_now(), None, None
             record(session, EventType.PLAN_DELETED, row.id, {"name": row.name})
             work.mark_due(session, [row.id])
             return view
+
+    def in_use(self, caller: Caller) -> dict[str, str]:
+        """Returns the names of those that cannot be deleted, each with the cause."""
+        with self._acting(caller, Role.ADMIN) as session:
+            return {row.name: cause for row in session.scalars(living(PlanRow)) if (cause := _why_in_use(session, row))}
 
     def _view(self, session: Session, row: PlanRow) -> Plan:
         settings = plan_settings(session, row, self._vault)
@@ -94,6 +89,19 @@ class PlanService(Service):
             settings["manifests"] = {name: one | {"content": None} for name, one in settings["manifests"].items()}
         settings["regions"] = regions_of(row, living_clusters(session))
         return Plan.model_validate(named_fields(row) | settings | _pool_fields(session, row))
+
+
+def _why_in_use(session: Session, row: PlanRow) -> str | None:
+    if row.is_default:
+        return "It is the default plan. Make another the default first."
+    if session.scalar(select(select(SummaryRow).where(SummaryRow.plan_id == row.id, ~SummaryRow.is_deleted).exists())):
+        return (
+            "It has tenants. Take them to another plan first, as a rollout can. "
+            "To only stop selling a plan, make it private."
+        )
+    if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):
+        return f"The project '{project.name}' lists it in privatePlans. Take it out there first."
+    return None
 
 
 def _pool_fields(session: Session, row: PlanRow) -> Document:

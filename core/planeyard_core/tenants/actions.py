@@ -15,6 +15,8 @@ from planeyard_core.credentials.repository import require_room_for_nodes
 from planeyard_core.datastores.repository import available_datastores, public_spec
 from planeyard_core.datastores.rules import why_not_copyable
 from planeyard_core.errors import UnavailableError, WrongStateError
+from planeyard_core.models.member_messages import member_refusal
+from planeyard_core.platform.caller import member_of
 from planeyard_core.spec.rules.changes import version_faults
 from planeyard_core.tenants.ownership import require_transferable
 from planeyard_core.tenants.refresh import require_plan_to_take
@@ -55,7 +57,7 @@ def state_of(session: Session, row: TenantRow) -> TenantState:
             for check in checks:
                 check(row)
         except (WrongStateError, UnavailableError) as error:
-            refusals[action] = error.message
+            refusals[action] = (member_refusal(error) if member_of(session) else error).message
     return TenantState(
         refusals=refusals,
         versions=versions,

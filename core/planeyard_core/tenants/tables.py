@@ -96,6 +96,7 @@ class SummaryRow(Base):
     __table_args__ = (
         Index(None, "project_id", "position"),
         Index(None, "cluster_id", postgresql_where=text("NOT is_deleted AND datastore_id IS NOT NULL")),
+        Index(None, "plan_id", postgresql_where=text("NOT is_deleted")),
         Index(None, "phase", "running_version", postgresql_where=text("NOT is_deleted")),
     )
 

@@ -41,7 +41,7 @@ def installation_days(session: Session, days: Sequence[Period], *, is_until_now:
         if total and (total.end == day.end or (is_until_now and day == days[-1] and total.end < day.end)):
             totals[day.start] = total
         elif first and day.end <= first:
-            totals[day.start] = UsageTotal(start=day.start, end=day.end, final=True)
+            totals[day.start] = UsageTotal.empty(*day)
     totals |= {total.start: total for total in by_period(session, [day for day in days if day.start not in totals])}
     return [totals[day.start] for day in days]
 

@@ -97,17 +97,24 @@ class UsageTotal(Model):
 
     start: datetime
     end: datetime
-    ready_seconds: int = 0
-    asleep_seconds: int = 0
-    unavailable_seconds: int = 0
-    suspended_seconds: int = 0
-    starting_seconds: int = 0
-    fault_seconds: int = 0
-    replica_seconds: int = 0
-    storage_byte_seconds: float = 0
+    ready_seconds: int
+    asleep_seconds: int
+    unavailable_seconds: int
+    suspended_seconds: int
+    starting_seconds: int
+    fault_seconds: int
+    replica_seconds: int
+    storage_byte_seconds: float
     """This and the next are floating-point numbers, since a fleet's sum does not fit into 64 bits."""
-    backup_byte_seconds: float = 0
+    backup_byte_seconds: float
     final: bool
+
+    @classmethod
+    def empty(cls, start: datetime, end: datetime) -> Self:
+        return cls(start=start, end=end, final=True, **dict.fromkeys(AMOUNTS, 0))
+
+
+AMOUNTS = tuple(name for name in UsageTotal.model_fields if name.endswith("_seconds"))
 
 
 class UsageTotals(UsageTotal):
@@ -118,8 +125,7 @@ class UsageTotals(UsageTotal):
 
     @classmethod
     def of(cls, start: datetime, days: Sequence[UsageTotal]) -> Self:
-        amounts = (name for name in UsageTotal.model_fields if name.endswith("_seconds"))
-        sums = {name: sum(getattr(day, name) for day in days) for name in amounts}
+        sums = {name: sum(getattr(day, name) for day in days) for name in AMOUNTS}
         end = days[-1].end if days else start
         return cls(start=start, end=end, final=all(day.final for day in days), days=days, **sums)
 

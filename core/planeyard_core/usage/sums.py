@@ -37,6 +37,7 @@ from planeyard_core.projects.repository import newest_project_named
 from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.tenants.tables import TenantRow
 from planeyard_core.usage.schemas import (
+    AMOUNTS,
     UsageCause,
     UsageFilters,
     UsageRecord,
@@ -61,7 +62,7 @@ _OWNER = union_all(
 # Records are in the order of those rows, and then of their plans. No later span moves one.
 _MOST_PLANS = 2**24
 _POSITION = _OWNER.c.position * _MOST_PLANS + PlanRow.position
-_AMOUNTS = (*(name for name in UsageRecord.model_fields if name.endswith("_seconds")), "unsettled_seconds")
+_AMOUNTS = (*AMOUNTS, "unsettled_seconds")
 
 
 class Period(NamedTuple):
@@ -117,13 +118,14 @@ def by_period(session: Session, periods: Sequence[Period], filters: UsageFilters
     else:
         parts = union_all(*kinds).subquery()
         rows = select(parts.c.since)
-    sums = rows.add_columns(*(func.sum(parts.c[name]) for name in _AMOUNTS)).group_by(parts.c.since)
+    sums = rows.add_columns(*(func.round(func.sum(parts.c[name])) for name in _AMOUNTS)).group_by(parts.c.since)
     found = {start: amounts for start, *amounts in session.execute(sums)}
-    return [_total(period, dict(zip(_AMOUNTS, found.get(period.start, ()), strict=False))) for period in periods]
+    return [_total(one, found[one.start]) if one.start in found else UsageTotal.empty(*one) for one in periods]
 
 
-def _total(period: Period, amounts: dict[str, int]) -> UsageTotal:
-    is_final = not amounts.pop("unsettled_seconds", 0)
+def _total(period: Period, sums: Sequence[int]) -> UsageTotal:
+    amounts = dict(zip(_AMOUNTS, sums, strict=True))
+    is_final = not amounts.pop("unsettled_seconds")
     return UsageTotal(start=period.start, end=period.end, final=is_final, **amounts)
 
 

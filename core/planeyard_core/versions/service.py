@@ -59,17 +59,16 @@ class VersionService(Service):
         """Withdraws the version. Tenants that run it go on running it."""
         with self._acting(caller, Role.ADMIN, options) as session:
             row = _find(session, name, options)
-            for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
-                if (
-                    at_path(plan.spec, "kubernetes.version") or default_version(available_versions(session))
-                ) == row.name:
-                    raise WrongStateError(
-                        "VersionInUse",
-                        f"New tenants of the plan '{plan.name}' get {row.name}. Give that plan another version first.",
-                    )
+            if cause := _in_use(session).get(row.name):
+                raise WrongStateError("VersionInUse", cause)
             session.delete(row)
             record(session, EventType.VERSION_DELETED, row.name, {"name": row.name})
             return version_view(row)
+
+    def in_use(self, caller: Caller) -> dict[str, str]:
+        """Returns the names of those that cannot be withdrawn, each with the cause."""
+        with self._acting(caller, Role.ADMIN) as session:
+            return _in_use(session)
 
 
 def _add(session: Session, request: VersionCreate) -> OfferedVersion:
@@ -90,3 +89,12 @@ def _find(session: Session, name: str, options: WriteOptions) -> VersionRow:
         raise NotFoundError("VersionNotFound", f"The version {clip(name)!a} is not on offer.")
     options.require_etag(version_etag(row), "version")
     return row
+
+
+def _in_use(session: Session) -> dict[str, str]:
+    causes: dict[str, str] = {}
+    for plan in session.scalars(living(PlanRow).order_by(PlanRow.name)):
+        name = at_path(plan.spec, "kubernetes.version") or default_version(available_versions(session))
+        advice = "Give that plan another version first."
+        causes.setdefault(name, f"New tenants of the plan '{plan.name}' get {name}. {advice}")
+    return causes

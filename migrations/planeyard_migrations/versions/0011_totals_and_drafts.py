@@ -1,4 +1,4 @@
-"""The totals of usage, the target of an operation, drafts of forms, and what keeps lists and counts quick"""
+"""The totals of usage, an operation's target and recovery, drafts of forms, and what keeps counts quick"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,6 +34,7 @@ _SOURCES = {
 
 def upgrade() -> None:
     op.add_column("operations", sa.Column("target", sa.Text()))
+    op.add_column("operations", sa.Column("recovered_at", sa.DateTime(timezone=True)))
     _add_summaries()
     for table, column in (("operations", "state"), ("operations", "kind"), ("events", "type")):
         op.create_index(f"ix_{table}_{column}_position", table, [column, "position"])
@@ -77,6 +78,7 @@ def _add_summaries() -> None:
     op.execute(f"{_SUMMARIZE} ORDER BY t.position")
     for columns, which in (
         (["project_id", "position"], None),
+        (["plan_id"], sa.text("NOT is_deleted")),
         (["cluster_id"], sa.text("NOT is_deleted AND datastore_id IS NOT NULL")),
         (["phase", "running_version"], sa.text("NOT is_deleted")),
     ):

@@ -74,6 +74,21 @@ def test_the_providers_resources_have_the_same_verbs(planeyard, name, tmp_path):
     planeyard.failure(3, "plans", "get", name)
 
 
+def test_a_project_is_searched_for_and_its_usage_is_summed_by_day(planeyard, api, name):
+    api.make("projects", name=name, externalId=f"Account-{name}")
+
+    found = planeyard.json("projects", "list", "--search", f"COUNT-{name}")
+    table = planeyard("usage", "--totals", "-p", name, "--start=2020-01-01", "--end=2020-01-03").splitlines()
+
+    assert [one["name"] for one in found["items"]] == [name]
+    assert [(row[0][:10], row[1][:10], row[2]) for row in map(str.split, table[1:])] == [
+        ("2020-01-01", "2020-01-02", "0"),
+        ("2020-01-02", "2020-01-03", "0"),
+        ("2020-01-01", "2020-01-03", "0"),
+    ]
+    assert "--totals has no CSV" in planeyard.failure(2, "usage", "--totals", "-o", "csv")
+
+
 def test_a_creation_takes_its_name_from_the_file_which_can_then_update_it(planeyard, name, tmp_path):
     (file := tmp_path / "it.yaml").write_text(f"name: {name}\n")
     (config := tmp_path / "config").write_text(cluster_kubeconfig())
@@ -84,8 +99,8 @@ def test_a_creation_takes_its_name_from_the_file_which_can_then_update_it(planey
     }
 
     for kind, flags in more.items():
-        assert planeyard.json(kind, "create", "-f", file, *flags)["name"] == name
-        assert planeyard.json(kind, "update", name, "-f", file)["name"] == name
+        made = planeyard.json(kind, "create", "-f", file, *flags)
+        assert planeyard.json(kind, "update", made["id"], "-f", file)["name"] == made["name"] == name
         clash = planeyard.failure(2, kind, "create", "else", "-f", file, *flags)
         assert f"is '{name}' in the file or in --set, and 'else' as an argument" in clash
     assert planeyard.json("projects", "create", name, "-f", file)["name"] == name

@@ -12,6 +12,7 @@ from planeyard_cli.main import app
 from planeyard_core.credentials.tables import GrantRow
 from planeyard_core.platform.changes import announce_change
 from planeyard_core.platform.database import utc_now
+from tests.db.dashboard.observed import observe
 from tests.support.clients.command import Planeyard
 from tests.support.clients.rest import expect
 from tests.support.servers.registered import cluster_kubeconfig, register_cluster
@@ -95,30 +96,20 @@ def test_a_failed_creation_says_that_its_tenant_has_recovered(server, planeyard,
     views = [("operations", "list", "-p", project), ("operations", "get", tenant["operation"]["id"])]
     assert [view for view in views if "recovered" in run(*view).output] == []
 
-    ready = "phase = 'Ready', conditions = '[]'"
-    server.store.sql(f"UPDATE control_planes SET {ready} WHERE id = :id", id=tenant["id"])
+    server.store.sql("UPDATE operations SET recovered_at = now() WHERE tenant_id = :id", id=tenant["id"])
 
     assert [view for view in views if "failed, recovered" in run(*view).stdout] == views
     assert json.loads(run(*views[1], "-ojson").stdout)["state"] == "failed"
-    assert f"{project}/late has recovered" in planeyard.failure(1, "operations", "wait", tenant["operation"]["id"])
-    server.store.sql("UPDATE operations SET kind = 'move' WHERE tenant_id = :id", id=tenant["id"])
-    assert "recovered" not in run(*views[1]).output
+    assert "The tenant has recovered" in planeyard.failure(1, "operations", "wait", tenant["operation"]["id"])
 
 
-@pytest.mark.parametrize(("fault", "serves"), [("ImagePullFailed", True), ("ApiServerUnreachable", False)])
-def test_a_tenant_that_is_not_ready_says_if_its_old_pods_serve(
-    server, planeyard, run, api, project, tenant, fault, serves
-):
-    upgraded = api.change(tenant, spec={"kubernetes": {"version": "v1.35.0"}})
-    server.store.pass_for_changed(tenant, fault)
+@pytest.mark.parametrize("serves", [True, False])
+def test_a_tenant_that_is_not_ready_says_once_if_its_api_still_serves(server, run, project, tenant, serves):
+    observe(server, tenant, "NotReady", "ImagePullFailed", serves=serves)
 
-    said = [
-        run("tenants", "get", tenant["id"]).stderr,
-        run("tenants", "list", "-p", project).stdout,
-        planeyard.failure(1, "operations", "wait", upgraded["operation"]["id"]),
-    ]
+    said = [run("tenants", "get", tenant["id"]).output, run("tenants", "list", "-p", project).output]
 
-    assert ["Its old pods still serve: 1 ready." in text for text in said] == [serves] * 3
+    assert [text.count("The API still serves.") for text in said] == [serves] * 2
 
 
 def test_a_suspension_is_shown_with_its_reason(server, run, project, tenant):
@@ -142,12 +133,14 @@ def test_rows_show_the_count_of_a_scale_and_the_project_of_a_backup(run, project
     assert re.search(r" scale +3 ", run("operations", "list", "-p", project).stdout)
 
 
-def test_an_upgrade_to_the_version_that_it_has_says_so(run, project, tenant):
-    first, second = (run("tenants", "upgrade", tenant["id"], "v1.34.3").stderr for _ in range(2))
+def test_an_upgrade_to_the_version_that_it_has_says_so_and_pins_nothing(run, api, project, tenant):
+    same = run("tenants", "upgrade", tenant["id"], "v1.34.3").stderr
+    assert f"{project}/shop already runs v1.34.3, so there is no upgrade" in same
+    assert api.read(tenant)["spec"] == {}
+
     real, again = (run("tenants", "upgrade", tenant["id"], "v1.35.0", "--no-wait").stderr for _ in range(2))
 
-    assert all(f"{project}/shop already runs v1.34.3, so there is no upgrade" in said for said in (first, second))
-    assert ("only pins that version" in first, "pins" in second, "no upgrade" in real) == (True, False, False)
+    assert "no upgrade" not in real
     assert "does not yet run, v1.35.0" in again
 
 

@@ -19,6 +19,7 @@ OLD = "now() - interval '31 days'"
 ELSEWHERE = {
     *("clusters", "event_log", "versions", "webhooks", "reservations", "control_plane_keys", "pod_templates"),
     *("events", "deliveries", "idempotency_keys", "sessions", "inspections", "admission_keys", "displaced_objects"),
+    "drafts",
 }
 
 
@@ -94,6 +95,7 @@ def test_every_table_that_grows_shrinks_again(store, prune):
         store.sql(f"UPDATE {table} SET deleted_at = {OLD} WHERE name = :name", name=name)
     store.sql(f"UPDATE api_keys SET revoked_at = {OLD} WHERE name = 'gone'")
     store.sql(f"UPDATE backups SET deleted_at = {OLD}")
+    store.sql(f"INSERT INTO usage_days VALUES ({OLD} - interval '1 day', '{{}}', now(), true)")
     assert [table for table, count in counts(store).items() if not count] == []
 
     prune()

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from copy import deepcopy
@@ -143,3 +144,16 @@ def test_options_in_the_url_replace_only_the_settings_that_they_name(store):
 
     with closing(Database(url)) as database, database.transaction() as session:
         assert [session.scalar(text(f"SHOW {name}")) for name in names] == ["public", "20s", "10s", "UTC"]
+
+
+def test_a_tenants_summary_is_written_whenever_a_column_that_it_copies_changes(store):
+    ((source,),) = store.sql("SELECT prosrc FROM pg_proc WHERE proname = 'summarize_tenant'")
+    watched = store.sql(
+        "SELECT left(event_object_table, 1), event_object_column FROM information_schema.triggered_update_columns"
+    )
+    create(store, "a")
+    store.sql("UPDATE tenants SET name = 'b'")
+    store.sql("UPDATE control_planes SET phase = 'Failed'")
+
+    assert set(re.findall(r"\b([tc])\.(\w+)", source)) == {("t", "id"), *map(tuple, watched)}
+    assert store.sql("SELECT name, phase FROM tenant_summaries") == [("b", "Failed")]

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from planeyard_core.models.conditions import STILL_SERVES
+from planeyard_core.models.serving import STILL_SERVES
 from tests.support.clients.rest import Json
 
 

@@ -92,6 +92,16 @@ def test_a_password_is_replaced_after_a_review_and_an_edit_is_not_checked_yet(se
     assert "CheckedNot yet" in part(saved, saved.url.fragment)
 
 
+def test_emptying_one_field_removes_nothing_that_the_form_does_not_show(server, api, admin, name):
+    admin.send_form("/datastores/new", TYPED[Driver.POSTGRESQL], name=name)
+    before = stored_values(server, name)
+
+    confirm(admin, f"/datastores/{read(api, name)['id']}/edit", {"spec.tlsConfig.verifyHostname": ""})
+
+    assert stored_values(server, name) == before
+    assert read(api, name)["spec"]["tlsConfig"].get("verifyHostname") is not False
+
+
 def test_a_datastore_is_edited_as_yaml_cordoned_and_deleted(api, admin, name):
     admin.send_form("/datastores/new", LOGIN, name=name)
     path = f"/datastores/{read(api, name)['id']}"

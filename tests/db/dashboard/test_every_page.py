@@ -23,10 +23,11 @@ def address(route, world):
     )
 
 
-def test_every_link_works_and_markup_shows_as_text(server, world):
+def test_every_link_works_and_leads_to_no_refusal_and_markup_shows_as_text(server, world):
     screens = Dashboard(server.url, server.token).crawl()
 
     assert {path: screen.status for path, screen in screens.items() if screen.status != 200} == {}
+    assert [path for path, one in screens.items() if one.main.find("section", **{"class": "card form"})] == []
     unvisited = [r.path for r in ROUTES if not any(r.path_regex.match(path.partition("?")[0]) for path in screens)]
     ends = sorted(path.rpartition("/")[2] for path in unvisited)
     assert ends == ["csv", "pause", "redeliver", "sign-in", "sign-out", "suggestions"]

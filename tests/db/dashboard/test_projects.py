@@ -69,11 +69,12 @@ def test_a_new_customer_with_a_former_ones_name_shows_nothing_of_it(api, admin, 
 
 
 def test_a_new_tenant_from_a_customers_pages_is_that_customers(api, admin, project):
-    for number, page in enumerate((f"/tenants?project={project}", f"/projects/named/{project}")):
+    pages = (f"/tenants?project={project}", f"/tenants?project={project}&cluster=Slip", f"/projects/named/{project}")
+    for number, page in enumerate(pages):
         made = admin.send_form(link(admin.see(page), "New tenant"), name=f"t{number}")
 
         assert made.notice == f"Accepted: create t{number} in the project {project}."
-    assert len(api.tenants(project=project)) == 2
+    assert len(api.tenants(project=project)) == 3
 
 
 def test_a_quota_is_saved_and_shown_and_private_plans_are_ticked(api, admin, name):

@@ -129,6 +129,7 @@ def test_a_form_that_is_sent_after_the_session_has_ended_comes_back_filled_in(se
     assert api.get(f"/datastores/{name}").status_code == 404
     admin.send_form(back)
     assert api.get(f"/datastores/{name}").json()["spec"]["driver"] == "MySQL"
+    assert Screen(admin.get(back.url)).fields["name"] == ""
 
 
 def test_a_draft_opens_only_for_its_key_and_its_form(server, api, admin, stranger):

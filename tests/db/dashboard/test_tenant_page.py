@@ -32,11 +32,18 @@ def test_a_creation_that_was_late_says_that_it_has_recovered(server, api, admin,
     server.store.pass_for_changed(tenant, fault="PodsStarting")
     failed = admin.see(f"/tenants/{tenant['id']}")
     observe(server, tenant, "Ready", "Ready", serves=True)
+    # A tenant is Ready even while its sign-on or its manifests have the fault that has failed the operation.
+    only_ready = admin.see(f"/tenants/{tenant['id']}")
+    server.store.sql("UPDATE operations SET recovered_at = now() WHERE tenant_id = :id", id=tenant["id"])
 
     recovered = admin.see(f"/tenants/{tenant['id']}")
 
-    assert (part(failed, "failure").split(":")[0], tone_of_failure(failed)) == ("Its creation failed", "bad")
+    for screen in (failed, only_ready):
+        assert (part(screen, "failure").split(":")[0], tone_of_failure(screen)) == ("Its creation failed", "bad")
     assert (part(recovered, "failure").split(":")[0], tone_of_failure(recovered)) == ("It has recovered", "good")
+    assert "Recovered" in admin.see(f"/operations?tenantId={tenant['id']}").text
+    observe(server, tenant, "NotReady", "DataStoreUnreachable")
+    assert part(admin.see(f"/tenants/{tenant['id']}"), "failure") == ""
 
 
 def test_a_move_that_was_taken_back_is_not_said_to_have_taken_effect(server, api, admin, tenant, path):

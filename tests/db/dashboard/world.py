@@ -24,6 +24,7 @@ def make_world(server, api):
         manifests=manifests,
         files=files,
     )
+    api.make("plans", name=f"{name}-unused", private=True)
     project = api.make("projects", name=name, externalId=MARKUP, quota={"tenants": 5})
     webhook = api.make("webhooks", name=name, url="https://a.example.test/?" + MARKUP.replace(" ", "/"))
     sidecar = {"name": "side", "image": "busybox", "args": [MARKUP]}

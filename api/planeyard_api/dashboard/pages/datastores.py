@@ -63,7 +63,9 @@ _RARE = (
 @router.page("", Role.ADMIN, menu="Datastores")
 def datastores(ctx: PageContext) -> Response:
     stores = ctx.services.datastores.list(ctx.caller, LARGEST_PAGE).items
-    return ctx.render("datastores", title="Datastores", stores=stores)
+    return ctx.render(
+        "datastores", title="Datastores", stores=stores, in_use=ctx.services.datastores.in_use(ctx.caller)
+    )
 
 
 @router.form("/new", Role.ADMIN)

@@ -20,12 +20,11 @@ from planeyard_cli.client.options import (
     object_in,
     option_group,
     wait_options,
-    without_same,
     yes_option,
 )
 from planeyard_cli.client.output import print_stderr, show
 from planeyard_cli.client.pace import Pace, pace_options
-from planeyard_cli.client.resources import resource
+from planeyard_cli.client.resources import resource, without_own_name
 from planeyard_cli.client.rest import Json, call, path_to
 from planeyard_cli.client.rollouts import start_rollout
 
@@ -109,8 +108,8 @@ def create(name: str | None, settings: _Settings, wait: bool, timeout: float, op
 @change_options
 def update(name: str, settings: _Settings, options: ChangeOptions) -> None:
     """Apply the fields given as a merge patch."""
-    patch = without_same(settings.fields.body(settings.flags()), name=name)
-    show(write_after_preview("PATCH", path_to("clusters", name), patch, options), _COLUMNS, options.output)
+    patch = without_own_name(settings.fields.body(settings.flags()), path := path_to("clusters", name))
+    show(write_after_preview("PATCH", path, patch, options), _COLUMNS, options.output)
 
 
 @command.command()

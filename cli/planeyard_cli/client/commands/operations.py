@@ -5,24 +5,21 @@ import click
 from planeyard_cli.client.lookup import id_of, tenant_option
 from planeyard_cli.client.operations import follow
 from planeyard_cli.client.options import OutputOptions, output_options, project_option, timeout_option
-from planeyard_cli.client.output import OutputFormat, show, show_all
-from planeyard_cli.client.rest import Json, call, items_of, path_to
-from planeyard_cli.client.tenant_notes import can_recover, has_recovered, tenant_of
+from planeyard_cli.client.output import Columns, show, show_all
+from planeyard_cli.client.rest import call, items_of, path_to
 
 command = click.Group("operations", help="Changes on their way to taking effect.")
 
-_COLUMNS = {
+_COLUMNS: Columns = {
     "ID": "id",
     "KIND": "kind",
     "TARGET": "target",
-    "STATE": "state",
+    "STATE": lambda one: "failed, recovered" if one.get("recoveredAt") else one["state"],
     "STAGE": "stage",
     "ERROR": "error.message",
 }
 _LISTED_COLUMNS = {"CREATED": "createdAt", "TENANT": "tenantName", "PROJECT": "project", **_COLUMNS}
 _SINGLE_COLUMNS = {**_COLUMNS, "CREATED": "createdAt", "TENANT ID": "tenantId"}
-# Each costs a request, which counts against the key's rate limit.
-_MOST_LOOKED_UP = 20
 
 
 @command.command("list")
@@ -54,7 +51,7 @@ def list_operations(
         state=state,
         rolloutId=rollout,
     )
-    show_all(_with_recoveries(list(islice(found, limit)), options.output), _LISTED_COLUMNS, options.output)
+    show_all(list(islice(found, limit)), _LISTED_COLUMNS, options.output)
 
 
 @command.command()
@@ -62,8 +59,7 @@ def list_operations(
 @output_options
 def get(operation: str, options: OutputOptions) -> None:
     """Show one."""
-    (found,) = _with_recoveries([call("GET", path_to("operations", operation))], options.output)
-    show(found, _SINGLE_COLUMNS, options.output)
+    show(call("GET", path_to("operations", operation)), _SINGLE_COLUMNS, options.output)
 
 
 @command.command()
@@ -73,17 +69,3 @@ def get(operation: str, options: OutputOptions) -> None:
 def wait(operation: str, timeout: float, options: OutputOptions) -> None:
     """Follow one until it ends."""
     show(follow(operation, timeout), _SINGLE_COLUMNS, options.output)
-
-
-def _with_recoveries(operations: list[Json], output: OutputFormat) -> list[Json]:
-    """An operation stays failed for good, so a table adds it if its tenant has become Ready after all."""
-    if output != "table":
-        return operations
-    failed = {one["tenantId"]: one for one in operations if can_recover(one)}
-    tenants = {tenant_id: tenant_of(one) for tenant_id, one in islice(failed.items(), _MOST_LOOKED_UP)}
-    return [
-        one | {"state": "failed, recovered"}
-        if (tenant := tenants.get(one["tenantId"])) and has_recovered(one, tenant)
-        else one
-        for one in operations
-    ]

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/operations.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x02\n\tOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x0c\n\x04warm\x18\n \x01(\x08\x12\x17\n\nrollout_id\x18\x0b \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06target\x18\x0c \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_rollout_idB\t\n\x07_target\"1\n\x0eOperationError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"/\n\x13GetOperationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"B\n\x14GetOperationResponse\x12*\n\toperation\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.Operation\"\xa4\x01\n\x15ListOperationsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\ttenant_id\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\x0f\n\x07\x63luster\x18\x05 \x01(\t\x12\x0c\n\x04kind\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\x12\n\nrollout_id\x18\x08 \x01(\t\"_\n\x16ListOperationsResponse\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.planeyard.v1.ListedOperation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xf8\x02\n\x0fListedOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x0c\n\x04warm\x18\n \x01(\x08\x12\x17\n\nrollout_id\x18\x0b \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0btenant_name\x18\x0c \x01(\t\x12\x0f\n\x07project\x18\r \x01(\t\x12\x13\n\x06target\x18\x0e \x01(\tH\x01\x88\x01\x01\x42\r\n\x0b_rollout_idB\t\n\x07_target2\xc6\x01\n\x10OperationService\x12U\n\x0cGetOperation\x12!.planeyard.v1.GetOperationRequest\x1a\".planeyard.v1.GetOperationResponse\x12[\n\x0eListOperations\x12#.planeyard.v1.ListOperationsRequest\x1a$.planeyard.v1.ListOperationsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dplaneyard/v1/operations.proto\x12\x0cplaneyard.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\x02\n\tOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x0c\n\x04warm\x18\n \x01(\x08\x12\x17\n\nrollout_id\x18\x0b \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06target\x18\x0c \x01(\tH\x01\x88\x01\x01\x12\x30\n\x0crecovered_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_rollout_idB\t\n\x07_target\"1\n\x0eOperationError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"/\n\x13GetOperationRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"B\n\x14GetOperationResponse\x12*\n\toperation\x18\x01 \x01(\x0b\x32\x17.planeyard.v1.Operation\"\xa4\x01\n\x15ListOperationsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\ttenant_id\x18\x03 \x01(\t\x12\x0f\n\x07project\x18\x04 \x01(\t\x12\x0f\n\x07\x63luster\x18\x05 \x01(\t\x12\x0c\n\x04kind\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\x12\x12\n\nrollout_id\x18\x08 \x01(\t\"_\n\x16ListOperationsResponse\x12,\n\x05items\x18\x01 \x03(\x0b\x32\x1d.planeyard.v1.ListedOperation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xaa\x03\n\x0fListedOperation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\ttenant_id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\x12+\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x1c.planeyard.v1.OperationError\x12.\n\ncreated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x0c\n\x04warm\x18\n \x01(\x08\x12\x17\n\nrollout_id\x18\x0b \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0btenant_name\x18\x0c \x01(\t\x12\x0f\n\x07project\x18\r \x01(\t\x12\x13\n\x06target\x18\x0e \x01(\tH\x01\x88\x01\x01\x12\x30\n\x0crecovered_at\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.TimestampB\r\n\x0b_rollout_idB\t\n\x07_target2\xc6\x01\n\x10OperationService\x12U\n\x0cGetOperation\x12!.planeyard.v1.GetOperationRequest\x1a\".planeyard.v1.GetOperationResponse\x12[\n\x0eListOperations\x12#.planeyard.v1.ListOperationsRequest\x1a$.planeyard.v1.ListOperationsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,19 +33,19 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'planeyard.v1.operations_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_OPERATION']._serialized_start=81
-  _globals['_OPERATION']._serialized_end=413
-  _globals['_OPERATIONERROR']._serialized_start=415
-  _globals['_OPERATIONERROR']._serialized_end=464
-  _globals['_GETOPERATIONREQUEST']._serialized_start=466
-  _globals['_GETOPERATIONREQUEST']._serialized_end=513
-  _globals['_GETOPERATIONRESPONSE']._serialized_start=515
-  _globals['_GETOPERATIONRESPONSE']._serialized_end=581
-  _globals['_LISTOPERATIONSREQUEST']._serialized_start=584
-  _globals['_LISTOPERATIONSREQUEST']._serialized_end=748
-  _globals['_LISTOPERATIONSRESPONSE']._serialized_start=750
-  _globals['_LISTOPERATIONSRESPONSE']._serialized_end=845
-  _globals['_LISTEDOPERATION']._serialized_start=848
-  _globals['_LISTEDOPERATION']._serialized_end=1224
-  _globals['_OPERATIONSERVICE']._serialized_start=1227
-  _globals['_OPERATIONSERVICE']._serialized_end=1425
+  _globals['_OPERATION']._serialized_end=463
+  _globals['_OPERATIONERROR']._serialized_start=465
+  _globals['_OPERATIONERROR']._serialized_end=514
+  _globals['_GETOPERATIONREQUEST']._serialized_start=516
+  _globals['_GETOPERATIONREQUEST']._serialized_end=563
+  _globals['_GETOPERATIONRESPONSE']._serialized_start=565
+  _globals['_GETOPERATIONRESPONSE']._serialized_end=631
+  _globals['_LISTOPERATIONSREQUEST']._serialized_start=634
+  _globals['_LISTOPERATIONSREQUEST']._serialized_end=798
+  _globals['_LISTOPERATIONSRESPONSE']._serialized_start=800
+  _globals['_LISTOPERATIONSRESPONSE']._serialized_end=895
+  _globals['_LISTEDOPERATION']._serialized_start=898
+  _globals['_LISTEDOPERATION']._serialized_end=1324
+  _globals['_OPERATIONSERVICE']._serialized_start=1327
+  _globals['_OPERATIONSERVICE']._serialized_end=1525
 # @@protoc_insertion_point(module_scope)

@@ -37,6 +37,7 @@ class Operation(_message.Message):
     WARM_FIELD_NUMBER: _builtins.int
     ROLLOUT_ID_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    RECOVERED_AT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
@@ -62,6 +63,10 @@ class Operation(_message.Message):
     def finished_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def recovered_at(self) -> _timestamp_pb2.Timestamp:
+        """When the change took effect after all, if the operation had failed by then."""
+
     def __init__(
         self,
         *,
@@ -77,10 +82,11 @@ class Operation(_message.Message):
         warm: _builtins.bool = ...,
         rollout_id: _builtins.str | None = ...,
         target: _builtins.str | None = ...,
+        recovered_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "recovered_at", b"recovered_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "recovered_at", b"recovered_at", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__rollout_id: _TypeAlias = _typing.Literal["rollout_id"]  # noqa: Y015
     _WhichOneofArgType__rollout_id: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id"]  # noqa: Y015
@@ -242,6 +248,7 @@ class ListedOperation(_message.Message):
     TENANT_NAME_FIELD_NUMBER: _builtins.int
     PROJECT_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    RECOVERED_AT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     tenant_id: _builtins.str
     kind: _builtins.str
@@ -260,6 +267,8 @@ class ListedOperation(_message.Message):
     def finished_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def recovered_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -277,10 +286,11 @@ class ListedOperation(_message.Message):
         tenant_name: _builtins.str = ...,
         project: _builtins.str = ...,
         target: _builtins.str | None = ...,
+        recovered_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "recovered_at", b"recovered_at", "rollout_id", b"rollout_id", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "project", b"project", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id", "_target", b"_target", "created_at", b"created_at", "error", b"error", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "project", b"project", "recovered_at", b"recovered_at", "rollout_id", b"rollout_id", "stage", b"stage", "state", b"state", "target", b"target", "tenant_id", b"tenant_id", "tenant_name", b"tenant_name", "warm", b"warm", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__rollout_id: _TypeAlias = _typing.Literal["rollout_id"]  # noqa: Y015
     _WhichOneofArgType__rollout_id: _TypeAlias = _typing.Literal["_rollout_id", b"_rollout_id"]  # noqa: Y015

@@ -60,6 +60,8 @@ def plans(ctx: PageContext) -> Response:
         versions=ctx.services.versions.list(ctx.caller, LARGEST_PAGE).items,
         clusters=all_clusters(ctx) if ctx.caller.is_admin else [],
         member_fields=_MEMBER_FIELDS,
+        plans_in_use=ctx.services.plans.in_use(ctx.caller) if ctx.caller.is_admin else {},
+        versions_in_use=ctx.services.versions.in_use(ctx.caller) if ctx.caller.is_admin else {},
     )
 
 

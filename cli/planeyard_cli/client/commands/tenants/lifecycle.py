@@ -28,7 +28,7 @@ from planeyard_cli.client.options import (
 from planeyard_cli.client.output import Columns, print_stderr, show, show_all
 from planeyard_cli.client.rest import Json, call, items_of, path_to, text_of
 from planeyard_cli.client.rotations import show_rotations
-from planeyard_cli.client.tenant_notes import full_name, note_on, old_pods_note, same_version_note
+from planeyard_cli.client.tenant_notes import full_name, note_on, same_version_note
 
 command = click.Group("tenants", help="Control planes. TENANT is a name or an id.")
 
@@ -117,8 +117,6 @@ def get(ref: TenantRef, options: OutputOptions) -> None:
     for condition in tenant["status"]["conditions"]:
         if condition["status"] == "False":
             print_stderr(f"{condition['reason']}: {condition['message']}")
-    if note := old_pods_note(tenant):
-        print_stderr(note)
     show_rotations(tenant)
 
 
@@ -155,8 +153,11 @@ def upgrade(ref: TenantRef, version: str, options: WaitOptions) -> None:
     """Take it to another patch, or to the next minor."""
     before = ref.find()
     if remark := same_version_note(before, version):
+        # Sending it would pin the version in the tenant's own spec, so that no refresh brings its plan's any more.
         print_stderr(remark)
-    _patch(before, Fields().body({_VERSION: version}), options)
+        show(before, _columns_for([before], options), options.output)
+    else:
+        _patch(before, Fields().body({_VERSION: version}), options)
 
 
 @command.command()

@@ -28,13 +28,13 @@ from planeyard_core.models.conditions import (
     ROUTE_READY,
     SECRETS_ENCRYPTED,
     SPEC_ACCEPTED,
-    STILL_SERVES,
     TENANT_OBJECTS_READY,
     WITHIN_QUOTA,
     WRITES_ALLOWED,
     ConditionState,
 )
 from planeyard_core.models.merge import at_path
+from planeyard_core.models.serving import STILL_SERVES
 from planeyard_core.operations.tables import OperationRow
 from planeyard_core.pki.identity import Identity, KeyTarget
 from planeyard_core.pki.rotation import EXPIRES_SOON

@@ -218,9 +218,12 @@ def _advance_operation(
     operation: OperationRow, ready: ConditionState, observed: Observed, now: datetime
 ) -> OperationState | None:
     """Updates the operation's stage. Returns the state in which it ends, or None if it does not end now."""
-    if operation.state.ended:
-        return None
     done = ready.holds or observed.is_at_rest or observed.removal.is_gone
+    if operation.state.ended:
+        # A workflow that has failed is over. Only an operation that has failed below has its reason as its stage.
+        if done and operation.stage == operation.error_reason:
+            operation.recovered_at = operation.recovered_at or now
+        return None
     # Waiting does not free a name that someone else has in the datastore.
     is_hopeless = ready.reason == STORAGE_NAME_TAKEN or (operation.deadline_at and now >= operation.deadline_at)
     # Its workflow has failed, so the operation keeps the stage at which that happened.
