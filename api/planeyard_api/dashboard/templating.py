@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 from humanize import intcomma, naturalsize
@@ -45,3 +45,4 @@ TEMPLATES.filters |= {
     "steps": tenant_status.steps,
     "summarize": event_text.summarize,
 }
+TEMPLATES.tests["past"] = lambda at: at is not None and at <= datetime.now(UTC)
