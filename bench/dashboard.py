@@ -10,6 +10,7 @@ from contextlib import closing
 
 from bench.copies import FEW, ID, MANY, Sql, make_original, store_copies, tenant_copies
 from bench.targets import at_most
+from planeyard_core.platform.counts import merge_counts
 from planeyard_core.platform.database import Database
 from planeyard_core.usage.days import days_to_store, store_day
 from tests.support.clients.dashboard import Dashboard
@@ -67,6 +68,8 @@ def add_tenants(api: Rest, sql: Sql, database: Database, original: str, numbers:
     store_copies(sql, _COPIES, original, numbers)
     sql("UPDATE event_log SET head = (SELECT max(position) FROM events)")
     sql(_DELIVERIES)
+    with database.transaction() as session:
+        merge_counts(session)
     sql("VACUUM ANALYZE")
     # Workers write these rows all the time, so PostgreSQL cannot count them from an index alone.
     sql("UPDATE tenants SET observed_at = now() WHERE mod(position, 3) = 0")

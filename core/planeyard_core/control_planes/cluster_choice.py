@@ -30,14 +30,10 @@ from planeyard_core.platform.database import advisory_lock
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.merging.layers import CLUSTER_GATEWAY, SERVICE_TYPE, effective_spec
 from planeyard_core.spec.rules import spec_faults
-from planeyard_core.tenants.tables import SummaryRow
+from planeyard_core.tenants.tables import ClusterCountRow
 
 _NOT_READY = "is not ready"
-_TENANTS = (
-    select(SummaryRow.cluster_id, func.count())
-    .where(~SummaryRow.is_deleted, SummaryRow.datastore_id.is_not(None))
-    .group_by(SummaryRow.cluster_id)
-)
+_TENANTS = select(ClusterCountRow.cluster_id, ClusterCountRow.total()).group_by(ClusterCountRow.cluster_id)
 _WARM = (
     select(ControlPlaneRow.cluster_id, func.count())
     .where(ControlPlaneRow.pool_id.is_not(None), ControlPlaneRow.deleted_at.is_(None))

@@ -42,7 +42,7 @@ class FleetService(Service):
     def search(self, caller: Caller, query: TenantSearch) -> TenantSummaries:
         """Returns a page of the matching tenants, the newest first."""
         with self._acting(caller, Role.VIEWER) as session:
-            rows = _visible(session).where(*_filters(query))
+            rows = _visible(session).where(*_filters(session, query))
             page, token = fetch_page(session, rows, SummaryRow.position, query, "fleet", newest_first=True)
             listed = select(TenantRow).where(TenantRow.id.in_([one.id for one in page]))
             items = list(map(_summary, session.scalars(listed.order_by(TenantRow.position.desc()))))
@@ -67,10 +67,10 @@ def _visible(session: Session) -> Select[SummaryRow]:
     return select(SummaryRow).where(~SummaryRow.is_deleted, in_scope(session, SummaryRow.project_id))
 
 
-def _filters(query: TenantFacets) -> Iterator[ColumnElement[bool]]:
+def _filters(session: Session, query: TenantFacets) -> Iterator[ColumnElement[bool]]:
     if query.search:
         yield or_(*_matches(query.search))
-    yield from summary_filters(query)
+    yield from summary_filters(session, query)
     if query.phase:
         yield SummaryRow.phase == query.phase
     if query.problem:

@@ -81,4 +81,4 @@ def _matching(session: Session, query: OperationQuery) -> Select[OperationRow]:
     places = FleetFilters.model_construct(project=query.project, cluster=query.cluster)
     # PostgreSQL leaves out an outer join that no filter needs.
     rows = select(OperationRow).filter_by(**same).outerjoin(SummaryRow, SummaryRow.id == OperationRow.tenant_id)
-    return rows.where(in_scope(session, SummaryRow.project_id), *summary_filters(places))
+    return rows.where(in_scope(session, SummaryRow.project_id), *summary_filters(session, places))

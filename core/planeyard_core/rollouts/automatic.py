@@ -75,7 +75,7 @@ def _behind(session: Session, version: str) -> list[UUID]:
         .where(IS_OPEN | func.coalesce(RolloutTenantRow.reason.not_in(_MAY_COME_AGAIN), true()))
     )
     behind = (
-        selected_tenants(selector)
+        selected_tenants(session, selector)
         .join(TenantRow.plan)
         .where(
             AUTO_UPGRADE,

@@ -28,12 +28,12 @@ from planeyard_core.rollouts.schemas import (
     Selector,
     TenantProgress,
 )
-from planeyard_core.rollouts.tables import RolloutRow, RolloutTenantRow
+from planeyard_core.rollouts.tables import RolloutCountRow, RolloutRow, RolloutTenantRow
 from planeyard_core.rollouts.windows import MaintenanceWindow
 from planeyard_core.tenants.filters import WINDOW, fleet_filters, on_cluster_with
 from planeyard_core.tenants.tables import TenantRow
 
-_Member = RolloutTenantRow
+_Member, _Count = RolloutTenantRow, RolloutCountRow
 CANCELLED_BY_CALLER = "An admin has cancelled it."
 IS_OPEN = RolloutRow.state.in_([state for state in RolloutState if state.is_open])
 
@@ -63,8 +63,9 @@ def find_rollout(session: Session, rollout_id: UUID, change: WriteOptions | None
     return row
 
 
-def selected_tenants(selector: Selector) -> Select[UUID]:
-    filters = [TenantRow.deleted_at.is_(None), ControlPlaneRow.phase != Phase.DELETING, *fleet_filters(selector)]
+def selected_tenants(session: Session, selector: Selector) -> Select[UUID]:
+    filters = [TenantRow.deleted_at.is_(None), ControlPlaneRow.phase != Phase.DELETING]
+    filters += fleet_filters(session, selector)
     if selector.labels:
         filters.append(TenantRow.labels.contains(selector.labels))
     if selector.cluster_labels:
@@ -109,7 +110,7 @@ def add_tenants(session: Session, row: RolloutRow, tenant_ids: Sequence[UUID]) -
 
 
 def counts_of(session: Session, rollout_id: UUID) -> RolloutCounts:
-    found = select(_Member.state, func.count()).filter_by(rollout_id=rollout_id).group_by(_Member.state)
+    found = select(_Count.state, _Count.total()).filter_by(rollout_id=rollout_id).group_by(_Count.state)
     return RolloutCounts.of(dict(session.execute(found).all()))
 
 

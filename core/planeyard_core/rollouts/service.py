@@ -172,7 +172,7 @@ class RolloutService(Service):
             request = prepare(session)
             if faults := [*request_faults(session, request)]:
                 raise InvalidError.of(faults)
-            row = add_rollout(session, request, session.scalars(selected_tenants(request.selector)).all())
+            row = add_rollout(session, request, session.scalars(selected_tenants(session, request.selector)).all())
             trial = Trial(session, row) if options.dry_run else None
             return rollout_view(session, row)
 

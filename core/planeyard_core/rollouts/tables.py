@@ -5,12 +5,13 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from planeyard_core.models.base import Document
+from planeyard_core.platform.counts import Counts
 from planeyard_core.platform.tables import Base, Id, Position
 from planeyard_core.rollouts.schemas import RolloutState, TenantProgress
 
 
 class RolloutRow(Base):
-    """All rows of this file are written only under the rollout's lock, which is taken before any control plane's."""
+    """It and its tenants' rows are written only under its lock, which is taken before any control plane's."""
 
     __tablename__ = "rollouts"
 
@@ -67,3 +68,12 @@ class RolloutTenantRow(Base):
     counts_if_failed: Mapped[bool] = mapped_column(default=False)
     failing_before: Mapped[list[str]] = mapped_column(default=list)
     ready_nodes_before: Mapped[int] = mapped_column(default=0)
+
+
+class RolloutCountRow(Counts):
+    """Counts a rollout's tenants in each state."""
+
+    __tablename__ = "rollout_counts"
+
+    rollout_id: Mapped[UUID] = mapped_column(index=True)
+    state: Mapped[TenantProgress]

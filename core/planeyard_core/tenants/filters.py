@@ -10,15 +10,16 @@ from sqlalchemy import (
     SQLColumnExpression,
     Text,
     cast,
-    exists,
     false,
     func,
     literal_column,
+    or_,
     select,
+    true,
     type_coerce,
 )
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from planeyard_core.clusters.tables import ClusterRow
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -48,21 +49,31 @@ AUTO_UPGRADE = func.coalesce(TenantRow.auto_upgrade, PlanRow.auto_upgrade)
 _PLANS_VERSION = numbers_of(_version_in(PlanRow.spec))
 
 
-def is_behind(
-    edition: SQLColumnExpression[int] = PlanRow.edition, version: SQLColumnExpression[Any] = _PLANS_VERSION
+def _is_older(
+    edition: SQLColumnExpression[int] | int, version: SQLColumnExpression[Any] | Sequence[int] | None
 ) -> ColumnElement[bool]:
-    """Compares a tenant's summary with its plan."""
-    return (SummaryRow.plan_edition != edition) | func.coalesce(SummaryRow.followed_version < version, false())
+    """Compares a tenant's summary with its plan. It can be NULL in place of false."""
+    has_older_version = false() if version is None else SummaryRow.followed_version < version
+    return (SummaryRow.plan_edition < edition) | has_older_version
 
 
-def fleet_filters(query: FleetFilters) -> Iterator[ColumnElement[bool]]:
+IS_BEHIND = func.coalesce(_is_older(PlanRow.edition, _PLANS_VERSION), false())
+
+
+def _is_behind_any_plan(session: Session) -> ColumnElement[bool]:
+    # With a join in place of these values, PostgreSQL would read every tenant to find the few that are behind.
+    plans = session.execute(select(PlanRow.id, PlanRow.edition, _PLANS_VERSION))
+    return or_(false(), *((SummaryRow.plan_id == one) & _is_older(edition, version) for one, edition, version in plans))
+
+
+def fleet_filters(session: Session, query: FleetFilters) -> Iterator[ColumnElement[bool]]:
     if query.project:
         yield TenantRow.project_id == newest_project_named(query.project)
-    if others := list(summary_filters(query.model_copy(update={"project": None}))):
+    if others := list(summary_filters(session, query.model_copy(update={"project": None}))):
         yield TenantRow.id.in_(select(SummaryRow.id).where(*others).correlate(None))
 
 
-def summary_filters(query: FleetFilters) -> Iterator[ColumnElement[bool]]:
+def summary_filters(session: Session, query: FleetFilters) -> Iterator[ColumnElement[bool]]:
     """Yields the same filters, for a query of the summaries alone."""
     summary = SummaryRow
     if query.project:
@@ -70,10 +81,8 @@ def summary_filters(query: FleetFilters) -> Iterator[ColumnElement[bool]]:
     if query.plan:
         yield summary.plan_id.in_(select(PlanRow.id).filter_by(name=query.plan).correlate(None))
     if query.behind_plan is not None:
-        # The offset makes PostgreSQL read each plan's version once, and not for each of its tenants.
-        plans = select(PlanRow.id, PlanRow.edition, _PLANS_VERSION.label("version")).offset(0).subquery()
-        behind = is_behind(plans.c.edition, plans.c.version)
-        yield exists().where(plans.c.id == summary.plan_id, behind if query.behind_plan else ~behind)
+        is_behind = _is_behind_any_plan(session)
+        yield is_behind if query.behind_plan else is_behind.is_not(true())
     if query.version:
         is_running = summary.has_pods & _is_version(summary.running_version, query.version)
         yield _is_version(summary.wanted_version, query.version) | is_running

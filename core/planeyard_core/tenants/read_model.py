@@ -29,7 +29,7 @@ from planeyard_core.projects.tables import ProjectRow
 from planeyard_core.spec import TenantControlPlaneSpec
 from planeyard_core.spec.files import Files
 from planeyard_core.spec.merging.layers import effective_spec
-from planeyard_core.tenants.filters import AUTO_UPGRADE, WINDOW, is_behind
+from planeyard_core.tenants.filters import AUTO_UPGRADE, IS_BEHIND, WINDOW
 from planeyard_core.tenants.repository import IS_LISTED, full_schedule
 from planeyard_core.tenants.schemas import Tenant, TenantStatus
 from planeyard_core.tenants.tables import FILES, SummaryRow, TenantRow
@@ -95,7 +95,7 @@ _DERIVED = {
     "region": ClusterRow.settings.op("->>", return_type=Text)(literal_column("'region'")),
     "maintenance_window": WINDOW,
     "auto_upgrade": AUTO_UPGRADE,
-    "behind_plan": is_behind(),
+    "behind_plan": IS_BEHIND,
     "datastore": DataStoreRow.name,
     "pod_security": func.coalesce(TenantRow.pod_security, ControlPlaneRow.plan_pod_security),
     "storage_quota": func.coalesce(TenantRow.storage_quota, ControlPlaneRow.plan_storage_quota),

@@ -118,7 +118,7 @@ class TenantService(Service):
 
 
 def _matching(session: Session, query: TenantQuery) -> Select[*tuple[Any, ...]]:
-    filters = [in_scope(session, TenantRow.project_id), *fleet_filters(query)]
+    filters = [in_scope(session, TenantRow.project_id), *fleet_filters(session, query)]
     if query.phase:
         filters.append(ControlPlaneRow.phase == query.phase)
     if query.name:

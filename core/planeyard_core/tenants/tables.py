@@ -10,6 +10,7 @@ from planeyard_core.control_planes.schemas import Phase
 from planeyard_core.control_planes.tables import ControlPlaneRow
 from planeyard_core.models.base import Document
 from planeyard_core.plans.tables import PlanRow
+from planeyard_core.platform.counts import Counts
 from planeyard_core.platform.tables import LIVING, Base, ControlPlaneKey, Position, sealed
 from planeyard_core.platform.vault import Purpose
 from planeyard_core.projects.tables import ProjectRow
@@ -95,8 +96,8 @@ class SummaryRow(Base):
     __tablename__ = "tenant_summaries"
     __table_args__ = (
         Index(None, "project_id", "position"),
-        Index(None, "cluster_id", postgresql_where=text("NOT is_deleted AND datastore_id IS NOT NULL")),
-        Index(None, "plan_id", postgresql_where=text("NOT is_deleted")),
+        Index(None, "plan_id", "plan_edition", postgresql_where=text("NOT is_deleted")),
+        Index(None, "plan_id", "followed_version", postgresql_where=text("NOT is_deleted")),
         Index(None, "phase", "running_version", postgresql_where=text("NOT is_deleted")),
     )
 
@@ -120,6 +121,14 @@ class SummaryRow(Base):
     followed_version: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
     name: Mapped[str]
     external_id: Mapped[str | None]
+
+
+class ClusterCountRow(Counts):
+    """Counts the tenants that have been admitted to a cluster, and are not deleted."""
+
+    __tablename__ = "cluster_counts"
+
+    cluster_id: Mapped[UUID] = mapped_column(index=True)
 
 
 # SQLAlchemy loads a pair in one statement, but links only the side that was asked for. Workers read rows after their

@@ -1,5 +1,7 @@
 """The totals of usage, an operation's target and recovery, drafts of forms, and what keeps counts quick"""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects.postgresql import JSONB
@@ -36,6 +38,10 @@ def upgrade() -> None:
     op.add_column("operations", sa.Column("target", sa.Text()))
     op.add_column("operations", sa.Column("recovered_at", sa.DateTime(timezone=True)))
     _add_summaries()
+    _add_counts(
+        "cluster_counts", "tenant_summaries", {"cluster_id": sa.Uuid()}, "NOT is_deleted AND datastore_id IS NOT NULL"
+    )
+    _add_counts("rollout_counts", "rollout_tenants", {"rollout_id": sa.Uuid(), "state": sa.String(32)}, "true")
     for table, column in (("operations", "state"), ("operations", "kind"), ("events", "type")):
         op.create_index(f"ix_{table}_{column}_position", table, [column, "position"])
     op.create_index("ix_control_planes_first_ready_at", "control_planes", ["first_ready_at"])
@@ -75,11 +81,10 @@ def _add_summaries() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("external_id", sa.Text()),
     )
-    op.execute(f"{_SUMMARIZE} ORDER BY t.position")
     for columns, which in (
         (["project_id", "position"], None),
-        (["plan_id"], sa.text("NOT is_deleted")),
-        (["cluster_id"], sa.text("NOT is_deleted AND datastore_id IS NOT NULL")),
+        (["plan_id", "plan_edition"], sa.text("NOT is_deleted")),
+        (["plan_id", "followed_version"], sa.text("NOT is_deleted")),
         (["phase", "running_version"], sa.text("NOT is_deleted")),
     ):
         op.create_index(f"ix_tenant_summaries_{'_'.join(columns)}", "tenant_summaries", columns, postgresql_where=which)
@@ -95,3 +100,27 @@ def _add_summaries() -> None:
         op.execute(
             f"CREATE TRIGGER summarize AFTER {events} ON {table} FOR EACH ROW EXECUTE FUNCTION summarize_tenant()"
         )
+    # The triggers come first, since their locks keep a running worker from changing a row that has been copied.
+    op.execute(f"{_SUMMARIZE} ORDER BY t.position")
+
+
+def _add_counts(table: str, source: str, columns: dict[str, sa.types.TypeEngine[Any]], is_counted: str) -> None:
+    op.create_table(
+        table,
+        sa.Column("position", sa.BigInteger(), sa.Identity(), primary_key=True),
+        sa.Column("count", sa.Integer(), nullable=False),
+        *(sa.Column(name, kind, nullable=False, index=name.endswith("_id")) for name, kind in columns.items()),
+    )
+    group = ", ".join(columns)
+    adding = f"INSERT INTO {table} ({group}, count) SELECT {group}"
+    op.execute(f"""
+        CREATE FUNCTION keep_{table}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            {adding}, sum(change) FROM (
+                SELECT OLD.*, -1 AS change WHERE TG_OP <> 'INSERT' UNION ALL SELECT NEW.*, 1 WHERE TG_OP <> 'DELETE'
+            ) changes WHERE {is_counted} GROUP BY {group} HAVING sum(change) <> 0;
+            RETURN NULL;
+        END $$
+    """)
+    events = "INSERT OR UPDATE OR DELETE"
+    op.execute(f"CREATE TRIGGER count AFTER {events} ON {source} FOR EACH ROW EXECUTE FUNCTION keep_{table}()")
+    op.execute(f"{adding}, count(*) FROM {source} WHERE {is_counted} GROUP BY {group}")

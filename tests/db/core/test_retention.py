@@ -7,6 +7,7 @@ from planeyard_core.backups.schemas import BackupCreate
 from planeyard_core.clusters.repository import get_cluster
 from planeyard_core.models.requests import WriteOptions
 from planeyard_core.plans.schemas import PlanPatch
+from planeyard_core.platform.counts import merge_counts
 from planeyard_core.platform.tables import Base
 from planeyard_core.pools.members import add_member
 from planeyard_core.retention import prune_history
@@ -28,6 +29,7 @@ def prune(store):
     def run():
         with store.database.transaction() as session:
             assert not prune_history(session, timedelta(days=30))
+            merge_counts(session)
 
     return run
 

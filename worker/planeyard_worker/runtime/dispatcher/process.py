@@ -18,6 +18,7 @@ from planeyard_core.inspections.schemas import MAX_INSPECTIONS
 from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.platform import hints, work
+from planeyard_core.platform.counts import merge_counts
 from planeyard_core.platform.database import Database
 from planeyard_core.platform.idempotency import forget_old_idempotency_keys
 from planeyard_core.platform.tables import WorkKind
@@ -40,6 +41,7 @@ _WEBHOOK_SECONDS = 0.5
 _NUMBER_SECONDS = 2
 _CLUSTERS_SECONDS = 1
 _UPGRADE_SECONDS = 30
+_MERGE_SECONDS = 60
 _TIDY_SECONDS = 600
 
 
@@ -88,6 +90,11 @@ def _upgrade(database: Database) -> None:
         start_automatic_rollouts(session)
 
 
+def _merge_counts(database: Database) -> None:
+    with database.transaction() as session:
+        merge_counts(session)
+
+
 def _store_usage(database: Database) -> None:
     with database.transaction() as session:
         days = days_to_store(session)
@@ -118,6 +125,7 @@ def serve(settings: DispatcherSettings) -> None:
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
     repeat_in_background("number events", partial(_number_events, database), _NUMBER_SECONDS)
     repeat_in_background("store usage totals", partial(_store_usage, database), STORED_EVERY.total_seconds())
+    repeat_in_background("merge counts", partial(_merge_counts, database), _MERGE_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     dispatcher = Dispatcher(settings, database)
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)
