@@ -20,7 +20,9 @@ from planeyard_worker.drivers.records import Record
 from planeyard_worker.runtime.tries import JobError
 
 # This is the smallest part of an upload that S3 takes.
-_BLOCK_BYTES = 5 * 1024 * 1024
+_PART_BYTES = 5 * 1024 * 1024
+# A reader holds several copies of a range at once, so a larger one raises the worker's peak of memory.
+_RANGE_BYTES = 1024 * 1024
 
 
 class BackupLocation:
@@ -62,7 +64,7 @@ class BackupLocation:
 
         try:
             with self._asking():
-                obstore.put(self._store, path, counted(), chunk_size=_BLOCK_BYTES, max_concurrency=1)
+                obstore.put(self._store, path, counted(), chunk_size=_PART_BYTES, max_concurrency=1)
                 if self._folder:
                     _flush(self._folder, path)
         finally:
@@ -87,9 +89,9 @@ class BackupLocation:
                 size = obstore.head(self._store, path)["size"]
             except FileNotFoundError:
                 raise JobError("BackupMissing", f"There is no file {self._url}/{path}.") from None
-        for start in range(0, size, _BLOCK_BYTES):
+        for start in range(0, size, _RANGE_BYTES):
             with self._asking():
-                block = bytes(obstore.get_range(self._store, path, start=start, end=min(start + _BLOCK_BYTES, size)))
+                block = bytes(obstore.get_range(self._store, path, start=start, end=min(start + _RANGE_BYTES, size)))
             yield block
 
     def paths(self) -> list[str]:

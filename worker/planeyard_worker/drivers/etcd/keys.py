@@ -17,7 +17,7 @@ from planeyard_worker.drivers.records import ALWAYS_THERE, Record, Snapshot, bat
 # Each added revision costs etcd one write, so this many take some seconds.
 MAX_ADDED_REVISIONS = 10_000
 
-_PAGE_BYTES = 4 * 1024 * 1024
+_PAGE_BYTES = 2 * 1024 * 1024
 _FEWEST_KEYS, _MOST_KEYS = 16, 4000
 # By default etcd takes 128 steps and 1.5 MiB in one transaction.
 _STEPS, _STEP_BYTES = 128, 1024 * 1024
