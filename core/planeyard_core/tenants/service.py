@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Select, bindparam
+from sqlalchemy import BindParameter, Select, bindparam, literal
 from sqlalchemy.orm import Session
 
 from planeyard_core.control_planes.tables import ControlPlaneRow
@@ -62,7 +62,8 @@ class TenantService(Service):
     def list(self, caller: Caller, query: TenantQuery) -> TenantPage:
         with self._acting(caller, Role.VIEWER) as session:
             rows = _matching(session, query).where(TenantRow.position > position_after(query, "tenants"))
-            found = session.connection().execute(rows.order_by(TenantRow.position).limit(query.page_size + 1)).all()
+            limit = _in_statement(query.page_size + 1)
+            found = session.connection().execute(rows.order_by(TenantRow.position).limit(limit)).all()
         page = found[: query.page_size]
         token = page_token(page[-1].position, query, "tenants") if len(found) > len(page) else None
         items = [tenant_view(one, self._vault, for_member=not caller.is_admin) for one in page]
@@ -120,7 +121,7 @@ class TenantService(Service):
 def _matching(session: Session, query: TenantQuery) -> Select[*tuple[Any, ...]]:
     filters = [in_scope(session, TenantRow.project_id), *fleet_filters(session, query)]
     if query.phase:
-        filters.append(ControlPlaneRow.phase == query.phase)
+        filters.append(ControlPlaneRow.phase == _in_statement(query.phase.value))
     if query.name:
         filters.append(TenantRow.name == query.name)
     if query.external_id:
@@ -128,3 +129,11 @@ def _matching(session: Session, query: TenantQuery) -> Select[*tuple[Any, ...]]:
     if query.labels:
         filters.append(TenantRow.labels.contains(query.labels))
     return (DELETED_TENANTS if query.deleted else LISTED_TENANTS).where(*filters)
+
+
+def _in_statement(value: int | str) -> BindParameter[Any]:
+    """Writes a value that decides the plan into the statement's text, so that PostgreSQL can reuse that plan.
+
+    As a parameter it makes a large table's query be planned at each call, which takes ten times as long as running it.
+    """
+    return literal(value, literal_execute=True)
