@@ -9,6 +9,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST = $(BIN)/pytest --quiet --order=$(ORDER) --junitxml=build/reports/$@.xml
 BY_FILE := --numprocesses=2 --dist=loadfile
+BENCHES := first_answer burst drivers audit maintenance command fleet adoption clusters rollout idle stored crowd dashboard stall room
 
 # Libraries are installed without bytecode, so each start would otherwise compile them again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -71,22 +72,10 @@ sdk: $(INSTALLED)  ## A Python and a TypeScript client
 	$(BIN)/python -m scripts.sdk $(SDK)
 
 bench: root $(INSTALLED)  ## The figures of docs/internals/performance.md
-	$(BIN)/python -m bench.first_answer
-	$(BIN)/python -m bench.burst
-	$(BIN)/python -m bench.drivers
-	$(BIN)/python -m bench.audit
-	$(BIN)/python -m bench.maintenance
-	$(BIN)/python -m bench.command
-	$(BIN)/python -m bench.fleet
-	$(BIN)/python -m bench.adoption
-	$(BIN)/python -m bench.clusters
-	$(BIN)/python -m bench.rollout
-	$(BIN)/python -m bench.idle
-	$(BIN)/python -m bench.stored
-	$(BIN)/python -m bench.crowd
-	$(BIN)/python -m bench.dashboard
-	$(BIN)/python -m bench.stall
-	$(BIN)/python -m bench.room
+	@$(MAKE) --no-print-directory --keep-going --jobs=1 $(BENCHES:%=bench.%)
+
+bench.%: root $(INSTALLED)
+	$(BIN)/python -m $@
 
 chaos: root $(INSTALLED)  ## Seventy faults, then a silent datastore. SEED=n gives others
 	$(BIN)/python -m bench.chaos $(SEED)
