@@ -25,6 +25,7 @@ def api() -> None:
 @app.command()
 def worker() -> None:
     """Make passes over tenants."""
+    _save_memory()
     from planeyard_core.settings import WorkerSettings
     from planeyard_worker.process import serve
 
@@ -34,7 +35,14 @@ def worker() -> None:
 @app.command()
 def dispatcher() -> None:
     """Watch the cluster, and hand due tenants to the workers."""
+    _save_memory()
     from planeyard_core.settings import DispatcherSettings
     from planeyard_worker.runtime.dispatcher.process import serve
 
     serve(DispatcherSettings.load())
+
+
+def _save_memory() -> None:
+    from planeyard_core.models.base import build_models_on_first_use
+
+    build_models_on_first_use()

@@ -146,3 +146,12 @@ def explain_read_only(name: str, creation: type[Input], answer: type[Model]) -> 
     if name in creation.wire_names():
         return "cannot be changed"
     return "is read-only" if any(name == field.alias for field in answer.model_fields.values()) else None
+
+
+def build_models_on_first_use() -> None:
+    """Saves memory in a process that uses few of the models. It affects only those that are imported later.
+
+    The API must not call it, since FastAPI then logs a warning for each parameter of a query.
+    """
+    for base in (Model, Input):
+        base.model_config["defer_build"] = True
