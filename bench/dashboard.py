@@ -61,6 +61,8 @@ def prepare(api: Rest, sql: Sql, original: str) -> None:
     first = "SELECT position FROM usage_spans WHERE tenant_id = %s AND state = 'ready' ORDER BY started_at LIMIT 1"
     sql(f"UPDATE usage_spans SET started_at = date_trunc('month', now()) WHERE position = ({first})", original)
     sql("CREATE SEQUENCE positions")
+    # No worker runs here, so the whole fleet would otherwise soon be waiting for a pass.
+    sql("UPDATE work SET due_at = now() + interval '1 day' WHERE subject_id = %s", original)
 
 
 def add_tenants(api: Rest, sql: Sql, database: Database, original: str, numbers: range) -> None:

@@ -94,9 +94,9 @@ class PlanService(Service):
 def _why_in_use(session: Session, row: PlanRow) -> str | None:
     if row.is_default:
         return "It is the default plan. Make another the default first."
-    if session.scalar(select(select(SummaryRow).where(SummaryRow.plan_id == row.id, ~SummaryRow.is_deleted).exists())):
+    if tenant := session.scalar(select(SummaryRow.id).filter_by(plan_id=row.id).where(~SummaryRow.is_deleted).limit(1)):
         return (
-            "It has tenants. Take them to another plan first, as a rollout can. "
+            f"The tenant {tenant} is on it. Take its tenants to another plan first, as a rollout can. "
             "To only stop selling a plan, make it private."
         )
     if project := session.scalar(living(ProjectRow).where(ProjectRow.private_plans.has_key(row.name)).limit(1)):

@@ -25,6 +25,8 @@ def make_world(server, api):
         files=files,
     )
     api.make("plans", name=f"{name}-unused", private=True)
+    unused = {"name": f"{name}-unused", "spec": {"driver": "SQLite", "cordoned": True}}
+    expect(api.post("/datastores", json=unused), 202)
     project = api.make("projects", name=name, externalId=MARKUP, quota={"tenants": 5})
     webhook = api.make("webhooks", name=name, url="https://a.example.test/?" + MARKUP.replace(" ", "/"))
     sidecar = {"name": "side", "image": "busybox", "args": [MARKUP]}
