@@ -31,9 +31,10 @@ def merge_counts(session: Session) -> None:
         return
     for row_type in Counts.__subclasses__():
         group = [column for column in row_type.__table__.columns if column.name not in ("position", "count")]
-        rows = select(row_type.position, func.count().over(partition_by=group).label("in_group")).subquery()
-        has_others = row_type.position.in_(select(rows.c.position).where(rows.c.in_group > 1))
-        gone = delete(row_type).where(has_others).returning(*group, row_type.count).cte()
+        if not session.scalar(select(select(*group).group_by(*group).having(func.count() > 1).exists())):
+            continue
+        # All rows are rewritten, since a join that picks some takes minutes if the table has grown since its analysis.
+        gone = delete(row_type).returning(*group, row_type.count).cte()
         *keys, count = gone.columns
         sums = select(*keys, func.sum(count)).group_by(*keys).having(func.sum(count) != 0)
         session.execute(insert(row_type).from_select(gone.columns.keys(), sums).add_cte(gone))

@@ -63,3 +63,14 @@ def test_neither_a_change_nor_a_merge_waits_for_another_change_or_loses_it(store
         assert pool.submit(on_clusters, store).result() == 2
 
     assert on_clusters(store) == 1
+
+
+def test_the_rows_of_a_whole_fleet_are_merged_though_the_table_was_small_when_it_was_analyzed(store):
+    create(store, "a")
+    store.sql("ANALYZE cluster_counts")
+    copies = "SELECT cluster_id, 1 FROM cluster_counts, generate_series(2, 100000)"
+    store.sql(f"INSERT INTO cluster_counts (cluster_id, count) {copies}")
+
+    merge(store)
+
+    assert store.sql("SELECT count FROM cluster_counts") == [(100_000,)]

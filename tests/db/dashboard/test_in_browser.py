@@ -29,6 +29,8 @@ FOCUS = """() => {
     return one.matches("main summary") && !one.parentNode.open ? "closed" : one.matches("main form button") ? "button"
         : one.matches("select:invalid") ? "unchosen" : one.matches(":invalid") ? "empty" : "";
 }"""
+LEFT_OUT = """() => [...unvisited, ...document.querySelectorAll("main form :invalid")]
+    .filter((one) => !one.matches("button")).map((one) => one.name)"""
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +77,7 @@ def test_every_form_can_be_filled_in_and_sent_with_the_keyboard_alone(page, scre
             if key := {"closed": "Enter", "unchosen": "ArrowDown", "empty": "x"}.get(focus):
                 page.keyboard.press(key)
             page.keyboard.press("Tab")
-        assert page.evaluate("[...unvisited].filter((one) => !one.matches('button')).map((one) => one.name)") == [], (
-            path
-        )
+        assert page.evaluate(LEFT_OUT) == [], path
         with page.expect_request(lambda request: request.method == "POST"):
             page.keyboard.press("Enter")
     assert len(forms) > 40
