@@ -17,7 +17,9 @@ BEYOND_THE_EDGE = """() => {
         .map((one) => one.outerHTML.slice(0, 80));
 }"""
 # It returns the inputs that have no label, and from then on notes where the focus has been.
-NOTE_FOCUS = """() => {
+NOTE_FOCUS = """async () => {
+    // A browser applies `autofocus` in its next frame, which can come after the page has loaded.
+    await new Promise(requestAnimationFrame);
     const form = document.querySelector("main form");
     const controls = [...form.querySelectorAll("input:not([type=hidden]), select, textarea, summary, button")];
     window.unvisited = new Set(controls.filter((one) => one !== document.activeElement));
