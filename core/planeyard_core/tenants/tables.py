@@ -40,6 +40,7 @@ class TenantRow(Base):
         ),
         Index(None, "project_id", "position"),
         Index(None, "labels", postgresql_using="gin"),
+        Index(None, "managed_by"),
     )
 
     id: Mapped[ControlPlaneKey]

@@ -44,6 +44,7 @@ def upgrade() -> None:
     _add_counts("rollout_counts", "rollout_tenants", {"rollout_id": sa.Uuid(), "state": sa.String(32)}, "true")
     for table, column in (("operations", "state"), ("operations", "kind"), ("events", "type")):
         op.create_index(f"ix_{table}_{column}_position", table, [column, "position"])
+    op.create_index("ix_tenants_managed_by", "tenants", ["managed_by"])
     op.create_index("ix_control_planes_first_ready_at", "control_planes", ["first_ready_at"])
     op.create_index(
         "ix_control_planes_unhealthy", "control_planes", ["id"], postgresql_where=sa.text(_MAY_BE_UNHEALTHY)
