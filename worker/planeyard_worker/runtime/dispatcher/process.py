@@ -6,6 +6,7 @@ It keeps nothing of its own, so it can be killed at any time, and several can ru
 import os
 import signal
 import time
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -19,7 +20,7 @@ from planeyard_core.logs import configure_logging
 from planeyard_core.monitoring import Watchdog, serve_monitoring
 from planeyard_core.platform import hints, work
 from planeyard_core.platform.counts import merge_counts
-from planeyard_core.platform.database import Database
+from planeyard_core.platform.database import Database, Session
 from planeyard_core.platform.idempotency import forget_old_idempotency_keys
 from planeyard_core.platform.tables import WorkKind
 from planeyard_core.platform.vault import Vault
@@ -79,20 +80,9 @@ class Dispatcher:
         return pause, min(_SWEEP_SECONDS, taken.time_to_next.total_seconds()) if taken.time_to_next else _SWEEP_SECONDS
 
 
-def _number_events(database: Database) -> None:
-    """Keeps the readers of the log from finding a long backlog, when no webhook is there to number the events."""
+def _in_transaction(database: Database, step: Callable[[Session], object]) -> None:
     with database.transaction() as session:
-        number_events(session)
-
-
-def _upgrade(database: Database) -> None:
-    with database.transaction() as session:
-        start_automatic_rollouts(session)
-
-
-def _merge_counts(database: Database) -> None:
-    with database.transaction() as session:
-        merge_counts(session)
+        step(session)
 
 
 def _store_usage(database: Database) -> None:
@@ -120,12 +110,14 @@ def serve(settings: DispatcherSettings) -> None:
     database = Database(settings.database_url.get_secret_value(), pool_size=5)
     vault = Vault(settings.master_keys.get_secret_value()) if settings.master_keys else None
     clusters = ClusterThreads(management_client(settings.kubeconfig), database, vault)
+    in_transaction = partial(_in_transaction, database)
     repeat_in_background("follow the clusters", clusters.follow_rows, _CLUSTERS_SECONDS)
-    repeat_in_background("upgrade automatically", partial(_upgrade, database), _UPGRADE_SECONDS)
+    repeat_in_background("upgrade automatically", partial(in_transaction, start_automatic_rollouts), _UPGRADE_SECONDS)
     repeat_in_background("wake webhooks", partial(wake_webhooks, database), _WEBHOOK_SECONDS)
-    repeat_in_background("number events", partial(_number_events, database), _NUMBER_SECONDS)
+    # This keeps the readers of the log from finding a long backlog, when no webhook is there to number the events.
+    repeat_in_background("number events", partial(in_transaction, number_events), _NUMBER_SECONDS)
     repeat_in_background("store usage totals", partial(_store_usage, database), STORED_EVERY.total_seconds())
-    repeat_in_background("merge counts", partial(_merge_counts, database), _MERGE_SECONDS)
+    repeat_in_background("merge counts", partial(in_transaction, merge_counts), _MERGE_SECONDS)
     repeat_in_background("tidy", partial(_tidy, database, settings), _TIDY_SECONDS)
     dispatcher = Dispatcher(settings, database)
     serve_monitoring(settings, dispatcher.watchdog.is_healthy)
