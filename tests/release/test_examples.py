@@ -29,7 +29,7 @@ OUTPUTS = {
     "docs/getting-started/nodes.md": r"(?s)kubeadm join .* revok",
     "docs/operating/addons.md": r"kube-system +daemonset.apps/kube-proxy",
     "docs/operating/data/backups.md": r"books-copy +default +standard +Ready",
-    "docs/operating/certificates.md": r"kind: rotate\n +state: succeeded",
+    "docs/operating/certificates.md": r"kind: rotate\n +target: certificates\n +state: succeeded",
     "docs/operating/clusters.md": r"(?s)fjord +default +standard +Ready.*second.*completed",
     "docs/operating/rollouts.md": r"(?s)completed.*timeZone: Europe/Berlin.*autoUpgrade: true",
     "docs/operating/data/datastores.md": r"scratch +SQLite +true",
