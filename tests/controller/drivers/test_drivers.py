@@ -2,6 +2,7 @@
 
 import gc
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
@@ -42,6 +43,19 @@ def driver_for(access):
 def storage(access, name, user=None):
     certificate = issue(access.issuer, Subject(user or name), utc_now()) if access.issuer else None
     return TenantStorage(name, user or name, f"password-of-{name}".replace("_", ""), certificate)
+
+
+def session_of(store, tenant):
+    login = {"database": tenant.name, "user": tenant.user, "password": tenant.password}
+    return pymysql.connect(host=store.host, port=store.port, **login)
+
+
+def has_ended(session):
+    try:
+        session.query("DO 1")
+    except pymysql.OperationalError:
+        return True
+    return False
 
 
 def failure(step):
@@ -124,13 +138,65 @@ def test_an_admin_who_is_no_superuser_erases_a_tenant_that_holds_a_session(store
 def test_an_open_transaction_does_not_keep_a_database(store, access, name):
     driver, tenant = driver_for(access), storage(access, name)
     driver.provision(tenant)
-    held = pymysql.connect(host=store.host, port=store.port, database=name, user=name, password=tenant.password)
+    held = session_of(store, tenant)
     for statement in ("CREATE TABLE kine (id int)", "INSERT INTO kine VALUES (1)"):
         held.cursor().execute(statement)
 
     driver.erase(tenant)
 
     assert name not in names_in(store)
+
+
+@pytest.mark.parametrize("store", ["mysql", *further("mariadb")], indirect=True)
+def test_sessions_are_ended_while_a_neighbours_statement_has_bytes_that_are_no_text(store, access, name):
+    driver, tenant, neighbour = driver_for(access), storage(access, name), storage(access, f"{name}_b")
+    for one in (tenant, neighbour):
+        driver.provision(one)
+
+    with session_of(store, neighbour) as other, ThreadPoolExecutor() as pool, session_of(store, neighbour) as lock:
+        lock.query("DO GET_LOCK('held', 0)")
+        waiting = pool.submit(other.query, b"DO _binary'\xcb\x01\xff', GET_LOCK('begun', 0), GET_LOCK('held', 90)")
+        until(lambda: query(store, "SELECT IS_USED_LOCK('begun')")[0][0], "the statement has begun")
+        for step in (
+            lambda: driver.set_writable(tenant, writable=False),
+            lambda: driver.set_writable(tenant, writable=True),
+            lambda: driver.erase(tenant),
+        ):
+            session = session_of(store, tenant)
+            step()
+            assert has_ended(session)
+        assert not waiting.done()
+
+    driver.erase(neighbour)
+
+
+@pytest.mark.parametrize("store", ["mysql", *further("mariadb")], indirect=True)
+def test_a_hold_or_its_lifting_that_was_cut_off_ends_the_old_sessions_at_the_next_try_and_no_later_ones(
+    store, access, name
+):
+    driver, tenant = driver_for(access), storage(access, name)
+    driver.provision(tenant)
+
+    def cut_off(writable):
+        def renew():
+            if query(store, f"SELECT Insert_priv = 'Y' FROM mysql.db WHERE User = '{name}'") == [(writable,)]:
+                raise InterruptedError
+
+        with pytest.raises(InterruptedError):
+            driver.with_lease(renew).set_writable(tenant, writable=writable)
+
+    for begun, writable in ((False, False), (True, False), (True, True), (False, True)):
+        old = session_of(store, tenant)
+        cut_off(begun)
+        assert not has_ended(old)
+
+        driver.set_writable(tenant, writable=writable)
+        assert has_ended(old)
+
+        with session_of(store, tenant) as new:
+            driver.set_writable(tenant, writable=writable)
+            assert not has_ended(new)
+    driver.erase(tenant)
 
 
 @pytest.mark.parametrize("store", [*SQL, "nats"], indirect=True)

@@ -99,14 +99,22 @@ class MysqlAdmin(CopiesObjects, HasOwnLogins, CompactsTenants):
         }
 
     def set_writable(self, storage: TenantStorage, *, writable: bool) -> None:
+        """Changes the right to insert, and ends the login's sessions, since each keeps the rights that it began with.
+
+        The right to alter is of no use without that one. It is changed last, so that the next call can tell from it
+        that this one was cut off while the old sessions were still there.
+        """
+        change = "GRANT {} ON {}.* TO %s@%s" if writable else "REVOKE {} ON {}.* FROM %s@%s"
         with self._admin.borrow(self._renew) as query:
             # The grant is named as it was made, since Kamaji escapes nothing in it.
-            differing = "SELECT Db FROM mysql.db WHERE User = %s AND Insert_priv = %s"
-            for (database,) in query(differing, storage.user, "N" if writable else "Y"):
-                change = "GRANT INSERT ON {} TO %s@%s" if writable else "REVOKE INSERT ON {} FROM %s@%s"
-                query(change.format(f"{_quoted(database)}.*"), storage.user, _ANY_HOST)
-                # A session keeps the rights on its database that it began with.
-                _end_sessions(query, storage.user)
+            grants = "SELECT Db, Insert_priv = 'Y', Alter_priv = 'Y' FROM mysql.db WHERE User = %s"
+            for database, can_insert, can_alter in query(grants, storage.user):
+                if can_insert != writable:
+                    query(change.format("INSERT", _quoted(database)), storage.user, _ANY_HOST)
+                if can_insert != writable or can_alter != writable:
+                    _end_sessions(query, storage.user)
+                if can_alter != writable:
+                    query(change.format("ALTER", _quoted(database)), storage.user, _ANY_HOST)
 
     def compact(self, storage: TenantStorage) -> None:
         self._renew()
@@ -155,9 +163,15 @@ def _as_admin(access: StoreAccess, seconds: int = connections.STATEMENT_SECONDS)
 
 
 def _end_sessions(query: connections.Query, user: str) -> None:
-    for (session,) in query("SELECT id FROM information_schema.processlist WHERE user = %s", user):
-        with suppress(errors.DataStoreError):
-            query("KILL %s", session)
+    # The list quotes everyone's statements, and those can hold any bytes. `information_schema.processlist` fails on
+    # them, and so would reading this answer as text.
+    query("SET character_set_results = binary")
+    sessions = query("SHOW PROCESSLIST")
+    query("SET character_set_results = utf8mb4")
+    for session, login, *_ in sessions:
+        if login == user.encode():
+            with suppress(errors.DataStoreError):
+                query("KILL %s", session)
 
 
 def _in_grant(query: connections.Query, database: str) -> str:
