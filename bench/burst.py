@@ -16,13 +16,15 @@ from tests.support.sandbox.installation import Installation, throwaway_installat
 from tests.support.waiting import until
 
 TENANTS = 300
+# Only a tenant with konnectivity, or behind an Ingress or a Gateway, has these.
+_OPTIONAL_SECRETS = {Part.KONNECTIVITY_CERTIFICATE, Part.KONNECTIVITY_KUBECONFIG, Part.PROXY_CERTIFICATE}
 OBJECTS = {
     "TenantControlPlane": 1,
     "Service": 1,
     "NetworkPolicy": 1,
     "Deployment": 1,
     "ConfigMap": 1,
-    "Secret": sum(not part.startswith("konnectivity") for part in Part),
+    "Secret": len(set(Part) - _OPTIONAL_SECRETS),
 }
 
 
