@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -60,7 +60,6 @@ class Order:
 
 @dataclass
 class Outcome:
-    faults: int = 0
     requests: int = 0
     claims: int = 0
     rollouts: int = 0
@@ -176,14 +175,9 @@ class Saboteur:
             one for one in cluster_daemons(place, installation.programs) if one.name == "kube-apiserver"
         )
 
-    def faults(self, rounds: int, is_enough: Callable[[], bool]) -> Iterator[tuple[str, str]]:
-        """Each round has every fault once. The pauses are the pace of the faults, and wait for nothing.
-
-        Until `is_enough`, up to as many rounds again follow.
-        """
-        for number in range(2 * rounds):
-            if number >= rounds and is_enough():
-                return
+    def faults(self, rounds: int) -> Iterator[tuple[str, str]]:
+        """Each round has every fault once. The pauses are the pace of the faults, and wait for nothing."""
+        for _ in range(rounds):
             for verb, name in self._random.sample(FAULTS, len(FAULTS)):
                 time.sleep(self._random.uniform(1, 4))
                 self._thaw(time.monotonic())
@@ -331,11 +325,7 @@ def _controllers_return(installation: Installation) -> float:
     return time.monotonic()
 
 
-def run_chaos(installation: Installation, seed: int, rounds: int, rollouts: int = 0) -> Outcome:
-    """The faults go on until this many `rollouts` have completed under them.
-
-    A relocation advances only while a worker and both clusters are up at once, so its pace is a matter of chance.
-    """
+def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
     api, done, outcome = installation.api, threading.Event(), Outcome()
     others = {name for store in _STORES for name in names_in(installation.store(store))}
     witness = api.settle(api.create("witness", spec={"dataStore": _STORES[0]}))
@@ -350,9 +340,8 @@ def run_chaos(installation: Installation, seed: int, rounds: int, rollouts: int 
     with writing(installation.client(witness), period=0.2) as writer, ThreadPoolExecutor(len(customers)) as pool:
         shopping = [pool.submit(customer.run, done) for customer in customers]
         try:
-            for verb, name in saboteur.faults(rounds, lambda: provider.orders[0].rolled >= rollouts):
-                outcome.faults += 1
-                print(f"fault {outcome.faults}: {verb} {name}", flush=True)
+            for number, (verb, name) in enumerate(saboteur.faults(rounds), 1):
+                print(f"fault {number}: {verb} {name}", flush=True)
                 last_fault = time.monotonic()
                 authorities |= _authorities(installation)
         finally:
