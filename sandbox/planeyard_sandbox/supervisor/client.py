@@ -26,7 +26,7 @@ class SupervisorClient:
 
     def run(self, program: Program) -> None:
         self.start(program)
-        self.wait_until(program.name, lambda: self._status(program.name)["exitCode"] == 0)
+        self.wait_until(program.name, lambda: self.exit_code(program.name) == 0)
 
     def runs(self, name: str) -> bool:
         return self.pid(name) is not None
@@ -35,6 +35,11 @@ class SupervisorClient:
         """Returns the id in the supervisor's PID namespace, or None if the program is not running."""
         pid: int | None = self._status(name)["pid"]
         return pid
+
+    def exit_code(self, name: str) -> int | None:
+        """Returns how the program last ended, or None if it has not ended since `start`."""
+        code: int | None = self._status(name)["exitCode"]
+        return code
 
     def import_images(self, folder: Path, env: dict[str, str]) -> None:
         imported = self._folder / f"imported-{folder.name}"
@@ -52,7 +57,7 @@ class SupervisorClient:
         def answers() -> bool:
             self.start(probe)
             eventually(lambda: not self.runs(probe.name), _START_SECONDS)
-            return bool(self._status(probe.name)["exitCode"] == 0)
+            return self.exit_code(probe.name) == 0
 
         if not eventually(answers, _START_SECONDS):
             raise self.failure("containerd", f"was not ready after {_START_SECONDS} s")

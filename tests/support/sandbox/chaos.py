@@ -166,7 +166,10 @@ class Saboteur:
     def __init__(self, installation: Installation, seed: int) -> None:
         self._installation, self._control, self._random = installation, installation.control, random.Random(seed)
         self._programs = daemons(installation.sandbox, installation.programs)
-        self._programs["second-worker"] = replace(self._programs["worker"], name="second-worker")
+        worker = self._programs["worker"]
+        # The two share a host, where only one can listen on the admission webhook's port.
+        env = {name: value for name, value in worker.env.items() if name != "PLANEYARD_ADMISSION_URL"}
+        self._programs["second-worker"] = replace(worker, name="second-worker", env=env)
         self._control.start(self._programs["second-worker"])
         self._thaws: dict[str, float] = {}
         place = installation.place_of(_SECOND)
@@ -181,11 +184,18 @@ class Saboteur:
             for verb, name in self._random.sample(FAULTS, len(FAULTS)):
                 time.sleep(self._random.uniform(1, 4))
                 self._thaw(time.monotonic())
+                self.require_no_crash()
                 self._strike(verb, name)
                 yield verb, name
 
     def finish(self) -> None:
         self._thaw(float("inf"))
+
+    def require_no_crash(self) -> None:
+        """The supervisor restarts a process that has ended by itself, so nothing else would show that."""
+        for name in _PROCESSES:
+            if (code := self._control.exit_code(name)) is not None:
+                raise self._control.failure(name, f"ended by itself with code {code}")
 
     def _strike(self, verb: str, name: str) -> None:
         control, program = self._second if name == _SECOND else self._control, self._programs[name]
@@ -365,6 +375,7 @@ def run_chaos(installation: Installation, seed: int, rounds: int) -> Outcome:
             until(is_settled, "all has settled", seconds=240, period=1)
         outcome.seconds_to_settle = time.monotonic() - last_fault
         outcome.seconds_to_controllers = controllers.result() - last_fault
+    saboteur.require_no_crash()
     if not outcome.breaches:
         outcome.breaches = _refill_and_empty(installation) or list(_breaches(installation, orders, witness, others))
     per_namespace = Counter(namespace for namespace, _ in authorities | _authorities(installation))
