@@ -23,6 +23,7 @@ from tests.support.specs import addons, deployment, kubelet_patches
 from tests.support.waiting import until
 
 SYSTEM = "--namespace=kube-system"
+AGENTS = (SYSTEM, "--selector=k8s-app=konnectivity-agent")
 
 
 def forwarded_page(installation, admin):
@@ -96,6 +97,17 @@ def test_an_isolated_node_is_reached_through_the_tunnel_of_each_replica(installa
     installation.compile_konnectivity()
     api.settle(api.change(tenant, spec=addons(konnectivity={})))
     (first,) = beside.names("pods")
+    until(lambda: admin.works("logs", "hidden"), "the agent has connected")
+    (old_agent,) = admin.names("pods", *AGENTS)
+    admin("rollout", "restart", "daemonset/konnectivity-agent", SYSTEM)
+
+    def is_replaced():
+        agents = admin.names("pods", *AGENTS)
+        # A call that is under way when the old agent ends is cut off, which has another message.
+        assert "No agent available" not in admin.attempt("logs", "hidden").stderr
+        return agents and old_agent not in agents
+
+    until(is_replaced, "the only agent is replaced, with a tunnel at every moment")
     api.settle(api.scale(tenant, 2))
 
     pods = beside.items("pods")

@@ -38,6 +38,7 @@ while true; do
 done
 """
 TARGETS = ("ca", "serviceAccountKey")
+ADDONS = ("kube-proxy-", "konnectivity-agent-")
 
 
 def rotate_under_kills(own, tenant, target, phase):
@@ -91,7 +92,8 @@ def move_node(installation, worker):
 
 def cas_of_addons(kubectl):
     pods = [pod["metadata"] for pod in kubectl.items("pods", "--namespace=kube-system")]
-    return {pod["generateName"]: pod.get("annotations", {}).get("planeyard.io/ca") for pod in pods}
+    ours = (pod for pod in pods if pod["generateName"] in ADDONS)
+    return {(pod["generateName"], pod.get("annotations", {}).get("planeyard.io/ca")) for pod in ours}
 
 
 def test_both_keys_are_replaced_with_no_failed_request_and_the_old_ones_open_nothing(installation, own, add_node):
@@ -142,12 +144,11 @@ def test_both_keys_are_replaced_with_no_failed_request_and_the_old_ones_open_not
     assert completed == [["Preparing", "DroppingOldKey"]] * 2
     assert (before.errors, after.errors, api.read(tenant)["status"]["rotations"]) == ("", "", [])
     assert statuses() == [401] * 3
+    pin = public_key_pin(own.secrets(tenant)["ca"]["ca.crt"])
+    until(lambda: cas_of_addons(new) == {(name, pin) for name in ADDONS}, "the addons have restarted for the new CA")
     until(lambda: new.attempt("exec", "client", "--", "hostname").stdout == "client\n", "exec works through the tunnel")
     assert set(new("logs", "client").splitlines()[calls_before:]) == {"answered"}
     assert expect(api.get(f"{path}/nodes"), 200)["items"][0]["ready"]
-    pin = public_key_pin(own.secrets(tenant)["ca"]["ca.crt"])
-    restarted = {"kube-proxy-": pin, "konnectivity-agent-": pin}
-    until(lambda: restarted.items() <= cas_of_addons(new).items(), "the addons have restarted for the new CA")
     header = json.loads(urlsafe_b64decode(new("create", "token", "default").partition(".")[0] + "=="))
     assert header["alg"] == "RS256"
     newest = own.secrets(tenant)["ca"]["ca.crt"]

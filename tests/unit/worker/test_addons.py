@@ -138,8 +138,17 @@ def test_agents_on_the_hosts_network_claim_their_ports_and_no_tolerations_means_
 
     assert [port["containerPort"] for port in container_of(agents)["ports"]] == [8133, 9134]
     assert container_of(agents)["livenessProbe"]["httpGet"]["port"] == 9134
-    assert agents["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
     assert agents["spec"]["template"]["spec"]["tolerations"] == []
+
+
+@pytest.mark.parametrize(("mode", "field"), [("DaemonSet", "updateStrategy"), ("Deployment", "strategy")])
+@pytest.mark.parametrize(("host_network", "surge", "unavailable"), [(False, 1, 0), (True, 0, 1)])
+def test_a_new_agent_starts_beside_the_old_one_unless_their_ports_clash(mode, field, host_network, surge, unavailable):
+    spec = addons(konnectivity={"agent": {"mode": mode, "hostNetwork": host_network}})
+
+    agents = render(spec).inside()[f"{mode}/konnectivity-agent"]
+
+    assert agents["spec"][field]["rollingUpdate"] == {"maxSurge": surge, "maxUnavailable": unavailable}
 
 
 def test_objects_that_only_inherit_our_labels_do_not_change_the_fingerprint():

@@ -1625,6 +1625,11 @@ spec:
               audience: system:konnectivity-server
               expirationSeconds: 3600
               path: konnectivity-agent-token
+  updateStrategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
 ---
 apiVersion: v1
 data:

@@ -30,9 +30,7 @@ class KonnectivityAgent(Component):
         server, agent = parts.user(KONNECTIVITY_USER), addon.agent
         reading = ["get", "list", "watch"]
         more: Document = {"replicas": agent.replicas} if agent.replicas else {}
-        if agent.mode == "Deployment" and agent.host_network:
-            # Only one agent can bind a node's ports, so the old pod has to go first.
-            more["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+        more["strategy" if agent.mode == "Deployment" else "updateStrategy"] = _strategy(addon)
         return [
             parts.service_account(AGENT),
             parts.binding(KONNECTIVITY_USER, "system:auth-delegator", [server]),
@@ -40,6 +38,15 @@ class KonnectivityAgent(Component):
             *parts.grant(AGENT, _leases(reading), [parts.account(AGENT)], parts.SYSTEM),
             parts.workload(agent.mode, AGENT, AGENT, _pod(blueprint, addresses, addon), **more),
         ]
+
+
+def _strategy(addon: Konnectivity) -> Document:
+    """A new agent starts beside the old one, which may be the tenant's only tunnel.
+
+    On a node's own network only one agent can bind the ports, so there the old one has to go first.
+    """
+    surge = 0 if addon.agent.host_network else 1
+    return {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": 1 - surge}}
 
 
 def _leases(verbs: list[str]) -> list[Document]:
