@@ -31,6 +31,16 @@ def running(installation):
     )
 
 
+def while_no_work_waits(read):
+    """A cluster's status counts the work that waits for a worker, and timers keep making some due."""
+
+    def at_rest():
+        found = read()
+        return not any(cluster["status"]["dueWork"] for cluster in found["/clusters"]["items"]) and found
+
+    return until(at_rest, "the API is read while no work waits")
+
+
 def marker_in(kubectl):
     return kubectl.attempt("get", "secret/marker", "--output=go-template={{.data.of | base64decode}}").stdout
 
@@ -51,7 +61,7 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
         installation = Installation(sandbox, tmp_path)
         api, old = installation.api, fill_sandbox(release, installation)
         admins = {name: installation.kubectl_with(kubeconfig) for name, kubeconfig in old.kubeconfigs.items()}
-        before, pods = all_answers(api, old.usage_query), running(installation)
+        before, pods = while_no_work_waits(lambda: all_answers(api, old.usage_query)), running(installation)
         secrets = {name: installation.secrets(tenant) for name, tenant in old.tenants.items()}
         assert (len(pods[0]), len(pods[1])) == (2, 5)
         assert sum(item["readySeconds"] for item in before[f"/usage?{old.usage_query}"]["items"]) > 0
@@ -60,7 +70,7 @@ def test_all_that_the_release_made_is_still_there_and_works_and_no_pod_is_replac
         for tenant in api.tenants():
             installation.make_passes(tenant, 2)
 
-        assert list(losses(before, answers(api, before), MOVING)) == []
+        assert list(losses(before, while_no_work_waits(lambda: answers(api, before)), MOVING)) == []
         assert running(installation) == pods
         for name, tenant in old.tenants.items():
             # Each tenant gains the Secret with its sign-on and audit settings, and all others stay as they were.
